@@ -1,0 +1,53 @@
+//! The machine as plugdeck found it at start: environment, folders and its own executable.
+//!
+//! It is read once, in `main`, and passed down, so that nothing below depends on ambient state.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+
+#[derive(Clone, Default)]
+pub struct Host {
+    pub variables: BTreeMap<OsString, OsString>,
+    pub home: PathBuf,
+    /// plugdeck's own folder among the user's data.
+    pub data_dir: PathBuf,
+    pub executable: PathBuf,
+}
+
+impl Host {
+    pub fn read() -> anyhow::Result<Self> {
+        let folders = directories::BaseDirs::new().context("cannot find your home folder; set HOME")?;
+        Ok(Self {
+            variables: std::env::vars_os().map(|(name, value)| (variable_key(&name), value)).collect(),
+            home: folders.home_dir().to_owned(),
+            data_dir: folders.data_local_dir().join("plugdeck"),
+            executable: std::env::current_exe().context("cannot find plugdeck's own executable")?,
+        })
+    }
+
+    /// A variable's value, where an empty one counts as unset.
+    pub fn var(&self, name: &str) -> Option<&str> {
+        self.var_os(name)?.to_str()
+    }
+
+    pub fn var_os(&self, name: &str) -> Option<&OsStr> {
+        self.variables.get(&variable_key(name.as_ref())).map(OsString::as_os_str).filter(|value| !value.is_empty())
+    }
+
+    /// A path with the home folder written as `~`.
+    pub fn abbreviate(&self, path: &Path) -> String {
+        match path.strip_prefix(&self.home) {
+            Ok(rest) if rest.as_os_str().is_empty() => "~".to_owned(),
+            Ok(rest) if self.home.parent().is_some() => Path::new("~").join(rest).display().to_string(),
+            _ => path.display().to_string(),
+        }
+    }
+}
+
+/// Windows compares variable names without regard to case.
+pub fn variable_key(name: &OsStr) -> OsString {
+    if cfg!(windows) { name.to_ascii_uppercase() } else { name.to_owned() }
+}

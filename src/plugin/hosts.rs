@@ -1,0 +1,216 @@
+//! The `claude`, `codex`, `cursor` and `copilot` formats, which differ in little but where their manifest lies.
+
+use std::collections::BTreeMap;
+
+use super::entry::{self, Dialect, Entry, Scope};
+use super::folder::Folder;
+use super::{Format, Placement, Reading, skills};
+use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::document::{Document, Kind, Node, Report};
+
+/// In order of precedence.
+pub const MANIFESTS: [(Format, &str); 6] = [
+    (Format::Claude, ".claude-plugin/plugin.json"),
+    (Format::Codex, ".codex-plugin/plugin.json"),
+    (Format::Cursor, ".cursor-plugin/plugin.json"),
+    (Format::Copilot, ".github/plugin/plugin.json"),
+    (Format::Copilot, ".plugin/plugin.json"),
+    (Format::Copilot, "plugin.json"),
+];
+
+const DEFAULT_SERVER_FILES: [&str; 3] = [".mcp.json", "mcp.json", ".github/mcp.json"];
+
+/// A part's name, its key in a manifest, and the places where a host finds it without one.
+const OTHER_PARTS: [(&str, &str, &[&str]); 7] = [
+    ("hooks", "hooks", &["hooks", "hooks.json"]),
+    ("commands", "commands", &["commands"]),
+    ("agents", "agents", &["agents"]),
+    ("rules", "rules", &["rules"]),
+    ("apps", "apps", &[".app.json"]),
+    ("LSP servers", "lspServers", &[".lsp.json", "lsp.json"]),
+    ("output styles", "outputStyles", &["output-styles"]),
+];
+
+/// The first manifest that declares servers, else the first valid one, else the first.
+pub fn read(folder: &Folder, placement: Placement<'_>) -> Option<Reading> {
+    let mut readings = Vec::new();
+    for (format, manifest) in MANIFESTS.into_iter().filter(|(_, manifest)| folder.has(manifest)) {
+        readings.push(read_manifest(folder, Reading::new(format, manifest), placement));
+        if readings.last().is_some_and(|reading| !reading.entries.is_empty()) {
+            break;
+        }
+    }
+    let rank = |reading: &Reading| (reading.entries.is_empty(), reading.document.is_none());
+    let best = (0..readings.len()).min_by_key(|at| rank(&readings[*at]))?;
+    let mut chosen = readings.remove(best);
+    // A manifest that was passed over for being broken is still its author's problem.
+    for problem in readings.into_iter().flat_map(|reading| reading.diagnostics).filter(Diagnostic::is_error) {
+        if !chosen.diagnostics.contains(&problem) {
+            chosen.diagnostics.push(problem);
+        }
+    }
+    if let Some(manifest) = &chosen.document {
+        chosen.skills = read_skills(folder, manifest, chosen.format, &mut chosen.diagnostics);
+        let is_present =
+            |key, places: &[&str]| manifest.root.get(key).is_some() || places.iter().any(|p| folder.has(p));
+        let parts = OTHER_PARTS.iter().filter(|(_, key, places)| is_present(key, places));
+        chosen.not_run = parts.map(|(name, ..)| (*name).to_owned()).collect();
+    }
+    Some(chosen)
+}
+
+fn read_manifest(folder: &Folder, mut reading: Reading, placement: Placement<'_>) -> Reading {
+    let Some(manifest) = folder.document_or_report(reading.manifest, &mut reading.diagnostics) else { return reading };
+    let mut report = Report::new(&manifest, &mut reading.diagnostics);
+    // Codex alone takes the folder's name when the manifest has none.
+    if let Some(root) = report.root()
+        && reading.format != Format::Codex
+        && let Some(name) = report.required(root, "name", "add a `name` such as \"my-plugin\"")
+    {
+        report.string(name);
+    }
+    if report.has_errors() {
+        return reading;
+    }
+    let mut scope = Scope::plugin(Dialect::Host, folder.root(), placement.data_dir(), placement.workspace);
+    scope.defaults = variable_defaults(&manifest.root);
+    let mut servers = Servers { folder, scope, files_read: Vec::new(), entries: Vec::new() };
+    servers.read(&manifest, reading.format, &mut reading.diagnostics);
+    reading.entries = servers.entries;
+    reading.document = Some(manifest);
+    reading
+}
+
+/// The defaults of Claude's `userConfig` and Cursor's `variables`.
+fn variable_defaults(manifest: &Node) -> BTreeMap<String, String> {
+    let cursor = manifest.get("variables").and_then(|schema| schema.get("properties"));
+    let declared = manifest.get("userConfig").into_iter().chain(cursor).flat_map(Node::members);
+    let default = |variable: &Node| match &variable.get("default")?.kind {
+        Kind::String(text) => Some(text.clone()),
+        Kind::Number(number) => Some(number.to_string()),
+        Kind::Bool(flag) => Some(flag.to_string()),
+        _ => None,
+    };
+    declared.filter_map(|member| Some((member.key.clone(), default(&member.value)?))).collect()
+}
+
+/// A field that holds one value or a list of them.
+fn one_or_many(node: &Node) -> &[Node] {
+    if matches!(node.kind, Kind::Array(_)) { node.items() } else { std::slice::from_ref(node) }
+}
+
+/// A path that a manifest names, relative to the plugin, if it is there and stays inside.
+fn named_path(folder: &Folder, report: &mut Report<'_>, node: &Node, severity: Severity) -> Option<String> {
+    let written = node.as_str()?;
+    let relative = written.trim_start_matches("${CLAUDE_PLUGIN_ROOT}/").trim_start_matches("./").trim_end_matches('/');
+    if folder.reach(relative).is_err() {
+        let inside = format!("./{}", relative.trim_start_matches("../"));
+        let help = format!("paths start at the plugin's root and stay inside it, as in `{inside}`");
+        report.add(severity, Code::PathEscapes, node.at, format!("`{written}` leads outside the plugin"), help);
+    } else if !folder.path.join(relative).exists() {
+        let help = "add it to the plugin, or correct the path, which starts at the plugin's root";
+        report.add(severity, Code::PathMissing, node.at, format!("`{written}` does not exist"), help);
+    } else {
+        return Some(relative.to_owned());
+    }
+    None
+}
+
+struct Servers<'a> {
+    folder: &'a Folder,
+    scope: Scope<'a>,
+    files_read: Vec<String>,
+    entries: Vec<Entry>,
+}
+
+impl Servers<'_> {
+    fn read(&mut self, manifest: &Document, format: Format, diagnostics: &mut Vec<Diagnostic>) {
+        let Some(declared) = manifest.root.get("mcpServers") else {
+            if let Some(file) = DEFAULT_SERVER_FILES.into_iter().find(|file| self.folder.has(file)) {
+                self.read_file(file, diagnostics);
+            }
+            return;
+        };
+        for source in one_or_many(declared) {
+            let mut report = Report::resume(manifest, diagnostics);
+            match source.kind {
+                Kind::Object(_) => self.read_map(&mut report, source),
+                Kind::String(_) => {
+                    if let Some(file) = named_path(self.folder, &mut report, source, Severity::Error) {
+                        self.read_file(&file, diagnostics);
+                    }
+                }
+                _ => drop(report.wrong_type::<()>("`mcpServers`", source, "an object, a path or a list of them")),
+            }
+        }
+        if format == Format::Claude {
+            self.warn_of_servers_left_out(diagnostics);
+        }
+    }
+
+    fn read_file(&mut self, file: &str, diagnostics: &mut Vec<Diagnostic>) {
+        if self.files_read.iter().any(|read| read == file) {
+            return;
+        }
+        self.files_read.push(file.to_owned());
+        let Some(document) = self.folder.document_or_report(file, diagnostics) else { return };
+        let mut report = Report::new(&document, diagnostics);
+        if let Some(root) = report.root() {
+            self.read_map(&mut report, root);
+        }
+    }
+
+    /// Servers by name, with or without the `mcpServers` wrapper. A later one replaces an earlier of its name.
+    fn read_map(&mut self, report: &mut Report<'_>, map: &Node) {
+        let Some(servers) = map.member("mcpServers").map_or(Some(map), |wrapper| report.object(wrapper)) else {
+            return;
+        };
+        if !entry::is_within_limit(report, servers, self.entries.len()) {
+            return self.entries.clear();
+        }
+        for member in servers.members().iter().filter(|member| member.key != "$schema") {
+            if let Some(earlier) = self.entries.iter().position(|entry| entry.key == member.key) {
+                let message = format!("server `{}` is declared twice: only this one is read", member.key);
+                report.warn(Code::DuplicateKey, member.at, message, "remove or rename one of them");
+                self.entries.remove(earlier);
+            }
+            self.entries.push(entry::read(report, member, &self.scope));
+        }
+    }
+
+    /// Claude Code adds `.mcp.json` to the manifest's servers, where plugdeck takes the manifest's alone.
+    fn warn_of_servers_left_out(&self, diagnostics: &mut Vec<Diagnostic>) {
+        let Some(Ok(file)) = self.folder.document(".mcp.json") else { return };
+        let declared = file.root.get("mcpServers").unwrap_or(&file.root).members().iter();
+        for member in declared.filter(|member| member.value.is_object()).take(entry::MAX_SERVERS) {
+            if !self.entries.iter().any(|entry| entry.key == member.key) {
+                let message = format!("server `{}` is not read, since the manifest has `mcpServers`", member.key);
+                let help = "add \"./.mcp.json\" to the manifest's `mcpServers`, or move the server there";
+                Report::resume(&file, diagnostics).warn(Code::FileNotRead, member.at, message, help);
+            }
+        }
+    }
+}
+
+fn read_skills(
+    folder: &Folder,
+    manifest: &Document,
+    format: Format,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Vec<skills::Skill> {
+    let mut report = Report::resume(manifest, diagnostics);
+    let declared = manifest.root.get("skills").map_or(&[][..], one_or_many).iter();
+    let mut places: Vec<_> =
+        declared.filter_map(|node| named_path(folder, &mut report, node, Severity::Warning)).collect();
+    // Claude adds the named places to the usual one; the others replace it.
+    if format == Format::Claude || places.is_empty() {
+        places.push("skills".to_owned());
+    }
+    places.sort();
+    places.dedup();
+    let discover = |place: &String| skills::discover(folder, place, skills::Rules::Lenient, diagnostics);
+    let mut found: Vec<_> = places.iter().flat_map(discover).collect();
+    found.sort_by(|a, b| a.name.cmp(&b.name));
+    found.dedup_by(|a, b| a.name == b.name);
+    found
+}

@@ -1,0 +1,76 @@
+//! What a user may adjust about a server without replacing its declaration.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Risk {
+    Low,
+    Medium,
+    High,
+}
+
+impl Risk {
+    pub const ALL: [Self; 3] = [Self::Low, Self::Medium, Self::High];
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Low => "low",
+            Self::Medium => "medium",
+            Self::High => "high",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Start {
+    Auto,
+    /// Stays `declared` until it is asked for.
+    Manual,
+}
+
+impl Start {
+    pub const ALL: [Self; 2] = [Self::Auto, Self::Manual];
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Auto => "auto",
+            Self::Manual => "manual",
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tuning {
+    pub start: Start,
+    pub risk: Risk,
+    pub max_tools: usize,
+    pub allowed_tools: Option<Vec<String>>,
+    /// From the server's entry in `config.json`.
+    pub blocked_by_config: Vec<String>,
+    pub blocked_tools: Vec<String>,
+    pub connect_timeout: Duration,
+    pub call_timeout: Duration,
+    /// How long a server may be silent before it is probed, and then how long it has to answer.
+    pub liveness: Duration,
+    pub pass_env: Vec<String>,
+}
+
+impl Tuning {
+    pub fn with_risk(risk: Risk) -> Self {
+        Self {
+            start: Start::Auto,
+            risk,
+            max_tools: 20,
+            allowed_tools: None,
+            blocked_by_config: Vec::new(),
+            blocked_tools: Vec::new(),
+            connect_timeout: Duration::from_secs(30),
+            call_timeout: Duration::from_secs(60),
+            liveness: Duration::from_secs(12),
+            pass_env: Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! Finds the workspace, by the documented order of places.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::bail;
+use serde::{Deserialize, Serialize};
+
+use super::Workspace;
+use crate::contain;
+use crate::document::{Document, Node};
+use crate::host::Host;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Origin {
+    /// `--workspace` or `PLUGDECK_WORKSPACE`.
+    Named,
+    Vellum,
+    OwnDataFolder,
+    Demo,
+}
+
+impl Workspace {
+    pub fn locate(flag: Option<&Path>, host: &Host) -> anyhow::Result<Self> {
+        let variable = |name| host.var_os(name).map(PathBuf::from);
+        if let Some(path) = flag {
+            return Self::named(path, "--workspace");
+        }
+        if let Some(path) = variable("PLUGDECK_WORKSPACE") {
+            return Self::named(&path, "PLUGDECK_WORKSPACE");
+        }
+        let usual = || Some(host.home.join(".vellum/workspace")).filter(|path| path.is_dir());
+        match variable("VELLUM_WORKSPACE_DIR").or_else(|| active_assistant(&host.home)).or_else(usual) {
+            Some(path) => Ok(Self::at(&path, Origin::Vellum)),
+            None => Ok(Self::at(&host.data_dir, Origin::OwnDataFolder)),
+        }
+    }
+
+    fn named(path: &Path, named_by: &str) -> anyhow::Result<Self> {
+        if !path.is_dir() {
+            let fault = if path.exists() { "is not a folder" } else { "does not exist" };
+            bail!("the workspace {} {fault}; create it, or correct {named_by}", path.display());
+        }
+        Ok(Self::at(path, Origin::Named))
+    }
+
+    pub fn at(path: &Path, origin: Origin) -> Self {
+        let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+        Self { root: contain::resolve(&absolute).unwrap_or(absolute), origin }
+    }
+}
+
+/// As Vellum's own command line does: the active assistant if it is local, or else the only local one.
+fn active_assistant(home: &Path) -> Option<PathBuf> {
+    let lock = Document::read(&home.join(".vellum.lock.json")).ok()?;
+    let is_local = |assistant: &&Node| assistant.text("cloud").is_none_or(|cloud| cloud == "local");
+    let local: Vec<&Node> = lock.root.get("assistants")?.items().iter().filter(is_local).collect();
+    let assistant = match (lock.root.text("activeAssistant"), &local[..]) {
+        (Some(active), _) => local.iter().find(|assistant| assistant.text("assistantId") == Some(active))?,
+        (None, [only]) => only,
+        (None, _) => return None,
+    };
+    Some(Path::new(assistant.get("resources")?.text("instanceDir")?).join(".vellum/workspace"))
+}
