@@ -1,8 +1,11 @@
+pub mod auth;
 pub mod contain;
 pub mod diagnostic;
 pub mod disk;
 pub mod document;
 pub mod host;
+pub mod net;
+pub mod plan;
 pub mod plugin;
 pub mod redact;
 pub mod server;
