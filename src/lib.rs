@@ -1,14 +1,20 @@
 pub mod auth;
+pub mod catalog;
 pub mod contain;
 pub mod diagnostic;
 pub mod disk;
 pub mod document;
+pub mod engine;
 pub mod host;
+pub mod journal;
+pub mod mcp;
 pub mod net;
 pub mod plan;
 pub mod plugin;
+pub mod process;
 pub mod redact;
 pub mod server;
+pub mod supervisor;
 pub mod text;
 pub mod workspace;
 

@@ -1,0 +1,122 @@
+//! The one boundary between front ends and the rest: a [`Command`] goes in, and a [`Snapshot`] comes out.
+//!
+//! Behind a [`Handle`] is either this process's own supervisor or the socket of another's, and that can change
+//! while it is in use.
+
+mod exchange;
+pub mod offers;
+mod owner;
+mod rescan;
+mod share;
+pub mod sign_in;
+mod snapshot;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use exchange::Responder;
+pub use exchange::{Command, Event, Exchange, Outcome};
+use owner::{Owner, Term};
+pub use rescan::plan_once;
+pub use share::Meeting;
+pub use snapshot::{Live, Lookup, Snapshot, Word, seconds_until};
+use tokio::sync::{mpsc, watch};
+use tokio_util::sync::CancellationToken;
+
+use crate::journal::{Entry, Feed};
+use crate::mcp::{CallError, Context};
+use crate::server::ServerId;
+use crate::workspace::Workspace;
+
+#[derive(Clone)]
+pub struct Handle {
+    commands: mpsc::UnboundedSender<(Command, Responder)>,
+    pub snapshots: watch::Receiver<Arc<Snapshot>>,
+    stop: CancellationToken,
+    ending: watch::Receiver<Option<String>>,
+}
+
+/// The other side of every [`Handle`].
+struct Port {
+    commands: mpsc::UnboundedReceiver<(Command, Responder)>,
+    snapshots: watch::Sender<Arc<Snapshot>>,
+    handle: Handle,
+    /// Holds the reason, when the engine ends without being asked to.
+    ending: watch::Sender<Option<String>>,
+}
+
+impl Port {
+    fn new(first: Snapshot) -> Self {
+        let (sender, commands) = mpsc::unbounded_channel();
+        let (snapshots, ending) = (watch::Sender::new(Arc::new(first)), watch::Sender::new(None));
+        let stop = CancellationToken::new();
+        let handle = Handle { commands: sender, snapshots: snapshots.subscribe(), stop, ending: ending.subscribe() };
+        Self { commands, snapshots, handle, ending }
+    }
+}
+
+impl Handle {
+    /// A supervisor of this process's own, which tries each server once and starts none unasked.
+    pub fn private(workspace: Workspace, context: Arc<Context>, connect_timeout: Option<Duration>) -> Self {
+        let owner = Owner::new(workspace, context, Term::OneCommand { connect_timeout });
+        let mut port = Port::new(owner.snapshot());
+        let handle = port.handle.clone();
+        tokio::spawn(async move { owner.run(&mut port).await });
+        handle
+    }
+
+    pub fn snapshot(&self) -> Arc<Snapshot> {
+        self.snapshots.borrow().clone()
+    }
+
+    /// The first snapshot that meets the condition, or the last there was.
+    pub async fn snapshot_where(&self, condition: impl Fn(&Snapshot) -> bool) -> Arc<Snapshot> {
+        let mut snapshots = self.snapshots.clone();
+        let _ = snapshots.wait_for(|snapshot| condition(snapshot)).await;
+        self.snapshot()
+    }
+
+    pub fn open(&self, command: Command) -> Exchange {
+        let (exchange, responder) = exchange::pair();
+        let _ = self.commands.send((command, responder));
+        exchange
+    }
+
+    /// By the time this returns, the snapshot shows the command's first effect.
+    pub async fn send(&self, command: Command) -> Outcome {
+        self.open(command).outcome().await
+    }
+
+    pub async fn read(&self, server: &ServerId, feed: Feed, after: u64, waits: bool) -> Result<Vec<Entry>, CallError> {
+        match self.open(Command::Read { server: server.clone(), feed, after, waits }).next().await {
+            Event::Entries(entries) => Ok(entries),
+            Event::Done(Err(error)) => Err(error),
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    /// Rescans, and waits until the servers that this stops are gone.
+    pub async fn settle(&self) {
+        if self.send(Command::Rescan).await.is_ok() {
+            let _ =
+                tokio::time::timeout(Duration::from_secs(3), self.snapshot_where(|now| !now.live.is_stopping)).await;
+        }
+    }
+
+    /// Stops this process's servers, or leaves the supervisor that it is attached to.
+    pub fn stop(&self) {
+        self.stop.cancel();
+    }
+
+    /// Resolves once the engine is over, with the reason if nobody asked for that.
+    pub async fn ended(&self) -> Option<String> {
+        let mut ending = self.ending.clone();
+        while ending.changed().await.is_ok() {}
+        ending.borrow().clone()
+    }
+
+    pub async fn shut_down(&self) {
+        self.stop();
+        self.ended().await;
+    }
+}

@@ -1,0 +1,76 @@
+//! A server's prompts and resources, which are listed when someone asks and not kept in the snapshot.
+
+use serde_json::{Value, json};
+
+use super::{Command, Handle};
+use crate::mcp::{CallError, Hello, Request};
+use crate::server::ServerId;
+
+const MAX_ITEMS: usize = 10_000;
+const MAX_PAGES: usize = 200;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Offer {
+    Resource,
+    Template,
+    Prompt,
+}
+
+impl Offer {
+    pub const ALL: [Self; 3] = [Self::Resource, Self::Template, Self::Prompt];
+
+    pub fn list_method(self) -> &'static str {
+        match self {
+            Self::Resource => "resources/list",
+            Self::Template => "resources/templates/list",
+            Self::Prompt => "prompts/list",
+        }
+    }
+
+    /// The result's key for the list.
+    pub fn list_key(self) -> &'static str {
+        match self {
+            Self::Resource => "resources",
+            Self::Template => "resourceTemplates",
+            Self::Prompt => "prompts",
+        }
+    }
+
+    /// The key by which an item is asked for.
+    pub fn identifier(self) -> &'static str {
+        match self {
+            Self::Resource => "uri",
+            Self::Template => "uriTemplate",
+            Self::Prompt => "name",
+        }
+    }
+
+    pub fn is_made_by(self, hello: &Hello) -> bool {
+        if self == Self::Prompt { hello.has_prompts } else { hello.has_resources }
+    }
+}
+
+impl Handle {
+    /// Each item's identifier, and the item as the server sent it.
+    pub async fn list(
+        &self,
+        server: &ServerId,
+        offer: Offer,
+        hides_secrets: bool,
+    ) -> Result<Vec<(String, Value)>, CallError> {
+        let (mut items, mut seen, mut params) = (Vec::new(), std::collections::HashSet::new(), json!({}));
+        for _ in 0..MAX_PAGES {
+            let request = Request::new(offer.list_method(), params);
+            let page = self.send(Command::Call { server: server.clone(), request, hides_secrets }).await?;
+            let before = items.len();
+            let named = page[offer.list_key()].as_array().into_iter().flatten();
+            let named = named.filter_map(|item| Some((item[offer.identifier()].as_str()?.to_owned(), item.clone())));
+            items.extend(named.filter(|(name, _)| seen.insert(name.clone())).take(MAX_ITEMS - before));
+            match page["nextCursor"].as_str() {
+                Some(next) if items.len() > before => params = json!({ "cursor": next }),
+                _ => break,
+            }
+        }
+        Ok(items)
+    }
+}

@@ -1,0 +1,245 @@
+//! The engine of the process that runs the servers: it feeds the supervisor and publishes what results.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+use serde_json::Value;
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+
+use super::Port;
+use super::exchange::{Command, Event, Relay, Responder, Sink};
+use super::rescan::Planner;
+use super::snapshot::{Agent, Live, Snapshot};
+use crate::catalog::Catalog;
+use crate::mcp::{CallError, Context, Session};
+use crate::plan::{Outline, Plan};
+use crate::server::ServerId;
+use crate::supervisor::{Input, Supervisor};
+use crate::text;
+use crate::workspace::Workspace;
+
+pub enum Term<'a> {
+    /// It watches the disk and retries servers, and carries on from this state.
+    Lasting(&'a Live),
+    /// It does neither, and may give every server another time to connect.
+    OneCommand { connect_timeout: Option<std::time::Duration> },
+}
+
+pub struct Owner {
+    context: Arc<Context>,
+    supervisor: Supervisor,
+    planner: Option<Planner>,
+    is_lasting: bool,
+    outline: Arc<Outline>,
+    catalog: Arc<Catalog>,
+    agents: BTreeMap<u64, Agent>,
+    /// One task for each attached agent, which ends with its number.
+    departures: JoinSet<u64>,
+    /// Told that they are done once the next snapshot is out.
+    waiting: Vec<Sink>,
+}
+
+impl Owner {
+    pub fn new(workspace: Workspace, context: Arc<Context>, term: Term<'_>) -> Self {
+        let mut planner = Planner::new(workspace, context.vault.clone());
+        let (Plan { outline, mut targets }, _) = planner.plan(&context.host);
+        let inherited = match term {
+            Term::Lasting(inherited) => Some(inherited),
+            Term::OneCommand { connect_timeout: None } => None,
+            Term::OneCommand { connect_timeout: Some(limit) } => {
+                targets.values_mut().for_each(|target| Arc::make_mut(target).tuning.connect_timeout = limit);
+                None
+            }
+        };
+        let wishes = inherited.map(|live| live.wishes.clone()).unwrap_or_default();
+        let mut supervisor = Supervisor::new(context.clone(), inherited.is_some(), wishes);
+        supervisor.apply(Input::Plan(targets));
+        if inherited.is_some_and(|live| live.is_engaged) {
+            supervisor.apply(Input::Engage);
+        }
+        let (catalog, agents, departures, waiting) = Default::default();
+        let (planner, is_lasting) = (Some(planner), inherited.is_some());
+        Self { context, supervisor, planner, is_lasting, outline, catalog, agents, departures, waiting }
+    }
+
+    pub fn engage(&mut self) {
+        self.supervisor.apply(Input::Engage);
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        let machine = self.supervisor.machine();
+        let live = Live {
+            statuses: machine.statuses().map(|(id, status)| (id.clone(), status.clone())).collect(),
+            wishes: machine.wishes.clone(),
+            is_engaged: machine.is_engaged,
+            is_stopping: machine.is_stopping(),
+            agents: self.agents.clone(),
+            supervisor_pid: Some(std::process::id()),
+        };
+        Snapshot { outline: self.outline.clone(), catalog: self.catalog.clone(), live }
+    }
+
+    /// Runs until told to stop, and then until every server is gone.
+    pub async fn run(mut self, port: &mut Port) {
+        let ((rescans, requests), (planned, mut plans)) = (mpsc::unbounded_channel(), mpsc::channel(1));
+        if let Some(planner) = self.planner.take() {
+            tokio::spawn(planner.run(self.context.clone(), self.is_lasting, requests, planned));
+        }
+        self.publish(port);
+        loop {
+            tokio::select! {
+                biased;
+                () = port.handle.stop.cancelled() => break,
+                Some(news) = self.supervisor.news.recv() => {
+                    self.supervisor.hear(news);
+                    // Servers that start together answer together, and one snapshot can tell of them all.
+                    tokio::task::yield_now().await;
+                    while let Ok(news) = self.supervisor.news.try_recv() {
+                        self.supervisor.hear(news);
+                    }
+                }
+                Some((plan, waiting)) = plans.recv() => {
+                    self.adopt(plan);
+                    self.waiting.extend(waiting);
+                }
+                Some(Ok(agent)) = self.departures.join_next() => drop(self.agents.remove(&agent)),
+                Some((command, responder)) = port.commands.recv() => {
+                    if !self.obey(command, responder, &rescans, port) {
+                        continue;
+                    }
+                }
+            }
+            self.publish(port);
+        }
+        self.supervisor.apply(Input::Shutdown);
+        while self.supervisor.machine().has_tasks()
+            && let Some(news) = self.supervisor.news.recv().await
+        {
+            self.supervisor.hear(news);
+        }
+    }
+
+    fn adopt(&mut self, Plan { outline, targets }: Plan) {
+        self.supervisor.apply(Input::Plan(targets));
+        if outline != self.outline {
+            let ids: HashSet<&ServerId> = outline.servers.iter().map(|row| &row.id).collect();
+            self.supervisor.retain(|id| ids.contains(id));
+            self.supervisor.tools_changed = true;
+            self.outline = outline;
+        }
+    }
+
+    fn publish(&mut self, port: &Port) {
+        if std::mem::take(&mut self.supervisor.tools_changed) {
+            self.catalog = Arc::new(Catalog::build(&self.outline, |id| self.supervisor.tools(id)));
+        }
+        let next = self.snapshot();
+        port.snapshots.send_if_modified(|last| {
+            let is_same = Arc::ptr_eq(&last.outline, &next.outline) && Arc::ptr_eq(&last.catalog, &next.catalog);
+            let is_new = !is_same || last.live != next.live;
+            *last = Arc::new(next);
+            is_new
+        });
+        self.waiting.drain(..).for_each(|sink| sink.done(Ok(Value::Null)));
+    }
+
+    /// True when the snapshot may have changed.
+    fn obey(
+        &mut self,
+        command: Command,
+        responder: Responder,
+        rescans: &mpsc::UnboundedSender<Sink>,
+        port: &Port,
+    ) -> bool {
+        let sink = responder.events.clone();
+        let inputs = match command {
+            Command::Engage => vec![Input::Engage],
+            Command::Connect(ids) => ids.into_iter().map(Input::Connect).collect(),
+            Command::Disconnect(ids) => ids.into_iter().map(Input::Disconnect).collect(),
+            Command::Restart(ids) => ids.into_iter().map(Input::Restart).collect(),
+            Command::Announce { agent } => {
+                let number = self.agents.last_key_value().map_or(0, |(last, _)| last + 1);
+                self.agents
+                    .insert(number, Agent { name: text::clip(&agent, 60).into_owned(), since: jiff::Timestamp::now() });
+                self.departures.spawn(async move {
+                    sink.abandoned().await;
+                    number
+                });
+                return true;
+            }
+            Command::Rescan => {
+                let _ = rescans.send(sink);
+                return false;
+            }
+            command => {
+                if let Err(error) = self.start_errand(command, responder, port) {
+                    sink.done(Err(error));
+                }
+                return false;
+            }
+        };
+        inputs.into_iter().for_each(|input| self.supervisor.apply(input));
+        self.waiting.push(sink);
+        true
+    }
+
+    /// Starts a command that goes around the supervisor's loop.
+    fn start_errand(&mut self, command: Command, responder: Responder, port: &Port) -> Result<(), CallError> {
+        let sink = responder.events.clone();
+        match command {
+            Command::Read { server, feed, after, waits } => {
+                let journal = self.supervisor.journal(&server);
+                let stop = port.handle.stop.clone();
+                until_abandoned(sink, async move {
+                    let mut growth = journal.growth(feed);
+                    let mut entries = journal.after(feed, after);
+                    if entries.is_empty() && waits {
+                        stop.run_until_cancelled(growth.changed()).await;
+                        entries = journal.after(feed, after);
+                    }
+                    Event::Entries(entries)
+                });
+            }
+            Command::Call { server, request, hides_secrets } => {
+                let session = self.session(&server, port)?;
+                let limit = self.supervisor.machine().target(&server).map(|target| target.tuning.call_timeout);
+                let redactor = hides_secrets.then(|| self.supervisor.journal(&server).redactor.clone());
+                until_abandoned(sink, async move {
+                    let mut caller = Relay { responder, redactor };
+                    let mut outcome = session.call(request, limit.unwrap_or_default(), &mut caller).await;
+                    outcome.iter_mut().for_each(|result| caller.hide(result));
+                    Event::Done(outcome)
+                });
+            }
+            Command::WatchResource { server, uri } => {
+                let session = self.session(&server, port)?;
+                until_abandoned(sink, async move {
+                    Event::Done(Err(session.watch_resource(&uri, || responder.events.send(Event::Updated)).await))
+                });
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn session(&self, id: &ServerId, port: &Port) -> Result<Arc<Session>, CallError> {
+        self.supervisor.session(id).ok_or_else(|| {
+            let snapshot = port.handle.snapshot();
+            let row = snapshot.outline.server(id.as_str());
+            CallError::Other(
+                row.map_or_else(|| format!("the server `{id}` is gone"), |row| snapshot.why_unavailable(row)),
+            )
+        })
+    }
+}
+
+fn until_abandoned(sink: Sink, errand: impl Future<Output = Event> + Send + 'static) {
+    tokio::spawn(async move {
+        tokio::select! {
+            biased;
+            () = sink.abandoned() => {}
+            last = errand => sink.send(last),
+        }
+    });
+}

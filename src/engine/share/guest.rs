@@ -1,0 +1,92 @@
+//! The engine of a process that is attached to another's supervisor.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{anyhow, ensure};
+use tokio::io::{ReadHalf, WriteHalf};
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+
+use super::frames::{self, Greeting, Reader, ToGuest, ToOwner};
+use super::meeting::{GuestStream, Meeting};
+use crate::engine::exchange::{Responder, Sink};
+use crate::engine::{Port, Snapshot};
+
+const PATIENCE: Duration = Duration::from_secs(5);
+
+pub struct Guest {
+    reader: Reader<ReadHalf<GuestStream>>,
+    writer: WriteHalf<GuestStream>,
+}
+
+impl Guest {
+    /// `None` when nobody listens, or the owner leaves meanwhile.
+    pub async fn join(meeting: &Meeting) -> anyhow::Result<Option<(Self, Snapshot)>> {
+        let Some(stream) = meeting.connect().await? else { return Ok(None) };
+        let (reader, writer) = tokio::io::split(stream);
+        let mut reader = Reader::new(reader);
+        let greeting = tokio::time::timeout(PATIENCE, reader.next::<Greeting>()).await.map_err(|_| {
+            anyhow!("the plugdeck that runs this workspace's servers does not answer; if it is suspended, resume it")
+        })?;
+        let (Some(theirs), ours) = (greeting, Greeting::own()) else { return Ok(None) };
+        ensure!(
+            (&theirs.plugdeck, theirs.protocol) == (&ours.plugdeck, ours.protocol),
+            "this workspace's servers are run by another version, plugdeck {} (process {}), and this is {}; \
+             quit or restart that one",
+            theirs.plugdeck,
+            theirs.pid,
+            ours.plugdeck,
+        );
+        let Some(ToGuest::Snapshot { outline: Some(outline), catalog: Some(catalog), live }) = reader.next().await
+        else {
+            return Ok(None);
+        };
+        Ok(Some((Self { reader, writer }, Snapshot { outline, catalog, live })))
+    }
+
+    /// Runs until told to stop or until the owner goes. Exchanges that are open then fail; none is sent again.
+    pub async fn run(mut self, port: &mut Port) {
+        let (outbox, mut queue) = mpsc::unbounded_channel();
+        let mut tasks = JoinSet::new();
+        tasks.spawn(async move {
+            while let Some(frame) = queue.recv().await
+                && frames::write(&mut self.writer, &frame).await.is_ok()
+            {}
+            None
+        });
+        let (mut open, mut number) = (HashMap::<u64, Sink>::new(), 0);
+        loop {
+            tokio::select! {
+                () = port.handle.stop.cancelled() => return,
+                frame = self.reader.next() => match frame {
+                    None => return,
+                    Some(ToGuest::Event(number, event)) => open.get(&number).into_iter().zip([event]).for_each(|(sink, event)| sink.send(event)),
+                    Some(ToGuest::Snapshot { outline, catalog, live }) => port.snapshots.send_modify(|last| {
+                        let outline = outline.unwrap_or_else(|| last.outline.clone());
+                        *last = Arc::new(Snapshot { outline, catalog: catalog.unwrap_or_else(|| last.catalog.clone()), live });
+                    }),
+                },
+                Some((command, responder)) = port.commands.recv() => {
+                    number += 1;
+                    open.insert(number, responder.events.clone());
+                    let _ = outbox.send(ToOwner::Open(number, command));
+                    tasks.spawn(forward_answers(number, responder, outbox.clone()));
+                }
+                Some(Ok(Some(closed))) = tasks.join_next() => drop(open.remove(&closed)),
+            }
+        }
+    }
+}
+
+async fn forward_answers(number: u64, mut responder: Responder, outbox: mpsc::UnboundedSender<ToOwner>) -> Option<u64> {
+    loop {
+        tokio::select! {
+            Some(answer) = responder.answers.recv() => drop(outbox.send(ToOwner::Answer(number, answer))),
+            () = responder.events.abandoned() => break,
+        }
+    }
+    let _ = outbox.send(ToOwner::Close(number));
+    Some(number)
+}

@@ -1,0 +1,81 @@
+//! The owner's side of the socket: each guest gets every snapshot, and its commands are opened like our own.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use super::frames::{self, Greeting, Reader, ToGuest, ToOwner};
+use super::meeting::Listener;
+use crate::engine::{Handle, Snapshot};
+
+/// Ends, and sends every guest away, as soon as the engine is told to stop.
+pub async fn accept(mut listener: Listener, handle: Handle) {
+    let stop = handle.stop.clone();
+    while let Some(stream) = stop.run_until_cancelled(listener.accept()).await {
+        let handle = handle.clone();
+        tokio::spawn(async move {
+            let (reader, writer) = tokio::io::split(stream);
+            let (outbox, queue) = mpsc::channel(64);
+            tokio::select! {
+                () = handle.stop.cancelled() => {}
+                () = take_commands(reader, &handle, outbox) => {}
+                _ = send_news(writer, &handle, queue) => {}
+            }
+        });
+    }
+}
+
+async fn take_commands(reader: impl AsyncRead + Unpin, handle: &Handle, outbox: mpsc::Sender<ToGuest>) {
+    let (mut reader, mut open) = (Reader::new(reader), HashMap::new());
+    while let Some(frame) = reader.next().await {
+        match frame {
+            ToOwner::Open(number, command) => {
+                let (mut exchange, outbox, closed) = (handle.open(command), outbox.clone(), CancellationToken::new());
+                open.insert(number, (exchange.answers.clone(), closed.clone().drop_guard()));
+                tokio::spawn(closed.run_until_cancelled_owned(async move {
+                    loop {
+                        let event = exchange.next().await;
+                        let is_last = event.is_last();
+                        if outbox.send(ToGuest::Event(number, event)).await.is_err() || is_last {
+                            return;
+                        }
+                    }
+                }));
+            }
+            ToOwner::Answer(number, answer) => drop(open.get(&number).map(|(answers, _)| answers.try_send(answer))),
+            ToOwner::Close(number) => drop(open.remove(&number)),
+        }
+    }
+}
+
+async fn send_news(
+    mut writer: impl AsyncWrite + Unpin,
+    handle: &Handle,
+    mut queue: mpsc::Receiver<ToGuest>,
+) -> std::io::Result<()> {
+    frames::write(&mut writer, &Greeting::own()).await?;
+    let mut snapshots = handle.snapshots.clone();
+    snapshots.mark_changed();
+    let mut sent: Option<Arc<Snapshot>> = None;
+    loop {
+        let frame = tokio::select! {
+            // A command's effect must be visible by the time that it is done.
+            biased;
+            Ok(()) = snapshots.changed() => {
+                let now = snapshots.borrow_and_update().clone();
+                let last = sent.replace(now.clone());
+                ToGuest::Snapshot {
+                    outline: last.as_ref().is_none_or(|last| !Arc::ptr_eq(&last.outline, &now.outline)).then(|| now.outline.clone()),
+                    catalog: last.as_ref().is_none_or(|last| !Arc::ptr_eq(&last.catalog, &now.catalog)).then(|| now.catalog.clone()),
+                    live: now.live.clone(),
+                }
+            }
+            Some(frame) = queue.recv() => frame,
+            else => return Ok(()),
+        };
+        frames::write(&mut writer, &frame).await?;
+    }
+}

@@ -1,0 +1,65 @@
+//! Job objects. The system kills a job's processes when its last handle closes, so no watchdog is needed.
+
+use std::fs::File;
+use std::io;
+use std::path::PathBuf;
+use std::process::ExitStatus;
+use std::sync::Arc;
+
+use tokio::process::{Child, Command};
+use win32job::{ExtendedLimitInfo, Job};
+
+/// Keeps the child off plugdeck's console.
+const CREATE_NO_WINDOW: u32 = 0x0800_0000;
+
+/// Has nothing to do here: whenever plugdeck ends, its handles close.
+pub struct Reaper;
+
+impl Reaper {
+    pub fn new(_executable: PathBuf) -> Self {
+        Self
+    }
+
+    pub fn hold_until_reaped(&self, _lock: File) {}
+
+    pub fn kill_all(&self) {}
+
+    pub fn finish(&self) {}
+}
+
+pub struct Group(Option<Job>);
+
+impl Group {
+    pub fn spawn(command: &mut Command, _reaper: &Arc<Reaper>) -> io::Result<(Child, Self)> {
+        let job = Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close())?;
+        let child = command.creation_flags(CREATE_NO_WINDOW).kill_on_drop(true).spawn()?;
+        if let Some(handle) = child.raw_handle() {
+            job.assign_process(handle as isize)?;
+        }
+        Ok((child, Self(Some(job))))
+    }
+
+    /// A descendant cannot leave a job.
+    pub fn note_strays(&mut self) {}
+
+    /// Windows has no gentler way to end a process without a console.
+    pub fn terminate(&mut self) {
+        self.kill();
+    }
+
+    pub fn kill(&mut self) {
+        self.0 = None;
+    }
+
+    pub fn is_empty(&mut self) -> bool {
+        self.0.is_none()
+    }
+}
+
+pub fn describe_exit(status: ExitStatus) -> String {
+    format!("exited with code {}", status.code().unwrap_or(-1))
+}
+
+pub fn is_suspended(_pid: u32) -> bool {
+    false
+}
