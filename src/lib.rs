@@ -6,6 +6,7 @@ pub mod disk;
 pub mod document;
 pub mod engine;
 pub mod host;
+pub mod install;
 pub mod journal;
 pub mod mcp;
 pub mod net;
