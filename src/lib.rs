@@ -5,6 +5,7 @@ pub mod diagnostic;
 pub mod disk;
 pub mod document;
 pub mod engine;
+pub mod gateway;
 pub mod host;
 pub mod install;
 pub mod journal;
