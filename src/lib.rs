@@ -1,24 +1,41 @@
-pub mod auth;
-pub mod catalog;
-pub mod contain;
-pub mod diagnostic;
-pub mod disk;
-pub mod document;
-pub mod engine;
-pub mod gateway;
-pub mod host;
-pub mod install;
-pub mod journal;
-pub mod mcp;
-pub mod net;
-pub mod plan;
-pub mod plugin;
-pub mod process;
-pub mod redact;
-pub mod server;
-pub mod supervisor;
-pub mod text;
-pub mod workspace;
+//! plugdeck shows which MCP servers of your agent plugins are alive, and switches them with one key.
+//!
+//! This library exists for the binary. The stable interface is the command line, its JSON and the files in a
+//! workspace; `docs/development.md` has the map of the modules.
+
+#![deny(unsafe_code)]
+
+mod args;
+mod auth;
+mod browser;
+mod catalog;
+mod cli;
+mod completion;
+mod contain;
+mod demo;
+mod diagnostic;
+mod disk;
+mod document;
+mod engine;
+mod gateway;
+mod host;
+mod install;
+mod journal;
+mod launch;
+mod mcp;
+mod net;
+mod plan;
+mod plugin;
+mod process;
+mod redact;
+mod server;
+mod signals;
+mod supervisor;
+mod text;
+mod tui;
+mod workspace;
+
+pub use launch::run;
 
 /// Property tests try the same cases on every run.
 #[cfg(test)]

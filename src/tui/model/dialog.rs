@@ -1,0 +1,121 @@
+//! What can lie on top of the panes. Closing a dialog cancels the work that it holds.
+
+use std::time::Instant;
+
+use ratatui::text::Line;
+use serde_json::Value;
+use tokio::sync::mpsc;
+use tui_input::Input;
+
+use super::cursor::Cursor;
+use super::form::Form;
+use crate::catalog::Item;
+use crate::catalog::reply::{Body, Part, Progress};
+use crate::install::Proposal;
+use crate::install::marketplace::Listing;
+use crate::install::preview::Fact;
+use crate::server::ServerId;
+use crate::tui::jobs::Job;
+
+pub enum Dialog {
+    Help(Cursor),
+    Tool(Item, Cursor),
+    Reader(Reader),
+    Form(Box<Form>),
+    Confirm(Confirm),
+    Working(Working),
+    Sources(Sources),
+    SignIn(SignIn),
+}
+
+pub struct Reader {
+    pub title: String,
+    pub is_error: bool,
+    pub parts: Vec<Part>,
+    /// The whole result, when the parts came from one.
+    pub json: Option<Value>,
+    pub cursor: Cursor,
+    /// The lines for the width that they were wrapped to.
+    pub layout: Option<(u16, Vec<Line<'static>>)>,
+}
+
+impl Reader {
+    pub fn of_text(title: impl Into<String>, text: String) -> Self {
+        let parts = vec![Part { heading: None, body: Body::Text(text) }];
+        Self { title: title.into(), is_error: false, parts, json: None, cursor: Cursor::default(), layout: None }
+    }
+
+    pub fn text(&self) -> String {
+        self.parts.iter().map(|part| part.body.readable()).collect::<Vec<_>>().join("\n")
+    }
+}
+
+/// Something of a result that can be saved.
+pub struct Attachment {
+    pub label: String,
+    pub extension: String,
+    pub bytes: Vec<u8>,
+}
+
+pub struct Confirm {
+    pub title: String,
+    pub facts: Vec<Fact>,
+    pub question: String,
+    pub cursor: Cursor,
+    pub then: Agreed,
+}
+
+pub enum Agreed {
+    Call(Item, Value),
+    Place(Box<Proposal>),
+    Remove(String),
+    /// A server's request to visit an address.
+    Visit(String, mpsc::Sender<Option<Value>>),
+}
+
+pub struct Working {
+    pub title: String,
+    pub status: String,
+    pub progress: Option<Progress>,
+    pub started: Instant,
+    /// For a call, the way back for answers to its questions.
+    pub answers: Option<mpsc::Sender<Option<Value>>>,
+    pub _job: Job,
+}
+
+pub struct Sources {
+    pub query: Input,
+    pub cursor: Cursor,
+    /// `None` while they are being read.
+    pub listings: Option<Vec<Listing>>,
+    pub faults: Vec<String>,
+    pub _job: Job,
+}
+
+pub enum Offered<'a> {
+    Typed(&'a str),
+    Listed(&'a Listing),
+}
+
+impl Sources {
+    /// What was typed comes first when it reads as a path or an address.
+    pub fn offered(&self) -> Vec<Offered<'_>> {
+        let query = self.query.value().trim();
+        let is_place = query.contains(['/', ':']) || query.starts_with(['.', '~']);
+        let mut listed: Vec<&Listing> =
+            self.listings.iter().flatten().filter(|listing| listing.matches(query)).collect();
+        listed.sort_by_key(|listing| !listing.name.contains(query));
+        let typed = (is_place || (listed.is_empty() && !query.is_empty())).then_some(Offered::Typed(query));
+        typed.into_iter().chain(listed.into_iter().map(Offered::Listed)).collect()
+    }
+}
+
+pub struct SignIn {
+    pub server: ServerId,
+    /// `None` until the authorization server has been found.
+    pub address: Option<String>,
+    pub is_browser_open: bool,
+    pub input: Input,
+    pub paste: mpsc::Sender<String>,
+    pub _job: Job,
+}

@@ -1,0 +1,152 @@
+//! Installing, updating and removing from the screen.
+
+use std::sync::Arc;
+
+use super::Applied;
+use crate::install::marketplace::Listing;
+use crate::install::preview::{Fact, Mark};
+use crate::install::source::{self, Choices, Wanted};
+use crate::install::{Installer, Proposal, Update};
+use crate::text;
+use crate::tui::jobs::{News, Reporter};
+use crate::tui::model::App;
+use crate::tui::model::dialog::{Agreed, Dialog, Offered, Sources};
+use crate::tui::model::tree::Identity;
+
+impl App {
+    fn installer(&self) -> Installer {
+        Installer {
+            workspace: self.snapshot.outline.workspace.clone(),
+            context: self.context.clone(),
+            progress: Arc::new(|_| {}),
+        }
+    }
+
+    pub(super) fn read_listings(&self) -> impl Future<Output = News> + use<> {
+        let installer = self.installer();
+        async move {
+            let (listings, faults) =
+                tokio::task::spawn_blocking(move || installer.listings()).await.unwrap_or_default();
+            News::Listings(listings, faults)
+        }
+    }
+
+    pub(super) fn open_sources(&mut self) {
+        let job = self.jobs.start(|_| self.read_listings());
+        let (query, cursor, faults) = Default::default();
+        self.dialogs.push(Dialog::Sources(Sources { query, cursor, listings: None, faults, _job: job }));
+    }
+
+    pub(super) fn on_listings(&mut self, listings: Vec<Listing>, faults: Vec<String>) {
+        self.installable =
+            Some(listings.iter().filter(|listing| listing.source.is_ok()).map(Listing::address).collect());
+        if let Some(Dialog::Sources(sources)) = self.dialogs.last_mut() {
+            (sources.listings, sources.faults) = (Some(listings), faults);
+        }
+    }
+
+    pub(super) fn install_selected(&mut self) -> Applied {
+        let Some(Dialog::Sources(sources)) = self.dialogs.last() else { return Ok(()) };
+        let wanted =
+            match sources.offered().get(sources.cursor.index).ok_or("Type a folder, a git URL or owner/repo.")? {
+                Offered::Typed(typed) => source::parse(typed, &Choices::default(), &self.context.host)
+                    .map_err(|error| text::sentence(&format!("{error:#}")))?,
+                Offered::Listed(Listing { source: Err(why), .. }) => {
+                    return Err(format!("It cannot be installed: {why}."));
+                }
+                Offered::Listed(listing) => {
+                    Wanted::Listed { name: listing.name.clone(), marketplace: listing.marketplace.clone() }
+                }
+            };
+        let (installer, outline) = (self.installer(), self.snapshot.outline.clone());
+        self.work("Install".to_owned(), "Starting", |reporter| async move {
+            let proposed = reporting(installer, reporter).propose_install(wanted, None, &outline).await;
+            News::Proposed(proposed.map(|proposal| Update::Available(Box::new(proposal))))
+        });
+        Ok(())
+    }
+
+    pub(super) fn update_plugin(&mut self) -> Applied {
+        let plugin = self.plugin().ok_or("Only a plugin can be updated.")?;
+        plugin.record.as_ref().ok_or("plugdeck did not install this plugin, so it does not know where to look.")?;
+        let (installer, outline, name) = (self.installer(), self.snapshot.outline.clone(), plugin.about.name.clone());
+        self.work(format!("Update {name}"), "Starting", |reporter| async move {
+            News::Proposed(reporting(installer, reporter).propose_update(&name, &outline).await)
+        });
+        Ok(())
+    }
+
+    pub(super) fn on_proposed(&mut self, proposed: anyhow::Result<Update>) {
+        let proposal = match proposed {
+            Ok(Update::Available(proposal)) => proposal,
+            Ok(Update::None(why)) => return self.on_finished(Ok(format!("{why}."))),
+            Err(error) => return self.on_finished(Err(error)),
+        };
+        self.close_working();
+        let question = match (self.snapshot.outline.plugin(&proposal.name), proposal.overwrites_edits) {
+            (None, _) => "Install it? Its servers run with your rights.",
+            (Some(_), true) => "Update it, and replace your edits?",
+            (Some(_), false) => "Update it?",
+        };
+        self.confirm(proposal.title.clone(), proposal.facts.clone(), question.to_owned(), Agreed::Place(proposal));
+    }
+
+    pub(super) fn accept(&mut self, proposal: Proposal) {
+        self.dialogs.clear();
+        let (installer, handle, name) = (self.installer(), self.handle.clone(), proposal.name.clone());
+        self.jobs.detach(async move {
+            if let Err(error) = installer.accept(proposal, false).await {
+                return News::Flash(Err(error));
+            }
+            let _ = handle.send(crate::engine::Command::Rescan).await;
+            News::Installed(name)
+        });
+    }
+
+    pub(super) fn on_installed(&mut self, name: &str) {
+        self.on_snapshot();
+        self.tree.select(&Identity::Plugin(name.to_owned()), &self.snapshot.outline);
+        let is_update = self
+            .snapshot
+            .outline
+            .plugin(name)
+            .and_then(|plugin| plugin.record.as_ref())
+            .is_some_and(|it| it.previous.is_some());
+        self.say(if is_update {
+            format!("Updated {name}. `plugdeck rollback {name}` undoes it.")
+        } else {
+            format!("Installed {name}.")
+        });
+    }
+
+    pub(super) fn ask_to_remove(&mut self) -> Applied {
+        let about = &self
+            .plugin()
+            .ok_or("Only a plugin can be removed here; `plugdeck mcp remove` removes your own servers.")?
+            .about;
+        let folder = if about.path.is_symlink() { "only the link goes" } else { "is deleted" };
+        let facts = vec![
+            Fact::new(Mark::Plain, "Folder", format!("{}: {folder}", self.context.host.abbreviate(&about.path))),
+            Fact::new(Mark::Plain, "Servers", "stop, and their credentials are forgotten"),
+            Fact::new(Mark::Plain, "Data", "is kept, unless you press p"),
+        ];
+        self.confirm(
+            format!("Remove {}", about.name),
+            facts,
+            "Remove it?".to_owned(),
+            Agreed::Remove(about.name.clone()),
+        );
+        Ok(())
+    }
+
+    pub(super) fn remove(&mut self, name: String, purges: bool) {
+        let (installer, handle) = (self.installer(), self.handle.clone());
+        self.jobs.detach(async move {
+            News::Flash(installer.remove(&name, purges, handle.settle()).await.map(|()| format!("Removed {name}.")))
+        });
+    }
+}
+
+fn reporting(installer: Installer, reporter: Reporter) -> Installer {
+    Installer { progress: Arc::new(move |status| reporter.offer(News::Status(status.to_owned()))), ..installer }
+}
