@@ -73,6 +73,9 @@ pub enum Command {
         /// Its arguments as a JSON object, or - to read them from stdin
         #[arg(value_name = "JSON")]
         arguments: Option<String>,
+        /// Send the arguments even if the tool's schema refuses them
+        #[arg(long)]
+        unchecked: bool,
         #[command(flatten)]
         consent: Consent,
         #[command(flatten)]

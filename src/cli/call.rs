@@ -14,12 +14,19 @@ use crate::mcp::{MAX_MESSAGE_BYTES, Notice, Question, Request};
 use crate::server::{Risk, ServerId};
 use crate::supervisor::{Status, Wish};
 
-pub async fn call(run: &Run, name: &str, arguments: Option<String>, consent: Consent, format: Format) -> Verdict {
+pub async fn call(
+    run: &Run,
+    name: &str,
+    arguments: Option<String>,
+    is_unchecked: bool,
+    consent: Consent,
+    format: Format,
+) -> Verdict {
     let arguments = parse_arguments(arguments).await?;
     let (handle, _) = run.any_engine().await?;
     let item = find_tool(handle, name).await?;
     let faults = schema::check(&item.tool.definition()["inputSchema"], &arguments);
-    if !faults.is_empty() {
+    if !faults.is_empty() && !is_unchecked {
         let messages: Vec<_> = faults.into_iter().map(|fault| fault.message).collect();
         return Err(wrong_call(format!("wrong arguments for {name}: {}", messages.join("; "))));
     }

@@ -99,8 +99,8 @@ impl Run {
             }
             Command::Mcp(Mcp::Remove(server)) => switches::remove_server(self, &server.id).await,
             Command::Validate { paths, strict, format } => validate::validate(self, paths, strict, format),
-            Command::Call { tool, arguments, consent, format } => {
-                call::call(self, &tool, arguments, consent, format).await
+            Command::Call { tool, arguments, unchecked, consent, format } => {
+                call::call(self, &tool, arguments, unchecked, consent, format).await
             }
             Command::Install { source, place, link, disabled, consent } => {
                 installs::install(self, &source, place, link, disabled, consent).await

@@ -14,7 +14,7 @@ use tokio::sync::oneshot;
 use super::failure::{Failure, Phase, Remedy};
 use super::link::Link;
 use super::session::Question;
-use super::wire::{During, Signal, TOO_LARGE, Wire};
+use super::wire::{During, Signal, Wire};
 
 pub type Running = RunningService<RoleClient, Client>;
 
@@ -67,7 +67,7 @@ fn explain(error: ClientInitializeError) -> Refused {
         ClientInitializeError::TransportError { error, .. } => {
             Refused::by_link(error.error.downcast().map_or_else(|_| malformed("the link broke".to_owned()), |it| *it))
         }
-        ClientInitializeError::JsonRpcError(error) if error.code == TOO_LARGE => Refused::by_link(Failure::too_large()),
+
         ClientInitializeError::JsonRpcError(error) => {
             let is_modern =
                 [ErrorCode::UNSUPPORTED_PROTOCOL_VERSION, ErrorCode::METHOD_NOT_FOUND].contains(&error.code);

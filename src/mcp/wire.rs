@@ -211,6 +211,9 @@ impl Wire {
     /// Fails the request that an overlong message answered. With no id, that is the only one awaited.
     pub fn refuse_overlong(&self, id: Option<i64>) {
         let mut state = self.state();
+        if !state.is_established {
+            return self.break_with(Failure::too_large());
+        }
         let awaited: Vec<i64> =
             state.sent.iter().filter(|(_, sent)| sent.kind != Kind::Listen).map(|(id, _)| *id).collect();
         let only = if let [only] = awaited[..] { Some(only) } else { None };

@@ -128,7 +128,7 @@ fn unreachable(url: &Url, error: &reqwest::Error) -> Failure {
     let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
     let failure = if !error.is_connect() {
         return Failure::transient(format!("the connection to {place} broke off"), "check the server and the network");
-    } else if mentions(&["dns error"]) {
+    } else if mentions(&["dns error", "dns name"]) {
         let host = url.host_str().unwrap_or_default();
         Failure::transient(format!("DNS cannot resolve {host}"), "check the host's name, and that you are online")
     } else if mentions(&["refused"]) {

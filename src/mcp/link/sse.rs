@@ -55,7 +55,8 @@ impl Sse {
                     // The stream cannot go on past an oversized event, but a new one can start.
                     Some(Err(failure)) => return reading.break_with(Failure { remedy: Remedy::Retry, ..failure }),
                     None => {
-                        return reading.break_with(Failure::transient("it closed its event stream", "check the server"));
+                        return reading
+                            .break_with(Failure::transient("it closed its event stream", "check the server"));
                     }
                 }
             }

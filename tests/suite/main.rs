@@ -1,0 +1,30 @@
+//! plugdeck from the outside: the real binary, real child processes and loopback servers, each test in its own HOME.
+//!
+//! One crate, so that it is linked once.
+
+#![cfg(unix)]
+
+mod catalog;
+mod commands;
+mod files;
+mod gateway;
+mod host_formats;
+mod installs;
+mod leftovers;
+mod marketplaces;
+mod oauth;
+mod precedence;
+mod reasons;
+mod screen;
+mod screen_installs;
+mod screen_tools;
+mod secrets;
+mod sharing;
+mod soak;
+mod standard_format;
+mod supervision;
+mod support;
+mod transports;
+mod untidy_servers;
+mod validate;
+mod vellum_format;

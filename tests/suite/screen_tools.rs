@@ -1,0 +1,140 @@
+//! Using and tuning the catalog from the keyboard.
+
+use serde_json::json;
+
+use crate::support::screen::{DOWN, ESCAPE, RIGHT, Screen};
+use crate::support::{Sandbox, fixture, wait_until};
+
+fn connected(sandbox: &Sandbox, modes: &str) -> Screen {
+    sandbox.fixture_plugin("p", modes);
+    let screen = sandbox.screen(110, 30, &[]);
+    screen.wait_for("● connected");
+    screen
+}
+
+#[test]
+fn from_search_to_form_to_result() {
+    let sandbox = Sandbox::new();
+    let mut screen = connected(&sandbox, "");
+    screen.expect("Tpeho", "1 of 10").expect("\r", "text *").expect("\r", "`text` is required");
+    insta::assert_snapshot!("form", screen.frame());
+    screen.expect("hi\tmany\r", "`times` must be a whole number").expect("\x150\r", "`times` is less than");
+    assert!(sandbox.events("p tools/call").is_empty());
+    screen
+        .press(&format!("\x152\t{RIGHT}\t[\"a\"]\r"))
+        .wait_for(r#"{"text":"hi","times":2,"tone":"loud","tags":["a"]}"#);
+    screen.press(ESCAPE).expect("\r", "text * … hi").wait_for("‹ loud ›");
+}
+
+#[test]
+fn nested_values_can_be_written_in_the_editor() {
+    let mut sandbox = Sandbox::new();
+    sandbox.write_script(
+        "../editor",
+        "#!/bin/sh\nprintf %s '{\"text\": \"a\\nb\", \"more\": {\"deep\": [1]}}' > \"$1\"\n",
+    );
+    sandbox.set_env("EDITOR", sandbox.path("../editor"));
+    connected(&sandbox, "")
+        .expect("t\r", "text *")
+        .expect("\x0f", "Also sent: more")
+        .expect("\r", r#""more":{"deep":[1]} … "text":"a\nb""#);
+}
+
+#[test]
+fn progress_shows_the_screen_stays_live_and_escape_cancels() {
+    for modes in ["", "modern"] {
+        let sandbox = Sandbox::new();
+        let mut screen = connected(&sandbox, modes);
+        screen.expect("Twait\r", "no arguments").expect("\r", "1 of 4");
+        sandbox.fixture_plugin("late", "");
+        screen.expect("", "2 of 2 servers connected").expect(ESCAPE, "Cancelled");
+        sandbox.await_event("p cancelled");
+        assert_eq!(sandbox.events("p tools/call").len(), 1);
+    }
+}
+
+#[test]
+fn a_risky_tool_asks_first() {
+    let sandbox = Sandbox::new();
+    sandbox.settings(json!({ "p": { "risk": "medium" } }));
+    let mut screen = connected(&sandbox, "");
+    screen
+        .expect("Tfail\r\r", "medium-risk tool. Run it?")
+        .expect("\r", "Press y")
+        .press("n")
+        .wait_until_gone("Run it?");
+    assert!(sandbox.events("p tools/call").is_empty());
+    screen.expect("\r\ry", "the disk is on fire").wait_for("✗ Error");
+}
+
+#[test]
+fn a_servers_question_gets_the_same_form_in_either_era() {
+    for modes in ["", "modern"] {
+        let sandbox = Sandbox::new();
+        let mut screen = connected(&sandbox, modes);
+        screen
+            .expect("Task\r\r", "Which colour?")
+            .expect("\x15plum\r", r#""action":"accept","content":{"colour":"plum"}"#);
+        screen.press(ESCAPE).expect("\r\r", "Which colour?").expect(ESCAPE, r#""action":"cancel""#);
+    }
+}
+
+#[test]
+fn other_content_is_named_and_can_be_saved() {
+    let sandbox = Sandbox::new();
+    let mut screen = connected(&sandbox, "");
+    screen.expect("Trich\r\r", "[image/png, 4 bytes]").expect("", "\"answer\": 42").expect("s\r", "Saved ~/result.png");
+    assert_eq!(sandbox.read("../result.png"), "PNG!");
+    screen.expect("s\r", "file exists");
+}
+
+#[test]
+fn skills_instructions_resources_prompts_and_traffic_can_be_read() {
+    let sandbox = Sandbox::new();
+    sandbox.write("plugins/p/skills/s/SKILL.md", "---\nname: s\ndescription: A skill\n---\nIts body");
+    let mut screen = connected(&sandbox, "");
+    screen.expect("\t[[", "prompt … greet").expect("\r", "Its body").press(ESCAPE);
+    screen.expect("j\r", "Instructions").press(ESCAPE).expect("j\r", "p read fixture://name").press(ESCAPE);
+    screen.expect("j\r", "uri … {word}").expect("\x15fixture://say/hi\r", "p read fixture://say/hi").press(ESCAPE);
+    screen.expect("j\r", "who *").expect("Ada\r", "Greet Ada").press(ESCAPE);
+    screen.expect("]", "← prompts/get greet … ms").expect("\r", "\"role\": \"user\"");
+}
+
+#[test]
+fn tuning_lasts_and_keeps_what_it_does_not_know() {
+    let sandbox = Sandbox::new();
+    sandbox.write_json("plugdeck.json", json!({ "future": 1, "servers": { "p": { "later": true } } }));
+    let mut screen = connected(&sandbox, "");
+    screen
+        .expect("t ", "[ ] echo … blocked")
+        .expect("\r", "It is left out: blocked")
+        .expect("j ", "[ ] about")
+        .expect("k ", "[x] echo");
+    screen.expect("s", "Settings of p").press(&format!("{DOWN}h{DOWN}\x152\r")).wait_for("[-] block … over cap");
+    let saved = json!({ "later": true, "blockedTools": ["about"], "risk": "high", "maxTools": 2 });
+    assert_eq!(sandbox.read_json("plugdeck.json"), json!({ "future": 1, "servers": { "p": saved } }));
+    assert_eq!(sandbox.events("p start").len(), 1);
+    screen.expect("sm\r", "○ declared").expect("c", "● connected");
+}
+
+#[test]
+fn two_screens_that_block_at_once_lose_nothing() {
+    let sandbox = Sandbox::new();
+    let mut screens = [connected(&sandbox, ""), connected(&sandbox, "")];
+    screens[0].press("t j j j j ");
+    screens[1].press("tG k k k k ");
+    wait_until("all are blocked", || {
+        sandbox.exists("plugdeck.json")
+            && sandbox.read_json("plugdeck.json")["servers"]["p"]["blockedTools"][9].is_string()
+    });
+}
+
+#[test]
+fn space_on_a_server_of_config_json_writes_its_enabled() {
+    let sandbox = Sandbox::new();
+    sandbox.own_servers(json!({ "mine": { "transport": fixture("") } }));
+    let mut screen = sandbox.screen(80, 24, &[]);
+    screen.expect("j ", "mine … - disabled");
+    assert_eq!(sandbox.read_json("config.json")["mcp"]["servers"]["mine"]["enabled"], false);
+    screen.expect(" ", "mine … ● connected");
+}
