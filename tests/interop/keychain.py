@@ -1,0 +1,48 @@
+"""Credentials in a real Secret Service: gnome-keyring, on a D-Bus of its own."""
+
+import subprocess
+
+from sandbox import Sandbox, wait_until
+
+
+def secret_service(build, _peers):
+    with Sandbox(build) as sandbox:
+        del sandbox.env["PLUGDECK_CREDENTIALS"]
+        sandbox.env |= {"DBUS_SESSION_BUS_ADDRESS": f"unix:path={sandbox.home}/bus", "XDG_RUNTIME_DIR": str(sandbox.home)}
+        sandbox.start("dbus-daemon", "--session", "--nofork", f"--address={sandbox.env['DBUS_SESSION_BUS_ADDRESS']}")
+        wait_until("the bus is up", (sandbox.home / "bus").exists)
+        daemon = sandbox.start("gnome-keyring-daemon", "--foreground", "--unlock", "--components=secrets")
+        daemon.stdin.write(b"password")
+        daemon.stdin.close()
+
+        def bus(destination, path, method, *arguments):
+            command = ["dbus-send", "--session", "--print-reply", f"--dest={destination}", path, method, *arguments]
+            return subprocess.run(command, env=sandbox.env, capture_output=True, text=True).stdout
+
+        def service(method, *arguments):
+            return bus("org.freedesktop.secrets", "/org/freedesktop/secrets", f"org.freedesktop.Secret.Service.{method}", *arguments)
+
+        def items():
+            return service("SearchItems", "dict:string:string:service,plugdeck").count("object path")
+
+        wait_until("the keyring is up", lambda: "org.freedesktop.secrets" in bus("org.freedesktop.DBus", "/", "org.freedesktop.DBus.ListNames"))
+        remote = sandbox.start("fixture", "http", "oauth", "lifetime=0", stdout=subprocess.PIPE, text=True)
+        sandbox.plugin("far", {"type": "streamable-http", "url": f"http://127.0.0.1:{int(remote.stdout.readline())}/mcp"})
+        for name in ("near", "plain"):
+            sandbox.local(name, "fixture")
+
+        for ran in (sandbox.run("secret", "set", "near", "TOKEN", stdin="planted"), sandbox.run("login", "far")):
+            yield f"plugdeck {ran.args[1]} uses the keychain", "the system keychain" in ran.stdout, ran
+        listed = (sandbox.home / ".local/share/plugdeck/credentials/credentials.json").read_text()
+        yield "the values are in the keychain and not in the file", items() == 2 and "planted" not in listed, listed
+        ran = sandbox.run("call", "mcp__near__about", "--json")
+        yield "a server gets its variable from the keychain", "planted" in ran.stdout, ran
+        ran = sandbox.run("check", "far")
+        yield "a token is renewed through the keychain", ran.returncode == 0 and "token refresh_token" in (sandbox.home / "events").read_text(), ran
+        ran = sandbox.run("remove", "far", "--yes")
+        yield "removing a plugin deletes its entry", items() == 1, ran
+
+        service("Lock", "array:objpath:/org/freedesktop/secrets/collection/login")
+        near, plain = sandbox.json("check")["servers"]
+        held = near["status"] == "needs-auth" and "locked" in near["reason"] and plain["status"] == "connected" and items() == 1
+        yield "a locked keychain is needs-auth, and costs nothing else", held, (near, plain)
