@@ -18,7 +18,7 @@ pub struct Folder {
 }
 
 impl Folder {
-    pub fn open(path: &Path) -> Result<Self, Problem> {
+    pub fn open(path: &Path, root: Option<PathBuf>) -> Result<Self, Problem> {
         let listing = std::fs::read_dir(path).map_err(|error| {
             let message = format!("cannot read the folder: {}", text::cause(&error));
             let help =
@@ -27,7 +27,8 @@ impl Folder {
         })?;
         let named = |entry: std::fs::DirEntry| Some((entry.file_name().into_string().ok()?, entry.file_type().ok()?));
         let top_level = listing.flatten().filter_map(named).collect();
-        Ok(Self { path: path.to_owned(), resolved: OnceCell::new(), top_level, subfolders_read: RefCell::default() })
+        let resolved = root.map_or_else(OnceCell::new, OnceCell::from);
+        Ok(Self { path: path.to_owned(), resolved, top_level, subfolders_read: RefCell::default() })
     }
 
     /// The folder with its links resolved: `PLUGIN_ROOT`.

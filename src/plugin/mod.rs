@@ -123,6 +123,11 @@ impl Reading {
 }
 
 pub fn load(path: &Path, placement: Placement<'_>) -> Plugin {
+    load_with_root(path, None, placement)
+}
+
+/// `root` is `path` with its links resolved, when the caller knows it.
+pub fn load_with_root(path: &Path, root: Option<PathBuf>, placement: Placement<'_>) -> Plugin {
     let about = About {
         name: placement.name.to_owned(),
         path: path.to_owned(),
@@ -138,7 +143,7 @@ pub fn load(path: &Path, placement: Placement<'_>) -> Plugin {
     };
     let (entries, diagnostics, manifest_folders) = Default::default();
     let mut plugin = Plugin { about, entries, diagnostics, installed_at: None, manifest_folders };
-    match Folder::open(path) {
+    match Folder::open(path, root) {
         Ok(folder) => plugin.read(&folder, placement),
         Err(problem) => plugin.reject(State::Invalid, vec![*problem]),
     }
@@ -151,7 +156,7 @@ pub fn load(path: &Path, placement: Placement<'_>) -> Plugin {
 
 /// Whether a folder has a manifest that only a plugin would have.
 pub fn has_manifest(path: &Path) -> bool {
-    let Ok(folder) = Folder::open(path) else { return false };
+    let Ok(folder) = Folder::open(path, None) else { return false };
     hosts::MANIFESTS.iter().any(|(_, manifest)| folder.has(manifest)) || vellum::is_marked(&folder)
 }
 

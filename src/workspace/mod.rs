@@ -11,6 +11,7 @@ pub mod watch;
 use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::thread;
 
 use anyhow::bail;
 use config::Config;
@@ -23,7 +24,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::disk::{self, Access};
 use crate::document::{Document, Report};
 use crate::plugin::{self, Placement, Plugin, SENTINEL};
-use crate::text;
+use crate::{contain, text};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Workspace {
@@ -84,7 +85,7 @@ impl Scanner {
         });
         Inventory {
             workspace: workspace.clone(),
-            plugins: names.iter().map(|name| workspace.load(name)).collect(),
+            plugins: workspace.load_all(&names),
             config: config.unwrap_or_default(),
             // With no good version to go by, starting servers that the user may have held back is the worse guess.
             settings: settings.unwrap_or_else(Settings::holding_back),
@@ -148,11 +149,38 @@ impl Workspace {
         Ok(names)
     }
 
+    /// Loading is mostly system calls, which cores can make side by side.
+    fn load_all(&self, names: &[String]) -> Vec<Installed> {
+        const WORTH_A_THREAD: usize = 64;
+        let parent = contain::resolve(&self.plugins_dir());
+        let load =
+            |names: &[String]| names.iter().map(|name| self.load_under(parent.as_deref(), name)).collect::<Vec<_>>();
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let mut shares = names.chunks(names.len().div_ceil(cores).max(WORTH_A_THREAD));
+        let own = shares.next().unwrap_or_default();
+        thread::scope(|scope| {
+            let others: Vec<_> =
+                shares.map(|share| (share, thread::Builder::new().spawn_scoped(scope, move || load(share)))).collect();
+            let mut plugins = load(own);
+            for (share, other) in others {
+                // A machine that is out of threads still gets its scan.
+                plugins.extend(other.ok().and_then(|other| other.join().ok()).unwrap_or_else(|| load(share)));
+            }
+            plugins
+        })
+    }
+
     pub fn load(&self, name: &str) -> Installed {
+        self.load_under(None, name)
+    }
+
+    /// `parent` is the plugins folder with its links resolved, which spares each plugin that work.
+    fn load_under(&self, parent: Option<&Path>, name: &str) -> Installed {
         let path = self.plugins_dir().join(name);
         let folder = path.symlink_metadata().ok();
+        let root = parent.filter(|_| folder.as_ref().is_some_and(fs::Metadata::is_dir)).map(|parent| parent.join(name));
         Installed {
-            plugin: plugin::load(&path, self.placement(name)),
+            plugin: plugin::load_with_root(&path, root, self.placement(name)),
             folder_created: folder.as_ref().and_then(|folder| folder.created().ok()?.try_into().ok()),
             folder_identity: folder.as_ref().map(disk::identity),
         }

@@ -1,0 +1,204 @@
+"""Measures, and prints each figure beside its target. A missed target is a result, so it is not an error."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+from statistics import median, quantiles
+
+from managers import Bench
+from sandbox import wait_until
+from terminal import Terminal
+
+BUILD, PEERS, CHOSEN = sys.argv[1], Path(sys.argv[2]), sys.argv[3:]
+ROUNDS = 7
+IDLE_SECONDS = 30
+
+
+def bench(servers, *arguments):
+    return Bench(BUILD, PEERS, servers, arguments)
+
+
+def milliseconds(work):
+    start = time.perf_counter()
+    work()
+    return (time.perf_counter() - start) * 1000
+
+
+def in_turns(rounds, **contenders):
+    """Medians. The contenders take turns, so that a noisy moment falls on all of them."""
+    samples = [[measure() for measure in contenders.values()] for _ in range(rounds)]
+    return dict(zip(contenders, map(median, zip(*samples))))
+
+
+def show(work, unit, figures):
+    print(f"{work}: " + ", ".join(f"{name.replace('_', '-')} {figure:.4g} {unit}" for name, figure in figures.items()), flush=True)
+
+
+def target(what, figure, at_least=0, at_most=float("inf")):
+    wanted = f"at least {at_least}" if at_least else f"at most {at_most}"
+    print(f"  {'met   ' if at_least <= figure <= at_most else 'MISSED'} {what}: {figure:.3g} ({wanted})", flush=True)
+
+
+def resident_mib(pid):
+    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
+
+
+def cpu_seconds(pid):
+    return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+
+
+def watchdog_of(pid):
+    children = [child for path in Path(f"/proc/{pid}/task").glob("*/children") for child in path.read_text().split()]
+    return next(child for child in children if b"--watchdog" in Path(f"/proc/{child}/cmdline").read_bytes())
+
+
+def first_frame(box, *command):
+    start = time.perf_counter()
+    terminal = Terminal(box, *command)
+    terminal.expect("", "p0000")
+    elapsed = (time.perf_counter() - start) * 1000
+    os.killpg(terminal.process.pid, signal.SIGTERM)
+    terminal.finish()
+    return elapsed
+
+
+def printing(box, expected, *command):
+    def run():
+        assert expected.encode() in subprocess.run(command, env=box.env, capture_output=True, check=True).stdout
+
+    return lambda: milliseconds(run)
+
+
+def connecting(servers, manager):
+    with bench(servers) as box:
+        return milliseconds(lambda: manager(box)), resident_mib(box.started[0].pid)
+
+
+def frame():
+    with bench(200) as box:
+        inspector = [box.node_peer("mcp-inspector"), "--tui", "--config", box.config]
+        took = in_turns(ROUNDS, plugdeck=lambda: first_frame(box, box.plugdeck), inspector=lambda: first_frame(box, *inspector))
+    show("First frame, 200 plugins", "ms", took)
+    target("times faster than Inspector", took["inspector"] / took["plugdeck"], at_least=30)
+    target("milliseconds", took["plugdeck"], at_most=50)
+
+
+def listing():
+    with bench(200) as box:
+        install = "import sys, mcptoon.plugin as p; [p.install_plugin(folder, sync_agents=False) for folder in sys.argv[1:]]"
+        subprocess.run([PEERS / "mcptoon/bin/python", "-c", install, *box.workspace.glob("plugins/*")], env=box.env, check=True)
+        took = in_turns(
+            ROUNDS * 3,
+            plugdeck=printing(box, "p0199", box.plugdeck, "list"),
+            mcptoon=printing(box, "p0199", PEERS / "mcptoon/bin/mcptoon", "plugin", "list"),
+            cat=printing(box, "p0199", "cat", *map(str, box.workspace.glob("plugins/*/*.json"))),
+        )
+    show("List 200 plugins", "ms", took)
+    target("times faster than mcptoon", took["mcptoon"] / took["plugdeck"], at_least=15)
+    target("times cat", took["plugdeck"] / took["cat"], at_most=3)
+
+
+def connect():
+    managers = {"plugdeck": Bench.plugdeck_http, "script": Bench.bare_script, "mcp_proxy": Bench.mcp_proxy, "mcp_hub": Bench.mcp_hub}
+    rounds = [{name: connecting(50, manager) for name, manager in managers.items()} for _ in range(ROUNDS)]
+    took, memory = ({name: median(it[name][part] for it in rounds) for name in managers} for part in (0, 1))
+    show("50 servers connected, tools listed", "ms", took)
+    target("times the bare script", took["plugdeck"] / took["script"], at_most=1.5)
+    target("times mcp-proxy", took["plugdeck"] / took["mcp_proxy"], at_most=1)
+    with bench(50) as box:
+        terminal = Terminal(box, box.plugdeck)
+        box.plugdeck_stdio()
+        terminal.drain()
+        pid = terminal.process.pid
+        del memory["script"]
+        show("Memory with those 50", "MiB", memory | {"watchdog": resident_mib(watchdog_of(pid))})
+        target("times mcp-proxy", memory["plugdeck"] / memory["mcp_proxy"], at_most=1)
+        before = cpu_seconds(pid)
+        drawn = terminal.read(IDLE_SECONDS)
+        print(f"The screen idle for {IDLE_SECONDS} s with 50 connected: {len(drawn)} bytes drawn")
+        target("percent of a core", (cpu_seconds(pid) - before) / IDLE_SECONDS * 100, at_most=0.2)
+
+
+def call():
+    for transport, ours, name, theirs in ("HTTP", Bench.plugdeck_http, "mcp_proxy", Bench.mcp_proxy), ("stdio", Bench.plugdeck_stdio, "mcporter", Bench.mcporter):
+        with bench(1) as our_box, bench(1) as their_box:
+
+            def calling(client):
+                tool = client.tools()[0]
+                return lambda: median(milliseconds(lambda: client.call(tool)) for _ in range(100))
+
+            took = in_turns(ROUNDS * 2, plugdeck=calling(ours(our_box)), **{name: calling(theirs(their_box))})
+        show(f"One call over {transport}", "ms", took)
+        target("times the peer", took["plugdeck"] / took[name], at_most=1)
+
+
+def scale():
+    with bench(200) as small, bench(2000) as large:
+        lists = in_turns(ROUNDS, small=printing(small, "p0199", small.plugdeck, "list"), large=printing(large, "p1999", large.plugdeck, "list"))
+        frames = in_turns(ROUNDS, **{name: lambda box=box: first_frame(box, box.plugdeck, "--no-connect") for name, box in (("small", small), ("large", large))})
+    rounds = [{"small": connecting(50, Bench.plugdeck_http), "large": connecting(500, Bench.plugdeck_http)} for _ in range(ROUNDS)]
+    took, memory = ({size: median(it[size][part] for it in rounds) for size in ("small", "large")} for part in (0, 1))
+    for work, unit, figures in ("List 200 and 2,000", "ms", lists), ("First frame, 200 and 2,000", "ms", frames), ("Connect 50 and 500", "ms", took), ("Memory, 50 and 500", "MiB", memory):
+        show(work, unit, figures)
+        target("times the small size", figures["large"] / figures["small"], at_most=11)
+
+
+def key_to_frame(work, terminal, keys):
+    """Each key is timed to the words that show its effect, or with none to the first byte of the frame."""
+
+    def press(key, words):
+        terminal.drain()
+        return milliseconds(lambda: terminal.expect(key, words))
+
+    took = [press(key, words) for key, words in keys]
+    worst = quantiles(took, n=20)[-1]
+    show(work, "ms", {"median": median(took), "95th_percentile": worst})
+    target("milliseconds, 95th percentile", worst, at_most=16)
+    terminal.press("\x03")
+    terminal.finish()
+
+
+def keys():
+    with bench(2000) as box:
+        box.write("plugdeck.json", {"servers": {name: {"start": "manual"} for name in box.names[500:]}})
+        del box.names[500:]
+        for work in "Key to frame, 2,000 plugins and 500 connected", "The same, watching a server flood its log":
+            terminal = Terminal(box, box.plugdeck)
+            terminal.expect("l", "p0000")
+            wait_until("all connect", lambda: terminal.drain() or sum(it["status"] == "connected" for it in box.json("list")["servers"]) == 500)
+            key_to_frame(work, terminal, [("?", "Keys"), ("?", "quit")] * 40)
+            box.plugin("p0000", {"type": "stdio", "command": "bench-server", "args": ["1", "flood"]})
+    with bench(10, "1000") as box:
+        box.write("plugdeck.json", {"servers": {name: {"maxTools": 1000} for name in box.names}})
+        terminal = Terminal(box, box.plugdeck)
+        wait_until("all connect", lambda: terminal.drain() or len(box.json("tools")["tools"]) == 10_000)
+        terminal.expect("T", "echo0")
+        key_to_frame("Search, a key at 10,000 tools", terminal, [(key, "\x1b") for key in ("p7echo12" + "\x7f" * 8) * 5])
+
+
+def lifecycle():
+    def takeover():
+        with bench(50) as box:
+            owner, agent = box.plugdeck_stdio(), box.plugdeck_stdio()
+            tool = agent.tools()[0]
+            owner.process.kill()
+            owner.process.wait()
+            return milliseconds(lambda: wait_until("a call works", lambda: agent.try_call(tool), 0.001))
+
+    def leaving():
+        with bench(500) as box:
+            agent = box.plugdeck_stdio()
+            return milliseconds(lambda: agent.process.communicate())
+
+    took = in_turns(3, takeover=takeover, quit=leaving)
+    show("Takeover with 50 servers, and quit with 500", "ms", took)
+    target("seconds until calls work again", took["takeover"] / 1000, at_most=2)
+    target("seconds to quit", took["quit"] / 1000, at_most=3)
+
+
+PARTS = {"frame": frame, "list": listing, "connect": connect, "call": call, "scale": scale, "keys": keys, "lifecycle": lifecycle}
+for part in CHOSEN or PARTS:
+    PARTS[part]()
