@@ -22,6 +22,7 @@ pub fn replace(path: &Path, content: &[u8], access: Access) -> anyhow::Result<()
     // A linked file, as dotfile managers make them, stays a link.
     let target = crate::contain::resolve(path).unwrap_or_else(|| path.to_owned());
     let write = || {
+        #[cfg_attr(not(unix), expect(unused_mut))]
         let mut builder = tempfile::Builder::new();
         let kept = fs::metadata(&target).ok().filter(|_| access == Access::Usual).map(|file| file.permissions());
         #[cfg(unix)]

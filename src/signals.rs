@@ -4,6 +4,7 @@
 pub enum Ending {
     /// From the keyboard, which reaches an editor that plugdeck has started as well.
     Interrupt,
+    #[cfg_attr(windows, expect(dead_code, reason = "Windows has no such signal"))]
     Terminate,
     Hangup,
 }
