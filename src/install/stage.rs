@@ -95,7 +95,12 @@ fn narrow(folder: PathBuf, source: Source) -> anyhow::Result<(PathBuf, Source)> 
         [] if folder.join("package.json").exists() => return Ok((folder, source)),
         [] => bail!("{source} has no plugin manifest, such as plugin.json, .claude-plugin/plugin.json or package.json"),
         [only] => only,
-        _ => bail!("{source} holds {} plugins; choose one with --path:\n  {}", inner.len(), inner.join("\n  ")),
+        // The screen has no flags, so the advice is the form that works in both places.
+        _ => bail!(
+            "{source} holds {} plugins:\n  {}\nChoose one by adding `#:FOLDER` to the source",
+            inner.len(),
+            inner.join("\n  ")
+        ),
     };
     let path = folder.join(only);
     let source = match source {

@@ -4,6 +4,7 @@
 //! result. It draws only when something has changed.
 
 mod jobs;
+mod keyboard;
 mod keys;
 mod model;
 mod terminal;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 
 use anyhow::anyhow;
 use futures::FutureExt;
+use keyboard::Input;
 use model::{App, Errand};
 use terminal::Terminal;
 pub use terminal::restore as restore_terminal;
@@ -48,10 +50,7 @@ async fn event_loop(handle: Handle, context: Arc<Context>) -> anyhow::Result<u8>
         tokio::select! {
             biased;
             signal = signals.next() => ending = Some(signal),
-            event = terminal.next_event() => match event {
-                Some(event) => app.on_event(event),
-                None => app.stop(),
-            },
+            input = terminal.keyboard.next() => take_input(&mut app, input),
             changed = snapshots.changed() => match changed {
                 Ok(()) => app.on_snapshot(),
                 Err(_) => return handle.ended().await.map_or(Ok(exit_code), |reason| Err(anyhow!(reason))),
@@ -61,9 +60,9 @@ async fn event_loop(handle: Handle, context: Arc<Context>) -> anyhow::Result<u8>
         }
         // Keys that came together are drawn once.
         while app.errand.is_none()
-            && let Some(event) = terminal.ready_event()
+            && let Some(input) = terminal.keyboard.ready()
         {
-            app.on_event(event);
+            take_input(&mut app, input);
         }
         if snapshots.has_changed().unwrap_or(false) {
             snapshots.mark_unchanged();
@@ -89,6 +88,13 @@ async fn event_loop(handle: Handle, context: Arc<Context>) -> anyhow::Result<u8>
             }
             app.stop();
         }
+    }
+}
+
+fn take_input(app: &mut App, input: Input) {
+    match input {
+        Input::Event(event) => app.on_event(event),
+        Input::Gone => app.stop(),
     }
 }
 

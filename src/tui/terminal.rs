@@ -6,15 +6,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, ensure};
 use crossterm::clipboard::CopyToClipboard;
-use crossterm::event::{
-    DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture, Event, EventStream,
-};
+use crossterm::event::{DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture};
 use crossterm::terminal::{Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute};
-use futures::StreamExt;
 use ratatui::Frame;
 use ratatui::backend::CrosstermBackend;
 
+use super::keyboard::Keyboard;
 use crate::host::Host;
 use crate::signals::{Ending, Signals};
 use crate::text;
@@ -40,8 +38,7 @@ fn take() -> io::Result<()> {
 pub struct Terminal {
     /// Never dropped: ratatui would then write to a terminal that may be gone, and panic on stderr.
     screen: std::mem::ManuallyDrop<ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>>,
-    /// `None` while another program has the keyboard, or once it is gone.
-    events: Option<EventStream>,
+    pub keyboard: Keyboard,
 }
 
 pub struct Editing {
@@ -54,27 +51,11 @@ impl Terminal {
     pub fn open() -> anyhow::Result<Self> {
         take().context("cannot set up the terminal")?;
         let screen = ratatui::Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout())))?;
-        Ok(Self { screen: std::mem::ManuallyDrop::new(screen), events: Some(EventStream::new()) })
+        Ok(Self { screen: std::mem::ManuallyDrop::new(screen), keyboard: Keyboard::open()? })
     }
 
     pub fn draw(&mut self, paint: impl FnOnce(&mut Frame<'_>)) -> io::Result<()> {
         self.screen.draw(paint).map(drop)
-    }
-
-    /// `None`, once, when the keyboard is gone.
-    pub async fn next_event(&mut self) -> Option<Event> {
-        let Some(events) = &mut self.events else { return std::future::pending().await };
-        let event = events.next().await.and_then(Result::ok);
-        if event.is_none() {
-            self.events = None;
-        }
-        event
-    }
-
-    pub fn ready_event(&mut self) -> Option<Event> {
-        self.events.as_ref()?;
-        crossterm::event::poll(std::time::Duration::ZERO).ok().filter(|is_ready| *is_ready)?;
-        crossterm::event::read().ok()
     }
 
     /// Asks the terminal to set the clipboard, which also works over SSH.
@@ -83,7 +64,7 @@ impl Terminal {
     }
 
     fn hand_over(&mut self) {
-        self.events = None;
+        self.keyboard.pause();
         restore();
     }
 
@@ -91,8 +72,7 @@ impl Terminal {
         take()?;
         // The screen was cleared, so the next frame must be drawn against an empty one.
         self.screen.swap_buffers();
-        self.events = Some(EventStream::new());
-        Ok(())
+        Ok(self.keyboard.resume()?)
     }
 
     #[cfg(unix)]

@@ -4,7 +4,7 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use crate::support::screen::Screen;
-use crate::support::{Sandbox, fixture, send_signal, wait_until};
+use crate::support::{PLUGDECK, Sandbox, fixture, send_signal, wait_until};
 
 /// A server behind `sh -c` that ignores the end of its input and SIGTERM, with a child that does too.
 fn stubborn(child: &str) -> (Sandbox, Screen) {
@@ -101,4 +101,29 @@ fn two_hundred_servers_start_under_a_low_limit_on_files() {
     sandbox.plugin("p", (0..200).map(|number| (format!("s{number}"), fixture("name=p quiet"))).collect());
     sandbox.run_after("ulimit -Sn 256", &["check"]).exits(0, "200 of 200 servers connected");
     assert!(sandbox.alive("p").is_empty());
+}
+
+#[test]
+fn closing_the_terminal_ends_everything_with_or_without_a_signal() {
+    for sends_hangup in [true, false] {
+        let sandbox = Sandbox::new();
+        sandbox.fixture_plugin("p", "");
+        let pty = portable_pty::native_pty_system().openpty(portable_pty::PtySize::default()).unwrap();
+        let mut command = sandbox.terminal_command(PLUGDECK, &[]);
+        command.set_controlling_tty(sends_hangup);
+        let mut plugdeck = pty.slave.spawn_command(command).unwrap();
+        sandbox.await_event("p tools/list");
+        drop(pty);
+        wait_until("plugdeck exits", || plugdeck.try_wait().unwrap().is_some());
+        wait_until("its server is gone", || sandbox.alive("p").is_empty());
+    }
+}
+
+#[test]
+fn half_an_escape_sequence_does_not_freeze_the_screen() {
+    let sandbox = Sandbox::new();
+    let mut screen = sandbox.screen(80, 24, &[]);
+    screen.press("j\x1b[1;");
+    sandbox.fixture_plugin("p", "");
+    screen.wait_for("● connected");
 }

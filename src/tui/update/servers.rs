@@ -106,7 +106,7 @@ impl App {
         let schema = super::forms::all_required(properties);
         let mut form = Form::new(
             format!("Settings of {id}"),
-            "Saved in plugdeck.json.",
+            "These are kept in plugdeck.json.",
             schema,
             Purpose::Settings(id.clone(), current.clone()),
         );

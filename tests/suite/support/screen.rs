@@ -27,16 +27,20 @@ impl Sandbox {
         screen
     }
 
-    pub fn terminal(&self, columns: u16, rows: u16, program: &str, arguments: &[&str]) -> Screen {
-        let pty =
-            portable_pty::native_pty_system().openpty(PtySize { rows, cols: columns, ..PtySize::default() }).unwrap();
+    pub fn terminal_command(&self, program: &str, arguments: &[&str]) -> CommandBuilder {
         let mut command = CommandBuilder::new(program);
         command.env_clear();
         self.env.iter().for_each(|(name, value)| command.env(name, value));
         command.env("TERM", "xterm-256color");
         command.args(arguments);
         command.cwd(&self.home);
-        let child = pty.slave.spawn_command(command).unwrap();
+        command
+    }
+
+    pub fn terminal(&self, columns: u16, rows: u16, program: &str, arguments: &[&str]) -> Screen {
+        let pty =
+            portable_pty::native_pty_system().openpty(PtySize { rows, cols: columns, ..PtySize::default() }).unwrap();
+        let child = pty.slave.spawn_command(self.terminal_command(program, arguments)).unwrap();
         let output = Arc::new(Mutex::new((
             vt100::Parser::new(rows.try_into().unwrap(), columns.try_into().unwrap(), 0),
             Vec::new(),
