@@ -14,7 +14,7 @@ from terminal import Terminal
 
 BUILD, PEERS, CHOSEN = sys.argv[1], Path(sys.argv[2]), sys.argv[3:]
 ROUNDS = 7
-IDLE_SECONDS = 30
+IDLE_SECONDS = 25
 
 
 def bench(servers, *arguments):
@@ -110,6 +110,7 @@ def connect():
     target("times mcp-proxy", took["plugdeck"] / took["mcp_proxy"], at_most=1)
     with bench(50) as box:
         terminal = Terminal(box, box.plugdeck)
+        terminal.expect("", "p0000")
         box.plugdeck_stdio()
         terminal.drain()
         pid = terminal.process.pid
@@ -117,7 +118,8 @@ def connect():
         show("Memory with those 50", "MiB", memory | {"watchdog": resident_mib(watchdog_of(pid))})
         target("times mcp-proxy", memory["plugdeck"] / memory["mcp_proxy"], at_most=1)
         before = cpu_seconds(pid)
-        drawn = terminal.read(IDLE_SECONDS)
+        time.sleep(IDLE_SECONDS)
+        drawn = terminal.read(0)
         print(f"The screen idle for {IDLE_SECONDS} s with 50 connected: {len(drawn)} bytes drawn")
         target("percent of a core", (cpu_seconds(pid) - before) / IDLE_SECONDS * 100, at_most=0.2)
 
@@ -174,6 +176,7 @@ def keys():
     with bench(10, "1000") as box:
         box.write("plugdeck.json", {"servers": {name: {"maxTools": 1000} for name in box.names}})
         terminal = Terminal(box, box.plugdeck)
+        terminal.expect("", "p0000")
         wait_until("all connect", lambda: terminal.drain() or len(box.json("tools")["tools"]) == 10_000)
         terminal.expect("T", "echo0")
         key_to_frame("Search, a key at 10,000 tools", terminal, [(key, "\x1b") for key in ("p7echo12" + "\x7f" * 8) * 5])

@@ -1,6 +1,7 @@
 """The same servers, declared for each manager and started through it."""
 
 import json
+import urllib.error
 import urllib.request
 
 from clients import HELLO, INITIALIZED, Http, Stdio
@@ -46,11 +47,14 @@ class Bench(Sandbox):
 
     def mcp_hub(self):
         def connected():
-            with urllib.request.urlopen(f"http://127.0.0.1:{self.port}/api/servers") as response:
-                return sum(bool(server["capabilities"]["tools"]) for server in json.load(response)["servers"])
+            try:
+                with urllib.request.urlopen(f"http://127.0.0.1:{self.port}/api/servers") as response:
+                    return sum(bool(server["capabilities"]["tools"]) for server in json.load(response)["servers"])
+            except urllib.error.URLError:  # It refuses, and then answers 500, while it starts.
+                return 0
 
         self.start(self.node_peer("mcp-hub"), "--port", self.port, "--config", self.config)
-        wait_until("every tool is listed", lambda: is_listening(self.port) and connected() == len(self.names), 0.01)
+        wait_until("every tool is listed", lambda: connected() == len(self.names), 0.01)
 
     def mcporter(self):
         """Its bridge needs its daemon, which runs in the foreground here so that it ends with the sandbox."""

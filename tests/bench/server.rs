@@ -26,7 +26,7 @@ fn main() -> std::io::Result<()> {
         let (Some(id), Some(method)) = (field(&line, "id"), field(&line, "method")) else { continue };
         let answer = match method.trim_matches('"') {
             "initialize" => concat!(
-                r#""result":{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"#,
+                r#""result":{"protocolVersion":"2025-03-26","capabilities":{"tools":{}},"#,
                 r#""serverInfo":{"name":"bench","version":"1"}}"#
             ),
             "tools/list" => &tools(count),
