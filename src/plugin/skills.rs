@@ -127,7 +127,9 @@ impl Field {
 
 /// The top-level fields. They are read as events, since building the tree would expand aliases without bound.
 fn front_matter(content: &str) -> Result<BTreeMap<String, Field>, Fault> {
-    let mut lines = content.lines();
+    let content = content.replace("\r\n", "\n");
+    // YAML takes a bare carriage return as a line break too.
+    let mut lines = content.split(['\n', '\r']);
     let is_fence = |line: &str| line.trim_end() == "---";
     if !lines.next().is_some_and(is_fence) || !lines.clone().any(is_fence) {
         let help = "start the file with `name` and `description` between two `---` lines";

@@ -148,3 +148,11 @@ fn whatever_a_file_holds_each_entry_loads_or_is_explained() {
     });
     outcome.unwrap();
 }
+
+#[test]
+fn a_skill_may_end_its_lines_in_carriage_returns() {
+    let sandbox = Sandbox::new();
+    sandbox.fixture_plugin("p", "");
+    sandbox.write("plugins/p/skills/s/SKILL.md", "---\rname: s\rdescription: d\r---\r");
+    assert_eq!(sandbox.list()["plugins"][0]["skills"], json!(["s"]));
+}
