@@ -138,3 +138,11 @@ fn space_on_a_server_of_config_json_writes_its_enabled() {
     assert_eq!(sandbox.read_json("config.json")["mcp"]["servers"]["mine"]["enabled"], false);
     screen.expect(" ", "mine … ● connected");
 }
+
+#[test]
+fn a_long_name_in_the_catalog_keeps_its_end() {
+    let sandbox = Sandbox::new();
+    sandbox.fixture_plugin("a-plugin-with-quite-a-long-name", "");
+    let mut screen = sandbox.screen(100, 24, &[]);
+    screen.expect("", "● connected").expect("T", "[x] … long-name__echo … low");
+}

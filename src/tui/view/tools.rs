@@ -25,10 +25,14 @@ fn row(item: &Item, name: &str, width: u16) -> Vec<Span<'static>> {
         Some(LeftOut::OverCap(_) | LeftOut::OverGlobalCap(_)) => (span("[-] ", theme::FAINT), "over cap", theme::FAINT),
     };
     let note_style = if item.left_out.is_none() { theme::risk(item.risk) } else { theme::FAINT };
+    let room = usize::from(width).saturating_sub(22);
+    // Names from one server start alike, so it is the end that must show.
+    let excess = name.len().saturating_sub(room);
+    let shortened = name.get(excess + 1..).filter(|_| excess > 0 && name.is_ascii()).map(|end| format!("…{end}"));
     let size = format!("{:>7}", rough(item.tool.estimated_tokens()));
     vec![
         mark,
-        cell(name, usize::from(width).saturating_sub(22), style),
+        cell(shortened.as_deref().unwrap_or(name), room, style),
         span(&format!("{note:>9}"), note_style),
         span(&size, theme::FAINT),
     ]
