@@ -19,7 +19,7 @@ const BUILD_PRODUCTS: [&str; 5] = [".git", "__pycache__", "node_modules", ".venv
 pub const VELLUM_USER_DATA: [&str; 2] = ["data", "config.json"];
 
 /// What in a plugin's folder is its user's and not its release's.
-pub fn user_data(format: Option<Format>) -> &'static [&'static str] {
+fn user_data(format: Option<Format>) -> &'static [&'static str] {
     if format == Some(Format::Vellum) { &VELLUM_USER_DATA } else { &[] }
 }
 
@@ -95,6 +95,20 @@ pub fn share(from: &Path, to: &Path) -> anyhow::Result<()> {
         outcome.map_err(failed("keep", &original))?;
     }
     Ok(())
+}
+
+/// Moves over the files of `old` that `new` lacks, or has an older version of.
+pub fn adopt_newer(old: &Path, new: &Path) {
+    let modified = |path: &Path| path.symlink_metadata().and_then(|metadata| metadata.modified()).ok();
+    if old.is_dir() && !old.is_symlink() && new.is_dir() {
+        fs::read_dir(old)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .for_each(|it| adopt_newer(&it.path(), &new.join(it.file_name())));
+    } else if modified(old) > modified(new) {
+        let _ = fs::rename(old, new);
+    }
 }
 
 /// A digest of the release's own files.

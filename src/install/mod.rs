@@ -18,7 +18,7 @@ use anyhow::{Context as _, bail, ensure};
 use preview::{Fact, Mark};
 use source::Wanted;
 use stage::Staged;
-use transaction::{Stage, Transaction};
+use transaction::{Stage, Transaction, UserData};
 
 use crate::mcp::Context;
 use crate::plan::Outline;
@@ -46,7 +46,7 @@ pub struct Proposal {
     record: Record,
     /// The record that must still be there, or still be absent.
     replaces: Option<Record>,
-    holds_user_data: bool,
+    user_data: UserData,
     _stage: Option<Arc<Stage>>,
 }
 
@@ -102,7 +102,7 @@ impl Installer {
             overwrites_edits: false,
             record: Record { installed_at: jiff::Timestamp::now(), release, previous: None },
             replaces: None,
-            holds_user_data: !files::user_data(plugin.about.format).is_empty(),
+            user_data: UserData::between(None, plugin.about.format),
             name: plugin.about.name,
             incoming: plugin.about.path,
             _stage: Some(stage),
@@ -182,7 +182,7 @@ impl Installer {
             overwrites_edits,
             record: next,
             replaces: Some(record),
-            holds_user_data: [&old, &new].iter().any(|plugin| !files::user_data(plugin.about.format).is_empty()),
+            user_data: UserData::between(old.about.format, new.about.format),
             name: old.about.name,
             incoming: new.about.path,
             _stage: None,
@@ -192,7 +192,7 @@ impl Installer {
     /// Carries a proposal out. `disables` applies to a first install; an update keeps the switch as it is.
     pub async fn accept(&self, proposal: Proposal, disables: bool) -> anyhow::Result<()> {
         self.transact(move |transaction, installer| {
-            let Proposal { name, incoming, record, replaces, holds_user_data, .. } = &proposal;
+            let Proposal { name, incoming, record, replaces, user_data, .. } = &proposal;
             let current = Records::read(&installer.workspace)?.plugins.remove(name);
             if replaces.is_some() {
                 ensure!(current == *replaces, "another command changed {name} meanwhile; run this one again");
@@ -203,7 +203,7 @@ impl Installer {
                     std::fs::write(incoming.join(SENTINEL), "").map_err(disk::failed("write in", incoming))?;
                 }
             }
-            transaction.place(name, incoming, record.clone(), *holds_user_data)
+            transaction.place(name, incoming, record.clone(), *user_data)
         })
         .await
     }
@@ -219,8 +219,7 @@ impl Installer {
         self.transact(move |transaction, installer| {
             Records::read(&installer.workspace)?;
             let plugin = installer.workspace.load(&name).plugin.about;
-            // A plugin whose manifest is broken does not say its format, and its data must not be lost over that.
-            transaction.withdraw(&name, purges, plugin.format.is_none() || !files::user_data(plugin.format).is_empty())
+            transaction.withdraw(&name, purges, UserData::between(plugin.format, None))
         })
         .await?;
         servers_stopped.await;

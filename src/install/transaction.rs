@@ -1,6 +1,7 @@
 //! The only code that changes `plugins/`. One rename decides each change; a note written before it lets the next
 //! command finish or undo whatever a kill interrupts.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -12,7 +13,7 @@ use super::files::{self, VELLUM_USER_DATA};
 use crate::auth::Vault;
 use crate::disk::{self, Access, failed};
 use crate::host::Host;
-use crate::plugin::SENTINEL;
+use crate::plugin::{Format, SENTINEL};
 use crate::workspace::Workspace;
 use crate::workspace::records::{Record, Records};
 
@@ -22,9 +23,30 @@ const KEPT: &str = ".kept-from-plugin";
 #[derive(Serialize, Deserialize)]
 struct Pending {
     name: String,
-    /// Whether the plugin's folder holds data of its user's.
-    holds_user_data: bool,
+    user_data: UserData,
     change: Change,
+}
+
+/// Where the user's data lies, before and after a change: the `vellum` format keeps it in the plugin's folder.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum UserData {
+    Outside,
+    Inside,
+    MovesOut,
+    MovesIn,
+}
+
+impl UserData {
+    /// A format is `None` where there is no plugin, or its manifest is too broken to tell.
+    pub fn between(old: Option<Format>, new: Option<Format>) -> Self {
+        let is_inside = |format: Format| format == Format::Vellum;
+        match (old.map(is_inside), new.map(is_inside)) {
+            (Some(true), Some(false)) => Self::MovesOut,
+            (Some(false), Some(true)) => Self::MovesIn,
+            (Some(false), _) | (None, Some(false)) => Self::Outside,
+            _ => Self::Inside,
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -93,13 +115,13 @@ impl<'a> Transaction<'a> {
     }
 
     /// Makes `incoming` the plugin `name`, with the switch and the data of the one that it replaces.
-    pub fn place(&self, name: &str, incoming: &Path, record: Record, holds_user_data: bool) -> anyhow::Result<()> {
+    pub fn place(&self, name: &str, incoming: &Path, record: Record, user_data: UserData) -> anyhow::Result<()> {
         let installed = self.installed(name);
         let replaces = installed.symlink_metadata().is_ok();
         if replaces {
             self.carry(&installed, incoming, &[SENTINEL, "install-meta.json"], true)?;
         }
-        if holds_user_data && !incoming.is_symlink() {
+        if user_data == UserData::Inside && !incoming.is_symlink() {
             self.carry(
                 &if replaces { installed.clone() } else { self.kept(name) },
                 incoming,
@@ -111,7 +133,7 @@ impl<'a> Transaction<'a> {
         let identity = disk::identity(&incoming.symlink_metadata().map_err(failed("read", incoming))?);
         let relative = incoming.strip_prefix(self.workspace.private_dir())?.to_owned();
         let change = Change::Place { incoming: relative, identity, record: Box::new(record) };
-        self.note(&Pending { name: name.to_owned(), holds_user_data, change })?;
+        self.note(&Pending { name: name.to_owned(), user_data, change })?;
         let swapped = if replaces { self.swap(incoming, &installed) } else { fs::rename(incoming, &installed) };
         self.step();
         let finished = self.recover();
@@ -119,8 +141,8 @@ impl<'a> Transaction<'a> {
     }
 
     /// Takes the plugin out of `plugins/`. The next transaction deletes it, by when its servers have stopped.
-    pub fn withdraw(&self, name: &str, purges: bool, holds_user_data: bool) -> anyhow::Result<()> {
-        self.note(&Pending { name: name.to_owned(), holds_user_data, change: Change::Remove { purges } })?;
+    pub fn withdraw(&self, name: &str, purges: bool, user_data: UserData) -> anyhow::Result<()> {
+        self.note(&Pending { name: name.to_owned(), user_data, change: Change::Remove { purges } })?;
         let installed = self.installed(name);
         let moved = fs::rename(&installed, self.private("removed")).map_err(failed("remove", &installed));
         self.step();
@@ -172,20 +194,51 @@ impl<'a> Transaction<'a> {
             fs::rename(&old, &previous).map_err(failed("keep", &previous))?;
         }
         self.step();
-        if pending.holds_user_data && !installed.is_symlink() {
-            // What a running server wrote just before the swap is still in the old folder.
-            for name in VELLUM_USER_DATA {
-                adopt_newer(&previous.join(name), &installed.join(name));
-                disk::remove(&previous.join(name))?;
-            }
-            if record.previous.is_none() {
-                disk::remove(&self.kept(&pending.name))?;
-            }
+        if !installed.is_symlink() {
+            self.settle_data(pending, record)?;
         }
         self.step();
         let mut records = Records::read(self.workspace)?;
         records.plugins.insert(pending.name.clone(), record.clone());
         records.write(self.workspace)
+    }
+
+    /// Leaves the user's data where the version that has just been swapped in looks for it.
+    fn settle_data(&self, Pending { name, user_data, .. }: &Pending, record: &Record) -> anyhow::Result<()> {
+        let (installed, previous, kept) = (self.installed(name), self.previous(name), self.kept(name));
+        let outside = self.workspace.placement(name).data_dir();
+        let [data, config] = VELLUM_USER_DATA;
+        match user_data {
+            UserData::Outside => Ok(()),
+            UserData::Inside => {
+                // What a running server wrote just before the swap is still in the old folder.
+                for part in VELLUM_USER_DATA {
+                    files::adopt_newer(&previous.join(part), &installed.join(part));
+                    disk::remove(&previous.join(part))?;
+                }
+                if record.previous.is_none() { disk::remove(&kept) } else { Ok(()) }
+            }
+            UserData::MovesOut => {
+                self.move_data(&previous.join(data), &outside, |_| true)?;
+                self.move_data(&previous, &kept, |file| file == config)
+            }
+            UserData::MovesIn => {
+                self.move_data(&outside, &installed.join(data), |file| file != KEPT)?;
+                self.move_data(&kept, &installed, |file| file == config)
+            }
+        }
+    }
+
+    /// Moves the chosen entries of one folder into another, over any of their names.
+    fn move_data(&self, from: &Path, to: &Path, is_chosen: impl Fn(&OsStr) -> bool) -> anyhow::Result<()> {
+        for entry in fs::read_dir(from).into_iter().flatten().flatten().filter(|entry| is_chosen(&entry.file_name())) {
+            let place = to.join(entry.file_name());
+            disk::create_folder(to, Access::Usual)?;
+            disk::remove(&place)?;
+            fs::rename(entry.path(), &place).map_err(failed("move data to", &place))?;
+            self.step();
+        }
+        Ok(())
     }
 
     fn finish_removing(&self, pending: &Pending, purges: bool) -> anyhow::Result<()> {
@@ -195,14 +248,8 @@ impl<'a> Transaction<'a> {
         }
         if purges {
             disk::remove(&self.workspace.placement(name).data_dir())?;
-        } else if pending.holds_user_data && !removed.is_symlink() {
-            for part in VELLUM_USER_DATA.into_iter().filter(|part| removed.join(part).symlink_metadata().is_ok()) {
-                let kept = self.kept(name);
-                disk::create_folder(&kept, Access::Usual)?;
-                disk::remove(&kept.join(part))?;
-                fs::rename(removed.join(part), kept.join(part)).map_err(failed("keep data in", &kept))?;
-                self.step();
-            }
+        } else if pending.user_data == UserData::Inside && !removed.is_symlink() {
+            self.move_data(&removed, &self.kept(name), |file| VELLUM_USER_DATA.iter().any(|part| file == *part))?;
         }
         disk::remove(&self.previous(name))?;
         self.step();
@@ -273,19 +320,5 @@ impl<'a> Transaction<'a> {
         {
             std::process::exit(137);
         }
-    }
-}
-
-/// Moves over the files of `old` that `new` lacks, or has an older version of.
-fn adopt_newer(old: &Path, new: &Path) {
-    let modified = |path: &Path| path.symlink_metadata().and_then(|metadata| metadata.modified()).ok();
-    if old.is_dir() && !old.is_symlink() && new.is_dir() {
-        fs::read_dir(old)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .for_each(|it| adopt_newer(&it.path(), &new.join(it.file_name())));
-    } else if modified(old) > modified(new) {
-        let _ = fs::rename(old, new);
     }
 }

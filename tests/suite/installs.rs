@@ -271,3 +271,31 @@ fn records_of_a_later_format_are_left_alone() {
     sandbox.run(&["install", "./p", "--yes"]).exits(1, "upgrade plugdeck");
     assert!(sandbox.read("plugdeck-installs.json") == r#"{"version": 2}"# && !sandbox.exists("plugins/p"));
 }
+
+#[test]
+#[cfg(debug_assertions)]
+fn data_follows_a_plugin_into_another_format_and_back_also_when_killed() {
+    for step in 0.. {
+        let sandbox = Sandbox::new();
+        vellum_release(&sandbox, "1");
+        sandbox.run(&["install", "./p", "--yes"]).succeeds();
+        sandbox.write("plugins/p/data/db", "mine");
+        sandbox.write("plugins/p/config.json", "mine");
+        sandbox.plugin_at("../p", "p", "2", json!({}));
+        let die = format!("export PLUGDECK_DIE_AT_STEP={step}");
+        let mut was_killed = sandbox.run_after(&die, &["update", "--yes"]).code == 137;
+        sandbox.run(&["update", "--yes"]).succeeds();
+        assert_eq!(sandbox.version("p") + &sandbox.read("plugin-data/p/db"), "2mine", "at {step}");
+
+        sandbox.write("plugin-data/p/db", "newer");
+        was_killed |= sandbox.run_after(&die, &["rollback", "p"]).code == 137;
+        if sandbox.version("p") == "2" {
+            sandbox.run(&["rollback", "p"]).succeeds();
+        }
+        let kept = sandbox.read("plugins/p/data/db") + &sandbox.read("plugins/p/config.json");
+        assert_eq!(sandbox.version("p") + &kept, "1newermine", "at {step}");
+        if !was_killed {
+            return assert!(step > 5);
+        }
+    }
+}
