@@ -85,7 +85,7 @@ impl Slot {
                 anyhow::ensure!(http::HeaderName::try_from(name).is_ok(), "that is not an HTTP header's name");
                 anyhow::ensure!(!crate::server::address::is_client_header(name), "plugdeck writes `{name}` itself");
                 anyhow::ensure!(
-                    http::HeaderValue::from_str(value).is_ok(),
+                    http::HeaderValue::from_bytes(value.as_bytes()).is_ok(),
                     "a header's value must be one line of text"
                 );
             }

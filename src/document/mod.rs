@@ -51,14 +51,10 @@ impl Document {
 
     pub fn parse(path: &Path, text: String) -> Result<Self, Problem> {
         let source = Source { path: path.to_owned(), text, line_starts: OnceCell::new(), masked: OnceCell::new() };
-        // serde_json decides what is JSON, and bounds the nesting; the second parser only adds positions.
-        if let Err(error) = serde_json::from_str::<serde_json::Value>(&source.text) {
-            return Err(Box::new(source.syntax_error(&error)));
-        }
-        let tree = jsonc_parser::parse_to_ast(&source.text, &Default::default(), &Default::default());
-        let Some(value) = tree.ok().and_then(|tree| tree.value) else {
-            return Err(Box::new(Diagnostic::error(Code::JsonSyntax, path, "this is not JSON", "correct the syntax")));
-        };
+        // serde_json decides what is JSON. The second parser is laxer, but keeps positions and bounds the nesting.
+        let is_json = serde_json::from_str::<serde::de::IgnoredAny>(&source.text).is_ok();
+        let tree = is_json.then(|| jsonc_parser::parse_to_ast(&source.text, &Default::default(), &Default::default()));
+        let Some(value) = tree.and_then(|tree| tree.ok()?.value) else { return Err(Box::new(source.syntax_error())) };
         let mut repeated = Vec::new();
         let root = Node::from_syntax(value, &mut repeated);
         Ok(Self { source, root, repeated })
@@ -109,11 +105,15 @@ impl Source {
         Diagnostic { line: Some(line), column: Some(column), excerpt: Some(excerpt), ..diagnostic }
     }
 
-    fn syntax_error(&self, error: &serde_json::Error) -> Diagnostic {
+    fn syntax_error(&self) -> Diagnostic {
         let problem = |message: &str, help: &str| Diagnostic::error(Code::JsonSyntax, &self.path, message, help);
         if self.text.trim().is_empty() {
             return problem("the file is empty", "write a JSON object in it, or delete it");
         }
+        // Only a full parse names the fault precisely.
+        let Err(error) = serde_json::from_str::<serde_json::Value>(&self.text) else {
+            return problem("this is not JSON", "correct the syntax");
+        };
         let line_start = self.line_starts().get(error.line().saturating_sub(1)).copied().unwrap_or(0);
         let mut offset = self.text.floor_char_boundary(line_start + error.column().saturating_sub(1));
         let (before, rest) = self.text.split_at(offset);
@@ -133,7 +133,7 @@ impl Source {
         } else if error.is_eof() {
             problem("the file ends before its JSON does", "close the open string, list or object")
         } else if described.starts_with("recursion limit") {
-            problem("the JSON is nested more than 128 levels deep", "flatten it")
+            problem("the JSON is nested too deeply", "flatten it")
         } else {
             problem(&format!("this is not JSON: {described}"), "correct the syntax at this place")
         };

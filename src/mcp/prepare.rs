@@ -83,7 +83,8 @@ fn headers(remote: &Remote, given: &Given<'_>, redactor: &Redactor) -> Result<He
     for header in declared.chain(stored) {
         let (name, value) = header?;
         redactor.hide_declared(&value);
-        let (Ok(parsed_name), Ok(mut parsed)) = (HeaderName::try_from(name), HeaderValue::try_from(value.trim()))
+        let (Ok(parsed_name), Ok(mut parsed)) =
+            (HeaderName::try_from(name), HeaderValue::from_bytes(value.trim().as_bytes()))
         else {
             let cause = format!("the value given for the header `{name}` is not one line of text");
             return Err(Failure::new(Remedy::Credentials, cause, "give it again"));

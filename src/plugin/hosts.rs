@@ -31,6 +31,10 @@ const OTHER_PARTS: [(&str, &str, &[&str]); 7] = [
     ("output styles", "outputStyles", &["output-styles"]),
 ];
 
+pub fn has_manifest_in_subfolder(folder: &Folder) -> bool {
+    MANIFESTS.iter().any(|(_, manifest)| manifest.contains('/') && folder.has(manifest))
+}
+
 /// The first manifest that declares servers, else the first valid one, else the first.
 pub fn read(folder: &Folder, placement: Placement<'_>) -> Option<Reading> {
     let mut readings = Vec::new();
@@ -61,6 +65,9 @@ pub fn read(folder: &Folder, placement: Placement<'_>) -> Option<Reading> {
 
 fn read_manifest(folder: &Folder, mut reading: Reading, placement: Placement<'_>) -> Reading {
     let Some(manifest) = folder.document_or_report(reading.manifest, &mut reading.diagnostics) else { return reading };
+    if reading.manifest == "plugin.json" && manifest.root.get("$schema").is_some() {
+        return reading;
+    }
     let mut report = Report::new(&manifest, &mut reading.diagnostics);
     // Codex alone takes the folder's name when the manifest has none.
     if let Some(root) = report.root()

@@ -4,6 +4,7 @@
 
 pub mod entry;
 mod folder;
+mod front_matter;
 mod hosts;
 mod skills;
 mod standard;

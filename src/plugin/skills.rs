@@ -1,13 +1,11 @@
 //! Finds a plugin's skills, and checks their front matter against the Agent Skills specification.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use yaml_rust2::parser::{Event, Parser};
-use yaml_rust2::scanner::TScalarStyle;
 
 use super::folder::Folder;
+use super::front_matter::{self, Fault, Field, Fields};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::{document, text};
 
@@ -27,9 +25,6 @@ pub enum Rules {
     /// As other hosts do: any readable `SKILL.md` counts, and `place` may itself be a skill.
     Lenient,
 }
-
-/// A cause and its fix.
-type Fault = (String, &'static str);
 
 pub fn discover(folder: &Folder, place: &str, rules: Rules, diagnostics: &mut Vec<Diagnostic>) -> Vec<Skill> {
     if place == "skills" && !folder.has(place) {
@@ -65,10 +60,16 @@ fn skill_folders(folder: &Folder, place: &str, rules: Rules) -> Result<Vec<Strin
         let message = format!("no skills are read from `{place}`: {}", text::cause(&error));
         Diagnostic::error(Code::FileUnreadable, &path, message, "make it a folder with one subfolder for each skill")
     })?;
-    let holding_a_skill = listing.flatten().filter(|entry| entry.path().join(SKILL_FILE).is_file());
+    let holding_a_skill = listing.flatten().filter(|entry| holds_skill_file(&entry.path()));
     let mut found: Vec<_> = holding_a_skill.map(|entry| format!("{place}/{}", entry.file_name().display())).collect();
     found.sort();
     Ok(found)
+}
+
+/// The name must be exact, also on a disk that ignores case.
+fn holds_skill_file(folder: &Path) -> bool {
+    let names = || std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name());
+    folder.join(SKILL_FILE).is_file() && names().any(|name| name == SKILL_FILE)
 }
 
 fn read(file: &Path, rules: Rules) -> Result<Skill, Fault> {
@@ -76,25 +77,26 @@ fn read(file: &Path, rules: Rules) -> Result<Skill, Fault> {
         .map_err(|problem| (problem.message, "save it as a UTF-8 file of at most 1 MiB"))?;
     let name = file.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy().into_owned();
     let fields = match rules {
-        Rules::Specification => front_matter(&content).and_then(|fields| check(&fields, &name).map(|()| fields))?,
-        Rules::Lenient => front_matter(&content).unwrap_or_default(),
+        Rules::Specification => {
+            front_matter::read(&content).and_then(|fields| check(&fields, &name).map(|()| fields))?
+        }
+        Rules::Lenient => front_matter::read(&content).unwrap_or_default(),
     };
     let description = fields.get("description").and_then(Field::text).unwrap_or_default().trim().to_owned();
     Ok(Skill { name, description, file: file.to_owned() })
 }
 
-fn check(fields: &BTreeMap<String, Field>, folder_name: &str) -> Result<(), Fault> {
-    let text_within = |key: &str, longest: usize| match fields.get(key).and_then(Field::text).map(str::trim) {
-        Some(text) if (1..=longest).contains(&text.chars().count()) => Ok(text),
-        _ => Err((format!("`{key}` must be text of 1 to {longest} characters"), "correct it in the front matter")),
+fn check(fields: &Fields, folder_name: &str) -> Result<(), Fault> {
+    const CORRECT_IT: &str = "correct it in the front matter";
+    let text_within = |key: &str, longest: usize| match fields.get(key).and_then(Field::text) {
+        Some(text) if (1..=longest).contains(&text.trim().chars().count()) => Ok(text),
+        _ => Err((format!("`{key}` must be text of 1 to {longest} characters"), CORRECT_IT)),
     };
     let name = text_within("name", 64)?;
     let is_word = |word: &str| !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() && !c.is_uppercase());
     if !name.split('-').all(is_word) {
-        return Err((
-            format!("`{name}` is not a valid name"),
-            "use lowercase letters and digits, joined by single hyphens",
-        ));
+        let help = "use lowercase letters and digits, joined by single hyphens";
+        return Err((format!("`{name}` is not a valid name"), help));
     }
     if name != folder_name {
         return Err((format!("its name `{name}` is not its folder's"), "give the skill and its folder the same name"));
@@ -103,66 +105,13 @@ fn check(fields: &BTreeMap<String, Field>, folder_name: &str) -> Result<(), Faul
     if fields.contains_key("compatibility") {
         text_within("compatibility", 500)?;
     }
+    for (key, help) in [("license", CORRECT_IT), ("allowed-tools", "write the tools on one line, between spaces")] {
+        if matches!(fields.get(key), Some(Field::List | Field::Mapping { .. })) {
+            return Err((format!("`{key}` is not text"), help));
+        }
+    }
     match fields.get("metadata") {
-        Some(Field::Text(_) | Field::List) => {
-            Err(("`metadata` is not a mapping".to_owned(), "write `key: value` lines under it"))
-        }
-        _ => Ok(()),
-    }
-}
-
-enum Field {
-    Text(String),
-    Mapping,
-    List,
-    /// Null, or an alias.
-    Other,
-}
-
-impl Field {
-    fn text(&self) -> Option<&str> {
-        if let Self::Text(text) = self { Some(text) } else { None }
-    }
-}
-
-/// The top-level fields. They are read as events, since building the tree would expand aliases without bound.
-fn front_matter(content: &str) -> Result<BTreeMap<String, Field>, Fault> {
-    let content = content.replace("\r\n", "\n");
-    // YAML takes a bare carriage return as a line break too.
-    let mut lines = content.split(['\n', '\r']);
-    let is_fence = |line: &str| line.trim_end() == "---";
-    if !lines.next().is_some_and(is_fence) || !lines.clone().any(is_fence) {
-        let help = "start the file with `name` and `description` between two `---` lines";
-        return Err(("it has no front matter".to_owned(), help));
-    }
-    let yaml = lines.take_while(|line| !is_fence(line)).collect::<Vec<_>>().join("\n");
-    let mut parser = Parser::new_from_str(&yaml);
-    let (mut fields, mut key, mut depth) = (BTreeMap::new(), None, 0_usize);
-    loop {
-        let (event, _) = parser.next_token().map_err(|error| {
-            let cause = format!("its front matter is not YAML at line {}: {}", error.marker().line() + 1, error.info());
-            (cause, "put a value that holds `: ` in quotes")
-        })?;
-        let is_top_level = depth == 1;
-        let field = match event {
-            Event::StreamEnd => return Ok(fields),
-            Event::Scalar(text, TScalarStyle::Plain, ..) if matches!(&*text, "" | "~" | "null") => Field::Other,
-            Event::Scalar(text, ..) => Field::Text(text),
-            Event::Alias(_) => Field::Other,
-            Event::MappingStart(..) => Field::Mapping,
-            Event::SequenceStart(..) => Field::List,
-            Event::MappingEnd | Event::SequenceEnd => {
-                depth = depth.saturating_sub(1);
-                continue;
-            }
-            _ => continue,
-        };
-        depth += usize::from(matches!(field, Field::Mapping | Field::List));
-        if is_top_level {
-            match key.take() {
-                Some(key) => drop(fields.insert(key, field)),
-                None => key = Some(field.text().unwrap_or_default().to_owned()),
-            }
-        }
+        None | Some(Field::Null | Field::Mapping { is_flat: true }) => Ok(()),
+        _ => Err(("`metadata` is not a mapping of texts".to_owned(), "write plain `key: value` lines under it")),
     }
 }

@@ -2,7 +2,7 @@
 
 use super::entry::{self, Dialect, Scope};
 use super::folder::Folder;
-use super::{Format, Placement, Reading, skills};
+use super::{Format, Placement, Reading, hosts, skills};
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::document::{Document, Node, Report};
 
@@ -23,7 +23,9 @@ pub fn read(folder: &Folder, placement: Placement<'_>) -> Option<Reading> {
         }
     };
     let servers_claim_standard = || matches!(folder.document("mcp.json"), Some(Ok(file)) if claims_standard(&file));
-    if manifest.root.is_object() && !claims_standard(&manifest) && !servers_claim_standard() {
+    // With a `$schema` it is not Copilot's manifest either, so unless another format's lies beside it, it is rejected.
+    let has_unknown_schema = || manifest.root.get("$schema").is_some() && !hosts::has_manifest_in_subfolder(folder);
+    if manifest.root.is_object() && !claims_standard(&manifest) && !has_unknown_schema() && !servers_claim_standard() {
         return None;
     }
     let mut report = Report::new(&manifest, &mut reading.diagnostics);
@@ -67,8 +69,13 @@ fn check_manifest(report: &mut Report<'_>) {
                 let help = "`author` takes only `name`, `email` and `url`";
                 report.unknown_fields(&member.value, &["name", "email", "url"], Severity::Error, help);
             }
-            // No namespace is plugdeck's, and those of other clients must not be validated.
-            "extensions" if member.value.is_object() => {}
+            // No namespace is plugdeck's, and what those of other clients hold must not be validated.
+            "extensions" if member.value.is_object() => {
+                for namespace in member.value.members().iter().filter(|namespace| !namespace.value.is_object()) {
+                    let message = format!("the extension `{}` is not an object, and is ignored", namespace.key);
+                    report.warn(Code::WrongType, namespace.value.at, message, "write an object here");
+                }
+            }
             "extensions" => {
                 let message = "`extensions` is not an object, and is ignored";
                 report.warn(Code::WrongType, member.value.at, message, "write an object keyed by client namespace");

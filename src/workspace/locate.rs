@@ -22,17 +22,19 @@ pub enum Origin {
 impl Workspace {
     pub fn locate(flag: Option<&Path>, host: &Host) -> anyhow::Result<Self> {
         let variable = |name| host.var_os(name).map(PathBuf::from);
-        if let Some(path) = flag {
-            return Self::named(path, "--workspace");
-        }
-        if let Some(path) = variable("PLUGDECK_WORKSPACE") {
-            return Self::named(&path, "PLUGDECK_WORKSPACE");
-        }
-        let usual = || Some(host.home.join(".vellum/workspace")).filter(|path| path.is_dir());
-        match variable("VELLUM_WORKSPACE_DIR").or_else(|| active_assistant(&host.home)).or_else(usual) {
-            Some(path) => Ok(Self::at(&path, Origin::Vellum)),
-            None => Ok(Self::at(&host.data_dir, Origin::OwnDataFolder)),
-        }
+        let usual = Some(host.home.join(".vellum/workspace")).filter(|path| path.is_dir());
+        let vellums: Vec<Self> = [variable("VELLUM_WORKSPACE_DIR"), active_assistant(&host.home), usual]
+            .iter()
+            .flatten()
+            .map(|path| Self::at(path, Origin::Vellum))
+            .collect();
+        let found = match (flag, variable("PLUGDECK_WORKSPACE"), vellums.first()) {
+            (Some(path), ..) => Self::named(path, "--workspace")?,
+            (None, Some(path), _) => Self::named(&path, "PLUGDECK_WORKSPACE")?,
+            (None, None, Some(vellum)) => vellum.clone(),
+            (None, None, None) => Self::at(&host.data_dir, Origin::OwnDataFolder),
+        };
+        Ok(Self { is_vellums: vellums.iter().any(|vellum| vellum.root == found.root), ..found })
     }
 
     fn named(path: &Path, named_by: &str) -> anyhow::Result<Self> {
@@ -45,7 +47,7 @@ impl Workspace {
 
     pub fn at(path: &Path, origin: Origin) -> Self {
         let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-        Self { root: contain::resolve(&absolute).unwrap_or(absolute), origin }
+        Self { root: contain::resolve(&absolute).unwrap_or(absolute), origin, is_vellums: origin == Origin::Vellum }
     }
 }
 

@@ -31,6 +31,8 @@ pub struct Workspace {
     #[serde(serialize_with = "crate::diagnostic::lossy_path")]
     pub root: PathBuf,
     pub origin: Origin,
+    /// Vellum uses it, however it was found: a plugin must have one format, whoever asks.
+    pub is_vellums: bool,
 }
 
 pub struct Inventory {
@@ -131,7 +133,7 @@ impl Workspace {
     }
 
     pub fn placement<'a>(&'a self, name: &'a str) -> Placement<'a> {
-        Placement { name, workspace: &self.root, in_vellum_workspace: self.origin == Origin::Vellum }
+        Placement { name, workspace: &self.root, in_vellum_workspace: self.is_vellums }
     }
 
     /// The visible folders in `plugins/`, and links that should lead to one.

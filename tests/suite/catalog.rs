@@ -119,3 +119,14 @@ fn a_question_is_asked_on_the_terminal_and_declined_without_one() {
         terminal.expect("", "colour (string) [teal]:").expect("plum\r", "\"colour\":\"plum\"");
     }
 }
+
+#[test]
+fn a_server_of_config_json_is_high_risk_unless_it_says_otherwise_and_has_the_same_cap() {
+    let sandbox = Sandbox::new();
+    sandbox.own_servers(json!({
+        "a": { "transport": fixture("tools=21") },
+        "b": { "transport": fixture("tools=1"), "defaultRiskLevel": "medium" },
+    }));
+    let risks = each(&sandbox.run(&["tools", "--json"]).json()["tools"], "risk");
+    assert_eq!(risks, [&["high"; 20][..], &["medium"]].concat());
+}

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::{Map, Value, json};
 
-use crate::support::{MCP_SCHEMA, Sandbox, assert_has, each, find, fixture};
+use crate::support::{MCP_SCHEMA, PLUGIN_SCHEMA, Sandbox, assert_has, each, find, fixture};
 
 fn utf16(text: &str, to_bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
     text.encode_utf16().flat_map(to_bytes).collect()
@@ -155,4 +155,17 @@ fn a_skill_may_end_its_lines_in_carriage_returns() {
     sandbox.fixture_plugin("p", "");
     sandbox.write("plugins/p/skills/s/SKILL.md", "---\rname: s\rdescription: d\r---\r");
     assert_eq!(sandbox.list()["plugins"][0]["skills"], json!(["s"]));
+}
+
+#[test]
+fn any_number_and_deep_nesting_may_stand_where_nothing_is_read() {
+    let sandbox = Sandbox::new();
+    sandbox.fixture_plugin("p", "");
+    let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
+    for (value, state) in [("1e999".to_owned(), "enabled"), (nested(300), "enabled"), (nested(100_000), "invalid")] {
+        let manifest = json!({ "$schema": PLUGIN_SCHEMA, "name": "p", "extensions": { "com.example": { "a": 0 } } });
+        sandbox.write("plugins/p/plugin.json", manifest.to_string().replace(":0", &format!(":{value}")));
+        assert_eq!(sandbox.list()["plugins"][0]["state"], state);
+    }
+    sandbox.run(&["list"]).exits(0, "nested too deeply");
 }

@@ -86,6 +86,23 @@ fn of_several_manifests_the_first_that_declares_servers_counts() {
     sandbox.unset_env("PLUGDECK_WORKSPACE");
     sandbox.set_env("VELLUM_WORKSPACE_DIR", sandbox.workspace.clone());
     assert_eq!(format(&sandbox), "vellum");
+    assert_eq!(sandbox.run(&["list", "--json", "--workspace", "agent"]).json()["plugins"][0]["format"], "vellum");
+}
+
+#[test]
+fn manifests_that_all_declare_servers_count_in_a_fixed_order() {
+    let order = [(CLAUDE, "claude"), (CODEX, "codex"), (CURSOR, "cursor"), ("plugin.json", "copilot")];
+    let files = order.map(|(file, format)| (file, json!({ "name": "p", "mcpServers": servers(format) })));
+    for (first, (_, format)) in order.into_iter().enumerate() {
+        assert_eq!(each(&sandbox(&files[first..]).list()["servers"], "key"), [format]);
+    }
+}
+
+#[test]
+fn a_root_manifest_of_an_unknown_schema_leaves_the_hosts_its_say() {
+    let root = json!({ "$schema": "https://example.invalid/x", "name": "p", "mcpServers": servers("root") });
+    let list = sandbox(&[("plugin.json", root), (CURSOR, json!({ "name": "p" }))]).list();
+    assert_eq!((&list["plugins"][0]["format"], &list["servers"]), (&json!("cursor"), &json!([])));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Remote, Sandbox, assert_has};
+use crate::support::{Remote, Sandbox, assert_has, with};
 
 fn protected(modes: &str) -> (Sandbox, Remote) {
     let sandbox = Sandbox::new();
@@ -135,4 +135,14 @@ fn a_revoked_refresh_token_ends_in_needs_auth() {
     assert_eq!(sandbox.events("fixture browser").len(), 1);
     sandbox.run(&["login", "p"]).succeeds();
     sandbox.await_status("p", "connected");
+}
+
+#[test]
+fn a_sign_in_replaces_a_declared_authorization_header() {
+    let (sandbox, remote) = protected("");
+    sandbox.plugin("p", json!({ "p": with(remote.entry(), json!({ "headers": { "Authorization": "Bearer old" } })) }));
+    sandbox.run(&["login", "p"]).exits(0, "signed in");
+    sandbox.write("../events", "");
+    assert_eq!(sandbox.check("p")["status"], "connected");
+    assert!(sandbox.events("fixture header authorization: Bearer old").is_empty());
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Sandbox, assert_has, each, fixture};
+use crate::support::{Sandbox, assert_has, each, fixture, wait_until, with};
 
 #[test]
 fn the_first_place_that_applies_is_the_workspace() {
@@ -77,4 +77,60 @@ fn a_server_in_config_json_replaces_the_plugins_whole() {
 
     sandbox.own_servers(json!({ "p__s": { "transport": fixture(""), "enabled": false }, "bad": { "transport": {} } }));
     assert_eq!(each(&sandbox.list()["servers"], "status"), ["disabled"]);
+}
+
+#[test]
+fn an_override_inherits_nothing_and_the_plugins_server_never_starts() {
+    let sandbox = Sandbox::new();
+    sandbox.plugin("p", json!({ "p": with(fixture("name=theirs"), json!({ "env": { "THEIRS": "1" } })) }));
+    sandbox.own_servers(json!({ "p": { "transport": { "type": "stdio", "command": "fixture" } } }));
+    let mut screen = sandbox.screen(100, 24, &[]);
+    screen.expect("", "overridden").wait_for("● connected");
+    let about = sandbox.about("p");
+    assert_eq!(about["args"], json!([]));
+    assert!(about["env"].get("THEIRS").or(about["env"].get("PLUGIN_ROOT")).is_none());
+    assert!(sandbox.events("theirs").is_empty());
+}
+
+#[test]
+fn without_install_meta_the_record_then_the_folder_tells_the_age() {
+    let sandbox = Sandbox::new();
+    let holder = || each(&sandbox.list()["servers"], "plugin");
+    let made = |name: &str| sandbox.path(name).metadata().unwrap().created().unwrap();
+    sandbox.fixture_plugin("a__b", "");
+    wait_until("the disk's clock has moved", || {
+        let _ = std::fs::remove_dir_all(sandbox.path("plugins/a"));
+        sandbox.plugin("a", json!({ "b": fixture("") }));
+        made("plugins/a") > made("plugins/a__b")
+    });
+    sandbox.write_json("../old.json", json!({ "installedAt": "2000-01-01T00:00:00Z" }));
+    sandbox.link("plugins/a/install-meta.json", sandbox.path("../old.json"));
+    assert_eq!(holder(), ["a__b"], "a file outside the plugin does not count");
+    sandbox.screen(100, 24, &["--no-connect"]).wait_for("└ b … skipped");
+
+    for name in ["a", "a__b"] {
+        sandbox.run(&["remove", name, "--yes"]).succeeds();
+    }
+    sandbox.plugin_at("../a", "a", "1", json!({ "b": fixture("") }));
+    sandbox.plugin_at("../a__b", "b", "1", json!({ "a__b": fixture("") }));
+    sandbox.write("../a/install-meta.json", sandbox.read("../old.json"));
+    for name in ["a__b", "a"] {
+        sandbox.run(&["install", &format!("./{name}"), "--name", name, "--yes"]).succeeds();
+    }
+    assert_eq!(holder(), ["a__b"], "a release cannot claim an age");
+    sandbox.write("../a__b/new", "");
+    sandbox.run(&["update", "a__b", "--yes"]).succeeds();
+    assert!(sandbox.exists("plugins/a__b/new"));
+    assert_eq!(holder(), ["a__b"], "an update keeps the age");
+}
+
+#[test]
+fn of_two_as_old_the_first_by_name_keeps_the_id() {
+    let sandbox = Sandbox::new();
+    sandbox.fixture_plugin("a__b", "");
+    sandbox.plugin("a", json!({ "b": fixture("") }));
+    for name in ["a", "a__b"] {
+        sandbox.write(&format!("plugins/{name}/install-meta.json"), r#"{"installedAt": "2021-01-01T00:00:00Z"}"#);
+    }
+    assert_eq!(each(&sandbox.list()["servers"], "plugin"), ["a"]);
 }

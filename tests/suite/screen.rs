@@ -249,3 +249,17 @@ fn the_demo_runs_each_transport_with_nothing_installed() {
     assert_eq!(screen.press("\x03").exit_code(), 0);
     assert_eq!(std::fs::read_dir(&sandbox.home).unwrap().count(), 1, "only the test's own workspace is left");
 }
+
+#[test]
+fn connect_on_start_holds_for_the_screen_alone() {
+    let mut sandbox = Sandbox::new();
+    sandbox.fixture_plugin("p", "");
+    sandbox.unset_env("PLUGDECK_WORKSPACE");
+    sandbox.set_env("VELLUM_WORKSPACE_DIR", sandbox.workspace.clone());
+    sandbox.write_json("plugdeck.json", json!({ "connectOnStart": true }));
+    assert_eq!(sandbox.screen(80, 24, &[]).expect("", "● connected").press("q").exit_code(), 0);
+    sandbox.write_json("plugdeck.json", json!({ "connectOnStart": false }));
+    sandbox.run(&["tools"]).exits(0, "mcp__p__echo");
+    sandbox.run(&["call", "mcp__p__rich"]).exits(0, "a picture");
+    assert_eq!(sandbox.supervisor().tools()[0], "mcp__p__echo");
+}

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Sandbox, assert_has, fixture, with};
+use crate::support::{Sandbox, assert_has, fixture, wait_until, with};
 
 #[test]
 fn every_transport_lists_and_calls_in_its_eras() {
@@ -83,4 +83,18 @@ fn nothing_follows_a_redirect_or_an_endpoint_to_another_origin() {
         assert_has(&sandbox.check("p")["reason"], cause);
     }
     assert!(sandbox.events("other header").is_empty());
+}
+
+#[test]
+fn headers_go_with_every_request_also_after_a_redirect_within_the_origin() {
+    for (kind, path, last) in [("sse", "/sse", "POST /messages"), ("streamable-http", "/moved", "POST /mcp")] {
+        let sandbox = Sandbox::new();
+        let remote = sandbox.remote("modern");
+        let entry = json!({ "type": kind, "url": remote.url(path), "headers": { "X-Tenant": "Zoë" } });
+        sandbox.plugin("p", json!({ "p": entry }));
+        assert_eq!(sandbox.check("p")["status"], "connected");
+        assert!(sandbox.events("fixture request").contains(&last.to_owned()));
+        let count = |event| sandbox.events(event).len();
+        wait_until("each had it", || count("fixture request") == count("fixture header x-tenant: Zoë"));
+    }
 }

@@ -77,3 +77,55 @@ fn a_bad_entry_costs_itself_and_a_bad_file_only_its_plugin() {
     sandbox.write("plugins/p/mcp.json", "{");
     assert_eq!(each(&sandbox.list()["servers"], "id"), ["sibling"]);
 }
+
+#[test]
+fn servers_are_optional_and_the_sentinel_takes_them_away() {
+    let sandbox = sandbox(json!({ "p": fixture("") }));
+    let seen = || {
+        let list = sandbox.list();
+        (each(&list["plugins"], "state").concat(), list["servers"].clone(), list["diagnostics"].clone())
+    };
+    sandbox.write("plugins/p/.disabled", "");
+    assert_eq!(seen(), ("disabled".to_owned(), json!([]), json!([])));
+    for file in [".disabled", "mcp.json"] {
+        std::fs::remove_file(sandbox.path("plugins/p").join(file)).unwrap();
+    }
+    assert_eq!(seen(), ("enabled".to_owned(), json!([]), json!([])));
+}
+
+#[test]
+fn what_is_unsafe_stays_invalid() {
+    let cases = [
+        (with(fixture(""), json!({ "env": { "PLUGIN_ROOT": "x" } })), "reserved-env"),
+        (json!({ "type": "stdio", "command": "../x" }), "path-escapes"),
+        (json!({ "type": "stdio", "command": "npx -y x" }), "command-shell-line"),
+        (json!({ "type": "sse", "url": "http://example.invalid" }), "insecure-url"),
+        (json!({ "type": "sse", "url": "https://example.invalid/#x" }), "invalid-url"),
+    ];
+    for (entry, code) in cases {
+        let list = sandbox(json!({ "p": entry })).list();
+        assert_eq!((&list["servers"], each(&list["diagnostics"], "code")), (&json!([]), vec![code.to_owned()]));
+    }
+}
+
+#[test]
+fn a_wrong_schema_another_field_or_a_declared_risk_only_warns() {
+    let sandbox = sandbox(json!({}));
+    let servers = json!({ "p": with(fixture(""), json!({ "defaultRiskLevel": "high" })) });
+    sandbox.write_json("plugins/p/mcp.json", json!({ "$schema": "x", "more": 1, "mcpServers": servers }));
+    let list = sandbox.list();
+    assert_eq!(each(&list["servers"], "risk"), ["low"]);
+    assert_eq!(each(&list["diagnostics"], "severity"), ["warning"; 3]);
+}
+
+#[test]
+fn an_absolute_command_runs_and_a_url_or_header_is_literal() {
+    let sandbox = sandbox(json!({}));
+    let remote = sandbox.remote("");
+    let far = json!({ "type": "sse", "url": remote.url("/any/${PLUGIN_ROOT}"), "headers": { "A": "${PLUGIN_DATA}" } });
+    let near = json!({ "type": "stdio", "command": "/bin/sh", "args": ["-c", "exec fixture"] });
+    sandbox.write_json("plugins/p/mcp.json", json!({ "mcpServers": { "far": far, "near": near } }));
+    assert_eq!(each(&sandbox.run(&["check", "--json"]).json()["servers"], "status"), ["failed", "connected"]);
+    assert_eq!(sandbox.events("fixture request")[0], "GET /any/$%7BPLUGIN_ROOT%7D");
+    assert_eq!(sandbox.events("fixture header a:")[0], "${PLUGIN_DATA}");
+}

@@ -49,13 +49,16 @@ fn refuse_nul(report: &mut Report<'_>, text: &str, at: usize) {
 fn read_command(report: &mut Report<'_>, member: &Member, scope: &Scope<'_>, local: &mut Local) {
     let (Some(written), at) = (report.string(member), member.value.at) else { return };
     refuse_nul(report, written, at);
-    if written.trim().is_empty() {
-        return report.error(Code::InvalidValue, at, "`command` is empty", "name the program to run");
+    if matches!(written.trim(), "" | "." | "..") {
+        return report.error(Code::InvalidValue, at, "`command` names no program", "name the program to run");
     }
-    if let Some(path) = written.strip_prefix("${PLUGIN_ROOT}/")
-        && matches!(scope.dialect, Dialect::Standard | Dialect::Vellum)
-    {
-        let help = format!("write `./{}`", first_word(path));
+    if written.starts_with("${") && matches!(scope.dialect, Dialect::Standard | Dialect::Vellum) {
+        let help = match written.split_once("}/") {
+            Some((variable, path)) if ROOT_VARIABLES.contains(&&variable[2..]) => {
+                format!("write `./{}`", first_word(path))
+            }
+            _ => "use a bare name or a `./` script of the plugin, and give it the placeholder in `args`".to_owned(),
+        };
         return report.error(Code::CommandPath, at, "placeholders do not expand in `command`", help);
     }
     local.command = expand(report, written, at, Field::Command, scope);

@@ -106,7 +106,9 @@ pub fn read_with<'n>(
     let (mut transport, mut disabled) = (None, false);
     let spec = report.entry(&member.key, |report| {
         if member.key.trim().is_empty() {
-            report.error(Code::InvalidName, member.at, "the server's name is empty", "give it a name");
+            // The standard's schema allows it, and a plugin's server still has an id.
+            let severity = if scope.dialect == Dialect::Workspace { Severity::Error } else { Severity::Warning };
+            report.add(severity, Code::InvalidName, member.at, "the server's name is empty", "give it a name");
         }
         let fields = fields(report)?;
         let chosen = *transport.insert(read_transport(report, fields, scope)?);

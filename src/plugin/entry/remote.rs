@@ -44,7 +44,7 @@ struct Headers {
 impl Headers {
     fn read_literal(&mut self, report: &mut Report<'_>, headers: Option<&Member>, scope: &Scope<'_>) {
         for (member, written) in headers.map(|headers| report.string_map(headers)).unwrap_or_default() {
-            if http::HeaderValue::from_str(written).is_err() {
+            if http::HeaderValue::from_bytes(written.as_bytes()).is_err() {
                 let message = format!("the value of `{}` is not a valid HTTP header value", member.key);
                 report.error(
                     Code::InvalidHeader,
