@@ -46,6 +46,15 @@ impl Installer {
         Ok(found)
     }
 
+    /// The submodules under `folder`, which a checkout leaves empty. Their URLs are the plugin's to choose, and
+    /// could name a repository on this machine, so they are not fetched.
+    pub(super) async fn submodules(&self, folder: &Path) -> anyhow::Result<Vec<String>> {
+        let listed =
+            self.git(folder, &["-c", "core.quotePath=false", "ls-files", "--stage"]).await?.unwrap_or_default();
+        let path = |line: &str| Some(line.strip_prefix("160000 ")?.split_once('\t')?.1.to_owned());
+        Ok(listed.lines().filter_map(path).collect())
+    }
+
     /// The inner result is what git printed, or why it failed. Dropping the future kills git and its helpers.
     async fn git(&self, folder: &Path, arguments: &[&str]) -> anyhow::Result<Result<String, String>> {
         let host = &self.context.host;

@@ -18,6 +18,7 @@ use anyhow::{Context as _, bail, ensure};
 use preview::{Fact, Mark};
 use source::Wanted;
 use stage::Staged;
+pub use stage::{Found, SeveralPlugins};
 use transaction::{Stage, Transaction, UserData};
 
 use crate::mcp::Context;
@@ -76,7 +77,7 @@ impl Installer {
                 name.or(Some(listed)),
             ),
         };
-        let Staged { plugin, mut release, stage } = self.stage(source, name).await?;
+        let Staged { plugin, mut release, stage, gaps } = self.stage(source, name).await?;
         self.require_free(&plugin.about.name)?;
         if let Some(error) = plugin.diagnostics.iter().find(|diagnostic| diagnostic.is_error()) {
             let offers_something =
@@ -98,6 +99,7 @@ impl Installer {
                 .chain([origin])
                 .chain(preview::of_install(&plugin))
                 .chain(preview::warnings(&plugin, outline))
+                .chain(gaps)
                 .collect(),
             overwrites_edits: false,
             record: Record { installed_at: jiff::Timestamp::now(), release, previous: None },
@@ -119,7 +121,7 @@ impl Installer {
             }
             (source, None) => source.clone(),
         };
-        let Staged { plugin, mut release, stage } = self.stage(source, Some(name.to_owned())).await?;
+        let Staged { plugin, mut release, stage, gaps } = self.stage(source, Some(name.to_owned())).await?;
         if release.digest == record.release.digest {
             return Ok(Update::None(format!("{name} is up to date")));
         }
@@ -138,6 +140,7 @@ impl Installer {
         release.listing = record.release.listing.clone();
         let next = Record { installed_at: record.installed_at, release, previous: Some(record.release.clone()) };
         let mut proposal = self.propose_swap("Update", installed, plugin, record, next, outline).await?;
+        proposal.facts.extend(gaps);
         proposal._stage = Some(stage);
         Ok(Update::Available(Box::new(proposal)))
     }

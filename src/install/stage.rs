@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::{bail, ensure};
 use tokio_util::sync::CancellationToken;
 
+use super::preview::{Fact, Mark};
 use super::transaction::Stage;
 use super::{Installer, files, source};
 use crate::disk;
@@ -16,6 +17,26 @@ pub struct Staged {
     pub plugin: Plugin,
     pub release: Release,
     pub stage: Arc<Stage>,
+    /// What the source has and the copy lacks.
+    pub gaps: Vec<Fact>,
+}
+
+/// A source that holds several plugins, of which the user has to choose one.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "{holder} holds {} plugins:\n{}Choose one with --path FOLDER",
+    plugins.len(),
+    plugins.iter().map(|found| format!("  {}\n", found.subfolder)).collect::<String>()
+)]
+pub struct SeveralPlugins {
+    pub holder: Source,
+    pub plugins: Vec<Found>,
+}
+
+#[derive(Debug)]
+pub struct Found {
+    pub subfolder: String,
+    pub source: Source,
 }
 
 impl Installer {
@@ -39,6 +60,8 @@ impl Installer {
         name.as_deref().map(source::check_name).transpose()?;
         let (folder, commit, stage) = self.fetch(&source).await?;
         (self.progress)("Checking the plugin");
+        let submodules = if commit.is_some() { self.submodules(&folder).await? } else { Vec::new() };
+        let submodules: Vec<PathBuf> = submodules.iter().map(|path| folder.join(path)).collect();
         let (installer, cancelled) = (self.clone(), CancellationToken::new());
         let _cancel_on_drop = cancelled.clone().drop_guard();
         let prepare = move || {
@@ -63,7 +86,10 @@ impl Installer {
                 bail!("{source} is not a valid plugin: {}: {fault}", first.place(&staged));
             }
             let digest = if is_link { String::new() } else { files::digest(&staged, plugin.about.format)? };
-            Ok(Staged { plugin, release: Release { source, listing: None, commit, digest }, stage })
+            let gap = |path: &Path| format!("{} is a git submodule, which is not fetched", path.display());
+            let inside = submodules.iter().filter_map(|path| path.strip_prefix(&folder).ok());
+            let gaps = inside.map(|path| Fact::new(Mark::Warning, "Empty", gap(path))).collect();
+            Ok(Staged { plugin, release: Release { source, listing: None, commit, digest }, stage, gaps })
         };
         tokio::task::spawn_blocking(prepare).await?
     }
@@ -91,26 +117,22 @@ fn narrow(folder: PathBuf, source: Source) -> anyhow::Result<(PathBuf, Source)> 
         return Ok((folder, source));
     }
     let inner = files::plugins_under(&folder)?;
-    let only = match &inner[..] {
-        [] if folder.join("package.json").exists() => return Ok((folder, source)),
+    let narrowed = |subfolder: &str| match source.clone() {
+        Source::Folder { .. } => Source::Folder { path: folder.join(subfolder) },
+        Source::Link { .. } => Source::Link { path: folder.join(subfolder) },
+        Source::Git { url, reference, subfolder: outer } => {
+            let whole = outer.map_or(subfolder.to_owned(), |outer| format!("{outer}/{subfolder}"));
+            Source::Git { url, reference, subfolder: Some(whole) }
+        }
+    };
+    match &inner[..] {
+        [] if folder.join("package.json").exists() => Ok((folder, source)),
         [] => bail!("{source} has no plugin manifest, such as plugin.json, .claude-plugin/plugin.json or package.json"),
-        [only] => only,
-        // The screen has no flags, so the advice is the form that works in both places.
-        _ => bail!(
-            "{source} holds {} plugins:\n  {}\nChoose one by adding `#:FOLDER` to the source",
-            inner.len(),
-            inner.join("\n  ")
-        ),
-    };
-    let path = folder.join(only);
-    let source = match source {
-        Source::Folder { .. } => Source::Folder { path: path.clone() },
-        Source::Link { .. } => Source::Link { path: path.clone() },
-        Source::Git { url, reference, subfolder } => Source::Git {
-            url,
-            reference,
-            subfolder: Some(subfolder.map_or(only.clone(), |outer| format!("{outer}/{only}"))),
-        },
-    };
-    Ok((path, source))
+        [only] => Ok((folder.join(only), narrowed(only))),
+        _ => {
+            let plugins =
+                inner.into_iter().map(|subfolder| Found { source: narrowed(&subfolder), subfolder }).collect();
+            Err(SeveralPlugins { holder: source, plugins }.into())
+        }
+    }
 }

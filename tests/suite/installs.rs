@@ -299,3 +299,16 @@ fn data_follows_a_plugin_into_another_format_and_back_also_when_killed() {
         }
     }
 }
+
+#[test]
+fn a_submodule_of_the_plugin_is_named_as_not_fetched() {
+    let sandbox = Sandbox::new();
+    sandbox.plugin_at("../repo/p", "p", "1", json!({}));
+    for inner in ["repo/p/vendor", "repo/elsewhere"] {
+        sandbox.write(&format!("../{inner}/file"), "");
+        sandbox.commit(inner);
+    }
+    sandbox.commit("repo");
+    let shown = sandbox.run(&["install", &sandbox.url("repo"), "--yes"]).exits(0, " vendor is a git submodule").stdout;
+    assert!(!shown.contains("elsewhere"));
+}

@@ -1,5 +1,7 @@
 //! A plugin's life, from the screen.
 
+use serde_json::json;
+
 use crate::support::screen::ESCAPE;
 use crate::support::{Sandbox, wait_until};
 
@@ -50,4 +52,20 @@ fn a_slow_fetch_shows_and_can_be_cancelled() {
         sandbox.alive("ssh").is_empty() && sandbox.path(".plugdeck/staging").read_dir().unwrap().count() == 0
     });
     assert!(!screen.raw().contains("GRAFFITI"));
+}
+
+#[test]
+fn of_a_repository_with_several_plugins_one_is_chosen_from_a_list() {
+    let sandbox = Sandbox::new();
+    for name in ["first", "second"] {
+        sandbox.plugin_at(&format!("../many/plugins/{name}"), name, "1", json!({}));
+    }
+    sandbox.commit("many");
+    let mut screen = sandbox.screen(110, 30, &[]);
+    screen.expect(&format!("i{}\r", sandbox.url("many")), "Which of its plugins?").wait_for("plugins/first");
+    screen.expect("sec", "1 choice").expect("\r", "Install second 1").expect("y", "Installed second");
+    assert_eq!(
+        sandbox.read_json("plugdeck-installs.json")["plugins"]["second"]["source"]["subfolder"],
+        "plugins/second"
+    );
 }

@@ -11,9 +11,9 @@ use super::cursor::Cursor;
 use super::form::Form;
 use crate::catalog::Item;
 use crate::catalog::reply::{Body, Part, Progress};
-use crate::install::Proposal;
 use crate::install::marketplace::Listing;
 use crate::install::preview::Fact;
+use crate::install::{Found, Proposal, SeveralPlugins};
 use crate::server::ServerId;
 use crate::tui::jobs::Job;
 
@@ -83,24 +83,32 @@ pub struct Working {
     pub _job: Job,
 }
 
+#[derive(Default)]
 pub struct Sources {
     pub query: Input,
     pub cursor: Cursor,
     /// `None` while they are being read.
     pub listings: Option<Vec<Listing>>,
     pub faults: Vec<String>,
-    pub _job: Job,
+    /// When set, the choice is among these alone.
+    pub within: Option<SeveralPlugins>,
+    pub _job: Option<Job>,
 }
 
 pub enum Offered<'a> {
     Typed(&'a str),
     Listed(&'a Listing),
+    Found(&'a Found),
 }
 
 impl Sources {
     /// What was typed comes first when it reads as a path or an address.
     pub fn offered(&self) -> Vec<Offered<'_>> {
         let query = self.query.value().trim();
+        if let Some(several) = &self.within {
+            let matches = |found: &&Found| found.subfolder.to_lowercase().contains(&query.to_lowercase());
+            return several.plugins.iter().filter(matches).map(Offered::Found).collect();
+        }
         let is_place = query.contains(['/', ':']) || query.starts_with(['.', '~']);
         let mut listed: Vec<&Listing> =
             self.listings.iter().flatten().filter(|listing| listing.matches(query)).collect();

@@ -6,7 +6,7 @@ use super::Applied;
 use crate::install::marketplace::Listing;
 use crate::install::preview::{Fact, Mark};
 use crate::install::source::{self, Choices, Wanted};
-use crate::install::{Installer, Proposal, Update};
+use crate::install::{Installer, Proposal, SeveralPlugins, Update};
 use crate::text;
 use crate::tui::jobs::{News, Reporter};
 use crate::tui::model::App;
@@ -33,8 +33,7 @@ impl App {
 
     pub(super) fn open_sources(&mut self) {
         let job = self.jobs.start(|_| self.read_listings());
-        let (query, cursor, faults) = Default::default();
-        self.dialogs.push(Dialog::Sources(Sources { query, cursor, listings: None, faults, _job: job }));
+        self.dialogs.push(Dialog::Sources(Sources { _job: Some(job), ..Sources::default() }));
     }
 
     pub(super) fn on_listings(&mut self, listings: Vec<Listing>, faults: Vec<String>) {
@@ -47,17 +46,19 @@ impl App {
 
     pub(super) fn install_selected(&mut self) -> Applied {
         let Some(Dialog::Sources(sources)) = self.dialogs.last() else { return Ok(()) };
-        let wanted =
-            match sources.offered().get(sources.cursor.index).ok_or("Type a folder, a git URL or owner/repo.")? {
-                Offered::Typed(typed) => source::parse(typed, &Choices::default(), &self.context.host)
-                    .map_err(|error| text::sentence(&format!("{error:#}")))?,
-                Offered::Listed(Listing { source: Err(why), .. }) => {
-                    return Err(format!("It cannot be installed: {why}."));
-                }
-                Offered::Listed(listing) => {
-                    Wanted::Listed { name: listing.name.clone(), marketplace: listing.marketplace.clone() }
-                }
-            };
+        let nothing =
+            if sources.within.is_some() { "Nothing matches." } else { "Type a folder, a git URL or owner/repo." };
+        let wanted = match sources.offered().get(sources.cursor.index).ok_or(nothing)? {
+            Offered::Found(found) => Wanted::Source(found.source.clone()),
+            Offered::Typed(typed) => source::parse(typed, &Choices::default(), &self.context.host)
+                .map_err(|error| text::sentence(&format!("{error:#}")))?,
+            Offered::Listed(Listing { source: Err(why), .. }) => {
+                return Err(format!("It cannot be installed: {why}."));
+            }
+            Offered::Listed(listing) => {
+                Wanted::Listed { name: listing.name.clone(), marketplace: listing.marketplace.clone() }
+            }
+        };
         let (installer, outline) = (self.installer(), self.snapshot.outline.clone());
         self.work("Install".to_owned(), "Starting", |reporter| async move {
             let proposed = reporting(installer, reporter).propose_install(wanted, None, &outline).await;
@@ -80,7 +81,7 @@ impl App {
         let proposal = match proposed {
             Ok(Update::Available(proposal)) => proposal,
             Ok(Update::None(why)) => return self.on_finished(Ok(format!("{why}."))),
-            Err(error) => return self.on_finished(Err(error)),
+            Err(error) => return self.on_refused(error),
         };
         self.close_working();
         let question = match (self.snapshot.outline.plugin(&proposal.name), proposal.overwrites_edits) {
@@ -89,6 +90,18 @@ impl App {
             (Some(_), false) => "Update it?",
         };
         self.confirm(proposal.title.clone(), proposal.facts.clone(), question.to_owned(), Agreed::Place(proposal));
+    }
+
+    fn on_refused(&mut self, error: anyhow::Error) {
+        let is_install = matches!(self.dialogs.first(), Some(Dialog::Sources(_)));
+        match error.downcast::<SeveralPlugins>() {
+            Ok(several) if is_install => {
+                self.close_working();
+                self.dialogs.push(Dialog::Sources(Sources { within: Some(several), ..Sources::default() }));
+            }
+            Ok(several) => self.on_finished(Err(several.into())),
+            Err(error) => self.on_finished(Err(error)),
+        }
     }
 
     pub(super) fn accept(&mut self, proposal: Proposal) {

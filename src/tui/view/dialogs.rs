@@ -154,12 +154,16 @@ fn draw_working(frame: &mut Frame<'_>, body: Rect, working: &Working, mut page: 
 fn draw_sources(frame: &mut Frame<'_>, body: Rect, sources: &mut Sources, outline: &crate::plan::Outline) {
     let mut cursor = std::mem::take(&mut sources.cursor);
     let offered = sources.offered();
-    let inner = draw_box(frame, body, "Install a plugin", &text::count(offered.len(), "choice"), 22);
+    let (title, placeholder) = match sources.within {
+        Some(_) => ("Which of its plugins?", "search"),
+        None => ("Install a plugin", "search, or type a folder, a git URL or owner/repo"),
+    };
+    let inner = draw_box(frame, body, title, &text::count(offered.len(), "choice"), 22);
     let (prompt, rest) = split_top(inner, 2);
     frame.render_widget(span("/", theme::KEY), prompt);
     let field = split_top(skip_columns(prompt, 2), 1).0;
     if sources.query.value().is_empty() {
-        frame.render_widget(span("search, or type a folder, a git URL or owner/repo", theme::FAINT), field);
+        frame.render_widget(span(placeholder, theme::FAINT), field);
     }
     page::draw_input(frame, field, &sources.query, false, true);
     let (list, below) = split_top(rest, usize::from(rest.height).saturating_sub(4));
@@ -167,6 +171,7 @@ fn draw_sources(frame: &mut Frame<'_>, body: Rect, sources: &mut Sources, outlin
         (usize::from(list.width) * 2 / 5, (usize::from(list.width) * 3 / 5).saturating_sub(2));
     page::draw_list(frame, list, &mut cursor, offered.len(), true, |index| match offered[index] {
         Offered::Typed(typed) => vec![span(&format!("Install from {}", crate::redact::url(typed)), theme::PLAIN)],
+        Offered::Found(found) => vec![span(&found.subfolder, theme::PLAIN)],
         Offered::Listed(listing) => {
             let about = match &listing.source {
                 Err(why) => why,
@@ -182,6 +187,8 @@ fn draw_sources(frame: &mut Frame<'_>, body: Rect, sources: &mut Sources, outlin
         (Some(Offered::Listed(it)), _) => {
             format!("{}\n{}", it.source.as_ref().map(ToString::to_string).unwrap_or_default(), it.description)
         }
+        (Some(Offered::Found(found)), _) => found.source.to_string(),
+        (None, _) if sources.within.is_some() => "Nothing matches.".to_owned(),
         (Some(Offered::Typed(_)), _) => {
             "Nothing of it runs before you have seen what it would run, and agreed.".to_owned()
         }
