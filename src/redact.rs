@@ -23,6 +23,17 @@ impl Redactor {
         self.hide(value, SHORTEST_DECLARED);
     }
 
+    /// What [`arguments`] hides of a command's arguments.
+    pub fn hide_arguments(&self, given: &[String]) {
+        for (argument, shown) in given.iter().zip(arguments(given.to_vec())) {
+            if is_shell_line(argument) {
+                shell_line(argument, |secret| self.hide_declared(secret));
+            } else if let Some(at) = shown.find(HIDDEN) {
+                self.hide_declared(argument.get(at..).unwrap_or(argument));
+            }
+        }
+    }
+
     /// A value that the user gave as a secret.
     pub fn hide_secret(&self, value: &str) {
         self.hide(value, SHORTEST_STORED);
@@ -50,6 +61,10 @@ impl Redactor {
             }
         }
         text
+    }
+
+    pub fn finds_secret(&self, text: &str) -> bool {
+        matches!(self.apply(text), Cow::Owned(_))
     }
 
     /// Redacts, then cuts to `limit` bytes, so that the cut cannot leave half a secret.
@@ -105,11 +120,8 @@ pub fn arguments(arguments: impl IntoIterator<Item = String>) -> Vec<String> {
     let mut follows_flag = false;
     let hide = |argument: String| {
         let was_after_flag = std::mem::take(&mut follows_flag) && !argument.starts_with('-');
-        // A shell line is shown whole: what would run must not be able to hide behind a credential's name.
-        let is_shell_line =
-            argument.contains([';', '|', '`', '(', '\n']) || argument.contains("&&") || argument.split(' ').count() > 3;
         match argument.find(['=', ':']) {
-            _ if is_shell_line => argument,
+            _ if is_shell_line(&argument) => shell_line(&argument, |_| {}),
             _ if was_after_flag && !argument.starts_with("${") => HIDDEN.to_owned(),
             Some(at) if names_a_credential(&argument[..at]) => format!("{}{HIDDEN}", &argument[..=at]),
             _ if argument.contains("://") => url(&argument),
@@ -120,6 +132,36 @@ pub fn arguments(arguments: impl IntoIterator<Item = String>) -> Vec<String> {
         }
     };
     arguments.into_iter().map(hide).collect()
+}
+
+fn is_shell_line(argument: &str) -> bool {
+    argument.contains([';', '|', '`', '(', '\n']) || argument.contains("&&") || argument.split(' ').count() > 3
+}
+
+/// Hides single words only, so that what would run cannot hide behind a credential's name.
+fn shell_line(line: &str, mut on_secret: impl FnMut(&str)) -> String {
+    let ends_word = |c: char| !c.is_alphanumeric() && !"._~%+-/".contains(c);
+    let (mut shown, mut before_name, mut name, mut after_name) = (String::new(), "", "", "");
+    for piece in line.split_inclusive(ends_word) {
+        let (word, end) = piece.split_at(piece.trim_end_matches(ends_word).len());
+        let is_secret = !word.is_empty()
+            && match after_name {
+                "=" => names_a_credential(name) || matches!(before_name, "?" | "&"),
+                " " if name.starts_with('-') => names_a_credential(name) && !word.starts_with('-'),
+                " " => matches!(name, "Bearer" | "Basic"),
+                ":" => name.starts_with("//") && end == "@",
+                _ => false,
+            };
+        if is_secret {
+            on_secret(word);
+        }
+        shown.extend([if is_secret { HIDDEN } else { word }, end]);
+        // An opening quote stands between a name and its value.
+        if !matches!(piece, "'" | "\"") {
+            (before_name, name, after_name) = (after_name, word, end);
+        }
+    }
+    shown
 }
 
 #[cfg(test)]
@@ -146,5 +188,12 @@ mod tests {
         assert_eq!(url("https://me:pw@host/mcp?key=1"), "https://[hidden]@host/mcp?[hidden]");
         let shown = arguments(["--api-key", "k1", "--token=k2", "Authorization: k3", "--port", "1"].map(String::from));
         assert_eq!(shown, ["--api-key", "[hidden]", "--token=[hidden]", "Authorization:[hidden]", "--port", "1"]);
+    }
+
+    #[test]
+    fn a_shell_line_loses_its_credentials_and_none_of_its_commands() {
+        let line = "TOKEN='k1' a --api-key k2 pg://me:k3@db/x?a=k4&b=k5&b; c -H \"Bearer k6\" --token $(d) PORT=1";
+        let expected = (1..=6).fold(line.to_owned(), |line, number| line.replace(&format!("k{number}"), HIDDEN));
+        assert_eq!(arguments([line.to_owned()]), [expected]);
     }
 }

@@ -16,7 +16,7 @@ use crate::auth::{Bearer, Secrets};
 use crate::host::{Host, variable_key};
 use crate::plan::Launch;
 use crate::process::environment;
-use crate::redact::{self, Redactor};
+use crate::redact::Redactor;
 use crate::server::{Local, Remote, Spec, Template, address};
 use crate::{contain, text};
 
@@ -115,11 +115,7 @@ fn program(local: &Local, given: &Given<'_>, host: &Host, redactor: &Redactor) -
     local.reserved_env.iter().for_each(|(name, folder)| drop(set(name, folder.into())));
 
     let args: Vec<String> = local.args.iter().map(|argument| given.fill(argument)).collect::<Result<_, _>>()?;
-    for (argument, shown) in args.iter().zip(redact::arguments(args.clone())) {
-        if let Some(at) = shown.find(redact::HIDDEN) {
-            redactor.hide_declared(argument.get(at..).unwrap_or(argument));
-        }
-    }
+    redactor.hide_arguments(&args);
     let cwd = working_folder(local)?;
     let path = find_command(&given.fill(&local.command)?, local, env.get(&variable_key("PATH".as_ref())), &cwd)?;
     Ok(Program { path, args, env, cwd })

@@ -177,3 +177,17 @@ fn a_planted_secret_appears_in_no_screen_log_error_or_json() {
     assert_eq!(shown.find("planted").map(|at| &shown[shown.floor_char_boundary(at - 80)..at + 12]), None);
     assert_eq!(eventually("it runs", || Some(sandbox.about("p__a")))["env"]["GIVEN"], "planted-given");
 }
+
+#[test]
+fn a_secret_in_a_schema_or_a_shell_line_reaches_an_agent_but_not_the_screen() {
+    let sandbox = Sandbox::new();
+    let line = "echo token=planted-word >&2; exec fixture leak --api-key planted-word";
+    let entry = json!({ "type": "stdio", "command": "sh", "args": ["-c", line], "env": { "DECLARED": "planted-env" } });
+    sandbox.plugin("p", json!({ "p": entry }));
+    let mut screen = sandbox.screen(160, 50, &[]);
+    screen.expect("j", "● connected").expect("", "exec fixture leak --api-key [hidden]").expect("l", "token=[hidden]");
+    screen.expect("Techo", "Unless given: [hidden]").expect("\rhi\r", "s save");
+    assert!(!screen.raw().contains("planted") && !screen.text().contains("\"key\""));
+    let listed = sandbox.supervisor().request("tools/list", json!({}));
+    assert_eq!(listed["result"]["tools"][0]["inputSchema"]["properties"]["key"]["default"], "planted-env");
+}

@@ -23,7 +23,7 @@ impl App {
         if let Some(why) = item.left_out {
             return Err(format!("It is left out: {why}."));
         }
-        let (schema, description) = (item.tool.definition()["inputSchema"].take(), item.tool.description.clone());
+        let (schema, description) = (item.tool.shown_definition()["inputSchema"].take(), item.tool.description.clone());
         let remembered = self.remembered.get(&item.name);
         let mut form = Form::new(item.name.clone(), &description, schema, Purpose::Call(item));
         remembered.into_iter().for_each(|values| form.fill(values));

@@ -96,7 +96,7 @@ pub fn draw_search(frame: &mut Frame<'_>, area: Rect, app: &mut App) {
 }
 
 pub fn write_tool(page: &mut Page, item: &Item) {
-    let definition = item.tool.definition();
+    let definition = item.tool.shown_definition();
     page.paragraph(&item.name, theme::STRONG);
     let hints = [
         ("readOnlyHint", "read-only"),
