@@ -19,7 +19,7 @@ fn follow(mut resolved: PathBuf, rest: &Path, links: &mut u32) -> Option<PathBuf
     for component in rest.components() {
         match component {
             Component::CurDir => {}
-            Component::ParentDir => drop(resolved.pop()),
+            Component::ParentDir => _ = resolved.pop(),
             Component::Normal(name) => match resolved.join(name).read_link() {
                 Ok(_) if *links == MAX_LINKS => return None,
                 Ok(target) => {

@@ -115,7 +115,7 @@ async fn screen(workspace: Workspace, context: Arc<Context>, no_connect: bool) -
     let (screen_handle, screen_context) = (handle.clone(), context.clone());
     std::thread::Builder::new()
         .name("screen".to_owned())
-        .spawn(move || drop(finished.send(tui::run(screen_handle, screen_context))))?;
+        .spawn(move || _ = finished.send(tui::run(screen_handle, screen_context)))?;
     let outcome = ending.await?;
     // The screen waits for the servers to stop, unless it failed or was told not to.
     context.reaper.kill_all();

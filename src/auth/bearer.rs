@@ -35,7 +35,9 @@ impl Bearer {
     /// `None` unless the user has signed in to this very URL.
     pub fn new(vault: Vault, binding: Binding, url: Url, secrets: &Secrets, redactor: Arc<Redactor>) -> Option<Self> {
         let grant = secrets.grant.as_ref().filter(|grant| grant.is_for(&url))?;
-        grant.client_secret.iter().for_each(|secret| redactor.hide_secret(secret));
+        if let Some(secret) = &grant.client_secret {
+            redactor.hide_secret(secret);
+        }
         hide(&redactor, &grant.tokens);
         Some(Self { vault, binding, url, redactor, tokens: Arc::new(Mutex::new(grant.tokens.clone())) })
     }
@@ -104,7 +106,9 @@ impl Bearer {
         let store = move |secrets: &mut Secrets| {
             // A sign-in or sign-out that came in between wins.
             let current = secrets.grant.as_mut().filter(|now| now.tokens.refresh_token == grant.tokens.refresh_token);
-            current.into_iter().for_each(|current| current.tokens = tokens.clone());
+            if let Some(current) = current {
+                current.tokens = tokens.clone();
+            }
         };
         self.in_vault(move |vault, binding| vault.update(binding, |secrets, _| store(secrets))).await?;
         Ok(renewed)

@@ -44,8 +44,10 @@ impl Progress {
 impl std::fmt::Display for Progress {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(formatter, "{}", self.done)?;
-        self.total.iter().try_for_each(|total| write!(formatter, " of {total}"))?;
-        self.message.iter().try_for_each(|message| write!(formatter, ": {}", text::clip(message, 200)))
+        if let Some(total) = &self.total {
+            write!(formatter, " of {total}")?;
+        }
+        self.message.as_ref().map_or(Ok(()), |message| write!(formatter, ": {}", text::clip(message, 200)))
     }
 }
 

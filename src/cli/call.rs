@@ -23,7 +23,7 @@ pub async fn call(
     format: Format,
 ) -> Verdict {
     let arguments = parse_arguments(arguments).await?;
-    let (handle, _) = run.any_engine().await?;
+    let handle = run.any_engine().await?;
     let item = find_tool(handle, name).await?;
     let faults = schema::check(&item.tool.definition()["inputSchema"], &arguments);
     if !faults.is_empty() && !is_unchecked {

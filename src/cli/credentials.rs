@@ -142,7 +142,9 @@ fn list(plan: &Plan, name: Option<String>, format: Format) -> Verdict {
     }
     let mut table = Table::default();
     stored.for_each(|(id, listing)| table.row([id.as_str(), &listing.describe()]));
-    rows.iter().for_each(|row| row.withheld.iter().for_each(|why| table.row([row.id.as_str(), why])));
+    for (row, why) in rows.iter().filter_map(|row| Some((row, row.withheld.as_ref()?))) {
+        table.row([row.id.as_str(), why]);
+    }
     output::say(Some(table.render()).filter(|text| !text.is_empty()).as_deref().unwrap_or("nothing is stored"));
     Ok(true)
 }

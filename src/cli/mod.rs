@@ -71,12 +71,12 @@ impl Run {
         Ok(self.engine.get())
     }
 
-    /// The running supervisor, or else one of this command's own. True for the latter.
-    async fn any_engine(&self) -> anyhow::Result<(&Handle, bool)> {
+    /// The running supervisor, or else one of this command's own.
+    async fn any_engine(&self) -> anyhow::Result<&Handle> {
         let workspace = self.workspace()?;
         Ok(match self.running(&workspace).await? {
-            Some(handle) => (handle, false),
-            None => (self.engine.get_or_init(|| Handle::private(workspace, self.context.clone(), None)), true),
+            Some(handle) => handle,
+            None => self.engine.get_or_init(|| Handle::private(workspace, self.context.clone(), None)),
         })
     }
 

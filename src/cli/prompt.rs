@@ -64,7 +64,7 @@ pub async fn hidden_line(prompt: &str) -> anyhow::Result<Option<String>> {
                 _ if key.kind == KeyEventKind::Release => {}
                 (KeyCode::Enter, _) | (KeyCode::Char('j'), true) => return Ok(Some(typed)),
                 (KeyCode::Esc, _) | (KeyCode::Char('c' | 'd'), true) => return Ok(None),
-                (KeyCode::Backspace, _) => drop(typed.pop()),
+                (KeyCode::Backspace, _) => _ = typed.pop(),
                 (KeyCode::Char(c), false) => typed.push(c),
                 _ => {}
             }

@@ -137,7 +137,7 @@ pub async fn check(run: &Run, names: &[String], timeout: Option<Duration>, forma
 }
 
 pub async fn tools(run: &Run, format: Format) -> Verdict {
-    let (handle, _) = run.any_engine().await?;
+    let handle = run.any_engine().await?;
     handle.send(Command::Engage).await?;
     let ids: Vec<ServerId> = handle.snapshot().live.statuses.keys().cloned().collect();
     let snapshot = settled(handle, &ids).await;

@@ -42,7 +42,7 @@ impl Editor {
         }
         match object.get(key) {
             Some(property) => property.set_value(input(value)),
-            None => drop(object.append(key, input(value))),
+            None => _ = object.append(key, input(value)),
         }
         Ok(())
     }

@@ -131,7 +131,9 @@ pub struct Relay {
 
 impl Relay {
     pub fn hide(&self, value: &mut Value) {
-        self.redactor.iter().for_each(|redactor| redactor.apply_to_json(value));
+        if let Some(redactor) = &self.redactor {
+            redactor.apply_to_json(value);
+        }
     }
 }
 

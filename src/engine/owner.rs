@@ -208,7 +208,9 @@ impl Owner {
                 until_abandoned(sink, async move {
                     let mut caller = Relay { responder, redactor };
                     let mut outcome = session.call(request, limit.unwrap_or_default(), &mut caller).await;
-                    outcome.iter_mut().for_each(|result| caller.hide(result));
+                    if let Ok(result) = &mut outcome {
+                        caller.hide(result);
+                    }
                     Event::Done(outcome)
                 });
             }

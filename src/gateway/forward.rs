@@ -157,7 +157,9 @@ impl Forwarding<'_> {
     fn finish(&self, server: Option<ServerId>, outcome: Result<Value, CallError>) -> Result<Value, ErrorData> {
         match outcome {
             Ok(result) => {
-                server.into_iter().for_each(|server| lock(&self.client.gateway.routes).note_links(&server, &result));
+                if let Some(server) = server {
+                    lock(&self.client.gateway.routes).note_links(&server, &result);
+                }
                 Ok(result)
             }
             Err(CallError::Refused(error))

@@ -51,7 +51,11 @@ async fn read(client: &Arc<Client>, outlet: &Outlet) {
             let Some(message) = parse(piece) else { return };
             let is_endless = message.as_ref().is_ok_and(|message| message["method"] == "subscriptions/listen");
             let answering = answer(client.clone(), message, outlet.clone());
-            if is_endless { drop(tokio::spawn(answering)) } else { drop(requests.spawn(answering)) }
+            if is_endless {
+                tokio::spawn(answering);
+            } else {
+                requests.spawn(answering);
+            }
         };
         if length == 0 {
             lines.flush(&mut take);

@@ -101,11 +101,9 @@ pub fn share(from: &Path, to: &Path) -> anyhow::Result<()> {
 pub fn adopt_newer(old: &Path, new: &Path) {
     let modified = |path: &Path| path.symlink_metadata().and_then(|metadata| metadata.modified()).ok();
     if old.is_dir() && !old.is_symlink() && new.is_dir() {
-        fs::read_dir(old)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .for_each(|it| adopt_newer(&it.path(), &new.join(it.file_name())));
+        for entry in fs::read_dir(old).into_iter().flatten().flatten() {
+            adopt_newer(&entry.path(), &new.join(entry.file_name()));
+        }
     } else if modified(old) > modified(new) {
         let _ = fs::rename(old, new);
     }

@@ -130,7 +130,7 @@ impl Installer {
     /// `None` when the marketplace has since been removed.
     pub(super) async fn find_listed_afresh(&self, name: &str, marketplace: &str) -> anyhow::Result<Option<Source>> {
         match Records::read(&self.workspace)?.marketplaces.remove(marketplace) {
-            Some(source) => drop(self.add_marketplace(source, Some(marketplace.to_owned())).await?),
+            Some(source) => _ = self.add_marketplace(source, Some(marketplace.to_owned())).await?,
             None if !elsewhere::AGENTS.contains(&marketplace) => return Ok(None),
             None => {}
         }

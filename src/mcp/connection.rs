@@ -141,7 +141,9 @@ impl Connection {
     fn settle(&self, failure: Failure) -> Failure {
         let failure = failure.during(self.phase).redacted(&self.journal.redactor);
         let failure = Failure { output: self.journal.last_output(self.log_mark), ..failure };
-        self.link.iter().for_each(|link| link.wire.break_with(failure.clone()));
+        if let Some(link) = &self.link {
+            link.wire.break_with(failure.clone());
+        }
         failure
     }
 

@@ -45,7 +45,9 @@ pub async fn prepare(launch: &Launch, context: &Context, redactor: &Arc<Redactor
         Spec::Local(local) => program(local, &given, &context.host, redactor).map(Destination::Local),
         Spec::Remote(remote) => {
             let url = remote_url(remote, &launch.passed, &secrets)?;
-            url.query().into_iter().for_each(|query| redactor.hide_declared(query));
+            if let Some(query) = url.query() {
+                redactor.hide_declared(query);
+            }
             url.query_pairs().for_each(|(_, value)| redactor.hide_declared(&value));
             let client = context.clients.for_url(&url).map_err(|cause| {
                 Failure::lasting(format!("TLS cannot be set up: {cause}"), "install your system's CA certificates")
@@ -102,7 +104,9 @@ fn program(local: &Local, given: &Given<'_>, host: &Host, redactor: &Redactor) -
     let mut env: BTreeMap<OsString, OsString> =
         environment::inherited(host).map(|(k, v)| (k.clone(), v.clone())).collect();
     let mut set = |name: &str, value: OsString| env.insert(variable_key(name.as_ref()), value);
-    given.passed.iter().for_each(|(name, value)| drop(set(name, value.into())));
+    for (name, value) in given.passed {
+        set(name, value.into());
+    }
     for (name, value) in &local.env {
         let value = given.fill(value)?;
         // The plugin's own folders are no secret, and an error that names them should stay readable.
@@ -111,8 +115,12 @@ fn program(local: &Local, given: &Given<'_>, host: &Host, redactor: &Redactor) -
         }
         set(name, value.into());
     }
-    given.secrets.variables.iter().for_each(|(name, value)| drop(set(name, value.into())));
-    local.reserved_env.iter().for_each(|(name, folder)| drop(set(name, folder.into())));
+    for (name, value) in &given.secrets.variables {
+        set(name, value.into());
+    }
+    for (name, folder) in &local.reserved_env {
+        set(name, folder.into());
+    }
 
     let args: Vec<String> = local.args.iter().map(|argument| given.fill(argument)).collect::<Result<_, _>>()?;
     redactor.hide_arguments(&args);

@@ -181,8 +181,8 @@ impl Session {
         let mut params = request.params.clone();
         let mut meta = params.remove("_meta").filter(Value::is_object).unwrap_or_else(|| json!({}));
         match (&request.capabilities, meta.as_object_mut()) {
-            (_, Some(meta)) if !self.is_modern => drop(meta.remove(meta::LOG_LEVEL)),
-            (Some(capabilities), Some(meta)) => drop(meta.insert(meta::CAPABILITIES.to_owned(), capabilities.clone())),
+            (_, Some(meta)) if !self.is_modern => _ = meta.remove(meta::LOG_LEVEL),
+            (Some(capabilities), Some(meta)) => _ = meta.insert(meta::CAPABILITIES.to_owned(), capabilities.clone()),
             _ => {}
         }
         let options = PeerRequestOptions::no_options().with_meta(serde_json::from_value(meta).unwrap_or_default());
@@ -231,7 +231,9 @@ impl Session {
     fn redacted(&self, mut error: ErrorData) -> ErrorData {
         let redactor = &self.wire.journal.redactor;
         error.message = redactor.apply(&error.message).into_owned().into();
-        error.data.iter_mut().for_each(|data| redactor.apply_to_json(data));
+        if let Some(data) = &mut error.data {
+            redactor.apply_to_json(data);
+        }
         error
     }
 }

@@ -182,7 +182,11 @@ impl Wire {
                 }
                 agent = state.calls.get(&id).and_then(|call| call.agent.clone());
             }
-            (Some(_), None) => drop(message["params"]["requestId"].as_i64().and_then(|id| state.sent.remove(&id))),
+            (Some(_), None) => {
+                if let Some(cancelled) = message["params"]["requestId"].as_i64() {
+                    state.sent.remove(&cancelled);
+                }
+            }
             (None, _) => self.close_request(),
         }
         let is_error = message.get("error").is_some();

@@ -147,7 +147,7 @@ impl Servers<'_> {
                         self.read_file(&file, diagnostics);
                     }
                 }
-                _ => drop(report.wrong_type::<()>("`mcpServers`", source, "an object, a path or a list of them")),
+                _ => _ = report.wrong_type::<()>("`mcpServers`", source, "an object, a path or a list of them"),
             }
         }
         if format == Format::Claude {

@@ -62,8 +62,8 @@ fn check_manifest(report: &mut Report<'_>) {
     for member in root.members() {
         match member.key.as_str() {
             "$schema" | "name" => {}
-            key if TEXT_FIELDS.contains(&key) => drop(report.string(member)),
-            "keywords" => drop(report.strings(member)),
+            key if TEXT_FIELDS.contains(&key) => _ = report.string(member),
+            "keywords" => _ = report.strings(member),
             "author" => {
                 report.string_map(member);
                 let help = "`author` takes only `name`, `email` and `url`";

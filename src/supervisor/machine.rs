@@ -196,7 +196,7 @@ impl Machine {
             slot.status = Status::Connecting { since: now };
         }
         match (&slot.target, slot.task) {
-            (None, Task::None) => drop(self.slots.remove(id)),
+            (None, Task::None) => _ = self.slots.remove(id),
             (Some(target), Task::None) if slot.status.is_connecting() => {
                 self.epoch += 1;
                 slot.task = Task::Running(self.epoch);

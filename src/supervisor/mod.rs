@@ -137,7 +137,7 @@ impl Supervisor {
         server.task = Some(stop.clone().drop_guard());
         let mut connection = Connection::new(self.context.clone(), server.journal.clone());
         let (rung, reporter) = (server.rung, self.reporter.clone());
-        let tell = move |item| drop(reporter.send(News { id: id.clone(), epoch, item }));
+        let tell = move |item| _ = reporter.send(News { id: id.clone(), epoch, item });
         tokio::spawn(async move {
             if let Some(failure) = stop.run_until_cancelled(run(&mut connection, &target, rung, &tell)).await {
                 tell(Item::Report(Report::Lost(failure)));

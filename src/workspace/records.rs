@@ -70,8 +70,10 @@ impl std::fmt::Display for Source {
             Self::Link { path } => write!(formatter, "link to {}", path.display()),
             Self::Git { url, reference, subfolder } => {
                 formatter.write_str(&crate::redact::url(url))?;
-                reference.iter().try_for_each(|reference| write!(formatter, "#{reference}"))?;
-                subfolder.iter().try_for_each(|subfolder| write!(formatter, " ({subfolder})"))
+                if let Some(reference) = &reference {
+                    write!(formatter, "#{reference}")?;
+                }
+                subfolder.as_ref().map_or(Ok(()), |subfolder| write!(formatter, " ({subfolder})"))
             }
         }
     }
@@ -100,8 +102,10 @@ impl Records {
 
 impl std::fmt::Display for Release {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.listing.iter().try_for_each(|listing| write!(formatter, "{listing}: "))?;
+        if let Some(listing) = &self.listing {
+            write!(formatter, "{listing}: ")?;
+        }
         write!(formatter, "{}", self.source)?;
-        self.commit.iter().try_for_each(|commit| write!(formatter, " at {}", commit.get(..12).unwrap_or(commit)))
+        self.commit.as_ref().map_or(Ok(()), |commit| write!(formatter, " at {}", commit.get(..12).unwrap_or(commit)))
     }
 }

@@ -99,7 +99,9 @@ fn writers_at_the_same_moment_lose_nothing() {
     let sandbox = Sandbox::new();
     let writers: Vec<_> =
         (0..16).map(|number| sandbox.spawn(&["mcp", "add", &format!("s{number}"), "--", "fixture"])).collect();
-    writers.into_iter().for_each(|writer| drop(writer.finish().succeeds()));
+    for writer in writers.into_iter() {
+        writer.finish().succeeds();
+    }
     assert_eq!(each(&sandbox.list()["servers"], "id").len(), 16);
 }
 

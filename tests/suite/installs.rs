@@ -207,7 +207,9 @@ fn killed_at_any_step_the_workspace_holds_one_whole_version_with_its_data() {
                 sandbox.write("plugins/p/config.json", "mine");
             }
             vellum_release(&sandbox, "2");
-            before.iter().for_each(|command| drop(sandbox.run(command).succeeds()));
+            for command in &before {
+                sandbox.run(command).succeeds();
+            }
             let was_killed = sandbox.run_after(&format!("export PLUGDECK_DIE_AT_STEP={step}"), command).code == 137;
             let has_its_data =
                 || sandbox.read("plugins/p/data/db") + &sandbox.read("plugins/p/config.json") == "minemine";

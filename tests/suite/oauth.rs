@@ -90,7 +90,9 @@ fn processes_that_renew_at_once_do_not_lose_a_rotating_token() {
     for generation in 1..=3 {
         sandbox.write("../expired", generation.to_string());
         let checks: Vec<_> = (0..4).map(|_| sandbox.spawn(&["check"])).collect();
-        checks.into_iter().for_each(|check| drop(check.finish().succeeds()));
+        for check in checks.into_iter() {
+            check.finish().succeeds();
+        }
         assert_eq!(sandbox.events("fixture token refresh_token").len(), generation);
     }
     assert!(sandbox.events("fixture token refused").is_empty());

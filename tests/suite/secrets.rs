@@ -102,7 +102,7 @@ fn removing_a_plugin_or_server_removes_its_credentials_and_no_others() {
     sandbox.own_servers(json!({ "mine": { "transport": fixture("") } }));
     ["gone", "kept", "mine"]
         .into_iter()
-        .for_each(|id| drop(sandbox.run_with_input(&["secret", "set", id, "K"], &format!("planted-{id}")).succeeds()));
+        .for_each(|id| _ = sandbox.run_with_input(&["secret", "set", id, "K"], &format!("planted-{id}")).succeeds());
     sandbox.run(&["remove", "gone", "--yes"]).succeeds();
     sandbox.run(&["mcp", "remove", "mine"]).succeeds();
     let stored = std::fs::read_to_string(vault(&sandbox)).unwrap();

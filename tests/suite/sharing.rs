@@ -71,9 +71,7 @@ fn ten_thousand_calls_from_sixteen_clients_each_get_their_own_answer() {
     std::thread::scope(|scope| {
         scope.spawn(|| {
             while !is_done.load(Ordering::SeqCst) {
-                ["disable", "enable"]
-                    .into_iter()
-                    .for_each(|command| drop(sandbox.run(&[command, "toggled"]).succeeds()));
+                ["disable", "enable"].into_iter().for_each(|command| _ = sandbox.run(&[command, "toggled"]).succeeds());
             }
         });
         let call_many = |(client, agent): (usize, &mut crate::support::agent::Agent)| {

@@ -62,7 +62,11 @@ impl Guest {
                 () = port.handle.stop.cancelled() => return,
                 frame = self.reader.next() => match frame {
                     None => return,
-                    Some(ToGuest::Event(number, event)) => open.get(&number).into_iter().zip([event]).for_each(|(sink, event)| sink.send(event)),
+                    Some(ToGuest::Event(number, event)) => {
+                        if let Some(sink) = open.get(&number) {
+                            sink.send(event);
+                        }
+                    }
                     Some(ToGuest::Snapshot { outline, catalog, live }) => port.snapshots.send_modify(|last| {
                         let outline = outline.unwrap_or_else(|| last.outline.clone());
                         *last = Arc::new(Snapshot { outline, catalog: catalog.unwrap_or_else(|| last.catalog.clone()), live });

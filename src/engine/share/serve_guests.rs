@@ -45,8 +45,12 @@ async fn take_commands(reader: impl AsyncRead + Unpin, handle: &Handle, outbox: 
                     }
                 }));
             }
-            ToOwner::Answer(number, answer) => drop(open.get(&number).map(|(answers, _)| answers.try_send(answer))),
-            ToOwner::Close(number) => drop(open.remove(&number)),
+            ToOwner::Answer(number, answer) => {
+                if let Some((answers, _)) = open.get(&number) {
+                    let _ = answers.try_send(answer);
+                }
+            }
+            ToOwner::Close(number) => _ = open.remove(&number),
         }
     }
 }

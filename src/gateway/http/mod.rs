@@ -58,7 +58,7 @@ pub async fn serve(gateway: Arc<Gateway>, listener: TcpListener, token: Token) -
             lock(&sweeper.presence).retain(|_, (seen, _)| seen.elapsed() < PRESENCE);
         }
     });
-    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+    let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
     axum::serve(listener, axum::handler::Handler::with_state(respond, server)).await
 }
 
@@ -161,7 +161,9 @@ impl Server {
         let mut sessions = lock(&self.sessions);
         if sessions.len() >= MAX_SESSIONS {
             let idlest = sessions.iter().min_by_key(|(_, session)| *lock(&session.last_used)).map(|(id, _)| id.clone());
-            idlest.and_then(|id| sessions.remove(&id)).into_iter().for_each(|session| session.client.close());
+            if let Some(session) = idlest.and_then(|id| sessions.remove(&id)) {
+                session.client.close();
+            }
         }
         let session = Session { client, agent, unasked: Arc::new(unasked.into()), last_used: Instant::now().into() };
         sessions.insert(id, Arc::new(session));

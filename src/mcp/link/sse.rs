@@ -51,7 +51,11 @@ impl Sse {
                     _ = reading.broken() => return,
                 };
                 match event {
-                    Some(Ok(event)) => drop(event.data.map(|data| reading.incoming(&data, None))),
+                    Some(Ok(event)) => {
+                        if let Some(data) = event.data {
+                            reading.incoming(&data, None);
+                        }
+                    }
                     // The stream cannot go on past an oversized event, but a new one can start.
                     Some(Err(failure)) => return reading.break_with(Failure { remedy: Remedy::Retry, ..failure }),
                     None => {

@@ -82,7 +82,7 @@ impl World {
         let epoch = copy.epoch;
         match report {
             Report::Lost(_) => copy.is_ending = true,
-            Report::Ended if copy.is_ending => drop(self.copies.remove(&id(server))),
+            Report::Ended if copy.is_ending => _ = self.copies.remove(&id(server)),
             Report::Ended => return,
             _ => {}
         }

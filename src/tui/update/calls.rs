@@ -26,7 +26,9 @@ impl App {
         let (schema, description) = (item.tool.shown_definition()["inputSchema"].take(), item.tool.description.clone());
         let remembered = self.remembered.get(&item.name);
         let mut form = Form::new(item.name.clone(), &description, schema, Purpose::Call(item));
-        remembered.into_iter().for_each(|values| form.fill(values));
+        if let Some(values) = remembered {
+            form.fill(values);
+        }
         self.dialogs.push(Dialog::Form(Box::new(form)));
         Ok(())
     }
@@ -63,11 +65,15 @@ impl App {
                 }
             }
         });
-        self.working().into_iter().for_each(|working| working.answers = Some(answers.clone()));
+        if let Some(working) = self.working() {
+            working.answers = Some(answers.clone());
+        }
     }
 
     pub(super) fn on_progress(&mut self, params: &Value) {
-        self.working().into_iter().for_each(|working| working.progress = Some(Progress::of(params)));
+        if let Some(working) = self.working() {
+            working.progress = Some(Progress::of(params));
+        }
     }
 
     pub(super) fn on_question(&mut self, Question { method, params }: Question) {
@@ -98,7 +104,7 @@ impl App {
                     Purpose::Answer(answers),
                 ))));
             }
-            _ => drop(answers.try_send(None)),
+            _ => _ = answers.try_send(None),
         }
     }
 

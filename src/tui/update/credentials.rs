@@ -80,7 +80,7 @@ impl App {
         match (action, sign_in.address.clone()) {
             (Action::Copy, Some(address)) => self.copy("the address", address),
             (Action::Enter, Some(_)) if !sign_in.input.value().is_empty() => {
-                drop(sign_in.paste.try_send(sign_in.input.value_and_reset()))
+                _ = sign_in.paste.try_send(sign_in.input.value_and_reset())
             }
             (Action::OtherPane, _) => {
                 let server = sign_in.server.clone();

@@ -38,7 +38,7 @@ impl App {
             }
             (Dialog::Reader(_), Action::Settings) => self.open_save(),
             (_, Action::Back | Action::Quit | Action::Enter | Action::Left) | (Dialog::Help(_), Action::Help) => {
-                drop(self.dialogs.pop())
+                _ = self.dialogs.pop()
             }
             _ => {}
         }

@@ -28,7 +28,7 @@ pub fn type_in(line: &mut Line, requests: &[InputRequest]) {
     line.fault = None;
     for request in requests {
         match (line.choices().is_some(), request) {
-            (false, request) => drop(line.input.handle(*request)),
+            (false, request) => _ = line.input.handle(*request),
             (true, InputRequest::GoToPrevChar) => line.cycle(false, |_| true),
             (true, InputRequest::GoToNextChar | InputRequest::InsertChar(' ')) => line.cycle(true, |_| true),
             (true, InputRequest::InsertChar(letter)) => {
@@ -82,7 +82,7 @@ impl App {
         let text = |key: &str| values[key].as_str().unwrap_or_default().to_owned();
         match &form.purpose {
             Purpose::Call(item) => self.submit_call(item.clone(), values),
-            Purpose::Answer(answers) => drop(answers.try_send(Some(json!({ "action": "accept", "content": values })))),
+            Purpose::Answer(answers) => _ = answers.try_send(Some(json!({ "action": "accept", "content": values }))),
             Purpose::Prompt(server, name) => {
                 self.request(name.clone(), server.clone(), "prompts/get", json!({ "name": name, "arguments": values }))
             }
@@ -102,10 +102,10 @@ impl App {
     }
 
     pub fn on_edited(&mut self, outcome: anyhow::Result<()>, draft: Option<tempfile::TempPath>) {
-        let (Some(draft), Ok(())) = (draft, &outcome) else {
-            outcome.iter().for_each(|()| self.command(Command::Rescan, String::new()));
-            return outcome.err().into_iter().for_each(|error| self.complain(&error));
-        };
+        if let Err(error) = outcome {
+            return self.complain(&error);
+        }
+        let Some(draft) = draft else { return self.command(Command::Rescan, String::new()) };
         let Some(Dialog::Form(form)) = self.dialogs.last_mut() else { return };
         let document = Document::read(&draft).map_err(|problem| problem.into_error());
         match document

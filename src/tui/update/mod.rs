@@ -103,9 +103,11 @@ impl App {
         let requests: Vec<InputRequest> = requests.into_iter().collect();
         match (self.dialogs.last_mut(), &mut self.search) {
             (Some(Dialog::Form(form)), _) => {
-                form.lines.get_mut(form.focus).into_iter().for_each(|line| forms::type_in(line, &requests))
+                if let Some(line) = form.lines.get_mut(form.focus) {
+                    forms::type_in(line, &requests);
+                }
             }
-            (Some(Dialog::SignIn(sign_in)), _) => drop(edit(&mut sign_in.input, requests)),
+            (Some(Dialog::SignIn(sign_in)), _) => _ = edit(&mut sign_in.input, requests),
             (Some(Dialog::Sources(sources)), _) => {
                 if edit(&mut sources.query, requests) {
                     sources.cursor.index = 0;
@@ -146,9 +148,9 @@ impl App {
 
     fn on_click(&mut self, at: Position) {
         match (self.dialogs.last_mut(), &mut self.search) {
-            (Some(Dialog::Sources(sources)), _) => drop(sources.cursor.click(at)),
+            (Some(Dialog::Sources(sources)), _) => _ = sources.cursor.click(at),
             (Some(_), _) => {}
-            (None, Some(search)) => drop(search.cursor.click(at)),
+            (None, Some(search)) => _ = search.cursor.click(at),
             (None, None) if self.areas.tree.contains(at) => {
                 (self.focus, self.details.log.is_typing) = (Focus::Tree, false);
                 self.tree.cursor.click(at);
@@ -157,7 +159,7 @@ impl App {
                 (self.focus, self.tree.is_typing) = (Focus::Details, false);
                 match self.areas.tabs.iter().find(|(area, _)| area.contains(at)) {
                     Some((_, tab)) => self.show_tab(*tab),
-                    None => drop(self.details.cursor.click(at)),
+                    None => _ = self.details.cursor.click(at),
                 }
             }
             (None, None) => {}
@@ -167,7 +169,9 @@ impl App {
     pub fn on_snapshot(&mut self) {
         self.snapshot = self.handle.snapshot();
         self.tree.rebuild(&self.snapshot);
-        self.search.iter_mut().for_each(|search| search.adopt(&self.snapshot.catalog));
+        if let Some(search) = &mut self.search {
+            search.adopt(&self.snapshot.catalog);
+        }
     }
 
     pub fn on_tick(&mut self) {
@@ -182,7 +186,11 @@ impl App {
             News::Finished(outcome) => self.on_finished(outcome),
             News::Entries(entries) => self.details.append(entries),
             News::Offers(offers) => self.details.offers = Some(offers),
-            News::Status(status) => self.working().into_iter().for_each(|working| working.status = status.clone()),
+            News::Status(status) => {
+                if let Some(working) = self.working() {
+                    working.status = status;
+                }
+            }
             News::Progress(params) => self.on_progress(&params),
             News::Question(question) => self.on_question(question),
             News::Answered(outcome) => self.on_answered(outcome),

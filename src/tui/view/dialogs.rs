@@ -88,7 +88,9 @@ fn draw_reader(frame: &mut Frame<'_>, body: Rect, reader: &mut Reader) {
         let (mut page, mut budget) = (Page::new(width), MAX_SHOWN_BYTES);
         for part in &reader.parts {
             page.gap();
-            part.heading.iter().for_each(|heading| page.paragraph(heading, theme::KEY));
+            if let Some(heading) = &part.heading {
+                page.paragraph(heading, theme::KEY);
+            }
             let style = if matches!(part.body, Body::Binary { .. }) {
                 theme::ACCENT
             } else if reader.is_error {

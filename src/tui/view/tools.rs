@@ -60,7 +60,9 @@ pub fn draw_tab(frame: &mut Frame<'_>, area: Rect, app: &App, cursor: &mut Curso
 
 fn draw_tool(frame: &mut Frame<'_>, area: Rect, item: Option<&Item>) {
     let mut page = Page::new(area.width);
-    item.into_iter().for_each(|item| write_tool(&mut page, item));
+    if let Some(item) = item {
+        write_tool(&mut page, item);
+    }
     page.draw_scrolled(frame, area, &mut Cursor::default());
 }
 

@@ -1,136 +1,16 @@
-//! An [`Inventory`] in, a [`Plan`] out: every server's id, who keeps a contested one, and why an entry will not run.
-//!
-//! Planning is pure. Its [`Outline`] may be shown and sent; its targets hold secrets and stay in the process.
+//! Gives each id to one server, and each server its settings and credentials.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
-use crate::auth::{Binding, Index, Listing, Owner};
+use super::{Launch, Outline, Plan, PluginRow, ServerRow, Standing, Target};
+use crate::auth::{Index, Owner};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::host::Host;
 use crate::plugin::entry::Entry;
 use crate::plugin::{About, State};
-use crate::server::{Risk, ServerId, Spec, Transport, Tuning};
-use crate::workspace::records::Record;
-use crate::workspace::{Installed, Inventory, Origin, Workspace, config};
-
-pub struct Plan {
-    pub outline: Arc<Outline>,
-    /// Every valid server that holds its id, also one that is disabled or waits for a variable.
-    pub targets: BTreeMap<ServerId, Arc<Target>>,
-}
-
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub struct Outline {
-    pub workspace: Workspace,
-    pub connect_on_start: bool,
-    pub global_max_tools: Option<usize>,
-    pub plugins: Vec<PluginRow>,
-    /// Plugins' servers in the plugins' order, then the workspace's own.
-    pub servers: Vec<ServerRow>,
-    pub diagnostics: Vec<Diagnostic>,
-}
-
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub struct PluginRow {
-    pub about: About,
-    pub record: Option<Record>,
-    /// Its rows in [`Outline::servers`].
-    pub servers: std::ops::Range<usize>,
-}
-
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub struct ServerRow {
-    pub id: ServerId,
-    pub plugin: Option<String>,
-    pub key: String,
-    pub transport: Option<Transport>,
-    pub standing: Standing,
-    #[serde(serialize_with = "crate::diagnostic::lossy_path")]
-    pub file: PathBuf,
-    pub line: usize,
-    /// The command line or URL, without secrets.
-    pub endpoint: Option<String>,
-    /// The names of its declared variables or headers.
-    pub setting_names: Vec<String>,
-    pub tuning: Tuning,
-    pub credentials: Option<Listing>,
-    /// Why credentials that might be expected are not handed to it.
-    pub withheld: Option<String>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Standing {
-    Runnable,
-    /// The variables that the user has yet to give.
-    Wanting(Vec<String>),
-    PluginDisabled,
-    /// By its own entry.
-    Disabled,
-    Invalid(String),
-    Skipped(String),
-    Overridden,
-}
-
-impl Plan {
-    /// `None` for a row that is invalid, or whose id another server holds.
-    pub fn target_of(&self, row: &ServerRow) -> Option<Arc<Target>> {
-        self.targets.get(&row.id).filter(|target| target.launch.owner.plugin == row.plugin).cloned()
-    }
-}
-
-impl ServerRow {
-    /// Whether it is one of the workspace's servers, as opposed to an entry that gives none.
-    pub fn is_contributed(&self) -> bool {
-        matches!(self.standing, Standing::Runnable | Standing::Wanting(_) | Standing::Disabled)
-    }
-}
-
-impl Outline {
-    pub fn contributed(&self) -> impl Iterator<Item = &ServerRow> {
-        self.servers.iter().filter(|row| row.is_contributed())
-    }
-
-    /// The row that holds `id`, or else any that claims it.
-    pub fn server(&self, id: &str) -> Option<&ServerRow> {
-        self.servers.iter().filter(|row| row.id.as_str() == id).min_by_key(|row| !row.is_contributed())
-    }
-
-    pub fn plugin(&self, name: &str) -> Option<&PluginRow> {
-        self.plugins.iter().find(|plugin| plugin.about.name == name)
-    }
-}
-
-#[derive(Clone, PartialEq)]
-pub struct Target {
-    pub launch: Launch,
-    pub tuning: Tuning,
-    pub is_runnable: bool,
-}
-
-/// All that a running server depends on: when it changes, the server restarts.
-#[derive(Clone, PartialEq)]
-pub struct Launch {
-    pub spec: Spec,
-    pub owner: Owner,
-    /// The revision of its stored credentials, if it has any.
-    pub credentials: Option<u32>,
-    /// The values of `passEnv`.
-    pub passed: BTreeMap<String, String>,
-    /// The identity of the plugin's folder: an update swaps in another, and so restarts its servers.
-    pub folder: Option<u64>,
-    pub liveness: Duration,
-}
-
-impl Launch {
-    pub fn binding(&self) -> Binding {
-        Binding { owner: self.owner.clone(), endpoint: self.spec.endpoint_digest() }
-    }
-}
+use crate::server::{Risk, ServerId, Spec, Tuning};
+use crate::workspace::{Installed, Inventory, Origin, config};
 
 pub fn plan(inventory: &Inventory, credentials: &Index, host: &Host) -> Plan {
     let mut planner = Planner {

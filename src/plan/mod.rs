@@ -1,0 +1,56 @@
+//! An inventory in, a [`Plan`] out: every server's id, who keeps a contested one, and why an entry will not run.
+//!
+//! Planning is pure. Its [`Outline`] may be shown and sent; its targets hold secrets and stay in the process.
+
+mod outline;
+mod planner;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use outline::{Outline, PluginRow, ServerRow, Standing};
+pub use planner::plan;
+
+use crate::auth::{Binding, Owner};
+use crate::server::{ServerId, Spec, Tuning};
+
+pub struct Plan {
+    pub outline: Arc<Outline>,
+    /// Every valid server that holds its id, also one that is disabled or waits for a variable.
+    pub targets: BTreeMap<ServerId, Arc<Target>>,
+}
+
+impl Plan {
+    /// `None` for a row that is invalid, or whose id another server holds.
+    pub fn target_of(&self, row: &ServerRow) -> Option<Arc<Target>> {
+        self.targets.get(&row.id).filter(|target| target.launch.owner.plugin == row.plugin).cloned()
+    }
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Target {
+    pub launch: Launch,
+    pub tuning: Tuning,
+    pub is_runnable: bool,
+}
+
+/// All that a running server depends on: when it changes, the server restarts.
+#[derive(Clone, PartialEq)]
+pub struct Launch {
+    pub spec: Spec,
+    pub owner: Owner,
+    /// The revision of its stored credentials, if it has any.
+    pub credentials: Option<u32>,
+    /// The values of `passEnv`.
+    pub passed: BTreeMap<String, String>,
+    /// The identity of the plugin's folder: an update swaps in another, and so restarts its servers.
+    pub folder: Option<u64>,
+    pub liveness: Duration,
+}
+
+impl Launch {
+    pub fn binding(&self) -> Binding {
+        Binding { owner: self.owner.clone(), endpoint: self.spec.endpoint_digest() }
+    }
+}
