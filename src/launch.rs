@@ -134,6 +134,7 @@ async fn serve(run: &Run, http: Option<SocketAddr>, max_risk: Risk) -> Verdict {
     }
     let handle = Handle::shared(workspace, run.context.clone(), |_| true).await?;
     let handle = run.engine.get_or_init(|| handle);
+    cli::warn_of_settings(&handle.snapshot().outline);
     let gateway = Gateway::new(handle.clone(), max_risk);
     let serving = async {
         let Some((listener, token)) = listening else {

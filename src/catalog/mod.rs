@@ -47,6 +47,8 @@ pub enum LeftOut {
     Blocked,
     #[error("blocked in config.json")]
     BlockedByConfig,
+    #[error("held back until the error in plugdeck.json is mended, which may hide a block")]
+    BlocksUnknown,
     #[error("not in the server's allowedTools")]
     NotAllowed,
     #[error("over the server's cap of {0} tools (maxTools)")]
@@ -63,11 +65,6 @@ impl Catalog {
         for (row, list) in own.into_iter().chain(plugins).filter_map(|row| Some((row, tools_of(&row.id)?))) {
             let (first, offered_before) = (catalog.items.len(), offered);
             for tool in &list.tools {
-                let (cap, global_cap) = (row.tuning.max_tools, outline.global_max_tools);
-                let left_out = excluded_by_list(row, &tool.name)
-                    .or((offered - offered_before >= cap).then_some(LeftOut::OverCap(cap)))
-                    .or(global_cap.filter(|cap| offered >= *cap).map(LeftOut::OverGlobalCap));
-                offered += usize::from(left_out.is_none());
                 let mut name = name::qualified(&row.id, &tool.name);
                 for attempt in 0.. {
                     if names.insert(name.clone()) {
@@ -75,6 +72,11 @@ impl Catalog {
                     }
                     name = name::disambiguated(&row.id, &tool.name, attempt);
                 }
+                let (cap, global_cap) = (row.tuning.max_tools, outline.global_max_tools);
+                let left_out = excluded_by_list(row, [&tool.name, &name])
+                    .or((offered - offered_before >= cap).then_some(LeftOut::OverCap(cap)))
+                    .or(global_cap.filter(|cap| offered >= *cap).map(LeftOut::OverGlobalCap));
+                offered += usize::from(left_out.is_none());
                 let risk =
                     if row.tuning.risk == Risk::Medium && tool.is_read_only { Risk::Low } else { row.tuning.risk };
                 catalog.items.push(Item { name, server: row.id.clone(), tool: tool.clone(), risk, left_out });
@@ -113,9 +115,12 @@ pub fn estimated_tokens(items: &[Item]) -> usize {
     offered(items).map(|item| item.tool.estimated_tokens()).sum()
 }
 
-fn excluded_by_list(row: &ServerRow, tool: &str) -> Option<LeftOut> {
-    let lists = |names: &[String]| names.iter().any(|name| name == tool);
-    if row.tuning.allowed_tools.as_deref().is_some_and(|allowed| !lists(allowed)) {
+/// A list may have a tool's own name, or the one that agents see.
+fn excluded_by_list(row: &ServerRow, names: [&String; 2]) -> Option<LeftOut> {
+    let lists = |list: &[String]| list.iter().any(|listed| names.contains(&listed));
+    if row.tuning.blocks_are_unknown {
+        Some(LeftOut::BlocksUnknown)
+    } else if row.tuning.allowed_tools.as_deref().is_some_and(|allowed| !lists(allowed)) {
         Some(LeftOut::NotAllowed)
     } else if lists(&row.tuning.blocked_by_config) {
         Some(LeftOut::BlockedByConfig)

@@ -93,6 +93,9 @@ async fn set(run: &Run, plan: &Plan, name: SecretName) -> anyhow::Result<()> {
                 row.id
             )));
         }
+        (Slot::Variable(name), Spec::Local(local)) if local.reserved_env.iter().any(|(set, _)| set == name) => {
+            return Err(wrong_call(format!("plugdeck sets {name} itself")));
+        }
         _ => slot.check("value").map_err(wrong_call)?,
     }
     let value = if prompt::has_terminal() {
@@ -105,6 +108,13 @@ async fn set(run: &Run, plan: &Plan, name: SecretName) -> anyhow::Result<()> {
     slot.check(&value).map_err(wrong_call)?;
     let (_, place) = run.context.vault.change(&target.launch.binding(), |secrets| slot.put(secrets, Some(value)))?;
     output::say(&format!("stored the {slot} for {} in {}", row.id, place.describe()));
+    if let Standing::Wanting(names) = &row.standing {
+        let missing: Vec<&str> =
+            names.iter().filter(|name| slot != Slot::Variable(name.to_string())).map(String::as_str).collect();
+        if !missing.is_empty() {
+            output::warn(&format!("{} still needs {}", row.id, missing.join(", ")));
+        }
+    }
     Ok(())
 }
 

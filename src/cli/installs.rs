@@ -115,7 +115,18 @@ pub async fn rollback(run: &Run, name: &str) -> Verdict {
 pub async fn remove(run: &Run, name: &str, purges: bool, consent: Consent) -> Verdict {
     let installer = installer(run)?;
     let workspace = &installer.workspace;
+    if purges && installer.has_kept_data(name) {
+        if !prompt::confirm(&format!("{name} is already removed. Delete the data that it left?"), consent).await? {
+            bail!("the data of {name} was not deleted");
+        }
+        installer.purge_kept_data(name).await?;
+        output::say(&format!("deleted the data of {name}"));
+        return Ok(true);
+    }
     require_plugin(workspace, name)?;
+    if let Some(loss) = installer.loss_by_removal(name).await {
+        output::warn(&format!("{name}: {loss}"));
+    }
     let what =
         if workspace.plugins_dir().join(name).is_symlink() { format!("the link to {name}") } else { name.to_owned() };
     if !prompt::confirm(&format!("Remove {what}{}?", if purges { " and delete its data" } else { "" }), consent).await?

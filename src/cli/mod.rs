@@ -6,6 +6,7 @@ mod installs;
 mod live;
 mod manual;
 mod marketplaces;
+mod names;
 pub mod output;
 mod prompt;
 mod report;
@@ -17,11 +18,12 @@ use std::cell::OnceCell;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use names::{find_server, find_servers, require_plugin};
+
 use crate::args::{Command, Mcp};
 use crate::engine::{self, Handle, Meeting};
 use crate::mcp::Context;
-use crate::plan::{Outline, Plan, ServerRow};
-use crate::text;
+use crate::plan::{Outline, Plan};
 use crate::workspace::Workspace;
 
 /// Whether what was asked about is well: exit code 0 or 1.
@@ -74,10 +76,12 @@ impl Run {
     /// The running supervisor, or else one of this command's own.
     async fn any_engine(&self) -> anyhow::Result<&Handle> {
         let workspace = self.workspace()?;
-        Ok(match self.running(&workspace).await? {
+        let handle = match self.running(&workspace).await? {
             Some(handle) => handle,
             None => self.engine.get_or_init(|| Handle::private(workspace, self.context.clone(), None)),
-        })
+        };
+        warn_of_settings(&handle.snapshot().outline);
+        Ok(handle)
     }
 
     /// After a write: returns once a running supervisor has acted on it. Its watcher would, a moment later.
@@ -130,45 +134,10 @@ impl Run {
     }
 }
 
-fn require_plugin(workspace: &Workspace, name: &str) -> anyhow::Result<()> {
-    let names = workspace.plugin_names().map_err(crate::disk::failed("read", &workspace.plugins_dir()))?;
-    if names.iter().any(|known| known == name) {
-        return Ok(());
-    }
-    Err(wrong_call(text::unknown_name("plugin", name, names.iter().map(String::as_str))))
-}
-
-/// The rows that ids, or the names of their plugins, stand for.
-fn find_servers<'a>(outline: &'a Outline, names: &[String]) -> anyhow::Result<Vec<&'a ServerRow>> {
-    let mut rows: Vec<&ServerRow> = Vec::new();
-    for name in names {
-        match (outline.server(name), outline.plugin(name)) {
-            (Some(row), _) => rows.push(row),
-            (None, Some(plugin)) if plugin.servers.is_empty() => {
-                anyhow::bail!(
-                    "the plugin `{name}` has no servers. {}",
-                    plugin.about.fault.as_deref().unwrap_or_default()
-                )
-            }
-            (None, Some(plugin)) => rows.extend(&outline.servers[plugin.servers.clone()]),
-            (None, None) => {
-                return Err(wrong_call(text::unknown_name(
-                    "server",
-                    name,
-                    outline.servers.iter().map(|row| row.id.as_str()),
-                )));
-            }
-        }
-    }
-    Ok(rows)
-}
-
-fn find_server<'a>(outline: &'a Outline, name: &str) -> anyhow::Result<&'a ServerRow> {
-    match find_servers(outline, &[name.to_owned()])?[..] {
-        [only] => Ok(only),
-        ref several => {
-            let ids: Vec<&str> = several.iter().map(|row| row.id.as_str()).collect();
-            Err(wrong_call(format!("the plugin `{name}` has several servers; name one of {}", ids.join(", "))))
-        }
+/// For commands that act on the settings without showing them: a mistake there must not pass in silence.
+pub fn warn_of_settings(outline: &Outline) {
+    const MOST_SHOWN: usize = 5;
+    for problem in outline.diagnostics.iter().filter(|problem| problem.plugin.is_none()).take(MOST_SHOWN) {
+        output::warn(&format!("{}: {}; {}", problem.place(&outline.workspace.root), problem.message, problem.help));
     }
 }

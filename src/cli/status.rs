@@ -116,6 +116,7 @@ pub async fn check(run: &Run, names: &[String], timeout: Option<Duration>, forma
     handle.send(Command::Connect(ids.clone())).await?;
     let snapshot = settled(handle, &ids).await;
     let connected = rows.iter().filter(|row| snapshot.word(row) == Word::Connected).count();
+    let errors = outline.diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();
     if format.json {
         let shown = if names.is_empty() { outline.contributed().collect() } else { rows.clone() };
         output::json(&Report::new(&snapshot, shown))?;
@@ -125,7 +126,6 @@ pub async fn check(run: &Run, names: &[String], timeout: Option<Duration>, forma
             describe_servers(&snapshot, &rows),
             text::count(rows.len(), "server")
         ));
-        let errors = outline.diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();
         if errors > 0 && names.is_empty() {
             output::warn(&format!(
                 "the workspace also has {} in its files; `plugdeck list` shows them",
@@ -133,7 +133,15 @@ pub async fn check(run: &Run, names: &[String], timeout: Option<Duration>, forma
             ));
         }
     }
-    Ok(connected == rows.len())
+    for name in names {
+        let siblings = outline.contributed().filter(|row| row.plugin.as_ref() == Some(name) && !rows.contains(row));
+        let ids: Vec<&str> = siblings.map(|row| row.id.as_str()).collect();
+        if !ids.is_empty() {
+            output::warn(&format!("`{name}` is one server's id, so its plugin's {} went unchecked", ids.join(", ")));
+        }
+    }
+    // Nothing to check is not well when errors are why.
+    Ok(connected == rows.len() && (!rows.is_empty() || errors == 0))
 }
 
 pub async fn tools(run: &Run, format: Format) -> Verdict {

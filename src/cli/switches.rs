@@ -1,5 +1,7 @@
 //! `enable`, `disable`, `mcp add` and `mcp remove`.
 
+use std::path::Path;
+
 use serde_json::json;
 
 use super::{Run, Verdict, output, require_plugin, wrong_call};
@@ -8,7 +10,9 @@ use crate::text;
 
 pub async fn set_enabled(run: &Run, names: &[String], enabled: bool) -> Verdict {
     let workspace = run.workspace()?;
-    names.iter().try_for_each(|name| require_plugin(&workspace, name))?;
+    for name in names {
+        require_plugin(&workspace, name).map_err(|unknown| point_to_switch(run, name).unwrap_or(unknown))?;
+    }
     let (word, mut is_well) = (if enabled { "enabled" } else { "disabled" }, true);
     for name in names {
         match workspace.set_enabled(name, enabled) {
@@ -25,6 +29,15 @@ pub async fn set_enabled(run: &Run, names: &[String], enabled: bool) -> Verdict 
     Ok(is_well)
 }
 
+/// Where the switch is, when `name` is a server's id.
+fn point_to_switch(run: &Run, name: &str) -> Option<anyhow::Error> {
+    let switch = match &run.plan().ok()?.outline.server(name)?.plugin {
+        Some(plugin) => format!("name its plugin, `{plugin}`"),
+        None => "press space on it in the screen, or set its `enabled` in config.json".to_owned(),
+    };
+    Some(wrong_call(format!("no plugin is named `{name}`, which is a server; {switch}")))
+}
+
 pub async fn add_server(run: &Run, id: &str, url: Option<String>, is_sse: bool, command: Vec<String>) -> Verdict {
     let workspace = run.workspace()?;
     if id.trim().is_empty() || id.contains(text::is_unprintable) {
@@ -35,13 +48,25 @@ pub async fn add_server(run: &Run, id: &str, url: Option<String>, is_sse: bool, 
             address::parse_url(&url, true).map_err(|fault| wrong_call(format!("{fault}; {}", fault.help())))?;
             json!({ "type": if is_sse { Transport::Sse } else { Transport::StreamableHttp }, "url": url })
         }
-        (None, Some((program, args))) if !program.contains(' ') || std::path::Path::new(program).exists() => {
+        (None, Some((first, _))) if first.split_once('=').is_some_and(|(name, _)| !name.contains(['/', '\\'])) => {
+            let instead = format!("add the server without it, and then run `plugdeck secret set {id} NAME`");
+            return Err(wrong_call(format!(
+                "no shell runs the command, so it cannot start with a variable; {instead}"
+            )));
+        }
+        (None, Some((program, args))) if !program.contains(' ') || Path::new(program).exists() => {
             // The server runs in the workspace, where a path from this folder would mean something else.
             let program = if program.contains(['/', '\\']) {
                 std::path::absolute(program)?.to_string_lossy().into_owned()
             } else {
                 program.clone()
             };
+            let is_only_here =
+                |argument: &&String| Path::new(argument).exists() && !workspace.root.join(argument).exists();
+            if let Some(relative) = args.iter().find(is_only_here) {
+                let root = workspace.root.display();
+                output::warn(&format!("it runs in {root}, so if `{relative}` means the one here, give its whole path"));
+            }
             json!({ "type": Transport::Stdio, "command": program, "args": args })
         }
         (None, _) => return Err(wrong_call("give the command and its arguments as separate words after `--`")),
@@ -50,9 +75,9 @@ pub async fn add_server(run: &Run, id: &str, url: Option<String>, is_sse: bool, 
     workspace.add_server(id, transport)?;
     run.apply(&workspace).await;
     output::say(&format!("added {id} to config.json"));
-    replaced
-        .into_iter()
-        .for_each(|plugin| output::warn(&format!("it overrides the server of that id in the plugin {plugin}")));
+    if let Some(plugin) = replaced {
+        output::warn(&format!("it overrides the server of that id in the plugin {plugin}"));
+    }
     Ok(true)
 }
 

@@ -18,11 +18,13 @@ pub fn validate(run: &Run, mut paths: Vec<PathBuf>, is_strict: bool, format: For
     if paths.is_empty() && run.workspace_flag.is_none() && is_plugin(&here) {
         paths.push(here.clone());
     }
-    let mut plugins = Vec::new();
+    let (mut plugins, mut of_workspace) = (Vec::new(), Vec::new());
     if paths.is_empty() {
         let workspace = run.workspace()?;
-        plugins.extend(workspace.scan().plugins.into_iter().map(|installed| installed.plugin));
-        if plugins.is_empty() {
+        let inventory = workspace.scan();
+        plugins.extend(inventory.plugins.into_iter().map(|installed| installed.plugin));
+        of_workspace = inventory.diagnostics;
+        if plugins.is_empty() && of_workspace.is_empty() {
             return Err(wrong_call(format!(
                 "there is no plugin here, nor in {}; name its folder",
                 workspace.plugins_dir().display()
@@ -36,7 +38,8 @@ pub fn validate(run: &Run, mut paths: Vec<PathBuf>, is_strict: bool, format: For
     for plugin in plugins.iter_mut().filter(|plugin| plugin.about.state == State::Ignored && !paths.is_empty()) {
         plugin.diagnostics.iter_mut().for_each(|diagnostic| diagnostic.severity = Severity::Error);
     }
-    let diagnostics: Vec<&Diagnostic> = plugins.iter().flat_map(|plugin| &plugin.diagnostics).collect();
+    let diagnostics: Vec<&Diagnostic> =
+        of_workspace.iter().chain(plugins.iter().flat_map(|plugin| &plugin.diagnostics)).collect();
     let errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();
     if format.json {
         let plugins: Vec<_> = plugins.iter().map(|plugin| report::Plugin::new(&plugin.about)).collect();

@@ -29,7 +29,7 @@ pub fn secrets(text: &str) -> String {
             ':' | ',' => masked.push(first),
             _ if first.is_whitespace() => masked.push(first),
             _ if after.trim_start_matches([' ', '\t']).starts_with(':') => {
-                next_is_secret = SECRET_SECTIONS.contains(&word) || redact::names_a_credential(word);
+                next_is_secret = opens_secrets(word) || redact::names_a_credential(word);
                 masked.push_str(token);
             }
             _ => {
@@ -41,6 +41,13 @@ pub fn secrets(text: &str) -> String {
         rest = after;
     }
     masked
+}
+
+/// A misspelt section is just the kind that gets quoted.
+fn opens_secrets(key: &str) -> bool {
+    let key = crate::text::clip(key, 32).to_lowercase();
+    SECRET_SECTIONS.iter().any(|section| key.starts_with(section) || strsim::osa_distance(&key, section) <= 1)
+        && key != "author"
 }
 
 fn token_length(text: &str, first: char) -> usize {
@@ -84,5 +91,8 @@ mod tests {
         let text = r#"{"env":{"A":"é\"x",B:bare},"url":"https://u:p@h/?k=v","args":["--token","t","x"],}"#;
         let masked = r#"{"env":{"A":"*****",B:****},"url":"https://***@h/?***","args":["--token","*","x"],}"#;
         assert_eq!(super::secrets(text), masked);
+        for misspelt in ["envs", "ENV", "evn", "environment", "Headers", "heaers", "header"] {
+            assert!(!super::secrets(&text.replace("env", misspelt)).contains("bare"), "{misspelt}");
+        }
     }
 }

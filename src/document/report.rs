@@ -32,6 +32,11 @@ impl<'a> Report<'a> {
         Self { document, diagnostics, server: None, errors: 0, first_error: None }
     }
 
+    /// What follows concerns the entry `key`.
+    pub fn speak_of(self, key: &str) -> Self {
+        Self { server: Some(key.to_owned()), ..self }
+    }
+
     /// Runs `read` on behalf of one entry. Any error that it reports becomes the entry's reason.
     pub fn entry<T>(&mut self, key: &str, read: impl FnOnce(&mut Self) -> Option<T>) -> Result<T, String> {
         let outer = self.first_error.take();
@@ -42,6 +47,10 @@ impl<'a> Report<'a> {
             (Some(value), None) => Ok(value),
             (_, reason) => Err(reason.unwrap_or_else(|| "The entry is not valid.".to_owned())),
         }
+    }
+
+    pub fn errors(&self) -> usize {
+        self.errors
     }
 
     pub fn has_errors(&self) -> bool {

@@ -7,6 +7,7 @@ mod files;
 mod git;
 pub mod marketplace;
 pub mod preview;
+mod removal;
 pub mod source;
 mod stage;
 mod transaction;
@@ -25,7 +26,7 @@ use crate::mcp::Context;
 use crate::plan::Outline;
 use crate::plugin::{self, Plugin, SENTINEL};
 use crate::workspace::Workspace;
-use crate::workspace::records::{Record, Records, Source};
+use crate::workspace::records::{Record, Records, Release, Source};
 use crate::{disk, host::Host};
 
 #[derive(Clone)]
@@ -90,6 +91,7 @@ impl Installer {
             );
         }
         release.listing = listing;
+        let inherits = "it gets the data that an earlier plugin of this name left";
         let origin = Fact::new(Mark::Plain, "From", release.to_string());
         let about =
             plugin.about.description.iter().map(|text| Fact::new(Mark::Plain, "About", crate::text::clip(text, 300)));
@@ -100,6 +102,7 @@ impl Installer {
                 .chain(preview::of_install(&plugin))
                 .chain(preview::warnings(&plugin, outline))
                 .chain(gaps)
+                .chain(self.has_kept_data(&plugin.about.name).then(|| Fact::new(Mark::Warning, "Data", inherits)))
                 .collect(),
             overwrites_edits: false,
             record: Record { installed_at: jiff::Timestamp::now(), release, previous: None },
@@ -141,19 +144,19 @@ impl Installer {
         let next = Record { installed_at: record.installed_at, release, previous: Some(record.release.clone()) };
         let mut proposal = self.propose_swap("Update", installed, plugin, record, next, outline).await?;
         proposal.facts.extend(gaps);
+        if self.has_edited_previous(name).await? {
+            let lost = "the version kept for `plugdeck rollback` has your edits, and this deletes it";
+            proposal.facts.push(Fact::new(Mark::Warning, "Edited", lost));
+            proposal.overwrites_edits = true;
+        }
         proposal._stage = Some(stage);
         Ok(Update::Available(Box::new(proposal)))
     }
 
     pub async fn propose_rollback(&self, name: &str, outline: &Outline) -> anyhow::Result<Proposal> {
         let record = self.record(name)?;
-        let kept = self.transact({
-            let name = name.to_owned();
-            move |transaction, _| Ok(transaction.previous(&name))
-        });
-        let (kept, none) = (kept.await?, || format!("{name} has no previous version: it has not been updated"));
-        let release = record.previous.clone().filter(|_| kept.is_dir()).with_context(none)?;
-        let earlier = plugin::load(&kept, self.workspace.placement(name));
+        let none = || format!("{name} has no previous version: it has not been updated");
+        let (earlier, release) = self.previous(name).await?.with_context(none)?;
         let next = Record { installed_at: record.installed_at, release, previous: Some(record.release.clone()) };
         self.propose_swap("Roll back", self.workspace.load(name).plugin, earlier, record, next, outline).await
     }
@@ -167,9 +170,7 @@ impl Installer {
         next: Record,
         outline: &Outline,
     ) -> anyhow::Result<Proposal> {
-        let (path, format) = (old.about.path.clone(), old.about.format);
-        let overwrites_edits =
-            tokio::task::spawn_blocking(move || files::digest(&path, format)).await?? != record.release.digest;
+        let overwrites_edits = is_edited(&old, &record.release).await?;
         let mut facts = vec![Fact::new(Mark::Plain, "From", next.release.to_string())];
         facts.extend(preview::of_update(&old, &new).into_iter().chain(preview::warnings(&new, outline)));
         let edits = "its files were edited here, and this replaces them; `plugdeck rollback` brings them back";
@@ -211,22 +212,22 @@ impl Installer {
         .await
     }
 
-    /// Removes a plugin and its credentials. Its files are deleted once `servers_stopped` has resolved.
-    pub async fn remove(
-        &self,
-        name: &str,
-        purges: bool,
-        servers_stopped: impl Future<Output = ()>,
-    ) -> anyhow::Result<()> {
-        let name = name.to_owned();
+    async fn has_edited_previous(&self, name: &str) -> anyhow::Result<bool> {
+        match self.previous(name).await? {
+            Some((plugin, release)) => is_edited(&plugin, &release).await,
+            None => Ok(false),
+        }
+    }
+
+    /// The version that a rollback would bring back.
+    async fn previous(&self, name: &str) -> anyhow::Result<Option<(Plugin, Release)>> {
+        let (release, name) = (self.record(name)?.previous, name.to_owned());
         self.transact(move |transaction, installer| {
-            Records::read(&installer.workspace)?;
-            let plugin = installer.workspace.load(&name).plugin.about;
-            transaction.withdraw(&name, purges, UserData::between(plugin.format, None))
+            let kept = transaction.previous(&name);
+            let load = |release| (plugin::load(&kept, installer.workspace.placement(&name)), release);
+            Ok(release.filter(|_| kept.is_dir()).map(load))
         })
-        .await?;
-        servers_stopped.await;
-        self.transact(|_, _| Ok(())).await
+        .await
     }
 
     fn record(&self, name: &str) -> anyhow::Result<Record> {
@@ -254,6 +255,11 @@ impl Installer {
         })
         .await?
     }
+}
+
+async fn is_edited(plugin: &Plugin, release: &Release) -> anyhow::Result<bool> {
+    let (path, format) = (plugin.about.path.clone(), plugin.about.format);
+    Ok(tokio::task::spawn_blocking(move || files::digest(&path, format)).await?? != release.digest)
 }
 
 fn version(plugin: &Plugin) -> &str {

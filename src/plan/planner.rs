@@ -1,6 +1,6 @@
 //! Gives each id to one server, and each server its settings and credentials.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{Launch, Outline, Plan, PluginRow, ServerRow, Standing, Target};
@@ -10,7 +10,8 @@ use crate::host::Host;
 use crate::plugin::entry::Entry;
 use crate::plugin::{About, State};
 use crate::server::{Risk, ServerId, Spec, Tuning};
-use crate::workspace::{Installed, Inventory, Origin, config};
+use crate::text;
+use crate::workspace::{Installed, Inventory, Origin, config, settings};
 
 pub fn plan(inventory: &Inventory, credentials: &Index, host: &Host) -> Plan {
     let mut planner = Planner {
@@ -26,6 +27,7 @@ pub fn plan(inventory: &Inventory, credentials: &Index, host: &Host) -> Plan {
     for server in &inventory.config.servers {
         planner.add_server(ServerId::new(&server.entry.key), None, &server.entry, server.tuning.clone(), None);
     }
+    planner.warn_of_misspelt_ids();
     let outline = Outline {
         workspace: inventory.workspace.clone(),
         connect_on_start: inventory.settings.connect_on_start.unwrap_or(inventory.workspace.origin != Origin::Vellum),
@@ -80,6 +82,32 @@ impl Planner<'_> {
         PluginRow { about: about.clone(), record, servers: first..self.servers.len() }
     }
 
+    /// Settings outlast their plugin, so only those that nearly name a server are taken for a mistake.
+    fn warn_of_misspelt_ids(&mut self) {
+        const MOST_COMPARED: usize = 20;
+        let settings = &self.inventory.settings.servers;
+        if settings.is_empty() {
+            return;
+        }
+        let ids: BTreeSet<&ServerId> = self.servers.iter().map(|row| &row.id).collect();
+        for (id, adjustment) in settings.iter().filter(|(id, _)| !ids.contains(id)).take(MOST_COMPARED) {
+            let untuned = || self.servers.iter().filter(|row| !settings.contains_key(&row.id));
+            let spelt_out =
+                |row: &&ServerRow| row.plugin.as_ref().is_some_and(|it| format!("{it}__{}", row.key) == id.as_str());
+            let meant = untuned()
+                .find(spelt_out)
+                .or_else(|| untuned().find(|row| row.key == id.as_str()))
+                .map(|row| row.id.as_str());
+            if let Some(meant) = meant.or_else(|| text::nearest(id.as_str(), untuned().map(|row| row.id.as_str()))) {
+                let file = self.inventory.workspace.root.join(settings::FILE);
+                let message = format!("no server has the id `{id}`, so its settings are not used");
+                let warning =
+                    Diagnostic::warning(Code::UnknownField, &file, message, format!("did you mean `{meant}`?"));
+                self.diagnostics.push(Diagnostic { line: Some(adjustment.line), ..warning });
+            }
+        }
+    }
+
     /// Why a plugin's entry, valid or not, is out of the running.
     fn set_aside(&mut self, plugin: &About, id: &ServerId, entry: &Entry) -> Option<Standing> {
         if plugin.state == State::Disabled {
@@ -116,6 +144,7 @@ impl Planner<'_> {
     ) {
         let adjustment = self.inventory.settings.servers.get(&id);
         let spec = entry.spec.as_ref();
+        let tuning = self.inventory.settings.tuning(&id, base);
         let mut row = ServerRow {
             id,
             plugin: installed.map(|installed| installed.plugin.about.name.clone()),
@@ -126,7 +155,7 @@ impl Planner<'_> {
             line: entry.line,
             endpoint: spec.ok().map(Spec::describe),
             setting_names: spec.iter().flat_map(|spec| spec.settings()).map(|(name, _)| name.clone()).collect(),
-            tuning: adjustment.map_or(base.clone(), |adjustment| adjustment.apply(base)),
+            tuning,
             credentials: None,
             withheld: None,
         };

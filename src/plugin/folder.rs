@@ -36,6 +36,10 @@ impl Folder {
         self.resolved.get_or_init(|| contain::resolve(&self.path).unwrap_or_else(|| self.path.clone()))
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.top_level.keys().map(String::as_str)
+    }
+
     pub fn has(&self, relative: &str) -> bool {
         match relative.split_once('/') {
             None => self.top_level.contains_key(relative),

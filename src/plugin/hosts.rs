@@ -6,7 +6,7 @@ use super::entry::{self, Dialect, Entry, Scope};
 use super::folder::Folder;
 use super::{Format, Placement, Reading, skills};
 use crate::diagnostic::{Code, Diagnostic, Severity};
-use crate::document::{Document, Kind, Node, Report};
+use crate::document::{Document, Kind, Member, Node, Report};
 
 /// In order of precedence.
 pub const MANIFESTS: [(Format, &str); 6] = [
@@ -18,7 +18,7 @@ pub const MANIFESTS: [(Format, &str); 6] = [
     (Format::Copilot, "plugin.json"),
 ];
 
-const DEFAULT_SERVER_FILES: [&str; 3] = [".mcp.json", "mcp.json", ".github/mcp.json"];
+pub const DEFAULT_SERVER_FILES: [&str; 3] = [".mcp.json", "mcp.json", ".github/mcp.json"];
 
 /// A part's name, its key in a manifest, and the places where a host finds it without one.
 const OTHER_PARTS: [(&str, &str, &[&str]); 7] = [
@@ -48,8 +48,13 @@ pub fn read(folder: &Folder, placement: Placement<'_>) -> Option<Reading> {
     let best = (0..readings.len()).min_by_key(|at| rank(&readings[*at]))?;
     let mut chosen = readings.remove(best);
     // A manifest that was passed over for being broken is still its author's problem.
-    for problem in readings.into_iter().flat_map(|reading| reading.diagnostics).filter(Diagnostic::is_error) {
-        if !chosen.diagnostics.contains(&problem) {
+    for mut problem in readings.into_iter().flat_map(|reading| reading.diagnostics).filter(Diagnostic::is_error) {
+        let is_same = |known: &Diagnostic| {
+            (&known.file, known.line, known.column, known.code)
+                == (&problem.file, problem.line, problem.column, problem.code)
+        };
+        if !chosen.diagnostics.iter().any(is_same) {
+            problem.help += &format!("; meanwhile {} is read instead", chosen.manifest);
             chosen.diagnostics.push(problem);
         }
     }
@@ -82,7 +87,7 @@ fn read_manifest(folder: &Folder, mut reading: Reading, placement: Placement<'_>
     let mut scope = Scope::plugin(Dialect::Host, folder.root(), placement.data_dir(), placement.workspace);
     scope.defaults = variable_defaults(&manifest.root);
     let mut servers = Servers { folder, scope, files_read: Vec::new(), entries: Vec::new() };
-    servers.read(&manifest, reading.format, &mut reading.diagnostics);
+    servers.read(&manifest, &mut reading.diagnostics);
     reading.entries = servers.entries;
     reading.document = Some(manifest);
     reading
@@ -102,14 +107,18 @@ fn variable_defaults(manifest: &Node) -> BTreeMap<String, String> {
 }
 
 /// A field that holds one value or a list of them.
-fn one_or_many(node: &Node) -> &[Node] {
+pub fn one_or_many(node: &Node) -> &[Node] {
     if matches!(node.kind, Kind::Array(_)) { node.items() } else { std::slice::from_ref(node) }
+}
+
+pub fn relative(written: &str) -> &str {
+    written.trim_start_matches("${CLAUDE_PLUGIN_ROOT}/").trim_start_matches("./").trim_end_matches('/')
 }
 
 /// A path that a manifest names, relative to the plugin, if it is there and stays inside.
 fn named_path(folder: &Folder, report: &mut Report<'_>, node: &Node, severity: Severity) -> Option<String> {
     let written = node.as_str()?;
-    let relative = written.trim_start_matches("${CLAUDE_PLUGIN_ROOT}/").trim_start_matches("./").trim_end_matches('/');
+    let relative = relative(written);
     if folder.reach(relative).is_err() {
         let inside = format!("./{}", relative.trim_start_matches("../"));
         let help = format!("paths start at the plugin's root and stay inside it, as in `{inside}`");
@@ -123,6 +132,15 @@ fn named_path(folder: &Folder, report: &mut Report<'_>, node: &Node, severity: S
     None
 }
 
+/// The member that holds a file's servers, if they do not stand bare. The second spelling is Codex's.
+pub fn wrapper(file: &Node) -> Option<&Member> {
+    file.member("mcpServers").or_else(|| file.member("mcp_servers"))
+}
+
+fn resembles_wrapper(key: &str) -> bool {
+    matches!(&*key.to_lowercase().replace(['-', '_'], ""), "mcpservers" | "mcpserver" | "servers" | "mcp")
+}
+
 struct Servers<'a> {
     folder: &'a Folder,
     scope: Scope<'a>,
@@ -131,8 +149,12 @@ struct Servers<'a> {
 }
 
 impl Servers<'_> {
-    fn read(&mut self, manifest: &Document, format: Format, diagnostics: &mut Vec<Diagnostic>) {
+    fn read(&mut self, manifest: &Document, diagnostics: &mut Vec<Diagnostic>) {
         let Some(declared) = manifest.root.get("mcpServers") else {
+            if let Some(misspelt) = manifest.root.members().iter().find(|member| resembles_wrapper(&member.key)) {
+                let help = "did you mean `mcpServers`?";
+                Report::resume(manifest, diagnostics).unknown_field(misspelt, &[], Severity::Warning, help);
+            }
             if let Some(file) = DEFAULT_SERVER_FILES.into_iter().find(|file| self.folder.has(file)) {
                 self.read_file(file, diagnostics);
             }
@@ -150,9 +172,6 @@ impl Servers<'_> {
                 _ => _ = report.wrong_type::<()>("`mcpServers`", source, "an object, a path or a list of them"),
             }
         }
-        if format == Format::Claude {
-            self.warn_of_servers_left_out(diagnostics);
-        }
     }
 
     fn read_file(&mut self, file: &str, diagnostics: &mut Vec<Diagnostic>) {
@@ -169,32 +188,24 @@ impl Servers<'_> {
 
     /// Servers by name, with or without the `mcpServers` wrapper. A later one replaces an earlier of its name.
     fn read_map(&mut self, report: &mut Report<'_>, map: &Node) {
-        let Some(servers) = map.member("mcpServers").map_or(Some(map), |wrapper| report.object(wrapper)) else {
+        let Some(servers) = wrapper(map).map_or(Some(map), |wrapper| report.object(wrapper)) else {
             return;
         };
         if !entry::is_within_limit(report, servers, self.entries.len()) {
             return self.entries.clear();
         }
         for member in servers.members().iter().filter(|member| member.key != "$schema") {
+            let is_entry = ["type", "command", "url"].iter().any(|field| member.value.get(field).is_some());
+            if !is_entry && resembles_wrapper(&member.key) {
+                report.unknown_field(member, &[], Severity::Error, "did you mean `mcpServers`?");
+                continue;
+            }
             if let Some(earlier) = self.entries.iter().position(|entry| entry.key == member.key) {
                 let message = format!("server `{}` is declared twice: only this one is read", member.key);
                 report.warn(Code::DuplicateKey, member.at, message, "remove or rename one of them");
                 self.entries.remove(earlier);
             }
             self.entries.push(entry::read(report, member, &self.scope));
-        }
-    }
-
-    /// Claude Code adds `.mcp.json` to the manifest's servers, where plugdeck takes the manifest's alone.
-    fn warn_of_servers_left_out(&self, diagnostics: &mut Vec<Diagnostic>) {
-        let Some(Ok(file)) = self.folder.document(".mcp.json") else { return };
-        let declared = file.root.get("mcpServers").unwrap_or(&file.root).members().iter();
-        for member in declared.filter(|member| member.value.is_object()).take(entry::MAX_SERVERS) {
-            if !self.entries.iter().any(|entry| entry.key == member.key) {
-                let message = format!("server `{}` is not read, since the manifest has `mcpServers`", member.key);
-                let help = "add \"./.mcp.json\" to the manifest's `mcpServers`, or move the server there";
-                Report::resume(&file, diagnostics).warn(Code::FileNotRead, member.at, message, help);
-            }
         }
     }
 }

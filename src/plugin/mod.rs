@@ -8,6 +8,7 @@ mod front_matter;
 mod hosts;
 mod skills;
 mod standard;
+mod unread;
 mod vellum;
 
 use std::path::{Path, PathBuf};
@@ -21,6 +22,8 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::document::Document;
 
 pub const SENTINEL: &str = ".disabled";
+/// An unpacked archive has its plugin among a few entries; a folder of thousands is something else.
+const MAX_LOOKED_INTO: usize = 16;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -164,7 +167,10 @@ pub fn has_manifest(path: &Path) -> bool {
 impl Plugin {
     fn read(&mut self, folder: &Folder, placement: Placement<'_>) {
         match choose_format(folder, placement) {
-            Ok(reading) => self.adopt(reading),
+            Ok(mut reading) => {
+                unread::warn(folder, &mut reading);
+                self.adopt(reading);
+            }
             Err(why) => self.reject(State::Ignored, vec![*why]),
         }
         if folder.has(SENTINEL) {
@@ -213,7 +219,14 @@ fn choose_format(folder: &Folder, placement: Placement<'_>) -> Result<Reading, B
         None => {
             let unread = if folder.has("mcp.json") { ", so its mcp.json is not read" } else { "" };
             let message = format!("the folder has no plugin manifest{unread}");
-            let help = "add a plugin.json with `$schema` and `name`, or move the folder out of plugins/";
+            let help = match folder
+                .names()
+                .take(MAX_LOOKED_INTO)
+                .find(|name| folder.reach(name).is_ok_and(|path| has_manifest(&path)))
+            {
+                Some(inner) => format!("the plugin lies one folder deeper, in `{inner}`; move its files up"),
+                None => "add a plugin.json with `$schema` and `name`, or move the folder out of plugins/".to_owned(),
+            };
             Err(Box::new(Diagnostic::warning(Code::NoManifest, &folder.path, message, help)))
         }
     }

@@ -3,7 +3,7 @@
 use super::entry::{self, Dialect, Scope};
 use super::folder::Folder;
 use super::{Format, Placement, Reading, hosts, skills};
-use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::diagnostic::{Code, Severity};
 use crate::document::{Document, Node, Report};
 
 const MANIFEST: &str = "plugin.json";
@@ -37,7 +37,6 @@ pub fn read(folder: &Folder, placement: Placement<'_>) -> Option<Reading> {
     if let Some(servers) = folder.document_or_report("mcp.json", &mut reading.diagnostics) {
         reading.entries = read_servers(&mut Report::new(&servers, &mut reading.diagnostics), &scope);
     }
-    warn_of_unread_servers(folder, &mut reading.diagnostics);
     if is_valid {
         reading.skills = skills::discover(folder, "skills", skills::Rules::Specification, &mut reading.diagnostics);
         reading.document = Some(manifest);
@@ -128,16 +127,4 @@ fn read_servers(report: &mut Report<'_>, scope: &Scope<'_>) -> Vec<entry::Entry>
 pub fn servers_member<'a>(report: &mut Report<'_>, root: &'a Node) -> Option<&'a Node> {
     let member = report.required(root, "mcpServers", "put the servers inside \"mcpServers\": { … }")?;
     report.object(member)
-}
-
-pub fn warn_of_unread_servers(folder: &Folder, diagnostics: &mut Vec<Diagnostic>) {
-    if folder.has(".mcp.json") {
-        let help = if folder.has("mcp.json") {
-            "declare every server in mcp.json too; keep this file only for other hosts"
-        } else {
-            "declare its servers in mcp.json, without the dot"
-        };
-        let message = "this format reads servers from mcp.json only, so .mcp.json is not read";
-        diagnostics.push(Diagnostic::warning(Code::FileNotRead, &folder.path.join(".mcp.json"), message, help));
-    }
 }

@@ -36,7 +36,6 @@ pub fn read(folder: &Folder, package: Document, placement: Placement<'_>) -> Rea
     if let Some(servers) = folder.document_or_report("mcp.json", &mut reading.diagnostics) {
         reading.entries = read_servers(&mut Report::new(&servers, &mut reading.diagnostics), &scope);
     }
-    standard::warn_of_unread_servers(folder, &mut reading.diagnostics);
     reading.skills = skills::discover(folder, "skills", skills::Rules::Lenient, &mut reading.diagnostics);
     reading.not_run =
         ["hooks", "tools", "routes"].into_iter().filter(|part| folder.has(part)).map(Into::into).collect();

@@ -51,6 +51,8 @@ pub struct Tuning {
     /// From the server's entry in `config.json`.
     pub blocked_by_config: Vec<String>,
     pub blocked_tools: Vec<String>,
+    /// An error in `plugdeck.json` leaves open which tools the user has blocked.
+    pub blocks_are_unknown: bool,
     pub connect_timeout: Duration,
     pub call_timeout: Duration,
     /// How long a server may be silent before it is probed, and then how long it has to answer.
@@ -67,6 +69,7 @@ impl Tuning {
             allowed_tools: None,
             blocked_by_config: Vec::new(),
             blocked_tools: Vec::new(),
+            blocks_are_unknown: false,
             connect_timeout: Duration::from_secs(30),
             call_timeout: Duration::from_secs(60),
             liveness: Duration::from_secs(12),

@@ -28,6 +28,8 @@ pub enum News {
     Listings(Vec<Listing>, Vec<String>),
     Proposed(anyhow::Result<Update>),
     Installed(String),
+    /// What removing the named plugin would cost.
+    LossByRemoval(Option<&'static str>, String),
     SignInAddress(String),
     SignInImpossible(anyhow::Error),
 }

@@ -6,7 +6,7 @@ use anyhow::{bail, ensure};
 use serde_json::{Value, json};
 
 use super::Workspace;
-use crate::diagnostic::Severity;
+use crate::diagnostic::{Code, Severity};
 use crate::document::edit::{self, Editor};
 use crate::document::{Kind, Member, Node, Report};
 use crate::plugin::entry::{self, Entry, Scope};
@@ -32,7 +32,13 @@ pub struct OwnServer {
 impl Config {
     /// `None` when the file's shape is too wrong to tell which servers it means.
     pub(super) fn read(report: &mut Report<'_>, workspace: &Path) -> Option<Self> {
-        let Some(mcp) = report.root()?.member("mcp") else { return Some(Self::default()) };
+        let root = report.root()?;
+        // The rest of the file is another program's, so this is the one stray key that is known to be a mistake.
+        if let Some(pasted) = root.member("mcpServers") {
+            let help = "put each under `mcp.servers.<id>.transport`, or add it with `plugdeck mcp add`";
+            report.warn(Code::UnknownField, pasted.at, "`mcpServers` is not read in this file", help);
+        }
+        let Some(mcp) = root.member("mcp") else { return Some(Self::default()) };
         let mcp = report.object(mcp)?;
         let global_max_tools = mcp.member("globalMaxTools").and_then(|cap| report.whole_number(cap, MAX_TOOL_CAP));
         let declared =
@@ -57,6 +63,7 @@ fn read_server(report: &mut Report<'_>, member: &Member, scope: &Scope<'_>) -> O
                 "maxTools" => tuning.max_tools = report.whole_number(field, MAX_TOOL_CAP).unwrap_or(tuning.max_tools),
                 "allowedTools" => tuning.allowed_tools = Some(report.owned_strings(field)),
                 "blockedTools" => tuning.blocked_by_config = report.owned_strings(field),
+                "disabled" => report.unknown_field(field, &[], Severity::Warning, "write \"enabled\": false"),
                 _ => report.unknown_field(field, &known, Severity::Warning, "remove it, or move it into `transport`"),
             }
         }

@@ -89,7 +89,7 @@ impl Scanner {
             workspace: workspace.clone(),
             plugins: workspace.load_all(&names),
             config: config.unwrap_or_default(),
-            // With no good version to go by, starting servers that the user may have held back is the worse guess.
+            // With no good version to go by, offering what the user may have held back is the worse guess.
             settings: settings.unwrap_or_else(Settings::holding_back),
             records,
             diagnostics,

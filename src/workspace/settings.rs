@@ -31,14 +31,17 @@ const SERVER_FIELDS: [&str; 11] = [
 pub struct Settings {
     pub connect_on_start: Option<bool>,
     pub servers: BTreeMap<ServerId, Adjustment>,
+    is_unreadable: bool,
 }
 
 #[derive(Clone, Default)]
 pub struct Adjustment {
+    pub line: usize,
     start: Option<Start>,
     risk: Option<Risk>,
     max_tools: Option<usize>,
     blocked_tools: Vec<String>,
+    blocks_are_unknown: bool,
     connect_timeout: Option<Duration>,
     call_timeout: Option<Duration>,
     liveness: Option<Duration>,
@@ -48,10 +51,17 @@ pub struct Adjustment {
 
 impl Settings {
     pub(super) fn holding_back() -> Self {
-        Self { connect_on_start: Some(false), ..Self::default() }
+        Self { connect_on_start: Some(false), is_unreadable: true, ..Self::default() }
     }
 
-    /// A wrong value costs only itself. `None` when the file's shape is too wrong to tell what it means.
+    pub fn tuning(&self, id: &ServerId, base: Tuning) -> Tuning {
+        match self.servers.get(id) {
+            Some(adjustment) => adjustment.apply(base),
+            None => Tuning { blocks_are_unknown: self.is_unreadable, ..base },
+        }
+    }
+
+    /// A wrong value costs only its server, and never loosens it. `None` when the file's shape is too wrong to tell what it means.
     pub(super) fn read(report: &mut Report<'_>) -> Option<Self> {
         let root = report.root()?;
         report.unknown_fields(root, &["$schema", "connectOnStart", "servers"], Severity::Warning, "remove it");
@@ -59,23 +69,28 @@ impl Settings {
         let declared =
             root.member("servers").map_or(Some(&[][..]), |servers| report.object(servers).map(Node::members))?;
         let servers = declared.iter().map(|member| (ServerId::new(&member.key), Adjustment::read(report, member)));
-        Some(Self { connect_on_start, servers: servers.collect() })
+        Some(Self { connect_on_start, servers: servers.collect(), is_unreadable: false })
     }
 }
 
 impl Adjustment {
     fn read(report: &mut Report<'_>, server: &Member) -> Self {
-        let mut adjustment = Self::default();
+        let line = report.document.source.line_of(server.at);
+        let mut adjustment = Self { line, blocks_are_unknown: !server.value.is_object(), ..Self::default() };
         for field in report.object(server).map_or(&[][..], Node::members) {
             let mut seconds = || report.number(field, SECONDS).map(Duration::from_secs_f64);
             match field.key.as_str() {
                 "connectTimeoutSeconds" => adjustment.connect_timeout = seconds(),
                 "callTimeoutSeconds" => adjustment.call_timeout = seconds(),
                 "livenessSeconds" => adjustment.liveness = seconds(),
-                "start" => adjustment.start = report.choice(field, &Start::ALL, Start::word),
-                "risk" => adjustment.risk = report.choice(field, &Risk::ALL, Risk::word),
+                "start" => adjustment.start = report.choice(field, &Start::ALL, Start::word).or(Some(Start::Manual)),
+                "risk" => adjustment.risk = report.choice(field, &Risk::ALL, Risk::word).or(Some(Risk::High)),
                 "maxTools" => adjustment.max_tools = report.whole_number(field, MAX_TOOL_CAP),
-                "blockedTools" => adjustment.blocked_tools = report.owned_strings(field),
+                "blockedTools" => {
+                    let earlier = report.errors();
+                    adjustment.blocked_tools = report.owned_strings(field);
+                    adjustment.blocks_are_unknown = report.errors() > earlier;
+                }
                 "passEnv" => adjustment.pass_env = report.owned_strings(field),
                 "oauthClientId" => adjustment.oauth.client_id = report.string(field).map(str::to_owned),
                 "oauthClientMetadataUrl" => adjustment.oauth.metadata_url = report.string(field).map(str::to_owned),
@@ -89,12 +104,13 @@ impl Adjustment {
         adjustment
     }
 
-    pub fn apply(&self, base: Tuning) -> Tuning {
+    fn apply(&self, base: Tuning) -> Tuning {
         Tuning {
             start: self.start.unwrap_or(base.start),
             risk: self.risk.unwrap_or(base.risk),
             max_tools: self.max_tools.unwrap_or(base.max_tools),
             blocked_tools: self.blocked_tools.clone(),
+            blocks_are_unknown: self.blocks_are_unknown,
             connect_timeout: self.connect_timeout.unwrap_or(base.connect_timeout),
             call_timeout: self.call_timeout.unwrap_or(base.call_timeout),
             liveness: self.liveness.unwrap_or(base.liveness),
@@ -113,11 +129,12 @@ impl Workspace {
         })
     }
 
-    pub fn set_tool_blocked(&self, id: &ServerId, tool: &str, blocked: bool) -> anyhow::Result<()> {
+    /// The list may also have the tool under `alias`, the name that agents see.
+    pub fn set_tool_blocked(&self, id: &ServerId, tool: &str, alias: &str, blocked: bool) -> anyhow::Result<()> {
         let _lock = self.lock("settings")?;
         edit::update(&self.root.join(FILE), |file| {
             let listed = file.get(&["servers", id.as_str(), "blockedTools"]).map_or(&[][..], Node::items);
-            let others = listed.iter().filter_map(Node::as_str).filter(|listed| *listed != tool);
+            let others = listed.iter().filter_map(Node::as_str).filter(|listed| ![tool, alias].contains(listed));
             let tools: Vec<&str> = others.chain(blocked.then_some(tool)).collect();
             file.set(&["servers", id.as_str()], "blockedTools", tools.into())
         })

@@ -115,3 +115,24 @@ fn completions_offer_plugin_and_server_names() {
     assert_eq!(sandbox.run(&["--", "plugdeck", "disable", "no"]).stdout.trim(), "notes");
     assert_eq!(sandbox.run(&["--", "plugdeck", "logs", "no"]).stdout.trim(), "notes__vault");
 }
+
+#[test]
+fn a_name_of_the_wrong_kind_is_explained() {
+    let sandbox = Sandbox::new();
+    sandbox.plugin("p", json!({ "p": fixture(""), "other": fixture("exit=1") }));
+    sandbox.own_servers(json!({ "mine": { "transport": fixture("") } }));
+    sandbox.run(&["disable", "p__other"]).exits(2, "name its plugin, `p`");
+    sandbox.run(&["disable", "mine"]).exits(2, "`enabled` in config.json");
+    sandbox.run(&["check", "p"]).exits(0, "p__other went unchecked");
+    sandbox.write("plugins/p/mcp.json", "// none\n{}");
+    sandbox.run(&["check", "p"]).exits(1, "has no servers: mcp.json:1:1: ");
+}
+
+#[test]
+fn mcp_add_speaks_up_where_a_shell_would_act_differently() {
+    let sandbox = Sandbox::new();
+    let refused = sandbox.run(&["mcp", "add", "a", "--", "KEY=planted", "fixture"]).exits(2, "secret set a");
+    assert!(!refused.stderr.contains("planted") && !sandbox.exists("config.json"));
+    sandbox.write("../run.sh", "");
+    sandbox.run(&["mcp", "add", "a", "--", "sh", "run.sh"]).exits(0, "`run.sh` means the one here");
+}

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Sandbox, assert_has, each, fixture, with};
+use crate::support::{PLUGIN_SCHEMA, Sandbox, assert_has, each, fixture, with};
 
 const CLAUDE: &str = ".claude-plugin/plugin.json";
 const CODEX: &str = ".codex-plugin/plugin.json";
@@ -205,4 +205,42 @@ fn skills_and_parts_that_do_not_run_are_named() {
     sandbox.write("plugins/p/more/second/SKILL.md", "---\ndescription: x\n---\n");
     assert_eq!(sandbox.list()["plugins"][0]["skills"], json!(["first", "second"]));
     sandbox.screen(120, 24, &[]).wait_for("Not run … hooks, agents");
+}
+
+#[test]
+fn codexs_wrapper_is_read_and_a_misspelt_one_is_named() {
+    let with_file = |file| sandbox(&[(CODEX, json!({ "mcpServers": "./.mcp.json" })), (".mcp.json", file)]).list();
+    assert_eq!(each(&with_file(json!({ "mcp_servers": servers("a") }))["servers"], "key"), ["a"]);
+    assert_eq!(each(&with_file(servers("servers"))["servers"], "key"), ["servers"]);
+    let misspelt = ["servers", "mcpServer"].map(|key| with_file(json!({ key: servers("a") })));
+    let in_manifest = sandbox(&[(CLAUDE, json!({ "name": "p", "mcpservers": servers("a") }))]).list();
+    for list in misspelt.iter().chain([&in_manifest]) {
+        assert_eq!(each(&list["diagnostics"], "help"), ["did you mean `mcpServers`?"]);
+    }
+}
+
+#[test]
+fn a_server_where_the_format_does_not_look_is_named_once() {
+    let claude = (CLAUDE, json!({ "name": "p" }));
+    let standard = ("plugin.json", json!({ "$schema": PLUGIN_SCHEMA, "name": "p" }));
+    let declaring = |servers| json!({ "name": "p", "mcpServers": servers });
+    let (kept, lost) = ((".mcp.json", servers("kept")), servers("lost"));
+    let cases = [
+        vec![claude.clone(), kept.clone(), ("mcp.json", with(servers("kept"), lost.clone()))],
+        vec![claude.clone(), (".claude-plugin/.mcp.json", lost.clone())],
+        vec![claude.clone(), kept.clone(), (CURSOR, declaring(lost.clone())), ("mcp.json", lost.clone())],
+        vec![claude, kept, (CURSOR, declaring(json!("./more.json"))), ("more.json", lost.clone())],
+        vec![standard.clone(), ("MCP.json", json!({ "mcpServers": lost }))],
+        vec![standard, (CLAUDE, declaring(lost))],
+    ];
+    for files in cases {
+        let found = sandbox(&files).list()["diagnostics"].take();
+        assert_eq!([each(&found, "code"), each(&found, "server")], [["file-not-read"], ["lost"]], "{files:?}");
+    }
+}
+
+#[test]
+fn a_plugin_one_folder_too_deep_is_told_so() {
+    let list = sandbox(&[(&format!("p-main/{CLAUDE}"), json!({ "name": "p" }))]).list();
+    assert_has(&list["diagnostics"][0]["help"], "one folder deeper, in `p-main`");
 }

@@ -158,6 +158,14 @@ fn an_update_refuses_a_broken_release_and_spares_local_edits() {
     sandbox.run(&["update", "--yes", "--force"]).succeeds();
     sandbox.run(&["rollback", "p"]).succeeds();
     assert_eq!(sandbox.read("plugins/p/notes.md"), "my edit");
+    sandbox.run(&["remove", "p"]).exits(2, "the edits are deleted too");
+
+    // The edit is now in the kept version alone.
+    sandbox.run(&["rollback", "p"]).succeeds();
+    sandbox.release("p", "3", "");
+    sandbox.run(&["update", "--yes"]).exits(1, "kept for `plugdeck rollback` has your edits");
+    sandbox.run(&["update", "--yes", "--force"]).succeeds();
+    assert!(!sandbox.run(&["remove", "p"]).stderr.contains("edits"));
 }
 
 #[test]
@@ -313,4 +321,20 @@ fn a_submodule_of_the_plugin_is_named_as_not_fetched() {
     sandbox.commit("repo");
     let shown = sandbox.run(&["install", &sandbox.url("repo"), "--yes"]).exits(0, " vendor is a git submodule").stdout;
     assert!(!shown.contains("elsewhere"));
+}
+
+#[test]
+fn a_removal_names_what_cannot_be_fetched_again_and_its_data_can_be_purged_later() {
+    let sandbox = Sandbox::new();
+    sandbox.plugin("p", json!({}));
+    sandbox.write("plugin-data/p/db", "mine");
+    sandbox.screen(110, 24, &[]).expect("D", "may be the only copy");
+    sandbox.run(&["remove", "p", "--yes"]).exits(0, "may be the only copy");
+    sandbox.release("p", "1", "");
+    sandbox.run(&["install", "./p"]).exits(2, "the data that an earlier plugin of this name left");
+    sandbox.run(&["remove", "..", "--purge", "--yes"]).exits(2, "no plugin is named");
+    sandbox.run(&["remove", "p", "--purge"]).exits(2, "--yes");
+    assert_eq!(sandbox.read("plugin-data/p/db"), "mine");
+    sandbox.run(&["remove", "p", "--purge", "--yes"]).succeeds();
+    assert!(!sandbox.exists("plugin-data/p"));
 }

@@ -19,6 +19,7 @@ mod screen;
 mod screen_installs;
 mod screen_tools;
 mod secrets;
+mod settings;
 mod sharing;
 mod soak;
 mod standard_format;

@@ -191,3 +191,12 @@ fn a_secret_in_a_schema_or_a_shell_line_reaches_an_agent_but_not_the_screen() {
     let listed = sandbox.supervisor().request("tools/list", json!({}));
     assert_eq!(listed["result"]["tools"][0]["inputSchema"]["properties"]["key"]["default"], "planted-env");
 }
+
+#[test]
+fn a_secret_under_another_name_than_the_wanted_one_says_so() {
+    let sandbox = Sandbox::new();
+    let servers = json!({ "p": with(fixture(""), json!({ "env": { "A": "${KEY}" } })) });
+    sandbox.write_json("plugins/p/.claude-plugin/plugin.json", json!({ "name": "p", "mcpServers": servers }));
+    sandbox.run_with_input(&["secret", "set", "p", "KEYY"], "planted").exits(0, "still needs KEY");
+    assert_eq!(sandbox.run_with_input(&["secret", "set", "p", "KEY"], "planted").succeeds().stderr, "");
+}

@@ -191,8 +191,12 @@ fn check_fields(report: &mut Report<'_>, fields: &Node, transport: Transport, sc
             let message = format!("`{key}` does not belong to a `{}` server", transport.word());
             report.add(scope.strictness(), Code::UnknownField, member.at, message, "remove it, or change `type`");
         } else {
-            let help =
-                if scope.dialect == Dialect::Host { "remove it, unless another host needs it" } else { "remove it" };
+            let help = match (key, scope.dialect) {
+                ("transport", _) if fields.get("type").is_none() => "rename it to `type`",
+                ("disabled", Dialect::Workspace) => "write \"enabled\": false beside `transport`",
+                (_, Dialect::Host) => "remove it, unless another host needs it",
+                _ => "remove it",
+            };
             report.unknown_field(member, own, scope.strictness(), help);
         }
     }

@@ -10,7 +10,7 @@ use crate::install::{Installer, Proposal, SeveralPlugins, Update};
 use crate::text;
 use crate::tui::jobs::{News, Reporter};
 use crate::tui::model::App;
-use crate::tui::model::dialog::{Agreed, Dialog, Offered, Sources};
+use crate::tui::model::dialog::{Agreed, Confirm, Dialog, Offered, Sources};
 use crate::tui::model::tree::Identity;
 
 impl App {
@@ -143,13 +143,20 @@ impl App {
             Fact::new(Mark::Plain, "Servers", "stop, and their credentials are forgotten"),
             Fact::new(Mark::Plain, "Data", "is kept, unless you press p"),
         ];
-        self.confirm(
-            format!("Remove {}", about.name),
-            facts,
-            "Remove it?".to_owned(),
-            Agreed::Remove(about.name.clone()),
-        );
+        let (installer, name) = (self.installer(), about.name.clone());
+        self.confirm(format!("Remove {name}"), facts, "Remove it?".to_owned(), Agreed::Remove(name.clone()));
+        // Finding edits reads every file, which the question does not wait for.
+        self.jobs.detach(async move { News::LossByRemoval(installer.loss_by_removal(&name).await, name) });
         Ok(())
+    }
+
+    pub(super) fn on_loss_by_removal(&mut self, loss: Option<&str>, plugin: &str) {
+        if let Some(Dialog::Confirm(Confirm { facts, then: Agreed::Remove(name), .. })) = self.dialogs.last_mut()
+            && name == plugin
+        {
+            facts.retain(|fact| fact.mark != Mark::Warning);
+            facts.extend(loss.map(|loss| Fact::new(Mark::Warning, "Careful", loss)));
+        }
     }
 
     pub(super) fn remove(&mut self, name: String, purges: bool) {

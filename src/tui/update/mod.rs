@@ -197,6 +197,7 @@ impl App {
             News::Listings(listings, faults) => self.on_listings(listings, faults),
             News::Proposed(proposed) => self.on_proposed(proposed),
             News::Installed(name) => self.on_installed(&name),
+            News::LossByRemoval(loss, name) => self.on_loss_by_removal(loss, &name),
             News::SignInAddress(address) => self.on_sign_in_address(address),
             News::SignInImpossible(error) => self.on_sign_in_impossible(&error),
         }

@@ -68,9 +68,13 @@ impl App {
         if let Some(why @ (LeftOut::BlockedByConfig | LeftOut::NotAllowed)) = item.left_out {
             return Err(format!("It is {why}; change that with e on its server."));
         }
+        if let Some(why @ LeftOut::BlocksUnknown) = item.left_out {
+            return Err(format!("It is {why}."));
+        }
         let outcome = self.snapshot.outline.workspace.set_tool_blocked(
             &item.server,
             &item.tool.name,
+            &item.name,
             item.left_out != Some(LeftOut::Blocked),
         );
         self.after_write(outcome, String::new());

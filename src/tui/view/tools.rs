@@ -21,6 +21,7 @@ fn row(item: &Item, name: &str, width: u16) -> Vec<Span<'static>> {
     let (mark, note, style) = match item.left_out {
         None => (span("[x] ", theme::GOOD), item.risk.word(), theme::PLAIN),
         Some(LeftOut::Blocked | LeftOut::BlockedByConfig) => (span("[ ] ", theme::FAINT), "blocked", theme::FAINT),
+        Some(LeftOut::BlocksUnknown) => (span("[ ] ", theme::FAINT), "held back", theme::FAINT),
         Some(LeftOut::NotAllowed) => (span("[ ] ", theme::FAINT), "unlisted", theme::FAINT),
         Some(LeftOut::OverCap(_) | LeftOut::OverGlobalCap(_)) => (span("[-] ", theme::FAINT), "over cap", theme::FAINT),
     };

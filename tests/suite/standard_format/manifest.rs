@@ -22,7 +22,7 @@ fn no_other_manifest_adds_to_a_valid_one_5_1() {
     let sandbox = with_manifest(json!({}));
     let other = json!({ "name": "p", "version": "9", "mcpServers": { "more": fixture("") } });
     sandbox.write_json("plugins/p/.claude-plugin/plugin.json", other);
-    assert_outcome(&sandbox, "enabled", 1, 1, &[]);
+    assert_outcome(&sandbox, "enabled", 1, 1, &["file-not-read"]);
     assert_eq!(sandbox.list()["plugins"][0]["version"], Value::Null);
 }
 

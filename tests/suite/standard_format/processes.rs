@@ -40,7 +40,7 @@ fn each_install_has_a_data_folder_of_its_own_that_it_can_write_9_1() {
 fn a_secret_cannot_replace_a_reserved_variable_9_1() {
     let sandbox = Sandbox::new();
     sandbox.fixture_plugin("p", "");
-    sandbox.run_with_input(&["secret", "set", "p", "PLUGIN_ROOT"], "/wrong");
+    sandbox.run_with_input(&["secret", "set", "p", "PLUGIN_ROOT"], "/wrong").exits(2, "sets PLUGIN_ROOT itself");
     assert_eq!(sandbox.about("p")["env"]["PLUGIN_ROOT"], json!(sandbox.path("plugins/p")));
 }
 
