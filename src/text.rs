@@ -102,11 +102,17 @@ pub fn cause(error: &io::Error) -> String {
     message.split(" (os error").next().unwrap_or_default().to_lowercase()
 }
 
-/// `text` with a capital first letter and a closing full stop.
+/// `text` with a capital first letter and a closing full stop, unless it opens with an address or a file's name, or
+/// ends in quoted lines.
 pub fn sentence(text: &str) -> String {
+    let first_word = text.split_whitespace().next().unwrap_or_default().trim_end_matches(['.', ':']);
     let mut chars = text.trim_end().chars();
-    let mut sentence: String = chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect();
-    if !sentence.is_empty() && !sentence.ends_with(['.', '?', '!', '…']) {
+    let mut sentence: String = if first_word.contains(['/', '.', '_', '@']) {
+        chars.collect()
+    } else {
+        chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect()
+    };
+    if !sentence.is_empty() && !sentence.contains('\n') && !sentence.ends_with(['.', '?', '!', '…']) {
         sentence.push('.');
     }
     sentence
@@ -126,6 +132,14 @@ mod tests {
     fn clipping_respects_characters_and_the_limit() {
         assert_eq!(clip("日本語です", 10), "日本…");
         assert_eq!(clip("short", 5), "short");
+    }
+
+    #[test]
+    fn a_sentence_leaves_addresses_and_quoted_lines_as_they_are() {
+        assert_eq!(sentence("it failed"), "It failed.");
+        assert_eq!(sentence("http://a.test/mcp answered 404"), "http://a.test/mcp answered 404.");
+        assert_eq!(sentence("config.json: not JSON"), "config.json: not JSON.");
+        assert_eq!(sentence("it said:\n  no key\n"), "It said:\n  no key");
     }
 
     #[test]

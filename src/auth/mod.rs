@@ -14,7 +14,7 @@ use std::path::PathBuf;
 
 pub use bearer::{Bearer, Refusal};
 use serde::{Deserialize, Serialize};
-pub use sign_in::{Request, SignIn};
+pub use sign_in::{CannotRegister, Request, SignIn};
 pub use vault::{Index, Listing, Place, Vault};
 
 /// Which server a credential belongs to.

@@ -24,6 +24,14 @@ pub struct Request {
     pub secrets: Secrets,
 }
 
+/// Most often the server has no OAuth at all, and takes a key.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "the server offers plugdeck no sign-in ({0}); give it a key with `plugdeck secret set --header`, \
+     or set `oauthClientId` in plugdeck.json"
+)]
+pub struct CannotRegister(String);
+
 pub struct SignIn {
     request: Request,
     session: AuthorizationSession,
@@ -60,8 +68,8 @@ impl SignIn {
             // Registered here rather than by the session, which would not give up the secret that renewal needs.
             let asked: Vec<&str> = scopes.iter().map(String::as_str).collect();
             let client = manager.register_client("plugdeck", &callback.address, &asked).await.map_err(|error| {
-                let next = "set `oauthClientId` in plugdeck.json, or give it a key with `plugdeck secret set --header`";
-                anyhow!("the server does not let plugdeck register for OAuth ({}); {next}", oauth::describe(&error))
+                let why = oauth::describe(&error);
+                anyhow!(CannotRegister(why.trim_end_matches([':', ' ']).to_owned()))
             })?;
             authorization.client_id = Some(client.client_id);
             authorization.client_secret = client.client_secret;

@@ -46,6 +46,27 @@ impl Kind {
         }
     }
 
+    /// A value of the right shape, to start from.
+    pub fn blank(&self) -> Value {
+        match self {
+            Self::Integer | Self::Number => 0.into(),
+            Self::Boolean => false.into(),
+            Self::Choice(choices) => choices.first().cloned().unwrap_or_default(),
+            Self::Json(word) if word.starts_with("list") => Value::Array(Vec::new()),
+            Self::Json(word) if word == "object" => Value::Object(Default::default()),
+            Self::Text | Self::Json(_) => "".into(),
+        }
+    }
+
+    /// What an empty field shows: its kind and, where that is typed as JSON, how.
+    pub fn placeholder(&self) -> String {
+        match self {
+            Self::Json(word) if word.starts_with("list") => format!("{word}, as JSON: […, …]"),
+            Self::Json(word) if word == "object" => format!("{word}, as JSON: {{\"key\": …}}"),
+            _ => self.describe(),
+        }
+    }
+
     pub fn describe(&self) -> String {
         match self {
             Self::Text => "string".to_owned(),

@@ -76,7 +76,7 @@ fn add_server(table: &mut Table, snapshot: &Snapshot, row: &ServerRow, indent: &
         Some(hello) => {
             format!("{}, MCP {}", text::count(catalog::offered(snapshot.tools(row)).count(), "tool"), hello.protocol)
         }
-        None if snapshot.word(row).needs_attention() && row.is_contributed() && !indent.is_empty() => {
+        None if snapshot.needs_attention(row) && row.is_contributed() && !indent.is_empty() => {
             snapshot.summary(row).unwrap_or_default()
         }
         None => String::new(),
@@ -150,8 +150,7 @@ pub async fn tools(run: &Run, format: Format) -> Verdict {
     let ids: Vec<ServerId> = handle.snapshot().live.statuses.keys().cloned().collect();
     let snapshot = settled(handle, &ids).await;
     for row in snapshot.outline.contributed() {
-        if snapshot.word(row).needs_attention()
-            || (snapshot.word(row) == Word::Declared && row.tuning.start == Start::Manual)
+        if snapshot.needs_attention(row) || (snapshot.word(row) == Word::Declared && row.tuning.start == Start::Manual)
         {
             output::warn(&format!(
                 "{} is {}, so its tools are missing. {}",

@@ -12,6 +12,7 @@ pub mod sign_in;
 mod snapshot;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use exchange::Responder;
@@ -34,6 +35,8 @@ pub struct Handle {
     pub snapshots: watch::Receiver<Arc<Snapshot>>,
     stop: CancellationToken,
     ending: watch::Receiver<Option<String>>,
+    /// How many other processes are attached to this one's supervisor.
+    guests: Arc<AtomicUsize>,
 }
 
 /// The other side of every [`Handle`].
@@ -49,8 +52,9 @@ impl Port {
     fn new(first: Snapshot) -> Self {
         let (sender, commands) = mpsc::unbounded_channel();
         let (snapshots, ending) = (watch::Sender::new(Arc::new(first)), watch::Sender::new(None));
-        let stop = CancellationToken::new();
-        let handle = Handle { commands: sender, snapshots: snapshots.subscribe(), stop, ending: ending.subscribe() };
+        let (stop, guests) = Default::default();
+        let handle =
+            Handle { commands: sender, snapshots: snapshots.subscribe(), stop, ending: ending.subscribe(), guests };
         Self { commands, snapshots, handle, ending }
     }
 }
@@ -67,6 +71,10 @@ impl Handle {
 
     pub fn snapshot(&self) -> Arc<Snapshot> {
         self.snapshots.borrow().clone()
+    }
+
+    pub fn has_guests(&self) -> bool {
+        self.guests.load(Ordering::Relaxed) > 0
     }
 
     /// The first snapshot that meets the condition, or the last there was.

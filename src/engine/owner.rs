@@ -76,6 +76,7 @@ impl Owner {
             is_stopping: machine.is_stopping(),
             agents: self.agents.clone(),
             supervisor_pid: Some(std::process::id()),
+            is_stale: false,
         };
         Snapshot { outline: self.outline.clone(), catalog: self.catalog.clone(), live }
     }

@@ -29,6 +29,19 @@ pub struct Live {
     pub agents: BTreeMap<u64, Agent>,
     /// The process that runs the servers.
     pub supervisor_pid: Option<u32>,
+    /// That process has stopped answering.
+    pub is_stale: bool,
+}
+
+impl Live {
+    /// For when the supervisor can no longer vouch for what it last said.
+    pub(super) fn unconfirmed(&self) -> Self {
+        let mut live = self.clone();
+        for status in live.statuses.values_mut().filter(|status| **status != Status::Declared) {
+            *status = Status::Connecting { since: Timestamp::now(), retry: None };
+        }
+        live
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -60,7 +73,7 @@ impl std::fmt::Display for Word {
 }
 
 impl Word {
-    pub fn needs_attention(self) -> bool {
+    fn needs_attention(self) -> bool {
         matches!(self, Self::Retrying | Self::Failed | Self::NeedsAuth | Self::Invalid | Self::Skipped)
     }
 }
@@ -107,6 +120,14 @@ impl Snapshot {
         }
     }
 
+    /// A server that is being tried again counts until it has connected, so that a crash loop does not flicker.
+    pub fn needs_attention(&self, row: &ServerRow) -> bool {
+        match self.status(row) {
+            Some(Status::Connecting { retry, .. }) => retry.is_some() || self.live.is_stale,
+            _ => self.word(row).needs_attention(),
+        }
+    }
+
     /// Why the row has its status, in a sentence or two, when that needs saying.
     pub fn summary(&self, row: &ServerRow) -> Option<String> {
         let summary = match (&row.standing, self.status(row)) {
@@ -122,7 +143,11 @@ impl Snapshot {
                 "You disconnected it.".to_owned()
             }
             (_, Some(Status::Declared)) if row.tuning.start == Start::Manual => "It starts only when asked.".to_owned(),
-            (_, status) => status?.failure()?.headline(),
+            (_, Some(Status::Connecting { .. })) if self.live.is_stale => format!(
+                "The plugdeck that runs it (process {}) does not answer; resume or end that one.",
+                self.live.supervisor_pid?
+            ),
+            (_, status) => status?.last_failure()?.headline(),
         };
         match row.withheld.as_ref().filter(|_| self.word(row) == Word::NeedsAuth) {
             Some(withheld) => Some(format!("{summary} {withheld}")),
@@ -133,10 +158,8 @@ impl Snapshot {
     /// How the attempts stand, for a server that is retrying or has given up.
     pub fn attempts(&self, row: &ServerRow, now: Timestamp) -> Option<String> {
         match self.status(row)? {
-            Status::Retrying { attempt, last_attempt, at, .. } => {
-                let of = last_attempt.map(|last| format!(" of {last}")).unwrap_or_default();
-                Some(format!("Attempt {attempt}{of} starts in {}s.", seconds_until(*at, now)))
-            }
+            Status::Retrying { retry, at } => Some(format!("{retry} starts in {}s.", seconds_until(*at, now))),
+            Status::Connecting { retry: Some(retry), .. } => Some(format!("{retry} is under way.")),
             Status::Failed { attempts: attempts @ 2.., .. } => Some(format!("Gave up after {attempts} attempts.")),
             _ => None,
         }
@@ -148,13 +171,13 @@ impl Snapshot {
             let (id, name) = (&row.id, names.first()?);
             return Some(format!("Run `plugdeck secret set {id} {name}`, or name it in the server's `passEnv`."));
         }
-        Some(text::sentence(&self.status(row)?.failure()?.advice))
+        Some(text::sentence(&self.status(row)?.last_failure()?.advice))
     }
 
     /// The whole explanation, last output included.
     pub fn reason(&self, row: &ServerRow) -> Option<String> {
         let parts = [Some(self.summary(row)?), self.advice(row), self.attempts(row, Timestamp::now())];
-        let output = self.status(row).and_then(Status::failure).map(|failure| failure.quoted_output());
+        let output = self.status(row).and_then(Status::last_failure).map(|failure| failure.quoted_output());
         Some(parts.into_iter().flatten().collect::<Vec<_>>().join(" ") + &output.unwrap_or_default())
     }
 

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::status::{Status, Wish};
+use super::status::{Retry, Status, Wish};
 use crate::mcp::failure::Remedy;
 use crate::mcp::{Failure, Hello};
 use crate::plan::Target;
@@ -193,7 +193,7 @@ impl Machine {
         }
         let Some(slot) = self.slots.get_mut(id) else { return };
         if is_wanted && slot.status == Status::Declared {
-            slot.status = Status::Connecting { since: now };
+            slot.status = Status::Connecting { since: now, retry: None };
         }
         match (&slot.target, slot.task) {
             (None, Task::None) => _ = self.slots.remove(id),
@@ -209,8 +209,8 @@ impl Machine {
     fn observe(&mut self, id: &ServerId, epoch: Epoch, report: Report, now: Timestamp) {
         let Some(slot) = self.slots.get_mut(id) else { return };
         match (report, &mut slot.status) {
-            (Report::TimerFired, status) if slot.timer == Some(epoch) => {
-                (*status, slot.timer) = (Status::Connecting { since: now }, None);
+            (Report::TimerFired, Status::Retrying { retry, .. }) if slot.timer == Some(epoch) => {
+                (slot.status, slot.timer) = (Status::Connecting { since: now, retry: Some(retry.clone()) }, None);
             }
             (Report::Ended, _) if slot.task == Task::Ending(epoch) => slot.task = Task::None,
             _ if slot.task != Task::Running(epoch) => {}
@@ -239,7 +239,7 @@ impl Machine {
                 slot.timer = Some(epoch);
                 self.effects.push(Effect::Timer(id.clone(), epoch, delay));
                 let last_attempt = (!is_remote).then_some(MAX_ATTEMPTS);
-                Status::Retrying { failure, attempt: slot.failures + 1, last_attempt, at: now + delay }
+                Status::Retrying { retry: Retry { failure, attempt: slot.failures + 1, last_attempt }, at: now + delay }
             }
             Remedy::Retry | Remedy::Repair => Status::Failed { failure, attempts: slot.failures },
         };

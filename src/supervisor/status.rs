@@ -12,6 +12,7 @@ pub enum Status {
     Declared,
     Connecting {
         since: Timestamp,
+        retry: Option<Retry>,
     },
     Connected {
         since: Timestamp,
@@ -22,10 +23,7 @@ pub enum Status {
         list_changes: u32,
     },
     Retrying {
-        failure: Arc<Failure>,
-        /// The attempt that starts `at`, and the last there will be.
-        attempt: u32,
-        last_attempt: Option<u32>,
+        retry: Retry,
         at: Timestamp,
     },
     Failed {
@@ -33,6 +31,22 @@ pub enum Status {
         attempts: u32,
     },
     NeedsAuth(Arc<Failure>),
+}
+
+/// An attempt that follows a failure.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Retry {
+    pub failure: Arc<Failure>,
+    pub attempt: u32,
+    /// `None` when it is tried for as long as it takes.
+    pub last_attempt: Option<u32>,
+}
+
+impl std::fmt::Display for Retry {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "Attempt {}", self.attempt)?;
+        self.last_attempt.map_or(Ok(()), |last| write!(formatter, " of {last}"))
+    }
 }
 
 /// What the user has asked of a server in this run. It is kept apart from enabled, which is on disk.
@@ -45,9 +59,15 @@ pub enum Wish {
 impl Status {
     pub fn failure(&self) -> Option<&Failure> {
         match self {
-            Self::Retrying { failure, .. } | Self::Failed { failure, .. } | Self::NeedsAuth(failure) => Some(failure),
+            Self::Retrying { retry, .. } => Some(&retry.failure),
+            Self::Failed { failure, .. } | Self::NeedsAuth(failure) => Some(failure),
             _ => None,
         }
+    }
+
+    /// Also the failure that a running attempt follows.
+    pub fn last_failure(&self) -> Option<&Failure> {
+        if let Self::Connecting { retry: Some(retry), .. } = self { Some(&retry.failure) } else { self.failure() }
     }
 
     pub fn hello(&self) -> Option<&Hello> {

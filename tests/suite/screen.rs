@@ -127,6 +127,21 @@ fn a_server_that_hangs_holds_up_neither_the_others_nor_a_key() {
 }
 
 #[test]
+fn a_server_keeps_its_reason_while_it_is_tried_again() {
+    let sandbox = Sandbox::new();
+    let script = "#!/bin/sh\n[ -e ~/hang ] && exec sleep 60\necho no database >&2\nexit 3\n";
+    sandbox.plugin("p", json!({ "p": { "type": "stdio", "command": "./run" } }));
+    sandbox.write_script("plugins/p/run", script);
+    let mut screen = sandbox.screen(140, 24, &[]);
+    screen.expect("j", "↻ retrying");
+    sandbox.write("../hang", "");
+    screen.expect("!", "◌ connecting 1s");
+    for words in ["Attempt … of 5 is under way", "exited with code 3", "no database", "1 needs attention"] {
+        screen.wait_for(words);
+    }
+}
+
+#[test]
 fn filtering_folding_and_the_mouse_keep_the_selection_on_its_row() {
     let sandbox = varied();
     let mut screen = settled(&sandbox, 120, 30);
@@ -153,7 +168,8 @@ fn the_log_follows_scrolls_and_searches() {
         .expect("", "paused")
         .expect("jj", "line 20 ");
     screen.wait_until_gone("line 2 ");
-    screen.expect("/LINE 25\r", "11 of 302 lines").expect(ESCAPE, "line 300").expect("x", "[plugdeck] disconnected");
+    screen.expect("/LINE 25\r", "11 of 302 lines").expect(ESCAPE, "line 249");
+    screen.expect("", "line 259").expect("G", "line 300").expect("x", "[plugdeck] disconnected");
     screen.expect("y", "clipboard");
     assert!(screen.raw().contains("\x1b]52;c;"));
 }

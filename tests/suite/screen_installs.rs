@@ -21,11 +21,13 @@ fn a_plugin_is_installed_connects_restarts_alone_on_update_and_is_removed() {
     wait_until("it has restarted", || {
         sandbox.events("notes tools/list").len() == 2 && sandbox.alive("notes").len() == 1
     });
+    screen.expect("U", "Roll back notes 1.1.0 → 1.0.0").expect("y", "[x] notes 1.0.0");
+    wait_until("it has restarted again", || sandbox.events("notes tools/list").len() == 3);
     screen.expect("D", "Remove it?").expect("y", "Removed notes");
     assert!(
         sandbox.alive("notes").is_empty() && !sandbox.exists("plugins/notes") && sandbox.exists("plugin-data/notes")
     );
-    assert_eq!((sandbox.events("bystander start").len(), sandbox.events("notes start").len()), (1, 2));
+    assert_eq!((sandbox.events("bystander start").len(), sandbox.events("notes start").len()), (1, 3));
 }
 
 #[test]

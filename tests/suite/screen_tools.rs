@@ -23,7 +23,9 @@ fn from_search_to_form_to_result() {
     screen
         .press(&format!("\x152\t{RIGHT}\t[\"a\"]\r"))
         .wait_for(r#"{"text":"hi","times":2,"tone":"loud","tags":["a"]}"#);
-    screen.press(ESCAPE).expect("\r", "text * … hi").wait_for("‹ loud ›");
+    screen.expect("r", "text * … hi").wait_for("‹ loud ›");
+    screen.press(ESCAPE).wait_until_gone("text *");
+    screen.expect("\r", "text * … hi");
 }
 
 #[test]
@@ -38,6 +40,19 @@ fn nested_values_can_be_written_in_the_editor() {
         .expect("t\r", "text *")
         .expect("\x0f", "Also sent: more")
         .expect("\r", r#""more":{"deep":[1]} … "text":"a\nb""#);
+}
+
+#[test]
+fn a_draft_that_is_left_as_it_was_adds_no_argument() {
+    let mut sandbox = Sandbox::new();
+    sandbox.write_script("../editor", "#!/bin/sh\ncp \"$1\" \"$HOME/seen\"\n");
+    sandbox.set_env("EDITOR", sandbox.path("../editor"));
+    let mut screen = connected(&sandbox, "");
+    screen.expect("t\r", "text *").press("\x0f");
+    wait_until("the editor has run", || sandbox.exists("../seen"));
+    wait_until("the screen is back", || screen.raw().matches("\x1b[?1049h").count() == 2);
+    screen.expect("", "text *").expect("\r", "`text` is required");
+    assert_eq!(sandbox.read_json("../seen")["text"], "");
 }
 
 #[test]
@@ -58,13 +73,9 @@ fn a_risky_tool_asks_first() {
     let sandbox = Sandbox::new();
     sandbox.settings(json!({ "p": { "risk": "medium" } }));
     let mut screen = connected(&sandbox, "");
-    screen
-        .expect("Tfail\r\r", "medium-risk tool. Run it?")
-        .expect("\r", "Press y")
-        .press("n")
-        .wait_until_gone("Run it?");
+    screen.expect("Tfail\r\r", "medium-risk tool. Run it?").expect("\r", "Press y").expect("n", "no arguments");
     assert!(sandbox.events("p tools/call").is_empty());
-    screen.expect("\r\ry", "the disk is on fire").wait_for("✗ Error");
+    screen.expect("\ry", "the disk is on fire").wait_for("✗ Error");
 }
 
 #[test]
@@ -97,7 +108,8 @@ fn skills_instructions_resources_prompts_and_traffic_can_be_read() {
     screen.expect("j\r", "Instructions").press(ESCAPE).expect("j\r", "p read fixture://name").press(ESCAPE);
     screen.expect("j\r", "uri … {word}").expect("\x15fixture://say/hi\r", "p read fixture://say/hi").press(ESCAPE);
     screen.expect("j\r", "who *").expect("Ada\r", "Greet Ada").press(ESCAPE);
-    screen.expect("]", "← prompts/get greet … ms").expect("\r", "\"role\": \"user\"");
+    screen.expect("]", "← prompts/get greet … ms").expect("\r", "\"role\": \"user\"").press(ESCAPE);
+    screen.expect("/say/hi\r", "/say/hi: 2 of").expect("\r", "p read fixture://say/hi");
 }
 
 #[test]

@@ -62,6 +62,21 @@ fn three_clients_and_the_screen_share_one_copy_and_outlive_the_owner() {
 }
 
 #[test]
+fn an_attached_screen_stops_saying_connected_while_the_owner_is_frozen() {
+    let sandbox = Sandbox::new();
+    sandbox.fixture_plugin("p", "");
+    sandbox.settings(json!({ "p": { "livenessSeconds": 1 } }));
+    let mut owner = sandbox.screen(120, 30, &[]);
+    let mut guest = sandbox.screen(160, 30, &[]);
+    guest.expect("j", "● connected");
+    owner.expect("\x1a", "would freeze");
+    send_signal(owner.pid(), Signal::STOP);
+    guest.expect("", &format!("(process {}) does not answer", owner.pid())).wait_until_gone("● connected");
+    send_signal(owner.pid(), Signal::CONT);
+    guest.expect("", "● connected").wait_until_gone("does not answer");
+}
+
+#[test]
 fn ten_thousand_calls_from_sixteen_clients_each_get_their_own_answer() {
     let sandbox = Sandbox::new();
     sandbox.fixture_plugin("steady", "quiet");

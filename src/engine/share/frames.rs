@@ -37,6 +37,7 @@ pub enum ToGuest {
         live: Live,
     },
     Event(u64, Event),
+    Pong,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -44,6 +45,7 @@ pub enum ToOwner {
     Open(u64, Command),
     Answer(u64, Option<Value>),
     Close(u64),
+    Ping,
 }
 
 pub struct Reader<R>(Lines<BufReader<R>>);

@@ -8,13 +8,22 @@ use anyhow::{anyhow, ensure};
 use tokio::io::{ReadHalf, WriteHalf};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
+use tokio::time::MissedTickBehavior;
 
 use super::frames::{self, Greeting, Reader, ToGuest, ToOwner};
 use super::meeting::{GuestStream, Meeting};
 use crate::engine::exchange::{Responder, Sink};
-use crate::engine::{Port, Snapshot};
+use crate::engine::{Live, Port, Snapshot};
 
 const PATIENCE: Duration = Duration::from_secs(5);
+
+/// A stopped owner keeps its socket open, so only its silence gives it away.
+#[derive(PartialEq)]
+enum Heard {
+    Lately,
+    NotSincePing,
+    Unresponsive,
+}
 
 pub struct Guest {
     reader: Reader<ReadHalf<GuestStream>>,
@@ -57,21 +66,44 @@ impl Guest {
             None
         });
         let (mut open, mut number) = (HashMap::<u64, Sink>::new(), 0);
+        let mut told = port.handle.snapshot();
+        let mut checks = tokio::time::interval(liveness(&told));
+        checks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let mut owner = Heard::Lately;
         loop {
             tokio::select! {
+                biased;
                 () = port.handle.stop.cancelled() => return,
-                frame = self.reader.next() => match frame {
-                    None => return,
-                    Some(ToGuest::Event(number, event)) => {
-                        if let Some(sink) = open.get(&number) {
-                            sink.send(event);
+                frame = self.reader.next() => {
+                    let Some(frame) = frame else { return };
+                    if std::mem::replace(&mut owner, Heard::Lately) == Heard::Unresponsive {
+                        port.snapshots.send_replace(told.clone());
+                    }
+                    match frame {
+                        ToGuest::Pong => {}
+                        ToGuest::Event(number, event) => {
+                            if let Some(sink) = open.get(&number) {
+                                sink.send(event);
+                            }
+                        }
+                        ToGuest::Snapshot { outline, catalog, live } => {
+                            let outline = outline.unwrap_or_else(|| told.outline.clone());
+                            let catalog = catalog.unwrap_or_else(|| told.catalog.clone());
+                            told = Arc::new(Snapshot { outline, catalog, live });
+                            port.snapshots.send_replace(told.clone());
                         }
                     }
-                    Some(ToGuest::Snapshot { outline, catalog, live }) => port.snapshots.send_modify(|last| {
-                        let outline = outline.unwrap_or_else(|| last.outline.clone());
-                        *last = Arc::new(Snapshot { outline, catalog: catalog.unwrap_or_else(|| last.catalog.clone()), live });
-                    }),
-                },
+                }
+                _ = checks.tick(), if owner != Heard::Unresponsive => {
+                    if owner == Heard::Lately {
+                        owner = Heard::NotSincePing;
+                        let _ = outbox.send(ToOwner::Ping);
+                    } else {
+                        owner = Heard::Unresponsive;
+                        let live = Live { is_stale: true, ..told.live.unconfirmed() };
+                        port.snapshots.send_replace(Arc::new(Snapshot { live, ..(*told).clone() }));
+                    }
+                }
                 Some((command, responder)) = port.commands.recv() => {
                     number += 1;
                     open.insert(number, responder.events.clone());
@@ -82,6 +114,11 @@ impl Guest {
             }
         }
     }
+}
+
+/// The owner is checked as often as the most closely watched of its servers.
+fn liveness(snapshot: &Snapshot) -> Duration {
+    snapshot.outline.servers.iter().map(|row| row.tuning.liveness).min().unwrap_or(PATIENCE)
 }
 
 async fn forward_answers(number: u64, mut responder: Responder, outbox: mpsc::UnboundedSender<ToOwner>) -> Option<u64> {

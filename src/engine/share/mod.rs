@@ -19,7 +19,6 @@ use tokio::time::{Instant, sleep};
 use super::owner::{Owner, Term};
 use super::{Command, Handle, Live, Port, Snapshot};
 use crate::mcp::Context;
-use crate::supervisor::Status;
 use crate::workspace::Workspace;
 
 /// Longer than an owner takes to stop its servers and let go.
@@ -117,9 +116,6 @@ impl Member {
 
 /// The owner's connections went with it, and its successor is about to make them again.
 fn without_supervisor(last: &Snapshot) -> Snapshot {
-    let mut live = Live { agents: Default::default(), supervisor_pid: None, ..last.live.clone() };
-    for status in live.statuses.values_mut().filter(|status| **status != Status::Declared) {
-        *status = Status::Connecting { since: jiff::Timestamp::now() };
-    }
+    let live = Live { agents: Default::default(), supervisor_pid: None, is_stale: false, ..last.live.unconfirmed() };
     Snapshot { live, ..Snapshot::at_rest(last.outline.clone()) }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::mpsc;
@@ -19,11 +20,13 @@ pub async fn accept(mut listener: Listener, handle: Handle) {
         tokio::spawn(async move {
             let (reader, writer) = tokio::io::split(stream);
             let (outbox, queue) = mpsc::channel(64);
+            handle.guests.fetch_add(1, Ordering::Relaxed);
             tokio::select! {
                 () = handle.stop.cancelled() => {}
                 () = take_commands(reader, &handle, outbox) => {}
                 _ = send_news(writer, &handle, queue) => {}
             }
+            handle.guests.fetch_sub(1, Ordering::Relaxed);
         });
     }
 }
@@ -51,6 +54,7 @@ async fn take_commands(reader: impl AsyncRead + Unpin, handle: &Handle, outbox: 
                 }
             }
             ToOwner::Close(number) => _ = open.remove(&number),
+            ToOwner::Ping => _ = outbox.try_send(ToGuest::Pong),
         }
     }
 }

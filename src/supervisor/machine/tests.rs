@@ -213,7 +213,7 @@ fn a_server_that_ran_well_starts_counting_anew() {
         world.report(1, Report::Connected(Arc::default()));
         world.now += Duration::from_secs(60);
         world.crash(1, Remedy::Retry);
-        assert!(matches!(world.status(1), Some(Status::Retrying { attempt: 1, .. })));
+        assert!(matches!(world.status(1), Some(Status::Retrying { retry: Retry { attempt: 1, .. }, .. })));
         world.fire(attempt);
     }
 }

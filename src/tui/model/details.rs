@@ -11,7 +11,7 @@ use super::tree::Row;
 use crate::catalog::Malformed;
 use crate::diagnostic::Diagnostic;
 use crate::engine::offers::Offer;
-use crate::journal::{Entry, Feed};
+use crate::journal::{self, Entry, Feed};
 use crate::plan::{ServerRow, Standing};
 use crate::plugin::Skill;
 use crate::server::ServerId;
@@ -80,7 +80,7 @@ impl App {
     pub fn problems(&self) -> Vec<Problem<'_>> {
         let snapshot = &self.snapshot;
         // An invalid or skipped entry is already among the diagnostics.
-        let is_unwell = |row: &&ServerRow| snapshot.word(row).needs_attention() && row.is_contributed();
+        let is_unwell = |row: &&ServerRow| snapshot.needs_attention(row) && row.is_contributed();
         let statuses = self.servers().iter().filter(is_unwell).map(Problem::Status);
         let files = self
             .tree
@@ -111,18 +111,44 @@ impl App {
 }
 
 impl Details {
-    pub fn log_lines(&self) -> Vec<&Entry> {
+    /// The entries that the search leaves.
+    pub fn matching(&self) -> Vec<&Entry> {
         let query = self.log.query.value().to_lowercase();
-        self.entries.iter().filter(|entry| query.is_empty() || entry.text.to_lowercase().contains(&query)).collect()
+        let matches = |entry: &&Entry| {
+            let title = if let journal::Source::Message(message) = &entry.source { &*message.title } else { "" };
+            query.is_empty() || [title, &entry.text].iter().any(|text| text.to_lowercase().contains(&query))
+        };
+        self.entries.iter().filter(matches).collect()
+    }
+
+    /// The selected entry of the Traffic tab.
+    pub fn message(&self) -> Option<&Entry> {
+        self.matching().get(self.cursor.index).copied()
+    }
+
+    /// Shows every entry again, and stays at the match so that what surrounds it can be read.
+    pub fn end_search(&mut self) {
+        let selected = self.message().map(|entry| entry.number);
+        let last = self.matching().last().map(|entry| (entry.number, 0));
+        if !self.log.query.value_and_reset().is_empty() {
+            self.log.anchor = self.log.anchor.or(last);
+            self.select(selected);
+        }
     }
 
     pub fn append(&mut self, entries: Vec<Entry>) {
         let Some((Source::Feed { feed, .. }, _)) = &self.source else { return };
-        let was_at_end = self.cursor.index + 1 >= self.entries.len();
+        let was_at_end = self.cursor.index + 1 >= self.matching().len();
+        let selected = self.message().map(|entry| entry.number).filter(|_| !was_at_end);
         self.entries.extend(entries);
-        let excess = self.entries.len().saturating_sub(feed.capacity());
-        self.entries.drain(..excess);
-        self.cursor.index =
-            if was_at_end { self.entries.len().saturating_sub(1) } else { self.cursor.index.saturating_sub(excess) };
+        self.entries.drain(..self.entries.len().saturating_sub(feed.capacity()));
+        self.select(selected);
+    }
+
+    /// Selects the entry of this number, or else the last.
+    pub fn select(&mut self, number: Option<u64>) {
+        let entries = self.matching();
+        let before = entries.partition_point(|entry| number.is_none_or(|number| entry.number < number));
+        self.cursor.index = before.min(entries.len().saturating_sub(1));
     }
 }

@@ -34,6 +34,8 @@ pub struct Reader {
     pub parts: Vec<Part>,
     /// The whole result, when the parts came from one.
     pub json: Option<Value>,
+    /// The name of the tool whose result it is.
+    pub tool: Option<String>,
     pub cursor: Cursor,
     /// The lines for the width that they were wrapped to.
     pub layout: Option<(u16, Vec<Line<'static>>)>,
@@ -42,7 +44,15 @@ pub struct Reader {
 impl Reader {
     pub fn of_text(title: impl Into<String>, text: String) -> Self {
         let parts = vec![Part { heading: None, body: Body::Text(text) }];
-        Self { title: title.into(), is_error: false, parts, json: None, cursor: Cursor::default(), layout: None }
+        Self {
+            title: title.into(),
+            is_error: false,
+            parts,
+            json: None,
+            tool: None,
+            cursor: Cursor::default(),
+            layout: None,
+        }
     }
 
     pub fn text(&self) -> String {
@@ -80,6 +90,7 @@ pub struct Working {
     pub started: Instant,
     /// For a call, the way back for answers to its questions.
     pub answers: Option<mpsc::Sender<Option<Value>>>,
+    pub tool: Option<String>,
     pub _job: Job,
 }
 
@@ -90,6 +101,8 @@ pub struct Sources {
     /// `None` while they are being read.
     pub listings: Option<Vec<Listing>>,
     pub faults: Vec<String>,
+    /// Enter came before the listings, without which a name would be taken for a folder.
+    pub is_enter_held: bool,
     /// When set, the choice is among these alone.
     pub within: Option<SeveralPlugins>,
     pub _job: Option<Job>,
@@ -102,6 +115,15 @@ pub enum Offered<'a> {
 }
 
 impl Sources {
+    fn is_place(&self) -> bool {
+        let query = self.query.value().trim();
+        query.contains(['/', ':']) || query.starts_with(['.', '~'])
+    }
+
+    pub fn awaits_listings(&self) -> bool {
+        self.listings.is_none() && self.within.is_none() && !self.is_place()
+    }
+
     /// What was typed comes first when it reads as a path or an address.
     pub fn offered(&self) -> Vec<Offered<'_>> {
         let query = self.query.value().trim();
@@ -109,11 +131,11 @@ impl Sources {
             let matches = |found: &&Found| found.subfolder.to_lowercase().contains(&query.to_lowercase());
             return several.plugins.iter().filter(matches).map(Offered::Found).collect();
         }
-        let is_place = query.contains(['/', ':']) || query.starts_with(['.', '~']);
         let mut listed: Vec<&Listing> =
             self.listings.iter().flatten().filter(|listing| listing.matches(query)).collect();
         listed.sort_by_key(|listing| !listing.name.contains(query));
-        let typed = (is_place || (listed.is_empty() && !query.is_empty())).then_some(Offered::Typed(query));
+        let typed = (self.is_place() || (self.listings.is_some() && listed.is_empty() && !query.is_empty()))
+            .then_some(Offered::Typed(query));
         typed.into_iter().chain(listed.into_iter().map(Offered::Listed)).collect()
     }
 }

@@ -118,12 +118,12 @@ impl Form {
     pub fn draft(&self) -> Value {
         let mut values = self.extras.clone();
         for Line { field, input, .. } in &self.lines {
-            if !input.value().is_empty() || field.is_required {
-                values.insert(
-                    field.name.clone(),
-                    field.kind.parse(input.value()).unwrap_or_else(|_| input.value().into()),
-                );
-            }
+            let value = match input.value() {
+                "" if !field.is_required || values.contains_key(&field.name) => continue,
+                "" => field.kind.blank(),
+                typed => field.kind.parse(typed).unwrap_or_else(|_| typed.into()),
+            };
+            values.insert(field.name.clone(), value);
         }
         values.into()
     }

@@ -111,10 +111,8 @@ impl Tree {
             let is_off = matches!(head, Row::Plugin(at) if outline.plugins[at].about.state == State::Disabled);
             attention +=
                 usize::from(!is_off && self.diagnostics(&head, outline).any(|it| it.is_error() && it.server.is_none()));
-            attention += outline.servers[head.servers(outline)]
-                .iter()
-                .filter(|row| snapshot.word(row).needs_attention())
-                .count();
+            attention +=
+                outline.servers[head.servers(outline)].iter().filter(|row| snapshot.needs_attention(row)).count();
             self.add_group(head, is_off, snapshot, &mut rows);
         }
         (self.rows, self.attention) = (rows, attention);
@@ -153,7 +151,7 @@ impl Tree {
         let is_shown = |at: &usize| {
             let server: &ServerRow = &outline.servers[*at];
             let is_unwell =
-                || snapshot.word(server).needs_attention() || has_problem(&Row::Server { at: *at, is_last: false });
+                || snapshot.needs_attention(server) || has_problem(&Row::Server { at: *at, is_last: false });
             (head_matches || has_query(&|| format!("{} {}", server.id, snapshot.word(server))))
                 && (!self.shows_problems_only || is_unwell())
         };

@@ -50,6 +50,9 @@ impl App {
             "tools/call",
             json!({ "name": item.tool.name, "arguments": arguments }),
         );
+        if let Some(working) = self.working() {
+            working.tool = Some(item.name.clone());
+        }
     }
 
     pub(super) fn request(&mut self, title: String, server: ServerId, method: &str, params: Value) {
@@ -123,7 +126,7 @@ impl App {
             }
             Err(error) => Reader { is_error: true, ..Reader::of_text(title, text::sentence(&error.to_string())) },
         };
-        self.dialogs.push(Dialog::Reader(reader));
+        self.dialogs.push(Dialog::Reader(Reader { tool: working.tool, ..reader }));
     }
 
     pub(super) fn read_selected(&mut self) -> Applied {
@@ -163,7 +166,7 @@ impl App {
     }
 
     pub(super) fn read_message(&mut self) -> Applied {
-        let entry = self.details.entries.get(self.details.cursor.index).ok_or("There is no message yet.")?;
+        let entry = self.details.message().ok_or("There is no message yet.")?;
         let journal::Source::Message(message) = &entry.source else { return Ok(()) };
         // A message that was cut to the limit is no longer JSON.
         let text = serde_json::from_str(&entry.text).map_or_else(|_| entry.text.clone(), |json| reply::pretty(&json));

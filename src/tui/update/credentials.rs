@@ -10,7 +10,7 @@ use tokio::task::spawn_blocking;
 
 use super::Applied;
 use super::forms::all_required;
-use crate::auth::Slot;
+use crate::auth::{CannotRegister, Slot};
 use crate::engine::{self, Command, Handle, Word, sign_in};
 use crate::mcp::Context;
 use crate::plan::{Standing, Target};
@@ -102,7 +102,13 @@ impl App {
     /// A server that has no OAuth may still take a key.
     pub(super) fn on_sign_in_impossible(&mut self, error: &anyhow::Error) {
         if let Some(Dialog::SignIn(sign_in)) = self.dialogs.pop() {
-            let why = format!("{} If it takes a key, give that here.", text::sentence(&format!("{error:#}")));
+            let why = if error.is::<CannotRegister>() {
+                "It offers plugdeck no sign-in, so give its key here. \
+                 If you have an OAuth client for it, set `oauthClientId` in plugdeck.json instead."
+                    .to_owned()
+            } else {
+                format!("{} If it takes a key, give that here.", text::sentence(&format!("{error:#}")))
+            };
             self.ask_for_named_secret(sign_in.server, true, &why);
         }
     }

@@ -36,6 +36,11 @@ impl App {
                 let text = reader.text();
                 self.copy("the text", text);
             }
+            (Dialog::Reader(Reader { tool: Some(tool), .. }), Action::Restart) => {
+                let item = self.snapshot.catalog.find(tool).cloned().ok_or("Its server no longer offers it.")?;
+                self.dialogs.pop();
+                return self.open_call(item);
+            }
             (Dialog::Reader(_), Action::Settings) => self.open_save(),
             (_, Action::Back | Action::Quit | Action::Enter | Action::Left) | (Dialog::Help(_), Action::Help) => {
                 _ = self.dialogs.pop()
@@ -66,6 +71,7 @@ impl App {
                     self.copy("the address", address);
                 }
             }
+            (Agreed::Call(item, _), false) => return self.open_call(item),
             (_, false) => {}
             (Agreed::Call(item, arguments), true) => self.call_tool(&item, arguments),
             (Agreed::Place(proposal), true) => self.accept(*proposal),
@@ -88,6 +94,7 @@ impl App {
             progress: None,
             started: Instant::now(),
             answers: None,
+            tool: None,
             _job: job,
         }));
     }

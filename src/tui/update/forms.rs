@@ -111,6 +111,8 @@ impl App {
         match document
             .and_then(|document| document.require_unique_keys().and(document.deserialize::<serde_json::Map<_, _>>()))
         {
+            // Its blanks were not typed by anyone, and must not become arguments.
+            Ok(values) if form.draft().as_object() == Some(&values) => {}
             Ok(values) => {
                 form.fill(&values.into());
                 form.validate();

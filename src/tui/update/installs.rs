@@ -9,6 +9,7 @@ use crate::install::source::{self, Choices, Wanted};
 use crate::install::{Installer, Proposal, SeveralPlugins, Update};
 use crate::text;
 use crate::tui::jobs::{News, Reporter};
+use crate::tui::keys::Action;
 use crate::tui::model::App;
 use crate::tui::model::dialog::{Agreed, Confirm, Dialog, Offered, Sources};
 use crate::tui::model::tree::Identity;
@@ -41,11 +42,18 @@ impl App {
             Some(listings.iter().filter(|listing| listing.source.is_ok()).map(Listing::address).collect());
         if let Some(Dialog::Sources(sources)) = self.dialogs.last_mut() {
             (sources.listings, sources.faults) = (Some(listings), faults);
+            if std::mem::take(&mut sources.is_enter_held) {
+                self.act(Action::Enter);
+            }
         }
     }
 
     pub(super) fn install_selected(&mut self) -> Applied {
-        let Some(Dialog::Sources(sources)) = self.dialogs.last() else { return Ok(()) };
+        let Some(Dialog::Sources(sources)) = self.dialogs.last_mut() else { return Ok(()) };
+        if sources.awaits_listings() {
+            sources.is_enter_held = true;
+            return Ok(());
+        }
         let nothing =
             if sources.within.is_some() { "Nothing matches." } else { "Type a folder, a git URL or owner/repo." };
         let wanted = match sources.offered().get(sources.cursor.index).ok_or(nothing)? {
@@ -54,6 +62,12 @@ impl App {
                 .map_err(|error| text::sentence(&format!("{error:#}")))?,
             Offered::Listed(Listing { source: Err(why), .. }) => {
                 return Err(format!("It cannot be installed: {why}."));
+            }
+            Offered::Listed(listing) if self.snapshot.outline.plugin(&listing.name).is_some() => {
+                let name = listing.name.clone();
+                self.dialogs.clear();
+                self.tree.select(&Identity::Plugin(name.clone()), &self.snapshot.outline);
+                return Err(format!("{name} is installed already; u updates it, and D removes it."));
             }
             Offered::Listed(listing) => {
                 Wanted::Listed { name: listing.name.clone(), marketplace: listing.marketplace.clone() }
@@ -69,10 +83,23 @@ impl App {
 
     pub(super) fn update_plugin(&mut self) -> Applied {
         let plugin = self.plugin().ok_or("Only a plugin can be updated.")?;
-        plugin.record.as_ref().ok_or("plugdeck did not install this plugin, so it does not know where to look.")?;
+        plugin
+            .record
+            .as_ref()
+            .ok_or("plugdeck did not install this plugin, so it does not know where updates come from.")?;
         let (installer, outline, name) = (self.installer(), self.snapshot.outline.clone(), plugin.about.name.clone());
         self.work(format!("Update {name}"), "Starting", |reporter| async move {
             News::Proposed(reporting(installer, reporter).propose_update(&name, &outline).await)
+        });
+        Ok(())
+    }
+
+    pub(super) fn roll_back_plugin(&mut self) -> Applied {
+        let plugin = self.plugin().ok_or("Only a plugin can be rolled back.")?;
+        let (installer, outline, name) = (self.installer(), self.snapshot.outline.clone(), plugin.about.name.clone());
+        self.work(format!("Roll back {name}"), "Starting", |_| async move {
+            let proposed = installer.propose_rollback(&name, &outline).await;
+            News::Proposed(proposed.map(|proposal| Update::Available(Box::new(proposal))))
         });
         Ok(())
     }
@@ -86,8 +113,8 @@ impl App {
         self.close_working();
         let question = match (self.snapshot.outline.plugin(&proposal.name), proposal.overwrites_edits) {
             (None, _) => "Install it? Its servers run with your rights.",
-            (Some(_), true) => "Update it, and replace your edits?",
-            (Some(_), false) => "Update it?",
+            (Some(_), true) => "Switch to this version, and replace your edits?",
+            (Some(_), false) => "Switch to this version?",
         };
         self.confirm(proposal.title.clone(), proposal.facts.clone(), question.to_owned(), Agreed::Place(proposal));
     }
@@ -126,7 +153,7 @@ impl App {
             .and_then(|plugin| plugin.record.as_ref())
             .is_some_and(|it| it.previous.is_some());
         self.say(if is_update {
-            format!("Updated {name}. `plugdeck rollback {name}` undoes it.")
+            format!("{name} has changed version. U takes it back.")
         } else {
             format!("Installed {name}.")
         });
@@ -137,9 +164,9 @@ impl App {
             .plugin()
             .ok_or("Only a plugin can be removed here; `plugdeck mcp remove` removes your own servers.")?
             .about;
-        let folder = if about.path.is_symlink() { "only the link goes" } else { "is deleted" };
+        let folder = if about.path.is_symlink() { "is a link, and only the link goes" } else { "is deleted" };
         let facts = vec![
-            Fact::new(Mark::Plain, "Folder", format!("{}: {folder}", self.context.host.abbreviate(&about.path))),
+            Fact::new(Mark::Plain, "Folder", format!("{} {folder}", self.context.host.abbreviate(&about.path))),
             Fact::new(Mark::Plain, "Servers", "stop, and their credentials are forgotten"),
             Fact::new(Mark::Plain, "Data", "is kept, unless you press p"),
         ];

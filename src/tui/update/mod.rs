@@ -75,10 +75,9 @@ impl App {
     }
 
     fn suspend(&mut self) -> Applied {
-        let live = &self.snapshot.live;
-        if live.supervisor_pid == Some(std::process::id()) && !live.agents.is_empty() {
+        if self.handle.has_guests() {
             return Err(
-                "Agents use this window's servers, and would freeze with it. Quit instead: one of them takes over."
+                "Others use this window's servers, and would freeze with it. Quit instead: one of them takes over."
                     .to_owned(),
             );
         }
@@ -125,6 +124,7 @@ impl App {
             _ => {
                 edit(&mut self.details.log.query, requests);
                 self.details.log.anchor = None;
+                self.details.select(None);
             }
         }
     }

@@ -1,6 +1,7 @@
 //! Moving around the tree, the details and the catalog.
 
 use super::Applied;
+use crate::server::Transport;
 use crate::tui::keys::{Action, Motion};
 use crate::tui::model::details::{Problem, Tab};
 use crate::tui::model::dialog::Dialog;
@@ -23,15 +24,13 @@ impl App {
             (Action::Catalog, _) | (Action::Filter, Some(Tab::Tools)) => {
                 self.search = Some(Search::new(&self.snapshot.catalog))
             }
-            (Action::Filter, Some(Tab::Log)) => self.details.log.is_typing = true,
+            (Action::Filter, Some(Tab::Log | Tab::Traffic)) => self.details.log.is_typing = true,
             (Action::Filter, _) => (self.focus, self.tree.is_typing) = (Focus::Tree, true),
             (Action::ProblemsOnly, _) => {
                 (self.focus, self.tree.shows_problems_only) = (Focus::Tree, !self.tree.shows_problems_only);
                 self.tree.rebuild(&self.snapshot);
             }
-            (Action::Back, Some(Tab::Log)) if !self.details.log.query.value().is_empty() => {
-                self.details.log.query.reset()
-            }
+            (Action::Back, Some(_)) if !self.details.log.query.value().is_empty() => self.details.end_search(),
             (Action::Back | Action::Left | Action::OtherPane, Some(_)) => self.focus = Focus::Tree,
             (Action::Back, None) => {
                 self.tree.filter.reset();
@@ -43,6 +42,11 @@ impl App {
             (Action::Move(motion), Some(_)) => self.move_in_details(motion),
             (Action::Left, None) => self.fold(true),
             (Action::Right, None) => self.fold(false),
+            // In a narrow window nothing shows which tab was left open.
+            (Action::Enter, None) if self.areas.details.is_empty() => {
+                self.show_tab(Tab::Overview);
+                self.focus = Focus::Details;
+            }
             (Action::Enter | Action::OtherPane, None) => self.focus = Focus::Details,
             (Action::NextTab | Action::PreviousTab | Action::Log | Action::Tools, _) => self.change_tab(action),
             (Action::Enter | Action::Right | Action::Toggle | Action::Copy, Some(Tab::Tools)) => {
@@ -57,6 +61,7 @@ impl App {
             (Action::Settings, _) => return self.open_settings(),
             (Action::SignIn, _) => return self.give_credentials(),
             (Action::Update, _) => return self.update_plugin(),
+            (Action::RollBack, _) => return self.roll_back_plugin(),
             (Action::Remove, _) => return self.ask_to_remove(),
             _ => {}
         }
@@ -72,7 +77,7 @@ impl App {
                 self.tree.filter.reset();
                 self.tree.rebuild(&self.snapshot);
             }
-            Action::Back => self.details.log.query.reset(),
+            Action::Back => self.details.end_search(),
             _ => {}
         }
         (self.tree.is_typing, self.details.log.is_typing) = (false, false);
@@ -127,7 +132,7 @@ impl App {
             Tab::Tools => self.tools().len(),
             Tab::Problems => self.problems().len(),
             Tab::Browse => self.readables().len(),
-            Tab::Traffic => self.details.entries.len(),
+            Tab::Traffic => self.details.matching().len(),
             Tab::Log => {
                 let (log, page) = (&mut self.details.log, self.details.cursor.area.height as isize - 1);
                 match motion {
@@ -189,14 +194,12 @@ impl App {
             (Tab::Log, _) => {
                 let lines = self
                     .details
-                    .log_lines()
+                    .matching()
                     .into_iter()
                     .map(|it| format!("{}  {}{}\n", it.clock(), it.source.tag(), it.text));
                 ("the log", Some(lines.collect()))
             }
-            (Tab::Traffic, _) => {
-                ("the message", self.details.entries.get(self.details.cursor.index).map(|entry| entry.text.clone()))
-            }
+            (Tab::Traffic, _) => ("the message", self.details.message().map(|entry| entry.text.clone())),
             (Tab::Problems, _) => {
                 let text = self.problems().get(self.details.cursor.index).and_then(|problem| match problem {
                     Problem::Status(row) => self.snapshot.reason(row),
@@ -205,9 +208,9 @@ impl App {
                 });
                 ("the problem", text)
             }
-            (_, Some(row)) if self.snapshot.word(row).needs_attention() => ("the reason", self.snapshot.reason(row)),
+            (_, Some(row)) if self.snapshot.needs_attention(row) => ("the reason", self.snapshot.reason(row)),
             (_, Some(row)) if matches!(self.tree.selected(), Some(Row::Server { .. })) => {
-                ("its command or URL", row.endpoint.clone())
+                (if row.transport == Some(Transport::Stdio) { "its command" } else { "its URL" }, row.endpoint.clone())
             }
             _ => (
                 "its folder's path",

@@ -68,6 +68,10 @@ impl App {
         if let Some(why @ (LeftOut::BlockedByConfig | LeftOut::NotAllowed)) = item.left_out {
             return Err(format!("It is {why}; change that with e on its server."));
         }
+        let done = match item.left_out {
+            Some(LeftOut::Blocked) | None => String::new(),
+            Some(why) => format!("Blocked. It was left out already: {why}."),
+        };
         if let Some(why @ LeftOut::BlocksUnknown) = item.left_out {
             return Err(format!("It is {why}."));
         }
@@ -77,7 +81,7 @@ impl App {
             &item.name,
             item.left_out != Some(LeftOut::Blocked),
         );
-        self.after_write(outcome, String::new());
+        self.after_write(outcome, done);
         Ok(())
     }
 

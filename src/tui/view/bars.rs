@@ -133,7 +133,8 @@ fn hints(app: &App) -> Hints {
         return dialog_hints(dialog);
     }
     let block = app.tool().map_or("", |item| if item.left_out == Some(LeftOut::Blocked) { "allow" } else { "block" });
-    let (call, more) = (when(!block.is_empty(), "call"), when(!block.is_empty(), "more"));
+    let (call, more) =
+        (when(app.tool().is_some_and(|item| item.left_out.is_none()), "call"), when(!block.is_empty(), "more"));
     let (back, next) = ((Action::Back, "back"), (Action::NextTab, "next tab"));
     match (&app.search, app.focus, app.details.tab) {
         (Some(search), ..) if search.is_typing => {
@@ -164,7 +165,8 @@ fn hints(app: &App) -> Hints {
         (_, Focus::Details, Tab::Problems) => {
             listed([(Action::Edit, "edit at the line"), (Action::Copy, "copy"), back, next])
         }
-        (_, Focus::Details, Tab::Browse | Tab::Traffic) => listed([(Action::Enter, "read"), back, next]),
+        (_, Focus::Details, Tab::Browse) => listed([(Action::Enter, "read"), back, next]),
+        (_, Focus::Details, Tab::Traffic) => listed([(Action::Enter, "read"), (Action::Filter, "search"), back, next]),
         (_, Focus::Details, Tab::Overview) => [listed([back, next]), row_hints(app)].concat(),
         (_, Focus::Tree, _) => row_hints(app),
     }
@@ -213,9 +215,13 @@ fn dialog_hints(dialog: &Dialog) -> Hints {
     let (cancel, close) = ((Action::Back, "cancel"), (Action::Back, "close"));
     match dialog {
         Dialog::Help(_) | Dialog::Tool(..) => listed([(Action::Move(Motion::Down), "scroll"), close]),
-        Dialog::Reader(_) => {
-            listed([(Action::Copy, "copy"), (Action::Settings, "save"), (Action::Move(Motion::Down), "scroll"), close])
-        }
+        Dialog::Reader(reader) => listed([
+            (Action::Copy, "copy"),
+            (Action::Settings, "save"),
+            (Action::Restart, when(reader.tool.is_some(), "call again")),
+            (Action::Move(Motion::Down), "scroll"),
+            close,
+        ]),
         Dialog::Working(_) => listed([cancel]),
         Dialog::Sources(_) => listed([(Action::Enter, "look at it"), (Action::Move(Motion::Down), "next"), close]),
         Dialog::SignIn(_) => {

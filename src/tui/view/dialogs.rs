@@ -7,13 +7,11 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::Clear;
 
 use super::page::{self, Page, cell, fit, span};
-use super::{draw_frame, form, padded, skip_columns, split_top, theme, tools};
+use super::{draw_frame, form, help, padded, skip_columns, split_top, theme, tools};
 use crate::catalog::reply::Body;
 use crate::install::preview::Mark;
 use crate::text;
-use crate::tui::keys::{GROUPS, Key};
 use crate::tui::model::App;
-use crate::tui::model::cursor::Cursor;
 use crate::tui::model::dialog::{Confirm, Dialog, Offered, Reader, SignIn, Sources, Working};
 
 const WIDEST: u16 = 96;
@@ -25,7 +23,7 @@ pub fn draw(frame: &mut Frame<'_>, body: Rect, app: &mut App) {
     frame.buffer_mut().set_style(body, theme::FAINT.remove_modifier(Modifier::BOLD));
     let mut page = Page::new(text_width(body));
     match dialog {
-        Dialog::Help(cursor) => draw_help(frame, body, cursor),
+        Dialog::Help(cursor) => help::draw(frame, body, cursor),
         Dialog::Tool(item, cursor) => {
             tools::write_tool(&mut page, item);
             let inner = draw_box(frame, body, item.server.as_str(), "", page.lines.len());
@@ -40,8 +38,9 @@ pub fn draw(frame: &mut Frame<'_>, body: Rect, app: &mut App) {
     }
 }
 
+/// A dialog that would leave only slivers of the panes beside it takes the whole width.
 pub fn text_width(body: Rect) -> u16 {
-    WIDEST.min(body.width - 4) - 4
+    (if body.width < WIDEST + 8 { body.width } else { WIDEST }) - 4
 }
 
 /// Draws a frame in the middle for so many lines, and returns the room for them.
@@ -49,37 +48,11 @@ pub fn draw_box(frame: &mut Frame<'_>, body: Rect, title: &str, footer: &str, li
     draw_box_of(frame, body, title, footer, text_width(body), lines)
 }
 
-fn draw_box_of(frame: &mut Frame<'_>, body: Rect, title: &str, footer: &str, width: u16, lines: usize) -> Rect {
+pub fn draw_box_of(frame: &mut Frame<'_>, body: Rect, title: &str, footer: &str, width: u16, lines: usize) -> Rect {
     let height = u16::try_from(lines.max(1)).unwrap_or(u16::MAX).saturating_add(2);
     let area = body.centered(Constraint::Length(width + 4), Constraint::Length(height.min(body.height)));
     frame.render_widget(Clear, area);
     padded(draw_frame(frame, area, title, footer, true))
-}
-
-fn draw_help(frame: &mut Frame<'_>, body: Rect, cursor: &mut Cursor) {
-    const COLUMN: usize = 55;
-    let column = |groups: &[usize]| {
-        let mut lines = Vec::new();
-        for group in groups.iter().map(|at| &GROUPS[*at]) {
-            lines.push(vec![cell(group.title, COLUMN, theme::STRONG)]);
-            for (keys, _, help) in group.bindings {
-                let keys = keys.iter().map(Key::label).collect::<Vec<_>>().join(" ");
-                lines.push(vec![cell(&format!(" {keys}"), 14, theme::KEY), cell(help, COLUMN - 14, theme::PLAIN)]);
-            }
-            lines.push(vec![cell("", COLUMN, theme::PLAIN)]);
-        }
-        lines.pop();
-        lines
-    };
-    let (width, lines): (_, Vec<Line<'_>>) = if usize::from(body.width) >= 2 * COLUMN + 4 {
-        let (left, mut right) = (column(&[0, 1, 3]), column(&[2, 4, 5]).into_iter());
-        (2 * COLUMN, left.into_iter().map(|line| [line, right.next().unwrap_or_default()].concat().into()).collect())
-    } else {
-        (COLUMN, column(&[0, 1, 2, 3, 4, 5]).into_iter().map(Line::from).collect())
-    };
-    let inner =
-        draw_box_of(frame, body, "Keys", concat!("plugdeck ", env!("CARGO_PKG_VERSION")), width as u16, lines.len());
-    page::draw_scrolled(frame, inner, &lines, cursor);
 }
 
 fn draw_reader(frame: &mut Frame<'_>, body: Rect, reader: &mut Reader) {

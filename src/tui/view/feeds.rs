@@ -14,16 +14,20 @@ use crate::tui::model::details::Tab;
 
 pub fn footer(app: &App) -> String {
     let details = &app.details;
+    let log = &details.log;
+    if details.tab == Tab::Traffic && !log.query.value().is_empty() {
+        let messages = text::count(details.entries.len(), "message");
+        return format!("/{}: {} of {messages}", log.query.value(), details.matching().len());
+    }
     if details.tab != Tab::Log || details.entries.is_empty() {
         return String::new();
     }
-    let log = &details.log;
     let state = if log.anchor.is_none() && log.pending_scroll <= 0 { "following" } else { "paused" };
     match log.query.value() {
         "" => state.to_owned(),
         query => format!(
             "/{query}: {} of {} · {state}",
-            details.log_lines().len(),
+            details.matching().len(),
             text::count(details.entries.len(), "line")
         ),
     }
@@ -40,7 +44,7 @@ fn absence(app: &App, what: &str) -> String {
 
 pub fn draw_log(frame: &mut Frame<'_>, area: Rect, app: &mut App, cursor: &mut Cursor) {
     cursor.text_window(area, 0);
-    let (entries, query) = (app.details.log_lines(), app.details.log.query.value().to_ascii_lowercase());
+    let (entries, query) = (app.details.matching(), app.details.log.query.value().to_ascii_lowercase());
     if entries.is_empty() {
         return page::draw_note(
             frame,
@@ -108,9 +112,11 @@ fn log_lines(entry: &Entry, width: u16, query: &str) -> Vec<Line<'static>> {
 }
 
 pub fn draw_traffic(frame: &mut Frame<'_>, area: Rect, app: &App, cursor: &mut Cursor, is_focused: bool) {
-    let entries = &app.details.entries;
+    let entries = app.details.matching();
     if entries.is_empty() {
-        return page::draw_note(frame, padded(area), &absence(app, "traffic"));
+        let note =
+            if app.details.entries.is_empty() { absence(app, "traffic") } else { "No message matches.".to_owned() };
+        return page::draw_note(frame, padded(area), &note);
     }
     page::draw_list(frame, area, cursor, entries.len(), is_focused, |index| {
         let entry = &entries[index];

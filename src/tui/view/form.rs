@@ -66,7 +66,7 @@ fn draw_value(frame: &mut Frame<'_>, area: Rect, line: &form::Line, is_focused: 
         return frame.render_widget(Line::from(vec![span("‹ ", arrows), shown, span(" ›", arrows)]), area);
     }
     if value.is_empty() && !line.is_masked {
-        frame.render_widget(span(&line.field.kind.describe(), theme::FAINT), area);
+        frame.render_widget(span(&line.field.kind.placeholder(), theme::FAINT), area);
     }
     page::draw_input(frame, area, &line.input, line.is_masked, is_focused);
 }

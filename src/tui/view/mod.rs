@@ -5,6 +5,7 @@ mod details;
 mod dialogs;
 mod feeds;
 mod form;
+mod help;
 mod overview;
 mod page;
 mod theme;

@@ -29,21 +29,22 @@ pub fn write(page: &mut Page, app: &App) {
 }
 
 pub fn write_strip(page: &mut Page, app: &App) {
-    let unwell = app.servers().iter().find(|row| app.snapshot.word(row).needs_attention());
+    let unwell = app.servers().iter().find(|row| app.snapshot.needs_attention(row));
     match (app.tree.selected(), unwell.or(app.server()), app.plugin()) {
-        (Some(Row::Server { .. }), Some(server), _) => write_brief_status(page, app, server),
-        (_, Some(server), _) if unwell.is_some() => write_brief_status(page, app, server),
+        (Some(Row::Server { .. }), Some(server), _) => write_brief_status(page, app, server, ""),
+        (_, Some(server), _) if unwell.is_some() => write_brief_status(page, app, server, &format!("{}: ", server.key)),
         (Some(Row::Plugin(_)), _, Some(plugin)) => write_plugin_state(page, app, plugin),
         _ => write_file_state(page, app),
     }
 }
 
 /// The status, and the server's last words if there is room for them.
-fn write_brief_status(page: &mut Page, app: &App, server: &ServerRow) {
+fn write_brief_status(page: &mut Page, app: &App, server: &ServerRow, lead: &str) {
     let (glyph, style) = theme::status(app.snapshot.word(server));
-    page.hanging(span(&format!("{glyph} "), style), &headline(app, server), theme::PLAIN);
-    let output = app.snapshot.status(server).and_then(Status::failure).and_then(|failure| failure.output.last());
-    let more = output.cloned().or_else(|| app.snapshot.advice(server)).or_else(|| server.endpoint.clone());
+    page.hanging(span(&format!("{glyph} "), style), &format!("{lead}{}", headline(app, server)), theme::PLAIN);
+    let output = app.snapshot.status(server).and_then(Status::last_failure).and_then(|failure| failure.output.last());
+    let keys = (app.snapshot.word(server) == Word::NeedsAuth).then(|| next_keys(app, server).to_owned());
+    let more = keys.or_else(|| output.cloned()).or_else(|| advice(app, server)).or_else(|| server.endpoint.clone());
     page.indented(&fit(&more.unwrap_or_default(), page.width.saturating_sub(2)), theme::FAINT);
 }
 
@@ -68,19 +69,8 @@ pub fn write_status(page: &mut Page, app: &App, server: &ServerRow) {
         &headline(app, server),
         if style == theme::FAINT { theme::PLAIN } else { style },
     );
-    let keys = match (&server.standing, snapshot.word(server)) {
-        (Standing::Wanting(_), _) => "a asks you for it.",
-        (Standing::PluginDisabled, _) => "space enables the plugin.",
-        (Standing::Disabled, _) if server.plugin.is_none() => "space enables it.",
-        (_, Word::NeedsAuth) => "a signs in or takes a key; r tries again.",
-        (_, Word::Declared) => "c connects it.",
-        (_, Word::Retrying) => "r retries now, x stops trying.",
-        (_, Word::Failed) => "r tries again, l shows the log.",
-        (_, Word::Disabled | Word::Invalid | Word::Skipped) => "e opens its entry.",
-        _ => "",
-    };
-    let advice = snapshot.advice(server).filter(|_| snapshot.word(server) != Word::NeedsAuth);
-    [snapshot.attempts(server, Timestamp::now()), advice]
+    let keys = next_keys(app, server);
+    [snapshot.attempts(server, Timestamp::now()), advice(app, server)]
         .into_iter()
         .flatten()
         .for_each(|line| page.indented(&line, theme::PLAIN));
@@ -89,10 +79,29 @@ pub fn write_status(page: &mut Page, app: &App, server: &ServerRow) {
     }
 }
 
+/// What the commands would advise for a missing credential, a key does here.
+fn advice(app: &App, server: &ServerRow) -> Option<String> {
+    app.snapshot.advice(server).filter(|_| app.snapshot.word(server) != Word::NeedsAuth)
+}
+
+fn next_keys(app: &App, server: &ServerRow) -> &'static str {
+    match (&server.standing, app.snapshot.word(server)) {
+        (Standing::Wanting(_), _) => "a asks you for it.",
+        (Standing::PluginDisabled, _) => "space enables the plugin.",
+        (Standing::Disabled, _) if server.plugin.is_none() => "space enables it.",
+        (_, Word::NeedsAuth) => "a signs in or takes a key; r tries again.",
+        (_, Word::Declared) => "c connects it.",
+        (_, Word::Retrying) => "r retries now, x stops trying.",
+        (_, Word::Failed) => "r tries again, l shows the log, s has its settings.",
+        (_, Word::Disabled | Word::Invalid | Word::Skipped) => "e opens its entry.",
+        _ => "",
+    }
+}
+
 fn write_server(page: &mut Page, app: &App, server: &ServerRow) {
     let status = app.snapshot.status(server);
     write_status(page, app, server);
-    if let Some(failure) = status.and_then(Status::failure).filter(|failure| !failure.output.is_empty()) {
+    if let Some(failure) = status.and_then(Status::last_failure).filter(|failure| !failure.output.is_empty()) {
         page.heading("Last output");
         failure.output.iter().for_each(|line| page.paragraph(line, theme::PLAIN));
     }
@@ -209,11 +218,11 @@ fn write_servers(page: &mut Page, app: &App) {
     for server in servers.iter().take(MOST) {
         let word = app.snapshot.word(server);
         page.hanging(
-            cell(&tree::status_text(app, server), 17, theme::status(word).1),
+            cell(&tree::status_text(app, server), tree::STATUS_WIDTH, theme::status(word).1),
             server.id.as_str(),
             theme::PLAIN,
         );
-        if let Some(summary) = app.snapshot.summary(server).filter(|_| word.needs_attention()) {
+        if let Some(summary) = app.snapshot.summary(server).filter(|_| app.snapshot.needs_attention(server)) {
             page.indented(&summary, theme::FAINT);
         }
     }

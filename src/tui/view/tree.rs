@@ -19,7 +19,7 @@ use crate::text;
 use crate::tui::model::tree::Row;
 use crate::tui::model::{App, Focus};
 
-const STATUS_WIDTH: usize = 16;
+pub const STATUS_WIDTH: usize = 17;
 const VIA_WIDTH: usize = 6;
 const TOOLS_WIDTH: usize = 6;
 const NAME_AT_LEAST: usize = 20;
@@ -145,13 +145,19 @@ fn row(app: &App, row: &Row, columns: &Columns) -> Vec<Span<'static>> {
 pub fn status_text(app: &App, server: &ServerRow) -> String {
     let word = app.snapshot.word(server);
     let seconds = match app.snapshot.status(server) {
-        Some(Status::Connecting { since }) => {
+        Some(Status::Connecting { since, .. }) => {
             Some(seconds_until(Timestamp::now(), *since).saturating_sub(1)).filter(|it| *it > 0)
         }
         Some(Status::Retrying { at, .. }) => Some(seconds_until(*at, Timestamp::now())),
         _ => None,
     };
-    format!("{} {word}{}", theme::status(word).0, seconds.map(|seconds| format!(" {seconds}s")).unwrap_or_default())
+    let clock = match seconds {
+        None => String::new(),
+        Some(seconds @ ..100) => format!(" {seconds}s"),
+        Some(seconds @ ..6000) => format!(" {}m", seconds / 60),
+        Some(seconds) => format!(" {}h", seconds / 3600),
+    };
+    format!("{} {word}{clock}", theme::status(word).0)
 }
 
 /// What a plugin's or a file's own row says: the worst thing that its servers' rows do not already show.
@@ -168,7 +174,7 @@ fn head_status(app: &App, row: &Row, plugin: Option<&PluginRow>, is_folded: bool
     };
     let folded = || {
         let connected = servers.iter().filter(|it| snapshot.word(it) == Word::Connected).count();
-        let worst = servers.iter().map(|it| snapshot.word(it)).find(|word| word.needs_attention());
+        let worst = servers.iter().find(|it| snapshot.needs_attention(it)).map(|it| snapshot.word(it));
         is_folded.then(|| worst.map_or((format!("{connected}/{} connected", servers.len()), theme::PLAIN), worded))
     };
     match plugin.map(|plugin| (plugin.about.state, plugin.about.skills.len())) {
