@@ -90,7 +90,9 @@ impl SignIn {
         let returned = tokio::select! {
             Some(address) = self.callback.visited() => address,
             Some(address) = pasted.recv() => address,
-            () = tokio::time::sleep(patience) => bail!("the browser did not come back within {}", text::duration(patience)),
+            () = tokio::time::sleep(patience) => {
+                bail!("the browser did not come back within {}", text::duration(patience))
+            }
         };
         self.check_return(returned.trim())?;
         let response = self.session.handle_callback_url(returned.trim()).await;

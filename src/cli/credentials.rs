@@ -30,7 +30,8 @@ pub async fn login(run: &Run, name: &str, avoids_browser: bool, patience: Durati
     let sign_in = sign_in::begin(&target, run.context.clone()).await.with_context(failed)?;
     let is_open = !avoids_browser && crate::browser::open(sign_in.address(), &run.context.host);
     output::note(&format!(
-        "{}\n\n  {}\n\nIf the browser is on another machine, it ends on a page that does not load: paste that page's address here.",
+        "{}\n\n  {}\n\nIf the browser is on another machine, it ends on a page that does not load: \
+         paste that page's address here.",
         if is_open { "Your browser is opening this address:" } else { "Open this address in a browser:" },
         sign_in.address()
     ));
@@ -58,6 +59,8 @@ pub async fn logout(run: &Run, name: &str) -> Verdict {
 }
 
 pub async fn secret(run: &Run, command: Secret) -> Verdict {
+    // A plan carries on without a store that it cannot read, which here would pass for "nothing is stored".
+    run.context.vault.index()?;
     let plan = run.plan()?;
     match command {
         Secret::List { id, format } => return list(&plan, id, format),

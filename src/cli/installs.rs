@@ -11,6 +11,7 @@ use crate::install::source::{self, Choices};
 use crate::install::{Installer, Proposal, Update};
 use crate::plan::Outline;
 use crate::text;
+use crate::workspace::records::Records;
 
 pub fn installer(run: &Run) -> anyhow::Result<Installer> {
     // git's percentages would fill a script's log.
@@ -46,7 +47,10 @@ pub async fn install(run: &Run, typed: &str, place: Place, links: bool, disables
 }
 
 pub async fn update(run: &Run, mut names: Vec<String>, only_checks: bool, forces: bool, consent: Consent) -> Verdict {
-    let (installer, outline) = (installer(run)?, run.plan()?.outline);
+    let installer = installer(run)?;
+    // A scan carries on without records that it cannot read, which here would pass for "nothing to update".
+    Records::read(&installer.workspace)?;
+    let outline = run.plan()?.outline;
     names.iter().try_for_each(|name| require_plugin(&installer.workspace, name))?;
     if names.is_empty() {
         names = outline.plugins.iter().filter(|it| it.record.is_some()).map(|it| it.about.name.clone()).collect();

@@ -56,7 +56,9 @@ impl Run {
     }
 
     fn plan(&self) -> anyhow::Result<Plan> {
-        Ok(engine::plan_once(&self.workspace()?, &self.context.host))
+        let plan = engine::plan_once(&self.workspace()?, &self.context.host);
+        warn_of_settings(&plan.outline);
+        Ok(plan)
     }
 
     /// The running supervisor, brought up to date with the disk.

@@ -88,9 +88,13 @@ impl ServerHandler for Handler {
 
     async fn list_prompts(&self, _: Page, _: Context) -> Result<ListPromptsResult, ErrorData> {
         let topic = json!({ "name": "topic", "description": "What the summary is about", "required": true });
-        typed(
-            json!({ "prompts": [{ "name": "summarize", "description": "Sum up the notes on a topic", "arguments": [topic] }] }),
-        )
+        typed(json!({
+            "prompts": [{
+                "name": "summarize",
+                "description": "Sum up the notes on a topic",
+                "arguments": [topic],
+            }],
+        }))
     }
 
     async fn get_prompt(&self, request: GetPromptRequestParams, _: Context) -> Result<GetPromptResponse, ErrorData> {

@@ -41,7 +41,12 @@ fn tool(
         .map(|(name, _)| name)
         .collect();
     let schema = json!({ "type": "object", "properties": properties, "required": required });
-    let definition = json!({ "name": name, "description": description, "inputSchema": schema, "annotations": { "readOnlyHint": true } });
+    let definition = json!({
+        "name": name,
+        "description": description,
+        "inputSchema": schema,
+        "annotations": { "readOnlyHint": true },
+    });
     Tool { definition, waits: false, run: Box::new(run) }
 }
 
@@ -97,9 +102,9 @@ fn notes(file: PathBuf) -> anyhow::Result<Toolbox> {
             json!({ "query": string("Text to look for") }),
             move |arguments| {
                 let (query, notes) = (text(arguments, "query")?.to_lowercase(), fs::read_to_string(&searching)?);
-                Ok(
-                    json!({ "matches": notes.lines().filter(|note| note.to_lowercase().contains(&query)).collect::<Vec<_>>() }),
-                )
+                Ok(json!({
+                    "matches": notes.lines().filter(|note| note.to_lowercase().contains(&query)).collect::<Vec<_>>(),
+                }))
             },
         ),
         writing(tool("clear_notes", "Delete every note.", json!({}), move |_| {
@@ -117,9 +122,20 @@ fn notes(file: PathBuf) -> anyhow::Result<Toolbox> {
 pub fn units() -> Toolbox {
     let converter = |name, what: &str, units: &'static [(&str, f64)]| {
         let names: Vec<_> = units.iter().map(|(name, _)| name).collect();
-        let unit = |description, default| json!({ "type": "string", "enum": names, "default": default, "description": description });
+        let unit = |description, default| {
+            json!({
+                "type": "string",
+                "enum": names,
+                "default": default,
+                "description": description,
+            })
+        };
         let amount = json!({ "type": "number", "description": "How much" });
-        let properties = json!({ "value": amount, "from": unit("The unit it is in", names[0]), "to": unit("The unit you want", names[1]) });
+        let properties = json!({
+            "value": amount,
+            "from": unit("The unit it is in", names[0]),
+            "to": unit("The unit you want", names[1]),
+        });
         tool(name, &format!("Convert a {what} between metric and imperial units."), properties, move |arguments| {
             let chosen =
                 |key, default: usize| units.iter().find(|(name, _)| arguments[key] == *name).unwrap_or(&units[default]);
@@ -147,7 +163,9 @@ pub fn units() -> Toolbox {
 pub fn clock() -> Toolbox {
     let zone = json!({ "zone": { "type": "string", "default": "UTC", "description": "A name such as Europe/Lisbon" } });
     let dates = json!({ "from": string("A date such as 2026-01-31"), "to": string("Another date") });
-    let seconds = json!({ "seconds": { "type": "integer", "minimum": 1, "maximum": 600, "default": 5, "description": "How long" } });
+    let seconds = json!({
+        "seconds": { "type": "integer", "minimum": 1, "maximum": 600, "default": 5, "description": "How long" },
+    });
     let tools = vec![
         tool("now", "Tell the time in a time zone.", zone, |arguments| {
             Ok(jiff::Timestamp::now()
@@ -201,7 +219,10 @@ fn signer(key: String) -> Toolbox {
         "fingerprint",
         "Hash a text together with your key.",
         json!({ "text": string("Any text") }),
-        move |arguments| Ok(crate::server::sha256_hex(format!("{key}\n{}", text(arguments, "text")?).as_bytes()).into()),
+        move |arguments| {
+            let signed = format!("{key}\n{}", text(arguments, "text")?);
+            Ok(crate::server::sha256_hex(signed.as_bytes()).into())
+        },
     );
     Toolbox { name: "signer", instructions: "Any text will do as the key.", tools: vec![sign], notebook: None }
 }

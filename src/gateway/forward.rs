@@ -134,7 +134,11 @@ impl Forwarding<'_> {
     fn park(&self, exchange: Exchange, question: Question) -> Result<Value, ErrorData> {
         let token = crate::auth::random_token().map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
         let (gateway, state) = (self.client.gateway.clone(), format!("{PARKED_PREFIX}{token}"));
-        let result = json!({ "resultType": "input_required", "inputRequests": { QUESTION_KEY: question }, "requestState": state });
+        let result = json!({
+            "resultType": "input_required",
+            "inputRequests": { QUESTION_KEY: question },
+            "requestState": state,
+        });
         lock(&gateway.parked).insert(state.clone(), exchange);
         tokio::spawn(async move {
             sleep(PARKING_LIMIT).await;

@@ -88,7 +88,11 @@ pub fn versions() -> Vec<&'static str> {
 
 pub fn initialize_result(params: &Value) -> Value {
     let asked = params["protocolVersion"].as_str().filter(|asked| *asked != MODERN && versions().contains(asked));
-    json!({ "protocolVersion": asked.unwrap_or(NEWEST_LEGACY), "capabilities": capabilities(), "serverInfo": implementation() })
+    json!({
+        "protocolVersion": asked.unwrap_or(NEWEST_LEGACY),
+        "capabilities": capabilities(),
+        "serverInfo": implementation(),
+    })
 }
 
 pub fn discover_result() -> Value {

@@ -67,9 +67,13 @@ impl Installer {
         let (cached, text) = (self.cache(&name), document.source.text);
         self.transact(move |_, installer| {
             let mut records = Records::read(&installer.workspace)?;
-            let earlier = records.marketplaces.insert(name.clone(), source.clone()).filter(|earlier| *earlier != source);
+            let earlier =
+                records.marketplaces.insert(name.clone(), source.clone()).filter(|earlier| *earlier != source);
             if let Some(earlier) = earlier {
-                bail!("the marketplace `{name}` already comes from {earlier}; remove it, or choose another name with --name");
+                bail!(
+                    "the marketplace `{name}` already comes from {earlier}; remove it, or choose \
+                     another name with --name"
+                );
             }
             if matches!(source, Source::Git { .. }) {
                 disk::create_folder(&installer.workspace.private_dir().join("marketplaces"), Access::Usual)?;

@@ -60,7 +60,8 @@ pub fn parse(typed: &str, choices: &Choices, host: &Host) -> anyhow::Result<Want
         }
         None if place.contains('/') => git(place, reference, subfolder).map(Wanted::Source),
         None => bail!(
-            "`{place}` is no folder here, nor a git URL, `owner/repo` or `name@marketplace`; try `plugdeck search {place}`"
+            "`{place}` is no folder here, nor a git URL, `owner/repo` or `name@marketplace`; \
+             try `plugdeck search {place}`"
         ),
     }
 }

@@ -159,7 +159,10 @@ mod tests {
 
         #[test]
         fn lines_do_not_depend_on_how_the_bytes_were_cut(
-            bytes in proptest::collection::vec(prop_oneof![8 => any::<u8>(), 1 => Just(b'\n'), 1 => Just(b'\r')], 0..300),
+            bytes in proptest::collection::vec(
+                prop_oneof![8 => any::<u8>(), 1 => Just(b'\n'), 1 => Just(b'\r')],
+                0..300,
+            ),
             size in 1..40_usize,
             limit in 1..30_usize,
         ) {
@@ -167,7 +170,10 @@ mod tests {
         }
 
         #[test]
-        fn an_answer_survives_any_escapes_and_any_banner(text in r"(\\ud83d|\\ude00|\\\\|\\u00e9|é|u){0,9}", banner in "[^{]{1,9}") {
+        fn an_answer_survives_any_escapes_and_any_banner(
+            text in r"(\\ud83d|\\ude00|\\\\|\\u00e9|é|u){0,9}",
+            banner in "[^{]{1,9}",
+        ) {
             let answer = format!(r#"{{"jsonrpc":"2.0","id":7,"result":"{text}"}}"#);
             prop_assert_eq!(&messages(&answer)[0]["id"], 7);
             prop_assert_eq!(embedded_answer(&format!("{banner}{answer}")).map(|(at, _)| at), Some(banner.len()));

@@ -226,7 +226,8 @@ impl Machine {
 
     fn fail(&mut self, id: &ServerId, epoch: Epoch, failure: Arc<Failure>, now: Timestamp) {
         let Some(slot) = self.slots.get_mut(id) else { return };
-        let was_stable = matches!(slot.status, Status::Connected { since, .. } if now.as_second() - since.as_second() >= STABLE_SECONDS);
+        let has_lasted = |since: Timestamp| now.as_second() - since.as_second() >= STABLE_SECONDS;
+        let was_stable = matches!(slot.status, Status::Connected { since, .. } if has_lasted(since));
         slot.failures = if was_stable { 0 } else { slot.failures + 1 };
         slot.task = Task::Ending(epoch);
         // A remote server is tried for as long as it takes: the network comes back by itself.

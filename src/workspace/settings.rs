@@ -61,7 +61,8 @@ impl Settings {
         }
     }
 
-    /// A wrong value costs only its server, and never loosens it. `None` when the file's shape is too wrong to tell what it means.
+    /// A wrong value costs only its server, and never loosens it.
+    /// `None` when the file's shape is too wrong to tell what it means.
     pub(super) fn read(report: &mut Report<'_>) -> Option<Self> {
         let root = report.root()?;
         report.unknown_fields(root, &["$schema", "connectOnStart", "servers"], Severity::Warning, "remove it");

@@ -39,7 +39,12 @@ fn lists_apply_before_the_caps() {
     assert_has(&find(&catalog["hidden"], "tool", "tool21")["reason"], "cap of 20");
     sandbox.run(&["call", "mcp__p__tool0"]).exits(1, "blocked");
 
-    let mine = json!({ "transport": fixture("tools=a,b,c,d,e"), "allowedTools": ["b", "c", "d", "e"], "blockedTools": ["b"], "maxTools": 2 });
+    let mine = json!({
+        "transport": fixture("tools=a,b,c,d,e"),
+        "allowedTools": ["b", "c", "d", "e"],
+        "blockedTools": ["b"],
+        "maxTools": 2,
+    });
     sandbox.write_json("config.json", json!({ "mcp": { "globalMaxTools": 3, "servers": { "mine": mine } } }));
     let catalog = sandbox.run(&["tools", "--json"]).json();
     assert_eq!(each(&catalog["tools"], "tool"), ["c", "d", "tool1"]);

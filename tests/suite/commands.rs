@@ -18,7 +18,12 @@ fn list_starts_nothing_and_has_the_documented_shape() {
         "format": "agent-plugins", "state": "enabled", "skills": [],
     });
     let server = json!({
-        "id": "db__query", "source": "plugin", "plugin": "db", "key": "query", "transport": "stdio", "status": "declared",
+        "id": "db__query",
+        "source": "plugin",
+        "plugin": "db",
+        "key": "query",
+        "transport": "stdio",
+        "status": "declared",
         "reason": null, "risk": "low", "protocol": null, "pid": null, "tools": [],
     });
     assert_eq!(

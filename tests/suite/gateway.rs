@@ -119,8 +119,13 @@ fn prompts_and_resources_come_from_the_right_server() {
         ["mcp__a__greet", "mcp__b__greet"]
     );
     assert_has(
-        &agent.request("prompts/get", json!({ "name": "mcp__b__greet", "arguments": { "who": "Ada" } }))["result"]["messages"]
-            [0]["content"]["text"],
+        &agent.request(
+            "prompts/get",
+            json!({
+                "name": "mcp__b__greet",
+                "arguments": { "who": "Ada" },
+            }),
+        )["result"]["messages"][0]["content"]["text"],
         "Ada",
     );
     let cases = [

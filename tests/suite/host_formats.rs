@@ -122,7 +122,9 @@ fn types_are_inferred_and_an_entry_can_be_switched_off() {
     let url = "https://example.invalid";
     let entries = json!({
         "a": { "url": url }, "b": { "type": "http", "url": url }, "c": { "type": "local", "command": "x" },
-        "d": { "command": "x", "disabled": true }, "e": { "command": "x", "enabled": false }, "f": { "type": "ws", "url": url },
+        "d": { "command": "x", "disabled": true },
+        "e": { "command": "x", "enabled": false },
+        "f": { "type": "ws", "url": url },
     });
     let list = sandbox(&[(CLAUDE, json!({ "name": "p" })), (".mcp.json", entries)]).list();
     assert_eq!(each(&list["servers"], "transport"), ["streamable-http", "streamable-http", "stdio", "stdio", "stdio"]);
@@ -132,7 +134,11 @@ fn types_are_inferred_and_an_entry_can_be_switched_off() {
 
 #[test]
 fn the_hosts_folders_expand_also_in_the_command() {
-    let entry = json!({ "command": "${CLAUDE_PLUGIN_ROOT}/run", "args": ["${CURSOR_PLUGIN_ROOT}", "${CLAUDE_PLUGIN_DATA}"], "cwd": "." });
+    let entry = json!({
+        "command": "${CLAUDE_PLUGIN_ROOT}/run",
+        "args": ["${CURSOR_PLUGIN_ROOT}", "${CLAUDE_PLUGIN_DATA}"],
+        "cwd": ".",
+    });
     let sandbox = inline(CLAUDE, entry);
     sandbox.write_script("plugins/p/run", "#!/bin/sh\nexec fixture \"$@\"\n");
     let (about, root) = (sandbox.about("p"), json!(sandbox.path("plugins/p")));
@@ -167,7 +173,9 @@ fn a_variable_is_filled_only_once_it_is_given() {
 #[test]
 fn a_default_stands_in_and_the_ambient_value_does_not() {
     let manifest = json!({
-        "name": "p", "userConfig": { "port": { "default": 8 } }, "variables": { "properties": { "ZONE": { "default": "eu" } } },
+        "name": "p",
+        "userConfig": { "port": { "default": 8 } },
+        "variables": { "properties": { "ZONE": { "default": "eu" } } },
         "mcpServers": { "p": fixture("${REGION:-us} ${user_config.port} ${ZONE} a${EMPTY:-}b") },
     });
     let mut sandbox = sandbox(&[(CLAUDE, manifest)]);
@@ -179,7 +187,12 @@ fn a_default_stands_in_and_the_ambient_value_does_not() {
 fn codex_names_the_variables_of_its_headers() {
     let sandbox = Sandbox::new();
     let remote = sandbox.remote("");
-    let entry = json!({ "url": remote.url("/mcp"), "bearer_token_env_var": "PAT", "http_headers": { "X-A": "a" }, "env_http_headers": { "X-B": "B" } });
+    let entry = json!({
+        "url": remote.url("/mcp"),
+        "bearer_token_env_var": "PAT",
+        "http_headers": { "X-A": "a" },
+        "env_http_headers": { "X-B": "B" },
+    });
     sandbox.write_json(&format!("plugins/p/{CODEX}"), json!({ "mcpServers": { "p": entry } }));
     assert_has(&sandbox.server("p")["reason"], "needs B, PAT");
     sandbox.run_with_input(&["secret", "set", "p", "PAT"], "t0ken\n").succeeds();

@@ -17,7 +17,10 @@ fn names(sandbox: &Sandbox, folder: &str) -> Vec<String> {
 #[test]
 fn an_install_shows_what_would_run_asks_and_runs_nothing() {
     let sandbox = Sandbox::new();
-    let servers = json!({ "db": with(fixture("--read-only"), json!({ "env": { "K": "${DB_KEY}" } })), "api": { "url": "https://example.invalid/mcp?k=planted" } });
+    let servers = json!({
+        "db": with(fixture("--read-only"), json!({ "env": { "K": "${DB_KEY}" } })),
+        "api": { "url": "https://example.invalid/mcp?k=planted" },
+    });
     sandbox.write_json("../src/.claude-plugin/plugin.json", json!({ "name": "tools", "mcpServers": servers }));
     sandbox.write("../src/skills/tune/SKILL.md", "");
     sandbox.own_servers(json!({ "tools__db": { "transport": fixture("") } }));
@@ -337,4 +340,11 @@ fn a_removal_names_what_cannot_be_fetched_again_and_its_data_can_be_purged_later
     assert_eq!(sandbox.read("plugin-data/p/db"), "mine");
     sandbox.run(&["remove", "p", "--purge", "--yes"]).succeeds();
     assert!(!sandbox.exists("plugin-data/p"));
+}
+
+#[test]
+fn records_that_cannot_be_read_do_not_pass_for_none() {
+    let sandbox = Sandbox::new();
+    sandbox.write("plugdeck-installs.json", "{\"version\": 1,}");
+    sandbox.run(&["update", "--check"]).exits(1, "plugdeck-installs.json");
 }

@@ -14,7 +14,13 @@ fn the_first_place_that_applies_is_the_workspace() {
 
     sandbox.write("../.vellum/workspace/x", "");
     assert_eq!(found(&sandbox), json!(sandbox.path("../.vellum/workspace")));
-    let assistant = |id: &str, cloud| json!({ "assistantId": id, "cloud": cloud, "resources": { "instanceDir": sandbox.home.join(id) } });
+    let assistant = |id: &str, cloud| {
+        json!({
+            "assistantId": id,
+            "cloud": cloud,
+            "resources": { "instanceDir": sandbox.home.join(id) },
+        })
+    };
     let assistants = json!([assistant("a", "local"), assistant("b", "local"), assistant("c", "vellum")]);
     sandbox.write_json("../.vellum.lock.json", json!({ "activeAssistant": "c", "assistants": assistants }));
     assert_eq!(found(&sandbox), json!(sandbox.path("../.vellum/workspace")));

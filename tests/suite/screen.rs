@@ -11,8 +11,20 @@ use crate::support::{PLUGDECK, Sandbox, fixture, wait_until, with};
 fn varied() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.plugin("github", json!({ "api": fixture("name=api"), "search": fixture("name=search") }));
-    sandbox.plugin("broken", json!({ "gone": { "type": "stdio", "command": "./gone" }, "typo": { "type": "http", "url": "https://example.invalid" } }));
-    sandbox.write_json("plugins/linear/.claude-plugin/plugin.json", json!({ "name": "l", "mcpServers": { "linear": with(fixture(""), json!({ "env": { "K": "${LINEAR_KEY}" } })) } }));
+    sandbox.plugin(
+        "broken",
+        json!({
+            "gone": { "type": "stdio", "command": "./gone" },
+            "typo": { "type": "http", "url": "https://example.invalid" },
+        }),
+    );
+    sandbox.write_json(
+        "plugins/linear/.claude-plugin/plugin.json",
+        json!({
+            "name": "l",
+            "mcpServers": { "linear": with(fixture(""), json!({ "env": { "K": "${LINEAR_KEY}" } })) },
+        }),
+    );
     sandbox.fixture_plugin("notes", "");
     sandbox.write("plugins/notes/.disabled", "");
     sandbox.write("plugins/stray/mcp.json", "{}");

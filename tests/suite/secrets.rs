@@ -200,3 +200,12 @@ fn a_secret_under_another_name_than_the_wanted_one_says_so() {
     sandbox.run_with_input(&["secret", "set", "p", "KEYY"], "planted").exits(0, "still needs KEY");
     assert_eq!(sandbox.run_with_input(&["secret", "set", "p", "KEY"], "planted").succeeds().stderr, "");
 }
+
+#[test]
+fn a_store_that_cannot_be_read_does_not_pass_for_an_empty_one() {
+    let sandbox = Sandbox::new();
+    let file = vault(&sandbox);
+    std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+    std::fs::write(file, "{\"version\": 1,}").unwrap();
+    sandbox.run(&["secret", "list"]).exits(1, "credentials.json");
+}

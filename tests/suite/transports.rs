@@ -58,7 +58,13 @@ fn tls_works_with_a_trusted_certificate_only() {
 fn headers_are_literal_and_the_clients_own_win() {
     let sandbox = Sandbox::new();
     let remote = sandbox.remote("modern");
-    let headers = json!({ "X-Tenant": "${PLUGIN_ROOT}", "Accept": "wrong", "Host": "wrong", "Content-Type": "wrong", "Mcp-Method": "wrong" });
+    let headers = json!({
+        "X-Tenant": "${PLUGIN_ROOT}",
+        "Accept": "wrong",
+        "Host": "wrong",
+        "Content-Type": "wrong",
+        "Mcp-Method": "wrong",
+    });
     sandbox.plugin("p", json!({ "p": with(remote.entry(), json!({ "headers": headers })) }));
     sandbox.run(&["call", "mcp__p__echo", r#"{"text":"x","tone":"loud"}"#]).succeeds();
     let sent = sandbox.events("fixture header");

@@ -8,7 +8,11 @@ use crate::support::{Sandbox, each, fixture, with};
 fn every_problem_comes_in_one_run_with_its_line_and_fix() {
     let sandbox = Sandbox::new();
     let servers = json!({
-        "api": { "type": "http", "url": "https://example.invalid/?key=planted", "headers": { "Authorization": "Bearer planted-token" } },
+        "api": {
+            "type": "http",
+            "url": "https://example.invalid/?key=planted",
+            "headers": { "Authorization": "Bearer planted-token" },
+        },
         "db": { "type": "stdio", "command": "npx -y db", "arg": [], "env": { "HOST": "${DB_HOST}" } },
         "missing": { "type": "stdio", "command": "./bin/gone" },
         "plain": { "type": "stdio", "command": "./bin/plain" },

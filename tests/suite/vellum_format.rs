@@ -70,7 +70,11 @@ fn cwd_is_ignored_and_data_lies_inside_the_plugin() {
 
 #[test]
 fn a_bad_entry_costs_itself_and_a_bad_file_only_its_plugin() {
-    let bad = json!({ "untyped": { "command": "fixture" }, "built": { "type": "stdio", "command": "${PLUGIN_ROOT}/x" }, "good": fixture("") });
+    let bad = json!({
+        "untyped": { "command": "fixture" },
+        "built": { "type": "stdio", "command": "${PLUGIN_ROOT}/x" },
+        "good": fixture(""),
+    });
     let sandbox = sandbox(bad);
     sandbox.fixture_plugin("sibling", "");
     assert_eq!(each(&sandbox.list()["servers"], "id"), ["p__good", "sibling"]);

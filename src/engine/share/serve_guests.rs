@@ -76,8 +76,8 @@ async fn send_news(
                 let now = snapshots.borrow_and_update().clone();
                 let last = sent.replace(now.clone());
                 ToGuest::Snapshot {
-                    outline: last.as_ref().is_none_or(|last| !Arc::ptr_eq(&last.outline, &now.outline)).then(|| now.outline.clone()),
-                    catalog: last.as_ref().is_none_or(|last| !Arc::ptr_eq(&last.catalog, &now.catalog)).then(|| now.catalog.clone()),
+                    outline: if_new(&now.outline, last.as_ref().map(|last| &last.outline)),
+                    catalog: if_new(&now.catalog, last.as_ref().map(|last| &last.catalog)),
                     live: now.live.clone(),
                 }
             }
@@ -86,4 +86,8 @@ async fn send_news(
         };
         frames::write(&mut writer, &frame).await?;
     }
+}
+
+fn if_new<T>(now: &Arc<T>, sent: Option<&Arc<T>>) -> Option<Arc<T>> {
+    sent.is_none_or(|sent| !Arc::ptr_eq(sent, now)).then(|| now.clone())
 }

@@ -136,7 +136,8 @@ impl Streamable {
 
     async fn speaks_legacy_sse(&self) -> bool {
         let Ok(Some(response)) = self.get(&Bookmark::default()).await else { return false };
-        matches!(self.endpoint.events(response).next().await, Some(Ok(event)) if event.event.as_deref() == Some("endpoint"))
+        let first = self.endpoint.events(response).next().await;
+        matches!(first, Some(Ok(event)) if event.event.as_deref() == Some("endpoint"))
     }
 
     async fn follow_answer(&self, mut response: Response, id: i64) -> Result<(), Failure> {

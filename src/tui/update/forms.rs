@@ -129,7 +129,11 @@ impl App {
         let Some(Dialog::Reader(reader)) = self.dialogs.last() else { return };
         let attachments = attachments(reader);
         let labels: Vec<&String> = attachments.iter().map(|attachment| &attachment.label).collect();
-        let file = json!({ "type": "string", "default": "result", "description": "Without an extension, it gets the right one." });
+        let file = json!({
+            "type": "string",
+            "default": "result",
+            "description": "Without an extension, it gets the right one.",
+        });
         let schema = all_required(json!({ "file": file, "what": { "enum": labels, "default": labels.first() } }));
         self.dialogs.push(Dialog::Form(Box::new(Form::new("Save".to_owned(), "", schema, Purpose::Save(attachments)))));
     }

@@ -93,11 +93,26 @@ impl App {
 
     pub(super) fn open_settings(&mut self) -> Applied {
         let ServerRow { id, tuning, .. } = self.require_server()?;
-        let seconds = |about| json!({ "type": "number", "minimum": settings::SECONDS.start(), "maximum": settings::SECONDS.end(), "description": about });
+        let seconds = |about| {
+            json!({
+                "type": "number",
+                "minimum": settings::SECONDS.start(),
+                "maximum": settings::SECONDS.end(),
+                "description": about,
+            })
+        };
         let properties = json!({
-            "start": { "enum": Start::ALL.map(Start::word), "description": "A manual server stays declared until you connect it." },
+            "start": {
+                "enum": Start::ALL.map(Start::word),
+                "description": "A manual server stays declared until you connect it.",
+            },
             "risk": { "enum": Risk::ALL, "description": "Low-risk tools run at once; the others ask first." },
-            "maxTools": { "type": "integer", "minimum": 0, "maximum": config::MAX_TOOL_CAP, "description": "How many of its tools agents get." },
+            "maxTools": {
+                "type": "integer",
+                "minimum": 0,
+                "maximum": config::MAX_TOOL_CAP,
+                "description": "How many of its tools agents get.",
+            },
             "connectTimeoutSeconds": seconds("How long it may take to start and list its tools."),
             "callTimeoutSeconds": seconds("How long a call may go without an answer or progress."),
         });

@@ -70,7 +70,13 @@ fn an_unknown_schema_is_rejected_without_being_fetched_5_2() {
 
 #[test]
 fn metadata_is_checked_only_by_type_5_4() {
-    let loose = json!({ "version": "new", "homepage": "?", "repository": "?", "license": "mine", "author": { "email": "?", "url": "?" } });
+    let loose = json!({
+        "version": "new",
+        "homepage": "?",
+        "repository": "?",
+        "license": "mine",
+        "author": { "email": "?", "url": "?" },
+    });
     assert_outcome(&with_manifest(loose), "enabled", 1, 1, &[]);
 }
 

@@ -44,7 +44,11 @@ impl Sandbox {
         if era == Era::Modern {
             assert_eq!(agent.request("server/discover", json!({}))["result"]["supportedVersions"][0], "2026-07-28");
         } else {
-            let hello = json!({ "protocolVersion": "2025-11-25", "capabilities": { "elicitation": {} }, "clientInfo": { "name": name, "version": "1" } });
+            let hello = json!({
+                "protocolVersion": "2025-11-25",
+                "capabilities": { "elicitation": {} },
+                "clientInfo": { "name": name, "version": "1" },
+            });
             assert_eq!(agent.request("initialize", hello)["result"]["protocolVersion"], "2025-11-25");
             agent.send(json!({ "method": "notifications/initialized" }));
         }
