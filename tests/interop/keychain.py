@@ -1,5 +1,7 @@
 """Credentials in a real Secret Service: gnome-keyring, on a D-Bus of its own."""
 
+import hashlib
+import json
 import subprocess
 
 from sandbox import Sandbox, wait_until
@@ -22,8 +24,8 @@ def secret_service(build, _peers):
         def service(method, *arguments):
             return bus("org.freedesktop.secrets", "/org/freedesktop/secrets", f"org.freedesktop.Secret.Service.{method}", *arguments)
 
-        def items():
-            return service("SearchItems", "dict:string:string:service,plugdeck").count("object path")
+        def items(attributes=""):
+            return service("SearchItems", f"dict:string:string:service,plugdeck{attributes}").count("object path")
 
         wait_until("the keyring is up", lambda: "org.freedesktop.secrets" in bus("org.freedesktop.DBus", "/", "org.freedesktop.DBus.ListNames"))
         remote = sandbox.start("fixture", "http", "oauth", "lifetime=0", stdout=subprocess.PIPE, text=True)
@@ -35,6 +37,9 @@ def secret_service(build, _peers):
             yield f"plugdeck {ran.args[1]} uses the keychain", "the system keychain" in ran.stdout, ran
         listed = (sandbox.home / ".local/share/plugdeck/credentials/credentials.json").read_text()
         yield "the values are in the keychain and not in the file", items() == 2 and "planted" not in listed, listed
+        binding = [json.loads(listed)["credentials"][0][key] for key in ("workspace", "plugin", "key", "endpoint")]
+        account = hashlib.sha256(json.dumps(binding, separators=(",", ":")).encode()).hexdigest()
+        yield "an entry has the attributes by which a release finds it", items(f",username,{account}") == 1, binding
         ran = sandbox.run("call", "mcp__near__about", "--json")
         yield "a server gets its variable from the keychain", "planted" in ran.stdout, ran
         ran = sandbox.run("check", "far")

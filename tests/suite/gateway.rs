@@ -1,7 +1,5 @@
 //! `serve`: the catalog as one MCP server.
 
-use std::io::{BufRead, BufReader};
-
 use serde_json::{Value, json};
 
 use crate::support::agent::{Agent, ERAS, Era, modern_meta};
@@ -191,10 +189,9 @@ fn http_is_for_this_machine_and_the_tokens_holder() {
     let sandbox = Sandbox::new();
     sandbox.fixture_plugin("p", "");
     sandbox.run(&["serve", "--http", "0.0.0.0:1"]).exits(2, "loopback only");
-    let mut server = sandbox.spawn(&["serve", "--http", "127.0.0.1:0"]);
-    let mut said = BufReader::new(server.0.stderr.take().unwrap()).lines().map(Result::unwrap);
-    let port = said.next().unwrap().trim_end_matches("/mcp").rsplit(':').next().unwrap().parse().unwrap();
-    let token = std::fs::read_to_string(said.next().unwrap().split_once(" is in ").unwrap().1).unwrap();
+    let gateway = sandbox.http_gateway();
+    let port = gateway.port;
+    let token = std::fs::read_to_string(&gateway.token_file).unwrap();
     let bearer = format!("Bearer {token}");
     let post = |headers: &[(&str, &str)], method: &str, params: Value| {
         http::request(

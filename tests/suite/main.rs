@@ -15,6 +15,7 @@ mod marketplaces;
 mod oauth;
 mod precedence;
 mod reasons;
+mod release;
 mod screen;
 mod screen_installs;
 mod screen_tools;

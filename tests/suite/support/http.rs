@@ -1,7 +1,29 @@
 //! One HTTP/1.0 exchange on loopback, with exactly the headers that are given.
 
-use std::io::Write;
+use std::io::{BufRead, BufReader, Write};
 use std::net::TcpStream;
+
+use super::{Process, Sandbox};
+
+/// A running `serve --http`.
+pub struct HttpGateway {
+    pub port: u16,
+    pub token_file: String,
+    _process: Process,
+}
+
+impl Sandbox {
+    pub fn http_gateway(&self) -> HttpGateway {
+        let mut process = self.spawn(&["serve", "--http", "127.0.0.1:0"]);
+        let mut said = BufReader::new(process.0.stderr.take().unwrap()).lines().map(Result::unwrap);
+
+        let address = said.find(|line| line.starts_with("Serving")).unwrap();
+        let (_, port) = address.trim_end_matches("/mcp").rsplit_once(':').unwrap();
+        let token_file = said.next().unwrap().split_once(" is in ").unwrap().1.to_owned();
+
+        HttpGateway { port: port.parse().unwrap(), token_file, _process: process }
+    }
+}
 
 pub struct Answer {
     pub status: u16,
