@@ -5,37 +5,15 @@
 
 #![deny(unsafe_code)]
 
-mod args;
-mod auth;
-mod browser;
-mod catalog;
-mod cli;
-mod completion;
-mod contain;
-mod demo;
-mod diagnostic;
-mod disk;
-mod document;
+mod base;
 mod engine;
-mod gateway;
-mod host;
-mod install;
-mod journal;
-mod launch;
-mod mcp;
-mod net;
+mod frontend;
+mod model;
 mod plan;
-mod plugin;
-mod process;
-mod redact;
-mod server;
-mod signals;
-mod supervisor;
-mod text;
-mod tui;
-mod workspace;
+mod runtime;
+mod sources;
 
-pub use launch::run;
+pub use frontend::start::run;
 
 /// Property tests try the same cases on every run.
 #[cfg(test)]

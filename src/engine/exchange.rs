@@ -6,10 +6,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::mpsc;
 
-use crate::journal::{Entry, Feed};
-use crate::mcp::{CallError, Caller, Notice, Question, Request};
-use crate::redact::Redactor;
-use crate::server::ServerId;
+use crate::base::redact::Redactor;
+use crate::model::call::{CallError, Event, Notice, Outcome, Question, Request};
+use crate::model::journal::Feed;
+use crate::model::server::ServerId;
+use crate::runtime::mcp::Caller;
 
 const CAPACITY: usize = 128;
 /// Room that notices leave for a question and the outcome, which must not be dropped.
@@ -45,23 +46,6 @@ pub enum Command {
     Announce {
         agent: String,
     },
-}
-
-pub type Outcome = Result<Value, CallError>;
-
-#[derive(Debug, Serialize, Deserialize)]
-pub enum Event {
-    Notice(Notice),
-    Question(Question),
-    Updated,
-    Entries(Vec<Entry>),
-    Done(Outcome),
-}
-
-impl Event {
-    pub fn is_last(&self) -> bool {
-        matches!(self, Self::Entries(_) | Self::Done(_))
-    }
 }
 
 /// The asking end. Dropping it cancels the command.

@@ -3,31 +3,33 @@
 //! Behind a [`Handle`] is either this process's own supervisor or the socket of another's, and that can change
 //! while it is in use.
 
+mod catalog;
 mod exchange;
-pub mod offers;
+mod offers;
 mod owner;
 mod rescan;
 mod share;
 pub mod sign_in;
-mod snapshot;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use exchange::Responder;
-pub use exchange::{Command, Event, Exchange, Outcome};
-use owner::{Owner, Term};
-pub use rescan::plan_once;
-pub use share::Meeting;
-pub use snapshot::{Live, Lookup, Snapshot, Word, seconds_until};
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
-use crate::journal::{Entry, Feed};
-use crate::mcp::{CallError, Context};
-use crate::server::ServerId;
-use crate::workspace::Workspace;
+use self::exchange::Responder;
+use self::owner::{Owner, Term};
+use crate::model::call::{CallError, Event, Outcome};
+use crate::model::journal::{Entry, Feed};
+use crate::model::server::ServerId;
+use crate::model::snapshot::Snapshot;
+use crate::model::workspace::Workspace;
+use crate::runtime::Context;
+
+pub use exchange::{Command, Exchange};
+pub use rescan::plan_once;
+pub use share::Meeting;
 
 #[derive(Clone)]
 pub struct Handle {

@@ -3,52 +3,12 @@
 use serde_json::{Value, json};
 
 use super::{Command, Handle};
-use crate::mcp::{CallError, Hello, Request};
-use crate::server::ServerId;
+use crate::model::call::{CallError, Request};
+use crate::model::offer::Offer;
+use crate::model::server::ServerId;
 
 const MAX_ITEMS: usize = 10_000;
 const MAX_PAGES: usize = 200;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Offer {
-    Resource,
-    Template,
-    Prompt,
-}
-
-impl Offer {
-    pub const ALL: [Self; 3] = [Self::Resource, Self::Template, Self::Prompt];
-
-    pub fn list_method(self) -> &'static str {
-        match self {
-            Self::Resource => "resources/list",
-            Self::Template => "resources/templates/list",
-            Self::Prompt => "prompts/list",
-        }
-    }
-
-    /// The result's key for the list.
-    pub fn list_key(self) -> &'static str {
-        match self {
-            Self::Resource => "resources",
-            Self::Template => "resourceTemplates",
-            Self::Prompt => "prompts",
-        }
-    }
-
-    /// The key by which an item is asked for.
-    pub fn identifier(self) -> &'static str {
-        match self {
-            Self::Resource => "uri",
-            Self::Template => "uriTemplate",
-            Self::Prompt => "name",
-        }
-    }
-
-    pub fn is_made_by(self, hello: &Hello) -> bool {
-        if self == Self::Prompt { hello.has_prompts } else { hello.has_resources }
-    }
-}
 
 impl Handle {
     /// Each item's identifier, and the item as the server sent it.

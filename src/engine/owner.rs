@@ -7,17 +7,20 @@ use serde_json::Value;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
-use super::Port;
-use super::exchange::{Command, Event, Relay, Responder, Sink};
+use super::exchange::{Command, Relay, Responder, Sink};
 use super::rescan::Planner;
-use super::snapshot::{Agent, Live, Snapshot};
-use crate::catalog::Catalog;
-use crate::mcp::{CallError, Context, Session};
-use crate::plan::{Outline, Plan};
-use crate::server::ServerId;
-use crate::supervisor::{Input, Supervisor};
-use crate::text;
-use crate::workspace::Workspace;
+use super::{Port, catalog};
+use crate::base::text;
+use crate::model::call::{CallError, Event};
+use crate::model::catalog::Catalog;
+use crate::model::outline::Outline;
+use crate::model::server::ServerId;
+use crate::model::snapshot::{Agent, Live, Snapshot};
+use crate::model::workspace::Workspace;
+use crate::plan::Plan;
+use crate::runtime::Context;
+use crate::runtime::mcp::Session;
+use crate::runtime::supervisor::{Input, Supervisor};
 
 pub enum Term<'a> {
     /// It watches the disk and retries servers, and carries on from this state.
@@ -133,7 +136,7 @@ impl Owner {
 
     fn publish(&mut self, port: &Port) {
         if std::mem::take(&mut self.supervisor.tools_changed) {
-            self.catalog = Arc::new(Catalog::build(&self.outline, |id| self.supervisor.tools(id)));
+            self.catalog = Arc::new(catalog::build(&self.outline, |id| self.supervisor.tools(id)));
         }
         let next = self.snapshot();
         port.snapshots.send_if_modified(|last| {

@@ -7,13 +7,15 @@ use tokio::sync::{Notify, mpsc};
 use tokio::time::{Instant, timeout};
 
 use super::exchange::Sink;
-use crate::auth::{Index, Vault};
-use crate::diagnostic::{Code, Diagnostic};
-use crate::host::Host;
-use crate::mcp::Context;
+use crate::base::diagnostic::{Code, Diagnostic};
+use crate::base::host::Host;
+use crate::model::credentials::Index;
+use crate::model::workspace::Workspace;
 use crate::plan::{self, Plan};
-use crate::workspace::watch::Watcher;
-use crate::workspace::{Inventory, Scanner, Workspace};
+use crate::runtime::Context;
+use crate::sources::credentials::Vault;
+use crate::sources::workspace::watch::Watcher;
+use crate::sources::workspace::{Inventory, Scanner};
 
 /// An editor saves in several steps, and a scan between them would restart a server for nothing.
 const QUIET: Duration = Duration::from_millis(50);

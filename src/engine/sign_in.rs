@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use anyhow::bail;
 
-use crate::auth::{Request, SignIn};
-use crate::mcp::failure::Remedy;
-use crate::mcp::{self, Connection, Context};
+use crate::model::failure::Remedy;
+use crate::model::server::Spec;
 use crate::plan::Target;
-use crate::server::Spec;
+use crate::runtime::Context;
+use crate::runtime::auth::{Request, SignIn};
+use crate::runtime::launch::prepare::remote_url;
+use crate::runtime::mcp::Connection;
 
 pub async fn begin(target: &Target, context: Arc<Context>) -> anyhow::Result<SignIn> {
     let launch = &target.launch;
@@ -17,13 +19,13 @@ pub async fn begin(target: &Target, context: Arc<Context>) -> anyhow::Result<Sig
     };
     let (vault, binding) = (context.vault.clone(), launch.binding());
     let secrets = tokio::task::spawn_blocking(move || vault.load(&binding)).await??;
-    let url = mcp::remote_url(remote, &launch.passed, &secrets)?;
+    let url = remote_url(remote, &launch.passed, &secrets)?;
 
     let mut connection = Connection::new(context.clone(), Arc::default());
     let refusal = connection.open(launch, None, target.tuning.connect_timeout).await.err();
     connection.close().await;
     if let Some(failure) = refusal.as_ref().filter(|failure| failure.remedy != Remedy::Credentials) {
-        bail!("{} {}", failure.headline(), crate::text::sentence(&failure.advice));
+        bail!("{} {}", failure.headline(), crate::base::text::sentence(&failure.advice));
     }
     let earlier = secrets.grant.as_ref().and_then(|grant| grant.challenge.clone());
     let challenge = refusal.and_then(|failure| failure.challenge).or(earlier);

@@ -2,18 +2,17 @@
 //!
 //! Planning is pure. Its [`Outline`] may be shown and sent; its targets hold secrets and stay in the process.
 
-mod outline;
 mod planner;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use outline::{Outline, PluginRow, ServerRow, Standing};
-pub use planner::plan;
+use crate::model::credentials::{Binding, Owner};
+use crate::model::outline::{Outline, ServerRow};
+use crate::model::server::{ServerId, Spec, Tuning};
 
-use crate::auth::{Binding, Owner};
-use crate::server::{ServerId, Spec, Tuning};
+pub use planner::plan;
 
 pub struct Plan {
     pub outline: Arc<Outline>,

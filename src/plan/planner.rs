@@ -3,15 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Launch, Outline, Plan, PluginRow, ServerRow, Standing, Target};
-use crate::auth::{Index, Owner};
-use crate::diagnostic::{Code, Diagnostic};
-use crate::host::Host;
-use crate::plugin::entry::Entry;
-use crate::plugin::{About, State};
-use crate::server::{Risk, ServerId, Spec, Tuning};
-use crate::text;
-use crate::workspace::{Installed, Inventory, Origin, config, settings};
+use super::{Launch, Plan, Target};
+use crate::base::diagnostic::{Code, Diagnostic};
+use crate::base::host::Host;
+use crate::base::text;
+use crate::model::credentials::{Index, Owner};
+use crate::model::outline::{Outline, PluginRow, ServerRow, Standing};
+use crate::model::plugin::{About, State};
+use crate::model::server::{Risk, ServerId, Spec, Tuning};
+use crate::model::workspace::Origin;
+use crate::sources::formats::entry::Entry;
+use crate::sources::workspace::{Installed, Inventory, config, settings};
 
 pub fn plan(inventory: &Inventory, credentials: &Index, host: &Host) -> Plan {
     let mut planner = Planner {

@@ -74,7 +74,7 @@ fn a_quoted_line_shows_no_secret_even_when_the_json_is_broken() {
 #[test]
 fn the_docs_list_every_code() {
     let source =
-        include_str!("../../src/diagnostic.rs").split("pub enum Code {").nth(1).unwrap().split('}').next().unwrap();
+        include_str!("../../src/base/diagnostic.rs").split("pub enum Code {").nth(1).unwrap().split('}').next().unwrap();
     let documented = include_str!("../../docs/diagnostics.md").replace('-', "");
     for code in source.split(',').map(str::trim).filter(|code| !code.is_empty()) {
         assert!(documented.contains(&format!("`{}`", code.to_lowercase())), "{code}");

@@ -7,9 +7,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader, Lines};
 
-use crate::catalog::Catalog;
-use crate::engine::{Command, Event, Live};
-use crate::plan::Outline;
+use crate::engine::Command;
+use crate::model::call::Event;
+use crate::model::catalog::Catalog;
+use crate::model::outline::Outline;
+use crate::model::snapshot::Live;
 
 /// Raised whenever a frame's shape changes between two builds of one version.
 const PROTOCOL: u32 = 1;

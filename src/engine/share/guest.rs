@@ -11,9 +11,10 @@ use tokio::task::JoinSet;
 use tokio::time::MissedTickBehavior;
 
 use super::frames::{self, Greeting, Reader, ToGuest, ToOwner};
-use super::meeting::{GuestStream, Meeting};
+use super::socket::{GuestStream, Meeting};
+use crate::engine::Port;
 use crate::engine::exchange::{Responder, Sink};
-use crate::engine::{Live, Port, Snapshot};
+use crate::model::snapshot::{Live, Snapshot};
 
 const PATIENCE: Duration = Duration::from_secs(5);
 

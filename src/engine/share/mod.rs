@@ -4,22 +4,24 @@
 
 mod frames;
 mod guest;
-mod meeting;
 mod serve_guests;
+mod socket;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::bail;
-use guest::Guest;
-pub use meeting::Meeting;
-use meeting::Seat;
 use tokio::time::{Instant, sleep};
 
+use self::guest::Guest;
+use self::socket::Seat;
 use super::owner::{Owner, Term};
-use super::{Command, Handle, Live, Port, Snapshot};
-use crate::mcp::Context;
-use crate::workspace::Workspace;
+use super::{Command, Handle, Port};
+use crate::model::snapshot::{Live, Snapshot};
+use crate::model::workspace::Workspace;
+use crate::runtime::Context;
+
+pub use socket::Meeting;
 
 /// Longer than an owner takes to stop its servers and let go.
 const ELECTION_PATIENCE: Duration = Duration::from_secs(10);

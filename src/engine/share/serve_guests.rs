@@ -9,8 +9,9 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::frames::{self, Greeting, Reader, ToGuest, ToOwner};
-use super::meeting::Listener;
-use crate::engine::{Handle, Snapshot};
+use super::socket::Listener;
+use crate::engine::Handle;
+use crate::model::snapshot::Snapshot;
 
 /// Ends, and sends every guest away, as soon as the engine is told to stop.
 pub async fn accept(mut listener: Listener, handle: Handle) {

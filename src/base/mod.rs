@@ -1,0 +1,14 @@
+//! What any layer may use: safe text, JSON with positions, atomic writes, and child processes that cannot outlive us.
+
+pub mod browser;
+pub mod contain;
+pub mod diagnostic;
+pub mod digest;
+pub mod disk;
+pub mod document;
+pub mod framing;
+pub mod host;
+pub mod process;
+pub mod redact;
+pub mod signals;
+pub mod text;

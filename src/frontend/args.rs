@@ -1,0 +1,311 @@
+//! The command line. Its names and flags are public interface: add to them, and change none.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand};
+use clap_complete::engine::ArgValueCandidates;
+
+use crate::frontend::completion::{plugin_names, server_ids};
+use crate::model::server::Risk;
+
+/// See which MCP servers of your agent plugins are alive, and switch them with one key.
+///
+/// With no command, plugdeck opens its screen; `?` there lists the keys.
+#[derive(Parser)]
+#[command(name = "plugdeck", version, after_long_help = AFTER_HELP)]
+pub struct Arguments {
+    /// The folder that holds plugins/
+    #[arg(long, global = true, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
+    pub workspace: Option<PathBuf>,
+    /// Open the screen without connecting any server
+    #[arg(long)]
+    pub no_connect: bool,
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+const AFTER_HELP: &str = "\
+Exit codes: 0 is success, 1 means that what you asked about is not well, and 2 is a wrong call.
+
+The workspace is the first of --workspace, PLUGDECK_WORKSPACE, VELLUM_WORKSPACE_DIR, the active local Vellum \
+assistant's, ~/.vellum/workspace, and plugdeck's own data folder.";
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Open the screen on a throwaway workspace of built-in plugins
+    Demo,
+    /// Show plugins, servers and problems; starts nothing
+    List(Format),
+    /// Connect to servers once, and report how that went
+    Check {
+        /// Server ids or plugin names [default: every enabled server]
+        #[arg(value_name = "ID", add = ArgValueCandidates::new(server_ids))]
+        ids: Vec<String>,
+        /// How long each server has to connect
+        #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+        timeout: Option<Duration>,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Switch plugins on by removing their .disabled
+    Enable(Plugins),
+    /// Switch plugins off by writing their .disabled
+    Disable(Plugins),
+    /// Check plugin folders without running them
+    Validate {
+        /// Plugin folders, or folders of them [default: this folder if it is a plugin, else the workspace]
+        #[arg(value_name = "PATH")]
+        paths: Vec<PathBuf>,
+        /// Fail on warnings too
+        #[arg(long)]
+        strict: bool,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// List the tools that an agent would get
+    Tools(Format),
+    /// Call one tool, starting only its server
+    Call {
+        /// Its name in `plugdeck tools`
+        tool: String,
+        /// Its arguments as a JSON object, or - to read them from stdin
+        #[arg(value_name = "JSON")]
+        arguments: Option<String>,
+        /// Send the arguments even if the tool's schema refuses them
+        #[arg(long)]
+        unchecked: bool,
+        #[command(flatten)]
+        consent: Consent,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Manage your own servers, in config.json
+    #[command(subcommand)]
+    Mcp(Mcp),
+    /// Install a plugin, after showing what it would run
+    Install {
+        /// A folder, a git URL, owner/repo or name@marketplace; `#REF` or `#REF:SUBFOLDER` may follow
+        source: String,
+        #[command(flatten)]
+        place: Place,
+        /// Link to the folder instead of copying it
+        #[arg(long)]
+        link: bool,
+        /// Install it switched off
+        #[arg(long)]
+        disabled: bool,
+        #[command(flatten)]
+        consent: Consent,
+    },
+    /// Update plugins, after showing what changes
+    Update {
+        /// [default: every plugin that plugdeck installed]
+        #[arg(value_name = "NAME", add = ArgValueCandidates::new(plugin_names))]
+        names: Vec<String>,
+        /// Only report what would change
+        #[arg(long)]
+        check: bool,
+        /// Replace files that were edited here
+        #[arg(long)]
+        force: bool,
+        #[command(flatten)]
+        consent: Consent,
+    },
+    /// Return a plugin to its version before the last update
+    Rollback {
+        #[arg(add = ArgValueCandidates::new(plugin_names))]
+        name: String,
+        /// Accepted for symmetry: a rollback can be undone by another, so it does not ask
+        #[arg(long, short, hide = true)]
+        yes: bool,
+    },
+    /// Remove a plugin and its credentials, and keep its data
+    Remove {
+        #[arg(add = ArgValueCandidates::new(plugin_names))]
+        name: String,
+        /// Delete its data too
+        #[arg(long)]
+        purge: bool,
+        #[command(flatten)]
+        consent: Consent,
+    },
+    /// Manage the marketplaces that plugins come from
+    #[command(subcommand)]
+    Marketplace(Marketplace),
+    /// Search marketplaces, and the plugins that other agents have installed here
+    Search {
+        text: Vec<String>,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Sign in to a remote server in the browser
+    Login {
+        #[command(flatten)]
+        server: Server,
+        /// Only print the address, and wait for the redirect to be pasted
+        #[arg(long)]
+        no_browser: bool,
+        /// How long to wait for the browser
+        #[arg(long, value_name = "SECONDS", value_parser = seconds, default_value = "300")]
+        timeout: Duration,
+    },
+    /// Forget a server's sign-in
+    Logout(Server),
+    /// Give one server a variable or a header
+    #[command(subcommand)]
+    Secret(Secret),
+    /// Offer the catalog to an agent as one MCP server, on stdio
+    Serve {
+        /// Serve streamable HTTP on this loopback address instead
+        #[arg(long, value_name = "ADDR", value_parser = crate::frontend::gateway::http::loopback_address)]
+        http: Option<SocketAddr>,
+        /// Leave out the tools above this risk
+        #[arg(long, value_name = "RISK", default_value = "high")]
+        max_risk: Risk,
+    },
+    /// Connect servers of the running supervisor
+    Connect(Servers),
+    /// Disconnect servers of the running supervisor
+    Disconnect(Servers),
+    /// Restart servers of the running supervisor
+    Restart(Servers),
+    /// Print a server's log from the running supervisor
+    Logs {
+        #[command(flatten)]
+        server: Server,
+        /// Keep printing new lines
+        #[arg(long, short)]
+        follow: bool,
+    },
+    /// Print the script that completes commands, plugins and servers in a shell
+    Completions {
+        #[arg(value_parser = ["bash", "elvish", "fish", "powershell", "zsh"])]
+        shell: String,
+    },
+    /// Print the man page
+    Man,
+    /// One of the demo's servers, on stdio
+    #[command(hide = true)]
+    DemoServer { name: String },
+}
+
+#[derive(Subcommand)]
+pub enum Mcp {
+    /// Add a remote server with --url, or a local one with `-- COMMAND…`
+    #[command(group = clap::ArgGroup::new("endpoint").required(true))]
+    Add {
+        id: String,
+        /// The address of a streamable HTTP server
+        #[arg(long, group = "endpoint")]
+        url: Option<String>,
+        /// The server at --url speaks the older HTTP+SSE transport
+        #[arg(long, requires = "url", conflicts_with = "command")]
+        sse: bool,
+        #[arg(last = true, group = "endpoint")]
+        command: Vec<String>,
+    },
+    /// Remove a server and its credentials
+    Remove(Server),
+}
+
+#[derive(Subcommand)]
+pub enum Marketplace {
+    /// Add a marketplace from a folder, a marketplace.json, a git URL or owner/repo
+    Add {
+        source: String,
+        #[command(flatten)]
+        place: Place,
+    },
+    /// List the marketplaces
+    List(Format),
+    /// Fetch marketplaces again
+    Update {
+        /// [default: all of them]
+        #[arg(value_name = "NAME")]
+        names: Vec<String>,
+    },
+    /// Forget a marketplace; the plugins installed from it stay
+    Remove { name: String },
+}
+
+#[derive(Subcommand)]
+pub enum Secret {
+    /// Store a value, read from stdin
+    Set(SecretName),
+    /// Name what is stored, without the values
+    List {
+        #[arg(add = ArgValueCandidates::new(server_ids))]
+        id: Option<String>,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Remove one value or, with no name, all that is stored for the server
+    Remove(SecretName),
+}
+
+#[derive(Args)]
+pub struct SecretName {
+    #[command(flatten)]
+    pub server: Server,
+    /// The variable or header [default for `set`: the variable that the server waits for, or Authorization]
+    pub name: Option<String>,
+    /// It is an HTTP header, not an environment variable
+    #[arg(long)]
+    pub header: bool,
+    /// It is the secret of a pre-registered OAuth client
+    #[arg(long, conflicts_with_all = ["header", "name"])]
+    pub client_secret: bool,
+}
+
+#[derive(Args)]
+pub struct Place {
+    /// A branch, tag or commit
+    #[arg(long = "ref", value_name = "REF")]
+    pub reference: Option<String>,
+    /// A subfolder of the source
+    #[arg(long, value_name = "SUBFOLDER")]
+    pub path: Option<String>,
+    /// The name to give it here
+    #[arg(long)]
+    pub name: Option<String>,
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct Format {
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct Consent {
+    /// Do not ask
+    #[arg(long, short)]
+    pub yes: bool,
+}
+
+#[derive(Args)]
+pub struct Plugins {
+    #[arg(required = true, value_name = "NAME", add = ArgValueCandidates::new(plugin_names))]
+    pub names: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Server {
+    #[arg(add = ArgValueCandidates::new(server_ids))]
+    pub id: String,
+}
+
+#[derive(Args)]
+pub struct Servers {
+    /// Server ids or plugin names
+    #[arg(required = true, value_name = "ID", add = ArgValueCandidates::new(server_ids))]
+    pub ids: Vec<String>,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds| crate::sources::workspace::settings::SECONDS.contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("write a number of seconds, from 0.05 to 86400")
+}

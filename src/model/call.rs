@@ -1,0 +1,80 @@
+//! A request to a server, and all that can come of it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rmcp::model::ErrorData;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::base::text;
+use crate::model::failure::Failure;
+use crate::model::journal::Entry;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Request {
+    pub method: String,
+    pub params: Map<String, Value>,
+    /// The caller's capabilities, for a modern server; without them, plugdeck's own.
+    pub capabilities: Option<Value>,
+    /// The caller handles an `input_required` result itself.
+    pub relays_input: bool,
+    /// Calls of one client share this.
+    pub client: u64,
+    pub agent: Option<Arc<str>>,
+}
+
+impl Request {
+    pub fn new(method: &str, params: Value) -> Self {
+        let params = if let Value::Object(params) = params { params } else { Map::new() };
+        Self { method: method.to_owned(), params, ..Self::default() }
+    }
+}
+
+/// A notification that belongs to a call, with its parameters.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Notice {
+    Progress(Value),
+    Log(Value),
+}
+
+/// A server's request for input.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Question {
+    pub method: String,
+    #[serde(default)]
+    pub params: Value,
+}
+
+impl Question {
+    pub const ELICIT: &str = "elicitation/create";
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, thiserror::Error)]
+pub enum CallError {
+    #[error("the server answered with error {}: {}", .0.code.0, .0.message)]
+    Refused(ErrorData),
+    #[error("the call timed out after {}; `callTimeoutSeconds` in plugdeck.json raises the limit", text::duration(*.0))]
+    TimedOut(Duration),
+    #[error("{}", .0.explain_for_call())]
+    Broken(Box<Failure>),
+    #[error("{0}")]
+    Other(String),
+}
+
+pub type Outcome = Result<Value, CallError>;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Event {
+    Notice(Notice),
+    Question(Question),
+    Updated,
+    Entries(Vec<Entry>),
+    Done(Outcome),
+}
+
+impl Event {
+    pub fn is_last(&self) -> bool {
+        matches!(self, Self::Entries(_) | Self::Done(_))
+    }
+}

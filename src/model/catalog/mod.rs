@@ -1,0 +1,82 @@
+//! Every server's tools under the names that agents see.
+
+pub mod name;
+pub mod reply;
+pub mod schema;
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::server::{Risk, ServerId};
+use crate::model::tool::Tool;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Catalog {
+    /// The workspace's own servers first, as they come first for a name or under the global cap.
+    pub items: Vec<Item>,
+    pub malformed: Vec<Malformed>,
+    pub by_server: BTreeMap<ServerId, Range<usize>>,
+    #[serde(skip)]
+    by_name: OnceLock<HashMap<String, usize>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Item {
+    /// What agents call it.
+    pub name: String,
+    pub server: ServerId,
+    pub tool: Arc<Tool>,
+    pub risk: Risk,
+    pub left_out: Option<LeftOut>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Malformed {
+    pub server: ServerId,
+    pub tool: String,
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+pub enum LeftOut {
+    #[error("blocked in plugdeck.json")]
+    Blocked,
+    #[error("blocked in config.json")]
+    BlockedByConfig,
+    #[error("held back until the error in plugdeck.json is mended, which may hide a block")]
+    BlocksUnknown,
+    #[error("not in the server's allowedTools")]
+    NotAllowed,
+    #[error("over the server's cap of {0} tools (maxTools)")]
+    OverCap(usize),
+    #[error("over the workspace's cap of {0} tools (globalMaxTools)")]
+    OverGlobalCap(usize),
+}
+
+impl Catalog {
+    /// Where a server's tools stand in [`Self::items`].
+    pub fn range_of(&self, id: &ServerId) -> Range<usize> {
+        self.by_server.get(id).cloned().unwrap_or_default()
+    }
+
+    pub fn of_server(&self, id: &ServerId) -> &[Item] {
+        self.items.get(self.range_of(id)).unwrap_or_default()
+    }
+
+    pub fn find(&self, name: &str) -> Option<&Item> {
+        let index = || self.items.iter().enumerate().map(|(at, item)| (item.name.clone(), at)).collect();
+        self.items.get(*self.by_name.get_or_init(index).get(name)?)
+    }
+}
+
+/// The items that agents get.
+pub fn offered(items: &[Item]) -> impl Iterator<Item = &Item> + Clone {
+    items.iter().filter(|item| item.left_out.is_none())
+}
+
+pub fn estimated_tokens(items: &[Item]) -> usize {
+    offered(items).map(|item| item.tool.estimated_tokens()).sum()
+}

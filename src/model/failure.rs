@@ -1,0 +1,100 @@
+//! Why a server is not connected, in words that say what happened, when, and what to do next.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::redact::Redactor;
+use crate::base::text;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Phase {
+    Launch,
+    Connect,
+    Handshake,
+    Listing,
+    Running,
+}
+
+/// What could end the failure.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Remedy {
+    Retry,
+    /// Nothing changes until the user mends something.
+    Repair,
+    Credentials,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{cause}")]
+pub struct Failure {
+    pub phase: Phase,
+    pub remedy: Remedy,
+    /// A clause, such as "the process exited with code 1".
+    pub cause: String,
+    pub advice: String,
+    pub output: Vec<String>,
+    /// The `WWW-Authenticate` header of a 401 or 403.
+    #[serde(skip)]
+    pub challenge: Option<String>,
+}
+
+impl Failure {
+    pub fn new(remedy: Remedy, cause: impl Into<String>, advice: impl Into<String>) -> Self {
+        let (cause, advice) = (cause.into(), advice.into());
+        Self { phase: Phase::Running, remedy, cause, advice, output: Vec::new(), challenge: None }
+    }
+
+    pub fn transient(cause: impl Into<String>, advice: impl Into<String>) -> Self {
+        Self::new(Remedy::Retry, cause, advice)
+    }
+
+    pub fn lasting(cause: impl Into<String>, advice: impl Into<String>) -> Self {
+        Self::new(Remedy::Repair, cause, advice)
+    }
+
+    pub fn timed_out(limit: Duration) -> Self {
+        let advice = "if it only needs longer, raise `connectTimeoutSeconds` for it in plugdeck.json";
+        Self::transient(format!("timed out after {}", text::duration(limit)), advice)
+    }
+
+    pub fn too_large() -> Self {
+        Self::lasting("the server sent a message larger than the limit of 16 MiB", "ask it for less at a time")
+    }
+
+    pub fn at(self, phase: Phase) -> Self {
+        Self { phase, ..self }
+    }
+
+    /// Sets the phase, unless the failure already names an earlier one.
+    pub fn during(self, phase: Phase) -> Self {
+        if self.phase == Phase::Running { self.at(phase) } else { self }
+    }
+
+    pub fn redacted(self, redactor: &Redactor) -> Self {
+        let clean = |words: &str| redactor.apply_clipped(&text::line(words), 2000);
+        Self { cause: clean(&self.cause), advice: clean(&self.advice), ..self }
+    }
+
+    /// One sentence with the phase and the cause.
+    pub fn headline(&self) -> String {
+        let phase = match self.phase {
+            _ if self.remedy == Remedy::Credentials => return text::sentence(&self.cause),
+            Phase::Launch => "Launch failed",
+            Phase::Connect => "Could not connect",
+            Phase::Handshake => "Handshake failed",
+            Phase::Listing => "Listing its tools failed",
+            Phase::Running => "Dropped while running",
+        };
+        text::sentence(&format!("{phase}: {}", self.cause))
+    }
+
+    pub fn explain_for_call(&self) -> String {
+        format!("the call did not finish: {}; {}{}", self.cause, self.advice, self.quoted_output())
+    }
+
+    pub fn quoted_output(&self) -> String {
+        if self.output.is_empty() { String::new() } else { format!("\nLast output:\n  {}", self.output.join("\n  ")) }
+    }
+}

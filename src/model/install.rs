@@ -1,0 +1,130 @@
+//! Where plugins come from, and what a user is shown before one is installed.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Record {
+    /// Of the first install: an update does not make a plugin younger.
+    pub installed_at: jiff::Timestamp,
+    #[serde(flatten)]
+    pub release: Release,
+    /// What `rollback` returns to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub previous: Option<Release>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Release {
+    pub source: Source,
+    /// The marketplace entry that named the source, as `name@marketplace`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub listing: Option<String>,
+    pub commit: Option<String>,
+    /// Of the files as installed, to notice a new release and local edits.
+    pub digest: String,
+}
+
+impl std::fmt::Display for Release {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if let Some(listing) = &self.listing {
+            write!(formatter, "{listing}: ")?;
+        }
+        write!(formatter, "{}", self.source)?;
+        self.commit.as_ref().map_or(Ok(()), |commit| write!(formatter, " at {}", commit.get(..12).unwrap_or(commit)))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+pub enum Source {
+    Folder {
+        path: PathBuf,
+    },
+    Link {
+        path: PathBuf,
+    },
+    Git {
+        url: String,
+        #[serde(rename = "ref")]
+        reference: Option<String>,
+        subfolder: Option<String>,
+    },
+}
+
+impl std::fmt::Display for Source {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Folder { path } => write!(formatter, "{}", path.display()),
+            Self::Link { path } => write!(formatter, "link to {}", path.display()),
+            Self::Git { url, reference, subfolder } => {
+                formatter.write_str(&crate::base::redact::url(url))?;
+                if let Some(reference) = &reference {
+                    write!(formatter, "#{reference}")?;
+                }
+                subfolder.as_ref().map_or(Ok(()), |subfolder| write!(formatter, " ({subfolder})"))
+            }
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Listing {
+    pub name: String,
+    /// A marketplace's name, or that of the agent that has the plugin installed.
+    pub marketplace: String,
+    pub description: String,
+    pub version: Option<String>,
+    /// Or why it cannot be installed.
+    pub source: Result<Source, String>,
+}
+
+impl Listing {
+    pub fn address(&self) -> String {
+        format!("{}@{}", self.name, self.marketplace)
+    }
+
+    /// Whether each word of the query is in its name, marketplace or description.
+    pub fn matches(&self, query: &str) -> bool {
+        let text = format!("{} {}", self.address(), self.description).to_lowercase();
+        query.to_lowercase().split_whitespace().all(|word| text.contains(word))
+    }
+}
+
+pub struct Marketplace {
+    pub name: String,
+    pub source: Source,
+    pub listings: anyhow::Result<Vec<Listing>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Mark {
+    Plain,
+    Added,
+    Removed,
+    Warning,
+}
+
+#[derive(Debug, Clone)]
+pub struct Fact {
+    pub mark: Mark,
+    pub label: &'static str,
+    pub text: String,
+}
+
+impl Fact {
+    pub fn new(mark: Mark, label: &'static str, text: impl Into<String>) -> Self {
+        Self { mark, label, text: text.into() }
+    }
+
+    pub fn sign(&self) -> char {
+        match self.mark {
+            Mark::Plain => ' ',
+            Mark::Added => '+',
+            Mark::Removed => '-',
+            Mark::Warning => '!',
+        }
+    }
+}

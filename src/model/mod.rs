@@ -1,0 +1,18 @@
+//! The nouns, as plain data. Nothing here reads a file, starts a process or waits.
+
+pub mod call;
+pub mod catalog;
+pub mod credentials;
+pub mod failure;
+pub mod install;
+pub mod journal;
+pub mod mirrored;
+pub mod offer;
+pub mod outline;
+pub mod plugin;
+pub mod protocol;
+pub mod server;
+pub mod snapshot;
+pub mod status;
+pub mod tool;
+pub mod workspace;

@@ -1,0 +1,86 @@
+//! The part of a plan that holds no secret: a row for each plugin and server.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::diagnostic::Diagnostic;
+use crate::model::credentials::Listing;
+use crate::model::install::Record;
+use crate::model::plugin::About;
+use crate::model::server::{ServerId, Transport, Tuning};
+use crate::model::workspace::Workspace;
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Outline {
+    pub workspace: Workspace,
+    pub connect_on_start: bool,
+    pub global_max_tools: Option<usize>,
+    pub plugins: Vec<PluginRow>,
+    /// Plugins' servers in the plugins' order, then the workspace's own.
+    pub servers: Vec<ServerRow>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct PluginRow {
+    pub about: About,
+    pub record: Option<Record>,
+    /// Its rows in [`Outline::servers`].
+    pub servers: std::ops::Range<usize>,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct ServerRow {
+    pub id: ServerId,
+    pub plugin: Option<String>,
+    pub key: String,
+    pub transport: Option<Transport>,
+    pub standing: Standing,
+    #[serde(serialize_with = "crate::base::diagnostic::lossy_path")]
+    pub file: PathBuf,
+    pub line: usize,
+    /// The command line or URL, without secrets.
+    pub endpoint: Option<String>,
+    /// The names of its declared variables or headers.
+    pub setting_names: Vec<String>,
+    pub tuning: Tuning,
+    pub credentials: Option<Listing>,
+    /// Why credentials that might be expected are not handed to it.
+    pub withheld: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Standing {
+    Runnable,
+    /// The variables that the user has yet to give.
+    Wanting(Vec<String>),
+    PluginDisabled,
+    /// By its own entry.
+    Disabled,
+    Invalid(String),
+    Skipped(String),
+    Overridden,
+}
+
+impl ServerRow {
+    /// Whether it is one of the workspace's servers, as opposed to an entry that gives none.
+    pub fn is_contributed(&self) -> bool {
+        matches!(self.standing, Standing::Runnable | Standing::Wanting(_) | Standing::Disabled)
+    }
+}
+
+impl Outline {
+    pub fn contributed(&self) -> impl Iterator<Item = &ServerRow> {
+        self.servers.iter().filter(|row| row.is_contributed())
+    }
+
+    /// The row that holds `id`, or else any that claims it.
+    pub fn server(&self, id: &str) -> Option<&ServerRow> {
+        self.servers.iter().filter(|row| row.id.as_str() == id).min_by_key(|row| !row.is_contributed())
+    }
+
+    pub fn plugin(&self, name: &str) -> Option<&PluginRow> {
+        self.plugins.iter().find(|plugin| plugin.about.name == name)
+    }
+}

@@ -1,0 +1,73 @@
+//! What may be shown of a plugin.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+pub const SENTINEL: &str = ".disabled";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Format {
+    AgentPlugins,
+    Vellum,
+    Claude,
+    Codex,
+    Cursor,
+    Copilot,
+}
+
+impl std::fmt::Display for Format {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Enabled,
+    Disabled,
+    Invalid,
+    Ignored,
+}
+
+impl State {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Enabled => "enabled",
+            Self::Disabled => "disabled",
+            Self::Invalid => "invalid",
+            Self::Ignored => "ignored",
+        }
+    }
+}
+
+/// What may be shown of a plugin.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct About {
+    /// The folder's name.
+    pub name: String,
+    #[serde(serialize_with = "crate::base::diagnostic::lossy_path")]
+    pub path: PathBuf,
+    pub format: Option<Format>,
+    pub state: State,
+    /// Why it is invalid or ignored, also while it is disabled.
+    pub fault: Option<String>,
+    /// Relative to the folder.
+    pub manifest: Option<String>,
+    pub declared_name: Option<String>,
+    pub version: Option<String>,
+    pub description: Option<String>,
+    pub skills: Vec<Skill>,
+    /// Parts for another host, such as hooks, that plugdeck does not run.
+    pub not_run: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Skill {
+    pub name: String,
+    pub description: String,
+    #[serde(serialize_with = "crate::base::diagnostic::lossy_path")]
+    pub file: PathBuf,
+}

@@ -1,0 +1,3 @@
+//! From a plan's launch to something that can be spoken to.
+
+pub mod prepare;

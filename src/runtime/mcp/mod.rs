@@ -1,0 +1,22 @@
+//! One launch in, one connection out: process tree or HTTP, handshake, tool list, liveness and calls.
+//!
+//! rmcp runs the protocol; the transports, timeouts and choice of era are ours, so that results arrive whole and a
+//! failure can be named. Nothing here retries a connection or repeats a call.
+
+mod connection;
+
+mod handshake;
+pub mod link;
+
+mod session;
+mod tools;
+mod upkeep;
+mod wire;
+
+pub use connection::{Connection, Opened};
+
+pub use handshake::Rung;
+
+pub use session::{Caller, Session};
+
+pub use upkeep::Change;

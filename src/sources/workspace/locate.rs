@@ -1,0 +1,55 @@
+//! Finds the workspace, by the documented order of places.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::bail;
+
+use crate::base::contain;
+use crate::base::document::{Document, Node};
+use crate::base::host::Host;
+use crate::model::workspace::{Origin, Workspace};
+
+impl Workspace {
+    pub fn locate(flag: Option<&Path>, host: &Host) -> anyhow::Result<Self> {
+        let variable = |name| host.var_os(name).map(PathBuf::from);
+        let usual = Some(host.home.join(".vellum/workspace")).filter(|path| path.is_dir());
+        let vellums: Vec<Self> = [variable("VELLUM_WORKSPACE_DIR"), active_assistant(&host.home), usual]
+            .iter()
+            .flatten()
+            .map(|path| Self::at(path, Origin::Vellum))
+            .collect();
+        let found = match (flag, variable("PLUGDECK_WORKSPACE"), vellums.first()) {
+            (Some(path), ..) => Self::named(path, "--workspace")?,
+            (None, Some(path), _) => Self::named(&path, "PLUGDECK_WORKSPACE")?,
+            (None, None, Some(vellum)) => vellum.clone(),
+            (None, None, None) => Self::at(&host.data_dir, Origin::OwnDataFolder),
+        };
+        Ok(Self { is_vellums: vellums.iter().any(|vellum| vellum.root == found.root), ..found })
+    }
+
+    fn named(path: &Path, named_by: &str) -> anyhow::Result<Self> {
+        if !path.is_dir() {
+            let fault = if path.exists() { "is not a folder" } else { "does not exist" };
+            bail!("the workspace {} {fault}; create it, or correct {named_by}", path.display());
+        }
+        Ok(Self::at(path, Origin::Named))
+    }
+
+    pub fn at(path: &Path, origin: Origin) -> Self {
+        let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+        Self { root: contain::resolve(&absolute).unwrap_or(absolute), origin, is_vellums: origin == Origin::Vellum }
+    }
+}
+
+/// As Vellum's own command line does: the active assistant if it is local, or else the only local one.
+fn active_assistant(home: &Path) -> Option<PathBuf> {
+    let lock = Document::read(&home.join(".vellum.lock.json")).ok()?;
+    let is_local = |assistant: &&Node| assistant.text("cloud").is_none_or(|cloud| cloud == "local");
+    let local: Vec<&Node> = lock.root.get("assistants")?.items().iter().filter(is_local).collect();
+    let assistant = match (lock.root.text("activeAssistant"), &local[..]) {
+        (Some(active), _) => local.iter().find(|assistant| assistant.text("assistantId") == Some(active))?,
+        (None, [only]) => only,
+        (None, _) => return None,
+    };
+    Some(Path::new(assistant.get("resources")?.text("instanceDir")?).join(".vellum/workspace"))
+}

@@ -1,0 +1,45 @@
+//! `plugdeck-installs.json`: where each installed plugin came from, and the marketplaces that the user added.
+
+use std::collections::BTreeMap;
+
+use anyhow::ensure;
+use serde::{Deserialize, Serialize};
+
+use crate::base::disk::{self, Access};
+use crate::base::document::{self, Document, Versioned};
+use crate::model::install::{Record, Source};
+use crate::model::workspace::Workspace;
+
+pub const FILE: &str = "plugdeck-installs.json";
+const VERSION: u32 = 1;
+const MAX_BYTES: u64 = 16 << 20;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Records {
+    version: u32,
+    #[serde(default)]
+    pub plugins: BTreeMap<String, Record>,
+    #[serde(default)]
+    pub marketplaces: BTreeMap<String, Source>,
+}
+
+impl Records {
+    pub fn read(workspace: &Workspace) -> anyhow::Result<Self> {
+        let path = workspace.root.join(FILE);
+        if !path.exists() {
+            return Ok(Self::default());
+        }
+        let text = document::read_text(&path, MAX_BYTES);
+        let file = text.and_then(|text| Document::parse(&path, text)).map_err(|problem| problem.into_error())?;
+        let version = file.deserialize::<Versioned>()?.version;
+        ensure!(version == VERSION, "{} has format version {version}; upgrade plugdeck to use it", path.display());
+        file.deserialize()
+    }
+
+    /// The caller holds the install lock.
+    pub fn write(mut self, workspace: &Workspace) -> anyhow::Result<()> {
+        self.version = VERSION;
+        let text = serde_json::to_string_pretty(&self)? + "\n";
+        disk::replace(&workspace.root.join(FILE), text.as_bytes(), Access::Usual)
+    }
+}
