@@ -1,7 +1,7 @@
 //! The signals that ask plugdeck to end.
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Ending {
+pub enum ExitSignal {
     /// From the keyboard, which reaches an editor that plugdeck has started as well.
     Interrupt,
     #[cfg_attr(windows, expect(dead_code, reason = "Windows has no such signal"))]
@@ -9,7 +9,7 @@ pub enum Ending {
     Hangup,
 }
 
-impl Ending {
+impl ExitSignal {
     /// As a shell reports a death by that signal.
     pub fn exit_code(self) -> u8 {
         match self {
@@ -31,13 +31,13 @@ impl Signals {
         Ok(Self([interrupt, quit, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?]))
     }
 
-    pub async fn next(&mut self) -> Ending {
+    pub async fn next(&mut self) -> ExitSignal {
         let [interrupt, quit, terminate, hangup] = &mut self.0;
         tokio::select! {
-            _ = interrupt.recv() => Ending::Interrupt,
-            _ = quit.recv() => Ending::Interrupt,
-            _ = terminate.recv() => Ending::Terminate,
-            _ = hangup.recv() => Ending::Hangup,
+            _ = interrupt.recv() => ExitSignal::Interrupt,
+            _ = quit.recv() => ExitSignal::Interrupt,
+            _ = terminate.recv() => ExitSignal::Terminate,
+            _ = hangup.recv() => ExitSignal::Hangup,
         }
     }
 }
@@ -51,10 +51,10 @@ impl Signals {
         Ok(Self(tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_close()?))
     }
 
-    pub async fn next(&mut self) -> Ending {
+    pub async fn next(&mut self) -> ExitSignal {
         tokio::select! {
-            _ = self.0.recv() => Ending::Interrupt,
-            _ = self.1.recv() => Ending::Hangup,
+            _ = self.0.recv() => ExitSignal::Interrupt,
+            _ = self.1.recv() => ExitSignal::Hangup,
         }
     }
 }

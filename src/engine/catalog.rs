@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::model::catalog::{Catalog, Item, LeftOut, Malformed, name};
+use crate::model::catalog::{Catalog, CatalogTool, LeftOut, MalformedTool, name};
 use crate::model::outline::{Outline, ServerRow};
 use crate::model::server::{Risk, ServerId};
 use crate::model::tool::ToolList;
@@ -27,10 +27,10 @@ pub fn build<'a>(outline: &Outline, tools_of: impl Fn(&ServerId) -> Option<&'a T
                 .or(global_cap.filter(|cap| offered >= *cap).map(LeftOut::OverGlobalCap));
             offered += usize::from(left_out.is_none());
             let risk = if row.tuning.risk == Risk::Medium && tool.is_read_only { Risk::Low } else { row.tuning.risk };
-            catalog.items.push(Item { name, server: row.id.clone(), tool: tool.clone(), risk, left_out });
+            catalog.items.push(CatalogTool { name, server: row.id.clone(), tool: tool.clone(), risk, left_out });
         }
         catalog.by_server.insert(row.id.clone(), first..catalog.items.len());
-        catalog.malformed.extend(list.malformed.iter().map(|(tool, fault)| Malformed {
+        catalog.malformed.extend(list.malformed.iter().map(|(tool, fault)| MalformedTool {
             server: row.id.clone(),
             tool: tool.clone(),
             reason: format!("malformed: {fault}"),

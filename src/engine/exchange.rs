@@ -7,7 +7,7 @@ use serde_json::Value;
 use tokio::sync::mpsc;
 
 use crate::base::redact::Redactor;
-use crate::model::call::{CallError, Event, Notice, Outcome, Question, Request};
+use crate::model::call::{CallError, CallNotification, CallRequest, Event, Outcome, Question};
 use crate::model::journal::Feed;
 use crate::model::server::ServerId;
 use crate::runtime::mcp::Caller;
@@ -34,7 +34,7 @@ pub enum Command {
     },
     Call {
         server: ServerId,
-        request: Request,
+        request: CallRequest,
         hides_secrets: bool,
     },
     /// One [`Event::Updated`] when it has begun, and one for each change.
@@ -122,8 +122,8 @@ impl Relay {
 }
 
 impl Caller for Relay {
-    fn notice(&mut self, mut notice: Notice) {
-        let (Notice::Progress(params) | Notice::Log(params)) = &mut notice;
+    fn notice(&mut self, mut notice: CallNotification) {
+        let (CallNotification::Progress(params) | CallNotification::Log(params)) = &mut notice;
         self.hide(params);
         self.responder.events.send(Event::Notice(notice));
     }

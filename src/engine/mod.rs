@@ -1,6 +1,6 @@
 //! The one boundary between front ends and the rest: a [`Command`] goes in, and a [`Snapshot`] comes out.
 //!
-//! Behind a [`Handle`] is either this process's own supervisor or the socket of another's, and that can change
+//! Behind a [`Engine`] is either this process's own supervisor or the socket of another's, and that can change
 //! while it is in use.
 
 mod catalog;
@@ -19,9 +19,9 @@ use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
 use self::exchange::Responder;
-use self::owner::{Owner, Term};
+use self::owner::{Owner, OwnerMode};
 use crate::model::call::{CallError, Event, Outcome};
-use crate::model::journal::{Entry, Feed};
+use crate::model::journal::{Feed, JournalEntry};
 use crate::model::server::ServerId;
 use crate::model::snapshot::Snapshot;
 use crate::model::workspace::Workspace;
@@ -29,10 +29,10 @@ use crate::runtime::Context;
 
 pub use exchange::{Command, Exchange};
 pub use rescan::plan_once;
-pub use share::Meeting;
+pub use share::SocketPaths;
 
 #[derive(Clone)]
-pub struct Handle {
+pub struct Engine {
     commands: mpsc::UnboundedSender<(Command, Responder)>,
     pub snapshots: watch::Receiver<Arc<Snapshot>>,
     stop: CancellationToken,
@@ -41,34 +41,34 @@ pub struct Handle {
     guests: Arc<AtomicUsize>,
 }
 
-/// The other side of every [`Handle`].
-struct Port {
+/// The other side of every [`Engine`].
+struct EngineChannels {
     commands: mpsc::UnboundedReceiver<(Command, Responder)>,
     snapshots: watch::Sender<Arc<Snapshot>>,
-    handle: Handle,
+    engine: Engine,
     /// Holds the reason, when the engine ends without being asked to.
     ending: watch::Sender<Option<String>>,
 }
 
-impl Port {
+impl EngineChannels {
     fn new(first: Snapshot) -> Self {
         let (sender, commands) = mpsc::unbounded_channel();
         let (snapshots, ending) = (watch::Sender::new(Arc::new(first)), watch::Sender::new(None));
         let (stop, guests) = Default::default();
-        let handle =
-            Handle { commands: sender, snapshots: snapshots.subscribe(), stop, ending: ending.subscribe(), guests };
-        Self { commands, snapshots, handle, ending }
+        let engine =
+            Engine { commands: sender, snapshots: snapshots.subscribe(), stop, ending: ending.subscribe(), guests };
+        Self { commands, snapshots, engine, ending }
     }
 }
 
-impl Handle {
+impl Engine {
     /// A supervisor of this process's own, which tries each server once and starts none unasked.
     pub fn private(workspace: Workspace, context: Arc<Context>, connect_timeout: Option<Duration>) -> Self {
-        let owner = Owner::new(workspace, context, Term::OneCommand { connect_timeout });
-        let mut port = Port::new(owner.snapshot());
-        let handle = port.handle.clone();
-        tokio::spawn(async move { owner.run(&mut port).await });
-        handle
+        let owner = Owner::new(workspace, context, OwnerMode::OneCommand { connect_timeout });
+        let mut channels = EngineChannels::new(owner.snapshot());
+        let engine = channels.engine.clone();
+        tokio::spawn(async move { owner.run(&mut channels).await });
+        engine
     }
 
     pub fn snapshot(&self) -> Arc<Snapshot> {
@@ -97,7 +97,13 @@ impl Handle {
         self.open(command).outcome().await
     }
 
-    pub async fn read(&self, server: &ServerId, feed: Feed, after: u64, waits: bool) -> Result<Vec<Entry>, CallError> {
+    pub async fn read(
+        &self,
+        server: &ServerId,
+        feed: Feed,
+        after: u64,
+        waits: bool,
+    ) -> Result<Vec<JournalEntry>, CallError> {
         match self.open(Command::Read { server: server.clone(), feed, after, waits }).next().await {
             Event::Entries(entries) => Ok(entries),
             Event::Done(Err(error)) => Err(error),

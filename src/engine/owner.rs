@@ -8,23 +8,23 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
 use super::exchange::{Command, Relay, Responder, Sink};
-use super::rescan::Planner;
-use super::{Port, catalog};
+use super::rescan::Rescanner;
+use super::{EngineChannels, catalog};
 use crate::base::text;
 use crate::model::call::{CallError, Event};
 use crate::model::catalog::Catalog;
 use crate::model::outline::Outline;
 use crate::model::server::ServerId;
-use crate::model::snapshot::{Agent, Live, Snapshot};
+use crate::model::snapshot::{Agent, LiveState, Snapshot};
 use crate::model::workspace::Workspace;
 use crate::plan::Plan;
 use crate::runtime::Context;
 use crate::runtime::mcp::Session;
 use crate::runtime::supervisor::{Input, Supervisor};
 
-pub enum Term<'a> {
+pub enum OwnerMode<'a> {
     /// It watches the disk and retries servers, and carries on from this state.
-    Lasting(&'a Live),
+    Lasting(&'a LiveState),
     /// It does neither, and may give every server another time to connect.
     OneCommand { connect_timeout: Option<std::time::Duration> },
 }
@@ -32,7 +32,7 @@ pub enum Term<'a> {
 pub struct Owner {
     context: Arc<Context>,
     supervisor: Supervisor,
-    planner: Option<Planner>,
+    planner: Option<Rescanner>,
     is_lasting: bool,
     outline: Arc<Outline>,
     catalog: Arc<Catalog>,
@@ -44,19 +44,19 @@ pub struct Owner {
 }
 
 impl Owner {
-    pub fn new(workspace: Workspace, context: Arc<Context>, term: Term<'_>) -> Self {
-        let mut planner = Planner::new(workspace, context.vault.clone());
+    pub fn new(workspace: Workspace, context: Arc<Context>, term: OwnerMode<'_>) -> Self {
+        let mut planner = Rescanner::new(workspace, context.vault.clone());
         let (Plan { outline, mut targets }, _) = planner.plan(&context.host);
         let inherited = match term {
-            Term::Lasting(inherited) => Some(inherited),
-            Term::OneCommand { connect_timeout: None } => None,
-            Term::OneCommand { connect_timeout: Some(limit) } => {
+            OwnerMode::Lasting(inherited) => Some(inherited),
+            OwnerMode::OneCommand { connect_timeout: None } => None,
+            OwnerMode::OneCommand { connect_timeout: Some(limit) } => {
                 targets.values_mut().for_each(|target| Arc::make_mut(target).tuning.connect_timeout = limit);
                 None
             }
         };
-        let wishes = inherited.map(|live| live.wishes.clone()).unwrap_or_default();
-        let mut supervisor = Supervisor::new(context.clone(), inherited.is_some(), wishes);
+        let desired_states = inherited.map(|live| live.desired_states.clone()).unwrap_or_default();
+        let mut supervisor = Supervisor::new(context.clone(), inherited.is_some(), desired_states);
         supervisor.apply(Input::Plan(targets));
         if inherited.is_some_and(|live| live.is_engaged) {
             supervisor.apply(Input::Engage);
@@ -72,9 +72,9 @@ impl Owner {
 
     pub fn snapshot(&self) -> Snapshot {
         let machine = self.supervisor.machine();
-        let live = Live {
+        let live = LiveState {
             statuses: machine.statuses().map(|(id, status)| (id.clone(), status.clone())).collect(),
-            wishes: machine.wishes.clone(),
+            desired_states: machine.desired_states.clone(),
             is_engaged: machine.is_engaged,
             is_stopping: machine.is_stopping(),
             agents: self.agents.clone(),
@@ -85,16 +85,16 @@ impl Owner {
     }
 
     /// Runs until told to stop, and then until every server is gone.
-    pub async fn run(mut self, port: &mut Port) {
+    pub async fn run(mut self, channels: &mut EngineChannels) {
         let ((rescans, requests), (planned, mut plans)) = (mpsc::unbounded_channel(), mpsc::channel(1));
         if let Some(planner) = self.planner.take() {
             tokio::spawn(planner.run(self.context.clone(), self.is_lasting, requests, planned));
         }
-        self.publish(port);
+        self.publish(channels);
         loop {
             tokio::select! {
                 biased;
-                () = port.handle.stop.cancelled() => break,
+                () = channels.engine.stop.cancelled() => break,
                 Some(news) = self.supervisor.news.recv() => {
                     self.supervisor.hear(news);
                     // Servers that start together answer together, and one snapshot can tell of them all.
@@ -108,13 +108,13 @@ impl Owner {
                     self.waiting.extend(waiting);
                 }
                 Some(Ok(agent)) = self.departures.join_next() => drop(self.agents.remove(&agent)),
-                Some((command, responder)) = port.commands.recv() => {
-                    if !self.obey(command, responder, &rescans, port) {
+                Some((command, responder)) = channels.commands.recv() => {
+                    if !self.obey(command, responder, &rescans, channels) {
                         continue;
                     }
                 }
             }
-            self.publish(port);
+            self.publish(channels);
         }
         self.supervisor.apply(Input::Shutdown);
         while self.supervisor.machine().has_tasks()
@@ -134,12 +134,12 @@ impl Owner {
         }
     }
 
-    fn publish(&mut self, port: &Port) {
+    fn publish(&mut self, channels: &EngineChannels) {
         if std::mem::take(&mut self.supervisor.tools_changed) {
             self.catalog = Arc::new(catalog::build(&self.outline, |id| self.supervisor.tools(id)));
         }
         let next = self.snapshot();
-        port.snapshots.send_if_modified(|last| {
+        channels.snapshots.send_if_modified(|last| {
             let is_same = Arc::ptr_eq(&last.outline, &next.outline) && Arc::ptr_eq(&last.catalog, &next.catalog);
             let is_new = !is_same || last.live != next.live;
             *last = Arc::new(next);
@@ -154,7 +154,7 @@ impl Owner {
         command: Command,
         responder: Responder,
         rescans: &mpsc::UnboundedSender<Sink>,
-        port: &Port,
+        channels: &EngineChannels,
     ) -> bool {
         let sink = responder.events.clone();
         let inputs = match command {
@@ -177,7 +177,7 @@ impl Owner {
                 return false;
             }
             command => {
-                if let Err(error) = self.start_errand(command, responder, port) {
+                if let Err(error) = self.start_errand(command, responder, channels) {
                     sink.done(Err(error));
                 }
                 return false;
@@ -189,12 +189,17 @@ impl Owner {
     }
 
     /// Starts a command that goes around the supervisor's loop.
-    fn start_errand(&mut self, command: Command, responder: Responder, port: &Port) -> Result<(), CallError> {
+    fn start_errand(
+        &mut self,
+        command: Command,
+        responder: Responder,
+        channels: &EngineChannels,
+    ) -> Result<(), CallError> {
         let sink = responder.events.clone();
         match command {
             Command::Read { server, feed, after, waits } => {
                 let journal = self.supervisor.journal(&server);
-                let stop = port.handle.stop.clone();
+                let stop = channels.engine.stop.clone();
                 until_abandoned(sink, async move {
                     let mut growth = journal.growth(feed);
                     let mut entries = journal.after(feed, after);
@@ -206,7 +211,7 @@ impl Owner {
                 });
             }
             Command::Call { server, request, hides_secrets } => {
-                let session = self.session(&server, port)?;
+                let session = self.session(&server, channels)?;
                 let limit = self.supervisor.machine().target(&server).map(|target| target.tuning.call_timeout);
                 let redactor = hides_secrets.then(|| self.supervisor.journal(&server).redactor.clone());
                 until_abandoned(sink, async move {
@@ -219,7 +224,7 @@ impl Owner {
                 });
             }
             Command::WatchResource { server, uri } => {
-                let session = self.session(&server, port)?;
+                let session = self.session(&server, channels)?;
                 until_abandoned(sink, async move {
                     Event::Done(Err(session.watch_resource(&uri, || responder.events.send(Event::Updated)).await))
                 });
@@ -229,9 +234,9 @@ impl Owner {
         Ok(())
     }
 
-    fn session(&self, id: &ServerId, port: &Port) -> Result<Arc<Session>, CallError> {
+    fn session(&self, id: &ServerId, channels: &EngineChannels) -> Result<Arc<Session>, CallError> {
         self.supervisor.session(id).ok_or_else(|| {
-            let snapshot = port.handle.snapshot();
+            let snapshot = channels.engine.snapshot();
             let row = snapshot.outline.server(id.as_str());
             CallError::Other(
                 row.map_or_else(|| format!("the server `{id}` is gone"), |row| snapshot.why_unavailable(row)),

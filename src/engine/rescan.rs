@@ -9,7 +9,7 @@ use tokio::time::{Instant, timeout};
 use super::exchange::Sink;
 use crate::base::diagnostic::{Code, Diagnostic};
 use crate::base::host::Host;
-use crate::model::credentials::Index;
+use crate::model::credentials::CredentialIndex;
 use crate::model::workspace::Workspace;
 use crate::plan::{self, Plan};
 use crate::runtime::Context;
@@ -22,23 +22,23 @@ const QUIET: Duration = Duration::from_millis(50);
 const LONGEST_WAIT: Duration = Duration::from_millis(400);
 
 pub fn plan_once(workspace: &Workspace, host: &Host) -> Plan {
-    Planner::new(workspace.clone(), Vault::new(host)).plan(host).0
+    Rescanner::new(workspace.clone(), Vault::new(host)).plan(host).0
 }
 
-pub struct Planner {
+pub struct Rescanner {
     scanner: Scanner,
     vault: Vault,
-    credentials: Index,
+    credentials: CredentialIndex,
     watcher: Option<Watcher>,
     watch_fault: Option<String>,
 }
 
-impl Planner {
+impl Rescanner {
     pub fn new(workspace: Workspace, vault: Vault) -> Self {
         Self {
             scanner: Scanner::new(workspace),
             vault,
-            credentials: Index::default(),
+            credentials: CredentialIndex::default(),
             watcher: None,
             watch_fault: None,
         }

@@ -5,16 +5,16 @@ use std::sync::Arc;
 use anyhow::bail;
 
 use crate::model::failure::Remedy;
-use crate::model::server::Spec;
+use crate::model::server::ServerSpec;
 use crate::plan::Target;
 use crate::runtime::Context;
-use crate::runtime::auth::{Request, SignIn};
+use crate::runtime::auth::{SignIn, SignInRequest};
 use crate::runtime::launch::prepare::remote_url;
 use crate::runtime::mcp::Connection;
 
 pub async fn begin(target: &Target, context: Arc<Context>) -> anyhow::Result<SignIn> {
     let launch = &target.launch;
-    let Spec::Remote(remote) = &launch.spec else {
+    let ServerSpec::Remote(remote) = &launch.spec else {
         bail!("it is a local process, which has no sign-in; `plugdeck secret set` gives it a variable");
     };
     let (vault, binding) = (context.vault.clone(), launch.binding());
@@ -30,5 +30,5 @@ pub async fn begin(target: &Target, context: Arc<Context>) -> anyhow::Result<Sig
     let earlier = secrets.grant.as_ref().and_then(|grant| grant.challenge.clone());
     let challenge = refusal.and_then(|failure| failure.challenge).or(earlier);
     let (vault, binding, client) = (context.vault.clone(), launch.binding(), remote.oauth.clone());
-    SignIn::begin(Request { vault, binding, url, client, challenge, secrets }).await
+    SignIn::begin(SignInRequest { vault, binding, url, client, challenge, secrets }).await
 }

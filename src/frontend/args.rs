@@ -23,7 +23,7 @@ pub struct Arguments {
     #[arg(long)]
     pub no_connect: bool,
     #[command(subcommand)]
-    pub command: Option<Command>,
+    pub command: Option<CliCommand>,
 }
 
 const AFTER_HELP: &str = "\
@@ -33,11 +33,11 @@ The workspace is the first of --workspace, PLUGDECK_WORKSPACE, VELLUM_WORKSPACE_
 assistant's, ~/.vellum/workspace, and plugdeck's own data folder.";
 
 #[derive(Subcommand)]
-pub enum Command {
+pub enum CliCommand {
     /// Open the screen on a throwaway workspace of built-in plugins
     Demo,
     /// Show plugins, servers and problems; starts nothing
-    List(Format),
+    List(OutputFormat),
     /// Connect to servers once, and report how that went
     Check {
         /// Server ids or plugin names [default: every enabled server]
@@ -47,12 +47,12 @@ pub enum Command {
         #[arg(long, value_name = "SECONDS", value_parser = seconds)]
         timeout: Option<Duration>,
         #[command(flatten)]
-        format: Format,
+        format: OutputFormat,
     },
     /// Switch plugins on by removing their .disabled
-    Enable(Plugins),
+    Enable(PluginArgs),
     /// Switch plugins off by writing their .disabled
-    Disable(Plugins),
+    Disable(PluginArgs),
     /// Check plugin folders without running them
     Validate {
         /// Plugin folders, or folders of them [default: this folder if it is a plugin, else the workspace]
@@ -62,10 +62,10 @@ pub enum Command {
         #[arg(long)]
         strict: bool,
         #[command(flatten)]
-        format: Format,
+        format: OutputFormat,
     },
     /// List the tools that an agent would get
-    Tools(Format),
+    Tools(OutputFormat),
     /// Call one tool, starting only its server
     Call {
         /// Its name in `plugdeck tools`
@@ -79,17 +79,17 @@ pub enum Command {
         #[command(flatten)]
         consent: Consent,
         #[command(flatten)]
-        format: Format,
+        format: OutputFormat,
     },
     /// Manage your own servers, in config.json
     #[command(subcommand)]
-    Mcp(Mcp),
+    Mcp(McpCommand),
     /// Install a plugin, after showing what it would run
     Install {
         /// A folder, a git URL, owner/repo or name@marketplace; `#REF` or `#REF:SUBFOLDER` may follow
         source: String,
         #[command(flatten)]
-        place: Place,
+        place: SourceArgs,
         /// Link to the folder instead of copying it
         #[arg(long)]
         link: bool,
@@ -133,17 +133,17 @@ pub enum Command {
     },
     /// Manage the marketplaces that plugins come from
     #[command(subcommand)]
-    Marketplace(Marketplace),
+    Marketplace(MarketplaceCommand),
     /// Search marketplaces, and the plugins that other agents have installed here
     Search {
         text: Vec<String>,
         #[command(flatten)]
-        format: Format,
+        format: OutputFormat,
     },
     /// Sign in to a remote server in the browser
     Login {
         #[command(flatten)]
-        server: Server,
+        server: ServerArg,
         /// Only print the address, and wait for the redirect to be pasted
         #[arg(long)]
         no_browser: bool,
@@ -152,10 +152,10 @@ pub enum Command {
         timeout: Duration,
     },
     /// Forget a server's sign-in
-    Logout(Server),
+    Logout(ServerArg),
     /// Give one server a variable or a header
     #[command(subcommand)]
-    Secret(Secret),
+    Secret(SecretCommand),
     /// Offer the catalog to an agent as one MCP server, on stdio
     Serve {
         /// Serve streamable HTTP on this loopback address instead
@@ -166,15 +166,15 @@ pub enum Command {
         max_risk: Risk,
     },
     /// Connect servers of the running supervisor
-    Connect(Servers),
+    Connect(ServerArgs),
     /// Disconnect servers of the running supervisor
-    Disconnect(Servers),
+    Disconnect(ServerArgs),
     /// Restart servers of the running supervisor
-    Restart(Servers),
+    Restart(ServerArgs),
     /// Print a server's log from the running supervisor
     Logs {
         #[command(flatten)]
-        server: Server,
+        server: ServerArg,
         /// Keep printing new lines
         #[arg(long, short)]
         follow: bool,
@@ -192,7 +192,7 @@ pub enum Command {
 }
 
 #[derive(Subcommand)]
-pub enum Mcp {
+pub enum McpCommand {
     /// Add a remote server with --url, or a local one with `-- COMMAND…`
     #[command(group = clap::ArgGroup::new("endpoint").required(true))]
     Add {
@@ -207,19 +207,19 @@ pub enum Mcp {
         command: Vec<String>,
     },
     /// Remove a server and its credentials
-    Remove(Server),
+    Remove(ServerArg),
 }
 
 #[derive(Subcommand)]
-pub enum Marketplace {
+pub enum MarketplaceCommand {
     /// Add a marketplace from a folder, a marketplace.json, a git URL or owner/repo
     Add {
         source: String,
         #[command(flatten)]
-        place: Place,
+        place: SourceArgs,
     },
     /// List the marketplaces
-    List(Format),
+    List(OutputFormat),
     /// Fetch marketplaces again
     Update {
         /// [default: all of them]
@@ -231,7 +231,7 @@ pub enum Marketplace {
 }
 
 #[derive(Subcommand)]
-pub enum Secret {
+pub enum SecretCommand {
     /// Store a value, read from stdin
     Set(SecretName),
     /// Name what is stored, without the values
@@ -239,7 +239,7 @@ pub enum Secret {
         #[arg(add = ArgValueCandidates::new(server_ids))]
         id: Option<String>,
         #[command(flatten)]
-        format: Format,
+        format: OutputFormat,
     },
     /// Remove one value or, with no name, all that is stored for the server
     Remove(SecretName),
@@ -248,7 +248,7 @@ pub enum Secret {
 #[derive(Args)]
 pub struct SecretName {
     #[command(flatten)]
-    pub server: Server,
+    pub server: ServerArg,
     /// The variable or header [default for `set`: the variable that the server waits for, or Authorization]
     pub name: Option<String>,
     /// It is an HTTP header, not an environment variable
@@ -260,7 +260,7 @@ pub struct SecretName {
 }
 
 #[derive(Args)]
-pub struct Place {
+pub struct SourceArgs {
     /// A branch, tag or commit
     #[arg(long = "ref", value_name = "REF")]
     pub reference: Option<String>,
@@ -273,7 +273,7 @@ pub struct Place {
 }
 
 #[derive(Args, Clone, Copy)]
-pub struct Format {
+pub struct OutputFormat {
     /// Print JSON
     #[arg(long)]
     pub json: bool,
@@ -287,19 +287,19 @@ pub struct Consent {
 }
 
 #[derive(Args)]
-pub struct Plugins {
+pub struct PluginArgs {
     #[arg(required = true, value_name = "NAME", add = ArgValueCandidates::new(plugin_names))]
     pub names: Vec<String>,
 }
 
 #[derive(Args)]
-pub struct Server {
+pub struct ServerArg {
     #[arg(add = ArgValueCandidates::new(server_ids))]
     pub id: String,
 }
 
 #[derive(Args)]
-pub struct Servers {
+pub struct ServerArgs {
     /// Server ids or plugin names
     #[arg(required = true, value_name = "ID", add = ArgValueCandidates::new(server_ids))]
     pub ids: Vec<String>,

@@ -12,9 +12,9 @@ use crate::base::host::Host;
 use crate::base::process::Reaper;
 use crate::base::signals::Signals;
 use crate::base::text;
-use crate::engine::Handle;
-use crate::frontend::args::{Arguments, Command};
-use crate::frontend::cli::{self, Run, Verdict, WrongCall, output, wrong_call};
+use crate::engine::Engine;
+use crate::frontend::args::{Arguments, CliCommand};
+use crate::frontend::cli::{self, CommandResult, Invocation, WrongCall, output, wrong_call};
 use crate::frontend::gateway::{self, Gateway};
 use crate::frontend::{completion, demo, tui};
 use crate::model::server::Risk;
@@ -61,12 +61,12 @@ fn end_everything_on_panic(reaper: Arc<Reaper>) {
 
 async fn dispatch(arguments: Arguments, host: Host, reaper: Arc<Reaper>) -> anyhow::Result<u8> {
     let Arguments { workspace: workspace_flag, no_connect, command } = arguments;
-    let run = |host| Run {
+    let run = |host| Invocation {
         context: Context::new(host, reaper.clone()),
         workspace_flag: workspace_flag.clone(),
         engine: OnceCell::new(),
     };
-    if matches!(command, None | Some(Command::Demo))
+    if matches!(command, None | Some(CliCommand::Demo))
         && !(std::io::stdin().is_terminal() && std::io::stdout().is_terminal())
     {
         return Err(wrong_call("the screen needs a terminal; `plugdeck list` prints the same as text"));
@@ -76,12 +76,12 @@ async fn dispatch(arguments: Arguments, host: Host, reaper: Arc<Reaper>) -> anyh
             let run = run(host);
             screen(run.workspace()?, run.context, no_connect).await
         }
-        Some(Command::Demo) => {
+        Some(CliCommand::Demo) => {
             let demo = demo::Demo::set_up(host).await?;
             screen(demo.workspace.clone(), run(demo.host.clone()).context, no_connect).await
         }
-        Some(Command::DemoServer { name }) => demo::serve_stdio(&name, &host).await.map(|()| 0),
-        Some(Command::Serve { http, max_risk }) => {
+        Some(CliCommand::DemoServer { name }) => demo::serve_stdio(&name, &host).await.map(|()| 0),
+        Some(CliCommand::Serve { http, max_risk }) => {
             let run = run(host);
             until_signalled(&run, serve(&run, http, max_risk)).await
         }
@@ -93,15 +93,15 @@ async fn dispatch(arguments: Arguments, host: Host, reaper: Arc<Reaper>) -> anyh
 }
 
 /// The first signal stops the servers in good order, and a second kills them.
-async fn until_signalled(run: &cli::Run, work: impl Future<Output = Verdict>) -> anyhow::Result<u8> {
+async fn until_signalled(run: &cli::Invocation, work: impl Future<Output = CommandResult>) -> anyhow::Result<u8> {
     let mut signals = Signals::listen()?;
     let outcome = tokio::select! {
         verdict = work => verdict.map(|is_well| u8::from(!is_well)),
         signal = signals.next() => Ok(signal.exit_code()),
     };
-    if let Some(handle) = run.engine.get() {
+    if let Some(engine) = run.engine.get() {
         tokio::select! {
-            () = handle.shut_down() => {}
+            () = engine.shut_down() => {}
             _ = signals.next() => run.context.reaper.kill_all(),
         }
     }
@@ -109,22 +109,22 @@ async fn until_signalled(run: &cli::Run, work: impl Future<Output = Verdict>) ->
 }
 
 async fn screen(workspace: Workspace, context: Arc<Context>, no_connect: bool) -> anyhow::Result<u8> {
-    let handle =
-        Handle::shared(workspace, context.clone(), |first| first.outline.connect_on_start && !no_connect).await?;
+    let engine =
+        Engine::shared(workspace, context.clone(), |first| first.outline.connect_on_start && !no_connect).await?;
     let (finished, ending) = tokio::sync::oneshot::channel();
     // A thread of its own, so that neither hundreds of launches nor a flooding server can delay a key.
-    let (screen_handle, screen_context) = (handle.clone(), context.clone());
+    let (screen_handle, screen_context) = (engine.clone(), context.clone());
     std::thread::Builder::new()
         .name("screen".to_owned())
         .spawn(move || _ = finished.send(tui::run(screen_handle, screen_context)))?;
     let outcome = ending.await?;
     // The screen waits for the servers to stop, unless it failed or was told not to.
     context.reaper.kill_all();
-    handle.shut_down().await;
+    engine.shut_down().await;
     outcome
 }
 
-async fn serve(run: &Run, http: Option<SocketAddr>, max_risk: Risk) -> Verdict {
+async fn serve(run: &Invocation, http: Option<SocketAddr>, max_risk: Risk) -> CommandResult {
     let workspace = run.workspace()?;
     let mut listening = None;
     if let Some(address) = http {
@@ -133,10 +133,10 @@ async fn serve(run: &Run, http: Option<SocketAddr>, max_risk: Risk) -> Verdict {
         listening =
             Some((listener.map_err(|error| anyhow!("cannot listen on {address}: {}", text::cause(&error)))?, token));
     }
-    let handle = Handle::shared(workspace, run.context.clone(), |_| true).await?;
-    let handle = run.engine.get_or_init(|| handle);
-    cli::warn_of_settings(&handle.snapshot().outline);
-    let gateway = Gateway::new(handle.clone(), max_risk);
+    let engine = Engine::shared(workspace, run.context.clone(), |_| true).await?;
+    let engine = run.engine.get_or_init(|| engine);
+    cli::warn_of_settings(&engine.snapshot().outline);
+    let gateway = Gateway::new(engine.clone(), max_risk);
     let serving = async {
         let Some((listener, token)) = listening else {
             gateway::stdio::serve(gateway).await;
@@ -152,6 +152,6 @@ async fn serve(run: &Run, http: Option<SocketAddr>, max_risk: Risk) -> Verdict {
     };
     tokio::select! {
         outcome = serving => Ok(outcome.map(|()| true)?),
-        reason = handle.ended() => Err(anyhow!(reason.unwrap_or("the supervisor has ended".to_owned()))),
+        reason = engine.ended() => Err(anyhow!(reason.unwrap_or("the supervisor has ended".to_owned()))),
     }
 }

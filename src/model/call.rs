@@ -9,10 +9,10 @@ use serde_json::{Map, Value};
 
 use crate::base::text;
 use crate::model::failure::Failure;
-use crate::model::journal::Entry;
+use crate::model::journal::JournalEntry;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Request {
+pub struct CallRequest {
     pub method: String,
     pub params: Map<String, Value>,
     /// The caller's capabilities, for a modern server; without them, plugdeck's own.
@@ -24,7 +24,7 @@ pub struct Request {
     pub agent: Option<Arc<str>>,
 }
 
-impl Request {
+impl CallRequest {
     pub fn new(method: &str, params: Value) -> Self {
         let params = if let Value::Object(params) = params { params } else { Map::new() };
         Self { method: method.to_owned(), params, ..Self::default() }
@@ -33,7 +33,7 @@ impl Request {
 
 /// A notification that belongs to a call, with its parameters.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub enum Notice {
+pub enum CallNotification {
     Progress(Value),
     Log(Value),
 }
@@ -66,10 +66,10 @@ pub type Outcome = Result<Value, CallError>;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Event {
-    Notice(Notice),
+    Notice(CallNotification),
     Question(Question),
     Updated,
-    Entries(Vec<Entry>),
+    Entries(Vec<JournalEntry>),
     Done(Outcome),
 }
 

@@ -11,7 +11,7 @@ use crate::base::digest::sha256_hex;
 
 /// Which server a credential belongs to.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Owner {
+pub struct ServerIdentity {
     pub workspace: PathBuf,
     /// `None` for a server of the workspace's own.
     pub plugin: Option<String>,
@@ -21,7 +21,7 @@ pub struct Owner {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Binding {
     #[serde(flatten)]
-    pub owner: Owner,
+    pub owner: ServerIdentity,
     /// A digest of the URL, or of the command and its arguments.
     pub endpoint: String,
 }
@@ -29,7 +29,7 @@ pub struct Binding {
 impl Binding {
     /// A name for the keychain and for lock files that gives nothing away.
     pub fn account(&self) -> String {
-        let Owner { workspace, plugin, key } = &self.owner;
+        let ServerIdentity { workspace, plugin, key } = &self.owner;
         let parts = serde_json::json!([workspace.to_string_lossy(), plugin, key, self.endpoint]);
         sha256_hex(parts.to_string().as_bytes())
     }
@@ -79,13 +79,13 @@ pub struct Tokens {
 
 /// Where one secret goes.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Slot {
+pub enum SecretSlot {
     Variable(String),
     Header(String),
     ClientSecret,
 }
 
-impl Slot {
+impl SecretSlot {
     /// Refuses a name or value that could not be handed to a server as it is.
     pub fn check(&self, value: &str) -> anyhow::Result<()> {
         anyhow::ensure!(!value.is_empty(), "the value is empty");
@@ -128,7 +128,7 @@ impl Slot {
     }
 }
 
-impl std::fmt::Display for Slot {
+impl std::fmt::Display for SecretSlot {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Variable(name) => write!(formatter, "variable {name}"),
@@ -140,12 +140,12 @@ impl std::fmt::Display for Slot {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Place {
+pub enum SecretStore {
     Keychain,
     File,
 }
 
-impl Place {
+impl SecretStore {
     pub fn describe(self) -> &'static str {
         match self {
             Self::Keychain => "the system keychain",
@@ -157,10 +157,10 @@ impl Place {
 /// What is stored for one binding, without any value.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Listing {
+pub struct CredentialSummary {
     #[serde(flatten)]
     pub binding: Binding,
-    pub place: Place,
+    pub place: SecretStore,
     /// Changes when the user changes a credential, but not when a token is renewed.
     pub revision: u32,
     pub variables: Vec<String>,
@@ -172,7 +172,7 @@ pub struct Listing {
     pub wanted_scopes: Vec<String>,
 }
 
-impl Listing {
+impl CredentialSummary {
     pub fn describe(&self) -> String {
         let headers = self.headers.iter().map(|name| format!("header {name}"));
         let flags = [(self.client_secret, "client secret"), (self.signed_in, "sign-in")];
@@ -183,18 +183,18 @@ impl Listing {
 }
 
 #[derive(Default)]
-pub struct Index(pub Vec<Listing>);
+pub struct CredentialIndex(pub Vec<CredentialSummary>);
 
-impl Index {
-    pub fn of(&self, owner: &Owner) -> impl Iterator<Item = &Listing> {
+impl CredentialIndex {
+    pub fn of(&self, owner: &ServerIdentity) -> impl Iterator<Item = &CredentialSummary> {
         self.0.iter().filter(move |listing| listing.binding.owner == *owner)
     }
 
-    pub fn find(&self, binding: &Binding) -> Option<&Listing> {
+    pub fn find(&self, binding: &Binding) -> Option<&CredentialSummary> {
         self.0.iter().find(|listing| listing.binding == *binding)
     }
 
-    pub fn in_workspace(&self, workspace: &Path) -> impl Iterator<Item = &Listing> {
+    pub fn in_workspace(&self, workspace: &Path) -> impl Iterator<Item = &CredentialSummary> {
         self.0.iter().filter(move |listing| listing.binding.owner.workspace == workspace)
     }
 }

@@ -18,7 +18,7 @@ pub struct Record {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Release {
-    pub source: Source,
+    pub source: InstallSource,
     /// The marketplace entry that named the source, as `name@marketplace`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub listing: Option<String>,
@@ -39,7 +39,7 @@ impl std::fmt::Display for Release {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
-pub enum Source {
+pub enum InstallSource {
     Folder {
         path: PathBuf,
     },
@@ -54,7 +54,7 @@ pub enum Source {
     },
 }
 
-impl std::fmt::Display for Source {
+impl std::fmt::Display for InstallSource {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Folder { path } => write!(formatter, "{}", path.display()),
@@ -78,7 +78,7 @@ pub struct Listing {
     pub description: String,
     pub version: Option<String>,
     /// Or why it cannot be installed.
-    pub source: Result<Source, String>,
+    pub source: Result<InstallSource, String>,
 }
 
 impl Listing {
@@ -95,12 +95,12 @@ impl Listing {
 
 pub struct Marketplace {
     pub name: String,
-    pub source: Source,
+    pub source: InstallSource,
     pub listings: anyhow::Result<Vec<Listing>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Mark {
+pub enum PreviewMark {
     Plain,
     Added,
     Removed,
@@ -108,23 +108,23 @@ pub enum Mark {
 }
 
 #[derive(Debug, Clone)]
-pub struct Fact {
-    pub mark: Mark,
+pub struct PreviewLine {
+    pub mark: PreviewMark,
     pub label: &'static str,
     pub text: String,
 }
 
-impl Fact {
-    pub fn new(mark: Mark, label: &'static str, text: impl Into<String>) -> Self {
+impl PreviewLine {
+    pub fn new(mark: PreviewMark, label: &'static str, text: impl Into<String>) -> Self {
         Self { mark, label, text: text.into() }
     }
 
     pub fn sign(&self) -> char {
         match self.mark {
-            Mark::Plain => ' ',
-            Mark::Added => '+',
-            Mark::Removed => '-',
-            Mark::Warning => '!',
+            PreviewMark::Plain => ' ',
+            PreviewMark::Added => '+',
+            PreviewMark::Removed => '-',
+            PreviewMark::Warning => '!',
         }
     }
 }

@@ -23,26 +23,26 @@ impl Feed {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Entry {
+pub struct JournalEntry {
     pub number: u64,
     pub at: jiff::Timestamp,
-    pub source: Source,
+    pub source: EntryKind,
     pub text: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub enum Source {
+pub enum EntryKind {
     Stderr,
     /// What the server printed where only messages belong.
     Stdout,
     /// An MCP log notification.
     Notification,
     Plugdeck,
-    Message(Box<Message>),
+    Message(Box<TrafficMessage>),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Message {
+pub struct TrafficMessage {
     pub is_outgoing: bool,
     pub is_error: bool,
     /// The method and what it names; for an answer, those of its request.
@@ -52,7 +52,7 @@ pub struct Message {
     pub agent: Option<Arc<str>>,
 }
 
-impl Source {
+impl EntryKind {
     /// The mark that tells a log line apart from ordinary stderr.
     pub fn tag(&self) -> &'static str {
         match self {
@@ -64,7 +64,7 @@ impl Source {
     }
 }
 
-impl Entry {
+impl JournalEntry {
     pub fn clock(&self) -> String {
         text::clock(self.at)
     }

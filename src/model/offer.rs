@@ -1,15 +1,15 @@
 //! The lists that a server has besides its tools.
 
-use crate::model::status::Hello;
+use crate::model::status::ServerInfo;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Offer {
+pub enum ListKind {
     Resource,
     Template,
     Prompt,
 }
 
-impl Offer {
+impl ListKind {
     pub const ALL: [Self; 3] = [Self::Resource, Self::Template, Self::Prompt];
 
     pub fn list_method(self) -> &'static str {
@@ -38,7 +38,7 @@ impl Offer {
         }
     }
 
-    pub fn is_made_by(self, hello: &Hello) -> bool {
-        if self == Self::Prompt { hello.has_prompts } else { hello.has_resources }
+    pub fn is_made_by(self, server_info: &ServerInfo) -> bool {
+        if self == Self::Prompt { server_info.has_prompts } else { server_info.has_resources }
     }
 }

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::base::diagnostic::Diagnostic;
-use crate::model::credentials::Listing;
+use crate::model::credentials::CredentialSummary;
 use crate::model::install::Record;
-use crate::model::plugin::About;
+use crate::model::plugin::PluginInfo;
 use crate::model::server::{ServerId, Transport, Tuning};
 use crate::model::workspace::Workspace;
 
@@ -24,7 +24,7 @@ pub struct Outline {
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct PluginRow {
-    pub about: About,
+    pub info: PluginInfo,
     pub record: Option<Record>,
     /// Its rows in [`Outline::servers`].
     pub servers: std::ops::Range<usize>,
@@ -36,7 +36,7 @@ pub struct ServerRow {
     pub plugin: Option<String>,
     pub key: String,
     pub transport: Option<Transport>,
-    pub standing: Standing,
+    pub eligibility: Eligibility,
     #[serde(serialize_with = "crate::base::diagnostic::lossy_path")]
     pub file: PathBuf,
     pub line: usize,
@@ -45,16 +45,16 @@ pub struct ServerRow {
     /// The names of its declared variables or headers.
     pub setting_names: Vec<String>,
     pub tuning: Tuning,
-    pub credentials: Option<Listing>,
+    pub credentials: Option<CredentialSummary>,
     /// Why credentials that might be expected are not handed to it.
     pub withheld: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Standing {
+pub enum Eligibility {
     Runnable,
     /// The variables that the user has yet to give.
-    Wanting(Vec<String>),
+    MissingVariables(Vec<String>),
     PluginDisabled,
     /// By its own entry.
     Disabled,
@@ -66,7 +66,7 @@ pub enum Standing {
 impl ServerRow {
     /// Whether it is one of the workspace's servers, as opposed to an entry that gives none.
     pub fn is_contributed(&self) -> bool {
-        matches!(self.standing, Standing::Runnable | Standing::Wanting(_) | Standing::Disabled)
+        matches!(self.eligibility, Eligibility::Runnable | Eligibility::MissingVariables(_) | Eligibility::Disabled)
     }
 }
 
@@ -81,6 +81,6 @@ impl Outline {
     }
 
     pub fn plugin(&self, name: &str) -> Option<&PluginRow> {
-        self.plugins.iter().find(|plugin| plugin.about.name == name)
+        self.plugins.iter().find(|plugin| plugin.info.name == name)
     }
 }

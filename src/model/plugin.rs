@@ -8,7 +8,7 @@ pub const SENTINEL: &str = ".disabled";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Format {
+pub enum PluginFormat {
     AgentPlugins,
     Vellum,
     Claude,
@@ -17,7 +17,7 @@ pub enum Format {
     Copilot,
 }
 
-impl std::fmt::Display for Format {
+impl std::fmt::Display for PluginFormat {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.serialize(formatter)
     }
@@ -25,14 +25,14 @@ impl std::fmt::Display for Format {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum State {
+pub enum PluginState {
     Enabled,
     Disabled,
     Invalid,
     Ignored,
 }
 
-impl State {
+impl PluginState {
     pub fn word(self) -> &'static str {
         match self {
             Self::Enabled => "enabled",
@@ -45,13 +45,13 @@ impl State {
 
 /// What may be shown of a plugin.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct About {
+pub struct PluginInfo {
     /// The folder's name.
     pub name: String,
     #[serde(serialize_with = "crate::base::diagnostic::lossy_path")]
     pub path: PathBuf,
-    pub format: Option<Format>,
-    pub state: State,
+    pub format: Option<PluginFormat>,
+    pub state: PluginState,
     /// Why it is invalid or ignored, also while it is disabled.
     pub fault: Option<String>,
     /// Relative to the folder.

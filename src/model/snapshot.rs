@@ -7,23 +7,23 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::base::text;
-use crate::model::catalog::{Catalog, Item, name, offered};
-use crate::model::outline::{Outline, ServerRow, Standing};
+use crate::model::catalog::{Catalog, CatalogTool, name, offered};
+use crate::model::outline::{Eligibility, Outline, ServerRow};
 use crate::model::server::{ServerId, Start};
-use crate::model::status::{Status, Wish};
+use crate::model::status::{DesiredState, Status};
 
 #[derive(Clone)]
 pub struct Snapshot {
     pub outline: Arc<Outline>,
     pub catalog: Arc<Catalog>,
-    pub live: Live,
+    pub live: LiveState,
 }
 
 /// The part that changes often.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Live {
+pub struct LiveState {
     pub statuses: BTreeMap<ServerId, Status>,
-    pub wishes: BTreeMap<ServerId, Wish>,
+    pub desired_states: BTreeMap<ServerId, DesiredState>,
     pub is_engaged: bool,
     pub is_stopping: bool,
     pub agents: BTreeMap<u64, Agent>,
@@ -33,7 +33,7 @@ pub struct Live {
     pub is_stale: bool,
 }
 
-impl Live {
+impl LiveState {
     /// For when the supervisor can no longer vouch for what it last said.
     pub fn unconfirmed(&self) -> Self {
         let mut live = self.clone();
@@ -53,7 +53,7 @@ pub struct Agent {
 /// The status words of the public interface.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Word {
+pub enum DisplayStatus {
     Declared,
     Connecting,
     Connected,
@@ -66,13 +66,13 @@ pub enum Word {
     Overridden,
 }
 
-impl std::fmt::Display for Word {
+impl std::fmt::Display for DisplayStatus {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.serialize(formatter)
     }
 }
 
-impl Word {
+impl DisplayStatus {
     fn needs_attention(self) -> bool {
         matches!(self, Self::Retrying | Self::Failed | Self::NeedsAuth | Self::Invalid | Self::Skipped)
     }
@@ -80,7 +80,7 @@ impl Word {
 
 /// What a tool's name leads to, or why it leads nowhere.
 pub enum Lookup<'a> {
-    Found(&'a Item),
+    Found(&'a CatalogTool),
     Unavailable(String),
     Unknown(String),
 }
@@ -88,35 +88,35 @@ pub enum Lookup<'a> {
 impl Snapshot {
     /// A workspace in which nothing runs.
     pub fn at_rest(outline: Arc<Outline>) -> Self {
-        Self { outline, catalog: Arc::default(), live: Live::default() }
+        Self { outline, catalog: Arc::default(), live: LiveState::default() }
     }
 
     /// `None` for a row that may not run, even when another row of its id does.
     pub fn status(&self, row: &ServerRow) -> Option<&Status> {
-        (row.standing == Standing::Runnable).then(|| self.live.statuses.get(&row.id).unwrap_or(&Status::Declared))
+        (row.eligibility == Eligibility::Runnable).then(|| self.live.statuses.get(&row.id).unwrap_or(&Status::Declared))
     }
 
     /// The row's tools, offered or left out.
-    pub fn tools(&self, row: &ServerRow) -> &[Item] {
-        if row.standing == Standing::Runnable { self.catalog.of_server(&row.id) } else { &[] }
+    pub fn tools(&self, row: &ServerRow) -> &[CatalogTool] {
+        if row.eligibility == Eligibility::Runnable { self.catalog.of_server(&row.id) } else { &[] }
     }
 
     pub fn is_connecting(&self, id: &ServerId) -> bool {
         self.live.statuses.get(id).is_some_and(Status::is_connecting)
     }
 
-    pub fn word(&self, row: &ServerRow) -> Word {
-        match (&row.standing, self.status(row)) {
-            (Standing::Wanting(_), _) | (_, Some(Status::NeedsAuth(_))) => Word::NeedsAuth,
-            (Standing::PluginDisabled | Standing::Disabled, _) => Word::Disabled,
-            (Standing::Invalid(_), _) => Word::Invalid,
-            (Standing::Skipped(_), _) => Word::Skipped,
-            (Standing::Overridden, _) => Word::Overridden,
-            (_, Some(Status::Connecting { .. })) => Word::Connecting,
-            (_, Some(Status::Connected { .. })) => Word::Connected,
-            (_, Some(Status::Retrying { .. })) => Word::Retrying,
-            (_, Some(Status::Failed { .. })) => Word::Failed,
-            (_, Some(Status::Declared) | None) => Word::Declared,
+    pub fn display_status(&self, row: &ServerRow) -> DisplayStatus {
+        match (&row.eligibility, self.status(row)) {
+            (Eligibility::MissingVariables(_), _) | (_, Some(Status::NeedsAuth(_))) => DisplayStatus::NeedsAuth,
+            (Eligibility::PluginDisabled | Eligibility::Disabled, _) => DisplayStatus::Disabled,
+            (Eligibility::Invalid(_), _) => DisplayStatus::Invalid,
+            (Eligibility::Skipped(_), _) => DisplayStatus::Skipped,
+            (Eligibility::Overridden, _) => DisplayStatus::Overridden,
+            (_, Some(Status::Connecting { .. })) => DisplayStatus::Connecting,
+            (_, Some(Status::Connected { .. })) => DisplayStatus::Connected,
+            (_, Some(Status::Retrying { .. })) => DisplayStatus::Retrying,
+            (_, Some(Status::Failed { .. })) => DisplayStatus::Failed,
+            (_, Some(Status::Declared) | None) => DisplayStatus::Declared,
         }
     }
 
@@ -124,22 +124,26 @@ impl Snapshot {
     pub fn needs_attention(&self, row: &ServerRow) -> bool {
         match self.status(row) {
             Some(Status::Connecting { retry, .. }) => retry.is_some() || self.live.is_stale,
-            _ => self.word(row).needs_attention(),
+            _ => self.display_status(row).needs_attention(),
         }
     }
 
     /// Why the row has its status, in a sentence or two, when that needs saying.
     pub fn summary(&self, row: &ServerRow) -> Option<String> {
-        let summary = match (&row.standing, self.status(row)) {
-            (Standing::Wanting(names), _) => format!("It needs {}, which you have not given it.", names.join(", ")),
-            (Standing::PluginDisabled, _) => "Its plugin is disabled.".to_owned(),
-            (Standing::Disabled, _) => format!("It is switched off in {}.", row.file.file_name()?.display()),
-            (Standing::Invalid(reason) | Standing::Skipped(reason), _) => reason.clone(),
-            (Standing::Overridden, _) => "A server of the same id in config.json replaces it.".to_owned(),
+        let summary = match (&row.eligibility, self.status(row)) {
+            (Eligibility::MissingVariables(names), _) => {
+                format!("It needs {}, which you have not given it.", names.join(", "))
+            }
+            (Eligibility::PluginDisabled, _) => "Its plugin is disabled.".to_owned(),
+            (Eligibility::Disabled, _) => format!("It is switched off in {}.", row.file.file_name()?.display()),
+            (Eligibility::Invalid(reason) | Eligibility::Skipped(reason), _) => reason.clone(),
+            (Eligibility::Overridden, _) => "A server of the same id in config.json replaces it.".to_owned(),
             (_, Some(Status::Connected { is_busy: true, .. })) => {
                 "It is busy with a call, and answers nothing else.".to_owned()
             }
-            (_, Some(Status::Declared)) if self.live.wishes.get(&row.id) == Some(&Wish::Disconnected) => {
+            (_, Some(Status::Declared))
+                if self.live.desired_states.get(&row.id) == Some(&DesiredState::Disconnected) =>
+            {
                 "You disconnected it.".to_owned()
             }
             (_, Some(Status::Declared)) if row.tuning.start == Start::Manual => "It starts only when asked.".to_owned(),
@@ -149,7 +153,7 @@ impl Snapshot {
             ),
             (_, status) => status?.last_failure()?.headline(),
         };
-        match row.withheld.as_ref().filter(|_| self.word(row) == Word::NeedsAuth) {
+        match row.withheld.as_ref().filter(|_| self.display_status(row) == DisplayStatus::NeedsAuth) {
             Some(withheld) => Some(format!("{summary} {withheld}")),
             None => Some(summary),
         }
@@ -167,7 +171,7 @@ impl Snapshot {
 
     /// What the user can do about it.
     pub fn advice(&self, row: &ServerRow) -> Option<String> {
-        if let Standing::Wanting(names) = &row.standing {
+        if let Eligibility::MissingVariables(names) = &row.eligibility {
             let (id, name) = (&row.id, names.first()?);
             return Some(format!("Run `plugdeck secret set {id} {name}`, or name it in the server's `passEnv`."));
         }
@@ -193,7 +197,10 @@ impl Snapshot {
                 .map_or(Lookup::Found(item), |why| Lookup::Unavailable(format!("{name} is left out: {why}")));
         }
         let holders = self.possible_owners(name).filter_map(|row| self.outline.server(row.id.as_str()));
-        match holders.max_by_key(|row| row.id.as_str().len()).filter(|row| self.word(row) != Word::Connected) {
+        match holders
+            .max_by_key(|row| row.id.as_str().len())
+            .filter(|row| self.display_status(row) != DisplayStatus::Connected)
+        {
             Some(row) => Lookup::Unavailable(self.why_unavailable(row)),
             None => Lookup::Unknown(text::unknown_name(
                 "tool",
@@ -206,7 +213,7 @@ impl Snapshot {
     /// "`id` is failed: …", for a request that the server cannot take.
     pub fn why_unavailable(&self, row: &ServerRow) -> String {
         let reason = self.reason(row).map(|reason| format!(" {reason}")).unwrap_or_default();
-        format!("the server `{}` is not connected ({}).{reason}", row.id, self.word(row))
+        format!("the server `{}` is not connected ({}).{reason}", row.id, self.display_status(row))
     }
 }
 

@@ -16,7 +16,7 @@ pub enum Status {
     },
     Connected {
         since: Timestamp,
-        hello: Arc<Hello>,
+        server_info: Arc<ServerInfo>,
         /// It does not answer probes while it works on a call.
         is_busy: bool,
         /// Counts changes of its prompts and resources.
@@ -51,7 +51,7 @@ impl std::fmt::Display for Retry {
 
 /// What the user has asked of a server in this run. It is kept apart from enabled, which is on disk.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Wish {
+pub enum DesiredState {
     Connected,
     Disconnected,
 }
@@ -70,8 +70,8 @@ impl Status {
         if let Self::Connecting { retry: Some(retry), .. } = self { Some(&retry.failure) } else { self.failure() }
     }
 
-    pub fn hello(&self) -> Option<&Hello> {
-        if let Self::Connected { hello, .. } = self { Some(hello) } else { None }
+    pub fn server_info(&self) -> Option<&ServerInfo> {
+        if let Self::Connected { server_info, .. } = self { Some(server_info) } else { None }
     }
 
     pub fn is_connecting(&self) -> bool {
@@ -81,7 +81,7 @@ impl Status {
 
 /// What a server says of itself in the handshake.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Hello {
+pub struct ServerInfo {
     pub protocol: String,
     pub pid: Option<u32>,
     /// Its own name and version.

@@ -8,13 +8,13 @@ use serde::{Deserialize, Serialize};
 pub struct Workspace {
     #[serde(serialize_with = "crate::base::diagnostic::lossy_path")]
     pub root: PathBuf,
-    pub origin: Origin,
+    pub origin: WorkspaceOrigin,
     /// Vellum uses it, however it was found: a plugin must have one format, whoever asks.
     pub is_vellums: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Origin {
+pub enum WorkspaceOrigin {
     /// `--workspace` or `PLUGDECK_WORKSPACE`.
     Named,
     Vellum,

@@ -8,9 +8,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::model::credentials::{Binding, Owner};
+use crate::model::credentials::{Binding, ServerIdentity};
 use crate::model::outline::{Outline, ServerRow};
-use crate::model::server::{ServerId, Spec, Tuning};
+use crate::model::server::{ServerId, ServerSpec, Tuning};
 
 pub use planner::plan;
 
@@ -37,8 +37,8 @@ pub struct Target {
 /// All that a running server depends on: when it changes, the server restarts.
 #[derive(Clone, PartialEq)]
 pub struct Launch {
-    pub spec: Spec,
-    pub owner: Owner,
+    pub spec: ServerSpec,
+    pub owner: ServerIdentity,
     /// The revision of its stored credentials, if it has any.
     pub credentials: Option<u32>,
     /// The values of `passEnv`.

@@ -7,15 +7,15 @@ use super::{Launch, Plan, Target};
 use crate::base::diagnostic::{Code, Diagnostic};
 use crate::base::host::Host;
 use crate::base::text;
-use crate::model::credentials::{Index, Owner};
-use crate::model::outline::{Outline, PluginRow, ServerRow, Standing};
-use crate::model::plugin::{About, State};
-use crate::model::server::{Risk, ServerId, Spec, Tuning};
-use crate::model::workspace::Origin;
-use crate::sources::formats::entry::Entry;
+use crate::model::credentials::{CredentialIndex, ServerIdentity};
+use crate::model::outline::{Eligibility, Outline, PluginRow, ServerRow};
+use crate::model::plugin::{PluginInfo, PluginState};
+use crate::model::server::{Risk, ServerId, ServerSpec, Tuning};
+use crate::model::workspace::WorkspaceOrigin;
+use crate::sources::formats::entry::ServerEntry;
 use crate::sources::workspace::{Installed, Inventory, config, settings};
 
-pub fn plan(inventory: &Inventory, credentials: &Index, host: &Host) -> Plan {
+pub fn plan(inventory: &Inventory, credentials: &CredentialIndex, host: &Host) -> Plan {
     let mut planner = Planner {
         inventory,
         credentials,
@@ -32,7 +32,10 @@ pub fn plan(inventory: &Inventory, credentials: &Index, host: &Host) -> Plan {
     planner.warn_of_misspelt_ids();
     let outline = Outline {
         workspace: inventory.workspace.clone(),
-        connect_on_start: inventory.settings.connect_on_start.unwrap_or(inventory.workspace.origin != Origin::Vellum),
+        connect_on_start: inventory
+            .settings
+            .connect_on_start
+            .unwrap_or(inventory.workspace.origin != WorkspaceOrigin::Vellum),
         global_max_tools: inventory.config.global_max_tools,
         plugins,
         servers: planner.servers,
@@ -47,12 +50,12 @@ fn holders(inventory: &Inventory) -> BTreeMap<ServerId, Option<&str>> {
     let mut holders: BTreeMap<_, Option<&str>> = own.collect();
     let mut oldest_first: Vec<&Installed> = inventory.plugins.iter().collect();
     oldest_first.sort_by_cached_key(|&Installed { plugin, folder_created, .. }| {
-        let recorded = inventory.records.plugins.get(&plugin.about.name).map(|record| record.installed_at);
-        (plugin.installed_at.or(recorded).or(*folder_created).unwrap_or(jiff::Timestamp::MAX), &plugin.about.name)
+        let recorded = inventory.records.plugins.get(&plugin.info.name).map(|record| record.installed_at);
+        (plugin.installed_at.or(recorded).or(*folder_created).unwrap_or(jiff::Timestamp::MAX), &plugin.info.name)
     });
-    for Installed { plugin, .. } in oldest_first.into_iter().filter(|it| it.plugin.about.state == State::Enabled) {
+    for Installed { plugin, .. } in oldest_first.into_iter().filter(|it| it.plugin.info.state == PluginState::Enabled) {
         for entry in plugin.entries.iter().filter(|entry| entry.spec.is_ok()) {
-            holders.entry(ServerId::of_plugin(&plugin.about.name, &entry.key)).or_insert(Some(&plugin.about.name));
+            holders.entry(ServerId::of_plugin(&plugin.info.name, &entry.key)).or_insert(Some(&plugin.info.name));
         }
     }
     holders
@@ -60,7 +63,7 @@ fn holders(inventory: &Inventory) -> BTreeMap<ServerId, Option<&str>> {
 
 struct Planner<'a> {
     inventory: &'a Inventory,
-    credentials: &'a Index,
+    credentials: &'a CredentialIndex,
     host: &'a Host,
     holders: BTreeMap<ServerId, Option<&'a str>>,
     servers: Vec<ServerRow>,
@@ -70,18 +73,18 @@ struct Planner<'a> {
 
 impl Planner<'_> {
     fn add_plugin(&mut self, installed: &Installed) -> PluginRow {
-        let (plugin, about) = (&installed.plugin, &installed.plugin.about);
+        let (plugin, info) = (&installed.plugin, &installed.plugin.info);
         let first = self.servers.len();
         self.diagnostics.extend(plugin.diagnostics.iter().cloned());
-        let mut entries: Vec<&Entry> = plugin.entries.iter().collect();
+        let mut entries: Vec<&ServerEntry> = plugin.entries.iter().collect();
         entries.sort_by(|a, b| a.key.cmp(&b.key));
         for entry in entries {
-            let id = ServerId::of_plugin(&about.name, &entry.key);
-            let set_aside = self.set_aside(about, &id, entry);
+            let id = ServerId::of_plugin(&info.name, &entry.key);
+            let set_aside = self.set_aside(info, &id, entry);
             self.add_server(id, Some(installed), entry, Tuning::with_risk(Risk::Low), set_aside);
         }
-        let record = self.inventory.records.plugins.get(&about.name).cloned();
-        PluginRow { about: about.clone(), record, servers: first..self.servers.len() }
+        let record = self.inventory.records.plugins.get(&info.name).cloned();
+        PluginRow { info: info.clone(), record, servers: first..self.servers.len() }
     }
 
     /// Settings outlast their plugin, so only those that nearly name a server are taken for a mistake.
@@ -111,11 +114,11 @@ impl Planner<'_> {
     }
 
     /// Why a plugin's entry, valid or not, is out of the running.
-    fn set_aside(&mut self, plugin: &About, id: &ServerId, entry: &Entry) -> Option<Standing> {
-        if plugin.state == State::Disabled {
-            return Some(Standing::PluginDisabled);
+    fn set_aside(&mut self, plugin: &PluginInfo, id: &ServerId, entry: &ServerEntry) -> Option<Eligibility> {
+        if plugin.state == PluginState::Disabled {
+            return Some(Eligibility::PluginDisabled);
         }
-        let (diagnostic, standing) = match self.holders.get(id).filter(|_| entry.spec.is_ok())? {
+        let (diagnostic, eligibility) = match self.holders.get(id).filter(|_| entry.spec.is_ok())? {
             Some(holder) if *holder == plugin.name => return None,
             Some(holder) => {
                 let message =
@@ -123,49 +126,49 @@ impl Planner<'_> {
                 let help = format!("rename the server or the plugin's folder, or disable `{holder}`");
                 let diagnostic = Diagnostic::error(Code::IdCollision, &entry.file, message, help);
                 let reason = diagnostic.explain();
-                (diagnostic, Standing::Skipped(reason))
+                (diagnostic, Eligibility::Skipped(reason))
             }
             None => {
                 let message = format!("the server `{id}` is overridden by the one of that id in {}", config::FILE);
                 let help = format!("to use the plugin's, run `plugdeck mcp remove {id}`");
-                (Diagnostic::warning(Code::Overridden, &entry.file, message, help), Standing::Overridden)
+                (Diagnostic::warning(Code::Overridden, &entry.file, message, help), Eligibility::Overridden)
             }
         };
         let (plugin, server) = (Some(plugin.name.clone()), Some(entry.key.clone()));
         self.diagnostics.push(Diagnostic { plugin, server, line: Some(entry.line), ..diagnostic });
-        Some(standing)
+        Some(eligibility)
     }
 
     fn add_server(
         &mut self,
         id: ServerId,
         installed: Option<&Installed>,
-        entry: &Entry,
+        entry: &ServerEntry,
         base: Tuning,
-        aside: Option<Standing>,
+        aside: Option<Eligibility>,
     ) {
         let adjustment = self.inventory.settings.servers.get(&id);
         let spec = entry.spec.as_ref();
         let tuning = self.inventory.settings.tuning(&id, base);
         let mut row = ServerRow {
             id,
-            plugin: installed.map(|installed| installed.plugin.about.name.clone()),
+            plugin: installed.map(|installed| installed.plugin.info.name.clone()),
             key: entry.key.clone(),
             transport: entry.transport,
-            standing: aside.or(spec.err().cloned().map(Standing::Invalid)).unwrap_or(Standing::Runnable),
+            eligibility: aside.or(spec.err().cloned().map(Eligibility::Invalid)).unwrap_or(Eligibility::Runnable),
             file: entry.file.clone(),
             line: entry.line,
-            endpoint: spec.ok().map(Spec::describe),
+            endpoint: spec.ok().map(ServerSpec::describe),
             setting_names: spec.iter().flat_map(|spec| spec.settings()).map(|(name, _)| name.clone()).collect(),
             tuning,
             credentials: None,
             withheld: None,
         };
         if let Ok(spec) = spec
-            && matches!(row.standing, Standing::Runnable | Standing::PluginDisabled)
+            && matches!(row.eligibility, Eligibility::Runnable | Eligibility::PluginDisabled)
         {
             let mut spec = spec.clone();
-            if let (Spec::Remote(remote), Some(adjustment)) = (&mut spec, adjustment) {
+            if let (ServerSpec::Remote(remote), Some(adjustment)) = (&mut spec, adjustment) {
                 remote.oauth.overlay(&adjustment.oauth);
             }
             self.add_target(&mut row, spec, entry.disabled, installed);
@@ -173,9 +176,9 @@ impl Planner<'_> {
         self.servers.push(row);
     }
 
-    fn add_target(&mut self, row: &mut ServerRow, spec: Spec, is_disabled: bool, installed: Option<&Installed>) {
+    fn add_target(&mut self, row: &mut ServerRow, spec: ServerSpec, is_disabled: bool, installed: Option<&Installed>) {
         let workspace = self.inventory.workspace.root.clone();
-        let owner = Owner { workspace, plugin: row.plugin.clone(), key: row.key.clone() };
+        let owner = ServerIdentity { workspace, plugin: row.plugin.clone(), key: row.key.clone() };
         row.credentials = self.credentials.of(&owner).find(|it| it.binding.endpoint == spec.endpoint_digest()).cloned();
         row.withheld = if row.credentials.is_none() { self.withheld(&owner, row, &spec) } else { None };
         let pass = |name: &String| Some((name.clone(), self.host.var(name)?.to_owned()));
@@ -184,12 +187,12 @@ impl Planner<'_> {
         let required = spec.required_variables().into_iter().map(str::to_owned);
         let wanted: Vec<String> =
             required.filter(|name| !passed.contains_key(name) && !stored.contains(name)).collect();
-        match row.standing {
+        match row.eligibility {
             // Its credentials can be managed meanwhile, unless another server has the id.
-            Standing::PluginDisabled if self.holders.contains_key(&row.id) => return,
-            Standing::PluginDisabled => {}
-            _ if is_disabled => row.standing = Standing::Disabled,
-            _ if !wanted.is_empty() => row.standing = Standing::Wanting(wanted),
+            Eligibility::PluginDisabled if self.holders.contains_key(&row.id) => return,
+            Eligibility::PluginDisabled => {}
+            _ if is_disabled => row.eligibility = Eligibility::Disabled,
+            _ if !wanted.is_empty() => row.eligibility = Eligibility::MissingVariables(wanted),
             _ => {}
         }
         let launch = Launch {
@@ -200,16 +203,16 @@ impl Planner<'_> {
             folder: installed.and_then(|installed| installed.folder_identity),
             liveness: row.tuning.liveness,
         };
-        let is_runnable = row.standing == Standing::Runnable;
+        let is_runnable = row.eligibility == Eligibility::Runnable;
         self.targets.insert(row.id.clone(), Arc::new(Target { launch, tuning: row.tuning.clone(), is_runnable }));
     }
 
-    fn withheld(&self, owner: &Owner, row: &ServerRow, spec: &Spec) -> Option<String> {
+    fn withheld(&self, owner: &ServerIdentity, row: &ServerRow, spec: &ServerSpec) -> Option<String> {
         if self.credentials.of(owner).next().is_some() {
-            let endpoint = if matches!(spec, Spec::Local(_)) { "command" } else { "URL" };
+            let endpoint = if matches!(spec, ServerSpec::Local(_)) { "command" } else { "URL" };
             return Some(format!("Its {endpoint} has changed since you gave it credentials, so it gets none of them."));
         }
-        let claims_this_id = |other: &&Owner| match &other.plugin {
+        let claims_this_id = |other: &&ServerIdentity| match &other.plugin {
             Some(plugin) => ServerId::of_plugin(plugin, &other.key) == row.id,
             None => other.key == row.id.as_str(),
         };

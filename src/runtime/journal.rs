@@ -7,7 +7,7 @@ use tokio::sync::watch;
 
 use crate::base::redact::Redactor;
 use crate::base::text;
-use crate::model::journal::{Entry, Feed, Source};
+use crate::model::journal::{EntryKind, Feed, JournalEntry};
 
 pub const MAX_LINE_BYTES: usize = 4096;
 const LAST_OUTPUT_LINES: usize = 6;
@@ -21,17 +21,17 @@ pub struct Journal {
 
 #[derive(Default)]
 struct Ring {
-    entries: Mutex<VecDeque<Entry>>,
+    entries: Mutex<VecDeque<JournalEntry>>,
     grown: watch::Sender<()>,
 }
 
 impl Journal {
     pub fn note(&self, text: &str) {
-        self.add(Source::Plugdeck, text);
+        self.add(EntryKind::Plugdeck, text);
     }
 
-    pub fn add(&self, source: Source, text: &str) {
-        let feed = if matches!(source, Source::Message(_)) { Feed::Traffic } else { Feed::Log };
+    pub fn add(&self, source: EntryKind, text: &str) {
+        let feed = if matches!(source, EntryKind::Message(_)) { Feed::Traffic } else { Feed::Log };
         // Colours go first, so that one in the middle of a secret cannot hide it from the redactor.
         let clipped = text::clip(text, 4 * MAX_LINE_BYTES);
         let text = self.redactor.apply_clipped(&text::line(&clipped), MAX_LINE_BYTES);
@@ -40,14 +40,14 @@ impl Journal {
         if entries.len() == feed.capacity() {
             entries.pop_front();
         }
-        entries.push_back(Entry { number, at: jiff::Timestamp::now(), source, text });
+        entries.push_back(JournalEntry { number, at: jiff::Timestamp::now(), source, text });
         let grown = &self.feeds[feed as usize].grown;
         if grown.receiver_count() > 0 {
             grown.send_replace(());
         }
     }
 
-    pub fn after(&self, feed: Feed, number: u64) -> Vec<Entry> {
+    pub fn after(&self, feed: Feed, number: u64) -> Vec<JournalEntry> {
         let entries = self.entries(feed);
         entries.range(entries.partition_point(|entry| entry.number <= number)..).cloned().collect()
     }
@@ -65,17 +65,17 @@ impl Journal {
     pub fn last_output(&self, mark: u64) -> Vec<String> {
         let entries = self.entries(Feed::Log);
         let newest_first = entries.iter().rev().take_while(|entry| entry.number > mark);
-        let own: Vec<_> = newest_first.filter(|entry| entry.source != Source::Plugdeck).take(40).collect();
+        let own: Vec<_> = newest_first.filter(|entry| entry.source != EntryKind::Plugdeck).take(40).collect();
         let mut shown: Vec<_> = own.iter().take(LAST_OUTPUT_LINES).collect();
         // Node prints its error above a long stack, where the last lines alone would miss it.
-        let names_error = |entry: &&&Entry| entry.text.contains("Error: ") || entry.text.contains("Error [");
+        let names_error = |entry: &&&JournalEntry| entry.text.contains("Error: ") || entry.text.contains("Error [");
         if !shown.iter().any(names_error) {
             shown.extend(own.iter().find(names_error));
         }
         shown.iter().rev().map(|entry| text::clip(&entry.text, LAST_OUTPUT_BYTES).into_owned()).collect()
     }
 
-    fn entries(&self, feed: Feed) -> MutexGuard<'_, VecDeque<Entry>> {
+    fn entries(&self, feed: Feed) -> MutexGuard<'_, VecDeque<JournalEntry>> {
         self.feeds[feed as usize].entries.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -15,13 +15,13 @@ use std::path::{Path, PathBuf};
 use crate::base::diagnostic::{Code, Diagnostic, Excerpt};
 use crate::base::text;
 
-pub use node::{Kind, Member, Node};
+pub use node::{Member, Node, NodeKind};
 pub use report::Report;
 
 pub const MAX_BYTES: u64 = 1024 * 1024;
 const EXCERPT_REACH: usize = 70;
 
-pub type Problem = Box<Diagnostic>;
+pub type ReadError = Box<Diagnostic>;
 
 /// The part of one of plugdeck's own files that every format version has.
 #[derive(serde::Deserialize)]
@@ -30,14 +30,14 @@ pub struct Versioned {
 }
 
 pub struct Document {
-    pub source: Source,
+    pub source: SourceText,
     pub root: Node,
     /// Keys that a later one of the same name replaced, with their offsets.
     repeated: Vec<(String, usize)>,
 }
 
 /// A file's text, able to say where an offset lies.
-pub struct Source {
+pub struct SourceText {
     pub path: PathBuf,
     pub text: String,
     line_starts: OnceCell<Vec<usize>>,
@@ -45,12 +45,12 @@ pub struct Source {
 }
 
 impl Document {
-    pub fn read(path: &Path) -> Result<Self, Problem> {
+    pub fn read(path: &Path) -> Result<Self, ReadError> {
         Self::parse(path, read_text(path, MAX_BYTES)?)
     }
 
-    pub fn parse(path: &Path, text: String) -> Result<Self, Problem> {
-        let source = Source { path: path.to_owned(), text, line_starts: OnceCell::new(), masked: OnceCell::new() };
+    pub fn parse(path: &Path, text: String) -> Result<Self, ReadError> {
+        let source = SourceText { path: path.to_owned(), text, line_starts: OnceCell::new(), masked: OnceCell::new() };
         // serde_json decides what is JSON. The second parser is laxer, but keeps positions and bounds the nesting.
         let is_json = serde_json::from_str::<serde::de::IgnoredAny>(&source.text).is_ok();
         let tree = is_json.then(|| jsonc_parser::parse_to_ast(&source.text, &Default::default(), &Default::default()));
@@ -79,7 +79,7 @@ impl Document {
     }
 }
 
-impl Source {
+impl SourceText {
     fn line_starts(&self) -> &[usize] {
         self.line_starts.get_or_init(|| {
             std::iter::once(0).chain(memchr::memchr_iter(b'\n', self.text.as_bytes()).map(|at| at + 1)).collect()
@@ -142,7 +142,7 @@ impl Source {
 }
 
 /// A regular file of at most `limit` bytes, in UTF-8 or whatever its byte order mark says.
-pub fn read_text(path: &Path, limit: u64) -> Result<String, Problem> {
+pub fn read_text(path: &Path, limit: u64) -> Result<String, ReadError> {
     let problem = |code, message: &str, help: &str| Box::new(Diagnostic::error(code, path, message, help));
     let unreadable = |error: std::io::Error| {
         let message = format!("cannot read the file: {}", text::cause(&error));

@@ -7,10 +7,10 @@ use jsonc_parser::common::Ranged;
 
 pub struct Node {
     pub at: usize,
-    pub kind: Kind,
+    pub kind: NodeKind,
 }
 
-pub enum Kind {
+pub enum NodeKind {
     Null,
     Bool(bool),
     Number(f64),
@@ -31,12 +31,12 @@ impl Node {
     pub(super) fn from_syntax(value: Value<'_>, repeated: &mut Vec<(String, usize)>) -> Self {
         let at = value.start();
         let kind = match value {
-            Value::NullKeyword(_) => Kind::Null,
-            Value::BooleanLit(literal) => Kind::Bool(literal.value),
-            Value::NumberLit(literal) => Kind::Number(literal.value.parse().unwrap_or(f64::NAN)),
-            Value::StringLit(literal) => Kind::String(literal.value.into_owned()),
+            Value::NullKeyword(_) => NodeKind::Null,
+            Value::BooleanLit(literal) => NodeKind::Bool(literal.value),
+            Value::NumberLit(literal) => NodeKind::Number(literal.value.parse().unwrap_or(f64::NAN)),
+            Value::StringLit(literal) => NodeKind::String(literal.value.into_owned()),
             Value::Array(array) => {
-                Kind::Array(array.elements.into_iter().map(|item| Self::from_syntax(item, repeated)).collect())
+                NodeKind::Array(array.elements.into_iter().map(|item| Self::from_syntax(item, repeated)).collect())
             }
             Value::Object(object) => {
                 let mut seen = HashSet::new();
@@ -50,7 +50,7 @@ impl Node {
                         repeated.push((key, at));
                     }
                 }
-                Kind::Object(members)
+                NodeKind::Object(members)
             }
         };
         Self { at, kind }
@@ -59,7 +59,7 @@ impl Node {
     /// An object's members; nothing for any other value.
     pub fn members(&self) -> &[Member] {
         match &self.kind {
-            Kind::Object(members) => members,
+            NodeKind::Object(members) => members,
             _ => &[],
         }
     }
@@ -67,7 +67,7 @@ impl Node {
     /// A list's items; nothing for any other value.
     pub fn items(&self) -> &[Node] {
         match &self.kind {
-            Kind::Array(items) => items,
+            NodeKind::Array(items) => items,
             _ => &[],
         }
     }
@@ -82,7 +82,7 @@ impl Node {
 
     pub fn as_str(&self) -> Option<&str> {
         match &self.kind {
-            Kind::String(text) => Some(text),
+            NodeKind::String(text) => Some(text),
             _ => None,
         }
     }
@@ -92,17 +92,17 @@ impl Node {
     }
 
     pub fn is_object(&self) -> bool {
-        matches!(self.kind, Kind::Object(_))
+        matches!(self.kind, NodeKind::Object(_))
     }
 
     pub fn describe(&self) -> &'static str {
         match self.kind {
-            Kind::Null => "null",
-            Kind::Bool(_) => "true or false",
-            Kind::Number(_) => "a number",
-            Kind::String(_) => "a string",
-            Kind::Array(_) => "a list",
-            Kind::Object(_) => "an object",
+            NodeKind::Null => "null",
+            NodeKind::Bool(_) => "true or false",
+            NodeKind::Number(_) => "a number",
+            NodeKind::String(_) => "a string",
+            NodeKind::Array(_) => "a list",
+            NodeKind::Object(_) => "an object",
         }
     }
 }

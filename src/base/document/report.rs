@@ -1,6 +1,6 @@
 //! Reads typed fields from a document, and collects a diagnostic for each that is wrong.
 
-use super::{Document, Kind, Member, Node};
+use super::{Document, Member, Node, NodeKind};
 use crate::base::diagnostic::{Code, Diagnostic, Severity};
 use crate::base::text;
 
@@ -83,7 +83,9 @@ impl<'a> Report<'a> {
 
     pub fn wrong_type<T>(&mut self, name: &str, node: &Node, expected: &str) -> Option<T> {
         let help = match node.kind {
-            Kind::Number(_) | Kind::Bool(_) if expected == "a string" => "put the value in double quotes".to_owned(),
+            NodeKind::Number(_) | NodeKind::Bool(_) if expected == "a string" => {
+                "put the value in double quotes".to_owned()
+            }
             _ => format!("write {expected} here"),
         };
         self.error(Code::WrongType, node.at, format!("{name} must be {expected}, not {}", node.describe()), help);
@@ -115,13 +117,13 @@ impl<'a> Report<'a> {
 
     pub fn boolean(&mut self, member: &Member) -> Option<bool> {
         match member.value.kind {
-            Kind::Bool(value) => Some(value),
+            NodeKind::Bool(value) => Some(value),
             _ => self.wrong_type(&quoted(member), &member.value, "true or false"),
         }
     }
 
     pub fn number(&mut self, member: &Member, range: std::ops::RangeInclusive<f64>) -> Option<f64> {
-        let Kind::Number(number) = member.value.kind else {
+        let NodeKind::Number(number) = member.value.kind else {
             return self.wrong_type(&quoted(member), &member.value, "a number");
         };
         if !range.contains(&number) {
@@ -156,7 +158,7 @@ impl<'a> Report<'a> {
 
     /// The strings of a list, each with its offset.
     pub fn strings<'n>(&mut self, member: &'n Member) -> Vec<(&'n str, usize)> {
-        if !matches!(member.value.kind, Kind::Array(_)) {
+        if !matches!(member.value.kind, NodeKind::Array(_)) {
             self.wrong_type::<()>(&quoted(member), &member.value, "a list of strings");
         }
         let items = member.value.items().iter();

@@ -33,7 +33,7 @@ const AFTER_TERMINATE: Duration = Duration::from_millis(1200);
 const AFTER_KILL: Duration = Duration::from_millis(300);
 
 /// A child and all that it has started. Dropping it kills them.
-pub struct Tree {
+pub struct ProcessTree {
     leader: Child,
     pub pid: u32,
     group: Group,
@@ -45,7 +45,7 @@ pub struct Pipes {
     pub stderr: ChildStderr,
 }
 
-impl Tree {
+impl ProcessTree {
     pub fn spawn(mut command: Command, reaper: &Arc<Reaper>) -> io::Result<(Self, Pipes)> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let (mut leader, group) = Group::spawn(&mut command, reaper)?;

@@ -12,18 +12,18 @@ use rustix::process as os;
 use rustix::process::{Pid, Resource, Rlimit, Signal};
 use tokio::process::{Child, Command};
 
-use super::watchdog::{self, Notice};
+use super::watchdog::{self, Registration};
 
 /// Knows every live group, and keeps a watchdog process told of them.
 pub struct Reaper {
     executable: PathBuf,
     /// What plugdeck started with, and hands on: some programs misbehave under a huge limit.
     file_limit: OnceLock<Rlimit>,
-    state: Mutex<State>,
+    state: Mutex<ReaperState>,
 }
 
 #[derive(Default)]
-struct State {
+struct ReaperState {
     watchdog: Option<(std::process::Child, Arc<PipeWriter>)>,
     held_for_watchdog: Option<File>,
     groups: HashMap<u32, Pid>,
@@ -58,7 +58,7 @@ impl Reaper {
         state.held_for_watchdog = None;
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, ReaperState> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -101,7 +101,7 @@ impl Reaper {
             .process_group(0)
             .spawn()?;
         for (ticket, leader) in &state.groups {
-            (&writer).write_all(&Notice { ticket: *ticket, leader: Some(*leader) }.to_bytes())?;
+            (&writer).write_all(&Registration { ticket: *ticket, leader: Some(*leader) }.to_bytes())?;
         }
         Ok((ticket, state.watchdog.insert((process, Arc::new(writer))).1.clone()))
     }
@@ -111,12 +111,12 @@ impl Reaper {
         state.groups.remove(&ticket);
         if let Some((_, pipe)) = &state.watchdog {
             // A dead watchdog is replaced at the next launch.
-            let _ = pipe.as_ref().write_all(&Notice { ticket, leader: None }.to_bytes());
+            let _ = pipe.as_ref().write_all(&Registration { ticket, leader: None }.to_bytes());
         }
     }
 }
 
-impl State {
+impl ReaperState {
     fn dismiss_watchdog(&mut self) {
         if let Some((mut process, pipe)) = self.watchdog.take()
             && Arc::into_inner(pipe).is_some()
@@ -142,7 +142,7 @@ impl Group {
             // A new session has no terminal, so `/dev/tty` cannot be opened.
             let leader = os::setsid()?;
             // The child registers itself, which leaves no moment in which plugdeck's death would orphan it.
-            rustix::io::write(&watchdog, &Notice { ticket, leader: Some(leader) }.to_bytes())?;
+            rustix::io::write(&watchdog, &Registration { ticket, leader: Some(leader) }.to_bytes())?;
             Ok(os::setrlimit(Resource::Nofile, file_limit)?)
         };
         // SAFETY: between fork and exec only async-signal-safe calls may run. These are three bare system calls,

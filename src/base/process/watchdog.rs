@@ -14,12 +14,12 @@ pub const ARGUMENT: &str = "--watchdog";
 const GRACE: Duration = Duration::from_millis(500);
 
 /// A group's start, or with no leader its end. Tickets, unlike process ids, are not reused.
-pub struct Notice {
+pub struct Registration {
     pub ticket: u32,
     pub leader: Option<Pid>,
 }
 
-impl Notice {
+impl Registration {
     pub fn to_bytes(&self) -> [u8; 8] {
         (u64::from(self.ticket) << 32 | Pid::as_raw(self.leader) as u64).to_ne_bytes()
     }
@@ -35,9 +35,9 @@ pub fn run() {
     let mut leaders = HashMap::new();
     let (mut input, mut bytes) = (std::io::stdin().lock(), [0; 8]);
     while input.read_exact(&mut bytes).is_ok() {
-        match Notice::from_bytes(bytes) {
-            Notice { ticket, leader: Some(leader) } => leaders.insert(ticket, leader),
-            Notice { ticket, leader: None } => leaders.remove(&ticket),
+        match Registration::from_bytes(bytes) {
+            Registration { ticket, leader: Some(leader) } => leaders.insert(ticket, leader),
+            Registration { ticket, leader: None } => leaders.remove(&ticket),
         };
     }
     let mut groups: Vec<Pid> = leaders.into_values().flat_map(groups_under).collect();

@@ -11,10 +11,10 @@ use crate::engine::Command;
 use crate::model::call::Event;
 use crate::model::catalog::Catalog;
 use crate::model::outline::Outline;
-use crate::model::snapshot::Live;
+use crate::model::snapshot::LiveState;
 
 /// Raised whenever a frame's shape changes between two builds of one version.
-const PROTOCOL: u32 = 1;
+const PROTOCOL: u32 = 2;
 
 /// The owner's first line. Its shape never changes, so that any two versions can tell each other apart.
 #[derive(Serialize, Deserialize)]
@@ -36,7 +36,7 @@ pub enum ToGuest {
     Snapshot {
         outline: Option<Arc<Outline>>,
         catalog: Option<Arc<Catalog>>,
-        live: Live,
+        live: LiveState,
     },
     Event(u64, Event),
     Pong,
@@ -50,9 +50,9 @@ pub enum ToOwner {
     Ping,
 }
 
-pub struct Reader<R>(Lines<BufReader<R>>);
+pub struct FrameReader<R>(Lines<BufReader<R>>);
 
-impl<R: AsyncRead + Unpin> Reader<R> {
+impl<R: AsyncRead + Unpin> FrameReader<R> {
     pub fn new(stream: R) -> Self {
         Self(BufReader::new(stream).lines())
     }

@@ -10,33 +10,33 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::MissedTickBehavior;
 
-use super::frames::{self, Greeting, Reader, ToGuest, ToOwner};
-use super::socket::{GuestStream, Meeting};
-use crate::engine::Port;
+use super::frames::{self, FrameReader, Greeting, ToGuest, ToOwner};
+use super::socket::{GuestStream, SocketPaths};
+use crate::engine::EngineChannels;
 use crate::engine::exchange::{Responder, Sink};
-use crate::model::snapshot::{Live, Snapshot};
+use crate::model::snapshot::{LiveState, Snapshot};
 
 const PATIENCE: Duration = Duration::from_secs(5);
 
 /// A stopped owner keeps its socket open, so only its silence gives it away.
 #[derive(PartialEq)]
-enum Heard {
+enum OwnerLiveness {
     Lately,
     NotSincePing,
     Unresponsive,
 }
 
 pub struct Guest {
-    reader: Reader<ReadHalf<GuestStream>>,
+    reader: FrameReader<ReadHalf<GuestStream>>,
     writer: WriteHalf<GuestStream>,
 }
 
 impl Guest {
     /// `None` when nobody listens, or the owner leaves meanwhile.
-    pub async fn join(meeting: &Meeting) -> anyhow::Result<Option<(Self, Snapshot)>> {
-        let Some(stream) = meeting.connect().await? else { return Ok(None) };
+    pub async fn join(socket: &SocketPaths) -> anyhow::Result<Option<(Self, Snapshot)>> {
+        let Some(stream) = socket.connect().await? else { return Ok(None) };
         let (reader, writer) = tokio::io::split(stream);
-        let mut reader = Reader::new(reader);
+        let mut reader = FrameReader::new(reader);
         let greeting = tokio::time::timeout(PATIENCE, reader.next::<Greeting>()).await.map_err(|_| {
             anyhow!("the plugdeck that runs this workspace's servers does not answer; if it is suspended, resume it")
         })?;
@@ -57,7 +57,7 @@ impl Guest {
     }
 
     /// Runs until told to stop or until the owner goes. Exchanges that are open then fail; none is sent again.
-    pub async fn run(mut self, port: &mut Port) {
+    pub async fn run(mut self, channels: &mut EngineChannels) {
         let (outbox, mut queue) = mpsc::unbounded_channel();
         let mut tasks = JoinSet::new();
         tasks.spawn(async move {
@@ -67,18 +67,18 @@ impl Guest {
             None
         });
         let (mut open, mut number) = (HashMap::<u64, Sink>::new(), 0);
-        let mut told = port.handle.snapshot();
+        let mut told = channels.engine.snapshot();
         let mut checks = tokio::time::interval(liveness(&told));
         checks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        let mut owner = Heard::Lately;
+        let mut owner = OwnerLiveness::Lately;
         loop {
             tokio::select! {
                 biased;
-                () = port.handle.stop.cancelled() => return,
+                () = channels.engine.stop.cancelled() => return,
                 frame = self.reader.next() => {
                     let Some(frame) = frame else { return };
-                    if std::mem::replace(&mut owner, Heard::Lately) == Heard::Unresponsive {
-                        port.snapshots.send_replace(told.clone());
+                    if std::mem::replace(&mut owner, OwnerLiveness::Lately) == OwnerLiveness::Unresponsive {
+                        channels.snapshots.send_replace(told.clone());
                     }
                     match frame {
                         ToGuest::Pong => {}
@@ -91,21 +91,21 @@ impl Guest {
                             let outline = outline.unwrap_or_else(|| told.outline.clone());
                             let catalog = catalog.unwrap_or_else(|| told.catalog.clone());
                             told = Arc::new(Snapshot { outline, catalog, live });
-                            port.snapshots.send_replace(told.clone());
+                            channels.snapshots.send_replace(told.clone());
                         }
                     }
                 }
-                _ = checks.tick(), if owner != Heard::Unresponsive => {
-                    if owner == Heard::Lately {
-                        owner = Heard::NotSincePing;
+                _ = checks.tick(), if owner != OwnerLiveness::Unresponsive => {
+                    if owner == OwnerLiveness::Lately {
+                        owner = OwnerLiveness::NotSincePing;
                         let _ = outbox.send(ToOwner::Ping);
                     } else {
-                        owner = Heard::Unresponsive;
-                        let live = Live { is_stale: true, ..told.live.unconfirmed() };
-                        port.snapshots.send_replace(Arc::new(Snapshot { live, ..(*told).clone() }));
+                        owner = OwnerLiveness::Unresponsive;
+                        let live = LiveState { is_stale: true, ..told.live.unconfirmed() };
+                        channels.snapshots.send_replace(Arc::new(Snapshot { live, ..(*told).clone() }));
                     }
                 }
-                Some((command, responder)) = port.commands.recv() => {
+                Some((command, responder)) = channels.commands.recv() => {
                     number += 1;
                     open.insert(number, responder.events.clone());
                     let _ = outbox.send(ToOwner::Open(number, command));

@@ -14,101 +14,101 @@ use anyhow::bail;
 use tokio::time::{Instant, sleep};
 
 use self::guest::Guest;
-use self::socket::Seat;
-use super::owner::{Owner, Term};
-use super::{Command, Handle, Port};
-use crate::model::snapshot::{Live, Snapshot};
+use self::socket::SocketLock;
+use super::owner::{Owner, OwnerMode};
+use super::{Command, Engine, EngineChannels};
+use crate::model::snapshot::{LiveState, Snapshot};
 use crate::model::workspace::Workspace;
 use crate::runtime::Context;
 
-pub use socket::Meeting;
+pub use socket::SocketPaths;
 
 /// Longer than an owner takes to stop its servers and let go.
 const ELECTION_PATIENCE: Duration = Duration::from_secs(10);
 const ELECTION_PAUSE: Duration = Duration::from_millis(15);
 
 enum Role {
-    Owner(Box<Owner>, Seat),
+    Owner(Box<Owner>, SocketLock),
     Guest(Guest),
 }
 
-struct Member {
-    meeting: Meeting,
+struct Participant {
+    socket: SocketPaths,
     workspace: Workspace,
     context: Arc<Context>,
 }
 
-impl Handle {
+impl Engine {
     /// Owns the workspace's supervisor or attaches to it. `engages` says whether `auto` servers should connect.
     pub async fn shared(
         workspace: Workspace,
         context: Arc<Context>,
         engages: impl Fn(&Snapshot) -> bool,
     ) -> anyhow::Result<Self> {
-        let member = Member { meeting: Meeting::of(&workspace, &context.host), workspace, context };
-        let (mut role, mut first) = member.elect(&Live::default()).await?;
+        let member = Participant { socket: SocketPaths::of(&workspace, &context.host), workspace, context };
+        let (mut role, mut first) = member.elect(&LiveState::default()).await?;
         let engages = engages(&first);
         if let (Role::Owner(owner, _), true) = (&mut role, engages) {
             owner.engage();
             first = owner.snapshot();
         }
         let must_ask = engages && !first.live.is_engaged;
-        let port = Port::new(first);
-        let handle = port.handle.clone();
-        tokio::spawn(member.run(role, port));
+        let channels = EngineChannels::new(first);
+        let engine = channels.engine.clone();
+        tokio::spawn(member.run(role, channels));
         if must_ask {
-            handle.send(Command::Engage).await?;
+            engine.send(Command::Engage).await?;
         }
-        Ok(handle)
+        Ok(engine)
     }
 
     /// Attaches to the running supervisor, if there is one. It never takes over.
-    pub async fn attach(meeting: &Meeting) -> anyhow::Result<Option<Self>> {
-        let Some((guest, first)) = Guest::join(meeting).await? else { return Ok(None) };
-        let mut port = Port::new(first);
-        let handle = port.handle.clone();
-        tokio::spawn(async move { guest.run(&mut port).await });
-        Ok(Some(handle))
+    pub async fn attach(socket: &SocketPaths) -> anyhow::Result<Option<Self>> {
+        let Some((guest, first)) = Guest::join(socket).await? else { return Ok(None) };
+        let mut channels = EngineChannels::new(first);
+        let engine = channels.engine.clone();
+        tokio::spawn(async move { guest.run(&mut channels).await });
+        Ok(Some(engine))
     }
 }
 
-impl Member {
-    async fn elect(&self, inherited: &Live) -> anyhow::Result<(Role, Snapshot)> {
+impl Participant {
+    async fn elect(&self, inherited: &LiveState) -> anyhow::Result<(Role, Snapshot)> {
         let deadline = Instant::now() + ELECTION_PATIENCE;
         while Instant::now() < deadline {
-            if let Some(seat) = self.meeting.take_seat()? {
-                self.context.reaper.hold_until_reaped(seat.lock.try_clone()?);
-                let owner = Owner::new(self.workspace.clone(), self.context.clone(), Term::Lasting(inherited));
+            if let Some(socket_lock) = self.socket.try_lock()? {
+                self.context.reaper.hold_until_reaped(socket_lock.lock.try_clone()?);
+                let owner = Owner::new(self.workspace.clone(), self.context.clone(), OwnerMode::Lasting(inherited));
                 let first = owner.snapshot();
-                return Ok((Role::Owner(Box::new(owner), seat), first));
+                return Ok((Role::Owner(Box::new(owner), socket_lock), first));
             }
-            if let Some((guest, first)) = Guest::join(&self.meeting).await? {
+            if let Some((guest, first)) = Guest::join(&self.socket).await? {
                 return Ok((Role::Guest(guest), first));
             }
             sleep(ELECTION_PAUSE).await;
         }
-        bail!("another plugdeck holds {} but does not answer; quit it", self.meeting.lock_path().display())
+        bail!("another plugdeck holds {} but does not answer; quit it", self.socket.lock_path().display())
     }
 
-    async fn run(self, mut role: Role, mut port: Port) {
-        let stop = port.handle.stop.clone();
+    async fn run(self, mut role: Role, mut channels: EngineChannels) {
+        let stop = channels.engine.stop.clone();
         loop {
             match role {
-                Role::Owner(owner, Seat { listener, lock }) => {
-                    tokio::spawn(serve_guests::accept(listener, port.handle.clone()));
-                    owner.run(&mut port).await;
+                Role::Owner(owner, SocketLock { listener, lock }) => {
+                    tokio::spawn(serve_guests::accept(listener, channels.engine.clone()));
+                    owner.run(&mut channels).await;
                     self.context.reaper.finish();
-                    return self.meeting.leave_seat(lock);
+                    return self.socket.unlock(lock);
                 }
-                Role::Guest(guest) => guest.run(&mut port).await,
+                Role::Guest(guest) => guest.run(&mut channels).await,
             }
-            let orphaned = Arc::new(without_supervisor(&port.handle.snapshot()));
-            port.snapshots.send_replace(orphaned.clone());
+            let orphaned = Arc::new(without_supervisor(&channels.engine.snapshot()));
+            channels.snapshots.send_replace(orphaned.clone());
             match stop.run_until_cancelled(self.elect(&orphaned.live)).await {
                 None => return,
-                Some(Err(error)) => return drop(port.ending.send_replace(Some(format!("{error:#}")))),
+                Some(Err(error)) => return drop(channels.ending.send_replace(Some(format!("{error:#}")))),
                 Some(Ok((next, first))) => {
-                    port.snapshots.send_replace(Arc::new(first));
+                    channels.snapshots.send_replace(Arc::new(first));
                     role = next;
                 }
             }
@@ -118,6 +118,7 @@ impl Member {
 
 /// The owner's connections went with it, and its successor is about to make them again.
 fn without_supervisor(last: &Snapshot) -> Snapshot {
-    let live = Live { agents: Default::default(), supervisor_pid: None, is_stale: false, ..last.live.unconfirmed() };
+    let live =
+        LiveState { agents: Default::default(), supervisor_pid: None, is_stale: false, ..last.live.unconfirmed() };
     Snapshot { live, ..Snapshot::at_rest(last.outline.clone()) }
 }

@@ -8,36 +8,36 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::frames::{self, Greeting, Reader, ToGuest, ToOwner};
+use super::frames::{self, FrameReader, Greeting, ToGuest, ToOwner};
 use super::socket::Listener;
-use crate::engine::Handle;
+use crate::engine::Engine;
 use crate::model::snapshot::Snapshot;
 
 /// Ends, and sends every guest away, as soon as the engine is told to stop.
-pub async fn accept(mut listener: Listener, handle: Handle) {
-    let stop = handle.stop.clone();
+pub async fn accept(mut listener: Listener, engine: Engine) {
+    let stop = engine.stop.clone();
     while let Some(stream) = stop.run_until_cancelled(listener.accept()).await {
-        let handle = handle.clone();
+        let engine = engine.clone();
         tokio::spawn(async move {
             let (reader, writer) = tokio::io::split(stream);
             let (outbox, queue) = mpsc::channel(64);
-            handle.guests.fetch_add(1, Ordering::Relaxed);
+            engine.guests.fetch_add(1, Ordering::Relaxed);
             tokio::select! {
-                () = handle.stop.cancelled() => {}
-                () = take_commands(reader, &handle, outbox) => {}
-                _ = send_news(writer, &handle, queue) => {}
+                () = engine.stop.cancelled() => {}
+                () = take_commands(reader, &engine, outbox) => {}
+                _ = send_news(writer, &engine, queue) => {}
             }
-            handle.guests.fetch_sub(1, Ordering::Relaxed);
+            engine.guests.fetch_sub(1, Ordering::Relaxed);
         });
     }
 }
 
-async fn take_commands(reader: impl AsyncRead + Unpin, handle: &Handle, outbox: mpsc::Sender<ToGuest>) {
-    let (mut reader, mut open) = (Reader::new(reader), HashMap::new());
+async fn take_commands(reader: impl AsyncRead + Unpin, engine: &Engine, outbox: mpsc::Sender<ToGuest>) {
+    let (mut reader, mut open) = (FrameReader::new(reader), HashMap::new());
     while let Some(frame) = reader.next().await {
         match frame {
             ToOwner::Open(number, command) => {
-                let (mut exchange, outbox, closed) = (handle.open(command), outbox.clone(), CancellationToken::new());
+                let (mut exchange, outbox, closed) = (engine.open(command), outbox.clone(), CancellationToken::new());
                 open.insert(number, (exchange.answers.clone(), closed.clone().drop_guard()));
                 tokio::spawn(closed.run_until_cancelled_owned(async move {
                     loop {
@@ -62,11 +62,11 @@ async fn take_commands(reader: impl AsyncRead + Unpin, handle: &Handle, outbox: 
 
 async fn send_news(
     mut writer: impl AsyncWrite + Unpin,
-    handle: &Handle,
+    engine: &Engine,
     mut queue: mpsc::Receiver<ToGuest>,
 ) -> std::io::Result<()> {
     frames::write(&mut writer, &Greeting::own()).await?;
-    let mut snapshots = handle.snapshots.clone();
+    let mut snapshots = engine.snapshots.clone();
     snapshots.mark_changed();
     let mut sent: Option<Arc<Snapshot>> = None;
     loop {

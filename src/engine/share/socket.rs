@@ -16,18 +16,18 @@ use crate::model::workspace::Workspace;
 
 pub use system::{GuestStream, Listener};
 
-pub struct Meeting {
+pub struct SocketPaths {
     folder: PathBuf,
     name: String,
 }
 
 /// The right to run the workspace's servers.
-pub struct Seat {
+pub struct SocketLock {
     pub lock: File,
     pub listener: Listener,
 }
 
-impl Meeting {
+impl SocketPaths {
     pub fn of(workspace: &Workspace, host: &Host) -> Self {
         let folder = host.var_os("PLUGDECK_RUNTIME_DIR").map_or_else(|| system::usual_folder(host), PathBuf::from);
         Self { folder, name: sha256_hex(workspace.root.as_os_str().as_encoded_bytes())[..20].to_owned() }
@@ -38,7 +38,7 @@ impl Meeting {
     }
 
     /// `None` when another process has it.
-    pub(super) fn take_seat(&self) -> anyhow::Result<Option<Seat>> {
+    pub(super) fn try_lock(&self) -> anyhow::Result<Option<SocketLock>> {
         disk::create_folder(&self.folder, Access::OwnerOnly)?;
         system::check_private(&self.folder)?;
         let path = self.lock_path();
@@ -48,11 +48,11 @@ impl Meeting {
             Err(TryLockError::Error(error)) => Err(disk::failed("lock", &path)(error)),
             // The last owner removed this file between our opening and locking it.
             Ok(()) if system::is_unlinked(&lock) => Ok(None),
-            Ok(()) => Ok(Some(Seat { listener: Listener::bind(&self.folder, &self.name)?, lock })),
+            Ok(()) => Ok(Some(SocketLock { listener: Listener::bind(&self.folder, &self.name)?, lock })),
         }
     }
 
-    pub(super) fn leave_seat(&self, lock: File) {
+    pub(super) fn unlock(&self, lock: File) {
         system::tidy(&self.folder, &self.name, &self.lock_path());
         drop(lock);
     }

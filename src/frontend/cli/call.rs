@@ -5,28 +5,28 @@ use std::path::Path;
 use anyhow::bail;
 use serde_json::{Map, Value, json};
 
-use super::{Run, Verdict, output, prompt, status, wrong_call};
+use super::{CommandResult, Invocation, output, prompt, status, wrong_call};
 use crate::base::document::Document;
-use crate::engine::{Command, Handle};
-use crate::frontend::args::{Consent, Format};
-use crate::model::call::{Event, Notice, Question, Request};
-use crate::model::catalog::{Item, reply, schema};
+use crate::engine::{Command, Engine};
+use crate::frontend::args::{Consent, OutputFormat};
+use crate::model::call::{CallNotification, CallRequest, Event, Question};
+use crate::model::catalog::{CatalogTool, reply, schema};
 use crate::model::protocol::MAX_MESSAGE_BYTES;
 use crate::model::server::{Risk, ServerId};
 use crate::model::snapshot::Lookup;
-use crate::model::status::{Status, Wish};
+use crate::model::status::{DesiredState, Status};
 
 pub async fn call(
-    run: &Run,
+    run: &Invocation,
     name: &str,
     arguments: Option<String>,
     is_unchecked: bool,
     consent: Consent,
-    format: Format,
-) -> Verdict {
+    format: OutputFormat,
+) -> CommandResult {
     let arguments = parse_arguments(arguments).await?;
-    let handle = run.any_engine().await?;
-    let item = find_tool(handle, name).await?;
+    let engine = run.any_engine().await?;
+    let item = find_tool(engine, name).await?;
     let faults = schema::check(&item.tool.definition()["inputSchema"], &arguments);
     if !faults.is_empty() && !is_unchecked {
         let messages: Vec<_> = faults.into_iter().map(|fault| fault.message).collect();
@@ -37,12 +37,14 @@ pub async fn call(
     {
         bail!("{name} was not run");
     }
-    let request = Request::new("tools/call", json!({ "name": item.tool.name, "arguments": arguments }));
-    let request = Request { client: fastrand::u64(..), agent: Some("plugdeck call".into()), ..request };
-    let mut exchange = handle.open(Command::Call { server: item.server, request, hides_secrets: !format.json });
+    let request = CallRequest::new("tools/call", json!({ "name": item.tool.name, "arguments": arguments }));
+    let request = CallRequest { client: fastrand::u64(..), agent: Some("plugdeck call".into()), ..request };
+    let mut exchange = engine.open(Command::Call { server: item.server, request, hides_secrets: !format.json });
     let result = loop {
         match exchange.next().await {
-            Event::Notice(Notice::Progress(progress)) => output::note(&reply::Progress::of(&progress).to_string()),
+            Event::Notice(CallNotification::Progress(progress)) => {
+                output::note(&reply::Progress::of(&progress).to_string())
+            }
             Event::Question(question) => exchange.answer(answer(question, consent).await),
             Event::Done(outcome) => break outcome?,
             _ => {}
@@ -79,15 +81,16 @@ async fn parse_arguments(given: Option<String>) -> anyhow::Result<Value> {
 }
 
 /// Connects the servers that could have the tool, unless the user has disconnected them.
-async fn find_tool(handle: &Handle, name: &str) -> anyhow::Result<Item> {
-    let now = handle.snapshot();
+async fn find_tool(engine: &Engine, name: &str) -> anyhow::Result<CatalogTool> {
+    let now = engine.snapshot();
     let owners: Vec<ServerId> =
         now.possible_owners(name).filter(|row| now.status(row).is_some()).map(|row| row.id.clone()).collect();
     let is_idle = |id: &&ServerId| {
-        now.live.statuses.get(id) == Some(&Status::Declared) && now.live.wishes.get(id) != Some(&Wish::Disconnected)
+        now.live.statuses.get(id) == Some(&Status::Declared)
+            && now.live.desired_states.get(id) != Some(&DesiredState::Disconnected)
     };
-    handle.send(Command::Connect(owners.iter().filter(is_idle).cloned().collect())).await?;
-    match status::settled(handle, &owners).await.look_up(name) {
+    engine.send(Command::Connect(owners.iter().filter(is_idle).cloned().collect())).await?;
+    match status::settled(engine, &owners).await.look_up(name) {
         Lookup::Found(item) => Ok(item.clone()),
         Lookup::Unavailable(why) => bail!(why),
         Lookup::Unknown(why) if !owners.is_empty() || why.ends_with('?') => Err(wrong_call(why)),

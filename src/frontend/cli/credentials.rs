@@ -8,12 +8,12 @@ use serde_json::json;
 use tokio::sync::mpsc;
 
 use super::output::{self, Table};
-use super::{Run, Verdict, find_server, prompt, wrong_call};
+use super::{CommandResult, Invocation, find_server, prompt, wrong_call};
 use crate::engine::sign_in;
-use crate::frontend::args::{Format, Secret, SecretName};
-use crate::model::credentials::Slot;
-use crate::model::outline::{ServerRow, Standing};
-use crate::model::server::Spec;
+use crate::frontend::args::{OutputFormat, SecretCommand, SecretName};
+use crate::model::credentials::SecretSlot;
+use crate::model::outline::{Eligibility, ServerRow};
+use crate::model::server::ServerSpec;
 use crate::model::snapshot::Snapshot;
 use crate::plan::{Plan, Target};
 
@@ -25,7 +25,7 @@ fn target<'a>(plan: &'a Plan, name: &str) -> anyhow::Result<(&'a ServerRow, Arc<
     Ok((row, target))
 }
 
-pub async fn login(run: &Run, name: &str, avoids_browser: bool, patience: Duration) -> Verdict {
+pub async fn login(run: &Invocation, name: &str, avoids_browser: bool, patience: Duration) -> CommandResult {
     let plan = run.plan()?;
     let (row, target) = target(&plan, name)?;
     let failed = || format!("cannot sign in to {}", row.id);
@@ -51,7 +51,7 @@ pub async fn login(run: &Run, name: &str, avoids_browser: bool, patience: Durati
     Ok(true)
 }
 
-pub async fn logout(run: &Run, name: &str) -> Verdict {
+pub async fn logout(run: &Invocation, name: &str) -> CommandResult {
     let plan = run.plan()?;
     let (row, target) = target(&plan, name)?;
     let was_signed_in = run.context.vault.sign_out(&target.launch.binding())?;
@@ -60,45 +60,47 @@ pub async fn logout(run: &Run, name: &str) -> Verdict {
     Ok(true)
 }
 
-pub async fn secret(run: &Run, command: Secret) -> Verdict {
+pub async fn secret(run: &Invocation, command: SecretCommand) -> CommandResult {
     // A plan carries on without a store that it cannot read, which here would pass for "nothing is stored".
     run.context.vault.index()?;
     let plan = run.plan()?;
     match command {
-        Secret::List { id, format } => return list(&plan, id, format),
-        Secret::Set(name) => set(run, &plan, name).await?,
-        Secret::Remove(name) => remove(run, &plan, name)?,
+        SecretCommand::List { id, format } => return list(&plan, id, format),
+        SecretCommand::Set(name) => set(run, &plan, name).await?,
+        SecretCommand::Remove(name) => remove(run, &plan, name)?,
     }
     run.apply(&plan.outline.workspace).await;
     Ok(true)
 }
 
-fn slot(name: &SecretName) -> Option<Slot> {
+fn slot(name: &SecretName) -> Option<SecretSlot> {
     match name.name.clone() {
-        _ if name.client_secret => Some(Slot::ClientSecret),
-        given if name.header => Some(Slot::Header(given.unwrap_or("Authorization".to_owned()))),
-        given => given.map(Slot::Variable),
+        _ if name.client_secret => Some(SecretSlot::ClientSecret),
+        given if name.header => Some(SecretSlot::Header(given.unwrap_or("Authorization".to_owned()))),
+        given => given.map(SecretSlot::Variable),
     }
 }
 
-async fn set(run: &Run, plan: &Plan, name: SecretName) -> anyhow::Result<()> {
+async fn set(run: &Invocation, plan: &Plan, name: SecretName) -> anyhow::Result<()> {
     let (row, target) = target(plan, &name.server.id)?;
-    let slot = match (slot(&name), &row.standing) {
+    let slot = match (slot(&name), &row.eligibility) {
         (Some(slot), _) => slot,
-        (None, Standing::Wanting(names)) if names.len() == 1 => Slot::Variable(names.concat()),
+        (None, Eligibility::MissingVariables(names)) if names.len() == 1 => SecretSlot::Variable(names.concat()),
         (None, _) => return Err(wrong_call("name the variable, or pass --header")),
     };
     match (&slot, &target.launch.spec) {
-        (Slot::Header(_) | Slot::ClientSecret, Spec::Local(_)) => {
+        (SecretSlot::Header(_) | SecretSlot::ClientSecret, ServerSpec::Local(_)) => {
             return Err(wrong_call(format!("{} is a local process, which takes only variables", row.id)));
         }
-        (Slot::Variable(name), spec @ Spec::Remote(_)) if !spec.uses_variable(name) => {
+        (SecretSlot::Variable(name), spec @ ServerSpec::Remote(_)) if !spec.uses_variable(name) => {
             return Err(wrong_call(format!(
                 "{} is remote, and its entry uses no such variable; --header gives it a header",
                 row.id
             )));
         }
-        (Slot::Variable(name), Spec::Local(local)) if local.reserved_env.iter().any(|(set, _)| set == name) => {
+        (SecretSlot::Variable(name), ServerSpec::Local(local))
+            if local.reserved_env.iter().any(|(set, _)| set == name) =>
+        {
             return Err(wrong_call(format!("plugdeck sets {name} itself")));
         }
         _ => slot.check("value").map_err(wrong_call)?,
@@ -113,9 +115,9 @@ async fn set(run: &Run, plan: &Plan, name: SecretName) -> anyhow::Result<()> {
     slot.check(&value).map_err(wrong_call)?;
     let (_, place) = run.context.vault.change(&target.launch.binding(), |secrets| slot.put(secrets, Some(value)))?;
     output::say(&format!("stored the {slot} for {} in {}", row.id, place.describe()));
-    if let Standing::Wanting(names) = &row.standing {
+    if let Eligibility::MissingVariables(names) = &row.eligibility {
         let missing: Vec<&str> =
-            names.iter().filter(|name| slot != Slot::Variable(name.to_string())).map(String::as_str).collect();
+            names.iter().filter(|name| slot != SecretSlot::Variable(name.to_string())).map(String::as_str).collect();
         if !missing.is_empty() {
             output::warn(&format!("{} still needs {}", row.id, missing.join(", ")));
         }
@@ -123,7 +125,7 @@ async fn set(run: &Run, plan: &Plan, name: SecretName) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn remove(run: &Run, plan: &Plan, name: SecretName) -> anyhow::Result<()> {
+fn remove(run: &Invocation, plan: &Plan, name: SecretName) -> anyhow::Result<()> {
     let (row, target) = target(plan, &name.server.id)?;
     let Some(slot) = slot(&name) else {
         let removed = run.context.vault.forget(|binding| binding.owner == target.launch.owner)?;
@@ -140,14 +142,14 @@ fn remove(run: &Run, plan: &Plan, name: SecretName) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn list(plan: &Plan, name: Option<String>, format: Format) -> Verdict {
+fn list(plan: &Plan, name: Option<String>, format: OutputFormat) -> CommandResult {
     let rows = match &name {
         Some(name) => vec![find_server(&plan.outline, name)?],
         None => plan.outline.servers.iter().collect(),
     };
     let stored = rows.iter().filter_map(|row| Some((&row.id, row.credentials.as_ref()?)));
     if format.json {
-        let entry = |(id, it): (_, &crate::model::credentials::Listing)| {
+        let entry = |(id, it): (_, &crate::model::credentials::CredentialSummary)| {
             json!({
                 "server": id, "variables": it.variables, "headers": it.headers, "clientSecret": it.client_secret,
                 "signedIn": it.signed_in, "store": it.place,

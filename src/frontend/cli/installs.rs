@@ -5,15 +5,15 @@ use std::sync::Arc;
 use anyhow::bail;
 
 use super::output::{self, Table};
-use super::{Run, Verdict, prompt, require_plugin, wrong_call};
+use super::{CommandResult, Invocation, prompt, require_plugin, wrong_call};
 use crate::base::text;
-use crate::frontend::args::{Consent, Place};
+use crate::frontend::args::{Consent, SourceArgs};
 use crate::model::outline::Outline;
-use crate::sources::install::source::{self, Choices};
+use crate::sources::install::source::{self, SourceOptions};
 use crate::sources::install::{Installer, Proposal, Update};
 use crate::sources::workspace::records::Records;
 
-pub fn installer(run: &Run) -> anyhow::Result<Installer> {
+pub fn installer(run: &Invocation) -> anyhow::Result<Installer> {
     // git's percentages would fill a script's log.
     let progress = Arc::new(|line: &str| {
         if !line.contains("% (") {
@@ -30,9 +30,16 @@ fn show(proposal: &Proposal) {
     output::say(&table.render());
 }
 
-pub async fn install(run: &Run, typed: &str, place: Place, links: bool, disables: bool, consent: Consent) -> Verdict {
+pub async fn install(
+    run: &Invocation,
+    typed: &str,
+    place: SourceArgs,
+    links: bool,
+    disables: bool,
+    consent: Consent,
+) -> CommandResult {
     let installer = installer(run)?;
-    let choices = Choices { reference: place.reference, subfolder: place.path, links };
+    let choices = SourceOptions { reference: place.reference, subfolder: place.path, links };
     let wanted = source::parse(typed, &choices, &run.context.host).map_err(wrong_call)?;
     let proposal = installer.propose_install(wanted, place.name, &run.plan()?.outline).await?;
     show(&proposal);
@@ -46,14 +53,20 @@ pub async fn install(run: &Run, typed: &str, place: Place, links: bool, disables
     Ok(true)
 }
 
-pub async fn update(run: &Run, mut names: Vec<String>, only_checks: bool, forces: bool, consent: Consent) -> Verdict {
+pub async fn update(
+    run: &Invocation,
+    mut names: Vec<String>,
+    only_checks: bool,
+    forces: bool,
+    consent: Consent,
+) -> CommandResult {
     let installer = installer(run)?;
     // A scan carries on without records that it cannot read, which here would pass for "nothing to update".
     Records::read(&installer.workspace)?;
     let outline = run.plan()?.outline;
     names.iter().try_for_each(|name| require_plugin(&installer.workspace, name))?;
     if names.is_empty() {
-        names = outline.plugins.iter().filter(|it| it.record.is_some()).map(|it| it.about.name.clone()).collect();
+        names = outline.plugins.iter().filter(|it| it.record.is_some()).map(|it| it.info.name.clone()).collect();
     }
     if names.is_empty() {
         output::say("no plugin here was installed by plugdeck, so there is nothing to update");
@@ -105,7 +118,7 @@ async fn update_one(
     Ok(())
 }
 
-pub async fn rollback(run: &Run, name: &str) -> Verdict {
+pub async fn rollback(run: &Invocation, name: &str) -> CommandResult {
     let installer = installer(run)?;
     require_plugin(&installer.workspace, name)?;
     let proposal = installer.propose_rollback(name, &run.plan()?.outline).await?;
@@ -116,7 +129,7 @@ pub async fn rollback(run: &Run, name: &str) -> Verdict {
     Ok(true)
 }
 
-pub async fn remove(run: &Run, name: &str, purges: bool, consent: Consent) -> Verdict {
+pub async fn remove(run: &Invocation, name: &str, purges: bool, consent: Consent) -> CommandResult {
     let installer = installer(run)?;
     let workspace = &installer.workspace;
     if purges && installer.has_kept_data(name) {

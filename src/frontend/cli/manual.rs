@@ -7,10 +7,10 @@ use clap::CommandFactory;
 use clap_complete::env::Shells;
 use clap_mangen::Man;
 
-use super::Verdict;
+use super::CommandResult;
 use crate::frontend::args::Arguments;
 
-pub fn completions(shell: &str) -> Verdict {
+pub fn completions(shell: &str) -> CommandResult {
     let mut script = Vec::new();
     let shells = Shells::builtins();
     let shell = shells.completer(shell).context("that shell is not supported")?;
@@ -20,7 +20,7 @@ pub fn completions(shell: &str) -> Verdict {
 }
 
 /// One page, with a section for each command in place of a page for each.
-pub fn man_page() -> Verdict {
+pub fn man_page() -> CommandResult {
     let mut command = Arguments::command().disable_help_subcommand(true);
     command.build();
     let (main, mut page) = (Man::new(command.clone()), Vec::new());

@@ -4,13 +4,13 @@ use serde_json::json;
 
 use super::installs::installer;
 use super::output::{self, Table};
-use super::{Run, Verdict, wrong_call};
+use super::{CommandResult, Invocation, wrong_call};
 use crate::base::text;
-use crate::frontend::args::{Format, Marketplace};
+use crate::frontend::args::{MarketplaceCommand, OutputFormat};
 use crate::model::install::{self, Listing};
-use crate::sources::install::source::{self, Choices, Wanted};
+use crate::sources::install::source::{self, InstallTarget, SourceOptions};
 
-pub async fn manage(run: &Run, command: Marketplace) -> Verdict {
+pub async fn manage(run: &Invocation, command: MarketplaceCommand) -> CommandResult {
     let installer = installer(run)?;
     let known = installer.marketplaces()?;
     let require = |name: &String| match known.iter().any(|marketplace| marketplace.name == *name) {
@@ -18,17 +18,18 @@ pub async fn manage(run: &Run, command: Marketplace) -> Verdict {
         false => Err(wrong_call(text::unknown_name("marketplace", name, known.iter().map(|it| it.name.as_str())))),
     };
     match command {
-        Marketplace::Add { source, place } => {
-            let choices = Choices { reference: place.reference, subfolder: place.path, links: false };
-            let Wanted::Source(source) = source::parse(&source, &choices, &run.context.host).map_err(wrong_call)?
+        MarketplaceCommand::Add { source, place } => {
+            let choices = SourceOptions { reference: place.reference, subfolder: place.path, links: false };
+            let InstallTarget::Source(source) =
+                source::parse(&source, &choices, &run.context.host).map_err(wrong_call)?
             else {
                 return Err(wrong_call("a marketplace comes from a folder, a git URL or owner/repo"));
             };
             let (name, size) = installer.add_marketplace(source, place.name).await?;
             output::say(&format!("added the marketplace {name}, with {}", text::count(size, "plugin")));
         }
-        Marketplace::List(format) => list(&known, format)?,
-        Marketplace::Update { names } => {
+        MarketplaceCommand::List(format) => list(&known, format)?,
+        MarketplaceCommand::Update { names } => {
             names.iter().try_for_each(require)?;
             let mut is_well = true;
             for marketplace in known.iter().filter(|it| names.is_empty() || names.contains(&it.name)) {
@@ -42,7 +43,7 @@ pub async fn manage(run: &Run, command: Marketplace) -> Verdict {
             }
             return Ok(is_well);
         }
-        Marketplace::Remove { name } => {
+        MarketplaceCommand::Remove { name } => {
             require(&name)?;
             installer.remove_marketplace(name.clone()).await?;
             output::say(&format!("removed the marketplace {name}"));
@@ -51,7 +52,7 @@ pub async fn manage(run: &Run, command: Marketplace) -> Verdict {
     Ok(true)
 }
 
-fn list(known: &[install::Marketplace], format: Format) -> anyhow::Result<()> {
+fn list(known: &[install::Marketplace], format: OutputFormat) -> anyhow::Result<()> {
     if format.json {
         let entry = |it: &install::Marketplace| {
             let (plugins, error) =
@@ -75,7 +76,7 @@ fn list(known: &[install::Marketplace], format: Format) -> anyhow::Result<()> {
     Ok(())
 }
 
-pub fn search(run: &Run, query: &str, format: Format) -> Verdict {
+pub fn search(run: &Invocation, query: &str, format: OutputFormat) -> CommandResult {
     let (mut listings, faults) = installer(run)?.listings();
     faults.iter().for_each(|fault| output::warn(fault));
     let has_sources = !listings.is_empty();

@@ -19,15 +19,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use self::names::{find_server, find_servers, require_plugin};
-use crate::engine::{self, Handle, Meeting};
-use crate::frontend::args::{Command, Mcp};
+use crate::engine::{self, Engine, SocketPaths};
+use crate::frontend::args::{CliCommand, McpCommand};
 use crate::model::outline::Outline;
 use crate::model::workspace::Workspace;
 use crate::plan::Plan;
 use crate::runtime::Context;
 
 /// Whether what was asked about is well: exit code 0 or 1.
-pub type Verdict = anyhow::Result<bool>;
+pub type CommandResult = anyhow::Result<bool>;
 
 /// An error in how plugdeck was called: exit code 2.
 #[derive(Debug, thiserror::Error)]
@@ -39,14 +39,14 @@ pub fn wrong_call(why: impl std::fmt::Display) -> anyhow::Error {
 }
 
 /// One run of a command.
-pub struct Run {
+pub struct Invocation {
     pub context: Arc<Context>,
     pub workspace_flag: Option<PathBuf>,
     /// Shut down by the caller, however the command ends.
-    pub engine: OnceCell<Handle>,
+    pub engine: OnceCell<Engine>,
 }
 
-impl Run {
+impl Invocation {
     pub fn workspace(&self) -> anyhow::Result<Workspace> {
         let workspace = Workspace::locate(self.workspace_flag.as_deref(), &self.context.host).map_err(wrong_call)?;
         if let Err(error) = crate::sources::install::tidy(&workspace, &self.context.host) {
@@ -62,74 +62,74 @@ impl Run {
     }
 
     /// The running supervisor, brought up to date with the disk.
-    async fn running(&self, workspace: &Workspace) -> anyhow::Result<Option<&Handle>> {
+    async fn running(&self, workspace: &Workspace) -> anyhow::Result<Option<&Engine>> {
         if self.engine.get().is_none() {
-            let Some(handle) = Handle::attach(&Meeting::of(workspace, &self.context.host)).await? else {
+            let Some(engine) = Engine::attach(&SocketPaths::of(workspace, &self.context.host)).await? else {
                 return Ok(None);
             };
-            if handle.send(engine::Command::Rescan).await.is_err() {
+            if engine.send(engine::Command::Rescan).await.is_err() {
                 return Ok(None);
             }
-            let _ = self.engine.set(handle);
+            let _ = self.engine.set(engine);
         }
         Ok(self.engine.get())
     }
 
     /// The running supervisor, or else one of this command's own.
-    async fn any_engine(&self) -> anyhow::Result<&Handle> {
+    async fn any_engine(&self) -> anyhow::Result<&Engine> {
         let workspace = self.workspace()?;
-        let handle = match self.running(&workspace).await? {
-            Some(handle) => handle,
-            None => self.engine.get_or_init(|| Handle::private(workspace, self.context.clone(), None)),
+        let engine = match self.running(&workspace).await? {
+            Some(engine) => engine,
+            None => self.engine.get_or_init(|| Engine::private(workspace, self.context.clone(), None)),
         };
-        warn_of_settings(&handle.snapshot().outline);
-        Ok(handle)
+        warn_of_settings(&engine.snapshot().outline);
+        Ok(engine)
     }
 
     /// After a write: returns once a running supervisor has acted on it. Its watcher would, a moment later.
     async fn apply(&self, workspace: &Workspace) {
-        if let Ok(Some(handle)) = self.running(workspace).await {
-            handle.settle().await;
+        if let Ok(Some(engine)) = self.running(workspace).await {
+            engine.settle().await;
         }
     }
 
-    pub async fn command(&self, command: Command) -> Verdict {
+    pub async fn command(&self, command: CliCommand) -> CommandResult {
         match command {
-            Command::List(format) => status::list(self, format).await,
-            Command::Check { ids, timeout, format } => status::check(self, &ids, timeout, format).await,
-            Command::Tools(format) => status::tools(self, format).await,
-            Command::Enable(plugins) => switches::set_enabled(self, &plugins.names, true).await,
-            Command::Disable(plugins) => switches::set_enabled(self, &plugins.names, false).await,
-            Command::Mcp(Mcp::Add { id, url, sse, command }) => {
+            CliCommand::List(format) => status::list(self, format).await,
+            CliCommand::Check { ids, timeout, format } => status::check(self, &ids, timeout, format).await,
+            CliCommand::Tools(format) => status::tools(self, format).await,
+            CliCommand::Enable(plugins) => switches::set_enabled(self, &plugins.names, true).await,
+            CliCommand::Disable(plugins) => switches::set_enabled(self, &plugins.names, false).await,
+            CliCommand::Mcp(McpCommand::Add { id, url, sse, command }) => {
                 switches::add_server(self, &id, url, sse, command).await
             }
-            Command::Mcp(Mcp::Remove(server)) => switches::remove_server(self, &server.id).await,
-            Command::Validate { paths, strict, format } => validate::validate(self, paths, strict, format),
-            Command::Call { tool, arguments, unchecked, consent, format } => {
+            CliCommand::Mcp(McpCommand::Remove(server)) => switches::remove_server(self, &server.id).await,
+            CliCommand::Validate { paths, strict, format } => validate::validate(self, paths, strict, format),
+            CliCommand::Call { tool, arguments, unchecked, consent, format } => {
                 call::call(self, &tool, arguments, unchecked, consent, format).await
             }
-            Command::Install { source, place, link, disabled, consent } => {
+            CliCommand::Install { source, place, link, disabled, consent } => {
                 installs::install(self, &source, place, link, disabled, consent).await
             }
-            Command::Update { names, check, force, consent } => {
+            CliCommand::Update { names, check, force, consent } => {
                 installs::update(self, names, check, force, consent).await
             }
-            Command::Rollback { name, .. } => installs::rollback(self, &name).await,
-            Command::Remove { name, purge, consent } => installs::remove(self, &name, purge, consent).await,
-            Command::Marketplace(command) => marketplaces::manage(self, command).await,
-            Command::Search { text, format } => marketplaces::search(self, &text.join(" "), format),
-            Command::Login { server, no_browser, timeout } => {
+            CliCommand::Rollback { name, .. } => installs::rollback(self, &name).await,
+            CliCommand::Remove { name, purge, consent } => installs::remove(self, &name, purge, consent).await,
+            CliCommand::Marketplace(command) => marketplaces::manage(self, command).await,
+            CliCommand::Search { text, format } => marketplaces::search(self, &text.join(" "), format),
+            CliCommand::Login { server, no_browser, timeout } => {
                 credentials::login(self, &server.id, no_browser, timeout).await
             }
-            Command::Logout(server) => credentials::logout(self, &server.id).await,
-            Command::Secret(command) => credentials::secret(self, command).await,
-            Command::Connect(servers) => live::drive(self, &servers.ids, engine::Command::Connect).await,
-            Command::Disconnect(servers) => live::drive(self, &servers.ids, engine::Command::Disconnect).await,
-            Command::Restart(servers) => live::drive(self, &servers.ids, engine::Command::Restart).await,
-            Command::Logs { server, follow } => live::logs(self, &server.id, follow).await,
-            Command::Completions { shell } => manual::completions(&shell),
-            Command::Man => manual::man_page(),
-            Command::Demo | Command::DemoServer { .. } | Command::Serve { .. } => {
+            CliCommand::Logout(server) => credentials::logout(self, &server.id).await,
+            CliCommand::Secret(command) => credentials::secret(self, command).await,
+            CliCommand::Connect(servers) => live::drive(self, &servers.ids, engine::Command::Connect).await,
+            CliCommand::Disconnect(servers) => live::drive(self, &servers.ids, engine::Command::Disconnect).await,
+            CliCommand::Restart(servers) => live::drive(self, &servers.ids, engine::Command::Restart).await,
+            CliCommand::Logs { server, follow } => live::logs(self, &server.id, follow).await,
+            CliCommand::Completions { shell } => manual::completions(&shell),
+            CliCommand::Man => manual::man_page(),
+            CliCommand::Demo | CliCommand::DemoServer { .. } | CliCommand::Serve { .. } => {
                 Err(wrong_call("that is not a shell command"))
             }
         }

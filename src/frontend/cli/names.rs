@@ -43,10 +43,10 @@ pub fn find_server<'a>(outline: &'a Outline, name: &str) -> anyhow::Result<&'a S
     }
 }
 
-fn has_no_servers(outline: &Outline, PluginRow { about, .. }: &PluginRow) -> anyhow::Error {
-    let problems = outline.diagnostics.iter().filter(|problem| problem.plugin.as_ref() == Some(&about.name));
+fn has_no_servers(outline: &Outline, PluginRow { info, .. }: &PluginRow) -> anyhow::Error {
+    let problems = outline.diagnostics.iter().filter(|problem| problem.plugin.as_ref() == Some(&info.name));
     let why = problems
         .min_by_key(|problem| problem.severity)
-        .map(|problem| format!(": {}: {}; {}", problem.place(&about.path), problem.message, problem.help));
-    anyhow::anyhow!("the plugin `{}` has no servers{}", about.name, why.unwrap_or_default())
+        .map(|problem| format!(": {}: {}; {}", problem.place(&info.path), problem.message, problem.help));
+    anyhow::anyhow!("the plugin `{}` has no servers{}", info.name, why.unwrap_or_default())
 }

@@ -7,38 +7,38 @@ use serde::Serialize;
 use crate::base::diagnostic::Diagnostic;
 use crate::model::catalog;
 use crate::model::outline::ServerRow;
-use crate::model::plugin::{About, Format, State};
+use crate::model::plugin::{PluginFormat, PluginInfo, PluginState};
 use crate::model::server::{Risk, ServerId, Transport};
-use crate::model::snapshot::{Snapshot, Word};
+use crate::model::snapshot::{DisplayStatus, Snapshot};
 
 #[derive(Serialize)]
-pub struct Report<'a> {
+pub struct WorkspaceJson<'a> {
     workspace: Cow<'a, str>,
-    plugins: Vec<Plugin<'a>>,
-    servers: Vec<Server<'a>>,
+    plugins: Vec<PluginJson<'a>>,
+    servers: Vec<ServerJson<'a>>,
     diagnostics: &'a [Diagnostic],
     agents: Vec<&'a str>,
 }
 
 #[derive(Serialize)]
-pub struct Plugin<'a> {
+pub struct PluginJson<'a> {
     name: &'a str,
     version: Option<&'a str>,
     description: Option<&'a str>,
     path: Cow<'a, str>,
-    format: Option<Format>,
-    state: State,
+    format: Option<PluginFormat>,
+    state: PluginState,
     skills: Vec<&'a str>,
 }
 
 #[derive(Serialize)]
-struct Server<'a> {
+struct ServerJson<'a> {
     id: &'a ServerId,
     source: &'static str,
     plugin: Option<&'a str>,
     key: &'a str,
     transport: Option<Transport>,
-    status: Word,
+    status: DisplayStatus,
     reason: Option<String>,
     risk: Risk,
     protocol: Option<&'a str>,
@@ -46,47 +46,47 @@ struct Server<'a> {
     tools: Vec<&'a str>,
 }
 
-impl<'a> Report<'a> {
+impl<'a> WorkspaceJson<'a> {
     pub fn new(snapshot: &'a Snapshot, rows: impl IntoIterator<Item = &'a ServerRow>) -> Self {
         let outline = &snapshot.outline;
         Self {
             workspace: outline.workspace.root.to_string_lossy(),
-            plugins: outline.plugins.iter().map(|plugin| Plugin::new(&plugin.about)).collect(),
-            servers: rows.into_iter().map(|row| Server::new(snapshot, row)).collect(),
+            plugins: outline.plugins.iter().map(|plugin| PluginJson::new(&plugin.info)).collect(),
+            servers: rows.into_iter().map(|row| ServerJson::new(snapshot, row)).collect(),
             diagnostics: &outline.diagnostics,
             agents: snapshot.live.agents.values().map(|agent| agent.name.as_str()).collect(),
         }
     }
 }
 
-impl<'a> Plugin<'a> {
-    pub fn new(about: &'a About) -> Self {
+impl<'a> PluginJson<'a> {
+    pub fn new(info: &'a PluginInfo) -> Self {
         Self {
-            name: &about.name,
-            version: about.version.as_deref(),
-            description: about.description.as_deref(),
-            path: about.path.to_string_lossy(),
-            format: about.format,
-            state: about.state,
-            skills: about.skills.iter().map(|skill| skill.name.as_str()).collect(),
+            name: &info.name,
+            version: info.version.as_deref(),
+            description: info.description.as_deref(),
+            path: info.path.to_string_lossy(),
+            format: info.format,
+            state: info.state,
+            skills: info.skills.iter().map(|skill| skill.name.as_str()).collect(),
         }
     }
 }
 
-impl<'a> Server<'a> {
+impl<'a> ServerJson<'a> {
     fn new(snapshot: &'a Snapshot, row: &'a ServerRow) -> Self {
-        let hello = snapshot.status(row).and_then(|status| status.hello());
+        let server_info = snapshot.status(row).and_then(|status| status.server_info());
         Self {
             id: &row.id,
             source: if row.plugin.is_some() { "plugin" } else { "workspace" },
             plugin: row.plugin.as_deref(),
             key: &row.key,
             transport: row.transport,
-            status: snapshot.word(row),
+            status: snapshot.display_status(row),
             reason: snapshot.reason(row),
             risk: row.tuning.risk,
-            protocol: hello.map(|hello| hello.protocol.as_str()),
-            pid: hello.and_then(|hello| hello.pid),
+            protocol: server_info.map(|server_info| server_info.protocol.as_str()),
+            pid: server_info.and_then(|server_info| server_info.pid),
             tools: catalog::offered(snapshot.tools(row)).map(|item| item.name.as_str()).collect(),
         }
     }

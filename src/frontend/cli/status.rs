@@ -6,26 +6,26 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::output::{self, Table};
-use super::report::Report;
-use super::{Run, Verdict, find_servers};
+use super::report::WorkspaceJson;
+use super::{CommandResult, Invocation, find_servers};
 use crate::base::text;
-use crate::engine::{self, Command, Handle};
-use crate::frontend::args::Format;
+use crate::engine::{self, Command, Engine};
+use crate::frontend::args::OutputFormat;
 use crate::model::catalog;
-use crate::model::outline::{ServerRow, Standing};
+use crate::model::outline::{Eligibility, ServerRow};
 use crate::model::server::{ServerId, Start};
-use crate::model::snapshot::{Snapshot, Word};
+use crate::model::snapshot::{DisplayStatus, Snapshot};
 
-pub async fn list(run: &Run, format: Format) -> Verdict {
+pub async fn list(run: &Invocation, format: OutputFormat) -> CommandResult {
     let workspace = run.workspace()?;
     let running = run.running(&workspace).await.unwrap_or_else(|error| {
         output::warn(&format!("{error:#}. The statuses below are not live."));
         None
     });
     let at_rest = || Arc::new(Snapshot::at_rest(engine::plan_once(&workspace, &run.context.host).outline));
-    let snapshot = running.map_or_else(at_rest, Handle::snapshot);
+    let snapshot = running.map_or_else(at_rest, Engine::snapshot);
     if format.json {
-        output::json(&Report::new(&snapshot, snapshot.outline.contributed()))?;
+        output::json(&WorkspaceJson::new(&snapshot, snapshot.outline.contributed()))?;
     } else {
         output::say(&describe_workspace(&snapshot));
     }
@@ -42,13 +42,13 @@ fn describe_workspace(snapshot: &Snapshot) -> String {
         table.row(["NAME", "STATUS", "VIA", "DETAILS"]);
     }
     for plugin in &outline.plugins {
-        let about = &plugin.about;
-        let name = format!("{} {}", about.name, about.version.as_deref().unwrap_or_default());
-        let skills = Some(about.skills.len()).filter(|skills| *skills > 0).map(|skills| text::count(skills, "skill"));
+        let info = &plugin.info;
+        let name = format!("{} {}", info.name, info.version.as_deref().unwrap_or_default());
+        let skills = Some(info.skills.len()).filter(|skills| *skills > 0).map(|skills| text::count(skills, "skill"));
         table.row([
             &name,
-            about.state.word(),
-            &about.format.map(|it| it.to_string()).unwrap_or_default(),
+            info.state.word(),
+            &info.format.map(|it| it.to_string()).unwrap_or_default(),
             &skills.unwrap_or_default(),
         ]);
         outline.servers[plugin.servers.clone()].iter().for_each(|row| add_server(&mut table, snapshot, row, "  "));
@@ -73,9 +73,13 @@ fn describe_workspace(snapshot: &Snapshot) -> String {
 }
 
 fn add_server(table: &mut Table, snapshot: &Snapshot, row: &ServerRow, indent: &str) {
-    let details = match snapshot.status(row).and_then(|status| status.hello()) {
-        Some(hello) => {
-            format!("{}, MCP {}", text::count(catalog::offered(snapshot.tools(row)).count(), "tool"), hello.protocol)
+    let details = match snapshot.status(row).and_then(|status| status.server_info()) {
+        Some(server_info) => {
+            format!(
+                "{}, MCP {}",
+                text::count(catalog::offered(snapshot.tools(row)).count(), "tool"),
+                server_info.protocol
+            )
         }
         None if snapshot.needs_attention(row) && row.is_contributed() && !indent.is_empty() => {
             snapshot.summary(row).unwrap_or_default()
@@ -84,15 +88,15 @@ fn add_server(table: &mut Table, snapshot: &Snapshot, row: &ServerRow, indent: &
     };
     table.row([
         &format!("{indent}{}", row.id),
-        &snapshot.word(row).to_string(),
+        &snapshot.display_status(row).to_string(),
         row.transport.map_or("", |it| it.short()),
         &details,
     ]);
 }
 
 /// Waits until none of the servers is still connecting.
-pub async fn settled(handle: &Handle, ids: &[ServerId]) -> Arc<Snapshot> {
-    handle.snapshot_where(|now| !ids.iter().any(|id| now.is_connecting(id))).await
+pub async fn settled(engine: &Engine, ids: &[ServerId]) -> Arc<Snapshot> {
+    engine.snapshot_where(|now| !ids.iter().any(|id| now.is_connecting(id))).await
 }
 
 /// One line for each server, and under it the whole reason when it is not well.
@@ -100,27 +104,35 @@ pub fn describe_servers(snapshot: &Snapshot, rows: &[&ServerRow]) -> String {
     let mut table = Table::default();
     for row in rows {
         add_server(&mut table, snapshot, row, "");
-        let reason = snapshot.reason(row).filter(|_| snapshot.word(row) != Word::Declared).unwrap_or_default();
+        let reason = snapshot
+            .reason(row)
+            .filter(|_| snapshot.display_status(row) != DisplayStatus::Declared)
+            .unwrap_or_default();
         reason.lines().for_each(|line| table.row([&format!("  {line}")]));
     }
     table.render()
 }
 
-pub async fn check(run: &Run, names: &[String], timeout: Option<Duration>, format: Format) -> Verdict {
+pub async fn check(
+    run: &Invocation,
+    names: &[String],
+    timeout: Option<Duration>,
+    format: OutputFormat,
+) -> CommandResult {
     let workspace = run.workspace()?;
-    let handle = run.engine.get_or_init(|| Handle::private(workspace, run.context.clone(), timeout));
-    let outline = handle.snapshot().outline.clone();
-    let enabled = || outline.contributed().filter(|row| row.standing != Standing::Disabled).collect();
+    let engine = run.engine.get_or_init(|| Engine::private(workspace, run.context.clone(), timeout));
+    let outline = engine.snapshot().outline.clone();
+    let enabled = || outline.contributed().filter(|row| row.eligibility != Eligibility::Disabled).collect();
     let rows = if names.is_empty() { enabled() } else { find_servers(&outline, names)? };
     let ids: Vec<ServerId> =
-        rows.iter().filter(|row| row.standing == Standing::Runnable).map(|row| row.id.clone()).collect();
-    handle.send(Command::Connect(ids.clone())).await?;
-    let snapshot = settled(handle, &ids).await;
-    let connected = rows.iter().filter(|row| snapshot.word(row) == Word::Connected).count();
+        rows.iter().filter(|row| row.eligibility == Eligibility::Runnable).map(|row| row.id.clone()).collect();
+    engine.send(Command::Connect(ids.clone())).await?;
+    let snapshot = settled(engine, &ids).await;
+    let connected = rows.iter().filter(|row| snapshot.display_status(row) == DisplayStatus::Connected).count();
     let errors = outline.diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();
     if format.json {
         let shown = if names.is_empty() { outline.contributed().collect() } else { rows.clone() };
-        output::json(&Report::new(&snapshot, shown))?;
+        output::json(&WorkspaceJson::new(&snapshot, shown))?;
     } else {
         output::say(&format!(
             "{}{connected} of {} connected",
@@ -145,18 +157,19 @@ pub async fn check(run: &Run, names: &[String], timeout: Option<Duration>, forma
     Ok(connected == rows.len() && (!rows.is_empty() || errors == 0))
 }
 
-pub async fn tools(run: &Run, format: Format) -> Verdict {
-    let handle = run.any_engine().await?;
-    handle.send(Command::Engage).await?;
-    let ids: Vec<ServerId> = handle.snapshot().live.statuses.keys().cloned().collect();
-    let snapshot = settled(handle, &ids).await;
+pub async fn tools(run: &Invocation, format: OutputFormat) -> CommandResult {
+    let engine = run.any_engine().await?;
+    engine.send(Command::Engage).await?;
+    let ids: Vec<ServerId> = engine.snapshot().live.statuses.keys().cloned().collect();
+    let snapshot = settled(engine, &ids).await;
     for row in snapshot.outline.contributed() {
-        if snapshot.needs_attention(row) || (snapshot.word(row) == Word::Declared && row.tuning.start == Start::Manual)
+        if snapshot.needs_attention(row)
+            || (snapshot.display_status(row) == DisplayStatus::Declared && row.tuning.start == Start::Manual)
         {
             output::warn(&format!(
                 "{} is {}, so its tools are missing. {}",
                 row.id,
-                snapshot.word(row),
+                snapshot.display_status(row),
                 snapshot.summary(row).unwrap_or_default()
             ));
         }
@@ -168,7 +181,7 @@ pub async fn tools(run: &Run, format: Format) -> Verdict {
         .filter_map(|item| Some((&item.server, item.tool.name.as_str(), item.left_out?.to_string())));
     let hidden = left_out.chain(catalog.malformed.iter().map(|it| (&it.server, it.tool.as_str(), it.reason.clone())));
     if format.json {
-        let tool = |item: &catalog::Item| {
+        let tool = |item: &catalog::CatalogTool| {
             json!({
                 "name": item.name, "server": item.server, "tool": item.tool.name, "description": item.tool.description,
                 "risk": item.risk, "estimatedTokens": item.tool.estimated_tokens(),

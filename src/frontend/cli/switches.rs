@@ -4,11 +4,11 @@ use std::path::Path;
 
 use serde_json::json;
 
-use super::{Run, Verdict, output, require_plugin, wrong_call};
+use super::{CommandResult, Invocation, output, require_plugin, wrong_call};
 use crate::base::text;
 use crate::model::server::{Transport, address};
 
-pub async fn set_enabled(run: &Run, names: &[String], enabled: bool) -> Verdict {
+pub async fn set_enabled(run: &Invocation, names: &[String], enabled: bool) -> CommandResult {
     let workspace = run.workspace()?;
     for name in names {
         require_plugin(&workspace, name).map_err(|unknown| point_to_switch(run, name).unwrap_or(unknown))?;
@@ -30,7 +30,7 @@ pub async fn set_enabled(run: &Run, names: &[String], enabled: bool) -> Verdict 
 }
 
 /// Where the switch is, when `name` is a server's id.
-fn point_to_switch(run: &Run, name: &str) -> Option<anyhow::Error> {
+fn point_to_switch(run: &Invocation, name: &str) -> Option<anyhow::Error> {
     let switch = match &run.plan().ok()?.outline.server(name)?.plugin {
         Some(plugin) => format!("name its plugin, `{plugin}`"),
         None => "press space on it in the screen, or set its `enabled` in config.json".to_owned(),
@@ -38,7 +38,13 @@ fn point_to_switch(run: &Run, name: &str) -> Option<anyhow::Error> {
     Some(wrong_call(format!("no plugin is named `{name}`, which is a server; {switch}")))
 }
 
-pub async fn add_server(run: &Run, id: &str, url: Option<String>, is_sse: bool, command: Vec<String>) -> Verdict {
+pub async fn add_server(
+    run: &Invocation,
+    id: &str,
+    url: Option<String>,
+    is_sse: bool,
+    command: Vec<String>,
+) -> CommandResult {
     let workspace = run.workspace()?;
     if id.trim().is_empty() || id.contains(text::is_unprintable) {
         return Err(wrong_call("a server's id must be printable text"));
@@ -81,7 +87,7 @@ pub async fn add_server(run: &Run, id: &str, url: Option<String>, is_sse: bool, 
     Ok(true)
 }
 
-pub async fn remove_server(run: &Run, id: &str) -> Verdict {
+pub async fn remove_server(run: &Invocation, id: &str) -> CommandResult {
     let outline = run.plan()?.outline;
     let workspace = &outline.workspace;
     let own = || outline.servers.iter().filter(|row| row.plugin.is_none()).map(|row| row.id.as_str());

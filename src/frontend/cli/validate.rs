@@ -6,15 +6,15 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 use unicode_width::UnicodeWidthStr;
 
-use super::{Run, Verdict, output, report, wrong_call};
+use super::{CommandResult, Invocation, output, report, wrong_call};
 use crate::base::diagnostic::{Diagnostic, Severity};
 use crate::base::text;
-use crate::frontend::args::Format;
-use crate::model::plugin::State;
-use crate::model::workspace::{Origin, Workspace};
+use crate::frontend::args::OutputFormat;
+use crate::model::plugin::PluginState;
+use crate::model::workspace::{Workspace, WorkspaceOrigin};
 use crate::sources::formats::{self, Plugin};
 
-pub fn validate(run: &Run, mut paths: Vec<PathBuf>, is_strict: bool, format: Format) -> Verdict {
+pub fn validate(run: &Invocation, mut paths: Vec<PathBuf>, is_strict: bool, format: OutputFormat) -> CommandResult {
     let here = std::env::current_dir().unwrap_or_default();
     if paths.is_empty() && run.workspace_flag.is_none() && is_plugin(&here) {
         paths.push(here.clone());
@@ -36,14 +36,14 @@ pub fn validate(run: &Run, mut paths: Vec<PathBuf>, is_strict: bool, format: For
         plugins.extend(load_all(path, run)?);
     }
     // In a workspace a stray folder is only noted, but one that was named here is meant to be a plugin.
-    for plugin in plugins.iter_mut().filter(|plugin| plugin.about.state == State::Ignored && !paths.is_empty()) {
+    for plugin in plugins.iter_mut().filter(|plugin| plugin.info.state == PluginState::Ignored && !paths.is_empty()) {
         plugin.diagnostics.iter_mut().for_each(|diagnostic| diagnostic.severity = Severity::Error);
     }
     let diagnostics: Vec<&Diagnostic> =
         of_workspace.iter().chain(plugins.iter().flat_map(|plugin| &plugin.diagnostics)).collect();
     let errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();
     if format.json {
-        let plugins: Vec<_> = plugins.iter().map(|plugin| report::Plugin::new(&plugin.about)).collect();
+        let plugins: Vec<_> = plugins.iter().map(|plugin| report::PluginJson::new(&plugin.info)).collect();
         output::json(&json!({ "plugins": plugins, "diagnostics": diagnostics }))?;
     } else {
         let servers = plugins.iter().flat_map(|plugin| &plugin.entries).filter(|entry| entry.spec.is_ok()).count();
@@ -64,7 +64,7 @@ fn is_plugin(folder: &Path) -> bool {
 }
 
 /// The plugin at `path`, or those that it holds, directly or in `plugins/`.
-fn load_all(path: &Path, run: &Run) -> anyhow::Result<Vec<Plugin>> {
+fn load_all(path: &Path, run: &Invocation) -> anyhow::Result<Vec<Plugin>> {
     if !path.exists() {
         return Err(wrong_call(format!("{} does not exist", path.display())));
     }
@@ -86,7 +86,7 @@ fn load_all(path: &Path, run: &Run) -> anyhow::Result<Vec<Plugin>> {
     };
     let held = if is_plugin(&folder) { None } else { inside(&folder.join("plugins")).or_else(|| inside(&folder)) };
     // Not the user's own workspace, so that an author and their CI get the same result.
-    let workspace = Workspace::at(&run.context.host.data_dir, Origin::OwnDataFolder);
+    let workspace = Workspace::at(&run.context.host.data_dir, WorkspaceOrigin::OwnDataFolder);
     let load = |folder: &PathBuf| {
         formats::load(folder, workspace.placement(&folder.file_name().unwrap_or_default().to_string_lossy()))
     };

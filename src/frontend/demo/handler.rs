@@ -16,8 +16,8 @@ use super::toolboxes::Toolbox;
 
 pub struct Handler(Toolbox);
 
-type Context = RequestContext<RoleServer>;
-type Page = Option<PaginatedRequestParams>;
+type ServerContext = RequestContext<RoleServer>;
+type PageRequest = Option<PaginatedRequestParams>;
 
 impl Handler {
     pub fn new(toolbox: Toolbox) -> Self {
@@ -41,11 +41,15 @@ impl ServerHandler for Handler {
             .with_instructions(self.0.instructions)
     }
 
-    async fn list_tools(&self, _: Page, _: Context) -> Result<ListToolsResult, ErrorData> {
+    async fn list_tools(&self, _: PageRequest, _: ServerContext) -> Result<ListToolsResult, ErrorData> {
         typed(json!({ "tools": self.0.tools.iter().map(|tool| &tool.definition).collect::<Vec<_>>() }))
     }
 
-    async fn call_tool(&self, request: CallToolRequestParams, context: Context) -> Result<CallToolResponse, ErrorData> {
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: ServerContext,
+    ) -> Result<CallToolResponse, ErrorData> {
         let tool = self.0.tools.iter().find(|tool| tool.definition["name"] == *request.name);
         let tool = tool.ok_or_else(|| ErrorData::invalid_params("no such tool", None))?;
         let arguments = Value::Object(request.arguments.unwrap_or_default());
@@ -67,14 +71,14 @@ impl ServerHandler for Handler {
         typed::<CallToolResult>(result).map(Into::into)
     }
 
-    async fn list_resources(&self, _: Page, _: Context) -> Result<ListResourcesResult, ErrorData> {
+    async fn list_resources(&self, _: PageRequest, _: ServerContext) -> Result<ListResourcesResult, ErrorData> {
         typed(json!({ "resources": [{ "uri": "notes://all", "name": "All notes", "mimeType": "text/markdown" }] }))
     }
 
     async fn read_resource(
         &self,
         request: ReadResourceRequestParams,
-        _: Context,
+        _: ServerContext,
     ) -> Result<ReadResourceResponse, ErrorData> {
         let notes = self
             .0
@@ -86,7 +90,7 @@ impl ServerHandler for Handler {
         typed::<ReadResourceResult>(json!({ "contents": [{ "uri": request.uri, "text": notes }] })).map(Into::into)
     }
 
-    async fn list_prompts(&self, _: Page, _: Context) -> Result<ListPromptsResult, ErrorData> {
+    async fn list_prompts(&self, _: PageRequest, _: ServerContext) -> Result<ListPromptsResult, ErrorData> {
         let topic = json!({ "name": "topic", "description": "What the summary is about", "required": true });
         typed(json!({
             "prompts": [{
@@ -97,7 +101,11 @@ impl ServerHandler for Handler {
         }))
     }
 
-    async fn get_prompt(&self, request: GetPromptRequestParams, _: Context) -> Result<GetPromptResponse, ErrorData> {
+    async fn get_prompt(
+        &self,
+        request: GetPromptRequestParams,
+        _: ServerContext,
+    ) -> Result<GetPromptResponse, ErrorData> {
         let arguments = Value::Object(request.arguments.unwrap_or_default());
         let text = format!(
             "Search my notes for \"{}\", and sum them up in three lines.",

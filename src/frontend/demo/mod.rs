@@ -15,7 +15,7 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 
 use self::handler::Handler;
 use crate::base::host::Host;
-use crate::model::workspace::{Origin, Workspace};
+use crate::model::workspace::{Workspace, WorkspaceOrigin};
 
 static ASSETS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/assets/demo");
 /// Stands in the assets for the address at which the remote servers come to listen.
@@ -59,7 +59,7 @@ impl Demo {
         ];
         host.variables.extend(overrides.map(|(name, value)| (name.into(), value)));
         host.data_dir = folder.path().join("data");
-        Ok(Self { workspace: Workspace::at(&root, Origin::Demo), host, _folder: folder })
+        Ok(Self { workspace: Workspace::at(&root, WorkspaceOrigin::Demo), host, _folder: folder })
     }
 }
 

@@ -13,18 +13,18 @@ use crate::base::host::Host;
 pub struct Toolbox {
     pub name: &'static str,
     pub instructions: &'static str,
-    pub tools: Vec<Tool>,
+    pub tools: Vec<DemoTool>,
     /// A file that is also offered as a resource.
     pub notebook: Option<PathBuf>,
 }
 
-type Run = dyn Fn(&Value) -> anyhow::Result<Value> + Send + Sync;
+type ToolFn = dyn Fn(&Value) -> anyhow::Result<Value> + Send + Sync;
 
-pub struct Tool {
+pub struct DemoTool {
     pub definition: Value,
     /// It first waits for its argument `seconds`, and reports progress meanwhile.
     pub waits: bool,
-    pub run: Box<Run>,
+    pub run: Box<ToolFn>,
 }
 
 /// A read-only tool, whose properties without a default are required.
@@ -33,7 +33,7 @@ fn tool(
     description: &str,
     properties: Value,
     run: impl Fn(&Value) -> anyhow::Result<Value> + Send + Sync + 'static,
-) -> Tool {
+) -> DemoTool {
     let required: Vec<_> = properties
         .as_object()
         .into_iter()
@@ -48,10 +48,10 @@ fn tool(
         "inputSchema": schema,
         "annotations": { "readOnlyHint": true },
     });
-    Tool { definition, waits: false, run: Box::new(run) }
+    DemoTool { definition, waits: false, run: Box::new(run) }
 }
 
-fn writing(mut tool: Tool) -> Tool {
+fn writing(mut tool: DemoTool) -> DemoTool {
     tool.definition["annotations"]["readOnlyHint"] = false.into();
     tool
 }
@@ -179,7 +179,7 @@ pub fn clock() -> Toolbox {
             let (from, to): (Date, Date) = (text(arguments, "from")?.parse()?, text(arguments, "to")?.parse()?);
             Ok(json!({ "days": from.duration_until(to).as_secs() / 86_400 }))
         }),
-        Tool {
+        DemoTool {
             waits: true,
             ..tool("timer", "Wait, and report progress. Try esc while it runs.", seconds, |_| Ok("Time is up.".into()))
         },

@@ -14,7 +14,7 @@ use super::protocol::{self, Terms, notification};
 use super::{Gateway, lock};
 use crate::engine::Exchange;
 use crate::model::call::{Event, Question};
-use crate::model::offer::Offer;
+use crate::model::offer::ListKind;
 use crate::model::protocol::meta;
 
 /// Where the messages go that belong to a request but come before its response.
@@ -26,11 +26,11 @@ pub struct Client {
     pub number: u64,
     /// For what a legacy client is told unasked.
     unasked: Outlet,
-    state: Mutex<State>,
+    state: Mutex<ClientState>,
 }
 
 #[derive(Default)]
-struct State {
+struct ClientState {
     legacy: Option<Terms>,
     is_announced: bool,
     /// By the request's id; dropping one cancels it.
@@ -49,7 +49,7 @@ impl Client {
             gateway,
             number: fastrand::u64(..),
             unasked,
-            state: Mutex::new(State { is_announced, ..State::default() }),
+            state: Mutex::new(ClientState { is_announced, ..ClientState::default() }),
         })
     }
 
@@ -95,7 +95,7 @@ impl Client {
 
     /// Cancels everything that the client has running.
     pub fn close(&self) {
-        *lock(&self.state) = State::default();
+        *lock(&self.state) = ClientState::default();
     }
 
     async fn serve(&self, method: &str, mut message: Value, outlet: &Outlet) -> Result<Value, ErrorData> {
@@ -113,9 +113,9 @@ impl Client {
             ("server/discover", true) => protocol::discover_result(),
             ("subscriptions/listen", true) => self.listen(&message["id"], &params["notifications"], outlet).await,
             ("tools/list", _) => gateway.list_tools(terms.is_modern).await,
-            ("prompts/list", _) => gateway.list(Offer::Prompt).await,
-            ("resources/list", _) => gateway.list(Offer::Resource).await,
-            ("resources/templates/list", _) => gateway.list(Offer::Template).await,
+            ("prompts/list", _) => gateway.list(ListKind::Prompt).await,
+            ("resources/list", _) => gateway.list(ListKind::Resource).await,
+            ("resources/templates/list", _) => gateway.list(ListKind::Template).await,
             ("tools/call" | "prompts/get" | "resources/read" | "completion/complete", _) => {
                 Forwarding { client: self, terms: &terms, outlet, method }.run(params).await?
             }

@@ -11,8 +11,8 @@ use super::client::{Client, Outlet};
 use super::lock;
 use super::protocol::{Terms, notification};
 use crate::engine::{Command, Exchange};
-use crate::model::call::{CallError, Event, Notice, Question, Request};
-use crate::model::offer::Offer;
+use crate::model::call::{CallError, CallNotification, CallRequest, Event, Question};
+use crate::model::offer::ListKind;
 use crate::model::protocol::meta;
 use crate::model::server::ServerId;
 use crate::model::snapshot::{Lookup, Snapshot};
@@ -65,10 +65,10 @@ impl Forwarding<'_> {
     async fn route(&self, params: &mut Value) -> Result<Result<ServerId, String>, ErrorData> {
         let (offer, pointer) = match (self.method, params["ref"]["type"] == "ref/prompt") {
             ("tools/call", _) => return self.route_tool(params).await,
-            ("prompts/get", _) => (Offer::Prompt, "/name"),
-            ("resources/read", _) => (Offer::Resource, "/uri"),
-            (_, true) => (Offer::Prompt, "/ref/name"),
-            (_, false) => (Offer::Resource, "/ref/uri"),
+            ("prompts/get", _) => (ListKind::Prompt, "/name"),
+            ("resources/read", _) => (ListKind::Resource, "/uri"),
+            (_, true) => (ListKind::Prompt, "/ref/name"),
+            (_, false) => (ListKind::Resource, "/ref/uri"),
         };
         let missing = || ErrorData::invalid_params(format!("`{}` is missing", pointer[1..].replace('/', ".")), None);
         let named = params.pointer_mut(pointer).filter(|named| named.is_string()).ok_or_else(missing)?;
@@ -84,8 +84,8 @@ impl Forwarding<'_> {
         let is_known = |now: &Snapshot| {
             now.catalog.find(name).is_some() || !now.possible_owners(name).any(|row| now.is_connecting(&row.id))
         };
-        let snapshot = timeout(CONNECTING_PATIENCE, gateway.handle.snapshot_where(is_known)).await;
-        let snapshot = snapshot.unwrap_or_else(|_| gateway.handle.snapshot());
+        let snapshot = timeout(CONNECTING_PATIENCE, gateway.engine.snapshot_where(is_known)).await;
+        let snapshot = snapshot.unwrap_or_else(|_| gateway.engine.snapshot());
         match snapshot.look_up(name) {
             Lookup::Found(item) if item.risk > gateway.max_risk => {
                 Ok(Err(format!("{name} is left out: its risk is {}, above --max-risk", item.risk.word())))
@@ -109,23 +109,23 @@ impl Forwarding<'_> {
         // Only the kinds of input are passed on: an extension, such as tasks, would need methods that are not served.
         let mut capabilities = self.terms.capabilities.as_object().cloned().unwrap_or_default();
         capabilities.retain(|kind, _| ["elicitation", "sampling", "roots"].contains(&kind.as_str()));
-        let request = Request {
+        let request = CallRequest {
             capabilities: Some(capabilities.into()),
             relays_input: self.terms.is_modern,
             client: self.client.number,
             agent: Some(self.terms.agent.clone()),
-            ..Request::new(self.method, params)
+            ..CallRequest::new(self.method, params)
         };
-        self.client.gateway.handle.open(Command::Call { server, request, hides_secrets: false })
+        self.client.gateway.engine.open(Command::Call { server, request, hides_secrets: false })
     }
 
-    async fn relay(&self, notice: Notice, progress_token: Option<&Value>) {
+    async fn relay(&self, notice: CallNotification, progress_token: Option<&Value>) {
         let message = match (notice, progress_token) {
-            (Notice::Progress(mut params), Some(token)) => {
+            (CallNotification::Progress(mut params), Some(token)) => {
                 params["progressToken"] = token.clone();
                 notification("notifications/progress", params)
             }
-            (Notice::Log(params), _) if self.terms.wants_log(&params["level"]) => {
+            (CallNotification::Log(params), _) if self.terms.wants_log(&params["level"]) => {
                 notification("notifications/message", params)
             }
             _ => return,

@@ -17,8 +17,8 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout_at};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::engine::{Command, Handle};
-use crate::model::catalog::{self, Item};
+use crate::engine::{Command, Engine};
+use crate::model::catalog::{self, CatalogTool};
 use crate::model::server::{Risk, ServerId};
 use crate::model::snapshot::Snapshot;
 use crate::model::status::Status;
@@ -29,7 +29,7 @@ const WARM_UP: Duration = Duration::from_secs(3);
 const GATHER: Duration = Duration::from_millis(25);
 
 pub struct Gateway {
-    handle: Handle,
+    engine: Engine,
     max_risk: Risk,
     revisions: watch::Receiver<Revisions>,
     routes: Mutex<offers::Routes>,
@@ -44,28 +44,28 @@ struct Revisions {
 }
 
 impl Gateway {
-    pub fn new(handle: Handle, max_risk: Risk) -> Arc<Self> {
+    pub fn new(engine: Engine, max_risk: Risk) -> Arc<Self> {
         let (sender, revisions) =
             watch::channel(Revisions { tools: 0, other_lists: 0, warm_until: Instant::now() + WARM_UP });
         let gateway =
-            Arc::new(Self { handle, max_risk, revisions, routes: Mutex::default(), parked: Mutex::default() });
+            Arc::new(Self { engine, max_risk, revisions, routes: Mutex::default(), parked: Mutex::default() });
         tokio::spawn(gateway.clone().count_changes(sender));
         gateway
     }
 
-    fn offered<'a>(&self, snapshot: &'a Snapshot) -> impl Iterator<Item = &'a Item> {
+    fn offered<'a>(&self, snapshot: &'a Snapshot) -> impl Iterator<Item = &'a CatalogTool> {
         catalog::offered(&snapshot.catalog.items).filter(|item| item.risk <= self.max_risk)
     }
 
     async fn warm_snapshot(&self) -> Arc<Snapshot> {
         let is_settled = |now: &Snapshot| !now.live.statuses.values().any(Status::is_connecting);
         let until = self.revisions.borrow().warm_until;
-        timeout_at(until, self.handle.snapshot_where(is_settled)).await.unwrap_or_else(|_| self.handle.snapshot())
+        timeout_at(until, self.engine.snapshot_where(is_settled)).await.unwrap_or_else(|_| self.engine.snapshot())
     }
 
     async fn count_changes(self: Arc<Self>, revisions: watch::Sender<Revisions>) {
-        let mut snapshots = self.handle.snapshots.clone();
-        let mut last = self.handle.snapshot();
+        let mut snapshots = self.engine.snapshots.clone();
+        let mut last = self.engine.snapshot();
         while snapshots.changed().await.is_ok() {
             if snapshots.borrow().live.supervisor_pid != last.live.supervisor_pid {
                 revisions.send_modify(|revisions| revisions.warm_until = Instant::now() + WARM_UP);
@@ -85,10 +85,10 @@ impl Gateway {
 
     /// Shows an agent on the screen until the guard is dropped, also across a change of supervisor.
     fn announce(&self, agent: Arc<str>) -> DropGuard {
-        let (handle, gone) = (self.handle.clone(), CancellationToken::new());
+        let (engine, gone) = (self.engine.clone(), CancellationToken::new());
         tokio::spawn(gone.clone().run_until_cancelled_owned(async move {
             loop {
-                let _ = handle.send(Command::Announce { agent: agent.to_string() }).await;
+                let _ = engine.send(Command::Announce { agent: agent.to_string() }).await;
                 sleep(GATHER).await;
             }
         }));
@@ -99,7 +99,9 @@ impl Gateway {
 /// What stands for each server's prompts and resources, which the snapshot does not hold.
 fn other_lists(snapshot: &Snapshot) -> impl Iterator<Item = (&ServerId, jiff::Timestamp, u32)> {
     snapshot.live.statuses.iter().filter_map(|(id, status)| match status {
-        Status::Connected { since, hello, list_changes, .. } if hello.has_prompts || hello.has_resources => {
+        Status::Connected { since, server_info, list_changes, .. }
+            if server_info.has_prompts || server_info.has_resources =>
+        {
             Some((id, *since, *list_changes))
         }
         _ => None,

@@ -10,8 +10,8 @@ use tokio::time::timeout;
 use super::{Gateway, lock};
 use crate::engine::{Command, Exchange};
 use crate::model::call::Event;
-use crate::model::catalog::{Item, name};
-use crate::model::offer::Offer;
+use crate::model::catalog::{CatalogTool, name};
+use crate::model::offer::ListKind;
 use crate::model::server::ServerId;
 
 /// A server that takes longer is left out of this answer, rather than holding up the others.
@@ -25,7 +25,7 @@ type Route = (ServerId, String);
 
 #[derive(Default)]
 pub struct Routes {
-    listed: HashMap<Offer, HashMap<String, Route>>,
+    listed: HashMap<ListKind, HashMap<String, Route>>,
     /// URIs that results have pointed to, which need not be in any list.
     linked: HashMap<String, ServerId>,
 }
@@ -43,13 +43,13 @@ impl Routes {
         self.linked.extend(uris.map(|uri| (uri.to_owned(), server.clone())));
     }
 
-    fn find(&self, offer: Offer, name: &str) -> Option<Route> {
+    fn find(&self, offer: ListKind, name: &str) -> Option<Route> {
         let exact = self.listed.get(&offer).and_then(|routes| routes.get(name)).cloned();
-        if offer == Offer::Prompt || exact.is_some() {
+        if offer == ListKind::Prompt || exact.is_some() {
             return exact;
         }
         let fixed_part = |template: &str| template.find('{').unwrap_or(template.len());
-        let templates = self.listed.get(&Offer::Template).into_iter().flatten();
+        let templates = self.listed.get(&ListKind::Template).into_iter().flatten();
         let matching = templates.filter(|(template, _)| name.starts_with(&template[..fixed_part(template)]));
         match matching.max_by_key(|(template, _)| fixed_part(template)) {
             _ if self.linked.contains_key(name) => Some((self.linked.get(name)?.clone(), name.to_owned())),
@@ -63,7 +63,7 @@ impl Routes {
 
 impl Gateway {
     pub(super) async fn list_tools(&self, is_modern: bool) -> Value {
-        let definition = |item: &Item| {
+        let definition = |item: &CatalogTool| {
             let mut tool = item.tool.definition();
             tool["name"] = item.name.as_str().into();
             // Strict clients refuse the whole list over one schema that does not say this.
@@ -78,23 +78,23 @@ impl Gateway {
         result
     }
 
-    pub(super) async fn list(&self, offer: Offer) -> Value {
+    pub(super) async fn list(&self, offer: ListKind) -> Value {
         let snapshot = self.warm_snapshot().await;
         let makers = snapshot
             .outline
             .contributed()
-            .filter(|row| snapshot.status(row).and_then(|it| it.hello()).is_some_and(|it| offer.is_made_by(it)));
+            .filter(|row| snapshot.status(row).and_then(|it| it.server_info()).is_some_and(|it| offer.is_made_by(it)));
         let mut makers: Vec<_> = makers.collect();
         makers.sort_by_key(|row| row.plugin.is_some());
         let lists = futures::future::join_all(
-            makers.iter().map(|row| timeout(LIST_PATIENCE, self.handle.list(&row.id, offer, false))),
+            makers.iter().map(|row| timeout(LIST_PATIENCE, self.engine.list(&row.id, offer, false))),
         )
         .await;
         let (mut routes, mut items) = (HashMap::new(), Vec::new());
         for (row, list) in makers.into_iter().zip(lists) {
             for (own, mut item) in list.into_iter().flatten().flatten() {
                 let public = match (offer, routes.contains_key(&own)) {
-                    (Offer::Prompt, _) => Some(name::qualified(&row.id, &own))
+                    (ListKind::Prompt, _) => Some(name::qualified(&row.id, &own))
                         .filter(|usual| !routes.contains_key(usual))
                         .unwrap_or_else(|| name::disambiguated(&row.id, &own, 0)),
                     (_, true) => format!(
@@ -113,21 +113,22 @@ impl Gateway {
     }
 
     /// `offer` is a prompt or a resource; the latter covers templates.
-    pub(super) async fn route(&self, offer: Offer, name: &str) -> Result<Route, ErrorData> {
-        let is_up =
-            |route: &Route| self.handle.snapshot().live.statuses.get(&route.0).is_some_and(|it| it.hello().is_some());
+    pub(super) async fn route(&self, offer: ListKind, name: &str) -> Result<Route, ErrorData> {
+        let is_up = |route: &Route| {
+            self.engine.snapshot().live.statuses.get(&route.0).is_some_and(|it| it.server_info().is_some())
+        };
         let known = lock(&self.routes).find(offer, name);
         if let Some(route) = known.clone().filter(is_up) {
             return Ok(route);
         }
-        if offer == Offer::Prompt {
+        if offer == ListKind::Prompt {
             self.list(offer).await;
         } else {
-            tokio::join!(self.list(Offer::Resource), self.list(Offer::Template));
+            tokio::join!(self.list(ListKind::Resource), self.list(ListKind::Template));
         }
         // A route to a server that is down still gives the better error.
         lock(&self.routes).find(offer, name).or(known).ok_or_else(|| match offer {
-            Offer::Prompt => ErrorData::invalid_params(format!("no prompt is named `{name}`"), None),
+            ListKind::Prompt => ErrorData::invalid_params(format!("no prompt is named `{name}`"), None),
             _ => {
                 ErrorData::resource_not_found("no connected server offers this resource", Some(json!({ "uri": name })))
             }
@@ -135,8 +136,8 @@ impl Gateway {
     }
 
     pub(super) async fn watch_resource(&self, uri: &str) -> Result<Exchange, ErrorData> {
-        let (server, uri) = self.route(Offer::Resource, uri).await?;
-        let mut exchange = self.handle.open(Command::WatchResource { server, uri });
+        let (server, uri) = self.route(ListKind::Resource, uri).await?;
+        let mut exchange = self.engine.open(Command::WatchResource { server, uri });
         match timeout(LIST_PATIENCE, exchange.next()).await {
             Ok(Event::Updated) => Ok(exchange),
             Ok(Event::Done(Err(error))) => Err(ErrorData::internal_error(error.to_string(), None)),

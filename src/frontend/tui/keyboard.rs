@@ -10,15 +10,15 @@ use futures::StreamExt;
 use tokio::sync::mpsc;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-pub enum Input {
+pub enum TerminalInput {
     Event(Event),
     /// The terminal has closed.
     Gone,
 }
 
 pub struct Keyboard {
-    sender: mpsc::UnboundedSender<Input>,
-    inputs: mpsc::UnboundedReceiver<Input>,
+    sender: mpsc::UnboundedSender<TerminalInput>,
+    inputs: mpsc::UnboundedReceiver<TerminalInput>,
     /// `None` while another program has the terminal.
     reading: Option<DropGuard>,
 }
@@ -43,26 +43,26 @@ impl Keyboard {
         let reading = paused.run_until_cancelled_owned(async move {
             let mut events = EventStream::new();
             while let Some(Ok(event)) = events.next().await {
-                let _ = sender.send(Input::Event(event));
+                let _ = sender.send(TerminalInput::Event(event));
             }
-            let _ = sender.send(Input::Gone);
+            let _ = sender.send(TerminalInput::Gone);
         });
         let runtime = tokio::runtime::Builder::new_current_thread().build()?;
         thread::Builder::new().name("keyboard".to_owned()).spawn(move || runtime.block_on(reading)).map(drop)
     }
 
-    pub async fn next(&mut self) -> Input {
-        self.inputs.recv().await.unwrap_or(Input::Gone)
+    pub async fn next(&mut self) -> TerminalInput {
+        self.inputs.recv().await.unwrap_or(TerminalInput::Gone)
     }
 
-    pub fn ready(&mut self) -> Option<Input> {
+    pub fn ready(&mut self) -> Option<TerminalInput> {
         self.inputs.try_recv().ok()
     }
 }
 
 /// SIGHUP does not come when the terminal is not the controlling one, or when a shell keeps it to itself.
 #[cfg(unix)]
-fn report_hangup(sender: mpsc::UnboundedSender<Input>) -> io::Result<()> {
+fn report_hangup(sender: mpsc::UnboundedSender<TerminalInput>) -> io::Result<()> {
     use rustix::event::{PollFd, PollFlags, poll};
     let watch = move || {
         let stdin = io::stdin();
@@ -70,7 +70,7 @@ fn report_hangup(sender: mpsc::UnboundedSender<Input>) -> io::Result<()> {
         if rustix::io::retry_on_intr(|| poll(&mut watched, None)).is_ok()
             && watched[0].revents().contains(PollFlags::HUP)
         {
-            let _ = sender.send(Input::Gone);
+            let _ = sender.send(TerminalInput::Gone);
         }
     };
     thread::Builder::new().name("hangup".to_owned()).spawn(watch).map(drop)

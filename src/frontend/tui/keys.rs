@@ -67,7 +67,7 @@ pub enum Key {
     Control(char),
 }
 
-pub struct Group {
+pub struct KeyGroup {
     pub title: &'static str,
     mode: Mode,
     pub bindings: &'static [(&'static [Key], Action, &'static str)],
@@ -76,8 +76,8 @@ pub struct Group {
 use Key::{Control, Plain};
 
 #[rustfmt::skip]
-pub const GROUPS: [Group; 6] = [
-    Group { title: "Switch", mode: Mode::Browsing, bindings: &[
+pub const GROUPS: [KeyGroup; 6] = [
+    KeyGroup { title: "Switch", mode: Mode::Browsing, bindings: &[
         (&[Plain(Char(' '))], Action::Toggle, "enable or disable; block or allow a tool"),
         (&[Plain(Char('c'))], Action::Connect, "connect"),
         (&[Plain(Char('x'))], Action::Disconnect, "disconnect"),
@@ -90,7 +90,7 @@ pub const GROUPS: [Group; 6] = [
         (&[Plain(Char('U'))], Action::RollBack, "roll it back to its previous version"),
         (&[Plain(Char('D'))], Action::Remove, "remove it"),
     ]},
-    Group { title: "Look", mode: Mode::Browsing, bindings: &[
+    KeyGroup { title: "Look", mode: Mode::Browsing, bindings: &[
         (&[Plain(Enter)], Action::Enter, "details; call a tool; read an item"),
         (&[Plain(Tab), Plain(BackTab)], Action::OtherPane, "other pane"),
         (&[Plain(Char('['))], Action::PreviousTab, "previous tab"),
@@ -102,7 +102,7 @@ pub const GROUPS: [Group; 6] = [
         (&[Plain(Char('!'))], Action::ProblemsOnly, "problems only"),
         (&[Plain(Char('y'))], Action::Copy, "copy"),
     ]},
-    Group { title: "Move", mode: Mode::Browsing, bindings: &[
+    KeyGroup { title: "Move", mode: Mode::Browsing, bindings: &[
         (&[Plain(Char('j')), Plain(Down)], Action::Move(Motion::Down), "down"),
         (&[Plain(Char('k')), Plain(Up)], Action::Move(Motion::Up), "up"),
         (&[Plain(Char('g')), Plain(Home)], Action::Move(Motion::First), "first"),
@@ -112,7 +112,7 @@ pub const GROUPS: [Group; 6] = [
         (&[Plain(Left)], Action::Left, "fold; back to the tree"),
         (&[Plain(Right)], Action::Right, "unfold; all about a tool"),
     ]},
-    Group { title: "plugdeck", mode: Mode::Browsing, bindings: &[
+    KeyGroup { title: "plugdeck", mode: Mode::Browsing, bindings: &[
         (&[Plain(Char('R'))], Action::Rescan, "rescan the workspace"),
         (&[Plain(Char('?'))], Action::Help, "help"),
         (&[Plain(Esc)], Action::Back, "back; cancel"),
@@ -120,7 +120,7 @@ pub const GROUPS: [Group; 6] = [
         (&[Control('c')], Action::Interrupt, "the same; twice kills them at once"),
         (&[Control('z')], Action::Suspend, "suspend"),
     ]},
-    Group { title: "While typing", mode: Mode::Typing, bindings: &[
+    KeyGroup { title: "While typing", mode: Mode::Typing, bindings: &[
         (&[Plain(Enter)], Action::Enter, "submit"),
         (&[Plain(Esc)], Action::Back, "cancel"),
         (&[Plain(Tab)], Action::OtherPane, "next field; from a search to its list"),
@@ -131,7 +131,7 @@ pub const GROUPS: [Group; 6] = [
         (&[Control('o')], Action::Edit, "write the arguments in $EDITOR"),
         (&[Control('y')], Action::Copy, "copy the sign-in address"),
     ]},
-    Group { title: "When asked", mode: Mode::Confirming, bindings: &[
+    KeyGroup { title: "When asked", mode: Mode::Confirming, bindings: &[
         (&[Plain(Char('y'))], Action::Agree, "yes"),
         (&[Plain(Char('n'))], Action::Decline, "no"),
         (&[Plain(Char('p'))], Action::AgreeAndPurge, "remove, and delete the data too"),

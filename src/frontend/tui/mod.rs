@@ -16,30 +16,30 @@ use std::sync::Arc;
 use anyhow::anyhow;
 use futures::FutureExt;
 
-use self::keyboard::Input;
-use self::model::{App, Errand};
+use self::keyboard::TerminalInput;
+use self::model::{App, TerminalTask};
 use self::terminal::Terminal;
-use crate::base::signals::{Ending, Signals};
-use crate::engine::Handle;
+use crate::base::signals::{ExitSignal, Signals};
+use crate::engine::Engine;
 use crate::runtime::Context;
 
 pub use terminal::restore as restore_terminal;
 
 /// Runs until the servers have stopped after a quit, or the user will not wait for that. Returns the exit code.
-pub fn run(handle: Handle, context: Arc<Context>) -> anyhow::Result<u8> {
+pub fn run(engine: Engine, context: Arc<Context>) -> anyhow::Result<u8> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let outcome = runtime.block_on(event_loop(handle, context));
+    let outcome = runtime.block_on(event_loop(engine, context));
     runtime.shutdown_background();
     restore_terminal();
     outcome
 }
 
-async fn event_loop(handle: Handle, context: Arc<Context>) -> anyhow::Result<u8> {
+async fn event_loop(engine: Engine, context: Arc<Context>) -> anyhow::Result<u8> {
     let mut signals = Signals::listen()?;
     let mut terminal = Terminal::open()?;
     let (jobs, mut inbox) = jobs::channel();
-    let mut snapshots = handle.snapshots.clone();
-    let mut app = App::new(handle.clone(), context, jobs);
+    let mut snapshots = engine.snapshots.clone();
+    let mut app = App::new(engine.clone(), context, jobs);
     let mut exit_code = 0;
     loop {
         app.follow_selection();
@@ -54,13 +54,13 @@ async fn event_loop(handle: Handle, context: Arc<Context>) -> anyhow::Result<u8>
             input = terminal.keyboard.next() => take_input(&mut app, input),
             changed = snapshots.changed() => match changed {
                 Ok(()) => app.on_snapshot(),
-                Err(_) => return handle.ended().await.map_or(Ok(exit_code), |reason| Err(anyhow!(reason))),
+                Err(_) => return engine.ended().await.map_or(Ok(exit_code), |reason| Err(anyhow!(reason))),
             },
-            news = inbox.next() => app.on_news(news),
+            news = inbox.next() => app.on_job_event(news),
             () = sleep_or_never(app.next_redraw()) => app.on_tick(),
         }
         // Keys that came together are drawn once.
-        while app.errand.is_none()
+        while app.terminal_task.is_none()
             && let Some(input) = terminal.keyboard.ready()
         {
             take_input(&mut app, input);
@@ -69,22 +69,22 @@ async fn event_loop(handle: Handle, context: Arc<Context>) -> anyhow::Result<u8>
             snapshots.mark_unchanged();
             app.on_snapshot();
         }
-        match app.errand.take() {
+        match app.terminal_task.take() {
             None => {}
-            Some(Errand::LeaveNow) => return Ok(Ending::Interrupt.exit_code()),
-            Some(Errand::Copy(text)) => terminal.copy(&text),
-            Some(Errand::Suspend) => terminal.suspend().await?,
-            Some(Errand::Edit { file, line, draft }) => {
+            Some(TerminalTask::LeaveNow) => return Ok(ExitSignal::Interrupt.exit_code()),
+            Some(TerminalTask::Copy(text)) => terminal.copy(&text),
+            Some(TerminalTask::Suspend) => terminal.suspend().await?,
+            Some(TerminalTask::Edit { file, line, draft }) => {
                 let editing = terminal.edit(&file, line, &app.context.host, &mut signals).await?;
                 ending = editing.ending;
                 app.on_edited(editing.outcome, draft);
                 // A ctrl-c that was meant for the editor reached this process too.
-                ending = ending.or(signals.next().now_or_never().filter(|signal| *signal != Ending::Interrupt));
+                ending = ending.or(signals.next().now_or_never().filter(|signal| *signal != ExitSignal::Interrupt));
             }
         }
         if let Some(signal) = ending {
             exit_code = signal.exit_code();
-            if app.is_quitting && signal != Ending::Hangup {
+            if app.is_quitting && signal != ExitSignal::Hangup {
                 return Ok(exit_code);
             }
             app.stop();
@@ -92,10 +92,10 @@ async fn event_loop(handle: Handle, context: Arc<Context>) -> anyhow::Result<u8>
     }
 }
 
-fn take_input(app: &mut App, input: Input) {
+fn take_input(app: &mut App, input: TerminalInput) {
     match input {
-        Input::Event(event) => app.on_event(event),
-        Input::Gone => app.stop(),
+        TerminalInput::Event(event) => app.on_event(event),
+        TerminalInput::Gone => app.stop(),
     }
 }
 

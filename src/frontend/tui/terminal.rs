@@ -14,7 +14,7 @@ use ratatui::backend::CrosstermBackend;
 
 use super::keyboard::Keyboard;
 use crate::base::host::Host;
-use crate::base::signals::{Ending, Signals};
+use crate::base::signals::{ExitSignal, Signals};
 use crate::base::text;
 
 /// A static, because the panic hook has to reach it.
@@ -44,7 +44,7 @@ pub struct Terminal {
 pub struct Editing {
     pub outcome: anyhow::Result<()>,
     /// A signal that came meanwhile.
-    pub ending: Option<Ending>,
+    pub ending: Option<ExitSignal>,
 }
 
 impl Terminal {
@@ -103,7 +103,7 @@ impl Terminal {
         let editing = loop {
             tokio::select! {
                 biased;
-                signal = signals.next() => if signal != Ending::Interrupt {
+                signal = signals.next() => if signal != ExitSignal::Interrupt {
                     break Editing { outcome: Ok(()), ending: Some(signal) };
                 },
                 outcome = &mut editor => break Editing { outcome, ending: None },

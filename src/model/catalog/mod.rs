@@ -16,15 +16,15 @@ use crate::model::tool::Tool;
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Catalog {
     /// The workspace's own servers first, as they come first for a name or under the global cap.
-    pub items: Vec<Item>,
-    pub malformed: Vec<Malformed>,
+    pub items: Vec<CatalogTool>,
+    pub malformed: Vec<MalformedTool>,
     pub by_server: BTreeMap<ServerId, Range<usize>>,
     #[serde(skip)]
     by_name: OnceLock<HashMap<String, usize>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Item {
+pub struct CatalogTool {
     /// What agents call it.
     pub name: String,
     pub server: ServerId,
@@ -34,7 +34,7 @@ pub struct Item {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Malformed {
+pub struct MalformedTool {
     pub server: ServerId,
     pub tool: String,
     pub reason: String,
@@ -62,21 +62,21 @@ impl Catalog {
         self.by_server.get(id).cloned().unwrap_or_default()
     }
 
-    pub fn of_server(&self, id: &ServerId) -> &[Item] {
+    pub fn of_server(&self, id: &ServerId) -> &[CatalogTool] {
         self.items.get(self.range_of(id)).unwrap_or_default()
     }
 
-    pub fn find(&self, name: &str) -> Option<&Item> {
+    pub fn find(&self, name: &str) -> Option<&CatalogTool> {
         let index = || self.items.iter().enumerate().map(|(at, item)| (item.name.clone(), at)).collect();
         self.items.get(*self.by_name.get_or_init(index).get(name)?)
     }
 }
 
 /// The items that agents get.
-pub fn offered(items: &[Item]) -> impl Iterator<Item = &Item> + Clone {
+pub fn offered(items: &[CatalogTool]) -> impl Iterator<Item = &CatalogTool> + Clone {
     items.iter().filter(|item| item.left_out.is_none())
 }
 
-pub fn estimated_tokens(items: &[Item]) -> usize {
+pub fn estimated_tokens(items: &[CatalogTool]) -> usize {
     offered(items).map(|item| item.tool.estimated_tokens()).sum()
 }

@@ -12,13 +12,13 @@ const MAX_REFERENCE_HOPS: usize = 8;
 pub struct Field {
     pub name: String,
     pub description: String,
-    pub kind: Kind,
+    pub kind: FieldKind,
     pub is_required: bool,
     pub default: Option<Value>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Kind {
+pub enum FieldKind {
     Text,
     Integer,
     Number,
@@ -28,7 +28,7 @@ pub enum Kind {
     Json(String),
 }
 
-impl Kind {
+impl FieldKind {
     /// The value that typed text stands for, or how it falls short.
     pub fn parse(&self, typed: &str) -> Result<Value, &'static str> {
         let json = serde_json::from_str::<Value>(typed).ok();
@@ -131,33 +131,33 @@ fn type_name(schema: &Value) -> Option<&str> {
     real.next().filter(|_| real.next().is_none())?.as_str()
 }
 
-fn kind(schema: &Value, root: &Value) -> Kind {
+fn kind(schema: &Value, root: &Value) -> FieldKind {
     let constants = |keyword| schema.get(keyword)?.as_array()?.iter().map(|it| it.get("const").cloned()).collect();
     let choices = schema["enum"].as_array().cloned().or_else(|| constants("oneOf")).or_else(|| constants("anyOf"));
     if let Some(choices) = choices.or_else(|| Some(vec![schema.get("const")?.clone()])).filter(|it| !it.is_empty()) {
-        return Kind::Choice(choices);
+        return FieldKind::Choice(choices);
     }
     match type_name(schema) {
-        Some("string") => Kind::Text,
-        Some("integer") => Kind::Integer,
-        Some("number") => Kind::Number,
-        Some("boolean") => Kind::Boolean,
-        Some("array") => Kind::Json(
+        Some("string") => FieldKind::Text,
+        Some("integer") => FieldKind::Integer,
+        Some("number") => FieldKind::Number,
+        Some("boolean") => FieldKind::Boolean,
+        Some("array") => FieldKind::Json(
             type_name(simplify(&schema["items"], root)).map_or("list".to_owned(), |item| format!("list of {item}")),
         ),
-        other => Kind::Json(other.unwrap_or("any").to_owned()),
+        other => FieldKind::Json(other.unwrap_or("any").to_owned()),
     }
 }
 
 #[derive(Debug, PartialEq)]
-pub struct Fault {
+pub struct SchemaError {
     /// The top-level field that it concerns, if any.
     pub field: Option<String>,
     pub message: String,
 }
 
 /// What is wrong with `arguments`. A schema that cannot be compiled offline leaves the judgement to the server.
-pub fn check(schema: &Value, arguments: &Value) -> Vec<Fault> {
+pub fn check(schema: &Value, arguments: &Value) -> Vec<SchemaError> {
     let Ok(validator) = jsonschema::validator_for(schema) else { return Vec::new() };
     let fault = |error: jsonschema::ValidationError<'_>| {
         let mut path: Vec<String> = error.instance_path().iter().map(|segment| segment.to_string()).collect();
@@ -173,7 +173,7 @@ pub fn check(schema: &Value, arguments: &Value) -> Vec<Fault> {
             (true, _) => words,
             (false, rest) => format!("`{}` {}", path.join("."), rest.unwrap_or(&words)),
         };
-        Fault { field: path.into_iter().next(), message: text::clip(&message, 300).into_owned() }
+        SchemaError { field: path.into_iter().next(), message: text::clip(&message, 300).into_owned() }
     };
     validator.iter_errors(arguments).take(MAX_FAULTS).map(fault).collect()
 }

@@ -66,13 +66,13 @@ impl Transport {
 
 /// A valid declaration. It holds values that may be secret, so it has no `Debug` and never serialises.
 #[derive(Clone, PartialEq, Eq)]
-pub enum Spec {
-    Local(Local),
-    Remote(Remote),
+pub enum ServerSpec {
+    Local(LocalSpec),
+    Remote(RemoteSpec),
 }
 
 #[derive(Clone, Default, PartialEq, Eq)]
-pub struct Local {
+pub struct LocalSpec {
     /// A bare name, or an absolute path.
     pub command: Template,
     pub args: Vec<Template>,
@@ -88,7 +88,7 @@ pub struct Local {
 }
 
 #[derive(Clone, PartialEq, Eq)]
-pub struct Remote {
+pub struct RemoteSpec {
     pub transport: Transport,
     pub url: Template,
     pub headers: Vec<(String, Template)>,
@@ -114,7 +114,7 @@ impl OAuthClient {
     }
 }
 
-impl Spec {
+impl ServerSpec {
     pub fn transport(&self) -> Transport {
         match self {
             Self::Local(_) => Transport::Stdio,

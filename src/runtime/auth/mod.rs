@@ -7,4 +7,4 @@ mod oauth;
 mod sign_in;
 
 pub use bearer::{Bearer, Refusal};
-pub use sign_in::{CannotRegister, Request, SignIn};
+pub use sign_in::{CannotRegister, SignIn, SignInRequest};

@@ -11,11 +11,11 @@ use url::Url;
 use super::callback::Callback;
 use super::oauth::{self, Discovered};
 use crate::base::text;
-use crate::model::credentials::{Binding, Grant, Place, Secrets, Tokens};
+use crate::model::credentials::{Binding, Grant, SecretStore, Secrets, Tokens};
 use crate::model::server::{OAuthClient, address};
 use crate::sources::credentials::Vault;
 
-pub struct Request {
+pub struct SignInRequest {
     pub vault: Vault,
     pub binding: Binding,
     pub url: Url,
@@ -34,7 +34,7 @@ pub struct Request {
 pub struct CannotRegister(String);
 
 pub struct SignIn {
-    request: Request,
+    request: SignInRequest,
     session: AuthorizationSession,
     store: rmcp::transport::auth::InMemoryCredentialStore,
     client_secret: Option<String>,
@@ -42,7 +42,7 @@ pub struct SignIn {
 }
 
 impl SignIn {
-    pub async fn begin(request: Request) -> anyhow::Result<Self> {
+    pub async fn begin(request: SignInRequest) -> anyhow::Result<Self> {
         let failed = |error: AuthError| anyhow!("cannot start the sign-in: {}", oauth::describe(&error));
         let Discovered { mut manager, metadata, store } =
             oauth::discover(&request.url, request.challenge.as_deref()).await.map_err(failed)?;
@@ -87,7 +87,11 @@ impl SignIn {
     }
 
     /// Waits for the browser's return, or for that address to be pasted, and stores the tokens.
-    pub async fn finish(mut self, pasted: &mut mpsc::Receiver<String>, patience: Duration) -> anyhow::Result<Place> {
+    pub async fn finish(
+        mut self,
+        pasted: &mut mpsc::Receiver<String>,
+        patience: Duration,
+    ) -> anyhow::Result<SecretStore> {
         let returned = tokio::select! {
             Some(address) = self.callback.visited() => address,
             Some(address) = pasted.recv() => address,
@@ -99,7 +103,7 @@ impl SignIn {
         let response = self.session.handle_callback_url(returned.trim()).await;
         let response = response.map_err(|error| anyhow!("the sign-in was refused: {}", oauth::describe(&error)))?;
         let stored = self.store.load().await?.context("the authorization server gave no token")?;
-        let Request { vault, binding, url, challenge, .. } = self.request;
+        let SignInRequest { vault, binding, url, challenge, .. } = self.request;
         let grant = Grant {
             url: oauth::url_digest(&url),
             challenge,
@@ -129,7 +133,7 @@ impl SignIn {
 }
 
 /// A step up keeps what was granted, and adds what the server has asked for since.
-fn earlier_scopes(request: &Request) -> anyhow::Result<Vec<String>> {
+fn earlier_scopes(request: &SignInRequest) -> anyhow::Result<Vec<String>> {
     let index = request.vault.index()?;
     let wanted = index.find(&request.binding).map_or(&[][..], |listing| &listing.wanted_scopes);
     let granted = request.secrets.grant.iter().filter(|_| !wanted.is_empty()).flat_map(|grant| &grant.scopes);

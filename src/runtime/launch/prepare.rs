@@ -15,7 +15,7 @@ use crate::base::redact::Redactor;
 use crate::base::{contain, text};
 use crate::model::credentials::Secrets;
 use crate::model::failure::{Failure, Remedy};
-use crate::model::server::{Local, Remote, Spec, Template, address};
+use crate::model::server::{LocalSpec, RemoteSpec, ServerSpec, Template, address};
 use crate::plan::Launch;
 use crate::runtime::Context;
 use crate::runtime::auth::Bearer;
@@ -43,8 +43,8 @@ pub async fn prepare(launch: &Launch, context: &Context, redactor: &Arc<Redactor
     launch.passed.values().for_each(|value| redactor.hide_declared(value));
     let given = Given { passed: &launch.passed, secrets: &secrets };
     match &launch.spec {
-        Spec::Local(local) => program(local, &given, &context.host, redactor).map(Destination::Local),
-        Spec::Remote(remote) => {
+        ServerSpec::Local(local) => program(local, &given, &context.host, redactor).map(Destination::Local),
+        ServerSpec::Remote(remote) => {
             let url = remote_url(remote, &launch.passed, &secrets)?;
             if let Some(query) = url.query() {
                 redactor.hide_declared(query);
@@ -73,13 +73,13 @@ async fn load_secrets(launch: &Launch, context: &Context) -> Result<Secrets, Fai
 }
 
 /// The URL that a server is dialled at, once its variables are filled.
-pub fn remote_url(remote: &Remote, passed: &BTreeMap<String, String>, secrets: &Secrets) -> Result<Url, Failure> {
+pub fn remote_url(remote: &RemoteSpec, passed: &BTreeMap<String, String>, secrets: &Secrets) -> Result<Url, Failure> {
     let filled = Given { passed, secrets }.fill(&remote.url)?;
     address::parse_url(&filled, remote.allows_plain_http)
         .map_err(|fault| Failure::lasting(format!("with its variables filled, {fault}"), fault.help()))
 }
 
-fn headers(remote: &Remote, given: &Given<'_>, redactor: &Redactor) -> Result<HeaderMap, Failure> {
+fn headers(remote: &RemoteSpec, given: &Given<'_>, redactor: &Redactor) -> Result<HeaderMap, Failure> {
     let declared = remote.headers.iter().map(|(name, value)| Ok((name, given.fill(value)?)));
     let stored = given.secrets.headers.iter().map(|(name, value)| Ok((name, value.clone())));
     let mut headers = HeaderMap::new();
@@ -101,7 +101,7 @@ fn headers(remote: &Remote, given: &Given<'_>, redactor: &Redactor) -> Result<He
     Ok(headers)
 }
 
-fn program(local: &Local, given: &Given<'_>, host: &Host, redactor: &Redactor) -> Result<Program, Failure> {
+fn program(local: &LocalSpec, given: &Given<'_>, host: &Host, redactor: &Redactor) -> Result<Program, Failure> {
     let mut env: BTreeMap<OsString, OsString> =
         environment::inherited(host).map(|(k, v)| (k.clone(), v.clone())).collect();
     let mut set = |name: &str, value: OsString| env.insert(variable_key(name.as_ref()), value);
@@ -130,7 +130,7 @@ fn program(local: &Local, given: &Given<'_>, host: &Host, redactor: &Redactor) -
     Ok(Program { path, args, env, cwd })
 }
 
-fn working_folder(local: &Local) -> Result<PathBuf, Failure> {
+fn working_folder(local: &LocalSpec) -> Result<PathBuf, Failure> {
     let create = |folder: &Path| {
         std::fs::create_dir_all(folder).map_err(|error| {
             let cause = format!("its data folder {} cannot be created: {}", folder.display(), text::cause(&error));
@@ -154,7 +154,12 @@ fn within(path: &Path, boundary: Option<&Path>) -> Result<PathBuf, Failure> {
     })
 }
 
-fn find_command(command: &str, local: &Local, search_path: Option<&OsString>, cwd: &Path) -> Result<PathBuf, Failure> {
+fn find_command(
+    command: &str,
+    local: &LocalSpec,
+    search_path: Option<&OsString>,
+    cwd: &Path,
+) -> Result<PathBuf, Failure> {
     within(command.as_ref(), local.command_within.as_deref())?;
     which::which_in(command, search_path, cwd).map_err(|_| {
         let is_bare = !command.contains(['/', '\\']);

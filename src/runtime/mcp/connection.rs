@@ -3,15 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::handshake::{self, Refused, Rung, Running};
+use super::handshake::{self, HandshakeStep, Refused, Running};
 use super::link::{Destination, Link};
+use super::monitor::{Monitor, ServerChange};
 use super::session::Session;
 use super::tools;
-use super::upkeep::{Change, Upkeep};
 use super::wire::Wire;
 use crate::model::failure::{Failure, Phase};
 use crate::model::server::Transport;
-use crate::model::status::Hello;
+use crate::model::status::ServerInfo;
 use crate::model::tool::ToolList;
 use crate::plan::Launch;
 use crate::runtime::Context;
@@ -31,14 +31,14 @@ pub struct Connection {
 
 pub struct Opened {
     pub session: Arc<Session>,
-    pub hello: Hello,
+    pub server_info: ServerInfo,
     pub tools: Arc<ToolList>,
 }
 
 impl Opened {
     /// The rung to start from next time.
-    pub fn rung(&self) -> Rung {
-        if self.session.is_modern { Rung::Discover } else { Rung::Initialize }
+    pub fn step(&self) -> HandshakeStep {
+        if self.session.is_modern { HandshakeStep::Discover } else { HandshakeStep::Initialize }
     }
 }
 
@@ -50,12 +50,16 @@ impl Connection {
     pub async fn open(
         &mut self,
         launch: &Launch,
-        remembered: Option<Rung>,
+        remembered: Option<HandshakeStep>,
         limit: Duration,
     ) -> Result<Opened, Failure> {
         let outcome = match prepare(launch, &self.context, &self.journal.redactor).await {
             Ok(destination) => {
-                let usual = if launch.spec.transport() == Transport::Sse { Rung::Initialize } else { Rung::Auto };
+                let usual = if launch.spec.transport() == Transport::Sse {
+                    HandshakeStep::Initialize
+                } else {
+                    HandshakeStep::Auto
+                };
                 let opening = tokio::time::timeout(limit, self.climb(&destination, remembered.unwrap_or(usual)));
                 opening.await.unwrap_or_else(|_| Err(Failure::timed_out(limit)))
             }
@@ -65,36 +69,36 @@ impl Connection {
     }
 
     /// Tries each rung at most once.
-    async fn climb(&mut self, destination: &Destination, mut rung: Rung) -> Result<Opened, Failure> {
+    async fn climb(&mut self, destination: &Destination, mut step: HandshakeStep) -> Result<Opened, Failure> {
         let (mut tried, journal) = (Vec::new(), self.journal.clone());
         let mut link = self.relink(destination).await?;
         let running = loop {
-            tried.push(rung);
-            let (failure, next) = match handshake::shake(link, rung).await {
+            tried.push(step);
+            let (failure, next) = match handshake::shake(link, step).await {
                 Ok(running) => break running,
                 Err(Refused { failure, next }) => (failure, next),
             };
-            rung = next.filter(|next| !tried.contains(next)).ok_or_else(|| failure.clone())?;
-            if rung == Rung::Initialize {
+            step = next.filter(|next| !tried.contains(next)).ok_or_else(|| failure.clone())?;
+            if step == HandshakeStep::Initialize {
                 journal.note(&format!("{failure}; starting again with the older handshake"));
                 link = self.relink(destination).await?;
             }
         };
-        let hello = greet(&running, link.pid(), &journal);
+        let server_info = greet(&running, link.pid(), &journal);
         let is_modern = running.peer_info().is_some_and(|info| !info.protocol_version.has_initialize());
         let (wire, sender) = (link.wire.clone(), link.sender.clone());
         let session = Session::new(running.peer().clone(), wire, is_modern, self.log_mark);
         self.running = Some(running);
         self.phase = Phase::Listing;
         let tools = match &mut self.link {
-            Some(link) if hello.has_tools => tokio::select! {
+            Some(link) if server_info.has_tools => tokio::select! {
                 biased;
                 listed = tools::list(&session, &sender) => listed?,
                 failure = link.ended() => return Err(failure),
             },
             _ => ToolList::default(),
         };
-        Ok(Opened { session, hello, tools: Arc::new(tools) })
+        Ok(Opened { session, server_info, tools: Arc::new(tools) })
     }
 
     async fn relink(&mut self, destination: &Destination) -> Result<&mut Link, Failure> {
@@ -109,15 +113,16 @@ impl Connection {
     }
 
     /// Reports what changes, until the server drops.
-    pub async fn watch(&mut self, opened: &Opened, patience: Duration, report: impl Fn(Change)) -> Failure {
+    pub async fn watch(&mut self, opened: &Opened, patience: Duration, report: impl Fn(ServerChange)) -> Failure {
         self.phase = Phase::Running;
         let Some(link) = &mut self.link else { return opened.session.wire.broken().await };
         let sender = link.sender.clone();
-        let upkeep = Upkeep { session: &opened.session, sender: &sender, hello: &opened.hello, patience, report };
+        let monitor =
+            Monitor { session: &opened.session, sender: &sender, server_info: &opened.server_info, patience, report };
         let failure = tokio::select! {
             biased;
             failure = link.ended() => failure,
-            failure = upkeep.run(opened.tools.clone()) => failure,
+            failure = monitor.run(opened.tools.clone()) => failure,
         };
         self.settle(failure.at(Phase::Running))
     }
@@ -139,8 +144,8 @@ impl Connection {
     }
 }
 
-fn greet(running: &Running, pid: Option<u32>, journal: &Journal) -> Hello {
-    let Some(info) = running.peer_info() else { return Hello::default() };
+fn greet(running: &Running, pid: Option<u32>, journal: &Journal) -> ServerInfo {
+    let Some(info) = running.peer_info() else { return ServerInfo::default() };
     let capabilities = &info.capabilities;
     let announces = [
         capabilities.tools.as_ref().and_then(|tools| tools.list_changed),
@@ -148,7 +153,7 @@ fn greet(running: &Running, pid: Option<u32>, journal: &Journal) -> Hello {
         capabilities.resources.as_ref().and_then(|resources| resources.list_changed),
     ];
     let redactor = &journal.redactor;
-    Hello {
+    ServerInfo {
         protocol: info.protocol_version.as_str().to_owned(),
         pid,
         implementation: info

@@ -16,11 +16,11 @@ use super::wire::{During, Signal, Wire};
 use crate::model::call::Question;
 use crate::model::failure::{Failure, Phase, Remedy};
 
-pub type Running = RunningService<RoleClient, Client>;
+pub type Running = RunningService<RoleClient, HandshakeClient>;
 
 /// One way to open a conversation. What worked is tried first the next time.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Rung {
+pub enum HandshakeStep {
     /// Probes with `server/discover`, and falls back to `initialize` on an error or on silence.
     Auto,
     Discover,
@@ -30,26 +30,26 @@ pub enum Rung {
 pub struct Refused {
     pub failure: Failure,
     /// The rung that may do better. `Discover` can go on the same link; `Initialize` needs a fresh one.
-    pub next: Option<Rung>,
+    pub next: Option<HandshakeStep>,
 }
 
 impl Refused {
     fn by_link(failure: Failure) -> Self {
         // Servers that predate the probe are known to exit on it, or to answer it with an HTTP error.
         let may_be_the_probe = failure.remedy == Remedy::Retry && failure.phase != Phase::Connect;
-        Self { next: may_be_the_probe.then_some(Rung::Initialize), failure }
+        Self { next: may_be_the_probe.then_some(HandshakeStep::Initialize), failure }
     }
 }
 
-pub async fn shake(link: &mut Link, rung: Rung) -> Result<Running, Refused> {
+pub async fn shake(link: &mut Link, step: HandshakeStep) -> Result<Running, Refused> {
     let preferred_versions = vec![ProtocolVersion::V_2026_07_28];
-    let lifecycle = match rung {
-        Rung::Auto => ClientLifecycleMode::Auto { preferred_versions, legacy_version: None },
-        Rung::Discover => ClientLifecycleMode::Discover { preferred_versions },
-        Rung::Initialize => ClientLifecycleMode::Initialize,
+    let lifecycle = match step {
+        HandshakeStep::Auto => ClientLifecycleMode::Auto { preferred_versions, legacy_version: None },
+        HandshakeStep::Discover => ClientLifecycleMode::Discover { preferred_versions },
+        HandshakeStep::Initialize => ClientLifecycleMode::Initialize,
     };
     link.wire.set_established(false);
-    let handshake = Box::pin(Client(link.wire.clone()).serve_with_lifecycle(link.transport(), lifecycle));
+    let handshake = Box::pin(HandshakeClient(link.wire.clone()).serve_with_lifecycle(link.transport(), lifecycle));
     let running = tokio::select! {
         biased;
         outcome = handshake => outcome.map_err(explain)?,
@@ -72,13 +72,13 @@ fn explain(error: ClientInitializeError) -> Refused {
             let is_modern =
                 [ErrorCode::UNSUPPORTED_PROTOCOL_VERSION, ErrorCode::METHOD_NOT_FOUND].contains(&error.code);
             let failure = malformed(format!("it answered with error {}: {}", error.code.0, error.message));
-            Refused { failure, next: Some(if is_modern { Rung::Discover } else { Rung::Initialize }) }
+            Refused { failure, next: Some(if is_modern { HandshakeStep::Discover } else { HandshakeStep::Initialize }) }
         }
         ClientInitializeError::NoCompatibleProtocolVersion { server_supported, .. } => {
             let versions = server_supported.iter().map(ProtocolVersion::as_str).collect::<Vec<_>>().join(", ");
             let advice = "plugdeck speaks the revisions from 2024-11-05 to 2026-07-28; upgrade it or the server";
             let failure = Failure::lasting(format!("it speaks only protocol revision {versions}"), advice);
-            Refused { failure, next: Some(Rung::Initialize) }
+            Refused { failure, next: Some(HandshakeStep::Initialize) }
         }
         ClientInitializeError::ResponseDecode { method, path, .. } if !path.is_empty() => {
             Refused::by_link(malformed(format!("its answer to `{method}` is malformed at `{path}`")))
@@ -87,9 +87,9 @@ fn explain(error: ClientInitializeError) -> Refused {
     }
 }
 
-pub struct Client(Arc<Wire>);
+pub struct HandshakeClient(Arc<Wire>);
 
-impl Client {
+impl HandshakeClient {
     /// Puts a server's question to the caller whose call it belongs to.
     async fn ask(&self, question: Question, during: Option<During>) -> Result<Value, ErrorData> {
         let refusal = |why: &'static str| ErrorData::invalid_request(why, None);
@@ -121,7 +121,7 @@ impl Client {
     }
 }
 
-impl Service<RoleClient> for Client {
+impl Service<RoleClient> for HandshakeClient {
     async fn handle_request(
         &self,
         request: ServerRequest,

@@ -8,15 +8,15 @@ mod connection;
 mod handshake;
 pub mod link;
 
+mod monitor;
 mod session;
 mod tools;
-mod upkeep;
 mod wire;
 
 pub use connection::{Connection, Opened};
 
-pub use handshake::Rung;
+pub use handshake::HandshakeStep;
 
 pub use session::{Caller, Session};
 
-pub use upkeep::Change;
+pub use monitor::ServerChange;

@@ -12,7 +12,7 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
 
 use super::wire::{Call, Signal, TOO_LARGE, Wire};
-use crate::model::call::{CallError, Notice, Question, Request};
+use crate::model::call::{CallError, CallNotification, CallRequest, Question};
 use crate::model::failure::Failure;
 use crate::model::protocol::meta;
 
@@ -22,7 +22,7 @@ const MAX_TIMEOUTS: u32 = 10;
 
 /// Whoever a request is made for.
 pub trait Caller: Send {
-    fn notice(&mut self, notice: Notice);
+    fn notice(&mut self, notice: CallNotification);
     /// `None` when there will be no answer.
     fn ask(&mut self, question: Question) -> impl Future<Output = Option<Value>> + Send;
 }
@@ -61,14 +61,14 @@ impl Session {
 
     /// One request of plugdeck's own, with no timeout.
     pub(super) async fn ask(&self, method: &str, params: Value) -> Result<Value, CallError> {
-        let mut open = self.send(&Request::new(method, params)).await?;
+        let mut open = self.send(&CallRequest::new(method, params)).await?;
         self.answer(&mut open).await
     }
 
     /// One call, through as many rounds of questions as the server needs.
     pub async fn call(
         &self,
-        mut request: Request,
+        mut request: CallRequest,
         limit: Duration,
         caller: &mut impl Caller,
     ) -> Result<Value, CallError> {
@@ -90,7 +90,12 @@ impl Session {
         Err(CallError::Other(format!("the server still asked for input after {MAX_ROUNDS} rounds")))
     }
 
-    async fn round(&self, request: &Request, limit: Duration, caller: &mut impl Caller) -> Result<Value, CallError> {
+    async fn round(
+        &self,
+        request: &CallRequest,
+        limit: Duration,
+        caller: &mut impl Caller,
+    ) -> Result<Value, CallError> {
         let started = Instant::now();
         let mut open = self.send(request).await?;
         let (signals, mut signalled) = mpsc::channel(64);
@@ -106,7 +111,7 @@ impl Session {
                 biased;
                 Some(signal) = signalled.recv() => match signal {
                     Signal::Notice(notice) => {
-                        if matches!(notice, Notice::Progress(_)) {
+                        if matches!(notice, CallNotification::Progress(_)) {
                             deadline = latest.min(Instant::now() + limit);
                         }
                         caller.notice(notice);
@@ -126,7 +131,7 @@ impl Session {
         }
     }
 
-    async fn send(&self, request: &Request) -> Result<Open<'_>, CallError> {
+    async fn send(&self, request: &CallRequest) -> Result<Open<'_>, CallError> {
         let mut params = request.params.clone();
         let mut meta = params.remove("_meta").filter(Value::is_object).unwrap_or_else(|| json!({}));
         match (&request.capabilities, meta.as_object_mut()) {

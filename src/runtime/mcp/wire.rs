@@ -13,9 +13,9 @@ use tokio::sync::{Notify, broadcast, mpsc, oneshot};
 use tokio::time::Instant;
 
 use crate::base::{framing, text};
-use crate::model::call::{Notice, Question};
+use crate::model::call::{CallNotification, Question};
 use crate::model::failure::{Failure, Remedy};
-use crate::model::journal::{Message, Source};
+use crate::model::journal::{EntryKind, TrafficMessage};
 use crate::runtime::journal::Journal;
 
 /// Marks an error that plugdeck made in the server's place. It lies outside the range that JSON-RPC reserves.
@@ -29,7 +29,7 @@ pub struct Wire {
     to_rmcp: mpsc::UnboundedSender<ServerJsonRpcMessage>,
     /// Shared, so that a second handshake can run on the same link.
     pub inbox: tokio::sync::Mutex<mpsc::UnboundedReceiver<ServerJsonRpcMessage>>,
-    state: Mutex<State>,
+    state: Mutex<WireState>,
     open_requests: AtomicUsize,
     pub tools_changed: Notify,
     pub other_lists_changed: Notify,
@@ -42,7 +42,7 @@ pub struct Wire {
     breakage: tokio_util::sync::CancellationToken,
 }
 
-struct State {
+struct WireState {
     sent: HashMap<i64, Sent>,
     calls: HashMap<i64, Call>,
     is_established: bool,
@@ -53,11 +53,11 @@ struct State {
 struct Sent {
     at: Instant,
     title: String,
-    kind: Kind,
+    kind: MessageKind,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
+enum MessageKind {
     Handshake,
     /// Left out of the traffic, which it would fill.
     Probe,
@@ -76,7 +76,7 @@ pub struct Call {
 }
 
 pub enum Signal {
-    Notice(Notice),
+    Notice(CallNotification),
     Question(Question, oneshot::Sender<Option<Value>>),
 }
 
@@ -88,7 +88,8 @@ impl Wire {
     pub fn new(journal: Arc<Journal>) -> Arc<Self> {
         let (to_rmcp, inbox) = mpsc::unbounded_channel();
         let (sent, calls) = Default::default();
-        let state = State { sent, calls, is_established: false, negotiated_version: None, last_heard: Instant::now() };
+        let state =
+            WireState { sent, calls, is_established: false, negotiated_version: None, last_heard: Instant::now() };
         Arc::new(Self {
             journal,
             to_rmcp,
@@ -105,7 +106,7 @@ impl Wire {
         })
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, WireState> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -171,13 +172,13 @@ impl Wire {
         match (message["method"].as_str(), message["id"].as_i64()) {
             (Some(method), Some(id)) => {
                 let kind = match method {
-                    _ if !state.is_established => Kind::Handshake,
-                    "ping" | "server/discover" => Kind::Probe,
-                    LISTEN => Kind::Listen,
-                    _ => Kind::Other,
+                    _ if !state.is_established => MessageKind::Handshake,
+                    "ping" | "server/discover" => MessageKind::Probe,
+                    LISTEN => MessageKind::Listen,
+                    _ => MessageKind::Other,
                 };
                 state.sent.insert(id, Sent { at: Instant::now(), title: title.clone(), kind });
-                if kind == Kind::Probe {
+                if kind == MessageKind::Probe {
                     return;
                 }
                 agent = state.calls.get(&id).and_then(|call| call.agent.clone());
@@ -190,7 +191,7 @@ impl Wire {
             (None, _) => self.close_request(),
         }
         let is_error = message.get("error").is_some();
-        self.record(Message { is_outgoing: true, is_error, title, took: None, agent }, text);
+        self.record(TrafficMessage { is_outgoing: true, is_error, title, took: None, agent }, text);
     }
 
     /// Takes in a line of stdout, an event's data or a response's body. False when it held no message.
@@ -205,7 +206,7 @@ impl Wire {
         self.state().last_heard = Instant::now();
         let Some(method) = message["method"].as_str() else { return self.answer(message, text) };
         let title = self.title(&message);
-        self.record(Message { is_outgoing: false, is_error: false, title, took: None, agent: None }, text);
+        self.record(TrafficMessage { is_outgoing: false, is_error: false, title, took: None, agent: None }, text);
         match message.get("id").filter(|id| !id.is_null()) {
             None => self.notification(method, &message, during),
             Some(id) => self.request(method, id, &message["params"], during),
@@ -219,7 +220,7 @@ impl Wire {
             return self.break_with(Failure::too_large());
         }
         let awaited: Vec<i64> =
-            state.sent.iter().filter(|(_, sent)| sent.kind != Kind::Listen).map(|(id, _)| *id).collect();
+            state.sent.iter().filter(|(_, sent)| sent.kind != MessageKind::Listen).map(|(id, _)| *id).collect();
         let only = if let [only] = awaited[..] { Some(only) } else { None };
         if let Some(id) = id.or(only).filter(|id| state.sent.remove(id).is_some()) {
             let error = ErrorData::new(TOO_LARGE, Failure::too_large().cause, None);
@@ -230,12 +231,13 @@ impl Wire {
     fn answer(&self, mut message: Value, text: &str) {
         let mut state = self.state();
         // Old servers refuse a method that they do not know without saying which request they mean.
-        let handshake = || state.sent.iter().filter(|(_, sent)| sent.kind == Kind::Handshake).map(|(id, _)| *id).max();
+        let handshake =
+            || state.sent.iter().filter(|(_, sent)| sent.kind == MessageKind::Handshake).map(|(id, _)| *id).max();
         let id = if message["id"].is_null() { handshake() } else { answered_id(&message) };
         let sent = id.and_then(|id| state.sent.remove(&id));
         let error = message.get("error").filter(|error| !error.is_null());
-        if sent.as_ref().is_none_or(|sent| sent.kind != Kind::Probe) {
-            let entry = Message {
+        if sent.as_ref().is_none_or(|sent| sent.kind != MessageKind::Probe) {
+            let entry = TrafficMessage {
                 is_outgoing: false,
                 is_error: error.is_some() || message["result"]["isError"] == true,
                 title: sent.as_ref().map_or("(answers no open request)".to_owned(), |sent| sent.title.clone()),
@@ -247,7 +249,7 @@ impl Wire {
         let (Some(id), Some(sent)) = (id.map(RequestId::Number), sent) else { return };
         let reply = match error {
             Some(error) => ServerJsonRpcMessage::error(error_data(error), Some(id)),
-            None if sent.kind == Kind::Handshake => {
+            None if sent.kind == MessageKind::Handshake => {
                 state.negotiated_version = message["result"]["protocolVersion"].as_str().map(str::to_owned);
                 ServerJsonRpcMessage::response(handshake_result(message["result"].take()), id)
             }
@@ -274,15 +276,15 @@ impl Wire {
             "notifications/progress" => {
                 let state = self.state();
                 let call = state.calls.values().find(|call| call.progress_token == params["progressToken"]);
-                notify(call, Notice::Progress(params.clone()));
+                notify(call, CallNotification::Progress(params.clone()));
             }
             "notifications/message" => {
                 let data = params["data"].as_str().map_or_else(|| params["data"].to_string(), str::to_owned);
                 self.journal
-                    .add(Source::Notification, &format!("{}: {data}", params["level"].as_str().unwrap_or("log")));
+                    .add(EntryKind::Notification, &format!("{}: {data}", params["level"].as_str().unwrap_or("log")));
                 let state = self.state();
                 let only = state.calls.values().next().filter(|_| state.calls.len() == 1);
-                notify(during.map_or(only, |id| state.calls.get(&id)), Notice::Log(params.clone()));
+                notify(during.map_or(only, |id| state.calls.get(&id)), CallNotification::Log(params.clone()));
             }
             "notifications/cancelled" if self.open_requests.load(Ordering::Relaxed) > 0 => {
                 if let Ok(cancellation) = serde_json::from_value(message.clone()) {
@@ -320,8 +322,8 @@ impl Wire {
         self.journal.redactor.apply_clipped(text::line(&format!("{method} {name}")).trim_end(), 120)
     }
 
-    fn record(&self, message: Message, text: &str) {
-        self.journal.add(Source::Message(Box::new(message)), text);
+    fn record(&self, message: TrafficMessage, text: &str) {
+        self.journal.add(EntryKind::Message(Box::new(message)), text);
     }
 }
 
@@ -331,7 +333,7 @@ pub fn answered_id(message: &Value) -> Option<i64> {
 }
 
 /// A notice that its caller is too slow for is dropped, rather than holding up the server's other callers.
-fn notify(call: Option<&Call>, notice: Notice) {
+fn notify(call: Option<&Call>, notice: CallNotification) {
     if let Some(call) = call {
         let _ = call.signals.try_send(Signal::Notice(notice));
     }

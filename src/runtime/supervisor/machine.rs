@@ -10,8 +10,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::model::failure::{Failure, Remedy};
-use crate::model::server::{ServerId, Spec, Start};
-use crate::model::status::{Hello, Retry, Status, Wish};
+use crate::model::server::{ServerId, ServerSpec, Start};
+use crate::model::status::{DesiredState, Retry, ServerInfo, Status};
 use crate::plan::Target;
 
 pub const MAX_ATTEMPTS: u32 = 5;
@@ -29,12 +29,12 @@ pub enum Input {
     Connect(ServerId),
     Disconnect(ServerId),
     Restart(ServerId),
-    Report(ServerId, Epoch, Report),
+    Report(ServerId, Epoch, Observation),
     Shutdown,
 }
 
-pub enum Report {
-    Connected(Arc<Hello>),
+pub enum Observation {
+    Connected(Arc<ServerInfo>),
     Busy(bool),
     ListsChanged,
     Lost(Failure),
@@ -50,8 +50,8 @@ pub enum Effect {
 }
 
 pub struct Machine {
-    slots: BTreeMap<ServerId, Slot>,
-    pub wishes: BTreeMap<ServerId, Wish>,
+    slots: BTreeMap<ServerId, ServerState>,
+    pub desired_states: BTreeMap<ServerId, DesiredState>,
     pub is_engaged: bool,
     retries: bool,
     is_closing: bool,
@@ -60,7 +60,7 @@ pub struct Machine {
     effects: Vec<Effect>,
 }
 
-struct Slot {
+struct ServerState {
     /// `None` once it has left the plan, until its task ends.
     target: Option<Arc<Target>>,
     status: Status,
@@ -78,9 +78,9 @@ enum Task {
 
 impl Machine {
     pub fn new(retries: bool, seed: u64) -> Self {
-        let (slots, wishes, effects) = Default::default();
+        let (slots, desired_states, effects) = Default::default();
         let jitter = fastrand::Rng::with_seed(seed);
-        Self { slots, wishes, is_engaged: false, retries, is_closing: false, epoch: 0, jitter, effects }
+        Self { slots, desired_states, is_engaged: false, retries, is_closing: false, epoch: 0, jitter, effects }
     }
 
     pub fn statuses(&self) -> impl Iterator<Item = (&ServerId, &Status)> {
@@ -119,19 +119,19 @@ impl Machine {
                 None
             }
             Input::Connect(id) => {
-                self.wishes.insert(id.clone(), Wish::Connected);
+                self.desired_states.insert(id.clone(), DesiredState::Connected);
                 if self.slots.get(&id).is_some_and(|slot| slot.status.failure().is_some()) {
                     self.reset(&id);
                 }
                 Some(id)
             }
             Input::Restart(id) => {
-                self.wishes.insert(id.clone(), Wish::Connected);
+                self.desired_states.insert(id.clone(), DesiredState::Connected);
                 self.reset(&id);
                 Some(id)
             }
             Input::Disconnect(id) => {
-                self.wishes.insert(id.clone(), Wish::Disconnected);
+                self.desired_states.insert(id.clone(), DesiredState::Disconnected);
                 Some(id)
             }
             Input::Report(id, epoch, report) => {
@@ -153,14 +153,14 @@ impl Machine {
             let carries_on = old.zip(slot.target.as_ref()).is_some_and(|(old, new)| {
                 // A new timeout is worth another try, but no reason to interrupt a server that works.
                 let may_help =
-                    old.tuning.connect_timeout != new.tuning.connect_timeout && slot.status.hello().is_none();
+                    old.tuning.connect_timeout != new.tuning.connect_timeout && slot.status.server_info().is_none();
                 old.launch == new.launch && !may_help
             });
             if !carries_on {
                 self.reset(&id);
             }
         }
-        let slot = |target| Slot {
+        let slot = |target| ServerState {
             target: Some(target),
             status: Status::Declared,
             task: Task::None,
@@ -183,8 +183,8 @@ impl Machine {
     /// Brings a server one step closer to what is wanted of it.
     fn settle(&mut self, id: &ServerId, now: Timestamp) {
         let is_wanted = !self.is_closing
-            && self.target(id).is_some_and(|target| match self.wishes.get(id) {
-                Some(wish) => *wish == Wish::Connected,
+            && self.target(id).is_some_and(|target| match self.desired_states.get(id) {
+                Some(desired) => *desired == DesiredState::Connected,
                 None => self.is_engaged && target.tuning.start == Start::Auto,
             });
         if !is_wanted {
@@ -205,20 +205,20 @@ impl Machine {
         }
     }
 
-    fn observe(&mut self, id: &ServerId, epoch: Epoch, report: Report, now: Timestamp) {
+    fn observe(&mut self, id: &ServerId, epoch: Epoch, report: Observation, now: Timestamp) {
         let Some(slot) = self.slots.get_mut(id) else { return };
         match (report, &mut slot.status) {
-            (Report::TimerFired, Status::Retrying { retry, .. }) if slot.timer == Some(epoch) => {
+            (Observation::TimerFired, Status::Retrying { retry, .. }) if slot.timer == Some(epoch) => {
                 (slot.status, slot.timer) = (Status::Connecting { since: now, retry: Some(retry.clone()) }, None);
             }
-            (Report::Ended, _) if slot.task == Task::Ending(epoch) => slot.task = Task::None,
+            (Observation::Ended, _) if slot.task == Task::Ending(epoch) => slot.task = Task::None,
             _ if slot.task != Task::Running(epoch) => {}
-            (Report::Connected(hello), status) => {
-                *status = Status::Connected { since: now, hello, is_busy: false, list_changes: 0 };
+            (Observation::Connected(server_info), status) => {
+                *status = Status::Connected { since: now, server_info, is_busy: false, list_changes: 0 };
             }
-            (Report::Busy(busy), Status::Connected { is_busy, .. }) => *is_busy = busy,
-            (Report::ListsChanged, Status::Connected { list_changes, .. }) => *list_changes += 1,
-            (Report::Lost(failure), _) => self.fail(id, epoch, Arc::new(failure), now),
+            (Observation::Busy(busy), Status::Connected { is_busy, .. }) => *is_busy = busy,
+            (Observation::ListsChanged, Status::Connected { list_changes, .. }) => *list_changes += 1,
+            (Observation::Lost(failure), _) => self.fail(id, epoch, Arc::new(failure), now),
             _ => {}
         }
     }
@@ -230,7 +230,7 @@ impl Machine {
         slot.failures = if was_stable { 0 } else { slot.failures + 1 };
         slot.task = Task::Ending(epoch);
         // A remote server is tried for as long as it takes: the network comes back by itself.
-        let is_remote = slot.target.as_ref().is_some_and(|target| matches!(target.launch.spec, Spec::Remote(_)));
+        let is_remote = slot.target.as_ref().is_some_and(|target| matches!(target.launch.spec, ServerSpec::Remote(_)));
         slot.status = match failure.remedy {
             Remedy::Credentials => Status::NeedsAuth(failure),
             Remedy::Retry if self.retries && (is_remote || slot.failures < MAX_ATTEMPTS) => {

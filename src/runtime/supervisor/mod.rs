@@ -10,56 +10,56 @@ use std::sync::Arc;
 use tokio::sync::mpsc;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use self::machine::{Effect, Epoch, Machine, Report};
+use self::machine::{Effect, Epoch, Machine, Observation};
 use crate::model::failure::Failure;
 use crate::model::server::ServerId;
-use crate::model::status::Wish;
+use crate::model::status::DesiredState;
 use crate::model::tool::ToolList;
 use crate::plan::Target;
 use crate::runtime::Context;
 use crate::runtime::journal::Journal;
-use crate::runtime::mcp::{Change, Connection, Opened, Rung, Session};
+use crate::runtime::mcp::{Connection, HandshakeStep, Opened, ServerChange, Session};
 
 pub use machine::Input;
 
 pub struct Supervisor {
     machine: Machine,
     context: Arc<Context>,
-    servers: HashMap<ServerId, Server>,
-    reporter: mpsc::UnboundedSender<News>,
-    pub news: mpsc::UnboundedReceiver<News>,
+    servers: HashMap<ServerId, SupervisedServer>,
+    reporter: mpsc::UnboundedSender<TaskEvent>,
+    pub news: mpsc::UnboundedReceiver<TaskEvent>,
     /// Set whenever a tool list comes, goes or changes.
     pub tools_changed: bool,
 }
 
 #[derive(Default)]
-struct Server {
+struct SupervisedServer {
     journal: Arc<Journal>,
     /// The handshake that worked last time.
-    rung: Option<Rung>,
+    step: Option<HandshakeStep>,
     /// Dropping it stops the task.
     task: Option<DropGuard>,
     live: Option<(Arc<Session>, Arc<ToolList>)>,
 }
 
 /// What a task or timer has to say.
-pub struct News {
+pub struct TaskEvent {
     id: ServerId,
     epoch: Epoch,
-    item: Item,
+    item: TaskEventKind,
 }
 
-enum Item {
+enum TaskEventKind {
     Opened(Arc<Opened>),
     Tools(Arc<ToolList>),
-    Report(Report),
+    Report(Observation),
 }
 
 impl Supervisor {
-    pub fn new(context: Arc<Context>, retries: bool, wishes: BTreeMap<ServerId, Wish>) -> Self {
+    pub fn new(context: Arc<Context>, retries: bool, desired_states: BTreeMap<ServerId, DesiredState>) -> Self {
         let (reporter, news) = mpsc::unbounded_channel();
         let mut machine = Machine::new(retries, fastrand::u64(..));
-        machine.wishes = wishes;
+        machine.desired_states = desired_states;
         Self { machine, context, servers: HashMap::new(), reporter, news, tools_changed: false }
     }
 
@@ -98,38 +98,42 @@ impl Supervisor {
                     let reporter = self.reporter.clone();
                     tokio::spawn(async move {
                         tokio::time::sleep(delay).await;
-                        let _ = reporter.send(News { id, epoch, item: Item::Report(Report::TimerFired) });
+                        let _ = reporter.send(TaskEvent {
+                            id,
+                            epoch,
+                            item: TaskEventKind::Report(Observation::TimerFired),
+                        });
                     });
                 }
             }
         }
     }
 
-    pub fn hear(&mut self, News { id, epoch, item }: News) {
+    pub fn hear(&mut self, TaskEvent { id, epoch, item }: TaskEvent) {
         let current = self.servers.get_mut(&id).filter(|_| self.machine.is_current(&id, epoch));
         let report = match (item, current) {
-            (Item::Opened(opened), Some(server)) => {
-                server.journal.note(&format!("connected, speaking MCP {}", opened.hello.protocol));
-                server.rung = Some(opened.rung());
+            (TaskEventKind::Opened(opened), Some(server)) => {
+                server.journal.note(&format!("connected, speaking MCP {}", opened.server_info.protocol));
+                server.step = Some(opened.step());
                 server.live = Some((opened.session.clone(), opened.tools.clone()));
                 self.tools_changed = true;
-                Report::Connected(Arc::new(opened.hello.clone()))
+                Observation::Connected(Arc::new(opened.server_info.clone()))
             }
-            (Item::Tools(tools), Some(Server { live: Some((_, known)), .. })) => {
+            (TaskEventKind::Tools(tools), Some(SupervisedServer { live: Some((_, known)), .. })) => {
                 *known = tools;
                 self.tools_changed = true;
                 return;
             }
-            (Item::Report(Report::Lost(failure)), Some(server)) => {
+            (TaskEventKind::Report(Observation::Lost(failure)), Some(server)) => {
                 server.journal.note(&failure.headline());
                 let was_connected = server.live.take().is_some();
                 // The server may have been replaced by one of the other era.
-                server.rung = server.rung.filter(|_| was_connected);
+                server.step = server.step.filter(|_| was_connected);
                 self.tools_changed |= was_connected;
-                Report::Lost(failure)
+                Observation::Lost(failure)
             }
-            (Item::Report(report), _) => report,
-            (Item::Opened(_) | Item::Tools(_), _) => return,
+            (TaskEventKind::Report(report), _) => report,
+            (TaskEventKind::Opened(_) | TaskEventKind::Tools(_), _) => return,
         };
         self.apply(Input::Report(id, epoch, report));
     }
@@ -139,30 +143,35 @@ impl Supervisor {
         let stop = CancellationToken::new();
         server.task = Some(stop.clone().drop_guard());
         let mut connection = Connection::new(self.context.clone(), server.journal.clone());
-        let (rung, reporter) = (server.rung, self.reporter.clone());
-        let tell = move |item| _ = reporter.send(News { id: id.clone(), epoch, item });
+        let (step, reporter) = (server.step, self.reporter.clone());
+        let tell = move |item| _ = reporter.send(TaskEvent { id: id.clone(), epoch, item });
         tokio::spawn(async move {
-            if let Some(failure) = stop.run_until_cancelled(run(&mut connection, &target, rung, &tell)).await {
-                tell(Item::Report(Report::Lost(failure)));
+            if let Some(failure) = stop.run_until_cancelled(run(&mut connection, &target, step, &tell)).await {
+                tell(TaskEventKind::Report(Observation::Lost(failure)));
             }
             Box::pin(connection.close()).await;
-            tell(Item::Report(Report::Ended));
+            tell(TaskEventKind::Report(Observation::Ended));
         });
     }
 }
 
-async fn run(connection: &mut Connection, target: &Target, rung: Option<Rung>, tell: &impl Fn(Item)) -> Failure {
+async fn run(
+    connection: &mut Connection,
+    target: &Target,
+    step: Option<HandshakeStep>,
+    tell: &impl Fn(TaskEventKind),
+) -> Failure {
     // Boxed, so that the handshake's large state is freed once it is over.
-    let opened = match Box::pin(connection.open(&target.launch, rung, target.tuning.connect_timeout)).await {
+    let opened = match Box::pin(connection.open(&target.launch, step, target.tuning.connect_timeout)).await {
         Ok(opened) => Arc::new(opened),
         Err(failure) => return failure,
     };
-    tell(Item::Opened(opened.clone()));
+    tell(TaskEventKind::Opened(opened.clone()));
     let on_change = |change| {
         tell(match change {
-            Change::Tools(tools) => Item::Tools(tools),
-            Change::PromptsOrResources => Item::Report(Report::ListsChanged),
-            Change::Busy(is_busy) => Item::Report(Report::Busy(is_busy)),
+            ServerChange::Tools(tools) => TaskEventKind::Tools(tools),
+            ServerChange::PromptsOrResources => TaskEventKind::Report(Observation::ListsChanged),
+            ServerChange::Busy(is_busy) => TaskEventKind::Report(Observation::Busy(is_busy)),
         });
     };
     connection.watch(&opened, target.launch.liveness, on_change).await

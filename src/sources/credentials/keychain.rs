@@ -6,7 +6,7 @@ use anyhow::anyhow;
 use keyring::{Entry, Error};
 
 const SERVICE: &str = "plugdeck";
-const PATIENCE: Duration = Duration::from_secs(25);
+const KEYCHAIN_TIMEOUT: Duration = Duration::from_secs(25);
 
 pub fn exists() -> bool {
     with_deadline(|| Ok(Entry::store_status().is_ok())).unwrap_or(false)
@@ -33,7 +33,7 @@ pub fn delete(account: String) -> anyhow::Result<()> {
 fn with_deadline<T: Send + 'static>(call: impl FnOnce() -> keyring::Result<T> + Send + 'static) -> anyhow::Result<T> {
     let (sender, outcome) = std::sync::mpsc::channel();
     std::thread::Builder::new().spawn(move || sender.send(call()).is_ok())?;
-    match outcome.recv_timeout(PATIENCE) {
+    match outcome.recv_timeout(KEYCHAIN_TIMEOUT) {
         Ok(Ok(value)) => Ok(value),
         Ok(Err(Error::NoDefaultStore)) => Err(anyhow!("the system keychain cannot be reached from here")),
         Ok(Err(Error::NoStorageAccess(_))) | Err(_) => Err(anyhow!("the system keychain is locked; unlock it")),
@@ -44,10 +44,11 @@ fn with_deadline<T: Send + 'static>(call: impl FnOnce() -> keyring::Result<T> + 
 #[cfg(test)]
 mod tests {
     use super::SERVICE;
-    use crate::model::credentials::{Binding, Owner};
+    use crate::model::credentials::{Binding, ServerIdentity};
 
     fn account(plugin: Option<&str>, key: &str, endpoint: &str) -> String {
-        let owner = Owner { workspace: "/tmp/agent".into(), plugin: plugin.map(str::to_owned), key: key.to_owned() };
+        let owner =
+            ServerIdentity { workspace: "/tmp/agent".into(), plugin: plugin.map(str::to_owned), key: key.to_owned() };
         Binding { owner, endpoint: endpoint.to_owned() }.account()
     }
 

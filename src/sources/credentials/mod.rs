@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::disk::{self, Access};
 use crate::base::document;
 use crate::base::host::Host;
-use crate::model::credentials::{Binding, Index, Listing, Place, Secrets};
+use crate::model::credentials::{Binding, CredentialIndex, CredentialSummary, SecretStore, Secrets};
 
 const VERSION: u32 = 1;
 const MAX_BYTES: u64 = 16 << 20;
@@ -26,23 +26,23 @@ pub struct Vault {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Stored {
+struct CredentialsFile {
     version: u32,
     #[serde(default)]
-    credentials: Vec<Item>,
+    credentials: Vec<StoredCredential>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Item {
+struct StoredCredential {
     #[serde(flatten)]
-    listing: Listing,
+    listing: CredentialSummary,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     values: Option<Secrets>,
 }
 
-impl Item {
+impl StoredCredential {
     fn secrets(&self) -> anyhow::Result<Secrets> {
-        if self.listing.place == Place::File {
+        if self.listing.place == SecretStore::File {
             return Ok(self.values.clone().unwrap_or_default());
         }
         let Some(text) = keychain::read(self.listing.binding.account())? else { return Ok(Secrets::default()) };
@@ -62,18 +62,22 @@ impl Vault {
         self.folder.join("credentials.json")
     }
 
-    pub fn index(&self) -> anyhow::Result<Index> {
-        Ok(Index(self.read()?.credentials.into_iter().map(|item| item.listing).collect()))
+    pub fn index(&self) -> anyhow::Result<CredentialIndex> {
+        Ok(CredentialIndex(self.read()?.credentials.into_iter().map(|item| item.listing).collect()))
     }
 
     pub fn load(&self, binding: &Binding) -> anyhow::Result<Secrets> {
         let stored = self.read()?;
         let item = stored.credentials.iter().find(|item| item.listing.binding == *binding);
-        item.map_or(Ok(Secrets::default()), Item::secrets)
+        item.map_or(Ok(Secrets::default()), StoredCredential::secrets)
     }
 
     /// A change that the user asked for, on which the server reconnects.
-    pub fn change<T>(&self, binding: &Binding, change: impl FnOnce(&mut Secrets) -> T) -> anyhow::Result<(T, Place)> {
+    pub fn change<T>(
+        &self,
+        binding: &Binding,
+        change: impl FnOnce(&mut Secrets) -> T,
+    ) -> anyhow::Result<(T, SecretStore)> {
         self.update(binding, |secrets, listing| {
             listing.revision = fastrand::u32(..);
             (change(secrets), listing.place)
@@ -82,7 +86,8 @@ impl Vault {
 
     /// Forgets the server's tokens, also those for an endpoint that it once had. False when there were none.
     pub fn sign_out(&self, binding: &Binding) -> anyhow::Result<bool> {
-        let signed_in: Vec<Listing> = self.index()?.of(&binding.owner).filter(|it| it.signed_in).cloned().collect();
+        let signed_in: Vec<CredentialSummary> =
+            self.index()?.of(&binding.owner).filter(|it| it.signed_in).cloned().collect();
         signed_in.iter().try_for_each(|it| self.change(&it.binding, |secrets| secrets.grant = None).map(drop))?;
         Ok(!signed_in.is_empty())
     }
@@ -90,7 +95,7 @@ impl Vault {
     pub fn update<T>(
         &self,
         binding: &Binding,
-        change: impl FnOnce(&mut Secrets, &mut Listing) -> T,
+        change: impl FnOnce(&mut Secrets, &mut CredentialSummary) -> T,
     ) -> anyhow::Result<T> {
         let _lock = self.lock("credentials")?;
         let mut stored = self.read()?;
@@ -105,12 +110,12 @@ impl Vault {
         listing.client_secret = secrets.client_secret.is_some();
         listing.signed_in = secrets.grant.is_some();
         match (listing.place, secrets.is_empty()) {
-            (Place::File, true) => {}
-            (Place::File, false) => stored.credentials.push(Item { listing, values: Some(secrets) }),
-            (Place::Keychain, true) => keychain::delete(binding.account())?,
-            (Place::Keychain, false) => {
+            (SecretStore::File, true) => {}
+            (SecretStore::File, false) => stored.credentials.push(StoredCredential { listing, values: Some(secrets) }),
+            (SecretStore::Keychain, true) => keychain::delete(binding.account())?,
+            (SecretStore::Keychain, false) => {
                 keychain::write(binding.account(), serde_json::to_string(&secrets)?)?;
-                stored.credentials.push(Item { listing, values: None });
+                stored.credentials.push(StoredCredential { listing, values: None });
             }
         }
         self.write(&stored).map(|()| outcome)
@@ -123,10 +128,11 @@ impl Vault {
         }
         let _lock = self.lock("credentials")?;
         let mut stored = self.read()?;
-        let gone: Vec<Item> = stored.credentials.extract_if(.., |item| matches(&item.listing.binding)).collect();
+        let gone: Vec<StoredCredential> =
+            stored.credentials.extract_if(.., |item| matches(&item.listing.binding)).collect();
         // Unlisted first: whatever a locked keychain then keeps can no longer reach a server.
         self.write(&stored)?;
-        for item in gone.iter().filter(|item| item.listing.place == Place::Keychain) {
+        for item in gone.iter().filter(|item| item.listing.place == SecretStore::Keychain) {
             keychain::delete(item.listing.binding.account())?;
         }
         Ok(gone.len())
@@ -137,10 +143,10 @@ impl Vault {
         disk::lock(&self.folder.join(format!("{name}.lock")))
     }
 
-    fn new_listing(&self, binding: &Binding) -> Listing {
-        Listing {
+    fn new_listing(&self, binding: &Binding) -> CredentialSummary {
+        CredentialSummary {
             binding: binding.clone(),
-            place: if self.avoids_keychain || !keychain::exists() { Place::File } else { Place::Keychain },
+            place: if self.avoids_keychain || !keychain::exists() { SecretStore::File } else { SecretStore::Keychain },
             revision: 0,
             variables: Vec::new(),
             headers: Vec::new(),
@@ -150,10 +156,10 @@ impl Vault {
         }
     }
 
-    fn read(&self) -> anyhow::Result<Stored> {
+    fn read(&self) -> anyhow::Result<CredentialsFile> {
         let path = self.path();
         if !path.exists() {
-            return Ok(Stored { version: VERSION, credentials: Vec::new() });
+            return Ok(CredentialsFile { version: VERSION, credentials: Vec::new() });
         }
         let text = document::read_text(&path, MAX_BYTES).map_err(|problem| problem.into_error())?;
         // The parser's own message may quote a value.
@@ -165,7 +171,7 @@ impl Vault {
         serde_json::from_str(&text).map_err(damaged)
     }
 
-    fn write(&self, stored: &Stored) -> anyhow::Result<()> {
+    fn write(&self, stored: &CredentialsFile) -> anyhow::Result<()> {
         disk::replace(&self.path(), &serde_json::to_vec_pretty(stored)?, Access::OwnerOnly)
     }
 }

@@ -6,7 +6,7 @@ use std::fs::FileType;
 use std::path::{Path, PathBuf};
 
 use crate::base::diagnostic::{Code, Diagnostic};
-use crate::base::document::{Document, Problem};
+use crate::base::document::{Document, ReadError};
 use crate::base::{contain, text};
 
 pub struct Folder {
@@ -18,7 +18,7 @@ pub struct Folder {
 }
 
 impl Folder {
-    pub fn open(path: &Path, root: Option<PathBuf>) -> Result<Self, Problem> {
+    pub fn open(path: &Path, root: Option<PathBuf>) -> Result<Self, ReadError> {
         let listing = std::fs::read_dir(path).map_err(|error| {
             let message = format!("cannot read the folder: {}", text::cause(&error));
             let help =
@@ -50,7 +50,7 @@ impl Folder {
     }
 
     /// The path of something in the plugin, unless a link or `..` takes it outside.
-    pub fn reach(&self, relative: &str) -> Result<PathBuf, Problem> {
+    pub fn reach(&self, relative: &str) -> Result<PathBuf, ReadError> {
         let path = self.path.join(relative);
         let is_plain = self.top_level.get(relative).is_some_and(|kind| !kind.is_symlink());
         if is_plain || contain::resolve_within(&path, self.root()).is_some() {
@@ -61,7 +61,7 @@ impl Folder {
     }
 
     /// `None` when there is no such file.
-    pub fn document(&self, relative: &str) -> Option<Result<Document, Problem>> {
+    pub fn document(&self, relative: &str) -> Option<Result<Document, ReadError>> {
         if !self.has(relative) {
             return None;
         }

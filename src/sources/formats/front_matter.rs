@@ -8,13 +8,13 @@ use std::rc::Rc;
 use yaml_rust2::parser::{Event, Parser};
 use yaml_rust2::scanner::TScalarStyle;
 
-pub type Fields = BTreeMap<Rc<str>, Field>;
+pub type Fields = BTreeMap<Rc<str>, FrontMatterField>;
 
 /// A cause and its fix.
-pub type Fault = (String, &'static str);
+pub type FrontMatterError = (String, &'static str);
 
 #[derive(Clone)]
-pub enum Field {
+pub enum FrontMatterField {
     Null,
     Text(Rc<str>),
     List,
@@ -24,13 +24,13 @@ pub enum Field {
     },
 }
 
-impl Field {
+impl FrontMatterField {
     pub fn text(&self) -> Option<&str> {
         if let Self::Text(text) = self { Some(text) } else { None }
     }
 }
 
-pub fn read(content: &str) -> Result<Fields, Fault> {
+pub fn read(content: &str) -> Result<Fields, FrontMatterError> {
     let content = content.replace("\r\n", "\n");
     // YAML takes a bare carriage return as a line break too.
     let mut lines = content.split(['\n', '\r']);
@@ -42,7 +42,7 @@ pub fn read(content: &str) -> Result<Fields, Fault> {
     let yaml = lines.take_while(|line| !is_fence(line)).collect::<Vec<_>>().join("\n");
     let mut fields = Fields::new();
     for pair in keys_and_values(&yaml)?.chunks(2) {
-        if let [Field::Text(key), value] = pair
+        if let [FrontMatterField::Text(key), value] = pair
             && fields.insert(key.clone(), value.clone()).is_some()
         {
             return Err((format!("its front matter has `{key}` twice"), "remove one of them"));
@@ -52,7 +52,7 @@ pub fn read(content: &str) -> Result<Fields, Fault> {
 }
 
 /// What the outermost mapping holds: each key, and then its value.
-fn keys_and_values(yaml: &str) -> Result<Vec<Field>, Fault> {
+fn keys_and_values(yaml: &str) -> Result<Vec<FrontMatterField>, FrontMatterError> {
     let mut parser = Parser::new_from_str(yaml);
     let (mut top_level, mut anchors, mut depth) = (Vec::new(), HashMap::new(), 0_usize);
     loop {
@@ -63,11 +63,13 @@ fn keys_and_values(yaml: &str) -> Result<Vec<Field>, Fault> {
         let opens = matches!(event, Event::MappingStart(..) | Event::SequenceStart(..));
         let (field, anchor) = match event {
             Event::StreamEnd => return Ok(top_level),
-            Event::Scalar(text, TScalarStyle::Plain, anchor, _) if is_null(&text) => (Field::Null, Some(anchor)),
-            Event::Scalar(text, _, anchor, _) => (Field::Text(text.into()), Some(anchor)),
-            Event::MappingStart(anchor, _) => (Field::Mapping { is_flat: true }, Some(anchor)),
-            Event::SequenceStart(anchor, _) => (Field::List, Some(anchor)),
-            Event::Alias(anchor) => (anchors.get(&anchor).cloned().unwrap_or(Field::Null), None),
+            Event::Scalar(text, TScalarStyle::Plain, anchor, _) if is_null(&text) => {
+                (FrontMatterField::Null, Some(anchor))
+            }
+            Event::Scalar(text, _, anchor, _) => (FrontMatterField::Text(text.into()), Some(anchor)),
+            Event::MappingStart(anchor, _) => (FrontMatterField::Mapping { is_flat: true }, Some(anchor)),
+            Event::SequenceStart(anchor, _) => (FrontMatterField::List, Some(anchor)),
+            Event::Alias(anchor) => (anchors.get(&anchor).cloned().unwrap_or(FrontMatterField::Null), None),
             Event::MappingEnd | Event::SequenceEnd => {
                 depth = depth.saturating_sub(1);
                 continue;
@@ -76,10 +78,14 @@ fn keys_and_values(yaml: &str) -> Result<Vec<Field>, Fault> {
         };
         anchors.extend(anchor.map(|anchor| (anchor, field.clone())));
         match (depth, field, top_level.last_mut()) {
-            (0, Field::Mapping { .. }, _) => {}
+            (0, FrontMatterField::Mapping { .. }, _) => {}
             (0, ..) => return Err(("its front matter is not a mapping".to_owned(), "write `key: value` lines in it")),
             (1, field, _) => top_level.push(field),
-            (_, Field::List | Field::Mapping { .. }, Some(Field::Mapping { is_flat })) => *is_flat = false,
+            (
+                _,
+                FrontMatterField::List | FrontMatterField::Mapping { .. },
+                Some(FrontMatterField::Mapping { is_flat }),
+            ) => *is_flat = false,
             _ => {}
         }
         depth += usize::from(opens);

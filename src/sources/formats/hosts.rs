@@ -2,21 +2,22 @@
 
 use std::collections::BTreeMap;
 
-use super::entry::{self, Dialect, Entry, Scope};
+use super::entry::{self, Dialect, Scope, ServerEntry};
 use super::folder::Folder;
 use super::{Placement, Reading, skills};
 use crate::base::diagnostic::{Code, Diagnostic, Severity};
-use crate::base::document::{Document, Kind, Member, Node, Report};
-use crate::model::plugin::{Format, Skill};
+use crate::base::document::Report;
+use crate::base::document::{Document, Member, Node, NodeKind};
+use crate::model::plugin::{PluginFormat, Skill};
 
 /// In order of precedence.
-pub const MANIFESTS: [(Format, &str); 6] = [
-    (Format::Claude, ".claude-plugin/plugin.json"),
-    (Format::Codex, ".codex-plugin/plugin.json"),
-    (Format::Cursor, ".cursor-plugin/plugin.json"),
-    (Format::Copilot, ".github/plugin/plugin.json"),
-    (Format::Copilot, ".plugin/plugin.json"),
-    (Format::Copilot, "plugin.json"),
+pub const MANIFESTS: [(PluginFormat, &str); 6] = [
+    (PluginFormat::Claude, ".claude-plugin/plugin.json"),
+    (PluginFormat::Codex, ".codex-plugin/plugin.json"),
+    (PluginFormat::Cursor, ".cursor-plugin/plugin.json"),
+    (PluginFormat::Copilot, ".github/plugin/plugin.json"),
+    (PluginFormat::Copilot, ".plugin/plugin.json"),
+    (PluginFormat::Copilot, "plugin.json"),
 ];
 
 pub const DEFAULT_SERVER_FILES: [&str; 3] = [".mcp.json", "mcp.json", ".github/mcp.json"];
@@ -77,7 +78,7 @@ fn read_manifest(folder: &Folder, mut reading: Reading, placement: Placement<'_>
     let mut report = Report::new(&manifest, &mut reading.diagnostics);
     // Codex alone takes the folder's name when the manifest has none.
     if let Some(root) = report.root()
-        && reading.format != Format::Codex
+        && reading.format != PluginFormat::Codex
         && let Some(name) = report.required(root, "name", "add a `name` such as \"my-plugin\"")
     {
         report.string(name);
@@ -87,7 +88,7 @@ fn read_manifest(folder: &Folder, mut reading: Reading, placement: Placement<'_>
     }
     let mut scope = Scope::plugin(Dialect::Host, folder.root(), placement.data_dir(), placement.workspace);
     scope.defaults = variable_defaults(&manifest.root);
-    let mut servers = Servers { folder, scope, files_read: Vec::new(), entries: Vec::new() };
+    let mut servers = ServersReader { folder, scope, files_read: Vec::new(), entries: Vec::new() };
     servers.read(&manifest, &mut reading.diagnostics);
     reading.entries = servers.entries;
     reading.document = Some(manifest);
@@ -99,9 +100,9 @@ fn variable_defaults(manifest: &Node) -> BTreeMap<String, String> {
     let cursor = manifest.get("variables").and_then(|schema| schema.get("properties"));
     let declared = manifest.get("userConfig").into_iter().chain(cursor).flat_map(Node::members);
     let default = |variable: &Node| match &variable.get("default")?.kind {
-        Kind::String(text) => Some(text.clone()),
-        Kind::Number(number) => Some(number.to_string()),
-        Kind::Bool(flag) => Some(flag.to_string()),
+        NodeKind::String(text) => Some(text.clone()),
+        NodeKind::Number(number) => Some(number.to_string()),
+        NodeKind::Bool(flag) => Some(flag.to_string()),
         _ => None,
     };
     declared.filter_map(|member| Some((member.key.clone(), default(&member.value)?))).collect()
@@ -109,7 +110,7 @@ fn variable_defaults(manifest: &Node) -> BTreeMap<String, String> {
 
 /// A field that holds one value or a list of them.
 pub fn one_or_many(node: &Node) -> &[Node] {
-    if matches!(node.kind, Kind::Array(_)) { node.items() } else { std::slice::from_ref(node) }
+    if matches!(node.kind, NodeKind::Array(_)) { node.items() } else { std::slice::from_ref(node) }
 }
 
 pub fn relative(written: &str) -> &str {
@@ -142,14 +143,14 @@ fn resembles_wrapper(key: &str) -> bool {
     matches!(&*key.to_lowercase().replace(['-', '_'], ""), "mcpservers" | "mcpserver" | "servers" | "mcp")
 }
 
-struct Servers<'a> {
+struct ServersReader<'a> {
     folder: &'a Folder,
     scope: Scope<'a>,
     files_read: Vec<String>,
-    entries: Vec<Entry>,
+    entries: Vec<ServerEntry>,
 }
 
-impl Servers<'_> {
+impl ServersReader<'_> {
     fn read(&mut self, manifest: &Document, diagnostics: &mut Vec<Diagnostic>) {
         let Some(declared) = manifest.root.get("mcpServers") else {
             if let Some(misspelt) = manifest.root.members().iter().find(|member| resembles_wrapper(&member.key)) {
@@ -164,8 +165,8 @@ impl Servers<'_> {
         for source in one_or_many(declared) {
             let mut report = Report::resume(manifest, diagnostics);
             match source.kind {
-                Kind::Object(_) => self.read_map(&mut report, source),
-                Kind::String(_) => {
+                NodeKind::Object(_) => self.read_map(&mut report, source),
+                NodeKind::String(_) => {
                     if let Some(file) = named_path(self.folder, &mut report, source, Severity::Error) {
                         self.read_file(&file, diagnostics);
                     }
@@ -211,13 +212,18 @@ impl Servers<'_> {
     }
 }
 
-fn read_skills(folder: &Folder, manifest: &Document, format: Format, diagnostics: &mut Vec<Diagnostic>) -> Vec<Skill> {
+fn read_skills(
+    folder: &Folder,
+    manifest: &Document,
+    format: PluginFormat,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Vec<Skill> {
     let mut report = Report::resume(manifest, diagnostics);
     let declared = manifest.root.get("skills").map_or(&[][..], one_or_many).iter();
     let mut places: Vec<_> =
         declared.filter_map(|node| named_path(folder, &mut report, node, Severity::Warning)).collect();
     // Claude adds the named places to the usual one; the others replace it.
-    if format == Format::Claude || places.is_empty() {
+    if format == PluginFormat::Claude || places.is_empty() {
         places.push("skills".to_owned());
     }
     places.sort();

@@ -13,18 +13,18 @@ mod vellum;
 
 use std::path::{Path, PathBuf};
 
-use self::entry::Entry;
+use self::entry::ServerEntry;
 use self::folder::Folder;
 use crate::base::diagnostic::{Code, Diagnostic};
 use crate::base::document::Document;
-use crate::model::plugin::{About, Format, SENTINEL, Skill, State};
+use crate::model::plugin::{PluginFormat, PluginInfo, PluginState, SENTINEL, Skill};
 
 /// An unpacked archive has its plugin among a few entries; a folder of thousands is something else.
 const MAX_LOOKED_INTO: usize = 16;
 
 pub struct Plugin {
-    pub about: About,
-    pub entries: Vec<Entry>,
+    pub info: PluginInfo,
+    pub entries: Vec<ServerEntry>,
     pub diagnostics: Vec<Diagnostic>,
     /// From the plugin's `install-meta.json`.
     pub installed_at: Option<jiff::Timestamp>,
@@ -48,18 +48,18 @@ impl Placement<'_> {
 
 /// What one format makes of a folder.
 struct Reading {
-    format: Format,
+    format: PluginFormat,
     manifest: &'static str,
     /// `None` when the manifest is invalid, and nothing else counts.
     document: Option<Document>,
-    entries: Vec<Entry>,
+    entries: Vec<ServerEntry>,
     skills: Vec<Skill>,
     not_run: Vec<String>,
     diagnostics: Vec<Diagnostic>,
 }
 
 impl Reading {
-    fn new(format: Format, manifest: &'static str) -> Self {
+    fn new(format: PluginFormat, manifest: &'static str) -> Self {
         let (entries, skills, not_run, diagnostics) = Default::default();
         Self { format, manifest, document: None, entries, skills, not_run, diagnostics }
     }
@@ -71,11 +71,11 @@ pub fn load(path: &Path, placement: Placement<'_>) -> Plugin {
 
 /// `root` is `path` with its links resolved, when the caller knows it.
 pub fn load_with_root(path: &Path, root: Option<PathBuf>, placement: Placement<'_>) -> Plugin {
-    let about = About {
+    let info = PluginInfo {
         name: placement.name.to_owned(),
         path: path.to_owned(),
         format: None,
-        state: State::Ignored,
+        state: PluginState::Ignored,
         fault: None,
         manifest: None,
         declared_name: None,
@@ -85,10 +85,10 @@ pub fn load_with_root(path: &Path, root: Option<PathBuf>, placement: Placement<'
         not_run: Vec::new(),
     };
     let (entries, diagnostics, manifest_folders) = Default::default();
-    let mut plugin = Plugin { about, entries, diagnostics, installed_at: None, manifest_folders };
+    let mut plugin = Plugin { info, entries, diagnostics, installed_at: None, manifest_folders };
     match Folder::open(path, root) {
         Ok(folder) => plugin.read(&folder, placement),
-        Err(problem) => plugin.reject(State::Invalid, vec![*problem]),
+        Err(problem) => plugin.reject(PluginState::Invalid, vec![*problem]),
     }
     for diagnostic in &mut plugin.diagnostics {
         diagnostic.plugin = Some(placement.name.to_owned());
@@ -110,10 +110,10 @@ impl Plugin {
                 unread::warn(folder, &mut reading);
                 self.adopt(reading);
             }
-            Err(why) => self.reject(State::Ignored, vec![*why]),
+            Err(why) => self.reject(PluginState::Ignored, vec![*why]),
         }
         if folder.has(SENTINEL) {
-            self.about.state = State::Disabled;
+            self.info.state = PluginState::Disabled;
         }
         let install_meta = folder.document("install-meta.json").and_then(Result::ok);
         self.installed_at = install_meta.and_then(|meta| meta.root.text("installedAt")?.parse().ok());
@@ -121,23 +121,23 @@ impl Plugin {
     }
 
     fn adopt(&mut self, reading: Reading) {
-        self.about.format = Some(reading.format);
-        self.about.manifest = Some(reading.manifest.to_owned());
-        let Some(manifest) = reading.document else { return self.reject(State::Invalid, reading.diagnostics) };
+        self.info.format = Some(reading.format);
+        self.info.manifest = Some(reading.manifest.to_owned());
+        let Some(manifest) = reading.document else { return self.reject(PluginState::Invalid, reading.diagnostics) };
         let text = |key| manifest.root.text(key).map(str::to_owned);
-        self.about.state = State::Enabled;
-        self.about.declared_name = text("name");
-        self.about.version = text("version");
-        self.about.description = text("description");
-        self.about.skills = reading.skills;
-        self.about.not_run = reading.not_run;
+        self.info.state = PluginState::Enabled;
+        self.info.declared_name = text("name");
+        self.info.version = text("version");
+        self.info.description = text("description");
+        self.info.skills = reading.skills;
+        self.info.not_run = reading.not_run;
         self.entries = reading.entries;
         self.diagnostics = reading.diagnostics;
     }
 
-    fn reject(&mut self, state: State, diagnostics: Vec<Diagnostic>) {
-        self.about.state = state;
-        self.about.fault = diagnostics.iter().min_by_key(|diagnostic| diagnostic.severity).map(Diagnostic::explain);
+    fn reject(&mut self, state: PluginState, diagnostics: Vec<Diagnostic>) {
+        self.info.state = state;
+        self.info.fault = diagnostics.iter().min_by_key(|diagnostic| diagnostic.severity).map(Diagnostic::explain);
         self.diagnostics = diagnostics;
     }
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::folder::Folder;
-use super::front_matter::{self, Fault, Field, Fields};
+use super::front_matter::{self, Fields, FrontMatterError, FrontMatterField};
 use crate::base::diagnostic::{Code, Diagnostic};
 use crate::base::{document, text};
 use crate::model::plugin::Skill;
@@ -41,7 +41,7 @@ pub fn discover(folder: &Folder, place: &str, rules: Rules, diagnostics: &mut Ve
     skills
 }
 
-fn skill_folders(folder: &Folder, place: &str, rules: Rules) -> Result<Vec<String>, document::Problem> {
+fn skill_folders(folder: &Folder, place: &str, rules: Rules) -> Result<Vec<String>, document::ReadError> {
     let place = if place.is_empty() { "." } else { place };
     let path = folder.reach(place)?;
     if rules == Rules::Lenient && path.join(SKILL_FILE).is_file() {
@@ -63,7 +63,7 @@ fn holds_skill_file(folder: &Path) -> bool {
     folder.join(SKILL_FILE).is_file() && names().any(|name| name == SKILL_FILE)
 }
 
-fn read(file: &Path, rules: Rules) -> Result<Skill, Fault> {
+fn read(file: &Path, rules: Rules) -> Result<Skill, FrontMatterError> {
     let content = document::read_text(file, document::MAX_BYTES)
         .map_err(|problem| (problem.message, "save it as a UTF-8 file of at most 1 MiB"))?;
     let name = file.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy().into_owned();
@@ -73,13 +73,13 @@ fn read(file: &Path, rules: Rules) -> Result<Skill, Fault> {
         }
         Rules::Lenient => front_matter::read(&content).unwrap_or_default(),
     };
-    let description = fields.get("description").and_then(Field::text).unwrap_or_default().trim().to_owned();
+    let description = fields.get("description").and_then(FrontMatterField::text).unwrap_or_default().trim().to_owned();
     Ok(Skill { name, description, file: file.to_owned() })
 }
 
-fn check(fields: &Fields, folder_name: &str) -> Result<(), Fault> {
+fn check(fields: &Fields, folder_name: &str) -> Result<(), FrontMatterError> {
     const CORRECT_IT: &str = "correct it in the front matter";
-    let text_within = |key: &str, longest: usize| match fields.get(key).and_then(Field::text) {
+    let text_within = |key: &str, longest: usize| match fields.get(key).and_then(FrontMatterField::text) {
         Some(text) if (1..=longest).contains(&text.trim().chars().count()) => Ok(text),
         _ => Err((format!("`{key}` must be text of 1 to {longest} characters"), CORRECT_IT)),
     };
@@ -97,12 +97,12 @@ fn check(fields: &Fields, folder_name: &str) -> Result<(), Fault> {
         text_within("compatibility", 500)?;
     }
     for (key, help) in [("license", CORRECT_IT), ("allowed-tools", "write the tools on one line, between spaces")] {
-        if matches!(fields.get(key), Some(Field::List | Field::Mapping { .. })) {
+        if matches!(fields.get(key), Some(FrontMatterField::List | FrontMatterField::Mapping { .. })) {
             return Err((format!("`{key}` is not text"), help));
         }
     }
     match fields.get("metadata") {
-        None | Some(Field::Null | Field::Mapping { is_flat: true }) => Ok(()),
+        None | Some(FrontMatterField::Null | FrontMatterField::Mapping { is_flat: true }) => Ok(()),
         _ => Err(("`metadata` is not a mapping of texts".to_owned(), "write plain `key: value` lines under it")),
     }
 }

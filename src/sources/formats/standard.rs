@@ -4,8 +4,9 @@ use super::entry::{self, Dialect, Scope};
 use super::folder::Folder;
 use super::{Placement, Reading, hosts, skills};
 use crate::base::diagnostic::{Code, Severity};
-use crate::base::document::{Document, Node, Report};
-use crate::model::plugin::Format;
+use crate::base::document::Report;
+use crate::base::document::{Document, Node};
+use crate::model::plugin::PluginFormat;
 
 const MANIFEST: &str = "plugin.json";
 const PLUGIN_SCHEMA: &str = "https://agent-plugins.org/schemas/1.0.0/plugin.schema.json";
@@ -15,7 +16,7 @@ const OTHER_FIELDS: [&str; 5] = ["$schema", "name", "author", "keywords", "exten
 
 /// `None` when the folder does not claim to be a standard plugin.
 pub fn read(folder: &Folder, placement: Placement<'_>) -> Option<Reading> {
-    let mut reading = Reading::new(Format::AgentPlugins, MANIFEST);
+    let mut reading = Reading::new(PluginFormat::AgentPlugins, MANIFEST);
     let manifest = match folder.document(MANIFEST)? {
         Ok(manifest) => manifest,
         Err(problem) => {
@@ -114,7 +115,7 @@ fn is_valid_name(name: &str) -> bool {
         && !name.contains("..")
 }
 
-fn read_servers(report: &mut Report<'_>, scope: &Scope<'_>) -> Vec<entry::Entry> {
+fn read_servers(report: &mut Report<'_>, scope: &Scope<'_>) -> Vec<entry::ServerEntry> {
     let Some(root) = report.root() else { return Vec::new() };
     check_schema(report, root, MCP_SCHEMA, Severity::Error);
     let help = "mcp.json takes only `$schema` and `mcpServers`";

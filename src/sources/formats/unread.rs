@@ -5,18 +5,19 @@ use std::collections::{BTreeSet, HashSet};
 use super::folder::Folder;
 use super::{Reading, entry, hosts};
 use crate::base::diagnostic::{Code, Diagnostic};
-use crate::base::document::{Document, Node, Report};
-use crate::model::plugin::Format;
+use crate::base::document::Report;
+use crate::base::document::{Document, Node};
+use crate::model::plugin::PluginFormat;
 
 /// A manifest may list any number of files.
 const MAX_FILES: usize = 32;
 
 pub fn warn(folder: &Folder, reading: &mut Reading) {
-    let has_fixed_file = matches!(reading.format, Format::AgentPlugins | Format::Vellum);
+    let has_fixed_file = matches!(reading.format, PluginFormat::AgentPlugins | PluginFormat::Vellum);
     // Where a whole file is refused, its error already accounts for every missing server.
     let is_refused = |problem: &Diagnostic| problem.is_error() && problem.server.is_none();
     if reading.document.is_some() && !(reading.entries.is_empty() && reading.diagnostics.iter().any(is_refused)) {
-        Search { folder, reading, has_fixed_file, named: HashSet::new() }.run();
+        UnreadSearch { folder, reading, has_fixed_file, named: HashSet::new() }.run();
     }
     if has_fixed_file && folder.has(".mcp.json") {
         let file = folder.path.join(".mcp.json");
@@ -28,14 +29,14 @@ pub fn warn(folder: &Folder, reading: &mut Reading) {
     }
 }
 
-struct Search<'a> {
+struct UnreadSearch<'a> {
     folder: &'a Folder,
     reading: &'a mut Reading,
     has_fixed_file: bool,
     named: HashSet<String>,
 }
 
-impl Search<'_> {
+impl UnreadSearch<'_> {
     fn run(&mut self) {
         let is_servers_file = |name: &&str| name.trim_start_matches('.').eq_ignore_ascii_case("mcp.json");
         let mut files: BTreeSet<String> = self.folder.names().filter(is_servers_file).map(str::to_owned).collect();

@@ -4,13 +4,14 @@ use super::entry::{self, Dialect, Scope};
 use super::folder::Folder;
 use super::{Placement, Reading, skills, standard};
 use crate::base::diagnostic::{Code, Diagnostic, Severity};
-use crate::base::document::{Document, Problem, Report};
-use crate::model::plugin::Format;
+use crate::base::document::Report;
+use crate::base::document::{Document, ReadError};
+use crate::model::plugin::PluginFormat;
 
 const MANIFEST: &str = "package.json";
 
 /// The folder's `package.json`, or why it does not make the folder a plugin.
-pub fn package(folder: &Folder) -> Option<Result<Document, Problem>> {
+pub fn package(folder: &Folder) -> Option<Result<Document, ReadError>> {
     Some(folder.document(MANIFEST)?.and_then(|package| match package.root.text("name") {
         Some(name) if !name.is_empty() => Ok(package),
         _ => {
@@ -31,7 +32,7 @@ pub fn is_marked(folder: &Folder) -> bool {
 }
 
 pub fn read(folder: &Folder, package: Document, placement: Placement<'_>) -> Reading {
-    let mut reading = Reading::new(Format::Vellum, MANIFEST);
+    let mut reading = Reading::new(PluginFormat::Vellum, MANIFEST);
     Report::new(&package, &mut reading.diagnostics);
     let scope = Scope::plugin(Dialect::Vellum, folder.root(), folder.root().join("data"), placement.workspace);
     if let Some(servers) = folder.document_or_report("mcp.json", &mut reading.diagnostics) {
@@ -44,7 +45,7 @@ pub fn read(folder: &Folder, package: Document, placement: Placement<'_>) -> Rea
     reading
 }
 
-fn read_servers(report: &mut Report<'_>, scope: &Scope<'_>) -> Vec<entry::Entry> {
+fn read_servers(report: &mut Report<'_>, scope: &Scope<'_>) -> Vec<entry::ServerEntry> {
     let Some(root) = report.root() else { return Vec::new() };
     if root.get("$schema").is_some() {
         standard::check_schema(report, root, standard::MCP_SCHEMA, Severity::Warning);

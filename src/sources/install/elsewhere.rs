@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::base::document::Document;
 use crate::base::host::Host;
-use crate::model::install::{Listing, Source};
+use crate::model::install::{InstallSource, Listing};
 use crate::sources::formats::{self, Placement};
 
 pub const AGENTS: [&str; 4] = ["claude", "codex", "copilot", "cursor"];
@@ -31,14 +31,14 @@ pub fn listings(host: &Host) -> Vec<Listing> {
 }
 
 fn listing(agent: &str, path: PathBuf) -> Option<Listing> {
-    let about = formats::load(&path, Placement { name: agent, workspace: &path, in_vellum_workspace: false }).about;
-    about.format?;
+    let info = formats::load(&path, Placement { name: agent, workspace: &path, in_vellum_workspace: false }).info;
+    info.format?;
     Some(Listing {
-        name: about.declared_name.or_else(|| Some(path.file_name()?.to_string_lossy().into_owned()))?,
+        name: info.declared_name.or_else(|| Some(path.file_name()?.to_string_lossy().into_owned()))?,
         marketplace: agent.to_owned(),
-        description: about.description.unwrap_or_default(),
-        version: about.version,
-        source: about.fault.map_or(Ok(Source::Folder { path }), Err),
+        description: info.description.unwrap_or_default(),
+        version: info.version,
+        source: info.fault.map_or(Ok(InstallSource::Folder { path }), Err),
     })
 }
 

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use crate::base::contain;
 use crate::base::digest::sha256_hex;
 use crate::base::disk::{self, failed};
-use crate::model::plugin::{Format, SENTINEL};
+use crate::model::plugin::{PluginFormat, SENTINEL};
 
 const MAX_BYTES: u64 = 1 << 30;
 const MAX_FILES: usize = 200_000;
@@ -20,8 +20,8 @@ const BUILD_PRODUCTS: [&str; 5] = [".git", "__pycache__", "node_modules", ".venv
 pub const VELLUM_USER_DATA: [&str; 2] = ["data", "config.json"];
 
 /// What in a plugin's folder is its user's and not its release's.
-fn user_data(format: Option<Format>) -> &'static [&'static str] {
-    if format == Some(Format::Vellum) { &VELLUM_USER_DATA } else { &[] }
+fn user_data(format: Option<PluginFormat>) -> &'static [&'static str] {
+    if format == Some(PluginFormat::Vellum) { &VELLUM_USER_DATA } else { &[] }
 }
 
 /// Everything under `root`, relative to it and with parents first. Links are not followed.
@@ -111,7 +111,7 @@ pub fn adopt_newer(old: &Path, new: &Path) {
 }
 
 /// A digest of the release's own files.
-pub fn digest(root: &Path, format: Option<Format>) -> anyhow::Result<String> {
+pub fn digest(root: &Path, format: Option<PluginFormat>) -> anyhow::Result<String> {
     let skips = |path: &Path| {
         BUILD_PRODUCTS.iter().any(|name| path.ends_with(name))
             || [SENTINEL, "install-meta.json"].iter().chain(user_data(format)).any(|name| path == Path::new(name))

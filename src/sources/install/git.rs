@@ -8,7 +8,7 @@ use tokio::process::Command;
 
 use super::Installer;
 use super::source::GIT_PROTOCOLS;
-use crate::base::process::Tree;
+use crate::base::process::ProcessTree;
 use crate::base::{redact, text};
 
 /// Set when plugdeck itself runs in a git hook, they would turn these commands on that repository.
@@ -76,7 +76,7 @@ impl Installer {
         for name in REPOSITORY_VARIABLES {
             command.env_remove(name);
         }
-        let (mut tree, mut pipes) = Tree::spawn(command, &self.context.reaper).context("cannot run git")?;
+        let (mut tree, mut pipes) = ProcessTree::spawn(command, &self.context.reaper).context("cannot run git")?;
         drop(pipes.stdin);
         let (mut printed, mut said) = (String::new(), Vec::new());
         let mut updates = BufReader::new(pipes.stderr).split(b'\r');

@@ -8,7 +8,7 @@ use super::{Installer, elsewhere, source};
 use crate::base::disk::{self, Access};
 use crate::base::document::{self, Document, Node};
 use crate::base::text;
-use crate::model::install::{Listing, Marketplace, Source};
+use crate::model::install::{InstallSource, Listing, Marketplace};
 use crate::sources::workspace::records::Records;
 
 const MAX_BYTES: u64 = 8 << 20;
@@ -24,7 +24,11 @@ const PLACES: [&str; 7] = [
 
 impl Installer {
     /// Adds a marketplace, or reads one that is already there again. Returns its name and size.
-    pub async fn add_marketplace(&self, source: Source, name: Option<String>) -> anyhow::Result<(String, usize)> {
+    pub async fn add_marketplace(
+        &self,
+        source: InstallSource,
+        name: Option<String>,
+    ) -> anyhow::Result<(String, usize)> {
         let (folder, _, _stage) = self.fetch(&source).await?;
         let document = read(&find_file(&folder).with_context(|| format!("{source} has no marketplace.json"))?)?;
         let name = name
@@ -47,7 +51,7 @@ impl Installer {
                      another name with --name"
                 );
             }
-            if matches!(source, Source::Git { .. }) {
+            if matches!(source, InstallSource::Git { .. }) {
                 disk::create_folder(&installer.workspace.private_dir().join("marketplaces"), Access::Usual)?;
                 disk::replace(&cached, text.as_bytes(), Access::Usual)?;
             }
@@ -68,10 +72,10 @@ impl Installer {
 
     /// A folder's is read as it is now, and a repository's as it was last fetched.
     pub fn marketplaces(&self) -> anyhow::Result<Vec<Marketplace>> {
-        let load = |(name, source): (String, Source)| {
+        let load = |(name, source): (String, InstallSource)| {
             let file = match &source {
-                Source::Git { .. } => Ok(self.cache(&name)),
-                Source::Folder { path } | Source::Link { path } => {
+                InstallSource::Git { .. } => Ok(self.cache(&name)),
+                InstallSource::Folder { path } | InstallSource::Link { path } => {
                     find_file(path).with_context(|| format!("{source} has no marketplace.json"))
                 }
             };
@@ -92,7 +96,7 @@ impl Installer {
         (listings, faults)
     }
 
-    pub(super) fn find_listed(&self, name: &str, marketplace: &str) -> anyhow::Result<Source> {
+    pub(super) fn find_listed(&self, name: &str, marketplace: &str) -> anyhow::Result<InstallSource> {
         let (listings, faults) = self.listings();
         let address = format!("{name}@{marketplace}");
         let Some(listing) = listings.iter().find(|listing| listing.address() == address) else {
@@ -104,7 +108,11 @@ impl Installer {
     }
 
     /// `None` when the marketplace has since been removed.
-    pub(super) async fn find_listed_afresh(&self, name: &str, marketplace: &str) -> anyhow::Result<Option<Source>> {
+    pub(super) async fn find_listed_afresh(
+        &self,
+        name: &str,
+        marketplace: &str,
+    ) -> anyhow::Result<Option<InstallSource>> {
         match Records::read(&self.workspace)?.marketplaces.remove(marketplace) {
             Some(source) => _ = self.add_marketplace(source, Some(marketplace.to_owned())).await?,
             None if !elsewhere::AGENTS.contains(&marketplace) => return Ok(None),
@@ -134,9 +142,9 @@ fn read(file: &Path) -> anyhow::Result<Document> {
         .map_err(|problem| problem.into_error())
 }
 
-fn parse(document: &Document, marketplace: &str, home: &Source) -> anyhow::Result<Vec<Listing>> {
+fn parse(document: &Document, marketplace: &str, home: &InstallSource) -> anyhow::Result<Vec<Listing>> {
     let root = &document.root;
-    let entries = root.get("plugins").filter(|list| matches!(list.kind, document::Kind::Array(_)));
+    let entries = root.get("plugins").filter(|list| matches!(list.kind, document::NodeKind::Array(_)));
     let entries = entries.context("its marketplace.json has no list of `plugins`")?;
     let plugin_root = root.get("metadata").and_then(|metadata| metadata.text("pluginRoot"));
     let listing = |(at, entry): (usize, &Node)| Listing {
@@ -149,7 +157,7 @@ fn parse(document: &Document, marketplace: &str, home: &Source) -> anyhow::Resul
     Ok(entries.items().iter().enumerate().map(listing).collect())
 }
 
-fn entry_source(entry: &Node, plugin_root: Option<&str>, home: &Source) -> anyhow::Result<Source> {
+fn entry_source(entry: &Node, plugin_root: Option<&str>, home: &InstallSource) -> anyhow::Result<InstallSource> {
     source::check_name(entry.text("name").context("the entry has no name")?)?;
     let declared = entry.get("source").context("the entry has no `source`")?;
     let required = |key| declared.text(key).with_context(|| format!("its source has no `{key}`"));
@@ -168,16 +176,16 @@ fn entry_source(entry: &Node, plugin_root: Option<&str>, home: &Source) -> anyho
     let path = plugin_root.filter(|_| !path.starts_with('.')).map_or(path.to_owned(), |root| format!("{root}/{path}"));
     let relative = source::clean_subfolder(&path)?;
     match home {
-        Source::Git { url, reference, subfolder } => {
+        InstallSource::Git { url, reference, subfolder } => {
             let joined =
                 [subfolder.clone(), relative].into_iter().flatten().reduce(|outer, inner| format!("{outer}/{inner}"));
-            Ok(Source::Git { url: url.clone(), reference: reference.clone(), subfolder: joined })
+            Ok(InstallSource::Git { url: url.clone(), reference: reference.clone(), subfolder: joined })
         }
-        Source::Folder { path } | Source::Link { path } => {
+        InstallSource::Folder { path } | InstallSource::Link { path } => {
             // Given the file itself, the root is above the folder in which its host keeps it.
             let depth = PLACES.iter().find(|place| path.ends_with(place)).map_or(1, |place| place.split('/').count());
             let root = if path.is_file() { path.ancestors().nth(depth).unwrap_or(path) } else { path };
-            Ok(Source::Folder { path: source::inside(root, relative.as_deref())? })
+            Ok(InstallSource::Folder { path: source::inside(root, relative.as_deref())? })
         }
     }
 }

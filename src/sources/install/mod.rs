@@ -17,12 +17,12 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, bail, ensure};
 
-use self::source::Wanted;
+use self::source::InstallTarget;
 use self::stage::Staged;
 use self::transaction::{Stage, Transaction, UserData};
 use crate::base::disk;
 use crate::base::host::Host;
-use crate::model::install::{Fact, Mark, Record, Release, Source};
+use crate::model::install::{InstallSource, PreviewLine, PreviewMark, Record, Release};
 use crate::model::outline::Outline;
 use crate::model::plugin::SENTINEL;
 use crate::model::workspace::Workspace;
@@ -30,7 +30,7 @@ use crate::runtime::Context;
 use crate::sources::formats::{self, Plugin};
 use crate::sources::workspace::records::Records;
 
-pub use stage::{Found, SeveralPlugins};
+pub use stage::{FoundPlugin, SeveralPlugins};
 
 #[derive(Clone)]
 pub struct Installer {
@@ -44,7 +44,7 @@ pub struct Proposal {
     pub name: String,
     /// "Install notes 1.2.0"
     pub title: String,
-    pub facts: Vec<Fact>,
+    pub facts: Vec<PreviewLine>,
     /// It would replace files that the user has edited.
     pub overwrites_edits: bool,
     incoming: PathBuf,
@@ -69,53 +69,56 @@ pub fn tidy(workspace: &Workspace, host: &Host) -> anyhow::Result<()> {
 impl Installer {
     pub async fn propose_install(
         &self,
-        wanted: Wanted,
+        wanted: InstallTarget,
         name: Option<String>,
         outline: &Outline,
     ) -> anyhow::Result<Proposal> {
         let (source, listing, name) = match wanted {
-            Wanted::Source(source) => (source, None, name),
-            Wanted::Listed { name: listed, marketplace } => (
+            InstallTarget::Source(source) => (source, None, name),
+            InstallTarget::Listed { name: listed, marketplace } => (
                 self.find_listed(&listed, &marketplace)?,
                 Some(format!("{listed}@{marketplace}")),
                 name.or(Some(listed)),
             ),
         };
         let Staged { plugin, mut release, stage, gaps } = self.stage(source, name).await?;
-        self.require_free(&plugin.about.name)?;
+        self.require_free(&plugin.info.name)?;
         if let Some(error) = plugin.diagnostics.iter().find(|diagnostic| diagnostic.is_error()) {
             let offers_something =
-                plugin.entries.iter().any(|entry| entry.spec.is_ok()) || !plugin.about.skills.is_empty();
+                plugin.entries.iter().any(|entry| entry.spec.is_ok()) || !plugin.info.skills.is_empty();
             ensure!(
                 offers_something,
                 "nothing in the plugin loads: {}: {}",
-                error.place(&plugin.about.path),
+                error.place(&plugin.info.path),
                 error.explain()
             );
         }
         release.listing = listing;
         let inherits = "it gets the data that an earlier plugin of this name left";
-        let origin = Fact::new(Mark::Plain, "From", release.to_string());
+        let origin = PreviewLine::new(PreviewMark::Plain, "From", release.to_string());
         let about = plugin
-            .about
+            .info
             .description
             .iter()
-            .map(|text| Fact::new(Mark::Plain, "About", crate::base::text::clip(text, 300)));
+            .map(|text| PreviewLine::new(PreviewMark::Plain, "About", crate::base::text::clip(text, 300)));
         Ok(Proposal {
-            title: format!("Install {} {}", plugin.about.name, version(&plugin)).trim_end().to_owned(),
+            title: format!("Install {} {}", plugin.info.name, version(&plugin)).trim_end().to_owned(),
             facts: about
                 .chain([origin])
                 .chain(preview::of_install(&plugin))
                 .chain(preview::warnings(&plugin, outline))
                 .chain(gaps)
-                .chain(self.has_kept_data(&plugin.about.name).then(|| Fact::new(Mark::Warning, "Data", inherits)))
+                .chain(
+                    self.has_kept_data(&plugin.info.name)
+                        .then(|| PreviewLine::new(PreviewMark::Warning, "Data", inherits)),
+                )
                 .collect(),
             overwrites_edits: false,
             record: Record { installed_at: jiff::Timestamp::now(), release, previous: None },
             replaces: None,
-            user_data: UserData::between(None, plugin.about.format),
-            name: plugin.about.name,
-            incoming: plugin.about.path,
+            user_data: UserData::between(None, plugin.info.format),
+            name: plugin.info.name,
+            incoming: plugin.info.path,
             _stage: Some(stage),
         })
     }
@@ -124,7 +127,9 @@ impl Installer {
         let record = self.record(name)?;
         let source = match (&record.release.source, record.release.listing.as_ref().and_then(|it| it.rsplit_once('@')))
         {
-            (Source::Link { .. }, _) => return Ok(Update::None(format!("{name} is a link, so it is always current"))),
+            (InstallSource::Link { .. }, _) => {
+                return Ok(Update::None(format!("{name} is a link, so it is always current")));
+            }
             (source, Some((listed, marketplace))) => {
                 self.find_listed_afresh(listed, marketplace).await?.unwrap_or(source.clone())
             }
@@ -142,7 +147,7 @@ impl Installer {
         {
             bail!(
                 "the new release is broken, so {name} stays as it is: {}: {}",
-                error.place(&plugin.about.path),
+                error.place(&plugin.info.path),
                 error.explain()
             );
         }
@@ -152,7 +157,7 @@ impl Installer {
         proposal.facts.extend(gaps);
         if self.has_edited_previous(name).await? {
             let lost = "the version kept for `plugdeck rollback` has your edits, and this deletes it";
-            proposal.facts.push(Fact::new(Mark::Warning, "Edited", lost));
+            proposal.facts.push(PreviewLine::new(PreviewMark::Warning, "Edited", lost));
             proposal.overwrites_edits = true;
         }
         proposal._stage = Some(stage);
@@ -177,24 +182,24 @@ impl Installer {
         outline: &Outline,
     ) -> anyhow::Result<Proposal> {
         let overwrites_edits = is_edited(&old, &record.release).await?;
-        let mut facts = vec![Fact::new(Mark::Plain, "From", next.release.to_string())];
+        let mut facts = vec![PreviewLine::new(PreviewMark::Plain, "From", next.release.to_string())];
         facts.extend(preview::of_update(&old, &new).into_iter().chain(preview::warnings(&new, outline)));
         let edits = "its files were edited here, and this replaces them; `plugdeck rollback` brings them back";
-        facts.extend(overwrites_edits.then(|| Fact::new(Mark::Warning, "Edited", edits)));
+        facts.extend(overwrites_edits.then(|| PreviewLine::new(PreviewMark::Warning, "Edited", edits)));
         let versions = Some((version(&old), version(&new))).filter(|(from, to)| from != to);
         Ok(Proposal {
             title: format!(
                 "{verb} {}{}",
-                old.about.name,
+                old.info.name,
                 versions.map(|(from, to)| format!(" {from} → {to}")).unwrap_or_default()
             ),
             facts,
             overwrites_edits,
             record: next,
             replaces: Some(record),
-            user_data: UserData::between(old.about.format, new.about.format),
-            name: old.about.name,
-            incoming: new.about.path,
+            user_data: UserData::between(old.info.format, new.info.format),
+            name: old.info.name,
+            incoming: new.info.path,
             _stage: None,
         })
     }
@@ -264,10 +269,10 @@ impl Installer {
 }
 
 async fn is_edited(plugin: &Plugin, release: &Release) -> anyhow::Result<bool> {
-    let (path, format) = (plugin.about.path.clone(), plugin.about.format);
+    let (path, format) = (plugin.info.path.clone(), plugin.info.format);
     Ok(tokio::task::spawn_blocking(move || files::digest(&path, format)).await?? != release.digest)
 }
 
 fn version(plugin: &Plugin) -> &str {
-    plugin.about.version.as_deref().unwrap_or_default()
+    plugin.info.version.as_deref().unwrap_or_default()
 }

@@ -9,7 +9,7 @@ impl Installer {
     /// Why installing it again would not bring its files back, if so.
     pub async fn loss_by_removal(&self, name: &str) -> Option<&'static str> {
         let plugin = self.workspace.load(name).plugin;
-        if plugin.about.path.is_symlink() {
+        if plugin.info.path.is_symlink() {
             return None;
         }
         let Ok(record) = self.record(name) else {
@@ -30,7 +30,7 @@ impl Installer {
         let name = name.to_owned();
         self.transact(move |transaction, installer| {
             Records::read(&installer.workspace)?;
-            let plugin = installer.workspace.load(&name).plugin.about;
+            let plugin = installer.workspace.load(&name).plugin.info;
             transaction.withdraw(&name, purges, UserData::between(plugin.format, None))
         })
         .await?;

@@ -6,25 +6,25 @@ use anyhow::{bail, ensure};
 
 use crate::base::host::Host;
 use crate::base::{contain, redact};
-use crate::model::install::Source;
+use crate::model::install::InstallSource;
 
 pub const GIT_PROTOCOLS: [&str; 5] = ["file", "git", "http", "https", "ssh"];
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Wanted {
-    Source(Source),
+pub enum InstallTarget {
+    Source(InstallSource),
     Listed { name: String, marketplace: String },
 }
 
 /// The flags that go with a source.
 #[derive(Debug, Clone, Default)]
-pub struct Choices {
+pub struct SourceOptions {
     pub reference: Option<String>,
     pub subfolder: Option<String>,
     pub links: bool,
 }
 
-pub fn parse(typed: &str, choices: &Choices, host: &Host) -> anyhow::Result<Wanted> {
+pub fn parse(typed: &str, choices: &SourceOptions, host: &Host) -> anyhow::Result<InstallTarget> {
     let typed = typed.trim();
     ensure!(!typed.is_empty(), "the source is empty");
     ensure!(!typed.starts_with('-'), "a source cannot start with `-`; write `./{typed}` for a folder of that name");
@@ -41,24 +41,28 @@ pub fn parse(typed: &str, choices: &Choices, host: &Host) -> anyhow::Result<Want
         let is_bare_repository = path.join("HEAD").is_file() && path.join("objects").is_dir();
         if reference.is_some() || is_bare_repository {
             ensure!(!choices.links, "--link takes a working copy as it is, without a ref");
-            return git(&path.to_string_lossy(), reference, subfolder).map(Wanted::Source);
+            return git(&path.to_string_lossy(), reference, subfolder).map(InstallTarget::Source);
         }
         let path = inside(&path, subfolder.as_deref())?;
-        return Ok(Wanted::Source(if choices.links { Source::Link { path } } else { Source::Folder { path } }));
+        return Ok(InstallTarget::Source(if choices.links {
+            InstallSource::Link { path }
+        } else {
+            InstallSource::Folder { path }
+        }));
     }
     match place.split_once('@') {
-        _ if place.contains(':') => git(place, reference, subfolder).map(Wanted::Source),
+        _ if place.contains(':') => git(place, reference, subfolder).map(InstallTarget::Source),
         Some((repository, at)) if repository.contains('/') => {
-            git(repository, reference.or(Some(at.to_owned())), subfolder).map(Wanted::Source)
+            git(repository, reference.or(Some(at.to_owned())), subfolder).map(InstallTarget::Source)
         }
         Some((name, marketplace)) => {
             ensure!(
                 reference.is_none() && subfolder.is_none(),
                 "a marketplace's entry names its own ref and subfolder"
             );
-            Ok(Wanted::Listed { name: name.to_owned(), marketplace: marketplace.to_owned() })
+            Ok(InstallTarget::Listed { name: name.to_owned(), marketplace: marketplace.to_owned() })
         }
-        None if place.contains('/') => git(place, reference, subfolder).map(Wanted::Source),
+        None if place.contains('/') => git(place, reference, subfolder).map(InstallTarget::Source),
         None => bail!(
             "`{place}` is no folder here, nor a git URL, `owner/repo` or `name@marketplace`; \
              try `plugdeck search {place}`"
@@ -67,7 +71,7 @@ pub fn parse(typed: &str, choices: &Choices, host: &Host) -> anyhow::Result<Want
 }
 
 /// A git source from a URL, a path, `owner/repo[/subfolder]` or the address of a folder's page on GitHub.
-pub fn git(place: &str, mut reference: Option<String>, mut subfolder: Option<String>) -> anyhow::Result<Source> {
+pub fn git(place: &str, mut reference: Option<String>, mut subfolder: Option<String>) -> anyhow::Result<InstallSource> {
     ensure!(!place.starts_with('-') && !place.contains(char::is_control), "that is not a git URL");
     let on_github = place.strip_prefix("https://github.com/").filter(|path| path.contains("/tree/"));
     let url = match (on_github, place.split_once("://")) {
@@ -107,7 +111,11 @@ pub fn git(place: &str, mut reference: Option<String>, mut subfolder: Option<Str
             || reference.contains(|c: char| c.is_whitespace() || c.is_control() || ":*?[\\^~".contains(c));
         ensure!(!is_odd && !reference.is_empty(), "`{reference}` is not the name of a branch, tag or commit");
     }
-    Ok(Source::Git { url, reference, subfolder: subfolder.as_deref().map(clean_subfolder).transpose()?.flatten() })
+    Ok(InstallSource::Git {
+        url,
+        reference,
+        subfolder: subfolder.as_deref().map(clean_subfolder).transpose()?.flatten(),
+    })
 }
 
 /// A relative path without `.` parts; `None` for the root itself.
@@ -147,7 +155,7 @@ mod tests {
 
     #[test]
     fn each_way_to_name_a_repository_is_understood() {
-        let expected = Wanted::Source(Source::Git {
+        let expected = InstallTarget::Source(InstallSource::Git {
             url: "https://github.com/acme/tools.git".to_owned(),
             reference: Some("v1".to_owned()),
             subfolder: Some("plugins/a".to_owned()),
@@ -158,7 +166,7 @@ mod tests {
             "https://github.com/acme/tools/tree/v1/plugins/a",
             "https://github.com/acme/tools.git#v1:./plugins/a/",
         ] {
-            assert_eq!(parse(typed, &Choices::default(), &Host::default()).unwrap(), expected, "{typed}");
+            assert_eq!(parse(typed, &SourceOptions::default(), &Host::default()).unwrap(), expected, "{typed}");
         }
     }
 }

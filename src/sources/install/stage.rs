@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::transaction::Stage;
 use super::{Installer, files, source};
 use crate::base::disk;
-use crate::model::install::{Fact, Mark, Release, Source};
+use crate::model::install::{InstallSource, PreviewLine, PreviewMark, Release};
 use crate::sources::formats::{self, Plugin};
 
 pub struct Staged {
@@ -17,7 +17,7 @@ pub struct Staged {
     pub release: Release,
     pub stage: Arc<Stage>,
     /// What the source has and the copy lacks.
-    pub gaps: Vec<Fact>,
+    pub gaps: Vec<PreviewLine>,
 }
 
 /// A source that holds several plugins, of which the user has to choose one.
@@ -28,26 +28,26 @@ pub struct Staged {
     plugins.iter().map(|found| format!("  {}\n", found.subfolder)).collect::<String>()
 )]
 pub struct SeveralPlugins {
-    pub holder: Source,
-    pub plugins: Vec<Found>,
+    pub holder: InstallSource,
+    pub plugins: Vec<FoundPlugin>,
 }
 
 #[derive(Debug)]
-pub struct Found {
+pub struct FoundPlugin {
     pub subfolder: String,
-    pub source: Source,
+    pub source: InstallSource,
 }
 
 impl Installer {
     /// A folder that holds the source's files, its commit, and the stage that must outlive both.
-    pub(super) async fn fetch(&self, source: &Source) -> anyhow::Result<(PathBuf, Option<String>, Arc<Stage>)> {
+    pub(super) async fn fetch(&self, source: &InstallSource) -> anyhow::Result<(PathBuf, Option<String>, Arc<Stage>)> {
         let stage = Arc::new(self.transact(|transaction, _| transaction.stage()).await?);
         match source {
-            Source::Folder { path } | Source::Link { path } => {
+            InstallSource::Folder { path } | InstallSource::Link { path } => {
                 ensure!(path.exists(), "{} does not exist", path.display());
                 Ok((path.clone(), None, stage))
             }
-            Source::Git { url, reference, subfolder } => {
+            InstallSource::Git { url, reference, subfolder } => {
                 let checkout = stage.path().join("checkout");
                 let commit = self.check_out(url, reference.as_deref(), &checkout).await?;
                 Ok((source::inside(&checkout, subfolder.as_deref())?, Some(commit), stage))
@@ -55,7 +55,7 @@ impl Installer {
         }
     }
 
-    pub(super) async fn stage(&self, source: Source, name: Option<String>) -> anyhow::Result<Staged> {
+    pub(super) async fn stage(&self, source: InstallSource, name: Option<String>) -> anyhow::Result<Staged> {
         name.as_deref().map(source::check_name).transpose()?;
         let (folder, commit, stage) = self.fetch(&source).await?;
         (self.progress)("Checking the plugin");
@@ -67,7 +67,7 @@ impl Installer {
             let (folder, source) = narrow(folder, source)?;
             let name = name.map_or_else(|| installer.usual_name(&folder, &source), Ok)?;
             let staged = stage.path().join("plugin");
-            let is_link = matches!(source, Source::Link { .. });
+            let is_link = matches!(source, InstallSource::Link { .. });
             ensure!(
                 !staged.starts_with(&folder),
                 "the workspace lies inside {}, which cannot be copied into it",
@@ -80,27 +80,27 @@ impl Installer {
             }
             let plugin = formats::load(&staged, installer.workspace.placement(&name));
             if let (Some(fault), Some(first)) =
-                (&plugin.about.fault, plugin.diagnostics.iter().min_by_key(|it| it.severity))
+                (&plugin.info.fault, plugin.diagnostics.iter().min_by_key(|it| it.severity))
             {
                 bail!("{source} is not a valid plugin: {}: {fault}", first.place(&staged));
             }
-            let digest = if is_link { String::new() } else { files::digest(&staged, plugin.about.format)? };
+            let digest = if is_link { String::new() } else { files::digest(&staged, plugin.info.format)? };
             let gap = |path: &Path| format!("{} is a git submodule, which is not fetched", path.display());
             let inside = submodules.iter().filter_map(|path| path.strip_prefix(&folder).ok());
-            let gaps = inside.map(|path| Fact::new(Mark::Warning, "Empty", gap(path))).collect();
+            let gaps = inside.map(|path| PreviewLine::new(PreviewMark::Warning, "Empty", gap(path))).collect();
             Ok(Staged { plugin, release: Release { source, listing: None, commit, digest }, stage, gaps })
         };
         tokio::task::spawn_blocking(prepare).await?
     }
 
     /// The manifest's name without an npm scope, or else the source's last word.
-    fn usual_name(&self, folder: &Path, source: &Source) -> anyhow::Result<String> {
-        let declared = formats::load(folder, self.workspace.placement("unnamed")).about.declared_name;
+    fn usual_name(&self, folder: &Path, source: &InstallSource) -> anyhow::Result<String> {
+        let declared = formats::load(folder, self.workspace.placement("unnamed")).info.declared_name;
         let path = match source {
-            Source::Git { url, subfolder, .. } => {
+            InstallSource::Git { url, subfolder, .. } => {
                 Path::new(subfolder.as_deref().unwrap_or(url.trim_end_matches(".git")))
             }
-            Source::Folder { path } | Source::Link { path } => path,
+            InstallSource::Folder { path } | InstallSource::Link { path } => path,
         };
         let name = declared.unwrap_or_else(|| path.file_name().unwrap_or_default().to_string_lossy().into_owned());
         let name =
@@ -110,18 +110,18 @@ impl Installer {
 }
 
 /// A source that is no plugin itself, but holds exactly one, means that one.
-fn narrow(folder: PathBuf, source: Source) -> anyhow::Result<(PathBuf, Source)> {
+fn narrow(folder: PathBuf, source: InstallSource) -> anyhow::Result<(PathBuf, InstallSource)> {
     ensure!(folder.is_dir(), "{} is not a folder", folder.display());
     if formats::has_manifest(&folder) {
         return Ok((folder, source));
     }
     let inner = files::plugins_under(&folder)?;
     let narrowed = |subfolder: &str| match source.clone() {
-        Source::Folder { .. } => Source::Folder { path: folder.join(subfolder) },
-        Source::Link { .. } => Source::Link { path: folder.join(subfolder) },
-        Source::Git { url, reference, subfolder: outer } => {
+        InstallSource::Folder { .. } => InstallSource::Folder { path: folder.join(subfolder) },
+        InstallSource::Link { .. } => InstallSource::Link { path: folder.join(subfolder) },
+        InstallSource::Git { url, reference, subfolder: outer } => {
             let whole = outer.map_or(subfolder.to_owned(), |outer| format!("{outer}/{subfolder}"));
-            Source::Git { url, reference, subfolder: Some(whole) }
+            InstallSource::Git { url, reference, subfolder: Some(whole) }
         }
     };
     match &inner[..] {
@@ -130,7 +130,7 @@ fn narrow(folder: PathBuf, source: Source) -> anyhow::Result<(PathBuf, Source)> 
         [only] => Ok((folder.join(only), narrowed(only))),
         _ => {
             let plugins =
-                inner.into_iter().map(|subfolder| Found { source: narrowed(&subfolder), subfolder }).collect();
+                inner.into_iter().map(|subfolder| FoundPlugin { source: narrowed(&subfolder), subfolder }).collect();
             Err(SeveralPlugins { holder: source, plugins }.into())
         }
     }

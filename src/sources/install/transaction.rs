@@ -13,7 +13,7 @@ use super::files::{self, VELLUM_USER_DATA};
 use crate::base::disk::{self, Access, failed};
 use crate::base::host::Host;
 use crate::model::install::Record;
-use crate::model::plugin::{Format, SENTINEL};
+use crate::model::plugin::{PluginFormat, SENTINEL};
 use crate::model::workspace::Workspace;
 use crate::sources::credentials::Vault;
 use crate::sources::workspace::records::Records;
@@ -25,7 +25,7 @@ const KEPT: &str = ".kept-from-plugin";
 struct Pending {
     name: String,
     user_data: UserData,
-    change: Change,
+    change: PendingChange,
 }
 
 /// Where the user's data lies, before and after a change: the `vellum` format keeps it in the plugin's folder.
@@ -39,8 +39,8 @@ pub enum UserData {
 
 impl UserData {
     /// A format is `None` where there is no plugin, or its manifest is too broken to tell.
-    pub fn between(old: Option<Format>, new: Option<Format>) -> Self {
-        let is_inside = |format: Format| format == Format::Vellum;
+    pub fn between(old: Option<PluginFormat>, new: Option<PluginFormat>) -> Self {
+        let is_inside = |format: PluginFormat| format == PluginFormat::Vellum;
         match (old.map(is_inside), new.map(is_inside)) {
             (Some(true), Some(false)) => Self::MovesOut,
             (Some(false), Some(true)) => Self::MovesIn,
@@ -51,7 +51,7 @@ impl UserData {
 }
 
 #[derive(Serialize, Deserialize)]
-enum Change {
+enum PendingChange {
     /// `incoming` is relative to the private folder. After the swap, the old version lies there.
     Place {
         incoming: PathBuf,
@@ -133,7 +133,7 @@ impl<'a> Transaction<'a> {
         disk::create_folder(&self.workspace.plugins_dir(), Access::Usual)?;
         let identity = disk::identity(&incoming.symlink_metadata().map_err(failed("read", incoming))?);
         let relative = incoming.strip_prefix(self.workspace.private_dir())?.to_owned();
-        let change = Change::Place { incoming: relative, identity, record: Box::new(record) };
+        let change = PendingChange::Place { incoming: relative, identity, record: Box::new(record) };
         self.note(&Pending { name: name.to_owned(), user_data, change })?;
         let swapped = if replaces { self.swap(incoming, &installed) } else { fs::rename(incoming, &installed) };
         self.step();
@@ -143,7 +143,7 @@ impl<'a> Transaction<'a> {
 
     /// Takes the plugin out of `plugins/`. The next transaction deletes it, by when its servers have stopped.
     pub fn withdraw(&self, name: &str, purges: bool, user_data: UserData) -> anyhow::Result<()> {
-        self.note(&Pending { name: name.to_owned(), user_data, change: Change::Remove { purges } })?;
+        self.note(&Pending { name: name.to_owned(), user_data, change: PendingChange::Remove { purges } })?;
         let installed = self.installed(name);
         let moved = fs::rename(&installed, self.private("removed")).map_err(failed("remove", &installed));
         self.step();
@@ -158,10 +158,10 @@ impl<'a> Transaction<'a> {
             let is_plain = Path::new(&pending.name).file_name().is_some_and(|name| name == pending.name.as_str());
             anyhow::ensure!(is_plain, "{} is damaged", note.display());
             match &pending.change {
-                Change::Place { incoming, identity, record } => {
+                PendingChange::Place { incoming, identity, record } => {
                     self.finish_placing(&pending, incoming, *identity, record)?
                 }
-                Change::Remove { purges } => self.finish_removing(&pending, *purges)?,
+                PendingChange::Remove { purges } => self.finish_removing(&pending, *purges)?,
             }
             self.step();
             disk::remove(&note)?;

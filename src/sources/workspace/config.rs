@@ -6,12 +6,13 @@ use anyhow::{bail, ensure};
 use serde_json::{Value, json};
 
 use crate::base::diagnostic::{Code, Severity};
+use crate::base::document::Report;
 use crate::base::document::edit::{self, Editor};
-use crate::base::document::{Kind, Member, Node, Report};
+use crate::base::document::{Member, Node, NodeKind};
 use crate::base::text;
 use crate::model::server::{Risk, Tuning};
 use crate::model::workspace::Workspace;
-use crate::sources::formats::entry::{self, Entry, Scope};
+use crate::sources::formats::entry::{self, Scope, ServerEntry};
 
 pub const FILE: &str = "config.json";
 pub const MAX_TOOL_CAP: u32 = 1_000_000;
@@ -25,7 +26,7 @@ pub struct Config {
 
 #[derive(Clone)]
 pub struct OwnServer {
-    pub entry: Entry,
+    pub entry: ServerEntry,
     pub tuning: Tuning,
 }
 
@@ -70,7 +71,7 @@ fn read_server(report: &mut Report<'_>, member: &Member, scope: &Scope<'_>) -> O
         let transport = report.required(fields, "transport", "put `type` and `command` or `url` inside `transport`")?;
         report.object(transport)
     });
-    OwnServer { entry: Entry { disabled: !enabled, ..entry }, tuning }
+    OwnServer { entry: ServerEntry { disabled: !enabled, ..entry }, tuning }
 }
 
 impl Workspace {
@@ -78,7 +79,7 @@ impl Workspace {
         self.edit_config(|file| {
             require_server(file, id)?;
             let is_disabled =
-                file.get(&["mcp", "servers", id, "enabled"]).is_some_and(|it| matches!(it.kind, Kind::Bool(false)));
+                file.get(&["mcp", "servers", id, "enabled"]).is_some_and(|it| matches!(it.kind, NodeKind::Bool(false)));
             file.set(&["mcp", "servers", id], "enabled", is_disabled.into())
         })
     }

@@ -7,7 +7,7 @@ use anyhow::bail;
 use crate::base::contain;
 use crate::base::document::{Document, Node};
 use crate::base::host::Host;
-use crate::model::workspace::{Origin, Workspace};
+use crate::model::workspace::{Workspace, WorkspaceOrigin};
 
 impl Workspace {
     pub fn locate(flag: Option<&Path>, host: &Host) -> anyhow::Result<Self> {
@@ -16,13 +16,13 @@ impl Workspace {
         let vellums: Vec<Self> = [variable("VELLUM_WORKSPACE_DIR"), active_assistant(&host.home), usual]
             .iter()
             .flatten()
-            .map(|path| Self::at(path, Origin::Vellum))
+            .map(|path| Self::at(path, WorkspaceOrigin::Vellum))
             .collect();
         let found = match (flag, variable("PLUGDECK_WORKSPACE"), vellums.first()) {
             (Some(path), ..) => Self::named(path, "--workspace")?,
             (None, Some(path), _) => Self::named(&path, "PLUGDECK_WORKSPACE")?,
             (None, None, Some(vellum)) => vellum.clone(),
-            (None, None, None) => Self::at(&host.data_dir, Origin::OwnDataFolder),
+            (None, None, None) => Self::at(&host.data_dir, WorkspaceOrigin::OwnDataFolder),
         };
         Ok(Self { is_vellums: vellums.iter().any(|vellum| vellum.root == found.root), ..found })
     }
@@ -32,12 +32,16 @@ impl Workspace {
             let fault = if path.exists() { "is not a folder" } else { "does not exist" };
             bail!("the workspace {} {fault}; create it, or correct {named_by}", path.display());
         }
-        Ok(Self::at(path, Origin::Named))
+        Ok(Self::at(path, WorkspaceOrigin::Named))
     }
 
-    pub fn at(path: &Path, origin: Origin) -> Self {
+    pub fn at(path: &Path, origin: WorkspaceOrigin) -> Self {
         let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-        Self { root: contain::resolve(&absolute).unwrap_or(absolute), origin, is_vellums: origin == Origin::Vellum }
+        Self {
+            root: contain::resolve(&absolute).unwrap_or(absolute),
+            origin,
+            is_vellums: origin == WorkspaceOrigin::Vellum,
+        }
     }
 }
 

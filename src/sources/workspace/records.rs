@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::disk::{self, Access};
 use crate::base::document::{self, Document, Versioned};
-use crate::model::install::{Record, Source};
+use crate::model::install::{InstallSource, Record};
 use crate::model::workspace::Workspace;
 
 pub const FILE: &str = "plugdeck-installs.json";
@@ -20,7 +20,7 @@ pub struct Records {
     #[serde(default)]
     pub plugins: BTreeMap<String, Record>,
     #[serde(default)]
-    pub marketplaces: BTreeMap<String, Source>,
+    pub marketplaces: BTreeMap<String, InstallSource>,
 }
 
 impl Records {

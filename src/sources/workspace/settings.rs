@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::config::MAX_TOOL_CAP;
 use crate::base::diagnostic::Severity;
-use crate::base::document::{Member, Node, Report, edit};
+use crate::base::document::Report;
+use crate::base::document::{Member, Node, edit};
 use crate::model::server::{OAuthClient, Risk, ServerId, Start, Tuning};
 use crate::model::workspace::Workspace;
 
@@ -30,12 +31,12 @@ const SERVER_FIELDS: [&str; 11] = [
 #[derive(Clone, Default)]
 pub struct Settings {
     pub connect_on_start: Option<bool>,
-    pub servers: BTreeMap<ServerId, Adjustment>,
+    pub servers: BTreeMap<ServerId, ServerOverrides>,
     is_unreadable: bool,
 }
 
 #[derive(Clone, Default)]
-pub struct Adjustment {
+pub struct ServerOverrides {
     pub line: usize,
     start: Option<Start>,
     risk: Option<Risk>,
@@ -69,12 +70,12 @@ impl Settings {
         let connect_on_start = root.member("connectOnStart").map(|flag| report.boolean(flag).unwrap_or(false));
         let declared =
             root.member("servers").map_or(Some(&[][..]), |servers| report.object(servers).map(Node::members))?;
-        let servers = declared.iter().map(|member| (ServerId::new(&member.key), Adjustment::read(report, member)));
+        let servers = declared.iter().map(|member| (ServerId::new(&member.key), ServerOverrides::read(report, member)));
         Some(Self { connect_on_start, servers: servers.collect(), is_unreadable: false })
     }
 }
 
-impl Adjustment {
+impl ServerOverrides {
     fn read(report: &mut Report<'_>, server: &Member) -> Self {
         let line = report.document.source.line_of(server.at);
         let mut adjustment = Self { line, blocks_are_unknown: !server.value.is_object(), ..Self::default() };

@@ -34,7 +34,7 @@ impl Watcher {
     /// True when one is new: it may have changed between the scan and now.
     pub fn follow(&mut self, inventory: &Inventory, also: &Path) -> notify::Result<bool> {
         let plugins = inventory.plugins.iter().map(|installed| &installed.plugin);
-        let folders = plugins.flat_map(|plugin| std::iter::once(&plugin.about.path).chain(&plugin.manifest_folders));
+        let folders = plugins.flat_map(|plugin| std::iter::once(&plugin.info.path).chain(&plugin.manifest_folders));
         let fixed = [inventory.workspace.root.clone(), inventory.workspace.plugins_dir(), also.to_owned()];
         let wanted: BTreeSet<_> = fixed.iter().chain(folders).filter_map(|folder| nearest_existing(folder)).collect();
         for (gone, _) in self.watched.difference(&wanted) {

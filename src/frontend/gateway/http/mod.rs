@@ -37,14 +37,14 @@ const PRESENCE: Duration = Duration::from_secs(120);
 /// Past this, the session that has been idle longest makes room.
 const MAX_SESSIONS: usize = 1024;
 
-struct Server {
+struct HttpGateway {
     gateway: Arc<Gateway>,
     token: Token,
-    sessions: Mutex<HashMap<String, Arc<Session>>>,
+    sessions: Mutex<HashMap<String, Arc<HttpSession>>>,
     presence: Mutex<HashMap<Arc<str>, (Instant, DropGuard)>>,
 }
 
-struct Session {
+struct HttpSession {
     client: Arc<Client>,
     agent: Arc<str>,
     unasked: Arc<tokio::sync::Mutex<mpsc::Receiver<Value>>>,
@@ -52,7 +52,7 @@ struct Session {
 }
 
 pub async fn serve(gateway: Arc<Gateway>, listener: TcpListener, token: Token) -> std::io::Result<()> {
-    let server = Arc::new(Server { gateway, token, sessions: Mutex::default(), presence: Mutex::default() });
+    let server = Arc::new(HttpGateway { gateway, token, sessions: Mutex::default(), presence: Mutex::default() });
     let sweeper = server.clone();
     tokio::spawn(async move {
         loop {
@@ -64,7 +64,7 @@ pub async fn serve(gateway: Arc<Gateway>, listener: TcpListener, token: Token) -
     axum::serve(listener, axum::handler::Handler::with_state(respond, server)).await
 }
 
-async fn respond(State(server): State<Arc<Server>>, request: Request) -> Response {
+async fn respond(State(server): State<Arc<HttpGateway>>, request: Request) -> Response {
     let (head, body) = request.into_parts();
     if let Err((status, why)) = server.token.admit(&head.headers) {
         let challenge = (status == StatusCode::UNAUTHORIZED).then_some([(WWW_AUTHENTICATE, "Bearer")]);
@@ -89,8 +89,8 @@ async fn respond(State(server): State<Arc<Server>>, request: Request) -> Respons
     }
 }
 
-impl Server {
-    async fn post(self: &Arc<Self>, headers: &HeaderMap, body: Body, session: Option<Arc<Session>>) -> Response {
+impl HttpGateway {
+    async fn post(self: &Arc<Self>, headers: &HeaderMap, body: Body, session: Option<Arc<HttpSession>>) -> Response {
         let Ok(bytes) = axum::body::to_bytes(body, MAX_MESSAGE_BYTES).await else {
             return (StatusCode::PAYLOAD_TOO_LARGE, "the message is larger than the limit of 16 MiB").into_response();
         };
@@ -133,7 +133,7 @@ impl Server {
     }
 
     fn check_mirrored(&self, headers: &HeaderMap, message: &Value) -> Result<(), ErrorData> {
-        let snapshot = self.gateway.handle.snapshot();
+        let snapshot = self.gateway.engine.snapshot();
         let tool = message["params"]["name"].as_str().and_then(|name| snapshot.catalog.find(name));
         let mirrors = tool.and_then(|item| {
             Some((item.name.clone(), mirrored::of_schema(&item.tool.definition()["inputSchema"]).ok()?))
@@ -169,7 +169,8 @@ impl Server {
                 session.client.close();
             }
         }
-        let session = Session { client, agent, unasked: Arc::new(unasked.into()), last_used: Instant::now().into() };
+        let session =
+            HttpSession { client, agent, unasked: Arc::new(unasked.into()), last_used: Instant::now().into() };
         sessions.insert(id, Arc::new(session));
         response
     }
@@ -210,7 +211,7 @@ impl Server {
         self.events(stream::iter(first).chain(rest), agent)
     }
 
-    fn follow(self: &Arc<Self>, session: &Session) -> Response {
+    fn follow(self: &Arc<Self>, session: &HttpSession) -> Response {
         let Ok(mut unasked) = session.unasked.clone().try_lock_owned() else {
             return (StatusCode::CONFLICT, "this session already has a stream open").into_response();
         };

@@ -10,10 +10,10 @@ use super::cursor::Cursor;
 use super::tree::Row;
 use crate::base::diagnostic::Diagnostic;
 use crate::frontend::tui::jobs::{Job, Offers};
-use crate::model::catalog::Malformed;
-use crate::model::journal::{self, Entry, Feed};
-use crate::model::offer::Offer;
-use crate::model::outline::{ServerRow, Standing};
+use crate::model::catalog::MalformedTool;
+use crate::model::journal::{self, Feed, JournalEntry};
+use crate::model::offer::ListKind;
+use crate::model::outline::{Eligibility, ServerRow};
 use crate::model::plugin::Skill;
 use crate::model::server::ServerId;
 
@@ -41,15 +41,15 @@ pub struct Details {
     pub tab: Tab,
     pub cursor: Cursor,
     /// What is being fetched for the tab, and the work that does so.
-    pub source: Option<(Source, Job)>,
-    pub entries: VecDeque<Entry>,
+    pub source: Option<(DetailsSource, Job)>,
+    pub entries: VecDeque<JournalEntry>,
     pub offers: Option<Offers>,
     pub log: Log,
 }
 
 /// When any part of it changes, what was fetched is out of date.
 #[derive(PartialEq)]
-pub enum Source {
+pub enum DetailsSource {
     Feed { server: ServerId, feed: Feed, supervisor: Option<u32> },
     Offers { server: ServerId, since: jiff::Timestamp, changes: u32 },
 }
@@ -67,13 +67,13 @@ pub struct Log {
 pub enum Problem<'a> {
     Status(&'a ServerRow),
     File(&'a Diagnostic),
-    Tool(&'a Malformed),
+    Tool(&'a MalformedTool),
 }
 
 pub enum Readable<'a> {
     Skill(&'a Skill),
     Instructions(&'a str),
-    Offer(Offer, &'a str, &'a Value),
+    Offer(ListKind, &'a str, &'a Value),
 }
 
 impl App {
@@ -88,17 +88,18 @@ impl App {
             .into_iter()
             .flat_map(|row| self.tree.diagnostics(row, &snapshot.outline))
             .map(Problem::File);
-        let is_here = |it: &&Malformed| {
-            self.servers().iter().any(|row| row.id == it.server && row.standing == Standing::Runnable)
+        let is_here = |it: &&MalformedTool| {
+            self.servers().iter().any(|row| row.id == it.server && row.eligibility == Eligibility::Runnable)
         };
         statuses.chain(files).chain(snapshot.catalog.malformed.iter().filter(is_here).map(Problem::Tool)).collect()
     }
 
     pub fn readables(&self) -> Vec<Readable<'_>> {
         let plugin = self.plugin().filter(|_| matches!(self.tree.selected(), Some(Row::Plugin(_))));
-        let skills = plugin.into_iter().flat_map(|plugin| &plugin.about.skills).map(Readable::Skill);
-        let hello = self.server().and_then(|row| self.snapshot.status(row)?.hello());
-        let instructions = hello.and_then(|hello| hello.instructions.as_deref()).map(Readable::Instructions);
+        let skills = plugin.into_iter().flat_map(|plugin| &plugin.info.skills).map(Readable::Skill);
+        let server_info = self.server().and_then(|row| self.snapshot.status(row)?.server_info());
+        let instructions =
+            server_info.and_then(|server_info| server_info.instructions.as_deref()).map(Readable::Instructions);
         let offers = self
             .details
             .offers
@@ -112,17 +113,17 @@ impl App {
 
 impl Details {
     /// The entries that the search leaves.
-    pub fn matching(&self) -> Vec<&Entry> {
+    pub fn matching(&self) -> Vec<&JournalEntry> {
         let query = self.log.query.value().to_lowercase();
-        let matches = |entry: &&Entry| {
-            let title = if let journal::Source::Message(message) = &entry.source { &*message.title } else { "" };
+        let matches = |entry: &&JournalEntry| {
+            let title = if let journal::EntryKind::Message(message) = &entry.source { &*message.title } else { "" };
             query.is_empty() || [title, &entry.text].iter().any(|text| text.to_lowercase().contains(&query))
         };
         self.entries.iter().filter(matches).collect()
     }
 
     /// The selected entry of the Traffic tab.
-    pub fn message(&self) -> Option<&Entry> {
+    pub fn message(&self) -> Option<&JournalEntry> {
         self.matching().get(self.cursor.index).copied()
     }
 
@@ -136,8 +137,8 @@ impl Details {
         }
     }
 
-    pub fn append(&mut self, entries: Vec<Entry>) {
-        let Some((Source::Feed { feed, .. }, _)) = &self.source else { return };
+    pub fn append(&mut self, entries: Vec<JournalEntry>) {
+        let Some((DetailsSource::Feed { feed, .. }, _)) = &self.source else { return };
         let was_at_end = self.cursor.index + 1 >= self.matching().len();
         let selected = self.message().map(|entry| entry.number).filter(|_| !was_at_end);
         self.entries.extend(entries);

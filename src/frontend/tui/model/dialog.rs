@@ -10,21 +10,21 @@ use tui_input::Input;
 use super::cursor::Cursor;
 use super::form::Form;
 use crate::frontend::tui::jobs::Job;
-use crate::model::catalog::Item;
+use crate::model::catalog::CatalogTool;
 use crate::model::catalog::reply::{Body, Part, Progress};
-use crate::model::install::{Fact, Listing};
+use crate::model::install::{Listing, PreviewLine};
 use crate::model::server::ServerId;
-use crate::sources::install::{Found, Proposal, SeveralPlugins};
+use crate::sources::install::{FoundPlugin, Proposal, SeveralPlugins};
 
 pub enum Dialog {
     Help(Cursor),
-    Tool(Item, Cursor),
+    Tool(CatalogTool, Cursor),
     Reader(Reader),
     Form(Box<Form>),
     Confirm(Confirm),
-    Working(Working),
-    Sources(Sources),
-    SignIn(SignIn),
+    Working(ProgressDialog),
+    Sources(InstallDialog),
+    SignIn(SignInDialog),
 }
 
 pub struct Reader {
@@ -68,21 +68,21 @@ pub struct Attachment {
 
 pub struct Confirm {
     pub title: String,
-    pub facts: Vec<Fact>,
+    pub facts: Vec<PreviewLine>,
     pub question: String,
     pub cursor: Cursor,
-    pub then: Agreed,
+    pub then: ConfirmedAction,
 }
 
-pub enum Agreed {
-    Call(Item, Value),
+pub enum ConfirmedAction {
+    Call(CatalogTool, Value),
     Place(Box<Proposal>),
     Remove(String),
     /// A server's request to visit an address.
     Visit(String, mpsc::Sender<Option<Value>>),
 }
 
-pub struct Working {
+pub struct ProgressDialog {
     pub title: String,
     pub status: String,
     pub progress: Option<Progress>,
@@ -94,7 +94,7 @@ pub struct Working {
 }
 
 #[derive(Default)]
-pub struct Sources {
+pub struct InstallDialog {
     pub query: Input,
     pub cursor: Cursor,
     /// `None` while they are being read.
@@ -107,13 +107,13 @@ pub struct Sources {
     pub _job: Option<Job>,
 }
 
-pub enum Offered<'a> {
+pub enum InstallChoice<'a> {
     Typed(&'a str),
     Listed(&'a Listing),
-    Found(&'a Found),
+    Found(&'a FoundPlugin),
 }
 
-impl Sources {
+impl InstallDialog {
     fn is_place(&self) -> bool {
         let query = self.query.value().trim();
         query.contains(['/', ':']) || query.starts_with(['.', '~'])
@@ -124,22 +124,22 @@ impl Sources {
     }
 
     /// What was typed comes first when it reads as a path or an address.
-    pub fn offered(&self) -> Vec<Offered<'_>> {
+    pub fn offered(&self) -> Vec<InstallChoice<'_>> {
         let query = self.query.value().trim();
         if let Some(several) = &self.within {
-            let matches = |found: &&Found| found.subfolder.to_lowercase().contains(&query.to_lowercase());
-            return several.plugins.iter().filter(matches).map(Offered::Found).collect();
+            let matches = |found: &&FoundPlugin| found.subfolder.to_lowercase().contains(&query.to_lowercase());
+            return several.plugins.iter().filter(matches).map(InstallChoice::Found).collect();
         }
         let mut listed: Vec<&Listing> =
             self.listings.iter().flatten().filter(|listing| listing.matches(query)).collect();
         listed.sort_by_key(|listing| !listing.name.contains(query));
         let typed = (self.is_place() || (self.listings.is_some() && listed.is_empty() && !query.is_empty()))
-            .then_some(Offered::Typed(query));
-        typed.into_iter().chain(listed.into_iter().map(Offered::Listed)).collect()
+            .then_some(InstallChoice::Typed(query));
+        typed.into_iter().chain(listed.into_iter().map(InstallChoice::Listed)).collect()
     }
 }
 
-pub struct SignIn {
+pub struct SignInDialog {
     pub server: ServerId,
     /// `None` until the authorization server has been found.
     pub address: Option<String>,

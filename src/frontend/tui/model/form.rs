@@ -5,8 +5,8 @@ use tokio::sync::mpsc;
 use tui_input::Input;
 
 use super::dialog::Attachment;
-use crate::model::catalog::Item;
-use crate::model::catalog::schema::{self, Field, Kind};
+use crate::model::catalog::CatalogTool;
+use crate::model::catalog::schema::{self, Field, FieldKind};
 use crate::model::server::ServerId;
 
 pub struct Form {
@@ -30,7 +30,7 @@ pub struct Line {
 }
 
 pub enum Purpose {
-    Call(Item),
+    Call(CatalogTool),
     Answer(mpsc::Sender<Option<Value>>),
     Prompt(ServerId, String),
     Template(ServerId),
@@ -50,8 +50,8 @@ impl Line {
     /// What `←` and `→` go through; the empty one leaves an optional field out.
     pub fn choices(&self) -> Option<Vec<String>> {
         let choices = match &self.field.kind {
-            Kind::Boolean => vec!["true".to_owned(), "false".to_owned()],
-            Kind::Choice(choices) => choices.iter().map(schema::plain).collect(),
+            FieldKind::Boolean => vec!["true".to_owned(), "false".to_owned()],
+            FieldKind::Choice(choices) => choices.iter().map(schema::plain).collect(),
             _ => return None,
         };
         let may_be_empty = !self.field.is_required && self.field.default.is_none();
@@ -101,7 +101,7 @@ impl Form {
         for line in &mut self.lines {
             let value = self.extras.shift_remove(&line.field.name).filter(|value| !value.is_null());
             let spell = |value: &Value| {
-                if matches!(line.field.kind, Kind::Json(_)) { value.to_string() } else { schema::plain(value) }
+                if matches!(line.field.kind, FieldKind::Json(_)) { value.to_string() } else { schema::plain(value) }
             };
             line.input = Input::new(value.as_ref().map(spell).unwrap_or_default());
             // An empty line means "left out", so these two can only be kept on the side.

@@ -21,15 +21,15 @@ use self::search::Search;
 use self::tree::{Row, Tree};
 use super::jobs::Reporter;
 use super::keys::Mode;
-use crate::engine::Handle;
-use crate::model::catalog::Item;
+use crate::engine::Engine;
+use crate::model::catalog::CatalogTool;
 use crate::model::outline::{PluginRow, ServerRow};
 use crate::model::snapshot::Snapshot;
 use crate::model::status::Status;
 use crate::runtime::Context;
 
 pub struct App {
-    pub handle: Handle,
+    pub engine: Engine,
     pub context: Arc<Context>,
     pub jobs: Reporter,
     pub snapshot: Arc<Snapshot>,
@@ -45,7 +45,7 @@ pub struct App {
     pub remembered: HashMap<String, Value>,
     /// What an empty workspace could install; `None` until it has been looked for.
     pub installable: Option<Vec<String>>,
-    pub errand: Option<Errand>,
+    pub terminal_task: Option<TerminalTask>,
     pub is_quitting: bool,
     pub areas: Areas,
 }
@@ -63,7 +63,7 @@ pub struct Flash {
 }
 
 /// Something that needs the terminal itself.
-pub enum Errand {
+pub enum TerminalTask {
     /// With a `draft`, the file holds a form's arguments.
     Edit {
         file: PathBuf,
@@ -84,12 +84,12 @@ pub struct Areas {
 }
 
 impl App {
-    pub fn new(handle: Handle, context: Arc<Context>, jobs: Reporter) -> Self {
-        let snapshot = handle.snapshot();
+    pub fn new(engine: Engine, context: Arc<Context>, jobs: Reporter) -> Self {
+        let snapshot = engine.snapshot();
         let mut tree = Tree::default();
         tree.rebuild(&snapshot);
         Self {
-            handle,
+            engine,
             context,
             jobs,
             snapshot,
@@ -101,7 +101,7 @@ impl App {
             flash: None,
             remembered: HashMap::new(),
             installable: None,
-            errand: None,
+            terminal_task: None,
             is_quitting: false,
             areas: Areas::default(),
         }
@@ -139,12 +139,12 @@ impl App {
         if let [only] = self.servers() { Some(only) } else { None }
     }
 
-    pub fn tools(&self) -> Vec<&Item> {
+    pub fn tools(&self) -> Vec<&CatalogTool> {
         self.servers().iter().flat_map(|row| self.snapshot.tools(row)).collect()
     }
 
     /// The tool that keys act on, when a list of tools has them.
-    pub fn tool(&self) -> Option<&Item> {
+    pub fn tool(&self) -> Option<&CatalogTool> {
         match &self.search {
             Some(search) => search.selected(),
             None if self.focus == Focus::Details && self.details.tab == Tab::Tools => {

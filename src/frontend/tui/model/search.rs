@@ -7,7 +7,7 @@ use nucleo_matcher::{Config, Matcher, Utf32Str};
 use tui_input::Input;
 
 use super::cursor::Cursor;
-use crate::model::catalog::{Catalog, Item};
+use crate::model::catalog::{Catalog, CatalogTool};
 
 /// Enough of a description to say what a tool is for.
 const SEARCHED_BYTES: usize = 400;
@@ -33,7 +33,7 @@ impl Search {
         search
     }
 
-    pub fn selected(&self) -> Option<&Item> {
+    pub fn selected(&self) -> Option<&CatalogTool> {
         self.catalog.items.get(*self.matches.get(self.cursor.index)?)
     }
 
@@ -60,7 +60,7 @@ impl Search {
         let pattern = Pattern::new(&query, CaseMatching::Ignore, Normalization::Never, AtomKind::Fuzzy);
         let words: Vec<_> = query.split_whitespace().map(memchr::memmem::Finder::new).collect();
         let mut buffer = Vec::new();
-        let mut score = |item: &Item, description: &str| {
+        let mut score = |item: &CatalogTool, description: &str| {
             let name = item.name.strip_prefix("mcp__").filter(|_| !query.starts_with("mcp_")).unwrap_or(&item.name);
             let is_described =
                 || words.iter().all(|word| word.find(description.as_bytes()).or(word.find(name.as_bytes())).is_some());

@@ -9,7 +9,7 @@ use tui_input::Input;
 use super::cursor::Cursor;
 use crate::base::diagnostic::Diagnostic;
 use crate::model::outline::{Outline, ServerRow};
-use crate::model::plugin::State;
+use crate::model::plugin::PluginState;
 use crate::model::snapshot::Snapshot;
 use crate::sources::workspace::config;
 
@@ -35,7 +35,7 @@ pub enum Identity {
 impl Row {
     pub fn identity(&self, outline: &Outline) -> Identity {
         match self {
-            Self::Plugin(at) => Identity::Plugin(outline.plugins[*at].about.name.clone()),
+            Self::Plugin(at) => Identity::Plugin(outline.plugins[*at].info.name.clone()),
             Self::Server { at, .. } => {
                 Identity::Server(outline.servers[*at].plugin.clone(), outline.servers[*at].key.clone())
             }
@@ -108,7 +108,7 @@ impl Tree {
         files.extend(outline.servers.last().filter(|last| last.plugin.is_none()).map(|last| last.file.clone()));
         let (mut rows, mut attention) = (Vec::new(), 0);
         for head in (0..outline.plugins.len()).map(Row::Plugin).chain(files.into_iter().map(Row::File)) {
-            let is_off = matches!(head, Row::Plugin(at) if outline.plugins[at].about.state == State::Disabled);
+            let is_off = matches!(head, Row::Plugin(at) if outline.plugins[at].info.state == PluginState::Disabled);
             attention +=
                 usize::from(!is_off && self.diagnostics(&head, outline).any(|it| it.is_error() && it.server.is_none()));
             attention +=
@@ -145,14 +145,14 @@ impl Tree {
         };
         let has_problem = |row: &Row| !is_off && self.diagnostics(row, outline).next().is_some();
         let head_matches = has_query(&|| match &head {
-            Row::Plugin(at) => outline.plugins[*at].about.name.clone(),
+            Row::Plugin(at) => outline.plugins[*at].info.name.clone(),
             _ => config::FILE.to_owned(),
         });
         let is_shown = |at: &usize| {
             let server: &ServerRow = &outline.servers[*at];
             let is_unwell =
                 || snapshot.needs_attention(server) || has_problem(&Row::Server { at: *at, is_last: false });
-            (head_matches || has_query(&|| format!("{} {}", server.id, snapshot.word(server))))
+            (head_matches || has_query(&|| format!("{} {}", server.id, snapshot.display_status(server))))
                 && (!self.shows_problems_only || is_unwell())
         };
         let servers: Vec<usize> = head.servers(outline).filter(is_shown).collect();

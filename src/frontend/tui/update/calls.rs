@@ -2,25 +2,25 @@
 
 use serde_json::{Map, Value, json};
 
-use super::Applied;
+use super::ActionResult;
 use super::forms::all_required;
 use crate::base::{document, text};
 use crate::engine::Command;
-use crate::frontend::tui::jobs::News;
+use crate::frontend::tui::jobs::JobEvent;
 use crate::frontend::tui::model::App;
 use crate::frontend::tui::model::details::Readable;
-use crate::frontend::tui::model::dialog::{Agreed, Dialog, Reader};
+use crate::frontend::tui::model::dialog::{ConfirmedAction, Dialog, Reader};
 use crate::frontend::tui::model::form::{Form, Purpose};
-use crate::model::call::{Outcome, Question, Request};
-use crate::model::catalog::Item;
+use crate::model::call::{CallRequest, Outcome, Question};
+use crate::model::catalog::CatalogTool;
 use crate::model::catalog::reply::{self, Progress};
-use crate::model::install::{Fact, Mark};
+use crate::model::install::{PreviewLine, PreviewMark};
 use crate::model::journal;
-use crate::model::offer::Offer;
+use crate::model::offer::ListKind;
 use crate::model::server::{Risk, ServerId};
 
 impl App {
-    pub(super) fn open_call(&mut self, item: Item) -> Applied {
+    pub(super) fn open_call(&mut self, item: CatalogTool) -> ActionResult {
         if let Some(why) = item.left_out {
             return Err(format!("It is left out: {why}."));
         }
@@ -34,17 +34,17 @@ impl App {
         Ok(())
     }
 
-    pub(super) fn submit_call(&mut self, item: Item, arguments: Value) {
+    pub(super) fn submit_call(&mut self, item: CatalogTool, arguments: Value) {
         self.remembered.insert(item.name.clone(), arguments.clone());
         if item.risk == Risk::Low {
             return self.call_tool(&item, arguments);
         }
-        let facts = vec![Fact::new(Mark::Plain, "Arguments", text::clip(&arguments.to_string(), 4000))];
+        let facts = vec![PreviewLine::new(PreviewMark::Plain, "Arguments", text::clip(&arguments.to_string(), 4000))];
         let question = format!("This is a {}-risk tool. Run it?", item.risk.word());
-        self.confirm(item.name.clone(), facts, question, Agreed::Call(item, arguments));
+        self.confirm(item.name.clone(), facts, question, ConfirmedAction::Call(item, arguments));
     }
 
-    pub(super) fn call_tool(&mut self, item: &Item, arguments: Value) {
+    pub(super) fn call_tool(&mut self, item: &CatalogTool, arguments: Value) {
         self.request(
             item.name.clone(),
             item.server.clone(),
@@ -57,13 +57,13 @@ impl App {
     }
 
     pub(super) fn request(&mut self, title: String, server: ServerId, method: &str, params: Value) {
-        let request = Request { client: std::process::id().into(), ..Request::new(method, params) };
-        let mut exchange = self.handle.open(Command::Call { server, request, hides_secrets: true });
+        let request = CallRequest { client: std::process::id().into(), ..CallRequest::new(method, params) };
+        let mut exchange = self.engine.open(Command::Call { server, request, hides_secrets: true });
         let answers = exchange.answers.clone();
         self.work(title, "Waiting for the server", |reporter| async move {
             loop {
-                match News::of_call(exchange.next().await) {
-                    Some(last @ News::Answered(_)) => return last,
+                match JobEvent::of_call(exchange.next().await) {
+                    Some(last @ JobEvent::Answered(_)) => return last,
                     Some(news) => reporter.send(news).await,
                     None => {}
                 }
@@ -92,12 +92,15 @@ impl App {
         });
         match (address, &params["requestedSchema"]) {
             (Some(address), _) if method == Question::ELICIT => {
-                let facts = vec![Fact::new(Mark::Plain, "Why", message), Fact::new(Mark::Plain, "Address", address)];
+                let facts = vec![
+                    PreviewLine::new(PreviewMark::Plain, "Why", message),
+                    PreviewLine::new(PreviewMark::Plain, "Address", address),
+                ];
                 self.confirm(
                     title,
                     facts,
                     "Open this address in your browser?".to_owned(),
-                    Agreed::Visit(address.to_owned(), answers),
+                    ConfirmedAction::Visit(address.to_owned(), answers),
                 );
             }
             (None, schema @ Value::Object(_)) if method == Question::ELICIT => {
@@ -130,12 +133,12 @@ impl App {
         self.dialogs.push(Dialog::Reader(Reader { tool: working.tool, ..reader }));
     }
 
-    pub(super) fn read_selected(&mut self) -> Applied {
+    pub(super) fn read_selected(&mut self) -> ActionResult {
         let reader = match self.readables().get(self.details.cursor.index).ok_or("There is nothing to read here.")? {
             Readable::Offer(offer, name, item) => return self.read_offer(*offer, (*name).to_owned(), (*item).clone()),
             Readable::Instructions(text) => Reader::of_text("Instructions", (*text).to_owned()),
             Readable::Skill(skill) => {
-                let root = self.plugin().map(|plugin| plugin.about.path.as_path()).ok_or("Its plugin is gone.")?;
+                let root = self.plugin().map(|plugin| plugin.info.path.as_path()).ok_or("Its plugin is gone.")?;
                 let file = crate::base::contain::resolve_within(&skill.file, root)
                     .ok_or("Its file now leads outside the plugin.")?;
                 let content = document::read_text(&file, document::MAX_BYTES).map_err(|problem| problem.explain())?;
@@ -146,29 +149,29 @@ impl App {
         Ok(())
     }
 
-    fn read_offer(&mut self, offer: Offer, name: String, item: Value) -> Applied {
+    fn read_offer(&mut self, offer: ListKind, name: String, item: Value) -> ActionResult {
         let server = self.require_server()?.id.clone();
         let about = item["description"].as_str().unwrap_or_default();
         let form = match offer {
-            Offer::Resource => {
+            ListKind::Resource => {
                 self.request(name.clone(), server, "resources/read", json!({ "uri": name }));
                 return Ok(());
             }
-            Offer::Template => {
+            ListKind::Template => {
                 let schema = all_required(
                     json!({ "uri": { "type": "string", "default": name, "description": "Replace each {part}." } }),
                 );
                 Form::new(name.clone(), about, schema, Purpose::Template(server))
             }
-            Offer::Prompt => Form::new(name.clone(), about, prompt_schema(&item), Purpose::Prompt(server, name)),
+            ListKind::Prompt => Form::new(name.clone(), about, prompt_schema(&item), Purpose::Prompt(server, name)),
         };
         self.dialogs.push(Dialog::Form(Box::new(form)));
         Ok(())
     }
 
-    pub(super) fn read_message(&mut self) -> Applied {
+    pub(super) fn read_message(&mut self) -> ActionResult {
         let entry = self.details.message().ok_or("There is no message yet.")?;
-        let journal::Source::Message(message) = &entry.source else { return Ok(()) };
+        let journal::EntryKind::Message(message) = &entry.source else { return Ok(()) };
         // A message that was cut to the limit is no longer JSON.
         let text = serde_json::from_str(&entry.text).map_or_else(|_| entry.text.clone(), |json| reply::pretty(&json));
         self.dialogs.push(Dialog::Reader(Reader::of_text(format!("{} {}", entry.clock(), message.title), text)));

@@ -8,19 +8,19 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio::task::spawn_blocking;
 
-use super::Applied;
+use super::ActionResult;
 use super::forms::all_required;
 use crate::base::text;
-use crate::engine::{self, Command, Handle, sign_in};
-use crate::frontend::tui::jobs::{News, Reporter};
+use crate::engine::{self, Command, Engine, sign_in};
+use crate::frontend::tui::jobs::{JobEvent, Reporter};
 use crate::frontend::tui::keys::Action;
 use crate::frontend::tui::model::App;
-use crate::frontend::tui::model::dialog::{Dialog, SignIn};
+use crate::frontend::tui::model::dialog::{Dialog, SignInDialog};
 use crate::frontend::tui::model::form::{Form, Purpose};
-use crate::model::credentials::Slot;
-use crate::model::outline::Standing;
+use crate::model::credentials::SecretSlot;
+use crate::model::outline::Eligibility;
 use crate::model::server::{ServerId, Transport};
-use crate::model::snapshot::Word;
+use crate::model::snapshot::DisplayStatus;
 use crate::plan::Target;
 use crate::runtime::Context;
 use crate::runtime::auth::CannotRegister;
@@ -33,12 +33,12 @@ fn masked(description: &str) -> Value {
 }
 
 impl App {
-    pub(super) fn give_credentials(&mut self) -> Applied {
-        let waiting = self.servers().iter().find(|row| self.snapshot.word(row) == Word::NeedsAuth);
+    pub(super) fn give_credentials(&mut self) -> ActionResult {
+        let waiting = self.servers().iter().find(|row| self.snapshot.display_status(row) == DisplayStatus::NeedsAuth);
         let row = waiting.map_or_else(|| self.require_server(), Ok)?;
         let id = row.id.clone();
-        match &row.standing {
-            Standing::Wanting(names) => {
+        match &row.eligibility {
+            Eligibility::MissingVariables(names) => {
                 let schema = all_required(names.iter().map(|name| (name.clone(), masked(""))).collect());
                 self.dialogs.push(Dialog::Form(Box::new(Form::new(
                     format!("Give {id} what it needs"),
@@ -47,13 +47,13 @@ impl App {
                     Purpose::Variables(id),
                 ))));
             }
-            Standing::Runnable if row.transport == Some(Transport::Stdio) => {
+            Eligibility::Runnable if row.transport == Some(Transport::Stdio) => {
                 self.ask_for_named_secret(id, false, ONLY_THIS_SERVER)
             }
-            Standing::Runnable => {
-                let ((paste, pasted), handle, context) = (mpsc::channel(1), self.handle.clone(), self.context.clone());
-                let job = self.jobs.start(|reporter| sign_in(id.clone(), handle, context, pasted, reporter));
-                self.dialogs.push(Dialog::SignIn(SignIn {
+            Eligibility::Runnable => {
+                let ((paste, pasted), engine, context) = (mpsc::channel(1), self.engine.clone(), self.context.clone());
+                let job = self.jobs.start(|reporter| sign_in(id.clone(), engine, context, pasted, reporter));
+                self.dialogs.push(Dialog::SignIn(SignInDialog {
                     server: id,
                     address: None,
                     is_browser_open: false,
@@ -78,7 +78,7 @@ impl App {
         self.dialogs.push(Dialog::Form(Box::new(form)));
     }
 
-    pub(super) fn act_in_sign_in(&mut self, action: Action) -> Applied {
+    pub(super) fn act_in_sign_in(&mut self, action: Action) -> ActionResult {
         let Some(Dialog::SignIn(sign_in)) = self.dialogs.last_mut() else { return Ok(()) };
         match (action, sign_in.address.clone()) {
             (Action::Copy, Some(address)) => self.copy("the address", address),
@@ -116,28 +116,32 @@ impl App {
         }
     }
 
-    pub(super) fn store_secrets(&mut self, server: &ServerId, secrets: Vec<(Slot, String)>) -> anyhow::Result<()> {
+    pub(super) fn store_secrets(
+        &mut self,
+        server: &ServerId,
+        secrets: Vec<(SecretSlot, String)>,
+    ) -> anyhow::Result<()> {
         secrets.iter().try_for_each(|(slot, value)| slot.check(value))?;
-        let (server, handle, context) = (server.clone(), self.handle.clone(), self.context.clone());
+        let (server, engine, context) = (server.clone(), self.engine.clone(), self.context.clone());
         let store = async move {
-            let binding = shown_target(&server, &handle, &context).await?.launch.binding();
+            let binding = shown_target(&server, &engine, &context).await?.launch.binding();
             let put_all = |stored: &mut _| {
                 for (slot, value) in secrets {
                     slot.put(stored, Some(value));
                 }
             };
             let ((), place) = spawn_blocking(move || context.vault.change(&binding, put_all)).await??;
-            reconnect(&server, &handle).await?;
+            reconnect(&server, &engine).await?;
             Ok(format!("Stored in {}.", place.describe()))
         };
-        self.jobs.detach(async move { News::Flash(store.await) });
+        self.jobs.detach(async move { JobEvent::Flash(store.await) });
         Ok(())
     }
 }
 
 /// The snapshot holds no secret, so the server's whole declaration is read anew, and must be the one on the screen.
-async fn shown_target(id: &ServerId, handle: &Handle, context: &Arc<Context>) -> anyhow::Result<Arc<Target>> {
-    let (shown, context) = (handle.snapshot().outline.clone(), context.clone());
+async fn shown_target(id: &ServerId, engine: &Engine, context: &Arc<Context>) -> anyhow::Result<Arc<Target>> {
+    let (shown, context) = (engine.snapshot().outline.clone(), context.clone());
     let workspace = shown.workspace.clone();
     let plan = spawn_blocking(move || engine::plan_once(&workspace, &context.host)).await?;
     let rows = plan.outline.server(id.as_str()).zip(shown.server(id.as_str()));
@@ -145,28 +149,28 @@ async fn shown_target(id: &ServerId, handle: &Handle, context: &Arc<Context>) ->
     same.and_then(|(now, _)| plan.target_of(now)).context("the server has just changed; look at it, and try again")
 }
 
-async fn reconnect(id: &ServerId, handle: &Handle) -> anyhow::Result<()> {
-    handle.send(Command::Rescan).await?;
-    handle.send(Command::Connect(vec![id.clone()])).await?;
+async fn reconnect(id: &ServerId, engine: &Engine) -> anyhow::Result<()> {
+    engine.send(Command::Rescan).await?;
+    engine.send(Command::Connect(vec![id.clone()])).await?;
     Ok(())
 }
 
 async fn sign_in(
     id: ServerId,
-    handle: Handle,
+    engine: Engine,
     context: Arc<Context>,
     mut pasted: mpsc::Receiver<String>,
     reporter: Reporter,
-) -> News {
-    let begun = async { sign_in::begin(&*shown_target(&id, &handle, &context).await?, context.clone()).await };
+) -> JobEvent {
+    let begun = async { sign_in::begin(&*shown_target(&id, &engine, &context).await?, context.clone()).await };
     let flow = match begun.await {
         Ok(flow) => flow,
-        Err(error) => return News::SignInImpossible(error),
+        Err(error) => return JobEvent::SignInImpossible(error),
     };
-    reporter.send(News::SignInAddress(flow.address().to_owned())).await;
+    reporter.send(JobEvent::SignInAddress(flow.address().to_owned())).await;
     let finished = async {
         let place = flow.finish(&mut pasted, SIGN_IN_PATIENCE).await?;
-        reconnect(&id, &handle).await.map(|()| format!("Signed in. The tokens are in {}.", place.describe()))
+        reconnect(&id, &engine).await.map(|()| format!("Signed in. The tokens are in {}.", place.describe()))
     };
-    News::Finished(finished.await)
+    JobEvent::Finished(finished.await)
 }

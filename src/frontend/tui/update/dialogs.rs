@@ -4,15 +4,15 @@ use std::time::Instant;
 
 use serde_json::json;
 
-use super::Applied;
-use crate::frontend::tui::jobs::{News, Reporter};
+use super::ActionResult;
+use crate::frontend::tui::jobs::{JobEvent, Reporter};
 use crate::frontend::tui::keys::Action;
 use crate::frontend::tui::model::App;
-use crate::frontend::tui::model::dialog::{Agreed, Confirm, Dialog, Reader, Working};
-use crate::model::install::Fact;
+use crate::frontend::tui::model::dialog::{Confirm, ConfirmedAction, Dialog, ProgressDialog, Reader};
+use crate::model::install::PreviewLine;
 
 impl App {
-    pub(super) fn act_in_dialog(&mut self, action: Action) -> Applied {
+    pub(super) fn act_in_dialog(&mut self, action: Action) -> ActionResult {
         let Some(dialog) = self.dialogs.last_mut() else { return Ok(()) };
         match (dialog, action) {
             (Dialog::Form(_), _) => return self.act_in_form(action),
@@ -50,13 +50,14 @@ impl App {
         Ok(())
     }
 
-    pub(super) fn confirm(&mut self, title: String, facts: Vec<Fact>, question: String, then: Agreed) {
+    pub(super) fn confirm(&mut self, title: String, facts: Vec<PreviewLine>, question: String, then: ConfirmedAction) {
         self.dialogs.push(Dialog::Confirm(Confirm { title, facts, question, cursor: Default::default(), then }));
     }
 
     /// Only `y` agrees: the enter that led here is too easily pressed twice.
-    fn answer_question(&mut self, action: Action) -> Applied {
-        let is_removal = matches!(self.dialogs.last(), Some(Dialog::Confirm(Confirm { then: Agreed::Remove(_), .. })));
+    fn answer_question(&mut self, action: Action) -> ActionResult {
+        let is_removal =
+            matches!(self.dialogs.last(), Some(Dialog::Confirm(Confirm { then: ConfirmedAction::Remove(_), .. })));
         let agrees = match action {
             Action::Agree => true,
             Action::AgreeAndPurge if is_removal => true,
@@ -65,30 +66,30 @@ impl App {
         };
         let Some(Dialog::Confirm(Confirm { then, .. })) = self.dialogs.pop() else { return Ok(()) };
         match (then, agrees) {
-            (Agreed::Visit(address, answers), _) => {
+            (ConfirmedAction::Visit(address, answers), _) => {
                 let _ = answers.try_send(Some(json!({ "action": if agrees { "accept" } else { "decline" } })));
                 if agrees && !crate::base::browser::open(&address, &self.context.host) {
                     self.copy("the address", address);
                 }
             }
-            (Agreed::Call(item, _), false) => return self.open_call(item),
+            (ConfirmedAction::Call(item, _), false) => return self.open_call(item),
             (_, false) => {}
-            (Agreed::Call(item, arguments), true) => self.call_tool(&item, arguments),
-            (Agreed::Place(proposal), true) => self.accept(*proposal),
-            (Agreed::Remove(name), true) => self.remove(name, action == Action::AgreeAndPurge),
+            (ConfirmedAction::Call(item, arguments), true) => self.call_tool(&item, arguments),
+            (ConfirmedAction::Place(proposal), true) => self.accept(*proposal),
+            (ConfirmedAction::Remove(name), true) => self.remove(name, action == Action::AgreeAndPurge),
         }
         Ok(())
     }
 
     /// Starts work that a dialog waits for, and that `esc` cancels.
-    pub(super) fn work<Work: Future<Output = News> + Send + 'static>(
+    pub(super) fn work<Work: Future<Output = JobEvent> + Send + 'static>(
         &mut self,
         title: String,
         status: &str,
         work: impl FnOnce(Reporter) -> Work,
     ) {
         let (status, job) = (status.to_owned(), self.jobs.start(work));
-        self.dialogs.push(Dialog::Working(Working {
+        self.dialogs.push(Dialog::Working(ProgressDialog {
             title,
             status,
             progress: None,
@@ -99,14 +100,14 @@ impl App {
         }));
     }
 
-    pub(super) fn working(&mut self) -> Option<&mut Working> {
+    pub(super) fn working(&mut self) -> Option<&mut ProgressDialog> {
         self.dialogs
             .iter_mut()
             .find_map(|dialog| if let Dialog::Working(working) = dialog { Some(working) } else { None })
     }
 
     /// Closes the dialog that waits, and any question above it.
-    pub(super) fn close_working(&mut self) -> Option<Working> {
+    pub(super) fn close_working(&mut self) -> Option<ProgressDialog> {
         let at = self.dialogs.iter().position(|dialog| matches!(dialog, Dialog::Working(_)))?;
         if let Some(Dialog::Working(working)) = self.dialogs.drain(at..).next() { Some(working) } else { None }
     }

@@ -7,16 +7,16 @@ use anyhow::Context;
 use serde_json::{Value, json};
 use tui_input::InputRequest;
 
-use super::Applied;
+use super::ActionResult;
 use crate::base::document::Document;
 use crate::base::{disk, text};
 use crate::engine::Command;
 use crate::frontend::tui::keys::{Action, Motion};
 use crate::frontend::tui::model::dialog::{Attachment, Dialog, Reader};
 use crate::frontend::tui::model::form::{Form, Line, Purpose};
-use crate::frontend::tui::model::{App, Errand};
+use crate::frontend::tui::model::{App, TerminalTask};
 use crate::model::catalog::reply::{self, Body};
-use crate::model::credentials::Slot;
+use crate::model::credentials::SecretSlot;
 
 pub fn all_required(properties: Value) -> Value {
     let required: Vec<&String> = properties.as_object().into_iter().flat_map(|properties| properties.keys()).collect();
@@ -41,7 +41,7 @@ pub fn type_in(line: &mut Line, requests: &[InputRequest]) {
 }
 
 impl App {
-    pub(super) fn act_in_form(&mut self, action: Action) -> Applied {
+    pub(super) fn act_in_form(&mut self, action: Action) -> ActionResult {
         let Some(Dialog::Form(form)) = self.dialogs.last_mut() else { return Ok(()) };
         let count = form.lines.len().max(1);
         match action {
@@ -50,7 +50,8 @@ impl App {
             Action::Edit if matches!(form.purpose, Purpose::Call(_) | Purpose::Answer(_)) => {
                 let draft = write_draft(&form.draft())
                     .map_err(|error| format!("Cannot write a draft: {}.", text::cause(&error)))?;
-                self.errand = Some(Errand::Edit { file: draft.to_path_buf(), line: None, draft: Some(draft) });
+                self.terminal_task =
+                    Some(TerminalTask::Edit { file: draft.to_path_buf(), line: None, draft: Some(draft) });
             }
             Action::Edit => return Err("Only arguments can be written in the editor.".to_owned()),
             Action::Enter => {
@@ -90,10 +91,13 @@ impl App {
             Purpose::Settings(server, before) => self.save_settings(server, before, &values),
             Purpose::Variables(server) => {
                 let names = form.lines.iter().map(|line| &line.field.name);
-                self.store_secrets(server, names.map(|name| (Slot::Variable(name.clone()), text(name))).collect())?;
+                self.store_secrets(
+                    server,
+                    names.map(|name| (SecretSlot::Variable(name.clone()), text(name))).collect(),
+                )?;
             }
             Purpose::NamedSecret { server, is_header } => {
-                let slot = if *is_header { Slot::Header } else { Slot::Variable }(text("name"));
+                let slot = if *is_header { SecretSlot::Header } else { SecretSlot::Variable }(text("name"));
                 self.store_secrets(server, vec![(slot, text("value"))])?;
             }
             Purpose::Save(attachments) => self.save(attachments, &text("what"), &text("file"))?,

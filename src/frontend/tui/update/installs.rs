@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use super::Applied;
+use super::ActionResult;
 use crate::base::text;
-use crate::frontend::tui::jobs::{News, Reporter};
+use crate::frontend::tui::jobs::{JobEvent, Reporter};
 use crate::frontend::tui::keys::Action;
 use crate::frontend::tui::model::App;
-use crate::frontend::tui::model::dialog::{Agreed, Confirm, Dialog, Offered, Sources};
+use crate::frontend::tui::model::dialog::{Confirm, ConfirmedAction, Dialog, InstallChoice, InstallDialog};
 use crate::frontend::tui::model::tree::Identity;
-use crate::model::install::{Fact, Listing, Mark};
-use crate::sources::install::source::{self, Choices, Wanted};
+use crate::model::install::{Listing, PreviewLine, PreviewMark};
+use crate::sources::install::source::{self, InstallTarget, SourceOptions};
 use crate::sources::install::{Installer, Proposal, SeveralPlugins, Update};
 
 impl App {
@@ -22,18 +22,18 @@ impl App {
         }
     }
 
-    pub(super) fn read_listings(&self) -> impl Future<Output = News> + use<> {
+    pub(super) fn read_listings(&self) -> impl Future<Output = JobEvent> + use<> {
         let installer = self.installer();
         async move {
             let (listings, faults) =
                 tokio::task::spawn_blocking(move || installer.listings()).await.unwrap_or_default();
-            News::Listings(listings, faults)
+            JobEvent::Listings(listings, faults)
         }
     }
 
     pub(super) fn open_sources(&mut self) {
         let job = self.jobs.start(|_| self.read_listings());
-        self.dialogs.push(Dialog::Sources(Sources { _job: Some(job), ..Sources::default() }));
+        self.dialogs.push(Dialog::Sources(InstallDialog { _job: Some(job), ..InstallDialog::default() }));
     }
 
     pub(super) fn on_listings(&mut self, listings: Vec<Listing>, faults: Vec<String>) {
@@ -47,7 +47,7 @@ impl App {
         }
     }
 
-    pub(super) fn install_selected(&mut self) -> Applied {
+    pub(super) fn install_selected(&mut self) -> ActionResult {
         let Some(Dialog::Sources(sources)) = self.dialogs.last_mut() else { return Ok(()) };
         if sources.awaits_listings() {
             sources.is_enter_held = true;
@@ -56,49 +56,49 @@ impl App {
         let nothing =
             if sources.within.is_some() { "Nothing matches." } else { "Type a folder, a git URL or owner/repo." };
         let wanted = match sources.offered().get(sources.cursor.index).ok_or(nothing)? {
-            Offered::Found(found) => Wanted::Source(found.source.clone()),
-            Offered::Typed(typed) => source::parse(typed, &Choices::default(), &self.context.host)
+            InstallChoice::Found(found) => InstallTarget::Source(found.source.clone()),
+            InstallChoice::Typed(typed) => source::parse(typed, &SourceOptions::default(), &self.context.host)
                 .map_err(|error| text::sentence(&format!("{error:#}")))?,
-            Offered::Listed(Listing { source: Err(why), .. }) => {
+            InstallChoice::Listed(Listing { source: Err(why), .. }) => {
                 return Err(format!("It cannot be installed: {why}."));
             }
-            Offered::Listed(listing) if self.snapshot.outline.plugin(&listing.name).is_some() => {
+            InstallChoice::Listed(listing) if self.snapshot.outline.plugin(&listing.name).is_some() => {
                 let name = listing.name.clone();
                 self.dialogs.clear();
                 self.tree.select(&Identity::Plugin(name.clone()), &self.snapshot.outline);
                 return Err(format!("{name} is installed already; u updates it, and D removes it."));
             }
-            Offered::Listed(listing) => {
-                Wanted::Listed { name: listing.name.clone(), marketplace: listing.marketplace.clone() }
+            InstallChoice::Listed(listing) => {
+                InstallTarget::Listed { name: listing.name.clone(), marketplace: listing.marketplace.clone() }
             }
         };
         let (installer, outline) = (self.installer(), self.snapshot.outline.clone());
         self.work("Install".to_owned(), "Starting", |reporter| async move {
             let proposed = reporting(installer, reporter).propose_install(wanted, None, &outline).await;
-            News::Proposed(proposed.map(|proposal| Update::Available(Box::new(proposal))))
+            JobEvent::Proposed(proposed.map(|proposal| Update::Available(Box::new(proposal))))
         });
         Ok(())
     }
 
-    pub(super) fn update_plugin(&mut self) -> Applied {
+    pub(super) fn update_plugin(&mut self) -> ActionResult {
         let plugin = self.plugin().ok_or("Only a plugin can be updated.")?;
         plugin
             .record
             .as_ref()
             .ok_or("plugdeck did not install this plugin, so it does not know where updates come from.")?;
-        let (installer, outline, name) = (self.installer(), self.snapshot.outline.clone(), plugin.about.name.clone());
+        let (installer, outline, name) = (self.installer(), self.snapshot.outline.clone(), plugin.info.name.clone());
         self.work(format!("Update {name}"), "Starting", |reporter| async move {
-            News::Proposed(reporting(installer, reporter).propose_update(&name, &outline).await)
+            JobEvent::Proposed(reporting(installer, reporter).propose_update(&name, &outline).await)
         });
         Ok(())
     }
 
-    pub(super) fn roll_back_plugin(&mut self) -> Applied {
+    pub(super) fn roll_back_plugin(&mut self) -> ActionResult {
         let plugin = self.plugin().ok_or("Only a plugin can be rolled back.")?;
-        let (installer, outline, name) = (self.installer(), self.snapshot.outline.clone(), plugin.about.name.clone());
+        let (installer, outline, name) = (self.installer(), self.snapshot.outline.clone(), plugin.info.name.clone());
         self.work(format!("Roll back {name}"), "Starting", |_| async move {
             let proposed = installer.propose_rollback(&name, &outline).await;
-            News::Proposed(proposed.map(|proposal| Update::Available(Box::new(proposal))))
+            JobEvent::Proposed(proposed.map(|proposal| Update::Available(Box::new(proposal))))
         });
         Ok(())
     }
@@ -115,7 +115,12 @@ impl App {
             (Some(_), true) => "Switch to this version, and replace your edits?",
             (Some(_), false) => "Switch to this version?",
         };
-        self.confirm(proposal.title.clone(), proposal.facts.clone(), question.to_owned(), Agreed::Place(proposal));
+        self.confirm(
+            proposal.title.clone(),
+            proposal.facts.clone(),
+            question.to_owned(),
+            ConfirmedAction::Place(proposal),
+        );
     }
 
     fn on_refused(&mut self, error: anyhow::Error) {
@@ -123,7 +128,7 @@ impl App {
         match error.downcast::<SeveralPlugins>() {
             Ok(several) if is_install => {
                 self.close_working();
-                self.dialogs.push(Dialog::Sources(Sources { within: Some(several), ..Sources::default() }));
+                self.dialogs.push(Dialog::Sources(InstallDialog { within: Some(several), ..InstallDialog::default() }));
             }
             Ok(several) => self.on_finished(Err(several.into())),
             Err(error) => self.on_finished(Err(error)),
@@ -132,13 +137,13 @@ impl App {
 
     pub(super) fn accept(&mut self, proposal: Proposal) {
         self.dialogs.clear();
-        let (installer, handle, name) = (self.installer(), self.handle.clone(), proposal.name.clone());
+        let (installer, engine, name) = (self.installer(), self.engine.clone(), proposal.name.clone());
         self.jobs.detach(async move {
             if let Err(error) = installer.accept(proposal, false).await {
-                return News::Flash(Err(error));
+                return JobEvent::Flash(Err(error));
             }
-            let _ = handle.send(crate::engine::Command::Rescan).await;
-            News::Installed(name)
+            let _ = engine.send(crate::engine::Command::Rescan).await;
+            JobEvent::Installed(name)
         });
     }
 
@@ -158,41 +163,46 @@ impl App {
         });
     }
 
-    pub(super) fn ask_to_remove(&mut self) -> Applied {
+    pub(super) fn ask_to_remove(&mut self) -> ActionResult {
         let about = &self
             .plugin()
             .ok_or("Only a plugin can be removed here; `plugdeck mcp remove` removes your own servers.")?
-            .about;
+            .info;
         let folder = if about.path.is_symlink() { "is a link, and only the link goes" } else { "is deleted" };
         let facts = vec![
-            Fact::new(Mark::Plain, "Folder", format!("{} {folder}", self.context.host.abbreviate(&about.path))),
-            Fact::new(Mark::Plain, "Servers", "stop, and their credentials are forgotten"),
-            Fact::new(Mark::Plain, "Data", "is kept, unless you press p"),
+            PreviewLine::new(
+                PreviewMark::Plain,
+                "Folder",
+                format!("{} {folder}", self.context.host.abbreviate(&about.path)),
+            ),
+            PreviewLine::new(PreviewMark::Plain, "Servers", "stop, and their credentials are forgotten"),
+            PreviewLine::new(PreviewMark::Plain, "Data", "is kept, unless you press p"),
         ];
         let (installer, name) = (self.installer(), about.name.clone());
-        self.confirm(format!("Remove {name}"), facts, "Remove it?".to_owned(), Agreed::Remove(name.clone()));
+        self.confirm(format!("Remove {name}"), facts, "Remove it?".to_owned(), ConfirmedAction::Remove(name.clone()));
         // Finding edits reads every file, which the question does not wait for.
-        self.jobs.detach(async move { News::LossByRemoval(installer.loss_by_removal(&name).await, name) });
+        self.jobs.detach(async move { JobEvent::LossByRemoval(installer.loss_by_removal(&name).await, name) });
         Ok(())
     }
 
     pub(super) fn on_loss_by_removal(&mut self, loss: Option<&str>, plugin: &str) {
-        if let Some(Dialog::Confirm(Confirm { facts, then: Agreed::Remove(name), .. })) = self.dialogs.last_mut()
+        if let Some(Dialog::Confirm(Confirm { facts, then: ConfirmedAction::Remove(name), .. })) =
+            self.dialogs.last_mut()
             && name == plugin
         {
-            facts.retain(|fact| fact.mark != Mark::Warning);
-            facts.extend(loss.map(|loss| Fact::new(Mark::Warning, "Careful", loss)));
+            facts.retain(|fact| fact.mark != PreviewMark::Warning);
+            facts.extend(loss.map(|loss| PreviewLine::new(PreviewMark::Warning, "Careful", loss)));
         }
     }
 
     pub(super) fn remove(&mut self, name: String, purges: bool) {
-        let (installer, handle) = (self.installer(), self.handle.clone());
+        let (installer, engine) = (self.installer(), self.engine.clone());
         self.jobs.detach(async move {
-            News::Flash(installer.remove(&name, purges, handle.settle()).await.map(|()| format!("Removed {name}.")))
+            JobEvent::Flash(installer.remove(&name, purges, engine.settle()).await.map(|()| format!("Removed {name}.")))
         });
     }
 }
 
 fn reporting(installer: Installer, reporter: Reporter) -> Installer {
-    Installer { progress: Arc::new(move |status| reporter.offer(News::Status(status.to_owned()))), ..installer }
+    Installer { progress: Arc::new(move |status| reporter.offer(JobEvent::Status(status.to_owned()))), ..installer }
 }

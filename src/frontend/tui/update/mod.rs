@@ -16,14 +16,14 @@ use ratatui::layout::Position;
 use tui_input::backend::crossterm::to_input_request;
 use tui_input::{Input, InputRequest};
 
-use super::jobs::News;
+use super::jobs::JobEvent;
 use super::keys::{self, Action, Mode, Motion};
 use super::model::dialog::Dialog;
-use super::model::{App, Errand, Focus};
+use super::model::{App, Focus, TerminalTask};
 use crate::engine::Command;
 
 /// The error is why the action does not apply here.
-type Applied = Result<(), String>;
+type ActionResult = Result<(), String>;
 
 const WHEEL_LINES: usize = 3;
 const MAX_PASTE_CHARACTERS: usize = 16 * 1024;
@@ -59,9 +59,9 @@ impl App {
         }
     }
 
-    fn try_to_act(&mut self, action: Action) -> Applied {
+    fn try_to_act(&mut self, action: Action) -> ActionResult {
         match action {
-            Action::Interrupt if self.is_quitting => self.errand = Some(Errand::LeaveNow),
+            Action::Interrupt if self.is_quitting => self.terminal_task = Some(TerminalTask::LeaveNow),
             _ if self.is_quitting => {}
             Action::Interrupt => self.stop(),
             Action::Suspend => self.suspend()?,
@@ -74,21 +74,21 @@ impl App {
         Ok(())
     }
 
-    fn suspend(&mut self) -> Applied {
-        if self.handle.has_guests() {
+    fn suspend(&mut self) -> ActionResult {
+        if self.engine.has_guests() {
             return Err(
                 "Others use this window's servers, and would freeze with it. Quit instead: one of them takes over."
                     .to_owned(),
             );
         }
-        self.errand = Some(Errand::Suspend);
+        self.terminal_task = Some(TerminalTask::Suspend);
         Ok(())
     }
 
     pub fn stop(&mut self) {
         self.is_quitting = true;
         self.dialogs.clear();
-        self.handle.stop();
+        self.engine.stop();
     }
 
     fn type_in(&mut self, requests: impl IntoIterator<Item = InputRequest>) {
@@ -167,7 +167,7 @@ impl App {
     }
 
     pub fn on_snapshot(&mut self) {
-        self.snapshot = self.handle.snapshot();
+        self.snapshot = self.engine.snapshot();
         self.tree.rebuild(&self.snapshot);
         if let Some(search) = &mut self.search {
             search.adopt(&self.snapshot.catalog);
@@ -178,35 +178,35 @@ impl App {
         self.flash.take_if(|flash| flash.until.is_some_and(|until| until <= Instant::now()));
     }
 
-    pub fn on_news(&mut self, news: News) {
+    pub fn on_job_event(&mut self, news: JobEvent) {
         match news {
-            News::Flash(Ok(text)) if text.is_empty() => {}
-            News::Flash(Ok(text)) => self.say(text),
-            News::Flash(Err(error)) => self.complain(&error),
-            News::Finished(outcome) => self.on_finished(outcome),
-            News::Entries(entries) => self.details.append(entries),
-            News::Offers(offers) => self.details.offers = Some(offers),
-            News::Status(status) => {
+            JobEvent::Flash(Ok(text)) if text.is_empty() => {}
+            JobEvent::Flash(Ok(text)) => self.say(text),
+            JobEvent::Flash(Err(error)) => self.complain(&error),
+            JobEvent::Finished(outcome) => self.on_finished(outcome),
+            JobEvent::Entries(entries) => self.details.append(entries),
+            JobEvent::Offers(offers) => self.details.offers = Some(offers),
+            JobEvent::Status(status) => {
                 if let Some(working) = self.working() {
                     working.status = status;
                 }
             }
-            News::Progress(params) => self.on_progress(&params),
-            News::Question(question) => self.on_question(question),
-            News::Answered(outcome) => self.on_answered(outcome),
-            News::Listings(listings, faults) => self.on_listings(listings, faults),
-            News::Proposed(proposed) => self.on_proposed(proposed),
-            News::Installed(name) => self.on_installed(&name),
-            News::LossByRemoval(loss, name) => self.on_loss_by_removal(loss, &name),
-            News::SignInAddress(address) => self.on_sign_in_address(address),
-            News::SignInImpossible(error) => self.on_sign_in_impossible(&error),
+            JobEvent::Progress(params) => self.on_progress(&params),
+            JobEvent::Question(question) => self.on_question(question),
+            JobEvent::Answered(outcome) => self.on_answered(outcome),
+            JobEvent::Listings(listings, faults) => self.on_listings(listings, faults),
+            JobEvent::Proposed(proposed) => self.on_proposed(proposed),
+            JobEvent::Installed(name) => self.on_installed(&name),
+            JobEvent::LossByRemoval(loss, name) => self.on_loss_by_removal(loss, &name),
+            JobEvent::SignInAddress(address) => self.on_sign_in_address(address),
+            JobEvent::SignInImpossible(error) => self.on_sign_in_impossible(&error),
         }
     }
 
     /// Sends a command, and says `done` once it has taken effect.
     fn command(&self, command: Command, done: String) {
-        let mut exchange = self.handle.open(command);
-        self.jobs.detach(async move { News::Flash(exchange.outcome().await.map(|_| done).map_err(Into::into)) });
+        let mut exchange = self.engine.open(command);
+        self.jobs.detach(async move { JobEvent::Flash(exchange.outcome().await.map(|_| done).map_err(Into::into)) });
     }
 
     /// Follows a write to the workspace: only the rescan changes what the screen shows.
@@ -218,7 +218,7 @@ impl App {
     }
 
     fn copy(&mut self, what: &str, text: String) {
-        self.errand = Some(Errand::Copy(crate::base::text::block(&text).into_owned()));
+        self.terminal_task = Some(TerminalTask::Copy(crate::base::text::block(&text).into_owned()));
         self.say(format!("Sent {what} to the terminal's clipboard."));
     }
 }

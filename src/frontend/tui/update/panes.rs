@@ -1,16 +1,16 @@
 //! Moving around the tree, the details and the catalog.
 
-use super::Applied;
+use super::ActionResult;
 use crate::frontend::tui::keys::{Action, Motion};
 use crate::frontend::tui::model::details::{Problem, Tab};
 use crate::frontend::tui::model::dialog::Dialog;
 use crate::frontend::tui::model::search::Search;
 use crate::frontend::tui::model::tree::Row;
-use crate::frontend::tui::model::{App, Errand, Focus};
+use crate::frontend::tui::model::{App, Focus, TerminalTask};
 use crate::model::server::Transport;
 
 impl App {
-    pub(super) fn act_in_panes(&mut self, action: Action) -> Applied {
+    pub(super) fn act_in_panes(&mut self, action: Action) -> ActionResult {
         if self.search.is_some() {
             return self.act_in_search(action);
         }
@@ -83,7 +83,7 @@ impl App {
         (self.tree.is_typing, self.details.log.is_typing) = (false, false);
     }
 
-    fn act_in_search(&mut self, action: Action) -> Applied {
+    fn act_in_search(&mut self, action: Action) -> ActionResult {
         let Some(search) = &mut self.search else { return Ok(()) };
         match action {
             Action::Move(motion) => search.cursor.go(motion, search.matches.len()),
@@ -95,7 +95,7 @@ impl App {
         Ok(())
     }
 
-    fn act_on_tool(&mut self, action: Action) -> Applied {
+    fn act_on_tool(&mut self, action: Action) -> ActionResult {
         let item = self.tool().cloned().ok_or("There is no tool here.")?;
         match action {
             Action::Toggle => return self.toggle_tool(&item),
@@ -167,9 +167,9 @@ impl App {
         tree.rebuild(&self.snapshot);
     }
 
-    fn edit(&mut self) -> Applied {
+    fn edit(&mut self) -> ActionResult {
         let problems = self.problems();
-        let has_fault = self.plugin().is_some_and(|plugin| plugin.about.fault.is_some());
+        let has_fault = self.plugin().is_some_and(|plugin| plugin.info.fault.is_some());
         let problem = problems.get(self.details.cursor.index).filter(|_| self.details.tab == Tab::Problems);
         let (file, line) =
             match (problem.or(problems.first().filter(|_| has_fault)), self.tree.selected(), self.plugin()) {
@@ -177,18 +177,18 @@ impl App {
                 (Some(Problem::Status(row)), ..) => (row.file.clone(), Some(row.line)),
                 (_, Some(Row::File(path)), _) => (path.clone(), None),
                 (_, Some(Row::Plugin(_)), Some(plugin)) if plugin.servers.is_empty() => {
-                    (plugin.about.path.join(plugin.about.manifest.as_deref().unwrap_or_default()), None)
+                    (plugin.info.path.join(plugin.info.manifest.as_deref().unwrap_or_default()), None)
                 }
                 _ => self.servers().first().map(|row| (row.file.clone(), Some(row.line))).unwrap_or_default(),
             };
         if !file.is_file() {
             return Err(format!("There is no file to edit at {}.", self.context.host.abbreviate(&file)));
         }
-        self.errand = Some(Errand::Edit { file, line, draft: None });
+        self.terminal_task = Some(TerminalTask::Edit { file, line, draft: None });
         Ok(())
     }
 
-    fn copy_selection(&mut self) -> Applied {
+    fn copy_selection(&mut self) -> ActionResult {
         let root = &self.snapshot.outline.workspace.root;
         let (what, text) = match (self.details.tab, self.server()) {
             (Tab::Log, _) => {
@@ -214,7 +214,7 @@ impl App {
             }
             _ => (
                 "its folder's path",
-                Some(self.plugin().map_or(root, |plugin| &plugin.about.path).display().to_string()),
+                Some(self.plugin().map_or(root, |plugin| &plugin.info.path).display().to_string()),
             ),
         };
         self.copy(what, text.filter(|text| !text.is_empty()).ok_or("There is nothing to copy here.")?);

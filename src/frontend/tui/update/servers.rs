@@ -2,28 +2,28 @@
 
 use serde_json::{Value, json};
 
-use super::Applied;
+use super::ActionResult;
 use crate::engine::Command;
 use crate::frontend::tui::keys::Action;
 use crate::frontend::tui::model::App;
 use crate::frontend::tui::model::dialog::Dialog;
 use crate::frontend::tui::model::form::{Form, Purpose};
 use crate::frontend::tui::model::tree::Row;
-use crate::model::catalog::{Item, LeftOut};
-use crate::model::outline::{ServerRow, Standing};
+use crate::model::catalog::{CatalogTool, LeftOut};
+use crate::model::outline::{Eligibility, ServerRow};
 use crate::model::plugin::SENTINEL;
 use crate::model::server::{Risk, ServerId, Start};
-use crate::model::snapshot::Word;
+use crate::model::snapshot::DisplayStatus;
 use crate::sources::workspace::{config, settings};
 
 impl App {
-    pub(super) fn toggle(&mut self) -> Applied {
+    pub(super) fn toggle(&mut self) -> ActionResult {
         let workspace = &self.snapshot.outline.workspace;
         let outcome = match (self.plugin(), self.server(), self.tree.selected()) {
             (Some(plugin), ..) => {
                 // The disk is asked, since a second press can come before the snapshot that shows the first.
-                let is_disabled = plugin.about.path.join(SENTINEL).symlink_metadata().is_ok();
-                workspace.set_enabled(&plugin.about.name, is_disabled).map(drop)
+                let is_disabled = plugin.info.path.join(SENTINEL).symlink_metadata().is_ok();
+                workspace.set_enabled(&plugin.info.name, is_disabled).map(drop)
             }
             (None, Some(row), Some(Row::Server { .. })) => workspace.toggle_server(&row.key),
             _ => return Err("A file cannot be switched off; select a plugin, or one of its servers.".to_owned()),
@@ -32,27 +32,29 @@ impl App {
         Ok(())
     }
 
-    pub(super) fn drive(&mut self, action: Action) -> Applied {
+    pub(super) fn drive(&mut self, action: Action) -> ActionResult {
         let snapshot = &self.snapshot;
         let applies = |row: &&ServerRow| {
             snapshot.status(row).is_some()
                 && match action {
-                    Action::Connect => !matches!(snapshot.word(row), Word::Connected | Word::Connecting),
-                    Action::Disconnect => snapshot.word(row) != Word::Declared,
+                    Action::Connect => {
+                        !matches!(snapshot.display_status(row), DisplayStatus::Connected | DisplayStatus::Connecting)
+                    }
+                    Action::Disconnect => snapshot.display_status(row) != DisplayStatus::Declared,
                     _ => true,
                 }
         };
         let ids: Vec<ServerId> = self.servers().iter().filter(applies).map(|row| row.id.clone()).collect();
         if ids.is_empty() {
             let row = self.servers().first().ok_or("It declares no server.")?;
-            return Err(match (&row.standing, action) {
-                (Standing::PluginDisabled, _) => "Its plugin is disabled; space enables it.".to_owned(),
-                (Standing::Disabled, _) if row.plugin.is_none() => "It is disabled; space enables it.".to_owned(),
-                (Standing::Wanting(_), _) => "It needs a variable first; a gives it.".to_owned(),
-                (Standing::Runnable, Action::Connect) => {
-                    format!("It is already {}; r restarts it.", snapshot.word(row))
+            return Err(match (&row.eligibility, action) {
+                (Eligibility::PluginDisabled, _) => "Its plugin is disabled; space enables it.".to_owned(),
+                (Eligibility::Disabled, _) if row.plugin.is_none() => "It is disabled; space enables it.".to_owned(),
+                (Eligibility::MissingVariables(_), _) => "It needs a variable first; a gives it.".to_owned(),
+                (Eligibility::Runnable, Action::Connect) => {
+                    format!("It is already {}; r restarts it.", snapshot.display_status(row))
                 }
-                (Standing::Runnable, _) => "It is not connected; c connects it.".to_owned(),
+                (Eligibility::Runnable, _) => "It is not connected; c connects it.".to_owned(),
                 _ => format!("It cannot run. {}", snapshot.summary(row).unwrap_or_default()),
             });
         }
@@ -65,7 +67,7 @@ impl App {
         Ok(())
     }
 
-    pub(super) fn toggle_tool(&mut self, item: &Item) -> Applied {
+    pub(super) fn toggle_tool(&mut self, item: &CatalogTool) -> ActionResult {
         if let Some(why @ (LeftOut::BlockedByConfig | LeftOut::NotAllowed)) = item.left_out {
             return Err(format!("It is {why}; change that with e on its server."));
         }
@@ -92,7 +94,7 @@ impl App {
         self.server().ok_or(why.to_owned())
     }
 
-    pub(super) fn open_settings(&mut self) -> Applied {
+    pub(super) fn open_settings(&mut self) -> ActionResult {
         let ServerRow { id, tuning, .. } = self.require_server()?;
         let seconds = |about| {
             json!({

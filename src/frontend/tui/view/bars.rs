@@ -11,23 +11,23 @@ use super::{padded, skip_columns, theme};
 use crate::base::text;
 use crate::frontend::tui::keys::{self, Action, Mode, Motion};
 use crate::frontend::tui::model::details::Tab;
-use crate::frontend::tui::model::dialog::{Agreed, Dialog};
+use crate::frontend::tui::model::dialog::{ConfirmedAction, Dialog};
 use crate::frontend::tui::model::form::Purpose;
 use crate::frontend::tui::model::tree::Row;
 use crate::frontend::tui::model::{App, Focus};
 use crate::model::catalog::{self, LeftOut};
-use crate::model::outline::Standing;
-use crate::model::plugin::State;
-use crate::model::snapshot::Word;
-use crate::model::workspace::Origin;
+use crate::model::outline::Eligibility;
+use crate::model::plugin::PluginState;
+use crate::model::snapshot::DisplayStatus;
+use crate::model::workspace::WorkspaceOrigin;
 
 type Hints = Vec<(Action, String)>;
 
 pub fn draw_header(frame: &mut Frame<'_>, area: Rect, app: &App) {
     let (area, snapshot) = (padded(area), &app.snapshot);
     let outline = &snapshot.outline;
-    let servers = outline.contributed().filter(|row| row.standing != Standing::Disabled).count();
-    let connected = snapshot.live.statuses.values().filter(|status| status.hello().is_some()).count();
+    let servers = outline.contributed().filter(|row| row.eligibility != Eligibility::Disabled).count();
+    let connected = snapshot.live.statuses.values().filter(|status| status.server_info().is_some()).count();
     let tools = text::count(catalog::offered(&snapshot.catalog.items).count(), "tool");
     let mut agents: Vec<&str> = snapshot.live.agents.values().map(|agent| agent.name.as_str()).collect();
     agents.sort_unstable();
@@ -52,9 +52,9 @@ pub fn draw_header(frame: &mut Frame<'_>, area: Rect, app: &App) {
     };
     let path = app.context.host.abbreviate(&outline.workspace.root);
     let place = match outline.workspace.origin {
-        Origin::Demo => "demo".to_owned(),
-        Origin::Vellum => format!("{path} (Vellum)"),
-        Origin::Named | Origin::OwnDataFolder => path,
+        WorkspaceOrigin::Demo => "demo".to_owned(),
+        WorkspaceOrigin::Vellum => format!("{path} (Vellum)"),
+        WorkspaceOrigin::Named | WorkspaceOrigin::OwnDataFolder => path,
     };
     let room = usize::from(area.width).saturating_sub(attention.width() + 3);
     let summary =
@@ -173,26 +173,33 @@ fn hints(app: &App) -> Hints {
 }
 
 fn row_hints(app: &App) -> Hints {
-    let has = |words: &[Word]| app.servers().iter().any(|row| words.contains(&app.snapshot.word(row)));
+    let has =
+        |words: &[DisplayStatus]| app.servers().iter().any(|row| words.contains(&app.snapshot.display_status(row)));
     let verb = |is_off| if is_off { "enable" } else { "disable" };
     let toggle = match (app.plugin(), app.tree.selected(), app.server()) {
         (Some(plugin), ..) => {
-            format!("{} {}", verb(plugin.about.state == State::Disabled), fit(&plugin.about.name, 18))
+            format!("{} {}", verb(plugin.info.state == PluginState::Disabled), fit(&plugin.info.name, 18))
         }
         (None, Some(Row::Server { .. }), Some(row)) => {
-            format!("{} {}", verb(row.standing == Standing::Disabled), fit(&row.key, 18))
+            format!("{} {}", verb(row.eligibility == Eligibility::Disabled), fit(&row.key, 18))
         }
         _ => String::new(),
     };
     let (has_row, is_one) = (app.tree.selected().is_some(), app.server().is_some());
-    let wants_variable = app.servers().iter().any(|row| matches!(row.standing, Standing::Wanting(_)));
+    let wants_variable = app.servers().iter().any(|row| matches!(row.eligibility, Eligibility::MissingVariables(_)));
     listed([
         (Action::Back, when(app.tree.is_narrowed() && app.focus == Focus::Tree, "show all")),
         (Action::Toggle, &toggle),
-        (Action::SignIn, when(has(&[Word::NeedsAuth]), if wants_variable { "give the secret" } else { "sign in" })),
-        (Action::Connect, when(has(&[Word::Declared]), "connect")),
-        (Action::Restart, when(has(&[Word::Retrying, Word::Failed]), "retry")),
-        (Action::Disconnect, when(has(&[Word::Connected, Word::Connecting, Word::Retrying]), "disconnect")),
+        (
+            Action::SignIn,
+            when(has(&[DisplayStatus::NeedsAuth]), if wants_variable { "give the secret" } else { "sign in" }),
+        ),
+        (Action::Connect, when(has(&[DisplayStatus::Declared]), "connect")),
+        (Action::Restart, when(has(&[DisplayStatus::Retrying, DisplayStatus::Failed]), "retry")),
+        (
+            Action::Disconnect,
+            when(has(&[DisplayStatus::Connected, DisplayStatus::Connecting, DisplayStatus::Retrying]), "disconnect"),
+        ),
         (Action::Enter, when(has_row && app.areas.details.is_empty(), "details")),
         (
             Action::Edit,
@@ -205,7 +212,7 @@ fn row_hints(app: &App) -> Hints {
                 "edit",
             ),
         ),
-        (Action::Tools, when(has(&[Word::Connected]), "tools")),
+        (Action::Tools, when(has(&[DisplayStatus::Connected]), "tools")),
         (Action::Log, when(is_one, "log")),
         (Action::Filter, when(has_row, "filter")),
         (Action::Catalog, when(!app.snapshot.catalog.items.is_empty(), "catalog")),
@@ -232,7 +239,7 @@ fn dialog_hints(dialog: &Dialog) -> Hints {
             listed([(Action::Copy, "copy the address"), (Action::OtherPane, "give a key instead"), cancel])
         }
         Dialog::Confirm(confirm) => {
-            let purge = when(matches!(confirm.then, Agreed::Remove(_)), "yes, and delete its data");
+            let purge = when(matches!(confirm.then, ConfirmedAction::Remove(_)), "yes, and delete its data");
             listed([(Action::Agree, "yes"), (Action::AgreeAndPurge, purge), (Action::Decline, "no")])
         }
         Dialog::Form(form) => {

@@ -11,13 +11,13 @@ use crate::frontend::tui::model::cursor::Cursor;
 use crate::frontend::tui::model::details::{Problem, Readable, Tab};
 use crate::frontend::tui::model::tree::Row;
 use crate::frontend::tui::model::{App, Focus};
-use crate::model::offer::Offer;
+use crate::model::offer::ListKind;
 
 pub fn draw(frame: &mut Frame<'_>, area: Rect, app: &mut App) {
     app.areas.details = area;
     let outline = &app.snapshot.outline;
     let title = match app.tree.selected() {
-        Some(Row::Plugin(at)) => outline.plugins[*at].about.name.clone(),
+        Some(Row::Plugin(at)) => outline.plugins[*at].info.name.clone(),
         Some(Row::Server { at, .. }) => outline.servers[*at].id.to_string(),
         Some(Row::File(path)) => path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
         None => String::new(),
@@ -146,9 +146,9 @@ fn draw_browse(frame: &mut Frame<'_>, area: Rect, app: &App, cursor: &mut Cursor
             Readable::Instructions(text) => ("instructions", "", *text),
             Readable::Offer(offer, name, item) => {
                 let kind = match offer {
-                    Offer::Resource => "resource",
-                    Offer::Template => "template",
-                    Offer::Prompt => "prompt",
+                    ListKind::Resource => "resource",
+                    ListKind::Template => "template",
+                    ListKind::Prompt => "prompt",
                 };
                 (kind, *name, item["description"].as_str().unwrap_or_default())
             }

@@ -10,9 +10,11 @@ use super::page::{self, Page, cell, fit, span};
 use super::{draw_frame, form, help, padded, skip_columns, split_top, theme, tools};
 use crate::base::text;
 use crate::frontend::tui::model::App;
-use crate::frontend::tui::model::dialog::{Confirm, Dialog, Offered, Reader, SignIn, Sources, Working};
+use crate::frontend::tui::model::dialog::{
+    Confirm, Dialog, InstallChoice, InstallDialog, ProgressDialog, Reader, SignInDialog,
+};
 use crate::model::catalog::reply::Body;
-use crate::model::install::Mark;
+use crate::model::install::PreviewMark;
 use crate::model::outline::Outline;
 
 const WIDEST: u16 = 96;
@@ -99,7 +101,7 @@ fn draw_confirm(frame: &mut Frame<'_>, body: Rect, confirm: &mut Confirm, mut pa
         let label = cell(
             &format!("{} {}", fact.sign(), fact.label),
             12,
-            if fact.mark == Mark::Plain { theme::FAINT } else { style },
+            if fact.mark == PreviewMark::Plain { theme::FAINT } else { style },
         );
         page.hanging(label, &fact.text, style);
     }
@@ -113,7 +115,7 @@ fn draw_confirm(frame: &mut Frame<'_>, body: Rect, confirm: &mut Confirm, mut pa
     );
 }
 
-fn draw_working(frame: &mut Frame<'_>, body: Rect, working: &Working, mut page: Page) {
+fn draw_working(frame: &mut Frame<'_>, body: Rect, working: &ProgressDialog, mut page: Page) {
     let status = working.progress.as_ref().map_or_else(|| format!("{}…", working.status), ToString::to_string);
     page.hanging(span("◌ ", theme::ACCENT), &fit(&status, page.width - 2), theme::PLAIN);
     if let Some(ratio) = working.progress.as_ref().and_then(|progress| Some(progress.done / progress.total?)) {
@@ -127,7 +129,7 @@ fn draw_working(frame: &mut Frame<'_>, body: Rect, working: &Working, mut page: 
     page.draw(frame, inner);
 }
 
-fn draw_sources(frame: &mut Frame<'_>, body: Rect, sources: &mut Sources, outline: &Outline) {
+fn draw_sources(frame: &mut Frame<'_>, body: Rect, sources: &mut InstallDialog, outline: &Outline) {
     let mut cursor = std::mem::take(&mut sources.cursor);
     let offered = sources.offered();
     let (title, placeholder) = match sources.within {
@@ -146,9 +148,11 @@ fn draw_sources(frame: &mut Frame<'_>, body: Rect, sources: &mut Sources, outlin
     let (name_width, about_width) =
         (usize::from(list.width) * 2 / 5, (usize::from(list.width) * 3 / 5).saturating_sub(2));
     page::draw_list(frame, list, &mut cursor, offered.len(), true, |index| match offered[index] {
-        Offered::Typed(typed) => vec![span(&format!("Install from {}", crate::base::redact::url(typed)), theme::PLAIN)],
-        Offered::Found(found) => vec![span(&found.subfolder, theme::PLAIN)],
-        Offered::Listed(listing) => {
+        InstallChoice::Typed(typed) => {
+            vec![span(&format!("Install from {}", crate::base::redact::url(typed)), theme::PLAIN)]
+        }
+        InstallChoice::Found(found) => vec![span(&found.subfolder, theme::PLAIN)],
+        InstallChoice::Listed(listing) => {
             let about = match &listing.source {
                 Err(why) => why,
                 Ok(_) if outline.plugin(&listing.name).is_some() => "installed",
@@ -160,12 +164,12 @@ fn draw_sources(frame: &mut Frame<'_>, body: Rect, sources: &mut Sources, outlin
     });
     let note = match (offered.get(cursor.index), sources.faults.first()) {
         (_, Some(fault)) => fault.clone(),
-        (Some(Offered::Listed(it)), _) => {
+        (Some(InstallChoice::Listed(it)), _) => {
             format!("{}\n{}", it.source.as_ref().map(ToString::to_string).unwrap_or_default(), it.description)
         }
-        (Some(Offered::Found(found)), _) => found.source.to_string(),
+        (Some(InstallChoice::Found(found)), _) => found.source.to_string(),
         (None, _) if sources.within.is_some() => "Nothing matches.".to_owned(),
-        (Some(Offered::Typed(_)), _) => {
+        (Some(InstallChoice::Typed(_)), _) => {
             "Nothing of it runs before you have seen what it would run, and agreed.".to_owned()
         }
         (None, _) if sources.listings.is_none() => "Reading the marketplaces…".to_owned(),
@@ -175,7 +179,7 @@ fn draw_sources(frame: &mut Frame<'_>, body: Rect, sources: &mut Sources, outlin
     sources.cursor = cursor;
 }
 
-fn draw_sign_in(frame: &mut Frame<'_>, body: Rect, sign_in: &SignIn, mut page: Page) {
+fn draw_sign_in(frame: &mut Frame<'_>, body: Rect, sign_in: &SignInDialog, mut page: Page) {
     let title = format!("Sign in to {}", sign_in.server);
     let Some(address) = &sign_in.address else {
         let inner = draw_box(frame, body, &title, "", 1);

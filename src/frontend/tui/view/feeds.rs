@@ -10,7 +10,7 @@ use crate::base::text;
 use crate::frontend::tui::model::App;
 use crate::frontend::tui::model::cursor::Cursor;
 use crate::frontend::tui::model::details::Tab;
-use crate::model::journal::{Entry, Source};
+use crate::model::journal::{EntryKind, JournalEntry};
 
 pub fn footer(app: &App) -> String {
     let details = &app.details;
@@ -84,10 +84,10 @@ pub fn draw_log(frame: &mut Frame<'_>, area: Rect, app: &mut App, cursor: &mut C
     (app.details.log.anchor, app.details.log.pending_scroll) = (anchor, 0);
 }
 
-fn log_lines(entry: &Entry, width: u16, query: &str) -> Vec<Line<'static>> {
+fn log_lines(entry: &JournalEntry, width: u16, query: &str) -> Vec<Line<'static>> {
     let style = match entry.source {
-        Source::Stdout => theme::WARNING,
-        Source::Plugdeck => theme::ACCENT,
+        EntryKind::Stdout => theme::WARNING,
+        EntryKind::Plugdeck => theme::ACCENT,
         _ => theme::PLAIN,
     };
     let mut page = Page::new(width);
@@ -120,7 +120,7 @@ pub fn draw_traffic(frame: &mut Frame<'_>, area: Rect, app: &App, cursor: &mut C
     }
     page::draw_list(frame, area, cursor, entries.len(), is_focused, |index| {
         let entry = &entries[index];
-        let Source::Message(message) = &entry.source else { return Vec::new() };
+        let EntryKind::Message(message) = &entry.source else { return Vec::new() };
         let arrow = match (message.is_outgoing, message.is_error) {
             (true, _) => span("→ ", theme::ACCENT),
             (false, false) => span("← ", theme::GOOD),

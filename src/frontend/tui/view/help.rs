@@ -7,24 +7,24 @@ use ratatui::text::{Line, Span};
 use super::dialogs::{draw_box_of, text_width};
 use super::page::{self, cell};
 use super::theme;
-use crate::frontend::tui::keys::{GROUPS, Group, Key};
+use crate::frontend::tui::keys::{GROUPS, Key, KeyGroup};
 use crate::frontend::tui::model::cursor::Cursor;
-use crate::model::snapshot::Word;
+use crate::model::snapshot::DisplayStatus;
 
 const COLUMN: usize = 56;
 const LABEL: usize = 15;
 
-const STATUSES: [(Word, &str); 10] = [
-    (Word::Declared, "valid, and not running"),
-    (Word::Connecting, "starting"),
-    (Word::Connected, "has answered and listed its tools"),
-    (Word::Retrying, "dropped, and will be tried again"),
-    (Word::Failed, "will not be tried again by itself"),
-    (Word::NeedsAuth, "wants a sign-in or a secret"),
-    (Word::Disabled, "switched off"),
-    (Word::Invalid, "its entry has an error"),
-    (Word::Skipped, "cannot run here; its details say why"),
-    (Word::Overridden, "replaced by a server of config.json"),
+const STATUSES: [(DisplayStatus, &str); 10] = [
+    (DisplayStatus::Declared, "valid, and not running"),
+    (DisplayStatus::Connecting, "starting"),
+    (DisplayStatus::Connected, "has answered and listed its tools"),
+    (DisplayStatus::Retrying, "dropped, and will be tried again"),
+    (DisplayStatus::Failed, "will not be tried again by itself"),
+    (DisplayStatus::NeedsAuth, "wants a sign-in or a secret"),
+    (DisplayStatus::Disabled, "switched off"),
+    (DisplayStatus::Invalid, "its entry has an error"),
+    (DisplayStatus::Skipped, "cannot run here; its details say why"),
+    (DisplayStatus::Overridden, "replaced by a server of config.json"),
 ];
 
 type Rows = Vec<Vec<Span<'static>>>;
@@ -41,7 +41,7 @@ pub fn draw(frame: &mut Frame<'_>, body: Rect, cursor: &mut Cursor) {
     page::draw_scrolled(frame, inner, &lines, cursor);
 }
 
-fn keys(group: &Group) -> Rows {
+fn keys(group: &KeyGroup) -> Rows {
     let rows = group.bindings.iter().map(|(keys, _, help)| {
         let keys = keys.iter().map(Key::label).collect::<Vec<_>>().join(" ");
         (cell(&format!(" {keys}"), LABEL, theme::KEY), *help)

@@ -8,10 +8,10 @@ use crate::base::text;
 use crate::frontend::tui::model::App;
 use crate::frontend::tui::model::tree::Row;
 use crate::model::catalog;
-use crate::model::outline::{PluginRow, ServerRow, Standing};
-use crate::model::plugin::State;
+use crate::model::outline::{Eligibility, PluginRow, ServerRow};
+use crate::model::plugin::PluginState;
 use crate::model::server::{Start, Transport};
-use crate::model::snapshot::Word;
+use crate::model::snapshot::DisplayStatus;
 use crate::model::status::Status;
 
 pub fn write(page: &mut Page, app: &App) {
@@ -40,10 +40,11 @@ pub fn write_strip(page: &mut Page, app: &App) {
 
 /// The status, and the server's last words if there is room for them.
 fn write_brief_status(page: &mut Page, app: &App, server: &ServerRow, lead: &str) {
-    let (glyph, style) = theme::status(app.snapshot.word(server));
+    let (glyph, style) = theme::status(app.snapshot.display_status(server));
     page.hanging(span(&format!("{glyph} "), style), &format!("{lead}{}", headline(app, server)), theme::PLAIN);
     let output = app.snapshot.status(server).and_then(Status::last_failure).and_then(|failure| failure.output.last());
-    let keys = (app.snapshot.word(server) == Word::NeedsAuth).then(|| next_keys(app, server).to_owned());
+    let keys =
+        (app.snapshot.display_status(server) == DisplayStatus::NeedsAuth).then(|| next_keys(app, server).to_owned());
     let more = keys.or_else(|| output.cloned()).or_else(|| advice(app, server)).or_else(|| server.endpoint.clone());
     page.indented(&fit(&more.unwrap_or_default(), page.width.saturating_sub(2)), theme::FAINT);
 }
@@ -63,7 +64,7 @@ fn headline(app: &App, server: &ServerRow) -> String {
 
 pub fn write_status(page: &mut Page, app: &App, server: &ServerRow) {
     let snapshot = &app.snapshot;
-    let (glyph, style) = theme::status(snapshot.word(server));
+    let (glyph, style) = theme::status(snapshot.display_status(server));
     page.hanging(
         span(&format!("{glyph} "), style),
         &headline(app, server),
@@ -81,19 +82,19 @@ pub fn write_status(page: &mut Page, app: &App, server: &ServerRow) {
 
 /// What the commands would advise for a missing credential, a key does here.
 fn advice(app: &App, server: &ServerRow) -> Option<String> {
-    app.snapshot.advice(server).filter(|_| app.snapshot.word(server) != Word::NeedsAuth)
+    app.snapshot.advice(server).filter(|_| app.snapshot.display_status(server) != DisplayStatus::NeedsAuth)
 }
 
 fn next_keys(app: &App, server: &ServerRow) -> &'static str {
-    match (&server.standing, app.snapshot.word(server)) {
-        (Standing::Wanting(_), _) => "a asks you for it.",
-        (Standing::PluginDisabled, _) => "space enables the plugin.",
-        (Standing::Disabled, _) if server.plugin.is_none() => "space enables it.",
-        (_, Word::NeedsAuth) => "a signs in or takes a key; r tries again.",
-        (_, Word::Declared) => "c connects it.",
-        (_, Word::Retrying) => "r retries now, x stops trying.",
-        (_, Word::Failed) => "r tries again, l shows the log, s has its settings.",
-        (_, Word::Disabled | Word::Invalid | Word::Skipped) => "e opens its entry.",
+    match (&server.eligibility, app.snapshot.display_status(server)) {
+        (Eligibility::MissingVariables(_), _) => "a asks you for it.",
+        (Eligibility::PluginDisabled, _) => "space enables the plugin.",
+        (Eligibility::Disabled, _) if server.plugin.is_none() => "space enables it.",
+        (_, DisplayStatus::NeedsAuth) => "a signs in or takes a key; r tries again.",
+        (_, DisplayStatus::Declared) => "c connects it.",
+        (_, DisplayStatus::Retrying) => "r retries now, x stops trying.",
+        (_, DisplayStatus::Failed) => "r tries again, l shows the log, s has its settings.",
+        (_, DisplayStatus::Disabled | DisplayStatus::Invalid | DisplayStatus::Skipped) => "e opens its entry.",
         _ => "",
     }
 }
@@ -106,7 +107,7 @@ fn write_server(page: &mut Page, app: &App, server: &ServerRow) {
         failure.output.iter().for_each(|line| page.paragraph(line, theme::PLAIN));
     }
     page.gap();
-    if let Some(about) = app.plugin().map(|plugin| &plugin.about) {
+    if let Some(about) = app.plugin().map(|plugin| &plugin.info) {
         page.field("Plugin", &format!("{} {}", about.name, about.version.as_deref().unwrap_or_default()));
     }
     let file = server.file.strip_prefix(&app.snapshot.outline.workspace.root).unwrap_or(&server.file);
@@ -124,11 +125,14 @@ fn write_server(page: &mut Page, app: &App, server: &ServerRow) {
     );
     page.field("Risk", server.tuning.risk.word());
     page.field("Start", if server.tuning.start == Start::Manual { "manual" } else { "" });
-    if let Some(hello) = status.and_then(Status::hello) {
+    if let Some(server_info) = status.and_then(Status::server_info) {
         page.gap();
-        page.field("Server", hello.implementation.as_deref().unwrap_or_default());
-        page.field("Protocol", &format!("{} over {}", hello.protocol, server.transport.map_or("", Transport::word)));
-        page.field("Process", &hello.pid.map(|pid| pid.to_string()).unwrap_or_default());
+        page.field("Server", server_info.implementation.as_deref().unwrap_or_default());
+        page.field(
+            "Protocol",
+            &format!("{} over {}", server_info.protocol, server.transport.map_or("", Transport::word)),
+        );
+        page.field("Process", &server_info.pid.map(|pid| pid.to_string()).unwrap_or_default());
         write_size(page, app);
     }
 }
@@ -148,11 +152,11 @@ fn write_size(page: &mut Page, app: &App) {
 }
 
 fn write_plugin_state(page: &mut Page, app: &App, plugin: &PluginRow) {
-    let about = &plugin.about;
+    let about = &plugin.info;
     match (&about.fault, about.state) {
-        (Some(fault), State::Ignored) => page.hanging(span("? ", theme::FAINT), fault, theme::PLAIN),
+        (Some(fault), PluginState::Ignored) => page.hanging(span("? ", theme::FAINT), fault, theme::PLAIN),
         (Some(fault), _) => page.hanging(span("⊘ ", theme::BAD), fault, theme::BAD),
-        (None, State::Disabled) => {
+        (None, PluginState::Disabled) => {
             page.hanging(span("- ", theme::FAINT), "Disabled: it contributes nothing. space enables it.", theme::PLAIN)
         }
         (None, _) => write_first_error(page, app),
@@ -184,7 +188,7 @@ fn write_file_state(page: &mut Page, app: &App) {
 }
 
 fn write_plugin(page: &mut Page, app: &App, plugin: &PluginRow) {
-    let about = &plugin.about;
+    let about = &plugin.info;
     write_plugin_state(page, app, plugin);
     page.gap();
     page.field("Version", about.version.as_deref().unwrap_or_default());
@@ -216,7 +220,7 @@ fn write_servers(page: &mut Page, app: &App) {
         page.heading("Servers");
     }
     for server in servers.iter().take(MOST) {
-        let word = app.snapshot.word(server);
+        let word = app.snapshot.display_status(server);
         page.hanging(
             cell(&tree::status_text(app, server), tree::STATUS_WIDTH, theme::status(word).1),
             server.id.as_str(),

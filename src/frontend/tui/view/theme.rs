@@ -5,7 +5,7 @@ use ratatui::style::{Color, Style};
 
 use crate::base::diagnostic::Severity;
 use crate::model::server::Risk;
-use crate::model::snapshot::Word;
+use crate::model::snapshot::DisplayStatus;
 
 pub const PLAIN: Style = Style::new();
 pub const STRONG: Style = Style::new().bold();
@@ -18,18 +18,18 @@ pub const BAD: Style = Style::new().fg(Color::Red);
 pub const SELECTED: Style = Style::new().reversed().bold();
 
 /// Each status has a glyph of its own, so that colour is never the only signal.
-pub fn status(word: Word) -> (&'static str, Style) {
+pub fn status(word: DisplayStatus) -> (&'static str, Style) {
     match word {
-        Word::Declared => ("○", PLAIN),
-        Word::Connecting => ("◌", ACCENT),
-        Word::Connected => ("●", GOOD),
-        Word::Retrying => ("↻", WARNING),
-        Word::Failed => ("✗", BAD),
-        Word::NeedsAuth => ("!", Style::new().fg(Color::Magenta)),
-        Word::Disabled => ("-", FAINT),
-        Word::Invalid => ("⊘", BAD),
-        Word::Skipped => ("»", WARNING),
-        Word::Overridden => ("≠", FAINT),
+        DisplayStatus::Declared => ("○", PLAIN),
+        DisplayStatus::Connecting => ("◌", ACCENT),
+        DisplayStatus::Connected => ("●", GOOD),
+        DisplayStatus::Retrying => ("↻", WARNING),
+        DisplayStatus::Failed => ("✗", BAD),
+        DisplayStatus::NeedsAuth => ("!", Style::new().fg(Color::Magenta)),
+        DisplayStatus::Disabled => ("-", FAINT),
+        DisplayStatus::Invalid => ("⊘", BAD),
+        DisplayStatus::Skipped => ("»", WARNING),
+        DisplayStatus::Overridden => ("≠", FAINT),
     }
 }
 

@@ -10,14 +10,14 @@ use super::{TWO_PANES_FROM, draw_frame, padded, rough, skip_columns, split_top, 
 use crate::base::text;
 use crate::frontend::tui::model::App;
 use crate::frontend::tui::model::cursor::Cursor;
-use crate::model::catalog::{self, Item, LeftOut, schema};
-use crate::model::snapshot::Word;
+use crate::model::catalog::{self, CatalogTool, LeftOut, schema};
+use crate::model::snapshot::DisplayStatus;
 
 const MAX_DEPTH: usize = 3;
 /// A schema can refer to itself, and so be endless.
 const MAX_LINES: usize = 400;
 
-fn row(item: &Item, name: &str, width: u16) -> Vec<Span<'static>> {
+fn row(item: &CatalogTool, name: &str, width: u16) -> Vec<Span<'static>> {
     let (mark, note, style) = match item.left_out {
         None => (span("[x] ", theme::GOOD), item.risk.word(), theme::PLAIN),
         Some(LeftOut::Blocked | LeftOut::BlockedByConfig) => (span("[ ] ", theme::FAINT), "blocked", theme::FAINT),
@@ -44,7 +44,9 @@ pub fn draw_tab(frame: &mut Frame<'_>, area: Rect, app: &App, cursor: &mut Curso
     if tools.is_empty() {
         let note = match app.servers() {
             [] => "Only a server has tools.",
-            servers if servers.iter().any(|row| app.snapshot.word(row) == Word::Connected) => "It offers no tools.",
+            servers if servers.iter().any(|row| app.snapshot.display_status(row) == DisplayStatus::Connected) => {
+                "It offers no tools."
+            }
             _ => "Its tools are listed once it is connected.",
         };
         return page::draw_note(frame, padded(area), note);
@@ -59,7 +61,7 @@ pub fn draw_tab(frame: &mut Frame<'_>, area: Rect, app: &App, cursor: &mut Curso
     draw_tool(frame, below, tools.get(cursor.index).copied());
 }
 
-fn draw_tool(frame: &mut Frame<'_>, area: Rect, item: Option<&Item>) {
+fn draw_tool(frame: &mut Frame<'_>, area: Rect, item: Option<&CatalogTool>) {
     let mut page = Page::new(area.width);
     if let Some(item) = item {
         write_tool(&mut page, item);
@@ -98,7 +100,7 @@ pub fn draw_search(frame: &mut Frame<'_>, area: Rect, app: &mut App) {
     draw_tool(frame, padded(about), search.selected());
 }
 
-pub fn write_tool(page: &mut Page, item: &Item) {
+pub fn write_tool(page: &mut Page, item: &CatalogTool) {
     let definition = item.tool.shown_definition();
     page.paragraph(&item.name, theme::STRONG);
     let hints = [

@@ -15,8 +15,8 @@ use crate::frontend::tui::model::tree::Row;
 use crate::frontend::tui::model::{App, Focus};
 use crate::model::catalog;
 use crate::model::outline::{PluginRow, ServerRow};
-use crate::model::plugin::State;
-use crate::model::snapshot::{Word, seconds_until};
+use crate::model::plugin::PluginState;
+use crate::model::snapshot::{DisplayStatus, seconds_until};
 use crate::model::status::Status;
 
 pub const STATUS_WIDTH: usize = 17;
@@ -61,7 +61,7 @@ fn widest_name(app: &App) -> usize {
     let plugins = outline
         .plugins
         .iter()
-        .map(|it| 5 + it.about.name.width() + it.about.version.as_ref().map_or(0, |version| version.len().min(12) + 1));
+        .map(|it| 5 + it.info.name.width() + it.info.version.as_ref().map_or(0, |version| version.len().min(12) + 1));
     plugins.chain(outline.servers.iter().map(|row| 7 + row.key.width())).max().unwrap_or(0)
 }
 
@@ -99,11 +99,11 @@ fn row(app: &App, row: &Row, columns: &Columns) -> Vec<Span<'static>> {
     let lead = span(if is_folded { "▸" } else { " " }, theme::FAINT);
     match row {
         Row::Plugin(at) => {
-            let PluginRow { about, .. } = &outline.plugins[*at];
+            let PluginRow { info: about, .. } = &outline.plugins[*at];
             let (mark, mark_style, style) = match about.state {
-                State::Disabled => ("[ ] ", theme::FAINT, theme::FAINT),
-                State::Enabled => ("[x] ", theme::GOOD, theme::STRONG),
-                State::Invalid | State::Ignored => ("[x] ", theme::FAINT, theme::PLAIN),
+                PluginState::Disabled => ("[ ] ", theme::FAINT, theme::FAINT),
+                PluginState::Enabled => ("[x] ", theme::GOOD, theme::STRONG),
+                PluginState::Invalid | PluginState::Ignored => ("[x] ", theme::FAINT, theme::PLAIN),
             };
             let version = about.version.as_ref().map(|version| span(&format!(" {version}"), theme::FAINT));
             let name = [lead, span(mark, mark_style), span(&about.name, style)].into_iter().chain(version).collect();
@@ -121,14 +121,17 @@ fn row(app: &App, row: &Row, columns: &Columns) -> Vec<Span<'static>> {
         }
         Row::Server { at, is_last } => {
             let server = &outline.servers[*at];
-            let word = app.snapshot.word(server);
-            let name_style =
-                if matches!(word, Word::Disabled | Word::Overridden) { theme::FAINT } else { theme::PLAIN };
+            let word = app.snapshot.display_status(server);
+            let name_style = if matches!(word, DisplayStatus::Disabled | DisplayStatus::Overridden) {
+                theme::FAINT
+            } else {
+                theme::PLAIN
+            };
             let name =
                 vec![span(if *is_last { "     └ " } else { "     ├ " }, theme::FAINT), span(&server.key, name_style)];
             let tools = app.snapshot.tools(server);
             let tools = match catalog::offered(tools).count() {
-                _ if word != Word::Connected => String::new(),
+                _ if word != DisplayStatus::Connected => String::new(),
                 offered if offered < tools.len() && tools.len() < 100 => format!("{offered}/{}", tools.len()),
                 offered => offered.to_string(),
             };
@@ -143,7 +146,7 @@ fn row(app: &App, row: &Row, columns: &Columns) -> Vec<Span<'static>> {
 }
 
 pub fn status_text(app: &App, server: &ServerRow) -> String {
-    let word = app.snapshot.word(server);
+    let word = app.snapshot.display_status(server);
     let seconds = match app.snapshot.status(server) {
         Some(Status::Connecting { since, .. }) => {
             Some(seconds_until(Timestamp::now(), *since).saturating_sub(1)).filter(|it| *it > 0)
@@ -163,7 +166,7 @@ pub fn status_text(app: &App, server: &ServerRow) -> String {
 /// What a plugin's or a file's own row says: the worst thing that its servers' rows do not already show.
 fn head_status(app: &App, row: &Row, plugin: Option<&PluginRow>, is_folded: bool) -> (String, Style) {
     let (snapshot, outline) = (&app.snapshot, &app.snapshot.outline);
-    let worded = |word: Word| (format!("{} {word}", theme::status(word).0), theme::status(word).1);
+    let worded = |word: DisplayStatus| (format!("{} {word}", theme::status(word).0), theme::status(word).1);
     let servers = &outline.servers[row.servers(outline)];
     let counted = |severity: Severity| {
         let is_own = |it: &&crate::base::diagnostic::Diagnostic| {
@@ -174,14 +177,14 @@ fn head_status(app: &App, row: &Row, plugin: Option<&PluginRow>, is_folded: bool
         (count > 0).then(|| (format!("{glyph} {}", text::count(count, severity.word())), style))
     };
     let folded = || {
-        let connected = servers.iter().filter(|it| snapshot.word(it) == Word::Connected).count();
-        let worst = servers.iter().find(|it| snapshot.needs_attention(it)).map(|it| snapshot.word(it));
+        let connected = servers.iter().filter(|it| snapshot.display_status(it) == DisplayStatus::Connected).count();
+        let worst = servers.iter().find(|it| snapshot.needs_attention(it)).map(|it| snapshot.display_status(it));
         is_folded.then(|| worst.map_or((format!("{connected}/{} connected", servers.len()), theme::PLAIN), worded))
     };
-    match plugin.map(|plugin| (plugin.about.state, plugin.about.skills.len())) {
-        Some((State::Disabled, _)) => worded(Word::Disabled),
-        Some((State::Invalid, _)) => worded(Word::Invalid),
-        Some((State::Ignored, _)) => ("? ignored".to_owned(), theme::FAINT),
+    match plugin.map(|plugin| (plugin.info.state, plugin.info.skills.len())) {
+        Some((PluginState::Disabled, _)) => worded(DisplayStatus::Disabled),
+        Some((PluginState::Invalid, _)) => worded(DisplayStatus::Invalid),
+        Some((PluginState::Ignored, _)) => ("? ignored".to_owned(), theme::FAINT),
         other => counted(Severity::Error).or_else(folded).or_else(|| counted(Severity::Warning)).unwrap_or_else(|| {
             match other {
                 Some((_, skills @ 1..)) => (text::count(skills, "skill"), theme::FAINT),

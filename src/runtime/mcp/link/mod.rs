@@ -34,7 +34,7 @@ pub struct Link {
 
 #[derive(Clone)]
 pub enum Sender {
-    Stdio(stdio::Input),
+    Stdio(stdio::StdinWriter),
     Streamable(Arc<streamable::Streamable>),
     Sse(Arc<sse::Sse>),
 }

@@ -17,10 +17,10 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use crate::base::framing::{self, Lines, Piece};
-use crate::base::process::{self, Reaper, Tree};
+use crate::base::process::{self, ProcessTree, Reaper};
 use crate::base::text;
 use crate::model::failure::{Failure, Phase};
-use crate::model::journal::Source;
+use crate::model::journal::EntryKind;
 use crate::model::protocol::MAX_MESSAGE_BYTES;
 use crate::runtime::journal::MAX_LINE_BYTES;
 use crate::runtime::mcp::wire::{Wire, answered_id};
@@ -39,9 +39,9 @@ pub struct Program {
 }
 
 #[derive(Clone)]
-pub struct Input(mpsc::Sender<String>);
+pub struct StdinWriter(mpsc::Sender<String>);
 
-impl Input {
+impl StdinWriter {
     pub async fn send(&self, message: String) -> Result<(), Failure> {
         if self.0.send(message).await.is_err() {
             // The process is going, and its exit status will say more than a broken pipe.
@@ -52,17 +52,17 @@ impl Input {
 }
 
 pub struct Process {
-    tree: Tree,
+    tree: ProcessTree,
     writer: AbortHandle,
     readers: JoinSet<()>,
     pipe_closed: CancellationToken,
 }
 
 impl Process {
-    pub fn start(program: &Program, wire: &Arc<Wire>, reaper: &Arc<Reaper>) -> Result<(Input, Self), Failure> {
+    pub fn start(program: &Program, wire: &Arc<Wire>, reaper: &Arc<Reaper>) -> Result<(StdinWriter, Self), Failure> {
         let mut command = Command::new(&program.path);
         command.args(&program.args).env_clear().envs(&program.env).current_dir(&program.cwd);
-        let (tree, pipes) = Tree::spawn(command, reaper).map_err(|error| cannot_start(&program.path, &error))?;
+        let (tree, pipes) = ProcessTree::spawn(command, reaper).map_err(|error| cannot_start(&program.path, &error))?;
         let pipe_closed = CancellationToken::new();
         let (input, queue) = mpsc::channel(32);
         let writer = tokio::spawn(write(pipes.stdin, queue, pipe_closed.clone())).abort_handle();
@@ -81,12 +81,12 @@ impl Process {
             |_| false,
             move |piece| match piece {
                 Piece::Line(line) | Piece::OverlongHead(line) if !line.trim_ascii().is_empty() => {
-                    journal.add(Source::Stderr, &String::from_utf8_lossy(line));
+                    journal.add(EntryKind::Stderr, &String::from_utf8_lossy(line));
                 }
                 _ => {}
             },
         ));
-        Ok((Input(input), Self { tree, writer, readers, pipe_closed }))
+        Ok((StdinWriter(input), Self { tree, writer, readers, pipe_closed }))
     }
 
     pub fn pid(&self) -> u32 {
@@ -165,7 +165,7 @@ fn take_stdout(wire: &Wire, piece: Piece<'_>) {
             let answer = framing::embedded_answer(&line).filter(|(_, answer)| is_awaited(answer));
             let (stray, rest) = line.split_at(answer.as_ref().map_or(line.len(), |(start, _)| *start));
             if !stray.trim().is_empty() {
-                wire.journal.add(Source::Stdout, stray);
+                wire.journal.add(EntryKind::Stdout, stray);
             }
             if let Some((_, answer)) = answer {
                 wire.deliver(answer, rest, None);

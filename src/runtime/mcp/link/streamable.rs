@@ -29,11 +29,11 @@ const BRIEFLY: Duration = Duration::from_secs(1);
 pub struct Streamable {
     endpoint: Arc<Endpoint>,
     wire: Arc<Wire>,
-    state: Mutex<State>,
+    state: Mutex<StreamableState>,
 }
 
 #[derive(Default)]
-struct State {
+struct StreamableState {
     session: Option<HeaderValue>,
     mirrors: HashMap<String, Vec<Mirror>>,
     /// Dropping one closes that request's stream.
@@ -52,7 +52,7 @@ impl Streamable {
         Arc::new(Self { endpoint: endpoint.clone(), wire: wire.clone(), state: Mutex::default() })
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, StreamableState> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
 
-use crate::model::credentials::Owner;
-use crate::model::server::{Local, OAuthClient, Remote, Risk, Template, Transport, Tuning};
+use crate::model::credentials::ServerIdentity;
+use crate::model::server::{LocalSpec, OAuthClient, RemoteSpec, Risk, Template, Transport, Tuning};
 use crate::plan::Launch;
 
 use proptest::prelude::*;
@@ -19,11 +19,11 @@ fn target(number: usize, version: u8) -> Arc<Target> {
     let text = Template::literal(version.to_string());
     let spec = if number == 0 {
         let (transport, oauth) = (Transport::StreamableHttp, OAuthClient::default());
-        Spec::Remote(Remote { transport, url: text, headers: Vec::new(), allows_plain_http: false, oauth })
+        ServerSpec::Remote(RemoteSpec { transport, url: text, headers: Vec::new(), allows_plain_http: false, oauth })
     } else {
-        Spec::Local(Local { command: text, ..Local::default() })
+        ServerSpec::Local(LocalSpec { command: text, ..LocalSpec::default() })
     };
-    let owner = Owner { workspace: "/w".into(), plugin: None, key: number.to_string() };
+    let owner = ServerIdentity { workspace: "/w".into(), plugin: None, key: number.to_string() };
     let launch =
         Launch { spec, owner, credentials: None, passed: BTreeMap::new(), folder: None, liveness: Duration::ZERO };
     let start = if version == 2 { Start::Manual } else { Start::Auto };
@@ -78,13 +78,13 @@ impl World {
     }
 
     /// A task may report even after it was told to stop.
-    fn report(&mut self, server: usize, report: Report) {
+    fn report(&mut self, server: usize, report: Observation) {
         let Some(copy) = self.copies.get_mut(&id(server)) else { return };
         let epoch = copy.epoch;
         match report {
-            Report::Lost(_) => copy.is_ending = true,
-            Report::Ended if copy.is_ending => _ = self.copies.remove(&id(server)),
-            Report::Ended => return,
+            Observation::Lost(_) => copy.is_ending = true,
+            Observation::Ended if copy.is_ending => _ = self.copies.remove(&id(server)),
+            Observation::Ended => return,
             _ => {}
         }
         self.apply(Input::Report(id(server), epoch, report));
@@ -92,13 +92,13 @@ impl World {
 
     fn fire(&mut self, timer: usize) {
         if let Some((id, epoch, _)) = self.timers.get(timer).cloned() {
-            self.apply(Input::Report(id, epoch, Report::TimerFired));
+            self.apply(Input::Report(id, epoch, Observation::TimerFired));
         }
     }
 
     fn crash(&mut self, server: usize, remedy: Remedy) {
-        self.report(server, Report::Lost(Failure::new(remedy, "", "")));
-        self.report(server, Report::Ended);
+        self.report(server, Observation::Lost(Failure::new(remedy, "", "")));
+        self.report(server, Observation::Ended);
     }
 
     fn status(&self, server: usize) -> Option<&Status> {
@@ -152,20 +152,20 @@ proptest! {
                     held.insert(server);
                     world.apply(Input::Disconnect(id(server)));
                 }
-                Step::Answer(server) => world.report(server, Report::Connected(Arc::default())),
-                Step::Exit(server, remedy) => world.report(server, Report::Lost(Failure::new(remedy, "", ""))),
-                Step::End(server) => world.report(server, Report::Ended),
+                Step::Answer(server) => world.report(server, Observation::Connected(Arc::default())),
+                Step::Exit(server, remedy) => world.report(server, Observation::Lost(Failure::new(remedy, "", ""))),
+                Step::End(server) => world.report(server, Observation::Ended),
                 Step::Fire(timer) => world.fire(timer),
             }
-            for (id, _) in world.machine.statuses().filter(|(_, status)| status.hello().is_some()) {
+            for (id, _) in world.machine.statuses().filter(|(_, status)| status.server_info().is_some()) {
                 prop_assert!(world.copies.get(id).is_some_and(|copy| !copy.is_ending), "connected without a live copy");
             }
         }
 
         // From here on every server behaves.
-        (0..SERVERS).for_each(|server| world.report(server, Report::Ended));
+        (0..SERVERS).for_each(|server| world.report(server, Observation::Ended));
         (0..world.timers.len()).for_each(|timer| world.fire(timer));
-        (0..SERVERS).for_each(|server| world.report(server, Report::Connected(Arc::default())));
+        (0..SERVERS).for_each(|server| world.report(server, Observation::Connected(Arc::default())));
         for server in 0..SERVERS {
             let planned = world.plan.get(&id(server));
             let is_wanted = |it: &&Arc<Target>| !held.contains(&server) && (asked.contains(&server) || it.tuning.start == Start::Auto);
@@ -177,7 +177,7 @@ proptest! {
             }
         }
         world.apply(Input::Shutdown);
-        (0..SERVERS).for_each(|server| world.report(server, Report::Ended));
+        (0..SERVERS).for_each(|server| world.report(server, Observation::Ended));
         (0..world.timers.len()).for_each(|timer| world.fire(timer));
         prop_assert!(world.copies.is_empty() && !world.machine.has_tasks());
     }
@@ -187,7 +187,7 @@ proptest! {
 fn a_crash_loop_fails_after_five_attempts_with_growing_delays() {
     let mut world = World::with([None, Some(0), None]);
     for attempt in 0..5 {
-        world.report(1, Report::Connected(Arc::default()));
+        world.report(1, Observation::Connected(Arc::default()));
         world.crash(1, Remedy::Retry);
         world.fire(attempt);
     }
@@ -211,7 +211,7 @@ fn a_remote_server_keeps_trying_at_least_every_half_minute() {
 fn a_server_that_ran_well_starts_counting_anew() {
     let mut world = World::with([None, Some(0), None]);
     for attempt in 0..20 {
-        world.report(1, Report::Connected(Arc::default()));
+        world.report(1, Observation::Connected(Arc::default()));
         world.now += Duration::from_secs(60);
         world.crash(1, Remedy::Retry);
         assert!(matches!(world.status(1), Some(Status::Retrying { retry: Retry { attempt: 1, .. }, .. })));

@@ -12,7 +12,7 @@ pub const ROOT_VARIABLES: [&str; 4] =
 pub const DATA_VARIABLES: [&str; 3] = ["PLUGIN_DATA", "CLAUDE_PLUGIN_DATA", "COPILOT_PLUGIN_DATA"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Field {
+pub enum EntryField {
     /// `args`, a value of `env`, or `cwd`.
     Argument,
     Command,
@@ -20,7 +20,7 @@ pub enum Field {
     Header,
 }
 
-pub fn expand(report: &mut Report<'_>, text: &str, at: usize, field: Field, scope: &Scope<'_>) -> Template {
+pub fn expand(report: &mut Report<'_>, text: &str, at: usize, field: EntryField, scope: &Scope<'_>) -> Template {
     let mut template = Template::default();
     let mut left_literal = None;
     let mut rest = text;
@@ -45,10 +45,10 @@ pub fn expand(report: &mut Report<'_>, text: &str, at: usize, field: Field, scop
 }
 
 /// False when the placeholder means nothing here.
-fn push_placeholder(template: &mut Template, name: &str, field: Field, scope: &Scope<'_>) -> bool {
+fn push_placeholder(template: &mut Template, name: &str, field: EntryField, scope: &Scope<'_>) -> bool {
     if let Some(folder) = folder_named(name, field, scope) {
         let folder = folder.to_string_lossy();
-        if field == Field::Url {
+        if field == EntryField::Url {
             template.push_text(&url::form_urlencoded::byte_serialize(folder.as_bytes()).collect::<String>());
         } else {
             template.push_text(&folder);
@@ -76,10 +76,10 @@ fn push_placeholder(template: &mut Template, name: &str, field: Field, scope: &S
     is_name
 }
 
-fn folder_named<'a>(name: &str, field: Field, scope: &'a Scope<'_>) -> Option<&'a Path> {
+fn folder_named<'a>(name: &str, field: EntryField, scope: &'a Scope<'_>) -> Option<&'a Path> {
     match (scope.dialect, name) {
-        (Dialect::Standard | Dialect::Vellum, "PLUGIN_ROOT") if field == Field::Argument => Some(scope.root),
-        (Dialect::Standard | Dialect::Vellum, "PLUGIN_DATA") if field == Field::Argument => Some(&scope.data),
+        (Dialect::Standard | Dialect::Vellum, "PLUGIN_ROOT") if field == EntryField::Argument => Some(scope.root),
+        (Dialect::Standard | Dialect::Vellum, "PLUGIN_DATA") if field == EntryField::Argument => Some(&scope.data),
         (Dialect::Host, _) if ROOT_VARIABLES.contains(&name) => Some(scope.root),
         (Dialect::Host, _) if DATA_VARIABLES.contains(&name) => Some(&scope.data),
         (Dialect::Host, "CLAUDE_PROJECT_DIR" | "workspaceFolder") => Some(scope.workspace),
@@ -87,13 +87,13 @@ fn folder_named<'a>(name: &str, field: Field, scope: &'a Scope<'_>) -> Option<&'
     }
 }
 
-fn warn_of_literal(report: &mut Report<'_>, name: &str, at: usize, field: Field, scope: &Scope<'_>) {
+fn warn_of_literal(report: &mut Report<'_>, name: &str, at: usize, field: EntryField, scope: &Scope<'_>) {
     // What follows `:-` is a default, which may be a secret.
     let name = name.split(":-").next().unwrap_or(name);
     let help = match scope.dialect {
         Dialect::Host => "use `${NAME}` or `${NAME:-default}`",
         Dialect::Workspace => "write the value itself, or give it with `plugdeck secret set`",
-        _ if field != Field::Argument => {
+        _ if field != EntryField::Argument => {
             "placeholders expand only in `args`, `env` values and `cwd`; write the value itself"
         }
         _ if ROOT_VARIABLES.contains(&name) => "write `${PLUGIN_ROOT}`",

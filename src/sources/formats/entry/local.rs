@@ -2,16 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use super::expand::{DATA_VARIABLES, Field, ROOT_VARIABLES, expand};
+use super::expand::{DATA_VARIABLES, EntryField, ROOT_VARIABLES, expand};
 use super::{Dialect, Scope, warn_of_credential};
 use crate::base::contain;
 use crate::base::diagnostic::Code;
-use crate::base::document::{Member, Node, Report};
+use crate::base::document::Report;
+use crate::base::document::{Member, Node};
 use crate::base::host::variable_key;
-use crate::model::server::{Local, Template};
+use crate::model::server::{LocalSpec, Template};
 
-pub fn read(report: &mut Report<'_>, fields: &Node, scope: &Scope<'_>) -> Option<Local> {
-    let mut local = Local { reserved_env: reserved_env(scope), ..Local::default() };
+pub fn read(report: &mut Report<'_>, fields: &Node, scope: &Scope<'_>) -> Option<LocalSpec> {
+    let mut local = LocalSpec { reserved_env: reserved_env(scope), ..LocalSpec::default() };
     if scope.dialect != Dialect::Workspace {
         local.data_dir = Some(scope.data.clone());
     }
@@ -20,7 +21,7 @@ pub fn read(report: &mut Report<'_>, fields: &Node, scope: &Scope<'_>) -> Option
     }
     for (argument, at) in fields.member("args").map(|args| report.strings(args)).unwrap_or_default() {
         refuse_nul(report, argument, at);
-        local.args.push(expand(report, argument, at, Field::Argument, scope));
+        local.args.push(expand(report, argument, at, EntryField::Argument, scope));
     }
     read_env(report, fields, scope, &mut local);
     local.cwd = if scope.dialect == Dialect::Vellum { scope.workspace } else { scope.root }.to_owned();
@@ -46,7 +47,7 @@ fn refuse_nul(report: &mut Report<'_>, text: &str, at: usize) {
     }
 }
 
-fn read_command(report: &mut Report<'_>, member: &Member, scope: &Scope<'_>, local: &mut Local) {
+fn read_command(report: &mut Report<'_>, member: &Member, scope: &Scope<'_>, local: &mut LocalSpec) {
     let (Some(written), at) = (report.string(member), member.value.at) else { return };
     refuse_nul(report, written, at);
     if matches!(written.trim(), "" | "." | "..") {
@@ -61,7 +62,7 @@ fn read_command(report: &mut Report<'_>, member: &Member, scope: &Scope<'_>, loc
         };
         return report.error(Code::CommandPath, at, "placeholders do not expand in `command`", help);
     }
-    local.command = expand(report, written, at, Field::Command, scope);
+    local.command = expand(report, written, at, EntryField::Command, scope);
     let Some(command) = local.command.as_literal().map(str::to_owned) else { return };
     let path = scope.root.join(&command);
     let is_bare = !command.contains(['/', '\\']);
@@ -107,7 +108,7 @@ fn warn_unless_runnable(report: &mut Report<'_>, path: &Path, written: &str, at:
     }
 }
 
-fn read_env(report: &mut Report<'_>, fields: &Node, scope: &Scope<'_>, local: &mut Local) {
+fn read_env(report: &mut Report<'_>, fields: &Node, scope: &Scope<'_>, local: &mut LocalSpec) {
     for (member, value) in fields.member("env").map(|env| report.string_map(env)).unwrap_or_default() {
         let name = &member.key;
         refuse_nul(report, value, member.value.at);
@@ -125,7 +126,7 @@ fn read_env(report: &mut Report<'_>, fields: &Node, scope: &Scope<'_>, local: &m
                 );
             }
         } else {
-            let value = expand(report, value, member.value.at, Field::Argument, scope);
+            let value = expand(report, value, member.value.at, EntryField::Argument, scope);
             warn_of_credential(report, member, &value, scope);
             local.env.push((name.clone(), value));
         }
@@ -144,7 +145,7 @@ fn read_env(report: &mut Report<'_>, fields: &Node, scope: &Scope<'_>, local: &m
     }
 }
 
-fn read_cwd(report: &mut Report<'_>, member: &Member, scope: &Scope<'_>, local: &mut Local) {
+fn read_cwd(report: &mut Report<'_>, member: &Member, scope: &Scope<'_>, local: &mut LocalSpec) {
     let (Some(written), at) = (report.string(member), member.value.at) else { return };
     let starts_at = |placeholder| written.strip_prefix(placeholder).is_some_and(|r| r.is_empty() || r.starts_with('/'));
     match scope.dialect {
@@ -162,7 +163,7 @@ fn read_cwd(report: &mut Report<'_>, member: &Member, scope: &Scope<'_>, local: 
         }
         Dialect::Standard | Dialect::Host => {}
     }
-    let expanded = expand(report, written, at, Field::Argument, scope);
+    let expanded = expand(report, written, at, EntryField::Argument, scope);
     let Some(expanded) = expanded.as_literal() else {
         return report.error(Code::CwdForm, at, "`cwd` cannot depend on a user's variable", "use a path in the plugin");
     };

@@ -1,4 +1,4 @@
-//! One server's entry in, a [`Spec`] or the reason there is none out, by the rules of the file it stands in.
+//! One server's entry in, a [`ServerSpec`] or the reason there is none out, by the rules of the file it stands in.
 
 mod expand;
 mod local;
@@ -8,20 +8,21 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use crate::base::diagnostic::{Code, Severity};
-use crate::base::document::{Member, Node, Report};
+use crate::base::document::Report;
+use crate::base::document::{Member, Node};
 use crate::base::redact;
-use crate::model::server::{Spec, Template, Transport};
+use crate::model::server::{ServerSpec, Template, Transport};
 
 pub const MAX_SERVERS: usize = 1000;
 
 #[derive(Clone)]
-pub struct Entry {
+pub struct ServerEntry {
     pub key: String,
     pub file: PathBuf,
     pub line: usize,
     /// Known also of most invalid entries.
     pub transport: Option<Transport>,
-    pub spec: Result<Spec, String>,
+    pub spec: Result<ServerSpec, String>,
     /// The entry itself says so.
     pub disabled: bool,
 }
@@ -76,7 +77,7 @@ const HOST_FIELDS: [&str; 10] = [
     "note",
 ];
 
-pub fn read_all(report: &mut Report<'_>, servers: &Node, scope: &Scope<'_>) -> Vec<Entry> {
+pub fn read_all(report: &mut Report<'_>, servers: &Node, scope: &Scope<'_>) -> Vec<ServerEntry> {
     if !is_within_limit(report, servers, 0) {
         return Vec::new();
     }
@@ -92,7 +93,7 @@ pub fn is_within_limit(report: &mut Report<'_>, servers: &Node, already_read: us
     declared <= MAX_SERVERS
 }
 
-pub fn read(report: &mut Report<'_>, member: &Member, scope: &Scope<'_>) -> Entry {
+pub fn read(report: &mut Report<'_>, member: &Member, scope: &Scope<'_>) -> ServerEntry {
     read_with(report, member, scope, |report| report.object(member))
 }
 
@@ -102,7 +103,7 @@ pub fn read_with<'n>(
     member: &Member,
     scope: &Scope<'_>,
     fields: impl FnOnce(&mut Report<'_>) -> Option<&'n Node>,
-) -> Entry {
+) -> ServerEntry {
     let (mut transport, mut disabled) = (None, false);
     let spec = report.entry(&member.key, |report| {
         if member.key.trim().is_empty() {
@@ -118,12 +119,12 @@ pub fn read_with<'n>(
             disabled = flag("disabled") == Some(true) || flag("enabled") == Some(false);
         }
         match chosen {
-            Transport::Stdio => local::read(report, fields, scope).map(Spec::Local),
-            _ => remote::read(report, fields, chosen, scope).map(Spec::Remote),
+            Transport::Stdio => local::read(report, fields, scope).map(ServerSpec::Local),
+            _ => remote::read(report, fields, chosen, scope).map(ServerSpec::Remote),
         }
     });
     let source = &report.document.source;
-    Entry {
+    ServerEntry {
         key: member.key.clone(),
         file: source.path.clone(),
         line: source.line_of(member.at),

@@ -2,14 +2,15 @@
 
 use std::collections::HashSet;
 
-use super::expand::{Field, expand};
+use super::expand::{EntryField, expand};
 use super::{Dialect, Scope, warn_of_credential};
 use crate::base::diagnostic::Code;
-use crate::base::document::{Member, Node, Report};
+use crate::base::document::Report;
+use crate::base::document::{Member, Node};
 use crate::model::server::address::{self, UrlFault};
-use crate::model::server::{OAuthClient, Remote, Template, Transport};
+use crate::model::server::{OAuthClient, RemoteSpec, Template, Transport};
 
-pub fn read(report: &mut Report<'_>, fields: &Node, transport: Transport, scope: &Scope<'_>) -> Option<Remote> {
+pub fn read(report: &mut Report<'_>, fields: &Node, transport: Transport, scope: &Scope<'_>) -> Option<RemoteSpec> {
     let allows_plain_http = scope.dialect == Dialect::Workspace;
     let url = report.required(fields, "url", "give the server's address in `url`");
     let url = url.and_then(|member| read_url(report, member, allows_plain_http, scope));
@@ -21,12 +22,12 @@ pub fn read(report: &mut Report<'_>, fields: &Node, transport: Transport, scope:
         headers.read_from_variables(report, fields);
         oauth = read_oauth_client(report, fields);
     }
-    Some(Remote { transport, url: url?, headers: headers.kept, allows_plain_http, oauth })
+    Some(RemoteSpec { transport, url: url?, headers: headers.kept, allows_plain_http, oauth })
 }
 
 fn read_url(report: &mut Report<'_>, member: &Member, allows_plain_http: bool, scope: &Scope<'_>) -> Option<Template> {
     let (written, at) = (report.string(member)?, member.value.at);
-    let url = expand(report, written, at, Field::Url, scope);
+    let url = expand(report, written, at, EntryField::Url, scope);
     // A URL that waits for a variable is checked when it gets one.
     if let Some(Err(fault)) = url.fill(|_| None).ok().map(|filled| address::parse_url(&filled, allows_plain_http)) {
         let code = if fault == UrlFault::Insecure { Code::InsecureUrl } else { Code::InvalidUrl };
@@ -53,7 +54,7 @@ impl Headers {
                     "remove line breaks and control characters",
                 );
             }
-            let value = expand(report, written, member.value.at, Field::Header, scope);
+            let value = expand(report, written, member.value.at, EntryField::Header, scope);
             warn_of_credential(report, member, &value, scope);
             self.add(report, &member.key, member.at, value);
         }

@@ -15,28 +15,28 @@ use super::wire::LISTEN;
 use crate::base::{process, text};
 use crate::model::call::CallError;
 use crate::model::failure::{Failure, Remedy};
-use crate::model::status::Hello;
+use crate::model::status::ServerInfo;
 use crate::model::tool::ToolList;
 
 /// The least time between two reactions to a server's hints, however fast it sends them.
 const PACE: Duration = Duration::from_millis(250);
 
-pub enum Change {
+pub enum ServerChange {
     Tools(Arc<ToolList>),
     PromptsOrResources,
     /// Whether it has stopped answering probes while it works on a call.
     Busy(bool),
 }
 
-pub struct Upkeep<'a, Report> {
+pub struct Monitor<'a, Report> {
     pub session: &'a Session,
     pub sender: &'a Sender,
-    pub hello: &'a Hello,
+    pub server_info: &'a ServerInfo,
     pub patience: Duration,
     pub report: Report,
 }
 
-impl<Report: Fn(Change)> Upkeep<'_, Report> {
+impl<Report: Fn(ServerChange)> Monitor<'_, Report> {
     /// Returns only when the server is found dead.
     pub async fn run(&self, tools: Arc<ToolList>) -> Failure {
         tokio::select! {
@@ -79,7 +79,7 @@ impl<Report: Fn(Change)> Upkeep<'_, Report> {
                 Err(_) if wire.last_heard() > heard => break,
                 Err(_) => {}
             }
-            let is_suspended = self.hello.pid.is_some_and(process::is_suspended);
+            let is_suspended = self.server_info.pid.is_some_and(process::is_suspended);
             if is_suspended || !had_an_excuse {
                 let state = if is_suspended { "the process is suspended" } else { "it is frozen" };
                 let cause = format!("{state}, and did not answer for {}", text::duration(sent.elapsed()));
@@ -89,10 +89,10 @@ impl<Report: Fn(Change)> Upkeep<'_, Report> {
                 ));
             }
             (was_busy, heard) = (true, wire.last_heard());
-            (self.report)(Change::Busy(true));
+            (self.report)(ServerChange::Busy(true));
         }
         if was_busy {
-            (self.report)(Change::Busy(false));
+            (self.report)(ServerChange::Busy(false));
         }
         Ok(())
     }
@@ -107,7 +107,7 @@ impl<Report: Fn(Change)> Upkeep<'_, Report> {
                 Ok(Ok(list)) if list == *known => {}
                 Ok(Ok(list)) => {
                     known = Arc::new(list);
-                    (self.report)(Change::Tools(known.clone()));
+                    (self.report)(ServerChange::Tools(known.clone()));
                 }
                 Ok(Err(failure)) => wire.journal.note(&format!("its tools could not be listed again: {failure}")),
                 Err(_) => wire.tools_changed.notify_one(),
@@ -119,7 +119,7 @@ impl<Report: Fn(Change)> Upkeep<'_, Report> {
     async fn follow_other_lists(&self) -> std::convert::Infallible {
         loop {
             self.session.wire.other_lists_changed.notified().await;
-            (self.report)(Change::PromptsOrResources);
+            (self.report)(ServerChange::PromptsOrResources);
             sleep(PACE).await;
         }
     }
@@ -127,16 +127,16 @@ impl<Report: Fn(Change)> Upkeep<'_, Report> {
     /// Keeps open whatever channel carries the server's news, and polls the tools when it offers none.
     async fn subscribe(&self) -> std::convert::Infallible {
         match self.sender {
-            _ if self.session.is_modern && self.hello.announces_changes => Box::pin(self.listen()).await,
+            _ if self.session.is_modern && self.server_info.announces_changes => Box::pin(self.listen()).await,
             _ if self.session.is_modern => {}
             Sender::Streamable(streamable) => Box::pin(streamable.follow_own_stream()).await,
             Sender::Stdio(_) | Sender::Sse(_) => pending().await,
         }
-        if !self.hello.has_tools {
+        if !self.server_info.has_tools {
             return pending().await;
         }
         loop {
-            sleep(if self.hello.announces_changes { self.patience } else { self.patience * 5 }).await;
+            sleep(if self.server_info.announces_changes { self.patience } else { self.patience * 5 }).await;
             self.session.wire.tools_changed.notify_one();
         }
     }
