@@ -12,7 +12,9 @@ pub fn resolve_within(path: &Path, boundary: &Path) -> Option<PathBuf> {
 
 /// Like `canonicalize`, but a missing tail is kept and a dangling link is still followed.
 pub fn resolve(path: &Path) -> Option<PathBuf> {
-    dunce::canonicalize(path).ok().or_else(|| follow(PathBuf::new(), path, &mut 0))
+    dunce::canonicalize(path)
+        .ok()
+        .or_else(|| follow(PathBuf::new(), path, &mut 0))
 }
 
 fn follow(mut resolved: PathBuf, rest: &Path, links: &mut u32) -> Option<PathBuf> {

@@ -111,8 +111,16 @@ impl Diagnostic {
         }
     }
 
-    pub fn warning(code: Code, file: &Path, message: impl AsRef<str>, help: impl AsRef<str>) -> Self {
-        Self { severity: Severity::Warning, ..Self::error(code, file, message, help) }
+    pub fn warning(
+        code: Code,
+        file: &Path,
+        message: impl AsRef<str>,
+        help: impl AsRef<str>,
+    ) -> Self {
+        Self {
+            severity: Severity::Warning,
+            ..Self::error(code, file, message, help)
+        }
     }
 
     pub fn is_error(&self) -> bool {
@@ -121,7 +129,11 @@ impl Diagnostic {
 
     /// `file:line:column`, with the file relative to `base` when it lies there.
     pub fn place(&self, base: &Path) -> String {
-        let relative = self.file.strip_prefix(base).ok().filter(|rest| !rest.as_os_str().is_empty());
+        let relative = self
+            .file
+            .strip_prefix(base)
+            .ok()
+            .filter(|rest| !rest.as_os_str().is_empty());
         let file = relative.unwrap_or(&self.file).display();
         match (self.line, self.column) {
             (Some(line), Some(column)) => format!("{file}:{line}:{column}"),
@@ -132,12 +144,21 @@ impl Diagnostic {
 
     /// The cause and the fix as two sentences.
     pub fn explain(&self) -> String {
-        format!("{} {}", crate::base::text::sentence(&self.message), crate::base::text::sentence(&self.help))
+        format!(
+            "{} {}",
+            crate::base::text::sentence(&self.message),
+            crate::base::text::sentence(&self.help)
+        )
     }
 
     /// For a command that cannot go on without this file.
     pub fn into_error(self) -> anyhow::Error {
-        anyhow::anyhow!("{}: {}; {}", self.place(Path::new("")), self.message, self.help)
+        anyhow::anyhow!(
+            "{}: {}; {}",
+            self.place(Path::new("")),
+            self.message,
+            self.help
+        )
     }
 }
 

@@ -15,7 +15,13 @@ pub enum Access {
 
 /// "cannot {action} {path}: {cause}".
 pub fn failed<'a>(action: &'a str, path: &'a Path) -> impl Fn(io::Error) -> anyhow::Error + 'a {
-    move |error| anyhow::anyhow!("cannot {action} {}: {}", path.display(), text::cause(&error))
+    move |error| {
+        anyhow::anyhow!(
+            "cannot {action} {}: {}",
+            path.display(),
+            text::cause(&error)
+        )
+    }
 }
 
 pub fn replace(path: &Path, content: &[u8], access: Access) -> anyhow::Result<()> {
@@ -24,7 +30,10 @@ pub fn replace(path: &Path, content: &[u8], access: Access) -> anyhow::Result<()
     let write = || {
         #[cfg_attr(not(unix), expect(unused_mut))]
         let mut builder = tempfile::Builder::new();
-        let kept = fs::metadata(&target).ok().filter(|_| access == Access::Usual).map(|file| file.permissions());
+        let kept = fs::metadata(&target)
+            .ok()
+            .filter(|_| access == Access::Usual)
+            .map(|file| file.permissions());
         #[cfg(unix)]
         if access == Access::Usual && kept.is_none() {
             builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
@@ -35,7 +44,9 @@ pub fn replace(path: &Path, content: &[u8], access: Access) -> anyhow::Result<()
             file.as_file().set_permissions(permissions)?;
         }
         file.as_file().sync_all()?;
-        file.persist(&target).map(drop).map_err(|failure| failure.error)
+        file.persist(&target)
+            .map(drop)
+            .map_err(|failure| failure.error)
     };
     write().map_err(failed("write", path))
 }
@@ -46,12 +57,20 @@ pub fn create_folder(path: &Path, access: Access) -> anyhow::Result<()> {
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     }
-    builder.recursive(true).create(path).map_err(failed("create", path))
+    builder
+        .recursive(true)
+        .create(path)
+        .map_err(failed("create", path))
 }
 
 /// The file that stands for a lock. The lock ends when it is closed, also by a crash.
 pub fn lock_file(path: &Path) -> anyhow::Result<File> {
-    File::options().create(true).truncate(false).write(true).open(path).map_err(failed("open", path))
+    File::options()
+        .create(true)
+        .truncate(false)
+        .write(true)
+        .open(path)
+        .map_err(failed("open", path))
 }
 
 pub fn lock(path: &Path) -> anyhow::Result<File> {
@@ -64,7 +83,10 @@ pub fn lock(path: &Path) -> anyhow::Result<File> {
 #[cfg(unix)]
 pub fn identity(metadata: &fs::Metadata) -> u64 {
     // A new folder often gets a deleted one's number, but not its birth time.
-    let born = metadata.created().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
+    let born = metadata
+        .created()
+        .ok()
+        .and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
     std::os::unix::fs::MetadataExt::ino(metadata) ^ born.map_or(0, |born| born.as_nanos() as u64)
 }
 

@@ -24,7 +24,11 @@ pub struct Lines {
 
 impl Lines {
     pub fn new(limit: usize) -> Self {
-        Self { limit, partial: Vec::new(), is_overlong: false }
+        Self {
+            limit,
+            partial: Vec::new(),
+            is_overlong: false,
+        }
     }
 
     pub fn feed(&mut self, mut bytes: &[u8], emit: &mut impl FnMut(Piece<'_>)) {
@@ -59,14 +63,20 @@ impl Lines {
             self.is_overlong = true;
         }
         if self.is_overlong {
-            self.partial = self.partial.split_off(self.partial.len().saturating_sub(TAIL_BYTES));
+            self.partial = self
+                .partial
+                .split_off(self.partial.len().saturating_sub(TAIL_BYTES));
         }
     }
 
     fn end_line(&mut self, emit: &mut impl FnMut(Piece<'_>)) {
         let line = std::mem::take(&mut self.partial);
         let is_overlong = std::mem::take(&mut self.is_overlong);
-        emit(if is_overlong { Piece::OverlongTail(&line) } else { Piece::Line(without_return(&line)) });
+        emit(if is_overlong {
+            Piece::OverlongTail(&line)
+        } else {
+            Piece::Line(without_return(&line))
+        });
     }
 }
 
@@ -80,7 +90,10 @@ pub fn messages(text: &str) -> Vec<Value> {
     if !text.starts_with(['{', '[']) {
         return Vec::new();
     }
-    match serde_json::from_str(text).ok().or_else(|| serde_json::from_str(&mend_surrogates(text)?).ok()) {
+    match serde_json::from_str(text)
+        .ok()
+        .or_else(|| serde_json::from_str(&mend_surrogates(text)?).ok())
+    {
         Some(Value::Array(batch)) if batch.iter().all(is_message) => batch,
         Some(message) if is_message(&message) => vec![message],
         _ => Vec::new(),
@@ -92,13 +105,18 @@ pub fn embedded_answer(line: &str) -> Option<(usize, Value)> {
     if !line.contains("\"jsonrpc\"") {
         return None;
     }
-    let starts = line.match_indices('{').map(|(at, _)| at).filter(|at| *at > 0).take(MAX_EMBEDDED_TRIES);
+    let starts = line
+        .match_indices('{')
+        .map(|(at, _)| at)
+        .filter(|at| *at > 0)
+        .take(MAX_EMBEDDED_TRIES);
     let mut found = starts.filter_map(|at| Some((at, messages(&line[at..]).pop()?)));
     found.find(|(_, message)| message.get("method").is_none())
 }
 
 fn is_message(value: &Value) -> bool {
-    let is_answer = value.get("error").is_some() || (value.get("result").is_some() && value.get("id").is_some());
+    let is_answer = value.get("error").is_some()
+        || (value.get("result").is_some() && value.get("id").is_some());
     value["jsonrpc"] == "2.0" && (is_answer || value["method"].is_string())
 }
 
@@ -126,15 +144,26 @@ fn mend_surrogates(text: &str) -> Option<String> {
 
 /// The id of an answer of which only the first or last bytes are known.
 pub fn id_in_fragment(fragment: &[u8], is_head: bool) -> Option<i64> {
-    let text = String::from_utf8_lossy(if is_head { &fragment[..fragment.len().min(TAIL_BYTES)] } else { fragment });
+    let text = String::from_utf8_lossy(if is_head {
+        &fragment[..fragment.len().min(TAIL_BYTES)]
+    } else {
+        fragment
+    });
     // An `id` past the start of the result, or before its end, is the result's own.
     let outside = if is_head {
         text.split("\"result\"").next()?
     } else {
         text.trim_end().strip_suffix('}')?.rsplit('}').next()?
     };
-    let value = outside.split_once("\"id\"")?.1.trim_start_matches([':', ' ']);
-    value[..value.find(|c: char| !c.is_ascii_digit()).unwrap_or(value.len())].parse().ok()
+    let value = outside
+        .split_once("\"id\"")?
+        .1
+        .trim_start_matches([':', ' ']);
+    value[..value
+        .find(|c: char| !c.is_ascii_digit())
+        .unwrap_or(value.len())]
+        .parse()
+        .ok()
 }
 
 #[cfg(test)]
@@ -193,9 +222,15 @@ mod tests {
 
     #[test]
     fn only_the_envelopes_id_is_taken_from_a_fragment() {
-        assert_eq!(id_in_fragment(br#"{"jsonrpc":"2.0","id": 12,"result":{"#, true), Some(12));
+        assert_eq!(
+            id_in_fragment(br#"{"jsonrpc":"2.0","id": 12,"result":{"#, true),
+            Some(12)
+        );
         assert_eq!(id_in_fragment(br#"{"result":{"id":3,"#, true), None);
-        assert_eq!(id_in_fragment(br#"x","id":3},"jsonrpc":"2.0","id":5}"#, false), Some(5));
+        assert_eq!(
+            id_in_fragment(br#"x","id":3},"jsonrpc":"2.0","id":5}"#, false),
+            Some(5)
+        );
         assert_eq!(id_in_fragment(br#"x","id":3}}"#, false), None);
     }
 }

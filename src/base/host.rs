@@ -19,9 +19,12 @@ pub struct Host {
 
 impl Host {
     pub fn read() -> anyhow::Result<Self> {
-        let folders = directories::BaseDirs::new().context("cannot find your home folder; set HOME")?;
+        let folders =
+            directories::BaseDirs::new().context("cannot find your home folder; set HOME")?;
         Ok(Self {
-            variables: std::env::vars_os().map(|(name, value)| (variable_key(&name), value)).collect(),
+            variables: std::env::vars_os()
+                .map(|(name, value)| (variable_key(&name), value))
+                .collect(),
             home: folders.home_dir().to_owned(),
             data_dir: folders.data_local_dir().join("plugdeck"),
             executable: std::env::current_exe().context("cannot find plugdeck's own executable")?,
@@ -34,14 +37,19 @@ impl Host {
     }
 
     pub fn var_os(&self, name: &str) -> Option<&OsStr> {
-        self.variables.get(&variable_key(name.as_ref())).map(OsString::as_os_str).filter(|value| !value.is_empty())
+        self.variables
+            .get(&variable_key(name.as_ref()))
+            .map(OsString::as_os_str)
+            .filter(|value| !value.is_empty())
     }
 
     /// A path with the home folder written as `~`.
     pub fn abbreviate(&self, path: &Path) -> String {
         match path.strip_prefix(&self.home) {
             Ok(rest) if rest.as_os_str().is_empty() => "~".to_owned(),
-            Ok(rest) if self.home.parent().is_some() => Path::new("~").join(rest).display().to_string(),
+            Ok(rest) if self.home.parent().is_some() => {
+                Path::new("~").join(rest).display().to_string()
+            }
             _ => path.display().to_string(),
         }
     }
@@ -49,5 +57,9 @@ impl Host {
 
 /// Windows compares variable names without regard to case.
 pub fn variable_key(name: &OsStr) -> OsString {
-    if cfg!(windows) { name.to_ascii_uppercase() } else { name.to_owned() }
+    if cfg!(windows) {
+        name.to_ascii_uppercase()
+    } else {
+        name.to_owned()
+    }
 }

@@ -42,12 +42,23 @@ impl Redactor {
     fn hide(&self, value: &str, shortest: usize) {
         let quoted = Value::from(value).to_string();
         let encoded: String = url::form_urlencoded::byte_serialize(value.as_bytes()).collect();
-        let token = value.split_once(' ').filter(|(scheme, _)| is_auth_scheme(scheme)).map(|(_, token)| token);
+        let token = value
+            .split_once(' ')
+            .filter(|(scheme, _)| is_auth_scheme(scheme))
+            .map(|(_, token)| token);
         // Logs are kept by line, so each line of a key file must be known on its own.
-        let forms = [value, &quoted[1..quoted.len() - 1], &encoded].into_iter().chain(token).chain(value.lines());
-        let mut known = self.longest_first.write().unwrap_or_else(PoisonError::into_inner);
+        let forms = [value, &quoted[1..quoted.len() - 1], &encoded]
+            .into_iter()
+            .chain(token)
+            .chain(value.lines());
+        let mut known = self
+            .longest_first
+            .write()
+            .unwrap_or_else(PoisonError::into_inner);
         for form in forms.map(str::trim).filter(|form| form.len() >= shortest) {
-            if let Err(at) = known.binary_search_by(|other| (form.len(), form).cmp(&(other.len(), other))) {
+            if let Err(at) =
+                known.binary_search_by(|other| (form.len(), form).cmp(&(other.len(), other)))
+            {
                 known.insert(at, form.to_owned());
             }
         }
@@ -55,7 +66,12 @@ impl Redactor {
 
     pub fn apply<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let mut text = Cow::Borrowed(text);
-        for secret in self.longest_first.read().unwrap_or_else(PoisonError::into_inner).iter() {
+        for secret in self
+            .longest_first
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .iter()
+        {
             if text.contains(secret.as_str()) {
                 text = Cow::Owned(text.replace(secret.as_str(), HIDDEN));
             }
@@ -80,21 +96,33 @@ impl Redactor {
                 }
             }
             Value::Array(items) => items.iter_mut().for_each(|item| self.apply_to_json(item)),
-            Value::Object(members) => members.values_mut().for_each(|member| self.apply_to_json(member)),
+            Value::Object(members) => members
+                .values_mut()
+                .for_each(|member| self.apply_to_json(member)),
             _ => {}
         }
     }
 }
 
 fn is_auth_scheme(word: &str) -> bool {
-    ["bearer", "basic", "token"].iter().any(|scheme| word.eq_ignore_ascii_case(scheme))
+    ["bearer", "basic", "token"]
+        .iter()
+        .any(|scheme| word.eq_ignore_ascii_case(scheme))
 }
 
 /// A URL, valid or not, without its query or user information.
 pub fn url(url: &str) -> String {
-    let (base, query) = url.split_once('?').map_or((url, String::new()), |(base, _)| (base, format!("?{HIDDEN}")));
+    let (base, query) = url
+        .split_once('?')
+        .map_or((url, String::new()), |(base, _)| {
+            (base, format!("?{HIDDEN}"))
+        });
     match user_information(base) {
-        Some(user) => format!("{}{HIDDEN}{}{query}", &base[..user.start], &base[user.end..]),
+        Some(user) => format!(
+            "{}{HIDDEN}{}{query}",
+            &base[..user.start],
+            &base[user.end..]
+        ),
         None => format!("{base}{query}"),
     }
 }
@@ -109,9 +137,22 @@ pub fn user_information(url: &str) -> Option<std::ops::Range<usize>> {
 /// Whether a variable, header or flag of this name usually carries a credential.
 pub fn names_a_credential(name: &str) -> bool {
     let name = name.to_ascii_lowercase().replace('-', "_");
-    let words = ["token", "secret", "password", "passwd", "apikey", "api_key", "access_key", "private_key"];
-    let endings = ["_file", "_path", "_dir", "_url", "_env", "_var", "tokens", "_limit"];
-    (words.iter().any(|word| name.contains(word)) || name.ends_with("authorization") || name == "cookie")
+    let words = [
+        "token",
+        "secret",
+        "password",
+        "passwd",
+        "apikey",
+        "api_key",
+        "access_key",
+        "private_key",
+    ];
+    let endings = [
+        "_file", "_path", "_dir", "_url", "_env", "_var", "tokens", "_limit",
+    ];
+    (words.iter().any(|word| name.contains(word))
+        || name.ends_with("authorization")
+        || name == "cookie")
         && !endings.iter().any(|ending| name.ends_with(ending))
 }
 
@@ -123,7 +164,9 @@ pub fn arguments(arguments: impl IntoIterator<Item = String>) -> Vec<String> {
         match argument.find(['=', ':']) {
             _ if is_shell_line(&argument) => shell_line(&argument, |_| {}),
             _ if was_after_flag && !argument.starts_with("${") => HIDDEN.to_owned(),
-            Some(at) if names_a_credential(&argument[..at]) => format!("{}{HIDDEN}", &argument[..=at]),
+            Some(at) if names_a_credential(&argument[..at]) => {
+                format!("{}{HIDDEN}", &argument[..=at])
+            }
             _ if argument.contains("://") => url(&argument),
             _ => {
                 follows_flag = argument.starts_with('-') && names_a_credential(&argument);
@@ -135,7 +178,9 @@ pub fn arguments(arguments: impl IntoIterator<Item = String>) -> Vec<String> {
 }
 
 fn is_shell_line(argument: &str) -> bool {
-    argument.contains([';', '|', '`', '(', '\n']) || argument.contains("&&") || argument.split(' ').count() > 3
+    argument.contains([';', '|', '`', '(', '\n'])
+        || argument.contains("&&")
+        || argument.split(' ').count() > 3
 }
 
 /// Hides single words only, so that what would run cannot hide behind a credential's name.
@@ -173,27 +218,58 @@ mod tests {
         let redactor = Redactor::default();
         redactor.hide_declared("Bearer se\"cret-1");
         redactor.hide_declared("true");
-        assert_eq!(redactor.apply(r#"se"cret-1 "Bearer se\"cret-1" true"#), r#"[hidden] "[hidden]" true"#);
+        assert_eq!(
+            redactor.apply(r#"se"cret-1 "Bearer se\"cret-1" true"#),
+            r#"[hidden] "[hidden]" true"#
+        );
     }
 
     #[test]
     fn a_cut_leaves_no_part_of_a_secret() {
         let redactor = Redactor::default();
         redactor.hide_secret("0123456789abcdef");
-        assert_eq!(redactor.apply_clipped("key 0123456789abcdef and more", 15), "key [hidden]…");
+        assert_eq!(
+            redactor.apply_clipped("key 0123456789abcdef and more", 15),
+            "key [hidden]…"
+        );
     }
 
     #[test]
     fn urls_and_arguments_lose_their_credentials() {
-        assert_eq!(url("https://me:pw@host/mcp?key=1"), "https://[hidden]@host/mcp?[hidden]");
-        let shown = arguments(["--api-key", "k1", "--token=k2", "Authorization: k3", "--port", "1"].map(String::from));
-        assert_eq!(shown, ["--api-key", "[hidden]", "--token=[hidden]", "Authorization:[hidden]", "--port", "1"]);
+        assert_eq!(
+            url("https://me:pw@host/mcp?key=1"),
+            "https://[hidden]@host/mcp?[hidden]"
+        );
+        let shown = arguments(
+            [
+                "--api-key",
+                "k1",
+                "--token=k2",
+                "Authorization: k3",
+                "--port",
+                "1",
+            ]
+            .map(String::from),
+        );
+        assert_eq!(
+            shown,
+            [
+                "--api-key",
+                "[hidden]",
+                "--token=[hidden]",
+                "Authorization:[hidden]",
+                "--port",
+                "1"
+            ]
+        );
     }
 
     #[test]
     fn a_shell_line_loses_its_credentials_and_none_of_its_commands() {
         let line = "TOKEN='k1' a --api-key k2 pg://me:k3@db/x?a=k4&b=k5&b; c -H \"Bearer k6\" --token $(d) PORT=1";
-        let expected = (1..=6).fold(line.to_owned(), |line, number| line.replace(&format!("k{number}"), HIDDEN));
+        let expected = (1..=6).fold(line.to_owned(), |line, number| {
+            line.replace(&format!("k{number}"), HIDDEN)
+        });
         assert_eq!(arguments([line.to_owned()]), [expected]);
     }
 }

@@ -27,8 +27,16 @@ pub struct Signals([tokio::signal::unix::Signal; 4]);
 impl Signals {
     pub fn listen() -> std::io::Result<Self> {
         use tokio::signal::unix::{SignalKind, signal};
-        let (interrupt, quit) = (signal(SignalKind::interrupt())?, signal(SignalKind::quit())?);
-        Ok(Self([interrupt, quit, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?]))
+        let (interrupt, quit) = (
+            signal(SignalKind::interrupt())?,
+            signal(SignalKind::quit())?,
+        );
+        Ok(Self([
+            interrupt,
+            quit,
+            signal(SignalKind::terminate())?,
+            signal(SignalKind::hangup())?,
+        ]))
     }
 
     pub async fn next(&mut self) -> ExitSignal {
@@ -43,12 +51,18 @@ impl Signals {
 }
 
 #[cfg(windows)]
-pub struct Signals(tokio::signal::windows::CtrlC, tokio::signal::windows::CtrlClose);
+pub struct Signals(
+    tokio::signal::windows::CtrlC,
+    tokio::signal::windows::CtrlClose,
+);
 
 #[cfg(windows)]
 impl Signals {
     pub fn listen() -> std::io::Result<Self> {
-        Ok(Self(tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_close()?))
+        Ok(Self(
+            tokio::signal::windows::ctrl_c()?,
+            tokio::signal::windows::ctrl_close()?,
+        ))
     }
 
     pub async fn next(&mut self) -> ExitSignal {

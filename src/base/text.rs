@@ -47,7 +47,10 @@ pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     if text.len() <= limit {
         return Cow::Borrowed(text);
     }
-    Cow::Owned(format!("{}…", &text[..text.floor_char_boundary(limit.saturating_sub('…'.len_utf8()))]))
+    Cow::Owned(format!(
+        "{}…",
+        &text[..text.floor_char_boundary(limit.saturating_sub('…'.len_utf8()))]
+    ))
 }
 
 /// The candidate that `word` is most likely a slip for.
@@ -58,12 +61,21 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         let contains = word.len() > 2 && candidate.contains(&word);
         strsim::jaro_winkler(&word, &candidate).max(if contains { 0.85 } else { 0.0 })
     };
-    let scored = candidates.into_iter().map(|candidate| (score(candidate), candidate));
-    scored.filter(|(score, _)| *score >= 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, candidate)| candidate)
+    let scored = candidates
+        .into_iter()
+        .map(|candidate| (score(candidate), candidate));
+    scored
+        .filter(|(score, _)| *score >= 0.8)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, candidate)| candidate)
 }
 
 /// "no plugin is named `x`", with the nearest name when there is one.
-pub fn unknown_name<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+pub fn unknown_name<'a>(
+    kind: &str,
+    name: &str,
+    known: impl IntoIterator<Item = &'a str>,
+) -> String {
     match nearest(name, known) {
         Some(nearest) => format!("no {kind} is named `{name}`; did you mean `{nearest}`?"),
         None => format!("no {kind} is named `{name}`"),
@@ -85,7 +97,10 @@ pub fn duration(length: Duration) -> String {
 
 /// The local time of day.
 pub fn clock(moment: jiff::Timestamp) -> String {
-    moment.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%H:%M:%S").to_string()
+    moment
+        .to_zoned_datetime(jiff::tz::TimeZone::system())
+        .strftime("%H:%M:%S")
+        .to_string()
 }
 
 pub fn size(bytes: usize) -> String {
@@ -99,20 +114,34 @@ pub fn size(bytes: usize) -> String {
 /// The system's words for an error, without its number.
 pub fn cause(error: &io::Error) -> String {
     let message = error.to_string();
-    message.split(" (os error").next().unwrap_or_default().to_lowercase()
+    message
+        .split(" (os error")
+        .next()
+        .unwrap_or_default()
+        .to_lowercase()
 }
 
 /// `text` with a capital first letter and a closing full stop, unless it opens with an address or a file's name, or
 /// ends in quoted lines.
 pub fn sentence(text: &str) -> String {
-    let first_word = text.split_whitespace().next().unwrap_or_default().trim_end_matches(['.', ':']);
+    let first_word = text
+        .split_whitespace()
+        .next()
+        .unwrap_or_default()
+        .trim_end_matches(['.', ':']);
     let mut chars = text.trim_end().chars();
     let mut sentence: String = if first_word.contains(['/', '.', '_', '@']) {
         chars.collect()
     } else {
-        chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect()
+        chars
+            .next()
+            .into_iter()
+            .flat_map(char::to_uppercase)
+            .chain(chars)
+            .collect()
     };
-    if !sentence.is_empty() && !sentence.contains('\n') && !sentence.ends_with(['.', '?', '!', '…']) {
+    if !sentence.is_empty() && !sentence.contains('\n') && !sentence.ends_with(['.', '?', '!', '…'])
+    {
         sentence.push('.');
     }
     sentence
@@ -125,7 +154,10 @@ mod tests {
     #[test]
     fn colours_go_and_other_controls_are_marked() {
         assert_eq!(line("\x1b[1;31mred\x1b[0m\r\nnext\x07"), "red next\u{fffd}");
-        assert_eq!(block("a\r\nb\x1b]0;title\u{9c}\u{202e}"), "a\nb\u{fffd}]0;title\u{fffd}\u{fffd}");
+        assert_eq!(
+            block("a\r\nb\x1b]0;title\u{9c}\u{202e}"),
+            "a\nb\u{fffd}]0;title\u{fffd}\u{fffd}"
+        );
     }
 
     #[test]
@@ -137,7 +169,10 @@ mod tests {
     #[test]
     fn a_sentence_leaves_addresses_and_quoted_lines_as_they_are() {
         assert_eq!(sentence("it failed"), "It failed.");
-        assert_eq!(sentence("http://a.test/mcp answered 404"), "http://a.test/mcp answered 404.");
+        assert_eq!(
+            sentence("http://a.test/mcp answered 404"),
+            "http://a.test/mcp answered 404."
+        );
         assert_eq!(sentence("config.json: not JSON"), "config.json: not JSON.");
         assert_eq!(sentence("it said:\n  no key\n"), "It said:\n  no key");
     }

@@ -65,13 +65,23 @@ pub struct Sink(mpsc::Sender<Event>);
 
 pub fn pair() -> (Exchange, Responder) {
     let ((sink, events), (answers, answered)) = (mpsc::channel(CAPACITY), mpsc::channel(1));
-    (Exchange { events, answers }, Responder { events: Sink(sink), answers: answered })
+    (
+        Exchange { events, answers },
+        Responder {
+            events: Sink(sink),
+            answers: answered,
+        },
+    )
 }
 
 impl Exchange {
     pub async fn next(&mut self) -> Event {
-        let gone = "the plugdeck that ran the servers went away before this finished; it was not repeated";
-        self.events.recv().await.unwrap_or_else(|| Event::Done(Err(CallError::Other(gone.to_owned()))))
+        let gone =
+            "the plugdeck that ran the servers went away before this finished; it was not repeated";
+        self.events
+            .recv()
+            .await
+            .unwrap_or_else(|| Event::Done(Err(CallError::Other(gone.to_owned()))))
     }
 
     /// Waits for the end, and leaves any question unanswered.

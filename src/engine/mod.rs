@@ -53,18 +53,39 @@ struct EngineChannels {
 impl EngineChannels {
     fn new(first: Snapshot) -> Self {
         let (sender, commands) = mpsc::unbounded_channel();
-        let (snapshots, ending) = (watch::Sender::new(Arc::new(first)), watch::Sender::new(None));
+        let (snapshots, ending) = (
+            watch::Sender::new(Arc::new(first)),
+            watch::Sender::new(None),
+        );
         let (stop, guests) = Default::default();
-        let engine =
-            Engine { commands: sender, snapshots: snapshots.subscribe(), stop, ending: ending.subscribe(), guests };
-        Self { commands, snapshots, engine, ending }
+        let engine = Engine {
+            commands: sender,
+            snapshots: snapshots.subscribe(),
+            stop,
+            ending: ending.subscribe(),
+            guests,
+        };
+        Self {
+            commands,
+            snapshots,
+            engine,
+            ending,
+        }
     }
 }
 
 impl Engine {
     /// A supervisor of this process's own, which tries each server once and starts none unasked.
-    pub fn private(workspace: Workspace, context: Arc<Context>, connect_timeout: Option<Duration>) -> Self {
-        let owner = Owner::new(workspace, context, OwnerMode::OneCommand { connect_timeout });
+    pub fn private(
+        workspace: Workspace,
+        context: Arc<Context>,
+        connect_timeout: Option<Duration>,
+    ) -> Self {
+        let owner = Owner::new(
+            workspace,
+            context,
+            OwnerMode::OneCommand { connect_timeout },
+        );
         let mut channels = EngineChannels::new(owner.snapshot());
         let engine = channels.engine.clone();
         tokio::spawn(async move { owner.run(&mut channels).await });
@@ -104,7 +125,16 @@ impl Engine {
         after: u64,
         waits: bool,
     ) -> Result<Vec<JournalEntry>, CallError> {
-        match self.open(Command::Read { server: server.clone(), feed, after, waits }).next().await {
+        match self
+            .open(Command::Read {
+                server: server.clone(),
+                feed,
+                after,
+                waits,
+            })
+            .next()
+            .await
+        {
             Event::Entries(entries) => Ok(entries),
             Event::Done(Err(error)) => Err(error),
             _ => Ok(Vec::new()),
@@ -114,8 +144,11 @@ impl Engine {
     /// Rescans, and waits until the servers that this stops are gone.
     pub async fn settle(&self) {
         if self.send(Command::Rescan).await.is_ok() {
-            let _ =
-                tokio::time::timeout(Duration::from_secs(3), self.snapshot_where(|now| !now.live.is_stopping)).await;
+            let _ = tokio::time::timeout(
+                Duration::from_secs(3),
+                self.snapshot_where(|now| !now.live.is_stopping),
+            )
+            .await;
         }
     }
 

@@ -26,7 +26,9 @@ pub enum OwnerMode<'a> {
     /// It watches the disk and retries servers, and carries on from this state.
     Lasting(&'a LiveState),
     /// It does neither, and may give every server another time to connect.
-    OneCommand { connect_timeout: Option<std::time::Duration> },
+    OneCommand {
+        connect_timeout: Option<std::time::Duration>,
+    },
 }
 
 pub struct Owner {
@@ -46,16 +48,30 @@ pub struct Owner {
 impl Owner {
     pub fn new(workspace: Workspace, context: Arc<Context>, term: OwnerMode<'_>) -> Self {
         let mut planner = Rescanner::new(workspace, context.vault.clone());
-        let (Plan { outline, mut targets }, _) = planner.plan(&context.host);
+        let (
+            Plan {
+                outline,
+                mut targets,
+            },
+            _,
+        ) = planner.plan(&context.host);
         let inherited = match term {
             OwnerMode::Lasting(inherited) => Some(inherited),
-            OwnerMode::OneCommand { connect_timeout: None } => None,
-            OwnerMode::OneCommand { connect_timeout: Some(limit) } => {
-                targets.values_mut().for_each(|target| Arc::make_mut(target).tuning.connect_timeout = limit);
+            OwnerMode::OneCommand {
+                connect_timeout: None,
+            } => None,
+            OwnerMode::OneCommand {
+                connect_timeout: Some(limit),
+            } => {
+                targets
+                    .values_mut()
+                    .for_each(|target| Arc::make_mut(target).tuning.connect_timeout = limit);
                 None
             }
         };
-        let desired_states = inherited.map(|live| live.desired_states.clone()).unwrap_or_default();
+        let desired_states = inherited
+            .map(|live| live.desired_states.clone())
+            .unwrap_or_default();
         let mut supervisor = Supervisor::new(context.clone(), inherited.is_some(), desired_states);
         supervisor.apply(Input::Plan(targets));
         if inherited.is_some_and(|live| live.is_engaged) {
@@ -63,7 +79,17 @@ impl Owner {
         }
         let (catalog, agents, departures, waiting) = Default::default();
         let (planner, is_lasting) = (Some(planner), inherited.is_some());
-        Self { context, supervisor, planner, is_lasting, outline, catalog, agents, departures, waiting }
+        Self {
+            context,
+            supervisor,
+            planner,
+            is_lasting,
+            outline,
+            catalog,
+            agents,
+            departures,
+            waiting,
+        }
     }
 
     pub fn engage(&mut self) {
@@ -73,7 +99,10 @@ impl Owner {
     pub fn snapshot(&self) -> Snapshot {
         let machine = self.supervisor.machine();
         let live = LiveState {
-            statuses: machine.statuses().map(|(id, status)| (id.clone(), status.clone())).collect(),
+            statuses: machine
+                .statuses()
+                .map(|(id, status)| (id.clone(), status.clone()))
+                .collect(),
             desired_states: machine.desired_states.clone(),
             is_engaged: machine.is_engaged,
             is_stopping: machine.is_stopping(),
@@ -81,12 +110,17 @@ impl Owner {
             supervisor_pid: Some(std::process::id()),
             is_stale: false,
         };
-        Snapshot { outline: self.outline.clone(), catalog: self.catalog.clone(), live }
+        Snapshot {
+            outline: self.outline.clone(),
+            catalog: self.catalog.clone(),
+            live,
+        }
     }
 
     /// Runs until told to stop, and then until every server is gone.
     pub async fn run(mut self, channels: &mut EngineChannels) {
-        let ((rescans, requests), (planned, mut plans)) = (mpsc::unbounded_channel(), mpsc::channel(1));
+        let ((rescans, requests), (planned, mut plans)) =
+            (mpsc::unbounded_channel(), mpsc::channel(1));
         if let Some(planner) = self.planner.take() {
             tokio::spawn(planner.run(self.context.clone(), self.is_lasting, requests, planned));
         }
@@ -136,16 +170,21 @@ impl Owner {
 
     fn publish(&mut self, channels: &EngineChannels) {
         if std::mem::take(&mut self.supervisor.tools_changed) {
-            self.catalog = Arc::new(catalog::build(&self.outline, |id| self.supervisor.tools(id)));
+            self.catalog = Arc::new(catalog::build(&self.outline, |id| {
+                self.supervisor.tools(id)
+            }));
         }
         let next = self.snapshot();
         channels.snapshots.send_if_modified(|last| {
-            let is_same = Arc::ptr_eq(&last.outline, &next.outline) && Arc::ptr_eq(&last.catalog, &next.catalog);
+            let is_same = Arc::ptr_eq(&last.outline, &next.outline)
+                && Arc::ptr_eq(&last.catalog, &next.catalog);
             let is_new = !is_same || last.live != next.live;
             *last = Arc::new(next);
             is_new
         });
-        self.waiting.drain(..).for_each(|sink| sink.done(Ok(Value::Null)));
+        self.waiting
+            .drain(..)
+            .for_each(|sink| sink.done(Ok(Value::Null)));
     }
 
     /// True when the snapshot may have changed.
@@ -164,8 +203,13 @@ impl Owner {
             Command::Restart(ids) => ids.into_iter().map(Input::Restart).collect(),
             Command::Announce { agent } => {
                 let number = self.agents.last_key_value().map_or(0, |(last, _)| last + 1);
-                self.agents
-                    .insert(number, Agent { name: text::clip(&agent, 60).into_owned(), since: jiff::Timestamp::now() });
+                self.agents.insert(
+                    number,
+                    Agent {
+                        name: text::clip(&agent, 60).into_owned(),
+                        since: jiff::Timestamp::now(),
+                    },
+                );
                 self.departures.spawn(async move {
                     sink.abandoned().await;
                     number
@@ -183,7 +227,9 @@ impl Owner {
                 return false;
             }
         };
-        inputs.into_iter().for_each(|input| self.supervisor.apply(input));
+        inputs
+            .into_iter()
+            .for_each(|input| self.supervisor.apply(input));
         self.waiting.push(sink);
         true
     }
@@ -197,7 +243,12 @@ impl Owner {
     ) -> Result<(), CallError> {
         let sink = responder.events.clone();
         match command {
-            Command::Read { server, feed, after, waits } => {
+            Command::Read {
+                server,
+                feed,
+                after,
+                waits,
+            } => {
                 let journal = self.supervisor.journal(&server);
                 let stop = channels.engine.stop.clone();
                 until_abandoned(sink, async move {
@@ -210,13 +261,27 @@ impl Owner {
                     Event::Entries(entries)
                 });
             }
-            Command::Call { server, request, hides_secrets } => {
+            Command::Call {
+                server,
+                request,
+                hides_secrets,
+            } => {
                 let session = self.session(&server, channels)?;
-                let limit = self.supervisor.machine().target(&server).map(|target| target.tuning.call_timeout);
-                let redactor = hides_secrets.then(|| self.supervisor.journal(&server).redactor.clone());
+                let limit = self
+                    .supervisor
+                    .machine()
+                    .target(&server)
+                    .map(|target| target.tuning.call_timeout);
+                let redactor =
+                    hides_secrets.then(|| self.supervisor.journal(&server).redactor.clone());
                 until_abandoned(sink, async move {
-                    let mut caller = Relay { responder, redactor };
-                    let mut outcome = session.call(request, limit.unwrap_or_default(), &mut caller).await;
+                    let mut caller = Relay {
+                        responder,
+                        redactor,
+                    };
+                    let mut outcome = session
+                        .call(request, limit.unwrap_or_default(), &mut caller)
+                        .await;
                     if let Ok(result) = &mut outcome {
                         caller.hide(result);
                     }
@@ -226,7 +291,9 @@ impl Owner {
             Command::WatchResource { server, uri } => {
                 let session = self.session(&server, channels)?;
                 until_abandoned(sink, async move {
-                    Event::Done(Err(session.watch_resource(&uri, || responder.events.send(Event::Updated)).await))
+                    Event::Done(Err(session
+                        .watch_resource(&uri, || responder.events.send(Event::Updated))
+                        .await))
                 });
             }
             _ => {}
@@ -238,9 +305,10 @@ impl Owner {
         self.supervisor.session(id).ok_or_else(|| {
             let snapshot = channels.engine.snapshot();
             let row = snapshot.outline.server(id.as_str());
-            CallError::Other(
-                row.map_or_else(|| format!("the server `{id}` is gone"), |row| snapshot.why_unavailable(row)),
-            )
+            CallError::Other(row.map_or_else(
+                || format!("the server `{id}` is gone"),
+                |row| snapshot.why_unavailable(row),
+            ))
         })
     }
 }

@@ -22,7 +22,9 @@ const QUIET: Duration = Duration::from_millis(50);
 const LONGEST_WAIT: Duration = Duration::from_millis(400);
 
 pub fn plan_once(workspace: &Workspace, host: &Host) -> Plan {
-    Rescanner::new(workspace.clone(), Vault::new(host)).plan(host).0
+    Rescanner::new(workspace.clone(), Vault::new(host))
+        .plan(host)
+        .0
 }
 
 pub struct Rescanner {
@@ -75,13 +77,19 @@ impl Rescanner {
     fn watch(&mut self, inventory: &Inventory, hint: &Arc<Notify>) {
         if self.watcher.is_none() && self.watch_fault.is_none() {
             let on_hint = hint.clone();
-            match Watcher::new(inventory.workspace.plugins_dir(), move || on_hint.notify_one()) {
+            match Watcher::new(inventory.workspace.plugins_dir(), move || {
+                on_hint.notify_one()
+            }) {
                 Ok(watcher) => self.watcher = Some(watcher),
                 Err(error) => self.watch_fault = Some(error.to_string()),
             }
             hint.notify_one();
         }
-        match self.watcher.as_mut().map(|watcher| watcher.follow(inventory, &self.vault.folder)) {
+        match self
+            .watcher
+            .as_mut()
+            .map(|watcher| watcher.follow(inventory, &self.vault.folder))
+        {
             Some(Ok(true)) => hint.notify_one(),
             Some(Err(error)) if self.watch_fault.is_none() => {
                 self.watch_fault = Some(error.to_string());
@@ -108,7 +116,10 @@ impl Rescanner {
                 request = requests.recv() => if request.is_some() { request } else { return },
                 () = settled(&hint) => None,
             };
-            let waiting = first.into_iter().chain(std::iter::from_fn(|| requests.try_recv().ok())).collect();
+            let waiting = first
+                .into_iter()
+                .chain(std::iter::from_fn(|| requests.try_recv().ok()))
+                .collect();
             let (context, hint, plans) = (context.clone(), hint.clone(), plans.clone());
             let scanning = tokio::task::spawn_blocking(move || {
                 let (plan, inventory) = self.plan(&context.host);

@@ -306,6 +306,11 @@ pub struct ServerArgs {
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.parse().ok().filter(|seconds| crate::sources::workspace::settings::SECONDS.contains(seconds));
-    seconds.map(Duration::from_secs_f64).ok_or("write a number of seconds, from 0.05 to 86400")
+    let seconds = text
+        .parse()
+        .ok()
+        .filter(|seconds| crate::sources::workspace::settings::SECONDS.contains(seconds));
+    seconds
+        .map(Duration::from_secs_f64)
+        .ok_or("write a number of seconds, from 0.05 to 86400")
 }

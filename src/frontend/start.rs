@@ -24,11 +24,16 @@ use crate::runtime::Context;
 /// Runs plugdeck, and returns its exit code.
 pub fn run() -> u8 {
     #[cfg(unix)]
-    if std::env::args_os().nth(1).is_some_and(|first| first == crate::base::process::watchdog::ARGUMENT) {
+    if std::env::args_os()
+        .nth(1)
+        .is_some_and(|first| first == crate::base::process::watchdog::ARGUMENT)
+    {
         crate::base::process::watchdog::run();
         return 0;
     }
-    clap_complete::CompleteEnv::with_factory(Arguments::command).var(completion::VARIABLE).complete();
+    clap_complete::CompleteEnv::with_factory(Arguments::command)
+        .var(completion::VARIABLE)
+        .complete();
     let arguments = Arguments::parse();
     start(arguments).unwrap_or_else(|error| {
         output::warn(&format!("{error:#}"));
@@ -40,7 +45,9 @@ fn start(arguments: Arguments) -> anyhow::Result<u8> {
     let host = Host::read()?;
     let reaper = Arc::new(Reaper::new(host.executable.clone()));
     end_everything_on_panic(reaper.clone());
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
     let outcome = runtime.block_on(dispatch(arguments, host, reaper.clone()));
     // A thread that waits on stdin or a keychain must not hold up the exit.
     runtime.shutdown_background();
@@ -60,7 +67,11 @@ fn end_everything_on_panic(reaper: Arc<Reaper>) {
 }
 
 async fn dispatch(arguments: Arguments, host: Host, reaper: Arc<Reaper>) -> anyhow::Result<u8> {
-    let Arguments { workspace: workspace_flag, no_connect, command } = arguments;
+    let Arguments {
+        workspace: workspace_flag,
+        no_connect,
+        command,
+    } = arguments;
     let run = |host| Invocation {
         context: Context::new(host, reaper.clone()),
         workspace_flag: workspace_flag.clone(),
@@ -69,7 +80,9 @@ async fn dispatch(arguments: Arguments, host: Host, reaper: Arc<Reaper>) -> anyh
     if matches!(command, None | Some(CliCommand::Demo))
         && !(std::io::stdin().is_terminal() && std::io::stdout().is_terminal())
     {
-        return Err(wrong_call("the screen needs a terminal; `plugdeck list` prints the same as text"));
+        return Err(wrong_call(
+            "the screen needs a terminal; `plugdeck list` prints the same as text",
+        ));
     }
     match command {
         None => {
@@ -78,7 +91,12 @@ async fn dispatch(arguments: Arguments, host: Host, reaper: Arc<Reaper>) -> anyh
         }
         Some(CliCommand::Demo) => {
             let demo = demo::Demo::set_up(host).await?;
-            screen(demo.workspace.clone(), run(demo.host.clone()).context, no_connect).await
+            screen(
+                demo.workspace.clone(),
+                run(demo.host.clone()).context,
+                no_connect,
+            )
+            .await
         }
         Some(CliCommand::DemoServer { name }) => demo::serve_stdio(&name, &host).await.map(|()| 0),
         Some(CliCommand::Serve { http, max_risk }) => {
@@ -93,7 +111,10 @@ async fn dispatch(arguments: Arguments, host: Host, reaper: Arc<Reaper>) -> anyh
 }
 
 /// The first signal stops the servers in good order, and a second kills them.
-async fn until_signalled(run: &cli::Invocation, work: impl Future<Output = CommandResult>) -> anyhow::Result<u8> {
+async fn until_signalled(
+    run: &cli::Invocation,
+    work: impl Future<Output = CommandResult>,
+) -> anyhow::Result<u8> {
     let mut signals = Signals::listen()?;
     let outcome = tokio::select! {
         verdict = work => verdict.map(|is_well| u8::from(!is_well)),
@@ -108,9 +129,15 @@ async fn until_signalled(run: &cli::Invocation, work: impl Future<Output = Comma
     outcome
 }
 
-async fn screen(workspace: Workspace, context: Arc<Context>, no_connect: bool) -> anyhow::Result<u8> {
-    let engine =
-        Engine::shared(workspace, context.clone(), |first| first.outline.connect_on_start && !no_connect).await?;
+async fn screen(
+    workspace: Workspace,
+    context: Arc<Context>,
+    no_connect: bool,
+) -> anyhow::Result<u8> {
+    let engine = Engine::shared(workspace, context.clone(), |first| {
+        first.outline.connect_on_start && !no_connect
+    })
+    .await?;
     let (finished, ending) = tokio::sync::oneshot::channel();
     // A thread of its own, so that neither hundreds of launches nor a flooding server can delay a key.
     let (screen_handle, screen_context) = (engine.clone(), context.clone());
@@ -130,8 +157,11 @@ async fn serve(run: &Invocation, http: Option<SocketAddr>, max_risk: Risk) -> Co
     if let Some(address) = http {
         let token = gateway::http::Token::load_or_create(&run.context.host)?;
         let listener = tokio::net::TcpListener::bind(address).await;
-        listening =
-            Some((listener.map_err(|error| anyhow!("cannot listen on {address}: {}", text::cause(&error)))?, token));
+        listening = Some((
+            listener
+                .map_err(|error| anyhow!("cannot listen on {address}: {}", text::cause(&error)))?,
+            token,
+        ));
     }
     let engine = Engine::shared(workspace, run.context.clone(), |_| true).await?;
     let engine = run.engine.get_or_init(|| engine);
@@ -142,7 +172,12 @@ async fn serve(run: &Invocation, http: Option<SocketAddr>, max_risk: Risk) -> Co
             gateway::stdio::serve(gateway).await;
             return Ok(());
         };
-        let place = token.file.as_ref().map_or("PLUGDECK_TOKEN".to_owned(), |file| file.display().to_string());
+        let place = token
+            .file
+            .as_ref()
+            .map_or("PLUGDECK_TOKEN".to_owned(), |file| {
+                file.display().to_string()
+            });
         output::note(&format!(
             "Serving http://{}{}\nThe bearer token is in {place}",
             listener.local_addr()?,

@@ -26,8 +26,16 @@ pub struct CallRequest {
 
 impl CallRequest {
     pub fn new(method: &str, params: Value) -> Self {
-        let params = if let Value::Object(params) = params { params } else { Map::new() };
-        Self { method: method.to_owned(), params, ..Self::default() }
+        let params = if let Value::Object(params) = params {
+            params
+        } else {
+            Map::new()
+        };
+        Self {
+            method: method.to_owned(),
+            params,
+            ..Self::default()
+        }
     }
 }
 

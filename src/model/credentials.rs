@@ -29,7 +29,11 @@ pub struct Binding {
 impl Binding {
     /// A name for the keychain and for lock files that gives nothing away.
     pub fn account(&self) -> String {
-        let ServerIdentity { workspace, plugin, key } = &self.owner;
+        let ServerIdentity {
+            workspace,
+            plugin,
+            key,
+        } = &self.owner;
         let parts = serde_json::json!([workspace.to_string_lossy(), plugin, key, self.endpoint]);
         sha256_hex(parts.to_string().as_bytes())
     }
@@ -48,7 +52,10 @@ pub struct Secrets {
 
 impl Secrets {
     pub fn is_empty(&self) -> bool {
-        self.variables.is_empty() && self.headers.is_empty() && self.client_secret.is_none() && self.grant.is_none()
+        self.variables.is_empty()
+            && self.headers.is_empty()
+            && self.client_secret.is_none()
+            && self.grant.is_none()
     }
 }
 
@@ -92,14 +99,20 @@ impl SecretSlot {
         anyhow::ensure!(!value.contains('\0'), "the value holds a NUL character");
         match self {
             Self::Variable(name) => {
-                let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+                let is_name = !name.is_empty()
+                    && name
+                        .chars()
+                        .all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
                 anyhow::ensure!(
                     is_name,
                     "a variable's name takes letters, digits, `_` and `-`; give the value separately"
                 );
             }
             Self::Header(name) => {
-                anyhow::ensure!(http::HeaderName::try_from(name).is_ok(), "that is not an HTTP header's name");
+                anyhow::ensure!(
+                    http::HeaderName::try_from(name).is_ok(),
+                    "that is not an HTTP header's name"
+                );
                 anyhow::ensure!(
                     !crate::model::server::address::is_client_header(name),
                     "plugdeck writes `{name}` itself"
@@ -117,7 +130,9 @@ impl SecretSlot {
     /// Stores a value, or with `None` removes it. True when there was one before.
     pub fn put(&self, secrets: &mut Secrets, value: Option<String>) -> bool {
         let (map, name) = match self {
-            Self::ClientSecret => return std::mem::replace(&mut secrets.client_secret, value).is_some(),
+            Self::ClientSecret => {
+                return std::mem::replace(&mut secrets.client_secret, value).is_some();
+            }
             Self::Variable(name) => (&mut secrets.variables, name.clone()),
             Self::Header(name) => (&mut secrets.headers, name.to_ascii_lowercase()),
         };
@@ -175,9 +190,21 @@ pub struct CredentialSummary {
 impl CredentialSummary {
     pub fn describe(&self) -> String {
         let headers = self.headers.iter().map(|name| format!("header {name}"));
-        let flags = [(self.client_secret, "client secret"), (self.signed_in, "sign-in")];
-        let others = flags.into_iter().filter(|(is_stored, _)| *is_stored).map(|(_, name)| name.to_owned());
-        let stored: Vec<String> = self.variables.iter().cloned().chain(headers).chain(others).collect();
+        let flags = [
+            (self.client_secret, "client secret"),
+            (self.signed_in, "sign-in"),
+        ];
+        let others = flags
+            .into_iter()
+            .filter(|(is_stored, _)| *is_stored)
+            .map(|(_, name)| name.to_owned());
+        let stored: Vec<String> = self
+            .variables
+            .iter()
+            .cloned()
+            .chain(headers)
+            .chain(others)
+            .collect();
         format!("{}, in {}", stored.join(", "), self.place.describe())
     }
 }
@@ -187,7 +214,9 @@ pub struct CredentialIndex(pub Vec<CredentialSummary>);
 
 impl CredentialIndex {
     pub fn of(&self, owner: &ServerIdentity) -> impl Iterator<Item = &CredentialSummary> {
-        self.0.iter().filter(move |listing| listing.binding.owner == *owner)
+        self.0
+            .iter()
+            .filter(move |listing| listing.binding.owner == *owner)
     }
 
     pub fn find(&self, binding: &Binding) -> Option<&CredentialSummary> {
@@ -195,6 +224,8 @@ impl CredentialIndex {
     }
 
     pub fn in_workspace(&self, workspace: &Path) -> impl Iterator<Item = &CredentialSummary> {
-        self.0.iter().filter(move |listing| listing.binding.owner.workspace == workspace)
+        self.0
+            .iter()
+            .filter(move |listing| listing.binding.owner.workspace == workspace)
     }
 }

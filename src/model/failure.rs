@@ -43,7 +43,14 @@ pub struct Failure {
 impl Failure {
     pub fn new(remedy: Remedy, cause: impl Into<String>, advice: impl Into<String>) -> Self {
         let (cause, advice) = (cause.into(), advice.into());
-        Self { phase: Phase::Running, remedy, cause, advice, output: Vec::new(), challenge: None }
+        Self {
+            phase: Phase::Running,
+            remedy,
+            cause,
+            advice,
+            output: Vec::new(),
+            challenge: None,
+        }
     }
 
     pub fn transient(cause: impl Into<String>, advice: impl Into<String>) -> Self {
@@ -55,12 +62,16 @@ impl Failure {
     }
 
     pub fn timed_out(limit: Duration) -> Self {
-        let advice = "if it only needs longer, raise `connectTimeoutSeconds` for it in plugdeck.json";
+        let advice =
+            "if it only needs longer, raise `connectTimeoutSeconds` for it in plugdeck.json";
         Self::transient(format!("timed out after {}", text::duration(limit)), advice)
     }
 
     pub fn too_large() -> Self {
-        Self::lasting("the server sent a message larger than the limit of 16 MiB", "ask it for less at a time")
+        Self::lasting(
+            "the server sent a message larger than the limit of 16 MiB",
+            "ask it for less at a time",
+        )
     }
 
     pub fn at(self, phase: Phase) -> Self {
@@ -69,12 +80,20 @@ impl Failure {
 
     /// Sets the phase, unless the failure already names an earlier one.
     pub fn during(self, phase: Phase) -> Self {
-        if self.phase == Phase::Running { self.at(phase) } else { self }
+        if self.phase == Phase::Running {
+            self.at(phase)
+        } else {
+            self
+        }
     }
 
     pub fn redacted(self, redactor: &Redactor) -> Self {
         let clean = |words: &str| redactor.apply_clipped(&text::line(words), 2000);
-        Self { cause: clean(&self.cause), advice: clean(&self.advice), ..self }
+        Self {
+            cause: clean(&self.cause),
+            advice: clean(&self.advice),
+            ..self
+        }
     }
 
     /// One sentence with the phase and the cause.
@@ -91,10 +110,19 @@ impl Failure {
     }
 
     pub fn explain_for_call(&self) -> String {
-        format!("the call did not finish: {}; {}{}", self.cause, self.advice, self.quoted_output())
+        format!(
+            "the call did not finish: {}; {}{}",
+            self.cause,
+            self.advice,
+            self.quoted_output()
+        )
     }
 
     pub fn quoted_output(&self) -> String {
-        if self.output.is_empty() { String::new() } else { format!("\nLast output:\n  {}", self.output.join("\n  ")) }
+        if self.output.is_empty() {
+            String::new()
+        } else {
+            format!("\nLast output:\n  {}", self.output.join("\n  "))
+        }
     }
 }

@@ -33,7 +33,9 @@ impl std::fmt::Display for Release {
             write!(formatter, "{listing}: ")?;
         }
         write!(formatter, "{}", self.source)?;
-        self.commit.as_ref().map_or(Ok(()), |commit| write!(formatter, " at {}", commit.get(..12).unwrap_or(commit)))
+        self.commit.as_ref().map_or(Ok(()), |commit| {
+            write!(formatter, " at {}", commit.get(..12).unwrap_or(commit))
+        })
     }
 }
 
@@ -59,12 +61,18 @@ impl std::fmt::Display for InstallSource {
         match self {
             Self::Folder { path } => write!(formatter, "{}", path.display()),
             Self::Link { path } => write!(formatter, "link to {}", path.display()),
-            Self::Git { url, reference, subfolder } => {
+            Self::Git {
+                url,
+                reference,
+                subfolder,
+            } => {
                 formatter.write_str(&crate::base::redact::url(url))?;
                 if let Some(reference) = &reference {
                     write!(formatter, "#{reference}")?;
                 }
-                subfolder.as_ref().map_or(Ok(()), |subfolder| write!(formatter, " ({subfolder})"))
+                subfolder
+                    .as_ref()
+                    .map_or(Ok(()), |subfolder| write!(formatter, " ({subfolder})"))
             }
         }
     }
@@ -89,7 +97,10 @@ impl Listing {
     /// Whether each word of the query is in its name, marketplace or description.
     pub fn matches(&self, query: &str) -> bool {
         let text = format!("{} {}", self.address(), self.description).to_lowercase();
-        query.to_lowercase().split_whitespace().all(|word| text.contains(word))
+        query
+            .to_lowercase()
+            .split_whitespace()
+            .all(|word| text.contains(word))
     }
 }
 
@@ -116,7 +127,11 @@ pub struct PreviewLine {
 
 impl PreviewLine {
     pub fn new(mark: PreviewMark, label: &'static str, text: impl Into<String>) -> Self {
-        Self { mark, label, text: text.into() }
+        Self {
+            mark,
+            label,
+            text: text.into(),
+        }
     }
 
     pub fn sign(&self) -> char {

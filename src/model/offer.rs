@@ -39,6 +39,10 @@ impl ListKind {
     }
 
     pub fn is_made_by(self, server_info: &ServerInfo) -> bool {
-        if self == Self::Prompt { server_info.has_prompts } else { server_info.has_resources }
+        if self == Self::Prompt {
+            server_info.has_prompts
+        } else {
+            server_info.has_resources
+        }
     }
 }

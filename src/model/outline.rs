@@ -66,7 +66,10 @@ pub enum Eligibility {
 impl ServerRow {
     /// Whether it is one of the workspace's servers, as opposed to an entry that gives none.
     pub fn is_contributed(&self) -> bool {
-        matches!(self.eligibility, Eligibility::Runnable | Eligibility::MissingVariables(_) | Eligibility::Disabled)
+        matches!(
+            self.eligibility,
+            Eligibility::Runnable | Eligibility::MissingVariables(_) | Eligibility::Disabled
+        )
     }
 }
 
@@ -77,7 +80,10 @@ impl Outline {
 
     /// The row that holds `id`, or else any that claims it.
     pub fn server(&self, id: &str) -> Option<&ServerRow> {
-        self.servers.iter().filter(|row| row.id.as_str() == id).min_by_key(|row| !row.is_contributed())
+        self.servers
+            .iter()
+            .filter(|row| row.id.as_str() == id)
+            .min_by_key(|row| !row.is_contributed())
     }
 
     pub fn plugin(&self, name: &str) -> Option<&PluginRow> {

@@ -37,8 +37,15 @@ impl LiveState {
     /// For when the supervisor can no longer vouch for what it last said.
     pub fn unconfirmed(&self) -> Self {
         let mut live = self.clone();
-        for status in live.statuses.values_mut().filter(|status| **status != Status::Declared) {
-            *status = Status::Connecting { since: Timestamp::now(), retry: None };
+        for status in live
+            .statuses
+            .values_mut()
+            .filter(|status| **status != Status::Declared)
+        {
+            *status = Status::Connecting {
+                since: Timestamp::now(),
+                retry: None,
+            };
         }
         live
     }
@@ -74,7 +81,10 @@ impl std::fmt::Display for DisplayStatus {
 
 impl DisplayStatus {
     fn needs_attention(self) -> bool {
-        matches!(self, Self::Retrying | Self::Failed | Self::NeedsAuth | Self::Invalid | Self::Skipped)
+        matches!(
+            self,
+            Self::Retrying | Self::Failed | Self::NeedsAuth | Self::Invalid | Self::Skipped
+        )
     }
 }
 
@@ -88,26 +98,40 @@ pub enum Lookup<'a> {
 impl Snapshot {
     /// A workspace in which nothing runs.
     pub fn at_rest(outline: Arc<Outline>) -> Self {
-        Self { outline, catalog: Arc::default(), live: LiveState::default() }
+        Self {
+            outline,
+            catalog: Arc::default(),
+            live: LiveState::default(),
+        }
     }
 
     /// `None` for a row that may not run, even when another row of its id does.
     pub fn status(&self, row: &ServerRow) -> Option<&Status> {
-        (row.eligibility == Eligibility::Runnable).then(|| self.live.statuses.get(&row.id).unwrap_or(&Status::Declared))
+        (row.eligibility == Eligibility::Runnable)
+            .then(|| self.live.statuses.get(&row.id).unwrap_or(&Status::Declared))
     }
 
     /// The row's tools, offered or left out.
     pub fn tools(&self, row: &ServerRow) -> &[CatalogTool] {
-        if row.eligibility == Eligibility::Runnable { self.catalog.of_server(&row.id) } else { &[] }
+        if row.eligibility == Eligibility::Runnable {
+            self.catalog.of_server(&row.id)
+        } else {
+            &[]
+        }
     }
 
     pub fn is_connecting(&self, id: &ServerId) -> bool {
-        self.live.statuses.get(id).is_some_and(Status::is_connecting)
+        self.live
+            .statuses
+            .get(id)
+            .is_some_and(Status::is_connecting)
     }
 
     pub fn display_status(&self, row: &ServerRow) -> DisplayStatus {
         match (&row.eligibility, self.status(row)) {
-            (Eligibility::MissingVariables(_), _) | (_, Some(Status::NeedsAuth(_))) => DisplayStatus::NeedsAuth,
+            (Eligibility::MissingVariables(_), _) | (_, Some(Status::NeedsAuth(_))) => {
+                DisplayStatus::NeedsAuth
+            }
             (Eligibility::PluginDisabled | Eligibility::Disabled, _) => DisplayStatus::Disabled,
             (Eligibility::Invalid(_), _) => DisplayStatus::Invalid,
             (Eligibility::Skipped(_), _) => DisplayStatus::Skipped,
@@ -132,12 +156,19 @@ impl Snapshot {
     pub fn summary(&self, row: &ServerRow) -> Option<String> {
         let summary = match (&row.eligibility, self.status(row)) {
             (Eligibility::MissingVariables(names), _) => {
-                format!("It needs {}, which you have not given it.", names.join(", "))
+                format!(
+                    "It needs {}, which you have not given it.",
+                    names.join(", ")
+                )
             }
             (Eligibility::PluginDisabled, _) => "Its plugin is disabled.".to_owned(),
-            (Eligibility::Disabled, _) => format!("It is switched off in {}.", row.file.file_name()?.display()),
+            (Eligibility::Disabled, _) => {
+                format!("It is switched off in {}.", row.file.file_name()?.display())
+            }
             (Eligibility::Invalid(reason) | Eligibility::Skipped(reason), _) => reason.clone(),
-            (Eligibility::Overridden, _) => "A server of the same id in config.json replaces it.".to_owned(),
+            (Eligibility::Overridden, _) => {
+                "A server of the same id in config.json replaces it.".to_owned()
+            }
             (_, Some(Status::Connected { is_busy: true, .. })) => {
                 "It is busy with a call, and answers nothing else.".to_owned()
             }
@@ -146,14 +177,20 @@ impl Snapshot {
             {
                 "You disconnected it.".to_owned()
             }
-            (_, Some(Status::Declared)) if row.tuning.start == Start::Manual => "It starts only when asked.".to_owned(),
+            (_, Some(Status::Declared)) if row.tuning.start == Start::Manual => {
+                "It starts only when asked.".to_owned()
+            }
             (_, Some(Status::Connecting { .. })) if self.live.is_stale => format!(
                 "The plugdeck that runs it (process {}) does not answer; resume or end that one.",
                 self.live.supervisor_pid?
             ),
             (_, status) => status?.last_failure()?.headline(),
         };
-        match row.withheld.as_ref().filter(|_| self.display_status(row) == DisplayStatus::NeedsAuth) {
+        match row
+            .withheld
+            .as_ref()
+            .filter(|_| self.display_status(row) == DisplayStatus::NeedsAuth)
+        {
             Some(withheld) => Some(format!("{summary} {withheld}")),
             None => Some(summary),
         }
@@ -162,9 +199,16 @@ impl Snapshot {
     /// How the attempts stand, for a server that is retrying or has given up.
     pub fn attempts(&self, row: &ServerRow, now: Timestamp) -> Option<String> {
         match self.status(row)? {
-            Status::Retrying { retry, at } => Some(format!("{retry} starts in {}s.", seconds_until(*at, now))),
-            Status::Connecting { retry: Some(retry), .. } => Some(format!("{retry} is under way.")),
-            Status::Failed { attempts: attempts @ 2.., .. } => Some(format!("Gave up after {attempts} attempts.")),
+            Status::Retrying { retry, at } => {
+                Some(format!("{retry} starts in {}s.", seconds_until(*at, now)))
+            }
+            Status::Connecting {
+                retry: Some(retry), ..
+            } => Some(format!("{retry} is under way.")),
+            Status::Failed {
+                attempts: attempts @ 2..,
+                ..
+            } => Some(format!("Gave up after {attempts} attempts.")),
             _ => None,
         }
     }
@@ -173,30 +217,46 @@ impl Snapshot {
     pub fn advice(&self, row: &ServerRow) -> Option<String> {
         if let Eligibility::MissingVariables(names) = &row.eligibility {
             let (id, name) = (&row.id, names.first()?);
-            return Some(format!("Run `plugdeck secret set {id} {name}`, or name it in the server's `passEnv`."));
+            return Some(format!(
+                "Run `plugdeck secret set {id} {name}`, or name it in the server's `passEnv`."
+            ));
         }
         Some(text::sentence(&self.status(row)?.last_failure()?.advice))
     }
 
     /// The whole explanation, last output included.
     pub fn reason(&self, row: &ServerRow) -> Option<String> {
-        let parts = [Some(self.summary(row)?), self.advice(row), self.attempts(row, Timestamp::now())];
-        let output = self.status(row).and_then(Status::last_failure).map(|failure| failure.quoted_output());
-        Some(parts.into_iter().flatten().collect::<Vec<_>>().join(" ") + &output.unwrap_or_default())
+        let parts = [
+            Some(self.summary(row)?),
+            self.advice(row),
+            self.attempts(row, Timestamp::now()),
+        ];
+        let output = self
+            .status(row)
+            .and_then(Status::last_failure)
+            .map(|failure| failure.quoted_output());
+        Some(
+            parts.into_iter().flatten().collect::<Vec<_>>().join(" ") + &output.unwrap_or_default(),
+        )
     }
 
     /// The servers that could have a tool of this name.
     pub fn possible_owners(&self, name: &str) -> impl Iterator<Item = &ServerRow> {
-        self.outline.servers.iter().filter(move |row| name::could_belong_to(name, &row.id))
+        self.outline
+            .servers
+            .iter()
+            .filter(move |row| name::could_belong_to(name, &row.id))
     }
 
     pub fn look_up(&self, name: &str) -> Lookup<'_> {
         if let Some(item) = self.catalog.find(name) {
-            return item
-                .left_out
-                .map_or(Lookup::Found(item), |why| Lookup::Unavailable(format!("{name} is left out: {why}")));
+            return item.left_out.map_or(Lookup::Found(item), |why| {
+                Lookup::Unavailable(format!("{name} is left out: {why}"))
+            });
         }
-        let holders = self.possible_owners(name).filter_map(|row| self.outline.server(row.id.as_str()));
+        let holders = self
+            .possible_owners(name)
+            .filter_map(|row| self.outline.server(row.id.as_str()));
         match holders
             .max_by_key(|row| row.id.as_str().len())
             .filter(|row| self.display_status(row) != DisplayStatus::Connected)
@@ -212,11 +272,20 @@ impl Snapshot {
 
     /// "`id` is failed: …", for a request that the server cannot take.
     pub fn why_unavailable(&self, row: &ServerRow) -> String {
-        let reason = self.reason(row).map(|reason| format!(" {reason}")).unwrap_or_default();
-        format!("the server `{}` is not connected ({}).{reason}", row.id, self.display_status(row))
+        let reason = self
+            .reason(row)
+            .map(|reason| format!(" {reason}"))
+            .unwrap_or_default();
+        format!(
+            "the server `{}` is not connected ({}).{reason}",
+            row.id,
+            self.display_status(row)
+        )
     }
 }
 
 pub fn seconds_until(moment: Timestamp, now: Timestamp) -> u64 {
-    u64::try_from(moment.as_millisecond() - now.as_millisecond()).unwrap_or(0).div_ceil(1000)
+    u64::try_from(moment.as_millisecond() - now.as_millisecond())
+        .unwrap_or(0)
+        .div_ceil(1000)
 }

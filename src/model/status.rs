@@ -45,7 +45,8 @@ pub struct Retry {
 impl std::fmt::Display for Retry {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(formatter, "Attempt {}", self.attempt)?;
-        self.last_attempt.map_or(Ok(()), |last| write!(formatter, " of {last}"))
+        self.last_attempt
+            .map_or(Ok(()), |last| write!(formatter, " of {last}"))
     }
 }
 
@@ -67,11 +68,22 @@ impl Status {
 
     /// Also the failure that a running attempt follows.
     pub fn last_failure(&self) -> Option<&Failure> {
-        if let Self::Connecting { retry: Some(retry), .. } = self { Some(&retry.failure) } else { self.failure() }
+        if let Self::Connecting {
+            retry: Some(retry), ..
+        } = self
+        {
+            Some(&retry.failure)
+        } else {
+            self.failure()
+        }
     }
 
     pub fn server_info(&self) -> Option<&ServerInfo> {
-        if let Self::Connected { server_info, .. } = self { Some(server_info) } else { None }
+        if let Self::Connected { server_info, .. } = self {
+            Some(server_info)
+        } else {
+            None
+        }
     }
 
     pub fn is_connecting(&self) -> bool {

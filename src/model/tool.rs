@@ -21,7 +21,10 @@ pub struct Tool {
 
 impl Tool {
     pub fn from_definition(definition: &Value, redactor: &Redactor) -> Result<Self, String> {
-        let name = definition["name"].as_str().filter(|name| !name.is_empty()).ok_or("it has no name")?;
+        let name = definition["name"]
+            .as_str()
+            .filter(|name| !name.is_empty())
+            .ok_or("it has no name")?;
         if !definition["inputSchema"].is_object() {
             return Err("its `inputSchema` is missing or not an object".to_owned());
         }
@@ -33,7 +36,9 @@ impl Tool {
         });
         Ok(Self {
             name: name.to_owned(),
-            description: redactor.apply(definition["description"].as_str().unwrap_or_default()).into_owned(),
+            description: redactor
+                .apply(definition["description"].as_str().unwrap_or_default())
+                .into_owned(),
             is_read_only: definition["annotations"]["readOnlyHint"] == true,
             definition: text.into(),
             without_secrets,
@@ -45,7 +50,8 @@ impl Tool {
     }
 
     pub fn shown_definition(&self) -> Value {
-        serde_json::from_str(self.without_secrets.as_ref().unwrap_or(&self.definition)).unwrap_or_default()
+        serde_json::from_str(self.without_secrets.as_ref().unwrap_or(&self.definition))
+            .unwrap_or_default()
     }
 
     pub fn size(&self) -> usize {
@@ -61,9 +67,13 @@ impl Tool {
 /// Generators copy a server's settings into its schemas. A default goes whole, so that no form sends `[hidden]`.
 fn hide_secrets(schema: &mut Value, redactor: &Redactor) {
     match schema {
-        Value::Array(schemas) => schemas.iter_mut().for_each(|schema| hide_secrets(schema, redactor)),
+        Value::Array(schemas) => schemas
+            .iter_mut()
+            .for_each(|schema| hide_secrets(schema, redactor)),
         Value::Object(keywords) => {
-            keywords.retain(|keyword, value| keyword != "default" || !redactor.finds_secret(&value.to_string()));
+            keywords.retain(|keyword, value| {
+                keyword != "default" || !redactor.finds_secret(&value.to_string())
+            });
             for (keyword, value) in keywords {
                 match (keyword.as_str(), value) {
                     ("description", text @ Value::String(_)) => redactor.apply_to_json(text),

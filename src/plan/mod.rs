@@ -23,7 +23,10 @@ pub struct Plan {
 impl Plan {
     /// `None` for a row that is invalid, or whose id another server holds.
     pub fn target_of(&self, row: &ServerRow) -> Option<Arc<Target>> {
-        self.targets.get(&row.id).filter(|target| target.launch.owner.plugin == row.plugin).cloned()
+        self.targets
+            .get(&row.id)
+            .filter(|target| target.launch.owner.plugin == row.plugin)
+            .cloned()
     }
 }
 
@@ -50,6 +53,9 @@ pub struct Launch {
 
 impl Launch {
     pub fn binding(&self) -> Binding {
-        Binding { owner: self.owner.clone(), endpoint: self.spec.endpoint_digest() }
+        Binding {
+            owner: self.owner.clone(),
+            endpoint: self.spec.endpoint_digest(),
+        }
     }
 }

@@ -24,6 +24,11 @@ pub struct Context {
 
 impl Context {
     pub fn new(host: Host, reaper: Arc<Reaper>) -> Arc<Self> {
-        Arc::new(Self { vault: Vault::new(&host), host, reaper, clients: Clients::default() })
+        Arc::new(Self {
+            vault: Vault::new(&host),
+            host,
+            reaper,
+            clients: Clients::default(),
+        })
     }
 }

@@ -7,15 +7,27 @@ use crate::support::{Sandbox, assert_has, each, find, fixture};
 #[test]
 fn a_name_that_providers_refuse_is_renamed_as_vellum_does() {
     let sandbox = Sandbox::new();
-    sandbox.fixture_plugin("p", &format!("tools=ok-1,get.the..thing!,{}_{}", "a".repeat(41), "b".repeat(30)));
+    sandbox.fixture_plugin(
+        "p",
+        &format!(
+            "tools=ok-1,get.the..thing!,{}_{}",
+            "a".repeat(41),
+            "b".repeat(30)
+        ),
+    );
     // The digests are those of `sha256sum` over each full name.
     let expected = [
         "mcp__p__ok-1".to_owned(),
         "mcp__p__get_the_thing__4279037a348e".to_owned(),
         format!("mcp__p__{}__78682015f1fe", "a".repeat(41)),
     ];
-    assert_eq!(each(&sandbox.run(&["tools", "--json"]).json()["tools"], "name"), expected);
-    sandbox.run(&["call", &expected[1]]).exits(0, "get.the..thing! of p");
+    assert_eq!(
+        each(&sandbox.run(&["tools", "--json"]).json()["tools"], "name"),
+        expected
+    );
+    sandbox
+        .run(&["call", &expected[1]])
+        .exits(0, "get.the..thing! of p");
 }
 
 #[test]
@@ -34,9 +46,20 @@ fn lists_apply_before_the_caps() {
     sandbox.fixture_plugin("p", "tools=25");
     sandbox.settings(json!({ "p": { "blockedTools": ["tool0"] } }));
     let catalog = sandbox.run(&["tools", "--json"]).json();
-    assert_eq!(each(&catalog["tools"], "tool"), (1..=20).map(|number| format!("tool{number}")).collect::<Vec<_>>());
-    assert_has(&find(&catalog["hidden"], "tool", "tool0")["reason"], "blocked");
-    assert_has(&find(&catalog["hidden"], "tool", "tool21")["reason"], "cap of 20");
+    assert_eq!(
+        each(&catalog["tools"], "tool"),
+        (1..=20)
+            .map(|number| format!("tool{number}"))
+            .collect::<Vec<_>>()
+    );
+    assert_has(
+        &find(&catalog["hidden"], "tool", "tool0")["reason"],
+        "blocked",
+    );
+    assert_has(
+        &find(&catalog["hidden"], "tool", "tool21")["reason"],
+        "cap of 20",
+    );
     sandbox.run(&["call", "mcp__p__tool0"]).exits(1, "blocked");
 
     let mine = json!({
@@ -45,10 +68,16 @@ fn lists_apply_before_the_caps() {
         "blockedTools": ["b"],
         "maxTools": 2,
     });
-    sandbox.write_json("config.json", json!({ "mcp": { "globalMaxTools": 3, "servers": { "mine": mine } } }));
+    sandbox.write_json(
+        "config.json",
+        json!({ "mcp": { "globalMaxTools": 3, "servers": { "mine": mine } } }),
+    );
     let catalog = sandbox.run(&["tools", "--json"]).json();
     assert_eq!(each(&catalog["tools"], "tool"), ["c", "d", "tool1"]);
-    assert_has(&find(&catalog["hidden"], "tool", "tool2")["reason"], "globalMaxTools");
+    assert_has(
+        &find(&catalog["hidden"], "tool", "tool2")["reason"],
+        "globalMaxTools",
+    );
 }
 
 #[test]
@@ -57,11 +86,16 @@ fn a_read_only_hint_lowers_medium_and_never_high() {
     sandbox.fixture_plugin("p", "");
     for (risk, of_echo) in [("low", "low"), ("medium", "low"), ("high", "high")] {
         sandbox.settings(json!({ "p": { "risk": risk } }));
-        assert_eq!(each(&sandbox.run(&["tools", "--json"]).json()["tools"], "risk")[..2], [of_echo, risk]);
+        assert_eq!(
+            each(&sandbox.run(&["tools", "--json"]).json()["tools"], "risk")[..2],
+            [of_echo, risk]
+        );
     }
     sandbox.run(&["call", "mcp__p__rich"]).exits(2, "--yes");
     assert!(sandbox.events("p tools/call").is_empty());
-    sandbox.run(&["call", "mcp__p__rich", "--yes"]).exits(0, "a picture\n[image/png, 4 bytes]\n[hologram content");
+    sandbox
+        .run(&["call", "mcp__p__rich", "--yes"])
+        .exits(0, "a picture\n[image/png, 4 bytes]\n[hologram content");
 }
 
 #[test]
@@ -70,15 +104,30 @@ fn call_starts_only_its_server_and_prints_the_result_as_it_came() {
     sandbox.fixture_plugin("p", "");
     sandbox.fixture_plugin("other", "");
     sandbox.settings(json!({ "p": { "start": "manual" } }));
-    let result = sandbox.run(&["call", "mcp__p__rich", "--json"]).succeeds().json();
+    let result = sandbox
+        .run(&["call", "mcp__p__rich", "--json"])
+        .succeeds()
+        .json();
     assert_eq!(
         (&result["x-vendor"], &result["content"][2]),
         (&json!("kept"), &json!({ "type": "hologram", "depth": 3 }))
     );
-    sandbox.run_with_input(&["call", "mcp__p__echo", "-"], "\u{feff}{\"text\": \"piped\"}\r\n").exits(0, "piped");
+    sandbox
+        .run_with_input(
+            &["call", "mcp__p__echo", "-"],
+            "\u{feff}{\"text\": \"piped\"}\r\n",
+        )
+        .exits(0, "piped");
     assert!(sandbox.events("other").is_empty() && sandbox.alive("p").is_empty());
     assert_eq!(
-        find(&sandbox.run(&["tools", "--json"]).exits(0, "only when asked").json()["tools"], "server", "p"),
+        find(
+            &sandbox
+                .run(&["tools", "--json"])
+                .exits(0, "only when asked")
+                .json()["tools"],
+            "server",
+            "p"
+        ),
         json!(null)
     );
 }
@@ -95,11 +144,17 @@ fn wrong_arguments_are_refused_by_name_before_anything_is_sent() {
         ("{'text':1}", "quotes"),
     ];
     for (arguments, cause) in cases {
-        sandbox.run(&["call", "mcp__p__echo", arguments]).exits(2, cause);
+        sandbox
+            .run(&["call", "mcp__p__echo", arguments])
+            .exits(2, cause);
     }
-    sandbox.run(&["call", "mcp__p__ehco"]).exits(2, "did you mean `mcp__p__echo`?");
+    sandbox
+        .run(&["call", "mcp__p__ehco"])
+        .exits(2, "did you mean `mcp__p__echo`?");
     assert!(sandbox.events("p tools/call").is_empty());
-    sandbox.run(&["call", "mcp__p__echo", "{}", "--unchecked"]).succeeds();
+    sandbox
+        .run(&["call", "mcp__p__echo", "{}", "--unchecked"])
+        .succeeds();
 }
 
 #[test]
@@ -107,9 +162,16 @@ fn a_call_that_fails_exits_1_with_the_cause_and_is_not_repeated() {
     let sandbox = Sandbox::new();
     sandbox.fixture_plugin("p", "");
     sandbox.settings(json!({ "p": { "callTimeoutSeconds": 1 } }));
-    sandbox.run(&["call", "mcp__p__fail"]).exits(1, "the disk is on fire");
-    sandbox.run(&["call", "mcp__p__wait"]).exits(1, "callTimeoutSeconds").exits(1, "1 of 4");
-    sandbox.run(&["call", "mcp__p__exit"]).exits(1, "exited with code 3");
+    sandbox
+        .run(&["call", "mcp__p__fail"])
+        .exits(1, "the disk is on fire");
+    sandbox
+        .run(&["call", "mcp__p__wait"])
+        .exits(1, "callTimeoutSeconds")
+        .exits(1, "1 of 4");
+    sandbox
+        .run(&["call", "mcp__p__exit"])
+        .exits(1, "exited with code 3");
     assert_eq!(sandbox.events("p tools/call"), ["fail", "wait", "exit"]);
 }
 
@@ -118,10 +180,18 @@ fn a_question_is_asked_on_the_terminal_and_declined_without_one() {
     for era in ["", "modern"] {
         let sandbox = Sandbox::new();
         sandbox.fixture_plugin("p", era);
-        sandbox.run(&["call", "mcp__p__ask"]).exits(0, "decline").exits(0, "--yes");
-        sandbox.run(&["call", "mcp__p__ask", "--yes"]).exits(0, "teal");
-        let mut terminal = sandbox.terminal(80, 24, crate::support::PLUGDECK, &["call", "mcp__p__ask"]);
-        terminal.expect("", "colour (string) [teal]:").expect("plum\r", "\"colour\":\"plum\"");
+        sandbox
+            .run(&["call", "mcp__p__ask"])
+            .exits(0, "decline")
+            .exits(0, "--yes");
+        sandbox
+            .run(&["call", "mcp__p__ask", "--yes"])
+            .exits(0, "teal");
+        let mut terminal =
+            sandbox.terminal(80, 24, crate::support::PLUGDECK, &["call", "mcp__p__ask"]);
+        terminal
+            .expect("", "colour (string) [teal]:")
+            .expect("plum\r", "\"colour\":\"plum\"");
     }
 }
 

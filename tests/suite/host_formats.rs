@@ -10,12 +10,17 @@ const CURSOR: &str = ".cursor-plugin/plugin.json";
 
 fn sandbox(files: &[(&str, Value)]) -> Sandbox {
     let sandbox = Sandbox::new();
-    files.iter().for_each(|(file, content)| sandbox.write_json(&format!("plugins/p/{file}"), content.clone()));
+    files.iter().for_each(|(file, content)| {
+        sandbox.write_json(&format!("plugins/p/{file}"), content.clone())
+    });
     sandbox
 }
 
 fn inline(manifest: &str, entry: Value) -> Sandbox {
-    sandbox(&[(manifest, json!({ "name": "p", "mcpServers": { "p": entry } }))])
+    sandbox(&[(
+        manifest,
+        json!({ "name": "p", "mcpServers": { "p": entry } }),
+    )])
 }
 
 fn servers(key: &str) -> Value {
@@ -33,9 +38,17 @@ fn each_manifests_place_gives_its_format() {
         ("plugin.json", "copilot"),
     ];
     for (manifest, format) in places {
-        let list = sandbox(&[(manifest, json!({ "name": "p" })), (".mcp.json", servers("a"))]).list();
+        let list = sandbox(&[
+            (manifest, json!({ "name": "p" })),
+            (".mcp.json", servers("a")),
+        ])
+        .list();
         assert_eq!(
-            (&list["plugins"][0]["format"], &list["servers"][0]["id"], &list["diagnostics"]),
+            (
+                &list["plugins"][0]["format"],
+                &list["servers"][0]["id"],
+                &list["diagnostics"]
+            ),
             (&json!(format), &json!("p__a"), &json!([]))
         );
     }
@@ -51,17 +64,34 @@ fn servers_come_from_the_manifest_else_the_dot_file_else_the_plain_one() {
         ("mcp.json", servers("plain")),
     ];
     let cases = [
-        (json!({ "mcpServers": servers("inline") }), 4, vec!["inline"]),
+        (
+            json!({ "mcpServers": servers("inline") }),
+            4,
+            vec!["inline"],
+        ),
         (json!({ "mcpServers": "./extra/a.json" }), 4, vec!["a"]),
-        (json!({ "mcpServers": ["./extra/a.json", "b.json", servers("c")] }), 4, vec!["a", "b", "c"]),
+        (
+            json!({ "mcpServers": ["./extra/a.json", "b.json", servers("c")] }),
+            4,
+            vec!["a", "b", "c"],
+        ),
         (json!({}), 4, vec!["dot"]),
     ];
     for (manifest, count, keys) in cases {
-        let sandbox = sandbox(&[&files[..count], &[(CURSOR, with(json!({ "name": "p" }), manifest))]].concat());
+        let sandbox = sandbox(
+            &[
+                &files[..count],
+                &[(CURSOR, with(json!({ "name": "p" }), manifest))],
+            ]
+            .concat(),
+        );
         assert_eq!(each(&sandbox.list()["servers"], "key"), keys);
     }
     assert_eq!(
-        each(&sandbox(&[(CURSOR, json!({ "name": "p" })), files[3].clone()]).list()["servers"], "key"),
+        each(
+            &sandbox(&[(CURSOR, json!({ "name": "p" })), files[3].clone()]).list()["servers"],
+            "key"
+        ),
         ["plain"]
     );
 }
@@ -77,8 +107,14 @@ fn of_several_manifests_the_first_that_declares_servers_counts() {
     ]);
     let format = |sandbox: &Sandbox| sandbox.list()["plugins"][0]["format"].take();
     assert_eq!(format(&sandbox), "codex");
-    for mention in [json!({ "vellum": {} }), json!({ "peerDependencies": { "@vellumai/plugin-api": "1" } })] {
-        sandbox.write_json("plugins/p/package.json", with(json!({ "name": "p" }), mention));
+    for mention in [
+        json!({ "vellum": {} }),
+        json!({ "peerDependencies": { "@vellumai/plugin-api": "1" } }),
+    ] {
+        sandbox.write_json(
+            "plugins/p/package.json",
+            with(json!({ "name": "p" }), mention),
+        );
         assert_eq!(format(&sandbox), "vellum");
     }
     sandbox.write_json("plugins/p/package.json", json!({ "name": "p" }));
@@ -86,15 +122,29 @@ fn of_several_manifests_the_first_that_declares_servers_counts() {
     sandbox.unset_env("PLUGDECK_WORKSPACE");
     sandbox.set_env("VELLUM_WORKSPACE_DIR", sandbox.workspace.clone());
     assert_eq!(format(&sandbox), "vellum");
-    assert_eq!(sandbox.run(&["list", "--json", "--workspace", "agent"]).json()["plugins"][0]["format"], "vellum");
+    assert_eq!(
+        sandbox
+            .run(&["list", "--json", "--workspace", "agent"])
+            .json()["plugins"][0]["format"],
+        "vellum"
+    );
 }
 
 #[test]
 fn manifests_that_all_declare_servers_count_in_a_fixed_order() {
-    let order = [(CLAUDE, "claude"), (CODEX, "codex"), (CURSOR, "cursor"), ("plugin.json", "copilot")];
-    let files = order.map(|(file, format)| (file, json!({ "name": "p", "mcpServers": servers(format) })));
+    let order = [
+        (CLAUDE, "claude"),
+        (CODEX, "codex"),
+        (CURSOR, "cursor"),
+        ("plugin.json", "copilot"),
+    ];
+    let files =
+        order.map(|(file, format)| (file, json!({ "name": "p", "mcpServers": servers(format) })));
     for (first, (_, format)) in order.into_iter().enumerate() {
-        assert_eq!(each(&sandbox(&files[first..]).list()["servers"], "key"), [format]);
+        assert_eq!(
+            each(&sandbox(&files[first..]).list()["servers"], "key"),
+            [format]
+        );
     }
 }
 
@@ -102,18 +152,33 @@ fn manifests_that_all_declare_servers_count_in_a_fixed_order() {
 fn a_root_manifest_of_an_unknown_schema_leaves_the_hosts_its_say() {
     let root = json!({ "$schema": "https://example.invalid/x", "name": "p", "mcpServers": servers("root") });
     let list = sandbox(&[("plugin.json", root), (CURSOR, json!({ "name": "p" }))]).list();
-    assert_eq!((&list["plugins"][0]["format"], &list["servers"]), (&json!("cursor"), &json!([])));
+    assert_eq!(
+        (&list["plugins"][0]["format"], &list["servers"]),
+        (&json!("cursor"), &json!([]))
+    );
 }
 
 #[test]
 fn a_servers_file_that_is_outside_missing_or_left_out_is_named() {
-    for (path, code) in [("../other.json", "path-escapes"), ("./gone.json", "path-missing")] {
-        let sandbox = sandbox(&[(CODEX, json!({ "mcpServers": path })), ("../other.json", servers("a"))]);
+    for (path, code) in [
+        ("../other.json", "path-escapes"),
+        ("./gone.json", "path-missing"),
+    ] {
+        let sandbox = sandbox(&[
+            (CODEX, json!({ "mcpServers": path })),
+            ("../other.json", servers("a")),
+        ]);
         let list = sandbox.list();
-        assert_eq!((&list["servers"], &list["diagnostics"][0]["code"]), (&json!([]), &json!(code)));
+        assert_eq!(
+            (&list["servers"], &list["diagnostics"][0]["code"]),
+            (&json!([]), &json!(code))
+        );
     }
-    let list =
-        sandbox(&[(CLAUDE, json!({ "name": "p", "mcpServers": servers("a") })), (".mcp.json", servers("b"))]).list();
+    let list = sandbox(&[
+        (CLAUDE, json!({ "name": "p", "mcpServers": servers("a") })),
+        (".mcp.json", servers("b")),
+    ])
+    .list();
     assert_has(&list["diagnostics"][0]["message"], "server `b` is not read");
 }
 
@@ -127,8 +192,20 @@ fn types_are_inferred_and_an_entry_can_be_switched_off() {
         "f": { "type": "ws", "url": url },
     });
     let list = sandbox(&[(CLAUDE, json!({ "name": "p" })), (".mcp.json", entries)]).list();
-    assert_eq!(each(&list["servers"], "transport"), ["streamable-http", "streamable-http", "stdio", "stdio", "stdio"]);
-    assert_eq!(each(&list["servers"], "status"), ["declared", "declared", "declared", "disabled", "disabled"]);
+    assert_eq!(
+        each(&list["servers"], "transport"),
+        [
+            "streamable-http",
+            "streamable-http",
+            "stdio",
+            "stdio",
+            "stdio"
+        ]
+    );
+    assert_eq!(
+        each(&list["servers"], "status"),
+        ["declared", "declared", "declared", "disabled", "disabled"]
+    );
     assert_eq!(each(&list["diagnostics"], "server"), ["f"]);
 }
 
@@ -143,9 +220,15 @@ fn the_hosts_folders_expand_also_in_the_command() {
     sandbox.write_script("plugins/p/run", "#!/bin/sh\nexec fixture \"$@\"\n");
     let (about, root) = (sandbox.about("p"), json!(sandbox.path("plugins/p")));
     assert_eq!(about["args"], json!([root, sandbox.path("plugin-data/p")]));
-    assert_eq!((&about["cwd"], &about["env"]["CLAUDE_PLUGIN_ROOT"]), (&root, &root));
     assert_eq!(
-        each(&inline(CLAUDE, json!({ "command": "${CLAUDE_PLUGIN_ROOT}/../run" })).list()["diagnostics"], "code"),
+        (&about["cwd"], &about["env"]["CLAUDE_PLUGIN_ROOT"]),
+        (&root, &root)
+    );
+    assert_eq!(
+        each(
+            &inline(CLAUDE, json!({ "command": "${CLAUDE_PLUGIN_ROOT}/../run" })).list()["diagnostics"],
+            "code"
+        ),
         ["path-escapes"]
     );
 }
@@ -193,67 +276,140 @@ fn codex_names_the_variables_of_its_headers() {
         "http_headers": { "X-A": "a" },
         "env_http_headers": { "X-B": "B" },
     });
-    sandbox.write_json(&format!("plugins/p/{CODEX}"), json!({ "mcpServers": { "p": entry } }));
+    sandbox.write_json(
+        &format!("plugins/p/{CODEX}"),
+        json!({ "mcpServers": { "p": entry } }),
+    );
     assert_has(&sandbox.server("p")["reason"], "needs B, PAT");
-    sandbox.run_with_input(&["secret", "set", "p", "PAT"], "t0ken\n").succeeds();
-    sandbox.run_with_input(&["secret", "set", "p"], "b").succeeds();
+    sandbox
+        .run_with_input(&["secret", "set", "p", "PAT"], "t0ken\n")
+        .succeeds();
+    sandbox
+        .run_with_input(&["secret", "set", "p"], "b")
+        .succeeds();
     assert_eq!(sandbox.check("p")["status"], "connected");
     for header in ["authorization: Bearer t0ken", "x-a: a", "x-b: b"] {
-        assert!(sandbox.events("fixture header").contains(&header.to_owned()), "{header}");
+        assert!(
+            sandbox
+                .events("fixture header")
+                .contains(&header.to_owned()),
+            "{header}"
+        );
     }
 }
 
 #[test]
 fn a_url_from_a_variable_keeps_the_rules() {
     let sandbox = inline(CURSOR, json!({ "url": "${ADDRESS}" }));
-    sandbox.run_with_input(&["secret", "set", "p"], "http://example.invalid").succeeds();
+    sandbox
+        .run_with_input(&["secret", "set", "p"], "http://example.invalid")
+        .succeeds();
     assert_has(&sandbox.check("p")["reason"], "plain HTTP off loopback");
 }
 
 #[test]
 fn skills_and_parts_that_do_not_run_are_named() {
-    let sandbox =
-        sandbox(&[(CLAUDE, json!({ "name": "p", "skills": "./more", "hooks": {} })), ("agents/a.json", json!({}))]);
+    let sandbox = sandbox(&[
+        (
+            CLAUDE,
+            json!({ "name": "p", "skills": "./more", "hooks": {} }),
+        ),
+        ("agents/a.json", json!({})),
+    ]);
     sandbox.write("plugins/p/skills/first/SKILL.md", "No front matter.");
-    sandbox.write("plugins/p/more/second/SKILL.md", "---\ndescription: x\n---\n");
-    assert_eq!(sandbox.list()["plugins"][0]["skills"], json!(["first", "second"]));
-    sandbox.screen(120, 24, &[]).wait_for("Not run … hooks, agents");
+    sandbox.write(
+        "plugins/p/more/second/SKILL.md",
+        "---\ndescription: x\n---\n",
+    );
+    assert_eq!(
+        sandbox.list()["plugins"][0]["skills"],
+        json!(["first", "second"])
+    );
+    sandbox
+        .screen(120, 24, &[])
+        .wait_for("Not run … hooks, agents");
 }
 
 #[test]
 fn codexs_wrapper_is_read_and_a_misspelt_one_is_named() {
-    let with_file = |file| sandbox(&[(CODEX, json!({ "mcpServers": "./.mcp.json" })), (".mcp.json", file)]).list();
-    assert_eq!(each(&with_file(json!({ "mcp_servers": servers("a") }))["servers"], "key"), ["a"]);
-    assert_eq!(each(&with_file(servers("servers"))["servers"], "key"), ["servers"]);
+    let with_file = |file| {
+        sandbox(&[
+            (CODEX, json!({ "mcpServers": "./.mcp.json" })),
+            (".mcp.json", file),
+        ])
+        .list()
+    };
+    assert_eq!(
+        each(
+            &with_file(json!({ "mcp_servers": servers("a") }))["servers"],
+            "key"
+        ),
+        ["a"]
+    );
+    assert_eq!(
+        each(&with_file(servers("servers"))["servers"], "key"),
+        ["servers"]
+    );
     let misspelt = ["servers", "mcpServer"].map(|key| with_file(json!({ key: servers("a") })));
-    let in_manifest = sandbox(&[(CLAUDE, json!({ "name": "p", "mcpservers": servers("a") }))]).list();
+    let in_manifest =
+        sandbox(&[(CLAUDE, json!({ "name": "p", "mcpservers": servers("a") }))]).list();
     for list in misspelt.iter().chain([&in_manifest]) {
-        assert_eq!(each(&list["diagnostics"], "help"), ["did you mean `mcpServers`?"]);
+        assert_eq!(
+            each(&list["diagnostics"], "help"),
+            ["did you mean `mcpServers`?"]
+        );
     }
 }
 
 #[test]
 fn a_server_where_the_format_does_not_look_is_named_once() {
     let claude = (CLAUDE, json!({ "name": "p" }));
-    let standard = ("plugin.json", json!({ "$schema": PLUGIN_SCHEMA, "name": "p" }));
+    let standard = (
+        "plugin.json",
+        json!({ "$schema": PLUGIN_SCHEMA, "name": "p" }),
+    );
     let declaring = |servers| json!({ "name": "p", "mcpServers": servers });
     let (kept, lost) = ((".mcp.json", servers("kept")), servers("lost"));
     let cases = [
-        vec![claude.clone(), kept.clone(), ("mcp.json", with(servers("kept"), lost.clone()))],
+        vec![
+            claude.clone(),
+            kept.clone(),
+            ("mcp.json", with(servers("kept"), lost.clone())),
+        ],
         vec![claude.clone(), (".claude-plugin/.mcp.json", lost.clone())],
-        vec![claude.clone(), kept.clone(), (CURSOR, declaring(lost.clone())), ("mcp.json", lost.clone())],
-        vec![claude, kept, (CURSOR, declaring(json!("./more.json"))), ("more.json", lost.clone())],
-        vec![standard.clone(), ("MCP.json", json!({ "mcpServers": lost }))],
+        vec![
+            claude.clone(),
+            kept.clone(),
+            (CURSOR, declaring(lost.clone())),
+            ("mcp.json", lost.clone()),
+        ],
+        vec![
+            claude,
+            kept,
+            (CURSOR, declaring(json!("./more.json"))),
+            ("more.json", lost.clone()),
+        ],
+        vec![
+            standard.clone(),
+            ("MCP.json", json!({ "mcpServers": lost })),
+        ],
         vec![standard, (CLAUDE, declaring(lost))],
     ];
     for files in cases {
         let found = sandbox(&files).list()["diagnostics"].take();
-        assert_eq!([each(&found, "code"), each(&found, "server")], [["file-not-read"], ["lost"]], "{files:?}");
+        assert_eq!(
+            [each(&found, "code"), each(&found, "server")],
+            [["file-not-read"], ["lost"]],
+            "{files:?}"
+        );
     }
 }
 
 #[test]
 fn a_plugin_one_folder_too_deep_is_told_so() {
     let list = sandbox(&[(&format!("p-main/{CLAUDE}"), json!({ "name": "p" }))]).list();
-    assert_has(&list["diagnostics"][0]["help"], "one folder deeper, in `p-main`");
+    assert_has(
+        &list["diagnostics"][0]["help"],
+        "one folder deeper, in `p-main`",
+    );
 }

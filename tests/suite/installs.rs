@@ -21,18 +21,28 @@ fn an_install_shows_what_would_run_asks_and_runs_nothing() {
         "db": with(fixture("--read-only"), json!({ "env": { "K": "${DB_KEY}" } })),
         "api": { "url": "https://example.invalid/mcp?k=planted" },
     });
-    sandbox.write_json("../src/.claude-plugin/plugin.json", json!({ "name": "tools", "mcpServers": servers }));
+    sandbox.write_json(
+        "../src/.claude-plugin/plugin.json",
+        json!({ "name": "tools", "mcpServers": servers }),
+    );
     sandbox.write("../src/skills/tune/SKILL.md", "");
     sandbox.own_servers(json!({ "tools__db": { "transport": fixture("") } }));
     let shown = sandbox.run(&["install", "./src"]).exits(2, "--yes").stdout;
-    for words in ["fixture --read-only", "https://example.invalid/mcp?[hidden]", "DB_KEY", "tune", "tools__db is also"]
-    {
+    for words in [
+        "fixture --read-only",
+        "https://example.invalid/mcp?[hidden]",
+        "DB_KEY",
+        "tune",
+        "tools__db is also",
+    ] {
         assert!(shown.contains(words), "{words} in {shown}");
     }
     let mut terminal = sandbox.terminal(100, 24, crate::support::PLUGDECK, &["install", "./src"]);
     assert_eq!(terminal.expect("", "[y/N]").press("\r").exit_code(), 1);
     assert!(names(&sandbox, "plugins").is_empty());
-    sandbox.run(&["install", "./src", "--yes", "--disabled"]).succeeds();
+    sandbox
+        .run(&["install", "./src", "--yes", "--disabled"])
+        .succeeds();
     assert_eq!(sandbox.list()["plugins"][0]["state"], "disabled");
     assert!(!sandbox.exists("../events") && !sandbox.exists("../src/.disabled"));
 }
@@ -48,12 +58,24 @@ fn a_repository_is_taken_at_a_ref_and_subfolder_and_its_commit_recorded() {
     sandbox.commit("repo");
     sandbox.write(
         "../.gitconfig",
-        format!("[url \"{}\"]\ninsteadOf = https://github.com/acme/repo.git\n", sandbox.url("repo")),
+        format!(
+            "[url \"{}\"]\ninsteadOf = https://github.com/acme/repo.git\n",
+            sandbox.url("repo")
+        ),
     );
     let url = sandbox.url("repo");
     let cases = [
         (vec![format!("{url}#v1:a")], "1"),
-        (vec![url.clone(), "--ref".into(), first[..8].into(), "--path".into(), "a".into()], "1"),
+        (
+            vec![
+                url.clone(),
+                "--ref".into(),
+                first[..8].into(),
+                "--path".into(),
+                "a".into(),
+            ],
+            "1",
+        ),
         (vec![format!("acme/repo/a@{first}")], "1"),
         (vec!["acme/repo/a".into()], "2"),
     ];
@@ -61,15 +83,24 @@ fn a_repository_is_taken_at_a_ref_and_subfolder_and_its_commit_recorded() {
         let name = format!("p{number}");
         sandbox
             .run(
-                &[&["install", "--yes", "--name", &name][..], &source.iter().map(String::as_str).collect::<Vec<_>>()]
-                    .concat(),
+                &[
+                    &["install", "--yes", "--name", &name][..],
+                    &source.iter().map(String::as_str).collect::<Vec<_>>(),
+                ]
+                .concat(),
             )
             .succeeds();
         assert_eq!(sandbox.version(&name), *version);
     }
     let records = sandbox.read_json("plugdeck-installs.json");
-    assert_eq!((&records["version"], &records["plugins"]["p1"]["commit"]), (&json!(1), &json!(first)));
-    assert_eq!(records["plugins"]["p0"]["source"], json!({ "kind": "git", "url": url, "ref": "v1", "subfolder": "a" }));
+    assert_eq!(
+        (&records["version"], &records["plugins"]["p1"]["commit"]),
+        (&json!(1), &json!(first))
+    );
+    assert_eq!(
+        records["plugins"]["p0"]["source"],
+        json!({ "kind": "git", "url": url, "ref": "v1", "subfolder": "a" })
+    );
 }
 
 #[test]
@@ -91,7 +122,11 @@ fn bad_input_changes_nothing() {
         (&["http://127.0.0.1:1/x.git"], 1, "cannot fetch"),
         (&[&good, "--ref", "v9"], 1, "no branch, tag or commit `v9`"),
         (&[&good, "--ref", &"0".repeat(40)], 1, "has no commit"),
-        (&[&good, "--ref=--upload-pack=x"], 2, "not the name of a branch"),
+        (
+            &[&good, "--ref=--upload-pack=x"],
+            2,
+            "not the name of a branch",
+        ),
         (&["./bare"], 1, "no plugin manifest"),
         (&["./torn"], 1, "not a valid plugin"),
         (&["./many"], 1, "plugins/one\n  plugins/two"),
@@ -104,12 +139,25 @@ fn bad_input_changes_nothing() {
         (&["ext::sh -c x"], 2, "remote helpers"),
     ];
     for (arguments, code, cause) in cases {
-        sandbox.run(&[&["install", "--yes"], arguments].concat()).exits(code, cause);
+        sandbox
+            .run(&[&["install", "--yes"], arguments].concat())
+            .exits(code, cause);
     }
     // A cap on file size fails a write as a full disk does.
     sandbox.write("../good/big", vec![0; 1 << 20]);
-    sandbox.run_after("trap '' XFSZ; ulimit -f 64", &["install", "./good", "--yes"]).exits(1, "cannot copy big");
-    assert_eq!((names(&sandbox, "plugins"), names(&sandbox, ".plugdeck/staging").len()), (vec!["taken".to_owned()], 0));
+    sandbox
+        .run_after(
+            "trap '' XFSZ; ulimit -f 64",
+            &["install", "./good", "--yes"],
+        )
+        .exits(1, "cannot copy big");
+    assert_eq!(
+        (
+            names(&sandbox, "plugins"),
+            names(&sandbox, ".plugdeck/staging").len()
+        ),
+        (vec!["taken".to_owned()], 0)
+    );
     assert!(!sandbox.exists("plugdeck-installs.json"));
 }
 
@@ -117,10 +165,14 @@ fn bad_input_changes_nothing() {
 fn an_update_shows_changes_keeps_what_is_the_users_and_can_be_rolled_back() {
     let sandbox = Sandbox::new();
     sandbox.release("p", "1", "--old");
-    sandbox.run(&["install", &sandbox.url("p"), "--yes", "--disabled"]).succeeds();
+    sandbox
+        .run(&["install", &sandbox.url("p"), "--yes", "--disabled"])
+        .succeeds();
     sandbox.write("plugin-data/p/db", "mine");
     sandbox.run(&["update", "--yes"]).exits(0, "up to date");
-    sandbox.run(&["rollback", "p"]).exits(1, "no previous version");
+    sandbox
+        .run(&["rollback", "p"])
+        .exits(1, "no previous version");
     sandbox.release("p", "2", "--new");
     sandbox
         .run(&["update", "--check"])
@@ -128,7 +180,11 @@ fn an_update_shows_changes_keeps_what_is_the_users_and_can_be_rolled_back() {
         .exits(0, "- Runs  fixture name=p --old")
         .exits(0, "+ Runs  fixture name=p --new");
     sandbox.run(&["update", "p"]).exits(2, "--yes");
-    for (command, version) in [(&["update", "--yes"][..], "2"), (&["rollback", "p"], "1"), (&["rollback", "p"], "2")] {
+    for (command, version) in [
+        (&["update", "--yes"][..], "2"),
+        (&["rollback", "p"], "1"),
+        (&["rollback", "p"], "2"),
+    ] {
         sandbox.run(command).succeeds();
         assert_eq!(
             (
@@ -148,7 +204,9 @@ fn an_update_shows_changes_keeps_what_is_the_users_and_can_be_rolled_back() {
 fn an_update_refuses_a_broken_release_and_spares_local_edits() {
     let sandbox = Sandbox::new();
     sandbox.release("p", "1", "");
-    sandbox.run(&["install", &sandbox.url("p"), "--yes"]).succeeds();
+    sandbox
+        .run(&["install", &sandbox.url("p"), "--yes"])
+        .succeeds();
     for file in ["mcp.json", "plugin.json"] {
         sandbox.write(&format!("../p/{file}"), "{");
         sandbox.commit("p");
@@ -161,12 +219,16 @@ fn an_update_refuses_a_broken_release_and_spares_local_edits() {
     sandbox.run(&["update", "--yes", "--force"]).succeeds();
     sandbox.run(&["rollback", "p"]).succeeds();
     assert_eq!(sandbox.read("plugins/p/notes.md"), "my edit");
-    sandbox.run(&["remove", "p"]).exits(2, "the edits are deleted too");
+    sandbox
+        .run(&["remove", "p"])
+        .exits(2, "the edits are deleted too");
 
     // The edit is now in the kept version alone.
     sandbox.run(&["rollback", "p"]).succeeds();
     sandbox.release("p", "3", "");
-    sandbox.run(&["update", "--yes"]).exits(1, "kept for `plugdeck rollback` has your edits");
+    sandbox
+        .run(&["update", "--yes"])
+        .exits(1, "kept for `plugdeck rollback` has your edits");
     sandbox.run(&["update", "--yes", "--force"]).succeeds();
     assert!(!sandbox.run(&["remove", "p"]).stderr.contains("edits"));
 }
@@ -180,15 +242,24 @@ fn removing_stops_the_servers_and_keeps_data_unless_purged_and_of_a_link_only_th
         sandbox.run(&["install", "--link", "p", "--yes"]).succeeds();
         sandbox.await_status("p", "connected");
         sandbox.run(&["remove", "p"]).exits(2, "--yes");
-        sandbox.run(&[&["remove", "p", "--yes"], flags].concat()).succeeds();
-        assert!(sandbox.alive("p").is_empty() && !sandbox.exists("plugins/p") && sandbox.exists("../p/plugin.json"));
+        sandbox
+            .run(&[&["remove", "p", "--yes"], flags].concat())
+            .succeeds();
+        assert!(
+            sandbox.alive("p").is_empty()
+                && !sandbox.exists("plugins/p")
+                && sandbox.exists("../p/plugin.json")
+        );
         assert_eq!(sandbox.exists("plugin-data/p"), has_data);
     }
 }
 
 /// The `vellum` format, since its data lies inside the folder that is swapped.
 fn vellum_release(sandbox: &Sandbox, version: &str) {
-    sandbox.write_json("../p/package.json", json!({ "name": "p", "version": version }));
+    sandbox.write_json(
+        "../p/package.json",
+        json!({ "name": "p", "version": version }),
+    );
     sandbox.write("../p/code/version", version);
     sandbox.write("../p/config.json", "default");
 }
@@ -197,8 +268,11 @@ fn vellum_release(sandbox: &Sandbox, version: &str) {
 #[cfg(debug_assertions)]
 fn killed_at_any_step_the_workspace_holds_one_whole_version_with_its_data() {
     let install: &[&str] = &["install", "./p", "--yes"];
-    let (update, rollback, remove): (&[&str], &[&str], &[&str]) =
-        (&["update", "--yes"], &["rollback", "p"], &["remove", "p", "--yes"]);
+    let (update, rollback, remove): (&[&str], &[&str], &[&str]) = (
+        &["update", "--yes"],
+        &["rollback", "p"],
+        &["remove", "p", "--yes"],
+    );
     let cases = [
         (vec![], install, ["", "2"]),
         (vec![], update, ["1", "2"]),
@@ -221,12 +295,18 @@ fn killed_at_any_step_the_workspace_holds_one_whole_version_with_its_data() {
             for command in &before {
                 sandbox.run(command).succeeds();
             }
-            let was_killed = sandbox.run_after(&format!("export PLUGDECK_DIE_AT_STEP={step}"), command).code == 137;
-            let has_its_data =
-                || sandbox.read("plugins/p/data/db") + &sandbox.read("plugins/p/config.json") == "minemine";
+            let was_killed = sandbox
+                .run_after(&format!("export PLUGDECK_DIE_AT_STEP={step}"), command)
+                .code
+                == 137;
+            let has_its_data = || {
+                sandbox.read("plugins/p/data/db") + &sandbox.read("plugins/p/config.json")
+                    == "minemine"
+            };
             let version = sandbox.read("plugins/p/code/version");
             assert!(
-                versions.contains(&version.as_str()) && (version.is_empty() || !has_data || has_its_data()),
+                versions.contains(&version.as_str())
+                    && (version.is_empty() || !has_data || has_its_data()),
                 "{command:?} at {step}"
             );
 
@@ -237,15 +317,22 @@ fn killed_at_any_step_the_workspace_holds_one_whole_version_with_its_data() {
                     && !sandbox.exists(".plugdeck/removed")
             );
             // The record must match the files, or this would see local edits or a taken name.
-            sandbox.run(if version.is_empty() { install } else { update }).succeeds();
-            assert!(sandbox.version("p") == "2" && (!has_data || has_its_data()), "{command:?} at {step}");
+            sandbox
+                .run(if version.is_empty() { install } else { update })
+                .succeeds();
+            assert!(
+                sandbox.version("p") == "2" && (!has_data || has_its_data()),
+                "{command:?} at {step}"
+            );
             outcomes.push(version);
             if !was_killed {
                 break;
             }
         }
         assert!(
-            outcomes.len() > 5 && outcomes[0] == versions[0] && outcomes.last().unwrap() == versions[1],
+            outcomes.len() > 5
+                && outcomes[0] == versions[0]
+                && outcomes.last().unwrap() == versions[1],
             "{outcomes:?}"
         );
     }
@@ -257,8 +344,14 @@ fn several_at_once_are_safe() {
     sandbox.release("p", "1", "");
     let url = sandbox.url("p");
     let at_once = |commands: &[&[&str]]| {
-        let running: Vec<_> = commands.iter().map(|command| sandbox.spawn(command)).collect();
-        running.into_iter().map(|process| process.finish()).collect::<Vec<_>>()
+        let running: Vec<_> = commands
+            .iter()
+            .map(|command| sandbox.spawn(command))
+            .collect();
+        running
+            .into_iter()
+            .map(|process| process.finish())
+            .collect::<Vec<_>>()
     };
     let same: &[&str] = &["install", &url, "--yes"];
     let ran = at_once(&[
@@ -270,7 +363,11 @@ fn several_at_once_are_safe() {
     ]);
     assert_eq!(ran.iter().filter(|ran| ran.code == 0).count(), 3);
     sandbox.release("p", "2", "");
-    at_once(&[&["update", "--yes"], &["update", "--yes"], &["remove", "q", "--yes"]]);
+    at_once(&[
+        &["update", "--yes"],
+        &["update", "--yes"],
+        &["remove", "q", "--yes"],
+    ]);
     assert_eq!(each(&sandbox.list()["plugins"], "version"), ["2", "2"]);
     sandbox.run(&["rollback", "p"]).succeeds();
     wait_until("the one before is back", || sandbox.version("p") == "1");
@@ -281,8 +378,13 @@ fn records_of_a_later_format_are_left_alone() {
     let sandbox = Sandbox::new();
     sandbox.release("p", "1", "");
     sandbox.write("plugdeck-installs.json", r#"{"version": 2}"#);
-    sandbox.run(&["install", "./p", "--yes"]).exits(1, "upgrade plugdeck");
-    assert!(sandbox.read("plugdeck-installs.json") == r#"{"version": 2}"# && !sandbox.exists("plugins/p"));
+    sandbox
+        .run(&["install", "./p", "--yes"])
+        .exits(1, "upgrade plugdeck");
+    assert!(
+        sandbox.read("plugdeck-installs.json") == r#"{"version": 2}"#
+            && !sandbox.exists("plugins/p")
+    );
 }
 
 #[test]
@@ -298,7 +400,11 @@ fn data_follows_a_plugin_into_another_format_and_back_also_when_killed() {
         let die = format!("export PLUGDECK_DIE_AT_STEP={step}");
         let mut was_killed = sandbox.run_after(&die, &["update", "--yes"]).code == 137;
         sandbox.run(&["update", "--yes"]).succeeds();
-        assert_eq!(sandbox.version("p") + &sandbox.read("plugin-data/p/db"), "2mine", "at {step}");
+        assert_eq!(
+            sandbox.version("p") + &sandbox.read("plugin-data/p/db"),
+            "2mine",
+            "at {step}"
+        );
 
         sandbox.write("plugin-data/p/db", "newer");
         was_killed |= sandbox.run_after(&die, &["rollback", "p"]).code == 137;
@@ -322,7 +428,10 @@ fn a_submodule_of_the_plugin_is_named_as_not_fetched() {
         sandbox.commit(inner);
     }
     sandbox.commit("repo");
-    let shown = sandbox.run(&["install", &sandbox.url("repo"), "--yes"]).exits(0, " vendor is a git submodule").stdout;
+    let shown = sandbox
+        .run(&["install", &sandbox.url("repo"), "--yes"])
+        .exits(0, " vendor is a git submodule")
+        .stdout;
     assert!(!shown.contains("elsewhere"));
 }
 
@@ -331,11 +440,19 @@ fn a_removal_names_what_cannot_be_fetched_again_and_its_data_can_be_purged_later
     let sandbox = Sandbox::new();
     sandbox.plugin("p", json!({}));
     sandbox.write("plugin-data/p/db", "mine");
-    sandbox.screen(110, 24, &[]).expect("D", "may be the only copy");
-    sandbox.run(&["remove", "p", "--yes"]).exits(0, "may be the only copy");
+    sandbox
+        .screen(110, 24, &[])
+        .expect("D", "may be the only copy");
+    sandbox
+        .run(&["remove", "p", "--yes"])
+        .exits(0, "may be the only copy");
     sandbox.release("p", "1", "");
-    sandbox.run(&["install", "./p"]).exits(2, "the data that an earlier plugin of this name left");
-    sandbox.run(&["remove", "..", "--purge", "--yes"]).exits(2, "no plugin is named");
+    sandbox
+        .run(&["install", "./p"])
+        .exits(2, "the data that an earlier plugin of this name left");
+    sandbox
+        .run(&["remove", "..", "--purge", "--yes"])
+        .exits(2, "no plugin is named");
     sandbox.run(&["remove", "p", "--purge"]).exits(2, "--yes");
     assert_eq!(sandbox.read("plugin-data/p/db"), "mine");
     sandbox.run(&["remove", "p", "--purge", "--yes"]).succeeds();
@@ -346,5 +463,7 @@ fn a_removal_names_what_cannot_be_fetched_again_and_its_data_can_be_purged_later
 fn records_that_cannot_be_read_do_not_pass_for_none() {
     let sandbox = Sandbox::new();
     sandbox.write("plugdeck-installs.json", "{\"version\": 1,}");
-    sandbox.run(&["update", "--check"]).exits(1, "plugdeck-installs.json");
+    sandbox
+        .run(&["update", "--check"])
+        .exits(1, "plugdeck-installs.json");
 }

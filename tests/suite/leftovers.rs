@@ -9,9 +9,13 @@ use crate::support::{PLUGDECK, Sandbox, fixture, send_signal, wait_until};
 /// A server behind `sh -c` that ignores the end of its input and SIGTERM, with a child that does too.
 fn stubborn(child: &str) -> (Sandbox, Screen) {
     let sandbox = Sandbox::new();
-    let script =
-        format!("trap '' TERM HUP; echo \"p start $$\" >> ~/events; fixture name=p ignore-eof child={child}; sleep 60");
-    sandbox.plugin("p", json!({ "p": { "type": "stdio", "command": "sh", "args": ["-c", script] } }));
+    let script = format!(
+        "trap '' TERM HUP; echo \"p start $$\" >> ~/events; fixture name=p ignore-eof child={child}; sleep 60"
+    );
+    sandbox.plugin(
+        "p",
+        json!({ "p": { "type": "stdio", "command": "sh", "args": ["-c", script] } }),
+    );
     let screen = sandbox.screen(80, 24, &[]);
     screen.wait_for("● connected");
     assert_eq!(sandbox.alive("p").len(), 3);
@@ -33,7 +37,11 @@ fn after_a_disconnect_or_a_disable() {
 
 #[test]
 fn after_a_quit() {
-    let (sandbox, mut screen) = stubborn(if cfg!(target_os = "linux") { "own-group" } else { "same-group" });
+    let (sandbox, mut screen) = stubborn(if cfg!(target_os = "linux") {
+        "own-group"
+    } else {
+        "same-group"
+    });
     assert_eq!(screen.press("q").exit_code(), 0);
     assert!(sandbox.alive("p").is_empty());
     screen.await_restored();
@@ -70,7 +78,11 @@ fn after_a_panic() {
 
 #[test]
 fn after_a_kill() {
-    let (sandbox, screen) = stubborn(if cfg!(target_os = "linux") { "own-group" } else { "same-group" });
+    let (sandbox, screen) = stubborn(if cfg!(target_os = "linux") {
+        "own-group"
+    } else {
+        "same-group"
+    });
     send_signal(screen.pid(), Signal::KILL);
     await_none(&sandbox);
 }
@@ -98,8 +110,15 @@ fn a_child_cannot_write_on_the_screen() {
 #[test]
 fn two_hundred_servers_start_under_a_low_limit_on_files() {
     let sandbox = Sandbox::new();
-    sandbox.plugin("p", (0..200).map(|number| (format!("s{number}"), fixture("name=p quiet"))).collect());
-    sandbox.run_after("ulimit -Sn 256", &["check"]).exits(0, "200 of 200 servers connected");
+    sandbox.plugin(
+        "p",
+        (0..200)
+            .map(|number| (format!("s{number}"), fixture("name=p quiet")))
+            .collect(),
+    );
+    sandbox
+        .run_after("ulimit -Sn 256", &["check"])
+        .exits(0, "200 of 200 servers connected");
     assert!(sandbox.alive("p").is_empty());
 }
 
@@ -108,7 +127,9 @@ fn closing_the_terminal_ends_everything_with_or_without_a_signal() {
     for sends_hangup in [true, false] {
         let sandbox = Sandbox::new();
         sandbox.fixture_plugin("p", "");
-        let pty = portable_pty::native_pty_system().openpty(portable_pty::PtySize::default()).unwrap();
+        let pty = portable_pty::native_pty_system()
+            .openpty(portable_pty::PtySize::default())
+            .unwrap();
         let mut command = sandbox.terminal_command(PLUGDECK, &[]);
         command.set_controlling_tty(sends_hangup);
         let mut plugdeck = pty.slave.spawn_command(command).unwrap();

@@ -8,7 +8,10 @@ use crate::support::{Sandbox, assert_has, each, find};
 fn each_hosts_shape_is_read() {
     let shapes = [
         (".claude-plugin/marketplace.json", json!("./plugins/p")),
-        (".agents/plugins/marketplace.json", json!({ "source": "local", "path": "./plugins/p" })),
+        (
+            ".agents/plugins/marketplace.json",
+            json!({ "source": "local", "path": "./plugins/p" }),
+        ),
         (".github/plugin/marketplace.json", json!("./plugins/p/")),
         (".cursor-plugin/marketplace.json", json!("p")),
         (
@@ -27,16 +30,24 @@ fn each_hosts_shape_is_read() {
         sandbox.commit("shop");
         sandbox.write(
             "../.gitconfig",
-            format!("[url \"{}\"]\ninsteadOf = https://github.com/acme/shop.git\n", sandbox.url("shop")),
+            format!(
+                "[url \"{}\"]\ninsteadOf = https://github.com/acme/shop.git\n",
+                sandbox.url("shop")
+            ),
         );
         for origin in ["./shop", &format!("./shop/{file}"), "acme/shop"] {
-            sandbox.run(&["marketplace", "add", origin]).exits(0, "1 plugin");
+            sandbox
+                .run(&["marketplace", "add", origin])
+                .exits(0, "1 plugin");
             sandbox.run(&["search", "FINDS"]).exits(0, "p@shop");
             sandbox.run(&["install", "p@shop", "--yes"]).succeeds();
             sandbox.run(&["remove", "p", "--yes"]).succeeds();
             sandbox.run(&["marketplace", "remove", "shop"]).succeeds();
         }
-        assert_eq!(sandbox.run(&["marketplace", "list", "--json"]).json()["marketplaces"], json!([]));
+        assert_eq!(
+            sandbox.run(&["marketplace", "list", "--json"]).json()["marketplaces"],
+            json!([])
+        );
     }
 }
 
@@ -51,18 +62,33 @@ fn a_pin_is_honoured_and_an_odd_entry_costs_only_itself() {
             { "name": "climber", "source": "../p" },
             7,
         ]);
-        sandbox.write_json("../shop/marketplace.json", json!({ "name": "shop", "plugins": entries }));
+        sandbox.write_json(
+            "../shop/marketplace.json",
+            json!({ "name": "shop", "plugins": entries }),
+        );
         sandbox.commit("shop");
     };
     publish(&commits[0]);
-    sandbox.run(&["marketplace", "add", &sandbox.url("shop")]).exits(0, "4 plugins");
+    sandbox
+        .run(&["marketplace", "add", &sandbox.url("shop")])
+        .exits(0, "4 plugins");
     assert_has(
-        &find(&sandbox.run(&["search", "--json"]).json()["plugins"], "name", "packaged")["unsupported"],
+        &find(
+            &sandbox.run(&["search", "--json"]).json()["plugins"],
+            "name",
+            "packaged",
+        )["unsupported"],
         "`npm`",
     );
-    sandbox.run(&["install", "packaged@shop", "--yes"]).exits(1, "unsupported");
-    sandbox.run(&["install", "climber@shop", "--yes"]).exits(1, "climbs out");
-    sandbox.run(&["install", "p@shpo", "--yes"]).exits(1, "did you mean `p@shop`?");
+    sandbox
+        .run(&["install", "packaged@shop", "--yes"])
+        .exits(1, "unsupported");
+    sandbox
+        .run(&["install", "climber@shop", "--yes"])
+        .exits(1, "climbs out");
+    sandbox
+        .run(&["install", "p@shpo", "--yes"])
+        .exits(1, "did you mean `p@shop`?");
     sandbox.run(&["install", "p@shop", "--yes"]).succeeds();
     sandbox.run(&["update", "--yes"]).exits(0, "up to date");
     assert_eq!(sandbox.version("p"), "1");
@@ -84,9 +110,9 @@ fn other_agents_plugins_are_offered_and_copied() {
         (".cursor/plugins/local/d", "d", "1"),
         (".cursor/plugins/cache/m/123/abcdef", "e", "1"),
     ];
-    folders
-        .iter()
-        .for_each(|(folder, name, version)| sandbox.plugin_at(&format!("../{folder}"), name, version, json!({})));
+    folders.iter().for_each(|(folder, name, version)| {
+        sandbox.plugin_at(&format!("../{folder}"), name, version, json!({}))
+    });
     let install = json!({ "installPath": sandbox.home.join(folders[0].0) });
     for (version, recorded) in [(1, install.clone()), (2, json!([install]))] {
         sandbox.write_json(
@@ -95,8 +121,14 @@ fn other_agents_plugins_are_offered_and_copied() {
         );
         let found = sandbox.run(&["search", "--json"]).json()["plugins"].take();
         assert_eq!(
-            (each(&found, "marketplace").join(" "), each(&found, "version").concat()),
-            ("claude codex copilot cursor cursor".to_owned(), "11111".to_owned())
+            (
+                each(&found, "marketplace").join(" "),
+                each(&found, "version").concat()
+            ),
+            (
+                "claude codex copilot cursor cursor".to_owned(),
+                "11111".to_owned()
+            )
         );
     }
     let mut screen = sandbox.screen(80, 24, &[]);
@@ -107,5 +139,8 @@ fn other_agents_plugins_are_offered_and_copied() {
         .expect("\r", "Install it?")
         .expect("y", "[x] b 1");
     screen.expect(" ", "- disabled");
-    assert!(!sandbox.path("plugins/b").is_symlink() && !sandbox.exists(&format!("../{}/.disabled", folders[2].0)));
+    assert!(
+        !sandbox.path("plugins/b").is_symlink()
+            && !sandbox.exists(&format!("../{}/.disabled", folders[2].0))
+    );
 }

@@ -23,7 +23,9 @@ fn a_key_on_the_screen_signs_in_and_only_that_opens_a_browser() {
     let mut screen = sandbox.screen(120, 30, &[]);
     screen.wait_for("! needs-auth");
     assert!(sandbox.events("fixture browser").is_empty());
-    screen.expect("a", "● connected").expect("j", "sign-in, in an owner-only file");
+    screen
+        .expect("a", "● connected")
+        .expect("j", "sign-in, in an owner-only file");
     assert!(!screen.raw().contains("planted"));
     sandbox.run(&["logout", "p"]).exits(0, "signed out");
     screen.wait_for("! needs-auth");
@@ -37,10 +39,22 @@ fn over_ssh_the_redirect_is_pasted_back() {
     sandbox.set_env("SSH_CONNECTION", "1");
     let mut terminal = sandbox.terminal(600, 24, crate::support::PLUGDECK, &["login", "p"]);
     terminal.wait_for("paste that page's address");
-    let address =
-        url::Url::parse(terminal.text().lines().find(|line| line.contains(&remote.url("/authorize"))).unwrap().trim())
-            .unwrap();
-    let answer = crate::support::http::request(remote.port, "GET", &address[url::Position::BeforePath..], &[], "");
+    let address = url::Url::parse(
+        terminal
+            .text()
+            .lines()
+            .find(|line| line.contains(&remote.url("/authorize")))
+            .unwrap()
+            .trim(),
+    )
+    .unwrap();
+    let answer = crate::support::http::request(
+        remote.port,
+        "GET",
+        &address[url::Position::BeforePath..],
+        &[],
+        "",
+    );
     terminal.expect(&format!("{}\r", answer.header("location")), "signed in");
     assert_eq!(sandbox.check("p")["status"], "connected");
 }
@@ -49,11 +63,20 @@ fn over_ssh_the_redirect_is_pasted_back() {
 fn a_registered_client_uses_its_id_secret_and_port() {
     let (sandbox, _remote) = protected("client=mine:planted-secret");
     sandbox.run(&["login", "p"]).exits(1, "oauthClientId");
-    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let port = std::net::TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .port();
     sandbox.settings(json!({ "p": { "oauthClientId": "mine", "oauthCallbackPort": port } }));
-    sandbox.run_with_input(&["secret", "set", "p", "--client-secret"], "planted-secret").succeeds();
+    sandbox
+        .run_with_input(&["secret", "set", "p", "--client-secret"], "planted-secret")
+        .succeeds();
     sandbox.run(&["login", "p"]).succeeds();
-    assert_eq!(sandbox.events("fixture authorize"), [format!("read at http://localhost:{port}/callback")]);
+    assert_eq!(
+        sandbox.events("fixture authorize"),
+        [format!("read at http://localhost:{port}/callback")]
+    );
 }
 
 #[test]
@@ -62,7 +85,10 @@ fn a_token_is_renewed_before_it_expires() {
     let refusals = sandbox.events("fixture unauthorized").len();
     assert_eq!(sandbox.check("p")["status"], "connected");
     assert_eq!(
-        (sandbox.events("fixture token refresh_token").len(), sandbox.events("fixture unauthorized").len()),
+        (
+            sandbox.events("fixture token refresh_token").len(),
+            sandbox.events("fixture unauthorized").len()
+        ),
         (1, refusals)
     );
 }
@@ -93,7 +119,10 @@ fn processes_that_renew_at_once_do_not_lose_a_rotating_token() {
         for check in checks.into_iter() {
             check.finish().succeeds();
         }
-        assert_eq!(sandbox.events("fixture token refresh_token").len(), generation);
+        assert_eq!(
+            sandbox.events("fixture token refresh_token").len(),
+            generation
+        );
     }
     assert!(sandbox.events("fixture token refused").is_empty());
 }
@@ -101,7 +130,9 @@ fn processes_that_renew_at_once_do_not_lose_a_rotating_token() {
 #[test]
 fn a_step_up_keeps_the_scopes_that_were_granted() {
     let (sandbox, _remote) = signed_in("");
-    sandbox.run(&["call", "mcp__p__grow"]).exits(1, "insufficient scope");
+    sandbox
+        .run(&["call", "mcp__p__grow"])
+        .exits(1, "insufficient scope");
     sandbox.run(&["login", "p"]).succeeds();
     sandbox.run(&["call", "mcp__p__grow"]).succeeds();
     assert!(sandbox.events("fixture authorize")[1].starts_with("read write"));
@@ -118,9 +149,20 @@ fn a_sign_in_that_goes_wrong_says_why_and_costs_no_other_credential() {
         let remote = sandbox.remote(&format!("name=other oauth {modes}"));
         sandbox.plugin("other", json!({ "other": remote.entry() }));
         sandbox
-            .run(&["login", "other"].into_iter().chain(flags.split_whitespace()).collect::<Vec<_>>())
+            .run(
+                &["login", "other"]
+                    .into_iter()
+                    .chain(flags.split_whitespace())
+                    .collect::<Vec<_>>(),
+            )
             .exits(1, cause);
-        assert_eq!([&sandbox.check("other")["status"], &sandbox.check("p")["status"]], ["needs-auth", "connected"]);
+        assert_eq!(
+            [
+                &sandbox.check("other")["status"],
+                &sandbox.check("p")["status"]
+            ],
+            ["needs-auth", "connected"]
+        );
     }
     assert!(sandbox.events("other token").is_empty());
 }
@@ -133,7 +175,10 @@ fn a_revoked_refresh_token_ends_in_needs_auth() {
     sandbox.write("../revoked", "");
     sandbox.write("../expired", "1");
     sandbox.run(&["call", "mcp__p__rich"]).exits(1, "revoked");
-    assert_has(&sandbox.await_status("p", "needs-auth")["reason"], "revoked");
+    assert_has(
+        &sandbox.await_status("p", "needs-auth")["reason"],
+        "revoked",
+    );
     assert_eq!(sandbox.events("fixture browser").len(), 1);
     sandbox.run(&["login", "p"]).succeeds();
     sandbox.await_status("p", "connected");
@@ -146,5 +191,9 @@ fn a_sign_in_replaces_a_declared_authorization_header() {
     sandbox.run(&["login", "p"]).exits(0, "signed in");
     sandbox.write("../events", "");
     assert_eq!(sandbox.check("p")["status"], "connected");
-    assert!(sandbox.events("fixture header authorization: Bearer old").is_empty());
+    assert!(
+        sandbox
+            .events("fixture header authorization: Bearer old")
+            .is_empty()
+    );
 }

@@ -10,7 +10,10 @@ fn the_first_place_that_applies_is_the_workspace() {
     sandbox.unset_env("PLUGDECK_WORKSPACE");
     let found = |sandbox: &Sandbox| sandbox.list()["workspace"].take();
     assert_has(&found(&sandbox), "plugdeck");
-    assert!(!sandbox.exists("../.local") && !sandbox.exists("../run"), "reading creates nothing");
+    assert!(
+        !sandbox.exists("../.local") && !sandbox.exists("../run"),
+        "reading creates nothing"
+    );
 
     sandbox.write("../.vellum/workspace/x", "");
     assert_eq!(found(&sandbox), json!(sandbox.path("../.vellum/workspace")));
@@ -21,18 +24,38 @@ fn the_first_place_that_applies_is_the_workspace() {
             "resources": { "instanceDir": sandbox.home.join(id) },
         })
     };
-    let assistants = json!([assistant("a", "local"), assistant("b", "local"), assistant("c", "vellum")]);
-    sandbox.write_json("../.vellum.lock.json", json!({ "activeAssistant": "c", "assistants": assistants }));
+    let assistants = json!([
+        assistant("a", "local"),
+        assistant("b", "local"),
+        assistant("c", "vellum")
+    ]);
+    sandbox.write_json(
+        "../.vellum.lock.json",
+        json!({ "activeAssistant": "c", "assistants": assistants }),
+    );
     assert_eq!(found(&sandbox), json!(sandbox.path("../.vellum/workspace")));
-    sandbox.write_json("../.vellum.lock.json", json!({ "activeAssistant": "b", "assistants": assistants }));
-    assert_eq!(found(&sandbox), json!(sandbox.path("../b/.vellum/workspace")));
+    sandbox.write_json(
+        "../.vellum.lock.json",
+        json!({ "activeAssistant": "b", "assistants": assistants }),
+    );
+    assert_eq!(
+        found(&sandbox),
+        json!(sandbox.path("../b/.vellum/workspace"))
+    );
     for variable in ["VELLUM_WORKSPACE_DIR", "PLUGDECK_WORKSPACE"] {
         sandbox.write(&format!("../{variable}/x"), "");
         sandbox.set_env(variable, sandbox.home.join(variable));
         assert_eq!(found(&sandbox), json!(sandbox.home.join(variable)));
     }
-    assert_eq!(sandbox.run(&["list", "--json", "--workspace", "agent"]).json()["workspace"], json!(sandbox.workspace));
-    sandbox.run(&["--workspace", "nowhere", "list"]).exits(2, "nowhere does not exist");
+    assert_eq!(
+        sandbox
+            .run(&["list", "--json", "--workspace", "agent"])
+            .json()["workspace"],
+        json!(sandbox.workspace)
+    );
+    sandbox
+        .run(&["--workspace", "nowhere", "list"])
+        .exits(2, "nowhere does not exist");
 }
 
 #[test]
@@ -49,35 +72,59 @@ fn the_older_install_keeps_a_contested_id() {
     let sandbox = Sandbox::new();
     sandbox.plugin("a", json!({ "b": fixture("") }));
     sandbox.fixture_plugin("a__b", "");
-    sandbox.write_json("plugins/a/install-meta.json", json!({ "installedAt": "2021-01-01T00:00:00Z" }));
-    for (installed, holder, loser) in
-        [("2022-01-01T00:00:00.000Z", "a", "a__b"), ("2020-01-01T00:00:00+02:00", "a__b", "a")]
-    {
-        sandbox.write_json("plugins/a__b/install-meta.json", json!({ "installedAt": installed }));
+    sandbox.write_json(
+        "plugins/a/install-meta.json",
+        json!({ "installedAt": "2021-01-01T00:00:00Z" }),
+    );
+    for (installed, holder, loser) in [
+        ("2022-01-01T00:00:00.000Z", "a", "a__b"),
+        ("2020-01-01T00:00:00+02:00", "a__b", "a"),
+    ] {
+        sandbox.write_json(
+            "plugins/a__b/install-meta.json",
+            json!({ "installedAt": installed }),
+        );
         let list = sandbox.list();
         assert_eq!(each(&list["servers"], "plugin"), [holder]);
         assert_eq!(
-            (&list["diagnostics"][0]["code"], &list["diagnostics"][0]["plugin"]),
+            (
+                &list["diagnostics"][0]["code"],
+                &list["diagnostics"][0]["plugin"]
+            ),
             (&json!("id-collision"), &json!(loser))
         );
     }
     sandbox.run(&["disable", "a__b"]).succeeds();
     let list = sandbox.list();
-    assert_eq!((each(&list["servers"], "plugin"), &list["diagnostics"]), (vec!["a".to_owned()], &json!([])));
+    assert_eq!(
+        (each(&list["servers"], "plugin"), &list["diagnostics"]),
+        (vec!["a".to_owned()], &json!([]))
+    );
 }
 
 #[test]
 fn a_server_in_config_json_replaces_the_plugins_whole() {
     let sandbox = Sandbox::new();
-    sandbox.plugin("p", json!({ "s": { "type": "streamable-http", "url": "https://example.invalid" } }));
+    sandbox.plugin(
+        "p",
+        json!({ "s": { "type": "streamable-http", "url": "https://example.invalid" } }),
+    );
     sandbox.own_servers(json!({ "p__s": { "transport": fixture("") } }));
     let (server, list) = (sandbox.check("p__s"), sandbox.list());
     assert_eq!(
-        [&server["source"], &server["transport"], &server["risk"], &server["status"]],
+        [
+            &server["source"],
+            &server["transport"],
+            &server["risk"],
+            &server["status"]
+        ],
         ["workspace", "stdio", "high", "connected"]
     );
     assert_eq!(
-        (&list["diagnostics"][0]["code"], &list["diagnostics"][0]["server"]),
+        (
+            &list["diagnostics"][0]["code"],
+            &list["diagnostics"][0]["server"]
+        ),
         (&json!("overridden"), &json!("s"))
     );
 
@@ -88,13 +135,21 @@ fn a_server_in_config_json_replaces_the_plugins_whole() {
 #[test]
 fn an_override_inherits_nothing_and_the_plugins_server_never_starts() {
     let sandbox = Sandbox::new();
-    sandbox.plugin("p", json!({ "p": with(fixture("name=theirs"), json!({ "env": { "THEIRS": "1" } })) }));
+    sandbox.plugin(
+        "p",
+        json!({ "p": with(fixture("name=theirs"), json!({ "env": { "THEIRS": "1" } })) }),
+    );
     sandbox.own_servers(json!({ "p": { "transport": { "type": "stdio", "command": "fixture" } } }));
     let mut screen = sandbox.screen(100, 24, &[]);
     screen.expect("", "overridden").wait_for("● connected");
     let about = sandbox.about("p");
     assert_eq!(about["args"], json!([]));
-    assert!(about["env"].get("THEIRS").or(about["env"].get("PLUGIN_ROOT")).is_none());
+    assert!(
+        about["env"]
+            .get("THEIRS")
+            .or(about["env"].get("PLUGIN_ROOT"))
+            .is_none()
+    );
     assert!(sandbox.events("theirs").is_empty());
 }
 
@@ -109,10 +164,19 @@ fn without_install_meta_the_record_then_the_folder_tells_the_age() {
         sandbox.plugin("a", json!({ "b": fixture("") }));
         made("plugins/a") > made("plugins/a__b")
     });
-    sandbox.write_json("../old.json", json!({ "installedAt": "2000-01-01T00:00:00Z" }));
+    sandbox.write_json(
+        "../old.json",
+        json!({ "installedAt": "2000-01-01T00:00:00Z" }),
+    );
     sandbox.link("plugins/a/install-meta.json", sandbox.path("../old.json"));
-    assert_eq!(holder(), ["a__b"], "a file outside the plugin does not count");
-    sandbox.screen(100, 24, &["--no-connect"]).wait_for("└ b … skipped");
+    assert_eq!(
+        holder(),
+        ["a__b"],
+        "a file outside the plugin does not count"
+    );
+    sandbox
+        .screen(100, 24, &["--no-connect"])
+        .wait_for("└ b … skipped");
 
     for name in ["a", "a__b"] {
         sandbox.run(&["remove", name, "--yes"]).succeeds();
@@ -121,7 +185,9 @@ fn without_install_meta_the_record_then_the_folder_tells_the_age() {
     sandbox.plugin_at("../a__b", "b", "1", json!({ "a__b": fixture("") }));
     sandbox.write("../a/install-meta.json", sandbox.read("../old.json"));
     for name in ["a__b", "a"] {
-        sandbox.run(&["install", &format!("./{name}"), "--name", name, "--yes"]).succeeds();
+        sandbox
+            .run(&["install", &format!("./{name}"), "--name", name, "--yes"])
+            .succeeds();
     }
     assert_eq!(holder(), ["a__b"], "a release cannot claim an age");
     sandbox.write("../a__b/new", "");
@@ -136,7 +202,10 @@ fn of_two_as_old_the_first_by_name_keeps_the_id() {
     sandbox.fixture_plugin("a__b", "");
     sandbox.plugin("a", json!({ "b": fixture("") }));
     for name in ["a", "a__b"] {
-        sandbox.write(&format!("plugins/{name}/install-meta.json"), r#"{"installedAt": "2021-01-01T00:00:00Z"}"#);
+        sandbox.write(
+            &format!("plugins/{name}/install-meta.json"),
+            r#"{"installedAt": "2021-01-01T00:00:00Z"}"#,
+        );
     }
     assert_eq!(each(&sandbox.list()["servers"], "plugin"), ["a"]);
 }

@@ -42,7 +42,9 @@ pub fn released_home() -> Sandbox {
     let history = fs::File::open(Path::new(RECORDING).join("shop.fast-import")).unwrap();
     sandbox.git(".", &["init", "--quiet", "shop"]);
     let mut import = sandbox.program("git");
-    import.args(["-C", "shop", "fast-import", "--quiet"]).stdin(history);
+    import
+        .args(["-C", "shop", "fast-import", "--quiet"])
+        .stdin(history);
     assert!(import.status().unwrap().success());
     sandbox.git("shop", &["reset", "--quiet", "--hard"]);
 
@@ -54,7 +56,9 @@ fn files_under(path: &Path) -> Vec<PathBuf> {
         return vec![path.to_owned()];
     }
     let entries = fs::read_dir(path).unwrap();
-    entries.flat_map(|entry| files_under(&entry.unwrap().path())).collect()
+    entries
+        .flat_map(|entry| files_under(&entry.unwrap().path()))
+        .collect()
 }
 
 fn read_recorded(sandbox: &Sandbox, file: impl AsRef<Path>) -> String {
@@ -70,7 +74,8 @@ fn assert_still_holds(released: &Value, now: &Value, place: &str) {
                 let place = format!("{place}.{key}");
                 let value = now.get(key).unwrap_or_else(|| panic!("{place} is gone"));
                 if FREE_KEYS.contains(&key.as_str()) {
-                    let is_same_type = std::mem::discriminant(then) == std::mem::discriminant(value);
+                    let is_same_type =
+                        std::mem::discriminant(then) == std::mem::discriminant(value);
                     assert!(is_same_type, "{place} was {then}, and is {value}");
                 } else {
                     assert_still_holds(then, value, &place);
@@ -89,15 +94,22 @@ fn assert_still_holds(released: &Value, now: &Value, place: &str) {
 
 fn key_of(sandbox: &Sandbox, server: &str) -> Value {
     let tool = format!("mcp__{server}__key");
-    let result = sandbox.run(&["call", &tool, "--yes", "--json"]).succeeds().json();
+    let result = sandbox
+        .run(&["call", &tool, "--yes", "--json"])
+        .succeeds()
+        .json();
     result["content"][0]["text"].clone()
 }
 
 #[test]
 fn every_released_command_still_has_its_flags() {
     let sandbox = Sandbox::new();
-    let released: BTreeMap<String, Vec<String>> = serde_json::from_str(&read_recorded(&sandbox, "flags.json")).unwrap();
-    assert!(released["install"].contains(&"--ref".to_owned()), "the recording is empty");
+    let released: BTreeMap<String, Vec<String>> =
+        serde_json::from_str(&read_recorded(&sandbox, "flags.json")).unwrap();
+    assert!(
+        released["install"].contains(&"--ref".to_owned()),
+        "the recording is empty"
+    );
 
     for (command, flags) in &released {
         let mut arguments: Vec<&str> = command.split_whitespace().collect();
@@ -115,7 +127,8 @@ fn every_released_command_still_has_its_flags() {
 #[test]
 fn every_released_call_gives_the_same_exit_code_and_json() {
     let sandbox = released_home();
-    let calls: Vec<RecordedCall> = serde_json::from_str(&read_recorded(&sandbox, "calls.json")).unwrap();
+    let calls: Vec<RecordedCall> =
+        serde_json::from_str(&read_recorded(&sandbox, "calls.json")).unwrap();
     assert!(!calls.is_empty());
 
     for call in calls {
@@ -132,7 +145,10 @@ fn every_released_call_gives_the_same_exit_code_and_json() {
 #[test]
 fn a_released_install_rolls_back_and_updates_with_its_secret_and_data() {
     let sandbox = released_home();
-    sandbox.run(&["update", "notes", "far", "--yes"]).exits(0, "notes is up to date").exits(0, "far is up to date");
+    sandbox
+        .run(&["update", "notes", "far", "--yes"])
+        .exits(0, "notes is up to date")
+        .exits(0, "far is up to date");
 
     sandbox.run(&["rollback", "notes"]).succeeds();
     assert_eq!(sandbox.version("notes"), "1.0.0");
@@ -142,7 +158,10 @@ fn a_released_install_rolls_back_and_updates_with_its_secret_and_data() {
     sandbox.run(&["update", "notes", "--yes"]).succeeds();
     assert_eq!(sandbox.version("notes"), "1.1.0");
     assert_eq!(key_of(&sandbox, "notes"), "planted-for-notes");
-    assert_eq!(sandbox.read("plugin-data/notes/notes.txt"), "remember the milk\n");
+    assert_eq!(
+        sandbox.read("plugin-data/notes/notes.txt"),
+        "remember the milk\n"
+    );
 }
 
 #[test]
@@ -150,31 +169,46 @@ fn a_write_keeps_the_rest_of_what_the_release_stored() {
     let sandbox = released_home();
     let records = sandbox.read_json("plugdeck-installs.json");
 
-    sandbox.run_with_input(&["secret", "set", "notes", "OTHER"], "value").succeeds();
+    sandbox
+        .run_with_input(&["secret", "set", "notes", "OTHER"], "value")
+        .succeeds();
     sandbox.run(&["marketplace", "update"]).succeeds();
 
     assert_eq!(key_of(&sandbox, "notes"), "planted-for-notes");
     assert_eq!(key_of(&sandbox, "mine"), "planted-for-mine");
-    assert_still_holds(&records, &sandbox.read_json("plugdeck-installs.json"), "records");
+    assert_still_holds(
+        &records,
+        &sandbox.read_json("plugdeck-installs.json"),
+        "records",
+    );
 }
 
 #[test]
 fn a_released_sign_in_is_renewed_and_sent_with_its_header() {
     let sandbox = released_home();
-    wait_until("the recorded port is free", || TcpListener::bind((Ipv4Addr::LOCALHOST, SIGNED_IN_PORT)).is_ok());
+    wait_until("the recorded port is free", || {
+        TcpListener::bind((Ipv4Addr::LOCALHOST, SIGNED_IN_PORT)).is_ok()
+    });
     let _remote = sandbox.remote(&format!("oauth issued=1 port={SIGNED_IN_PORT}"));
 
     assert_eq!(sandbox.check("far")["status"], "connected");
 
     assert_eq!(sandbox.events("fixture token"), ["refresh_token"]);
-    assert!(sandbox.events("fixture header x-team:").contains(&"planted-header".to_owned()));
+    assert!(
+        sandbox
+            .events("fixture header x-team:")
+            .contains(&"planted-header".to_owned())
+    );
     assert!(sandbox.events("fixture browser").is_empty());
 }
 
 #[test]
 fn the_released_gateway_token_still_admits_an_agent() {
     let sandbox = released_home();
-    let token = read_recorded(&sandbox, "home/.local/share/plugdeck/credentials/gateway-token");
+    let token = read_recorded(
+        &sandbox,
+        "home/.local/share/plugdeck/credentials/gateway-token",
+    );
     let gateway = sandbox.http_gateway();
 
     let status_with = |token: &str| {

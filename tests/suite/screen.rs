@@ -10,7 +10,10 @@ use crate::support::{PLUGDECK, Sandbox, fixture, wait_until, with};
 /// One of each kind of row.
 fn varied() -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.plugin("github", json!({ "api": fixture("name=api"), "search": fixture("name=search") }));
+    sandbox.plugin(
+        "github",
+        json!({ "api": fixture("name=api"), "search": fixture("name=search") }),
+    );
     sandbox.plugin(
         "broken",
         json!({
@@ -47,7 +50,10 @@ fn at_80_by_24() {
     let sandbox = varied();
     let mut screen = settled(&sandbox, 80, 24);
     insta::assert_snapshot!("narrow_tree", screen.expect("jj", "3 of 16").frame());
-    insta::assert_snapshot!("narrow_problems", screen.expect("\r[[[", "[Problems").frame());
+    insta::assert_snapshot!(
+        "narrow_problems",
+        screen.expect("\r[[[", "[Problems").frame()
+    );
     insta::assert_snapshot!("narrow_help", screen.expect("?", "Keys").frame());
 }
 
@@ -55,7 +61,10 @@ fn at_80_by_24() {
 fn at_200_by_60() {
     let sandbox = varied();
     let mut screen = settled(&sandbox, 200, 60);
-    insta::assert_snapshot!("wide_tools", screen.expect("jjjjt", "Says its arguments back").frame());
+    insta::assert_snapshot!(
+        "wide_tools",
+        screen.expect("jjjjt", "Says its arguments back").frame()
+    );
     insta::assert_snapshot!("wide_help", screen.expect("?", "Keys").frame());
 }
 
@@ -95,17 +104,34 @@ fn the_main_journey() {
     let sandbox = Sandbox::new();
     sandbox.fixture_plugin("memory", "child");
     let mut screen = sandbox.screen(80, 24, &[]);
-    let await_processes = |count| wait_until("its processes are as shown", || sandbox.alive("memory").len() == count);
-    screen.expect("", "memory … ● connected … 10").expect("c", "already connected").expect("x", "○ declared");
+    let await_processes = |count| {
+        wait_until("its processes are as shown", || {
+            sandbox.alive("memory").len() == count
+        })
+    };
+    screen
+        .expect("", "memory … ● connected … 10")
+        .expect("c", "already connected")
+        .expect("x", "○ declared");
     await_processes(0);
-    screen.expect("c", "● connected").expect(" ", "[ ] memory … - disabled").expect("c", "space enables it");
+    screen
+        .expect("c", "● connected")
+        .expect(" ", "[ ] memory … - disabled")
+        .expect("c", "space enables it");
     assert!(sandbox.exists("plugins/memory/.disabled"));
     await_processes(0);
     std::fs::remove_file(sandbox.path("plugins/memory/.disabled")).unwrap();
     screen.wait_for("● connected");
     let before = sandbox.alive("memory");
     screen.press("r");
-    wait_until("it has restarted", || sandbox.alive("memory").iter().filter(|pid| !before.contains(pid)).count() == 2);
+    wait_until("it has restarted", || {
+        sandbox
+            .alive("memory")
+            .iter()
+            .filter(|pid| !before.contains(pid))
+            .count()
+            == 2
+    });
     assert_eq!(screen.press("q").exit_code(), 0);
     assert!(sandbox.alive("memory").is_empty());
     screen.await_restored();
@@ -122,7 +148,15 @@ fn servers_wait_when_told_to_and_in_vellums_workspace() {
             sandbox.unset_env("PLUGDECK_WORKSPACE");
             sandbox.set_env("VELLUM_WORKSPACE_DIR", sandbox.workspace.clone());
         }
-        let mut screen = sandbox.screen(80, 24, if way == "flag" { &["--no-connect"] } else { &[] });
+        let mut screen = sandbox.screen(
+            80,
+            24,
+            if way == "flag" {
+                &["--no-connect"]
+            } else {
+                &[]
+            },
+        );
         screen.expect("R", "Rescanned").wait_for("○ declared");
         assert!(sandbox.events("p").is_empty());
         screen.expect("c", "● connected");
@@ -135,7 +169,10 @@ fn a_server_that_hangs_holds_up_neither_the_others_nor_a_key() {
     sandbox.fixture_plugin("a", "hang");
     sandbox.fixture_plugin("b", "");
     let mut screen = sandbox.screen(80, 24, &[]);
-    screen.expect("", "└ b … ● connected").expect("", "◌ connecting 1s").expect("x", "○ declared");
+    screen
+        .expect("", "└ b … ● connected")
+        .expect("", "◌ connecting 1s")
+        .expect("x", "○ declared");
 }
 
 #[test]
@@ -148,7 +185,12 @@ fn a_server_keeps_its_reason_while_it_is_tried_again() {
     screen.expect("j", "↻ retrying");
     sandbox.write("../hang", "");
     screen.expect("!", "◌ connecting 1s");
-    for words in ["Attempt … of 5 is under way", "exited with code 3", "no database", "1 needs attention"] {
+    for words in [
+        "Attempt … of 5 is under way",
+        "exited with code 3",
+        "no database",
+        "1 needs attention",
+    ] {
         screen.wait_for(words);
     }
 }
@@ -157,15 +199,31 @@ fn a_server_keeps_its_reason_while_it_is_tried_again() {
 fn filtering_folding_and_the_mouse_keep_the_selection_on_its_row() {
     let sandbox = varied();
     let mut screen = settled(&sandbox, 120, 30);
-    screen.expect("/sear\r", "1 of 2").expect("j", "> … search").expect(ESCAPE, "6 of 16");
+    screen
+        .expect("/sear\r", "1 of 2")
+        .expect("j", "> … search")
+        .expect(ESCAPE, "6 of 16");
     sandbox.fixture_plugin("aaa", "");
-    screen.expect("", "8 of 18").expect(LEFT, "▸[x] github … 1/2 connected").expect(RIGHT, "6 of 18");
-    screen.expect("!", "problems only").wait_until_gone("github");
+    screen
+        .expect("", "8 of 18")
+        .expect(LEFT, "▸[x] github … 1/2 connected")
+        .expect(RIGHT, "6 of 18");
+    screen
+        .expect("!", "problems only")
+        .wait_until_gone("github");
     screen.wait_for("linear … needs-auth");
-    screen.expect("!g", "1 of 18").click(10, 9).wait_for("github__api");
+    screen
+        .expect("!g", "1 of 18")
+        .click(10, 9)
+        .wait_for("github__api");
     screen.expect("\x1b[<65;10;10M", "github__search");
     let tabs = screen.text().lines().nth(2).unwrap().to_owned();
-    screen.click(tabs[..tabs.find("Traffic").unwrap()].chars().count() as u16, 2).wait_for("[Traffic]");
+    screen
+        .click(
+            tabs[..tabs.find("Traffic").unwrap()].chars().count() as u16,
+            2,
+        )
+        .wait_for("[Traffic]");
 }
 
 #[test]
@@ -180,8 +238,13 @@ fn the_log_follows_scrolls_and_searches() {
         .expect("", "paused")
         .expect("jj", "line 20 ");
     screen.wait_until_gone("line 2 ");
-    screen.expect("/LINE 25\r", "11 of 302 lines").expect(ESCAPE, "line 249");
-    screen.expect("", "line 259").expect("G", "line 300").expect("x", "[plugdeck] disconnected");
+    screen
+        .expect("/LINE 25\r", "11 of 302 lines")
+        .expect(ESCAPE, "line 249");
+    screen
+        .expect("", "line 259")
+        .expect("G", "line 300")
+        .expect("x", "[plugdeck] disconnected");
     screen.expect("y", "clipboard");
     assert!(screen.raw().contains("\x1b]52;c;"));
 }
@@ -191,8 +254,9 @@ fn no_color_leaves_the_selection_visible() {
     let mut sandbox = varied();
     sandbox.set_env("NO_COLOR", "1");
     let cells = settled(&sandbox, 80, 24).cells();
-    let is_plain =
-        |cell: &vt100::Cell| cell.fgcolor() == vt100::Color::Default && cell.bgcolor() == vt100::Color::Default;
+    let is_plain = |cell: &vt100::Cell| {
+        cell.fgcolor() == vt100::Color::Default && cell.bgcolor() == vt100::Color::Default
+    };
     assert!((0..24).all(|row| (0..80).all(|column| is_plain(cells.cell(row, column).unwrap()))));
     assert!((1..79).all(|column| cells.cell(3, column).unwrap().inverse()));
 }
@@ -204,8 +268,11 @@ fn an_idle_screen_draws_nothing() {
     sandbox.settings(json!({ "p": { "livenessSeconds": 0.5 } }));
     let screen = sandbox.screen(120, 24, &[]);
     screen.wait_for("● connected");
-    let await_probes =
-        |count| wait_until("the supervisor has been at work", || sandbox.events("p ping").len() >= count);
+    let await_probes = |count| {
+        wait_until("the supervisor has been at work", || {
+            sandbox.events("p ping").len() >= count
+        })
+    };
     await_probes(1);
     let written = screen.raw().len();
     await_probes(4);
@@ -220,27 +287,43 @@ fn a_toggle_that_cannot_be_written_says_so() {
         sandbox.link("plugins/p", "/sys/kernel");
     } else {
         sandbox.fixture_plugin("p", "");
-        std::fs::set_permissions(sandbox.path("plugins/p"), PermissionsExt::from_mode(0o555)).unwrap();
+        std::fs::set_permissions(sandbox.path("plugins/p"), PermissionsExt::from_mode(0o555))
+            .unwrap();
     }
-    sandbox.screen(80, 24, &[]).expect(" ", "Cannot disable p").wait_for("[x] p");
+    sandbox
+        .screen(80, 24, &[])
+        .expect(" ", "Cannot disable p")
+        .wait_for("[x] p");
     sandbox.run(&["disable", "p"]).exits(1, "cannot disable p");
     if !sandbox.path("plugins/p").is_symlink() {
-        std::fs::set_permissions(sandbox.path("plugins/p"), PermissionsExt::from_mode(0o755)).unwrap();
+        std::fs::set_permissions(sandbox.path("plugins/p"), PermissionsExt::from_mode(0o755))
+            .unwrap();
     }
 }
 
 #[test]
 fn the_editor_gets_the_terminal_at_the_problems_line_and_gives_it_back() {
     let mut sandbox = Sandbox::new();
-    sandbox.plugin("p", json!({ "p": { "type": "stdio", "command": "fixture", "arg": [] } }));
+    sandbox.plugin(
+        "p",
+        json!({ "p": { "type": "stdio", "command": "fixture", "arg": [] } }),
+    );
     sandbox.write_script(
         "../my editor",
         "#!/bin/sh\necho \"editing $2\"; read word; sed s/\\\"arg\\\"/\\\"$word\\\"/ \"$3\" > ~/new; mv ~/new \"$3\"\n",
     );
-    sandbox.set_env("EDITOR", format!("'{}' --wait", sandbox.path("../my editor").display()));
+    sandbox.set_env(
+        "EDITOR",
+        format!("'{}' --wait", sandbox.path("../my editor").display()),
+    );
     let mut screen = sandbox.screen(120, 24, &[]);
-    screen.expect("]]]", "did you mean `args`?").expect("e", "editing +7").await_restored();
-    screen.expect("args\r", "● connected").expect("", "No problems");
+    screen
+        .expect("]]]", "did you mean `args`?")
+        .expect("e", "editing +7")
+        .await_restored();
+    screen
+        .expect("args\r", "● connected")
+        .expect("", "No problems");
 }
 
 #[test]
@@ -248,9 +331,16 @@ fn suspending_hands_the_terminal_to_the_shell() {
     let sandbox = Sandbox::new();
     sandbox.fixture_plugin("p", "");
     let mut shell = sandbox.terminal(80, 24, "sh", &["-i"]);
-    shell.expect(&format!("{PLUGDECK}\r"), "● connected").expect("\x1a", "Stopped").expect("echo $((6*7))\r", "42");
+    shell
+        .expect(&format!("{PLUGDECK}\r"), "● connected")
+        .expect("\x1a", "Stopped")
+        .expect("echo $((6*7))\r", "42");
     assert!(!shell.cells().alternate_screen());
-    shell.expect("fg\r", "● connected").expect("x", "○ declared").press("q").wait_until_gone("Plugins");
+    shell
+        .expect("fg\r", "● connected")
+        .expect("x", "○ declared")
+        .press("q")
+        .wait_until_gone("Plugins");
 }
 
 #[test]
@@ -272,10 +362,20 @@ fn the_demo_runs_each_transport_with_nothing_installed() {
         .expect("5\r", "3.1069")
         .press(ESCAPE)
         .press(ESCAPE);
-    screen.expect("Tdays\r", "from *").expect("2026-01-01\t2026-03-01\r", "\"days\": 59").press(ESCAPE).press(ESCAPE);
-    screen.expect("Tlist_notes\r", "no arguments").expect("\r", "The release is on Friday");
+    screen
+        .expect("Tdays\r", "from *")
+        .expect("2026-01-01\t2026-03-01\r", "\"days\": 59")
+        .press(ESCAPE)
+        .press(ESCAPE);
+    screen
+        .expect("Tlist_notes\r", "no arguments")
+        .expect("\r", "The release is on Friday");
     assert_eq!(screen.press("\x03").exit_code(), 0);
-    assert_eq!(std::fs::read_dir(&sandbox.home).unwrap().count(), 1, "only the test's own workspace is left");
+    assert_eq!(
+        std::fs::read_dir(&sandbox.home).unwrap().count(),
+        1,
+        "only the test's own workspace is left"
+    );
 }
 
 #[test]
@@ -285,7 +385,14 @@ fn connect_on_start_holds_for_the_screen_alone() {
     sandbox.unset_env("PLUGDECK_WORKSPACE");
     sandbox.set_env("VELLUM_WORKSPACE_DIR", sandbox.workspace.clone());
     sandbox.write_json("plugdeck.json", json!({ "connectOnStart": true }));
-    assert_eq!(sandbox.screen(80, 24, &[]).expect("", "● connected").press("q").exit_code(), 0);
+    assert_eq!(
+        sandbox
+            .screen(80, 24, &[])
+            .expect("", "● connected")
+            .press("q")
+            .exit_code(),
+        0
+    );
     sandbox.write_json("plugdeck.json", json!({ "connectOnStart": false }));
     sandbox.run(&["tools"]).exits(0, "mcp__p__echo");
     sandbox.run(&["call", "mcp__p__rich"]).exits(0, "a picture");

@@ -16,9 +16,14 @@ fn connected(sandbox: &Sandbox, modes: &str) -> Screen {
 fn from_search_to_form_to_result() {
     let sandbox = Sandbox::new();
     let mut screen = connected(&sandbox, "");
-    screen.expect("Tpeho", "1 of 10").expect("\r", "text *").expect("\r", "`text` is required");
+    screen
+        .expect("Tpeho", "1 of 10")
+        .expect("\r", "text *")
+        .expect("\r", "`text` is required");
     insta::assert_snapshot!("form", screen.frame());
-    screen.expect("hi\tmany\r", "`times` must be a whole number").expect("\x150\r", "`times` is less than");
+    screen
+        .expect("hi\tmany\r", "`times` must be a whole number")
+        .expect("\x150\r", "`times` is less than");
     assert!(sandbox.events("p tools/call").is_empty());
     screen
         .press(&format!("\x152\t{RIGHT}\t[\"a\"]\r"))
@@ -50,8 +55,12 @@ fn a_draft_that_is_left_as_it_was_adds_no_argument() {
     let mut screen = connected(&sandbox, "");
     screen.expect("t\r", "text *").press("\x0f");
     wait_until("the editor has run", || sandbox.exists("../seen"));
-    wait_until("the screen is back", || screen.raw().matches("\x1b[?1049h").count() == 2);
-    screen.expect("", "text *").expect("\r", "`text` is required");
+    wait_until("the screen is back", || {
+        screen.raw().matches("\x1b[?1049h").count() == 2
+    });
+    screen
+        .expect("", "text *")
+        .expect("\r", "`text` is required");
     assert_eq!(sandbox.read_json("../seen")["text"], "");
 }
 
@@ -60,9 +69,13 @@ fn progress_shows_the_screen_stays_live_and_escape_cancels() {
     for modes in ["", "modern"] {
         let sandbox = Sandbox::new();
         let mut screen = connected(&sandbox, modes);
-        screen.expect("Twait\r", "no arguments").expect("\r", "1 of 4");
+        screen
+            .expect("Twait\r", "no arguments")
+            .expect("\r", "1 of 4");
         sandbox.fixture_plugin("late", "");
-        screen.expect("", "2 of 2 servers connected").expect(ESCAPE, "Cancelled");
+        screen
+            .expect("", "2 of 2 servers connected")
+            .expect(ESCAPE, "Cancelled");
         sandbox.await_event("p cancelled");
         assert_eq!(sandbox.events("p tools/call").len(), 1);
     }
@@ -73,9 +86,14 @@ fn a_risky_tool_asks_first() {
     let sandbox = Sandbox::new();
     sandbox.settings(json!({ "p": { "risk": "medium" } }));
     let mut screen = connected(&sandbox, "");
-    screen.expect("Tfail\r\r", "medium-risk tool. Run it?").expect("\r", "Press y").expect("n", "no arguments");
+    screen
+        .expect("Tfail\r\r", "medium-risk tool. Run it?")
+        .expect("\r", "Press y")
+        .expect("n", "no arguments");
     assert!(sandbox.events("p tools/call").is_empty());
-    screen.expect("\ry", "the disk is on fire").wait_for("✗ Error");
+    screen
+        .expect("\ry", "the disk is on fire")
+        .wait_for("✗ Error");
 }
 
 #[test]
@@ -83,10 +101,14 @@ fn a_servers_question_gets_the_same_form_in_either_era() {
     for modes in ["", "modern"] {
         let sandbox = Sandbox::new();
         let mut screen = connected(&sandbox, modes);
+        screen.expect("Task\r\r", "Which colour?").expect(
+            "\x15plum\r",
+            r#""action":"accept","content":{"colour":"plum"}"#,
+        );
         screen
-            .expect("Task\r\r", "Which colour?")
-            .expect("\x15plum\r", r#""action":"accept","content":{"colour":"plum"}"#);
-        screen.press(ESCAPE).expect("\r\r", "Which colour?").expect(ESCAPE, r#""action":"cancel""#);
+            .press(ESCAPE)
+            .expect("\r\r", "Which colour?")
+            .expect(ESCAPE, r#""action":"cancel""#);
     }
 }
 
@@ -94,7 +116,10 @@ fn a_servers_question_gets_the_same_form_in_either_era() {
 fn other_content_is_named_and_can_be_saved() {
     let sandbox = Sandbox::new();
     let mut screen = connected(&sandbox, "");
-    screen.expect("Trich\r\r", "[image/png, 4 bytes]").expect("", "\"answer\": 42").expect("s\r", "Saved ~/result.png");
+    screen
+        .expect("Trich\r\r", "[image/png, 4 bytes]")
+        .expect("", "\"answer\": 42")
+        .expect("s\r", "Saved ~/result.png");
     assert_eq!(sandbox.read("../result.png"), "PNG!");
     screen.expect("s\r", "file exists");
 }
@@ -102,31 +127,63 @@ fn other_content_is_named_and_can_be_saved() {
 #[test]
 fn skills_instructions_resources_prompts_and_traffic_can_be_read() {
     let sandbox = Sandbox::new();
-    sandbox.write("plugins/p/skills/s/SKILL.md", "---\nname: s\ndescription: A skill\n---\nIts body");
+    sandbox.write(
+        "plugins/p/skills/s/SKILL.md",
+        "---\nname: s\ndescription: A skill\n---\nIts body",
+    );
     let mut screen = connected(&sandbox, "");
-    screen.expect("\t[[", "prompt … greet").expect("\r", "Its body").press(ESCAPE);
-    screen.expect("j\r", "Instructions").press(ESCAPE).expect("j\r", "p read fixture://name").press(ESCAPE);
-    screen.expect("j\r", "uri … {word}").expect("\x15fixture://say/hi\r", "p read fixture://say/hi").press(ESCAPE);
-    screen.expect("j\r", "who *").expect("Ada\r", "Greet Ada").press(ESCAPE);
-    screen.expect("]", "← prompts/get greet … ms").expect("\r", "\"role\": \"user\"").press(ESCAPE);
-    screen.expect("/say/hi\r", "/say/hi: 2 of").expect("\r", "p read fixture://say/hi");
+    screen
+        .expect("\t[[", "prompt … greet")
+        .expect("\r", "Its body")
+        .press(ESCAPE);
+    screen
+        .expect("j\r", "Instructions")
+        .press(ESCAPE)
+        .expect("j\r", "p read fixture://name")
+        .press(ESCAPE);
+    screen
+        .expect("j\r", "uri … {word}")
+        .expect("\x15fixture://say/hi\r", "p read fixture://say/hi")
+        .press(ESCAPE);
+    screen
+        .expect("j\r", "who *")
+        .expect("Ada\r", "Greet Ada")
+        .press(ESCAPE);
+    screen
+        .expect("]", "← prompts/get greet … ms")
+        .expect("\r", "\"role\": \"user\"")
+        .press(ESCAPE);
+    screen
+        .expect("/say/hi\r", "/say/hi: 2 of")
+        .expect("\r", "p read fixture://say/hi");
 }
 
 #[test]
 fn tuning_lasts_and_keeps_what_it_does_not_know() {
     let sandbox = Sandbox::new();
-    sandbox.write_json("plugdeck.json", json!({ "future": 1, "servers": { "p": { "later": true } } }));
+    sandbox.write_json(
+        "plugdeck.json",
+        json!({ "future": 1, "servers": { "p": { "later": true } } }),
+    );
     let mut screen = connected(&sandbox, "");
     screen
         .expect("t ", "[ ] echo … blocked")
         .expect("\r", "It is left out: blocked")
         .expect("j ", "[ ] about")
         .expect("k ", "[x] echo");
-    screen.expect("s", "Settings of p").press(&format!("{DOWN}h{DOWN}\x152\r")).wait_for("[-] block … over cap");
+    screen
+        .expect("s", "Settings of p")
+        .press(&format!("{DOWN}h{DOWN}\x152\r"))
+        .wait_for("[-] block … over cap");
     let saved = json!({ "later": true, "blockedTools": ["about"], "risk": "high", "maxTools": 2 });
-    assert_eq!(sandbox.read_json("plugdeck.json"), json!({ "future": 1, "servers": { "p": saved } }));
+    assert_eq!(
+        sandbox.read_json("plugdeck.json"),
+        json!({ "future": 1, "servers": { "p": saved } })
+    );
     assert_eq!(sandbox.events("p start").len(), 1);
-    screen.expect("sm\r", "○ declared").expect("c", "● connected");
+    screen
+        .expect("sm\r", "○ declared")
+        .expect("c", "● connected");
 }
 
 #[test]
@@ -147,7 +204,10 @@ fn space_on_a_server_of_config_json_writes_its_enabled() {
     sandbox.own_servers(json!({ "mine": { "transport": fixture("") } }));
     let mut screen = sandbox.screen(80, 24, &[]);
     screen.expect("j ", "mine … - disabled");
-    assert_eq!(sandbox.read_json("config.json")["mcp"]["servers"]["mine"]["enabled"], false);
+    assert_eq!(
+        sandbox.read_json("config.json")["mcp"]["servers"]["mine"]["enabled"],
+        false
+    );
     screen.expect(" ", "mine … ● connected");
 }
 
@@ -156,5 +216,7 @@ fn a_long_name_in_the_catalog_keeps_its_end() {
     let sandbox = Sandbox::new();
     sandbox.fixture_plugin("a-plugin-with-quite-a-long-name", "");
     let mut screen = sandbox.screen(100, 24, &[]);
-    screen.expect("", "● connected").expect("T", "[x] … long-name__echo … low");
+    screen
+        .expect("", "● connected")
+        .expect("T", "[x] … long-name__echo … low");
 }

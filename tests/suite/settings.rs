@@ -10,16 +10,31 @@ fn while_its_blocks_cannot_be_read_a_server_offers_no_tool() {
     let sandbox = Sandbox::new();
     sandbox.fixture_plugin("p", "");
     let files = [
-        (r#"{"servers": {"p": {"blockedTools": ["rich"],}}}"#, "trailing comma"),
-        (r#"{"servers": {"p": {"blockedTools": "rich"}}}"#, "must be a list"),
-        (r#"{"servers": {"p": {"blockedTools": [["rich"]]}}}"#, "must be a string"),
+        (
+            r#"{"servers": {"p": {"blockedTools": ["rich"],}}}"#,
+            "trailing comma",
+        ),
+        (
+            r#"{"servers": {"p": {"blockedTools": "rich"}}}"#,
+            "must be a list",
+        ),
+        (
+            r#"{"servers": {"p": {"blockedTools": [["rich"]]}}}"#,
+            "must be a string",
+        ),
         (r#"{"servers": {"p": ["rich"]}}"#, "must be an object"),
         (r#"{"servers": []}"#, "must be an object"),
     ];
     for (file, cause) in files {
         sandbox.write("plugdeck.json", file);
-        sandbox.run(&["call", "mcp__p__rich"]).exits(1, "held back").exits(1, cause);
-        assert_eq!(sandbox.run(&["tools", "--json"]).exits(0, cause).json()["tools"], json!([]));
+        sandbox
+            .run(&["call", "mcp__p__rich"])
+            .exits(1, "held back")
+            .exits(1, cause);
+        assert_eq!(
+            sandbox.run(&["tools", "--json"]).exits(0, cause).json()["tools"],
+            json!([])
+        );
     }
     let mut agent = sandbox.supervisor();
     assert!(agent.tools().is_empty() && sandbox.events("p tools/call").is_empty());
@@ -31,9 +46,17 @@ fn while_its_blocks_cannot_be_read_a_server_offers_no_tool() {
 #[test]
 fn a_risk_that_cannot_be_read_is_high_and_costs_no_other_server() {
     let sandbox = Sandbox::new();
-    sandbox.plugin("p", json!({ "a": fixture("tools=x"), "b": fixture("tools=x") }));
+    sandbox.plugin(
+        "p",
+        json!({ "a": fixture("tools=x"), "b": fixture("tools=x") }),
+    );
     sandbox.settings(json!({ "p__a": { "risk": "High" } }));
-    assert_eq!(sandbox.agent("careful", Era::Legacy, &["--max-risk", "medium"]).tools(), ["mcp__p__b__x"]);
+    assert_eq!(
+        sandbox
+            .agent("careful", Era::Legacy, &["--max-risk", "medium"])
+            .tools(),
+        ["mcp__p__b__x"]
+    );
 }
 
 #[test]
@@ -41,17 +64,34 @@ fn a_tool_can_be_blocked_by_the_name_that_agents_see() {
     let sandbox = Sandbox::new();
     sandbox.fixture_plugin("p", "tools=x,y");
     sandbox.settings(json!({ "p": { "blockedTools": ["mcp__p__x"] } }));
-    assert_eq!(each(&sandbox.run(&["tools", "--json"]).json()["tools"], "tool"), ["y"]);
-    sandbox.screen(120, 24, &[]).expect("j", "● connected").expect("t", "[ ] x").expect(" ", "[x] x");
+    assert_eq!(
+        each(&sandbox.run(&["tools", "--json"]).json()["tools"], "tool"),
+        ["y"]
+    );
+    sandbox
+        .screen(120, 24, &[])
+        .expect("j", "● connected")
+        .expect("t", "[ ] x")
+        .expect(" ", "[x] x");
 }
 
 #[test]
 fn settings_under_a_near_id_are_named_and_those_of_a_removed_plugin_are_not() {
     let sandbox = Sandbox::new();
-    sandbox.plugin("notes", json!({ "notes": fixture(""), "vault": fixture("") }));
-    for (id, meant) in [("notes__notes", "notes"), ("vault", "notes__vault"), ("notes_vault", "notes__vault")] {
+    sandbox.plugin(
+        "notes",
+        json!({ "notes": fixture(""), "vault": fixture("") }),
+    );
+    for (id, meant) in [
+        ("notes__notes", "notes"),
+        ("vault", "notes__vault"),
+        ("notes_vault", "notes__vault"),
+    ] {
         sandbox.settings(json!({ id: { "risk": "high" }, "github": { "risk": "high" } }));
-        assert_eq!(each(&sandbox.list()["diagnostics"], "help"), [format!("did you mean `{meant}`?")]);
+        assert_eq!(
+            each(&sandbox.list()["diagnostics"], "help"),
+            [format!("did you mean `{meant}`?")]
+        );
     }
 }
 
@@ -59,7 +99,9 @@ fn settings_under_a_near_id_are_named_and_those_of_a_removed_plugin_are_not() {
 fn the_shapes_of_other_hosts_in_config_json_are_pointed_to_ours() {
     let sandbox = Sandbox::new();
     sandbox.write_json("config.json", json!({ "mcpServers": { "a": fixture("") } }));
-    sandbox.run(&["list"]).exits(0, "mcp.servers.<id>.transport");
+    sandbox
+        .run(&["list"])
+        .exits(0, "mcp.servers.<id>.transport");
     sandbox.own_servers(json!({ "a": { "transport": fixture(""), "disabled": true } }));
     sandbox.run(&["list"]).exits(0, r#"write "enabled": false"#);
     sandbox.write("config.json", "{");

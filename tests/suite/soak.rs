@@ -21,7 +21,12 @@ fn usage(pid: u32) -> (usize, usize) {
         .trim()
         .parse()
         .unwrap();
-    (std::fs::read_dir(format!("/proc/{pid}/fd")).unwrap().count(), resident)
+    (
+        std::fs::read_dir(format!("/proc/{pid}/fd"))
+            .unwrap()
+            .count(),
+        resident,
+    )
 }
 
 /// The fixture processes that the sandbox's HOME marks as its own, by name and with their last argument.
@@ -29,7 +34,10 @@ fn processes(sandbox: &Sandbox) -> Vec<(String, String, i32)> {
     let marker = format!("HOME={}\0", sandbox.home.display());
     let describe = |entry: std::fs::DirEntry| {
         let read = |file| std::fs::read_to_string(entry.path().join(file)).ok();
-        let words: Vec<String> = read("cmdline")?.split_terminator('\0').map(str::to_owned).collect();
+        let words: Vec<String> = read("cmdline")?
+            .split_terminator('\0')
+            .map(str::to_owned)
+            .collect();
         let name = words.get(1)?.strip_prefix("name=")?.to_owned();
         read("environ")?.contains(&marker).then_some((
             name,
@@ -37,7 +45,11 @@ fn processes(sandbox: &Sandbox) -> Vec<(String, String, i32)> {
             entry.file_name().to_str()?.parse().ok()?,
         ))
     };
-    let mut found: Vec<_> = std::fs::read_dir("/proc").unwrap().flatten().filter_map(describe).collect();
+    let mut found: Vec<_> = std::fs::read_dir("/proc")
+        .unwrap()
+        .flatten()
+        .filter_map(describe)
+        .collect();
     found.sort();
     found
 }
@@ -49,7 +61,10 @@ fn two_thousand_toggles_kills_and_edits() {
     let names: Vec<String> = (0..SERVERS).map(|number| format!("s{number:02}")).collect();
     let mut edits = [0; SERVERS];
     let declare = |server: usize, edit: usize| {
-        sandbox.fixture_plugin(&names[server], &format!("{} edit={edit}", ["quiet", "quiet modern"][server % 2]))
+        sandbox.fixture_plugin(
+            &names[server],
+            &format!("{} edit={edit}", ["quiet", "quiet modern"][server % 2]),
+        )
     };
     let sentinel = |server: usize| sandbox.path(&format!("plugins/{}/.disabled", names[server]));
     (0..SERVERS).for_each(|server| declare(server, 0));
@@ -58,16 +73,30 @@ fn two_thousand_toggles_kills_and_edits() {
         eventually("every status is right", || {
             let servers = sandbox.list()["servers"].take();
             // Five kills in a row are rightly taken for a crash loop.
-            for server in servers.as_array()?.iter().filter(|server| server["status"] == "failed") {
+            for server in servers
+                .as_array()?
+                .iter()
+                .filter(|server| server["status"] == "failed")
+            {
                 crate::support::assert_has(&server["reason"], "Gave up after 5 attempts");
                 sandbox.run(&["restart", server["id"].as_str()?]);
             }
-            let enabled = (0..SERVERS).filter(|server| !sentinel(*server).exists()).zip(servers.as_array()?);
+            let enabled = (0..SERVERS)
+                .filter(|server| !sentinel(*server).exists())
+                .zip(servers.as_array()?);
             let expected: Option<Vec<_>> = enabled
-                .map(|(at, it)| Some((names[at].clone(), format!("edit={}", edits[at]), it["pid"].as_i64()? as i32)))
+                .map(|(at, it)| {
+                    Some((
+                        names[at].clone(),
+                        format!("edit={}", edits[at]),
+                        it["pid"].as_i64()? as i32,
+                    ))
+                })
                 .collect();
-            let is_complete =
-                each(&servers, "id").len() == (0..SERVERS).filter(|server| !sentinel(*server).exists()).count();
+            let is_complete = each(&servers, "id").len()
+                == (0..SERVERS)
+                    .filter(|server| !sentinel(*server).exists())
+                    .count();
             (is_complete && expected? == processes(&sandbox)).then_some(())
         });
     };
@@ -78,7 +107,10 @@ fn two_thousand_toggles_kills_and_edits() {
             match random.u8(..3) {
                 0 if sentinel(server).exists() => std::fs::remove_file(sentinel(server)).unwrap(),
                 0 => std::fs::write(sentinel(server), "").unwrap(),
-                1 => sandbox.alive(&names[server]).into_iter().for_each(|pid| send_signal(pid, Signal::KILL)),
+                1 => sandbox
+                    .alive(&names[server])
+                    .into_iter()
+                    .for_each(|pid| send_signal(pid, Signal::KILL)),
                 _ => {
                     edits[server] += 1;
                     declare(server, edits[server]);
@@ -95,13 +127,23 @@ fn two_thousand_toggles_kills_and_edits() {
         // Forgets the dead, whose ids may come to be another process's.
         sandbox.write(
             "../events",
-            processes(&sandbox).iter().map(|(name, _, pid)| format!("{name} start {pid}\n")).collect::<String>(),
+            processes(&sandbox)
+                .iter()
+                .map(|(name, _, pid)| format!("{name} start {pid}\n"))
+                .collect::<String>(),
         );
         levels.push(usage(supervisor.process.0.id()));
-        println!("after {} steps: {:?} descriptors and KiB", (round + 1) * STEPS_A_ROUND, levels[round]);
+        println!(
+            "after {} steps: {:?} descriptors and KiB",
+            (round + 1) * STEPS_A_ROUND,
+            levels[round]
+        );
     }
     let (middle, last) = (levels[ROUNDS / 2], levels[ROUNDS - 1]);
-    assert!(last.0 <= levels[0].0 + 2 && last.1 <= middle.1 * 115 / 100, "{levels:?}");
+    assert!(
+        last.0 <= levels[0].0 + 2 && last.1 <= middle.1 * 115 / 100,
+        "{levels:?}"
+    );
     assert_eq!(supervisor.leave(), 0);
     wait_until("no process is left", || processes(&sandbox).is_empty());
 }

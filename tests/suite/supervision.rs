@@ -3,7 +3,9 @@
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::support::{Sandbox, assert_has, eventually, fixture, is_alive, pid_of, send_signal, wait_until};
+use crate::support::{
+    Sandbox, assert_has, eventually, fixture, is_alive, pid_of, send_signal, wait_until,
+};
 
 fn await_log(sandbox: &Sandbox, id: &str, words: &str) {
     wait_until(words, || sandbox.run(&["logs", id]).stdout.contains(words));
@@ -25,7 +27,8 @@ fn only_the_servers_that_changed_start_or_stop() {
     // From here on only the watcher can tell: no command makes the supervisor rescan.
     let await_copies = |name: &str, starts: usize, alive: usize| {
         wait_until(name, || {
-            sandbox.events(&format!("{name} start")).len() == starts && sandbox.alive(name).len() == alive
+            sandbox.events(&format!("{name} start")).len() == starts
+                && sandbox.alive(name).len() == alive
         });
     };
     sandbox.fixture_plugin("edited", "crlf");
@@ -45,7 +48,10 @@ fn only_the_servers_that_changed_start_or_stop() {
         json!({ "name": "h", "mcpServers": { "a": fixture("name=host") } }),
     );
     await_copies("host", 1, 1);
-    sandbox.write_json("plugins/host/.claude-plugin/plugin.json", json!({ "name": "h" }));
+    sandbox.write_json(
+        "plugins/host/.claude-plugin/plugin.json",
+        json!({ "name": "h" }),
+    );
     await_copies("host", 1, 0);
     assert_eq!(sandbox.events("steady start").len(), 1);
 }
@@ -60,7 +66,13 @@ fn a_settings_file_that_breaks_leaves_its_last_good_version_in_force() {
     sandbox.write("config.json", "{");
     sandbox.write("plugdeck.json", "{,}");
     let list = sandbox.list();
-    assert_eq!((&list["servers"][0], list["diagnostics"].as_array().unwrap().len()), (&before, 2));
+    assert_eq!(
+        (
+            &list["servers"][0],
+            list["diagnostics"].as_array().unwrap().len()
+        ),
+        (&before, 2)
+    );
 }
 
 #[test]
@@ -70,9 +82,19 @@ fn an_exit_shows_and_the_server_comes_back_with_its_tools() {
     let _supervisor = sandbox.supervisor();
     let before = sandbox.await_status("p", "connected");
     let family = sandbox.alive("p");
-    sandbox.run(&["call", "mcp__p__exit"]).exits(1, "exited with code 3").exits(1, "last words");
-    assert_eq!(await_new_process(&sandbox, "p", pid_of(&before))["tools"], before["tools"]);
-    await_log(&sandbox, "p", "Dropped while running: the process exited with code 3");
+    sandbox
+        .run(&["call", "mcp__p__exit"])
+        .exits(1, "exited with code 3")
+        .exits(1, "last words");
+    assert_eq!(
+        await_new_process(&sandbox, "p", pid_of(&before))["tools"],
+        before["tools"]
+    );
+    await_log(
+        &sandbox,
+        "p",
+        "Dropped while running: the process exited with code 3",
+    );
     assert!(!family.into_iter().any(is_alive));
 }
 
@@ -99,10 +121,14 @@ fn a_server_that_is_only_busy_is_left_to_finish() {
     let _supervisor = sandbox.supervisor();
     let pid = pid_of(&sandbox.await_status("p", "connected"));
     let call = sandbox.spawn(&["call", "mcp__p__block"]);
-    wait_until("it shows as busy", || sandbox.server("p")["reason"].to_string().contains("busy"));
+    wait_until("it shows as busy", || {
+        sandbox.server("p")["reason"].to_string().contains("busy")
+    });
     sandbox.write("../release", "");
     call.finish().exits(0, "released");
-    wait_until("it is no longer busy", || sandbox.server("p")["reason"].is_null());
+    wait_until("it is no longer busy", || {
+        sandbox.server("p")["reason"].is_null()
+    });
     assert_eq!(sandbox.server("p")["pid"], pid);
 }
 
@@ -116,7 +142,10 @@ fn a_remote_server_that_goes_or_freezes_shows_and_is_picked_up_again() {
     ] {
         let sandbox = Sandbox::new();
         let remote = sandbox.remote(modes);
-        sandbox.plugin("p", json!({ "p": if is_sse { remote.sse_entry() } else { remote.entry() } }));
+        sandbox.plugin(
+            "p",
+            json!({ "p": if is_sse { remote.sse_entry() } else { remote.entry() } }),
+        );
         sandbox.settings(json!({ "p": { "livenessSeconds": 0.5 } }));
         let _supervisor = sandbox.supervisor();
         sandbox.await_status("p", "connected");
@@ -126,14 +155,18 @@ fn a_remote_server_that_goes_or_freezes_shows_and_is_picked_up_again() {
         drop(remote);
         assert_eq!(sandbox.await_status("p", "retrying")["tools"], json!([]));
         let _again = sandbox.remote(&format!("{modes} port={port}"));
-        assert_eq!(sandbox.await_status("p", "connected")["tools"][0], "mcp__p__echo");
+        assert_eq!(
+            sandbox.await_status("p", "connected")["tools"][0],
+            "mcp__p__echo"
+        );
     }
 }
 
 #[test]
 fn a_changed_tool_list_is_picked_up_however_the_server_tells() {
     let sandbox = Sandbox::new();
-    let remotes = ["name=a", "name=b modern", "name=c", "name=d no-stream"].map(|modes| sandbox.remote(modes));
+    let remotes = ["name=a", "name=b modern", "name=c", "name=d no-stream"]
+        .map(|modes| sandbox.remote(modes));
     let servers = json!({
         "a": remotes[0].entry(), "b": remotes[1].entry(), "c": remotes[2].sse_entry(), "d": remotes[3].entry(),
         "e": fixture(""), "f": fixture("name=f modern"), "g": fixture("modern refuse-listen"),
@@ -141,13 +174,21 @@ fn a_changed_tool_list_is_picked_up_however_the_server_tells() {
     sandbox.plugin("p", servers);
     sandbox.settings(json!({ "p__d": { "livenessSeconds": 1 }, "p__g": { "livenessSeconds": 1 } }));
     let _supervisor = sandbox.supervisor();
-    ["a stream open", "b subscriptions/listen", "f subscriptions/listen"]
-        .into_iter()
-        .for_each(|event| sandbox.await_event(event));
+    [
+        "a stream open",
+        "b subscriptions/listen",
+        "f subscriptions/listen",
+    ]
+    .into_iter()
+    .for_each(|event| sandbox.await_event(event));
     for key in 'a'..='g' {
-        sandbox.run(&["call", &format!("mcp__p__{key}__grow")]).succeeds();
+        sandbox
+            .run(&["call", &format!("mcp__p__{key}__grow")])
+            .succeeds();
         wait_until(&format!("{key} has grown"), || {
-            sandbox.server(&format!("p__{key}"))["tools"].to_string().contains("grown0")
+            sandbox.server(&format!("p__{key}"))["tools"]
+                .to_string()
+                .contains("grown0")
         });
     }
 }
@@ -164,16 +205,34 @@ fn a_crash_loop_fails_after_five_attempts_and_hopeless_cases_after_one() {
     sandbox.await_status("held", "connected");
     sandbox.run(&["disconnect", "held"]).exits(0, "declared");
     sandbox.fixture_plugin("held", "crlf");
-    assert_has(&sandbox.await_status("looping", "retrying")["reason"], "of 5 starts in");
+    assert_has(
+        &sandbox.await_status("looping", "retrying")["reason"],
+        "of 5 starts in",
+    );
 
-    assert_has(&sandbox.await_status("looping", "failed")["reason"], "Gave up after 5 attempts");
+    assert_has(
+        &sandbox.await_status("looping", "failed")["reason"],
+        "Gave up after 5 attempts",
+    );
     assert_eq!(sandbox.events("looping start").len(), 5);
     // The others have had as long as those five attempts took.
-    assert_eq!(sandbox.run(&["logs", "p__missing"]).stdout.lines().count(), 1);
     assert_eq!(
-        (sandbox.server("p__closed")["status"].take(), sandbox.events("closed header host").len()),
+        sandbox.run(&["logs", "p__missing"]).stdout.lines().count(),
+        1
+    );
+    assert_eq!(
+        (
+            sandbox.server("p__closed")["status"].take(),
+            sandbox.events("closed header host").len()
+        ),
         (json!("needs-auth"), 1)
     );
-    assert_eq!((sandbox.server("held")["status"].take(), sandbox.events("held start").len()), (json!("declared"), 1));
+    assert_eq!(
+        (
+            sandbox.server("held")["status"].take(),
+            sandbox.events("held start").len()
+        ),
+        (json!("declared"), 1)
+    );
     sandbox.run(&["connect", "held"]).exits(0, "connected");
 }

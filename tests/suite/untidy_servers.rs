@@ -48,15 +48,25 @@ fn a_probe_that_is_answered_with_nothing_or_with_an_exit() {
 #[test]
 fn a_probe_that_is_ignored_and_a_start_slower_than_ten_seconds() {
     let sandbox = Sandbox::new();
-    for (name, modes) in [("deaf", "ignore-probe"), ("legacy", "slow-start=10.5"), ("modern", "modern slow-start=10.5")]
-    {
+    for (name, modes) in [
+        ("deaf", "ignore-probe"),
+        ("legacy", "slow-start=10.5"),
+        ("modern", "modern slow-start=10.5"),
+    ] {
         sandbox.fixture_plugin(name, modes);
     }
     assert_eq!(
-        each(&sandbox.run(&["check", "--json"]).succeeds().json()["servers"], "protocol"),
+        each(
+            &sandbox.run(&["check", "--json"]).succeeds().json()["servers"],
+            "protocol"
+        ),
         ["2025-11-25", "2025-11-25", "2026-07-28"]
     );
-    assert_eq!(sandbox.events("modern start").len(), 1, "a slow start is not paid for twice");
+    assert_eq!(
+        sandbox.events("modern start").len(),
+        1,
+        "a slow start is not paid for twice"
+    );
 }
 
 #[test]
@@ -66,12 +76,21 @@ fn the_handshake_that_worked_is_remembered() {
     let _supervisor = sandbox.supervisor();
     sandbox.await_status("p", "connected");
     sandbox.run(&["restart", "p"]).succeeds();
-    assert_eq!((sandbox.events("p server/discover").len(), sandbox.events("p initialize").len()), (1, 2));
+    assert_eq!(
+        (
+            sandbox.events("p server/discover").len(),
+            sandbox.events("p initialize").len()
+        ),
+        (1, 2)
+    );
 }
 
 #[test]
 fn a_malformed_tool_costs_only_itself() {
-    let hidden = assert_works("malformed-tools").run(&["tools", "--json"]).json()["hidden"].take();
+    let hidden = assert_works("malformed-tools")
+        .run(&["tools", "--json"])
+        .json()["hidden"]
+        .take();
     assert_eq!(each(&hidden, "tool"), ["no-schema", "text-schema", "7"]);
     assert_has(&hidden[0]["reason"], "inputSchema");
 }
@@ -91,24 +110,40 @@ fn the_log_is_bounded_and_marks_stray_stdout() {
     sandbox.fixture_plugin("banner", "banner");
     let _supervisor = sandbox.supervisor();
     sandbox.await_status("banner", "connected");
-    sandbox.run(&["logs", "banner"]).exits(0, "[stdout] *** Fixture 1.0 ***");
+    sandbox
+        .run(&["logs", "banner"])
+        .exits(0, "[stdout] *** Fixture 1.0 ***");
     let log = crate::support::eventually("the flood is read", || {
         Some(sandbox.run(&["logs", "flood"]).stdout).filter(|log| log.contains("yyy"))
     });
     assert_eq!(log.lines().count(), 2000);
-    assert!(log.contains("line 5000") && log.lines().all(|line| line.len() <= 4096 + "00:00:00  ".len()));
+    assert!(
+        log.contains("line 5000")
+            && log
+                .lines()
+                .all(|line| line.len() <= 4096 + "00:00:00  ".len())
+    );
 }
 
 #[test]
 fn limits_hold_under_a_cap_on_memory_and_time() {
     let sandbox = Sandbox::new();
-    for (name, modes) in
-        [("at-limit", "tools=10000"), ("endless", "endless-line"), ("fine", ""), ("over", "tools=10001")]
-    {
+    for (name, modes) in [
+        ("at-limit", "tools=10000"),
+        ("endless", "endless-line"),
+        ("fine", ""),
+        ("over", "tools=10001"),
+    ] {
         sandbox.fixture_plugin(name, modes);
     }
-    let servers = sandbox.run_after("ulimit -d 400000; ulimit -t 30", &["check", "--json"]).json()["servers"].take();
-    assert_eq!(each(&servers, "status"), ["connected", "failed", "connected", "failed"]);
+    let servers = sandbox
+        .run_after("ulimit -d 400000; ulimit -t 30", &["check", "--json"])
+        .json()["servers"]
+        .take();
+    assert_eq!(
+        each(&servers, "status"),
+        ["connected", "failed", "connected", "failed"]
+    );
     assert_has(&servers[1]["reason"], "16 MiB");
     assert_has(&servers[3]["reason"], "10,000 tools");
 }
@@ -119,9 +154,15 @@ fn an_oversized_answer_costs_only_its_request() {
     sandbox.fixture_plugin("p", "");
     let mut agent = sandbox.supervisor();
     let waiting = agent.begin("tools/call", json!({ "name": "mcp__p__wait" }));
-    assert_has(&agent.call("mcp__p__huge", json!({}))["content"][0]["text"], "16 MiB");
+    assert_has(
+        &agent.call("mcp__p__huge", json!({}))["content"][0]["text"],
+        "16 MiB",
+    );
     sandbox.write("../release", "");
-    assert_eq!(agent.response(waiting)["result"]["content"][0]["text"], "released");
+    assert_eq!(
+        agent.response(waiting)["result"]["content"][0]["text"],
+        "released"
+    );
     assert_eq!(sandbox.events("p start").len(), 1);
 }
 
@@ -146,8 +187,20 @@ fn no_control_character_of_theirs_is_printed() {
         }
     }
     let mut screen = sandbox.screen(120, 30, &[]);
-    screen.expect("l", "red … owned").expect("T", "mcp__p").expect("echo", "red");
+    screen
+        .expect("l", "red … owned")
+        .expect("T", "mcp__p")
+        .expect("echo", "red");
     assert!(
-        !["\x1b]", "\x07", "\u{9b}", "\u{202e}", "\x1b[?1049l", "\x1b[31m "].iter().any(|it| screen.raw().contains(it))
+        ![
+            "\x1b]",
+            "\x07",
+            "\u{9b}",
+            "\u{202e}",
+            "\x1b[?1049l",
+            "\x1b[31m "
+        ]
+        .iter()
+        .any(|it| screen.raw().contains(it))
     );
 }

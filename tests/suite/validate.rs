@@ -20,16 +20,25 @@ fn every_problem_comes_in_one_run_with_its_line_and_fix() {
     sandbox.plugin_at("../mine", "mine", "1.0.0", servers);
     sandbox.write("../mine/bin/plain", "");
     sandbox.write("../mine/.mcp.json", "{}");
-    sandbox.write("../mine/skills/deploy/SKILL.md", "---\nname: ship\ndescription: x\n---\n");
+    sandbox.write(
+        "../mine/skills/deploy/SKILL.md",
+        "---\nname: ship\ndescription: x\n---\n",
+    );
     insta::assert_snapshot!(sandbox.run(&["validate", "mine"]).exits(1, "").stdout);
 }
 
 #[test]
 fn only_strict_fails_on_a_warning() {
     let sandbox = Sandbox::new();
-    sandbox.plugin("p", json!({ "p": with(fixture(""), json!({ "env": { "API_TOKEN": "abcdef123456" } })) }));
+    sandbox.plugin(
+        "p",
+        json!({ "p": with(fixture(""), json!({ "env": { "API_TOKEN": "abcdef123456" } })) }),
+    );
     assert_eq!(
-        each(&sandbox.run(&["validate", "--json"]).succeeds().json()["diagnostics"], "code"),
+        each(
+            &sandbox.run(&["validate", "--json"]).succeeds().json()["diagnostics"],
+            "code"
+        ),
         ["literal-credential"]
     );
     sandbox.run(&["validate", "--strict"]).exits(1, "1 warning");
@@ -40,7 +49,10 @@ fn only_strict_fails_on_a_warning() {
 fn a_path_may_be_a_plugin_a_manifest_or_a_folder_of_plugins() {
     let sandbox = Sandbox::new();
     sandbox.fixture_plugin("a", "");
-    sandbox.write_json("plugins/b/.claude-plugin/plugin.json", json!({ "name": "b" }));
+    sandbox.write_json(
+        "plugins/b/.claude-plugin/plugin.json",
+        json!({ "name": "b" }),
+    );
     let cases = [
         ("agent", "a b"),
         ("agent/plugins", "a b"),
@@ -49,34 +61,64 @@ fn a_path_may_be_a_plugin_a_manifest_or_a_folder_of_plugins() {
     ];
     for (path, names) in cases {
         assert_eq!(
-            each(&sandbox.run(&["validate", path, "--json"]).succeeds().json()["plugins"], "name").join(" "),
+            each(
+                &sandbox.run(&["validate", path, "--json"]).succeeds().json()["plugins"],
+                "name"
+            )
+            .join(" "),
             names
         );
     }
-    sandbox.run_after("cd agent/plugins/a", &["validate"]).exits(0, "1 plugin,");
+    sandbox
+        .run_after("cd agent/plugins/a", &["validate"])
+        .exits(0, "1 plugin,");
     sandbox.write("../empty/README.md", "");
     sandbox.run(&["validate", "empty"]).exits(1, "no-manifest");
-    sandbox.run(&["validate", "nowhere"]).exits(2, "does not exist");
+    sandbox
+        .run(&["validate", "nowhere"])
+        .exits(2, "does not exist");
 }
 
 #[test]
 fn a_quoted_line_shows_no_secret_even_when_the_json_is_broken() {
     let sandbox = Sandbox::new();
     sandbox.fixture_plugin("p", "");
-    sandbox.write("plugins/p/mcp.json", r#"{"a":{"url":"https://h/?k=planted","env":{"A":"planted","B":"planted",}}}"#);
+    sandbox.write(
+        "plugins/p/mcp.json",
+        r#"{"a":{"url":"https://h/?k=planted","env":{"A":"planted","B":"planted",}}}"#,
+    );
     sandbox.write("config.json", r#"{"apiKeys":{"x":"planted",}}"#);
-    for arguments in [&["validate"][..], &["validate", "--json"], &["list", "--json"]] {
+    for arguments in [
+        &["validate"][..],
+        &["validate", "--json"],
+        &["list", "--json"],
+    ] {
         let output = sandbox.run(arguments).stdout;
-        assert!(output.contains("trailing comma") && !output.contains("planted"), "{output}");
+        assert!(
+            output.contains("trailing comma") && !output.contains("planted"),
+            "{output}"
+        );
     }
 }
 
 #[test]
 fn the_docs_list_every_code() {
-    let source =
-        include_str!("../../src/base/diagnostic.rs").split("pub enum Code {").nth(1).unwrap().split('}').next().unwrap();
+    let source = include_str!("../../src/base/diagnostic.rs")
+        .split("pub enum Code {")
+        .nth(1)
+        .unwrap()
+        .split('}')
+        .next()
+        .unwrap();
     let documented = include_str!("../../docs/diagnostics.md").replace('-', "");
-    for code in source.split(',').map(str::trim).filter(|code| !code.is_empty()) {
-        assert!(documented.contains(&format!("`{}`", code.to_lowercase())), "{code}");
+    for code in source
+        .split(',')
+        .map(str::trim)
+        .filter(|code| !code.is_empty())
+    {
+        assert!(
+            documented.contains(&format!("`{}`", code.to_lowercase())),
+            "{code}"
+        );
     }
 }

@@ -34,7 +34,9 @@ pub fn secrets(text: &str) -> String {
             }
             _ => {
                 let is_secret = in_secret || next_is_secret;
-                next_is_secret = word.starts_with('-') && !word.contains('=') && redact::names_a_credential(word);
+                next_is_secret = word.starts_with('-')
+                    && !word.contains('=')
+                    && redact::names_a_credential(word);
                 push_value(&mut masked, token, is_secret);
             }
         }
@@ -46,7 +48,9 @@ pub fn secrets(text: &str) -> String {
 /// A misspelt section is just the kind that gets quoted.
 fn opens_secrets(key: &str) -> bool {
     let key = crate::base::text::clip(key, 32).to_lowercase();
-    SECRET_SECTIONS.iter().any(|section| key.starts_with(section) || strsim::osa_distance(&key, section) <= 1)
+    SECRET_SECTIONS
+        .iter()
+        .any(|section| key.starts_with(section) || strsim::osa_distance(&key, section) <= 1)
         && key != "author"
 }
 
@@ -70,9 +74,15 @@ fn token_length(text: &str, first: char) -> usize {
 }
 
 fn push_value(masked: &mut String, token: &str, is_secret: bool) {
-    let assigned = token.find(['=', ':']).filter(|at| redact::names_a_credential(&token[..*at]));
+    let assigned = token
+        .find(['=', ':'])
+        .filter(|at| redact::names_a_credential(&token[..*at]));
     let query = token.find('?').filter(|_| token.contains("://"));
-    let secret_from = if is_secret { 0 } else { assigned.or(query).map_or(token.len(), |at| at + 1) };
+    let secret_from = if is_secret {
+        0
+    } else {
+        assigned.or(query).map_or(token.len(), |at| at + 1)
+    };
     let user = redact::user_information(token).unwrap_or(0..0);
     for (at, c) in token.char_indices() {
         let is_quote = c == '"' && (at == 0 || at == token.len() - 1);
@@ -88,11 +98,23 @@ fn push_value(masked: &mut String, token: &str, is_secret: bool) {
 mod tests {
     #[test]
     fn values_that_may_be_secret_are_masked_in_place() {
-        let text = r#"{"env":{"A":"é\"x",B:bare},"url":"https://u:p@h/?k=v","args":["--token","t","x"],}"#;
+        let text =
+            r#"{"env":{"A":"é\"x",B:bare},"url":"https://u:p@h/?k=v","args":["--token","t","x"],}"#;
         let masked = r#"{"env":{"A":"*****",B:****},"url":"https://***@h/?***","args":["--token","*","x"],}"#;
         assert_eq!(super::secrets(text), masked);
-        for misspelt in ["envs", "ENV", "evn", "environment", "Headers", "heaers", "header"] {
-            assert!(!super::secrets(&text.replace("env", misspelt)).contains("bare"), "{misspelt}");
+        for misspelt in [
+            "envs",
+            "ENV",
+            "evn",
+            "environment",
+            "Headers",
+            "heaers",
+            "header",
+        ] {
+            assert!(
+                !super::secrets(&text.replace("env", misspelt)).contains("bare"),
+                "{misspelt}"
+            );
         }
     }
 }

@@ -33,19 +33,36 @@ impl Node {
         let kind = match value {
             Value::NullKeyword(_) => NodeKind::Null,
             Value::BooleanLit(literal) => NodeKind::Bool(literal.value),
-            Value::NumberLit(literal) => NodeKind::Number(literal.value.parse().unwrap_or(f64::NAN)),
-            Value::StringLit(literal) => NodeKind::String(literal.value.into_owned()),
-            Value::Array(array) => {
-                NodeKind::Array(array.elements.into_iter().map(|item| Self::from_syntax(item, repeated)).collect())
+            Value::NumberLit(literal) => {
+                NodeKind::Number(literal.value.parse().unwrap_or(f64::NAN))
             }
+            Value::StringLit(literal) => NodeKind::String(literal.value.into_owned()),
+            Value::Array(array) => NodeKind::Array(
+                array
+                    .elements
+                    .into_iter()
+                    .map(|item| Self::from_syntax(item, repeated))
+                    .collect(),
+            ),
             Value::Object(object) => {
                 let mut seen = HashSet::new();
-                let is_last: Vec<bool> = object.properties.iter().rev().map(|p| seen.insert(p.name.as_str())).collect();
+                let is_last: Vec<bool> = object
+                    .properties
+                    .iter()
+                    .rev()
+                    .map(|p| seen.insert(p.name.as_str()))
+                    .collect();
                 let mut members = Vec::with_capacity(is_last.len());
-                for (property, is_last) in object.properties.into_iter().zip(is_last.into_iter().rev()) {
+                for (property, is_last) in
+                    object.properties.into_iter().zip(is_last.into_iter().rev())
+                {
                     let (at, key) = (property.range.start, property.name.into_string());
                     if is_last {
-                        members.push(Member { key, at, value: Self::from_syntax(property.value, repeated) });
+                        members.push(Member {
+                            key,
+                            at,
+                            value: Self::from_syntax(property.value, repeated),
+                        });
                     } else {
                         repeated.push((key, at));
                     }

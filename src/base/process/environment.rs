@@ -57,7 +57,9 @@ pub fn inherited(host: &Host) -> impl Iterator<Item = (&OsString, &OsString)> {
     host.variables.iter().filter(|(name, _)| {
         name.to_str().is_some_and(|name| {
             INHERITED.contains(&name)
-                || INHERITED_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+                || INHERITED_PREFIXES
+                    .iter()
+                    .any(|prefix| name.starts_with(prefix))
                 || (cfg!(windows) && INHERITED_ON_WINDOWS.contains(&name))
         })
     })

@@ -47,12 +47,25 @@ pub struct Pipes {
 
 impl ProcessTree {
     pub fn spawn(mut command: Command, reaper: &Arc<Reaper>) -> io::Result<(Self, Pipes)> {
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         let (mut leader, group) = Group::spawn(&mut command, reaper)?;
-        match (leader.id(), leader.stdin.take(), leader.stdout.take(), leader.stderr.take()) {
-            (Some(pid), Some(stdin), Some(stdout), Some(stderr)) => {
-                Ok((Self { leader, pid, group }, Pipes { stdin, stdout, stderr }))
-            }
+        match (
+            leader.id(),
+            leader.stdin.take(),
+            leader.stdout.take(),
+            leader.stderr.take(),
+        ) {
+            (Some(pid), Some(stdin), Some(stdout), Some(stderr)) => Ok((
+                Self { leader, pid, group },
+                Pipes {
+                    stdin,
+                    stdout,
+                    stderr,
+                },
+            )),
             _ => Err(io::Error::other("the process has no pipes")),
         }
     }

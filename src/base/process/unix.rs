@@ -32,7 +32,11 @@ struct ReaperState {
 
 impl Reaper {
     pub fn new(executable: PathBuf) -> Self {
-        Self { executable, file_limit: OnceLock::new(), state: Mutex::default() }
+        Self {
+            executable,
+            file_limit: OnceLock::new(),
+            state: Mutex::default(),
+        }
     }
 
     /// Has the watchdog keep `lock` open, so that a successor starts only once this process's servers are gone.
@@ -47,7 +51,9 @@ impl Reaper {
     pub fn kill_all(&self) {
         // Also called from the panic hook, where this thread may hold the lock; the watchdog covers that case.
         if let Ok(state) = self.state.try_lock() {
-            state.groups.values().for_each(|leader| watchdog::signal(&watchdog::groups_under(*leader), Signal::KILL));
+            state.groups.values().for_each(|leader| {
+                watchdog::signal(&watchdog::groups_under(*leader), Signal::KILL)
+            });
         }
     }
 
@@ -67,11 +73,20 @@ impl Reaper {
         *self.file_limit.get_or_init(|| {
             let original = os::getrlimit(Resource::Nofile);
             // macOS refuses more than 10,240, whatever its hard limit says.
-            let wanted =
-                original.maximum.unwrap_or(u64::MAX).min(if cfg!(target_os = "macos") { 10_240 } else { 65_536 });
+            let wanted = original
+                .maximum
+                .unwrap_or(u64::MAX)
+                .min(if cfg!(target_os = "macos") {
+                    10_240
+                } else {
+                    65_536
+                });
             let _ = os::setrlimit(
                 Resource::Nofile,
-                Rlimit { current: original.current.map(|now| now.max(wanted)), ..original },
+                Rlimit {
+                    current: original.current.map(|now| now.max(wanted)),
+                    ..original
+                },
             );
             original
         })
@@ -87,9 +102,17 @@ impl Reaper {
             return Ok((ticket, pipe.clone()));
         }
         let (reader, writer) = io::pipe()?;
-        let held = state.held_for_watchdog.as_ref().map(File::try_clone).transpose()?;
+        let held = state
+            .held_for_watchdog
+            .as_ref()
+            .map(File::try_clone)
+            .transpose()?;
         // The file may have been replaced by an upgrade since this process started.
-        let own = if cfg!(target_os = "linux") { "/proc/self/exe".as_ref() } else { self.executable.as_path() };
+        let own = if cfg!(target_os = "linux") {
+            "/proc/self/exe".as_ref()
+        } else {
+            self.executable.as_path()
+        };
         let process = std::process::Command::new(own)
             .arg0("plugdeck")
             .arg(watchdog::ARGUMENT)
@@ -101,9 +124,18 @@ impl Reaper {
             .process_group(0)
             .spawn()?;
         for (ticket, leader) in &state.groups {
-            (&writer).write_all(&Registration { ticket: *ticket, leader: Some(*leader) }.to_bytes())?;
+            (&writer).write_all(
+                &Registration {
+                    ticket: *ticket,
+                    leader: Some(*leader),
+                }
+                .to_bytes(),
+            )?;
         }
-        Ok((ticket, state.watchdog.insert((process, Arc::new(writer))).1.clone()))
+        Ok((
+            ticket,
+            state.watchdog.insert((process, Arc::new(writer))).1.clone(),
+        ))
     }
 
     fn release(&self, ticket: u32) {
@@ -111,7 +143,13 @@ impl Reaper {
         state.groups.remove(&ticket);
         if let Some((_, pipe)) = &state.watchdog {
             // A dead watchdog is replaced at the next launch.
-            let _ = pipe.as_ref().write_all(&Registration { ticket, leader: None }.to_bytes());
+            let _ = pipe.as_ref().write_all(
+                &Registration {
+                    ticket,
+                    leader: None,
+                }
+                .to_bytes(),
+            );
         }
     }
 }
@@ -137,20 +175,36 @@ impl Group {
     pub fn spawn(command: &mut Command, reaper: &Arc<Reaper>) -> io::Result<(Child, Self)> {
         let file_limit = reaper.raise_file_limit();
         let (ticket, watchdog) = reaper.issue_ticket()?;
-        let mut group = Self { reaper: reaper.clone(), ticket, ids: Vec::new() };
+        let mut group = Self {
+            reaper: reaper.clone(),
+            ticket,
+            ids: Vec::new(),
+        };
         let detach = move || {
             // A new session has no terminal, so `/dev/tty` cannot be opened.
             let leader = os::setsid()?;
             // The child registers itself, which leaves no moment in which plugdeck's death would orphan it.
-            rustix::io::write(&watchdog, &Registration { ticket, leader: Some(leader) }.to_bytes())?;
+            rustix::io::write(
+                &watchdog,
+                &Registration {
+                    ticket,
+                    leader: Some(leader),
+                }
+                .to_bytes(),
+            )?;
             Ok(os::setrlimit(Resource::Nofile, file_limit)?)
         };
         // SAFETY: between fork and exec only async-signal-safe calls may run. These are three bare system calls,
         // with no allocation and no lock. The standard library has no safe way to start a session.
         #[expect(unsafe_code)]
         let child = unsafe { command.pre_exec(detach) }.spawn()?;
-        group.ids.extend(child.id().and_then(|id| Pid::from_raw(id as i32)));
-        reaper.state().groups.extend(group.ids.first().map(|leader| (ticket, *leader)));
+        group
+            .ids
+            .extend(child.id().and_then(|id| Pid::from_raw(id as i32)));
+        reaper
+            .state()
+            .groups
+            .extend(group.ids.first().map(|leader| (ticket, *leader)));
         Ok((child, group))
     }
 
@@ -172,7 +226,8 @@ impl Group {
     }
 
     pub fn is_empty(&mut self) -> bool {
-        self.ids.retain(|id| os::test_kill_process_group(*id).is_ok());
+        self.ids
+            .retain(|id| os::test_kill_process_group(*id).is_ok());
         self.ids.is_empty()
     }
 }
@@ -185,7 +240,9 @@ impl Drop for Group {
 }
 
 pub fn describe_exit(status: ExitStatus) -> String {
-    let Some(number) = status.signal() else { return format!("exited with code {}", status.code().unwrap_or(-1)) };
+    let Some(number) = status.signal() else {
+        return format!("exited with code {}", status.code().unwrap_or(-1));
+    };
     let names = [
         (Signal::HUP, "SIGHUP"),
         (Signal::INT, "SIGINT"),
@@ -206,5 +263,6 @@ pub fn describe_exit(status: ExitStatus) -> String {
 /// Whether the process is stopped by a signal, where the system tells.
 pub fn is_suspended(pid: u32) -> bool {
     let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
-    stat.rsplit_once(") ").is_some_and(|(_, fields)| fields.starts_with('T'))
+    stat.rsplit_once(") ")
+        .is_some_and(|(_, fields)| fields.starts_with('T'))
 }

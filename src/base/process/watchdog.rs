@@ -27,7 +27,12 @@ impl Registration {
     fn from_bytes(bytes: [u8; 8]) -> Self {
         let packed = u64::from_ne_bytes(bytes);
         // Signalling group 1 would reach every process.
-        Self { ticket: (packed >> 32) as u32, leader: Some(packed as i32).filter(|id| *id > 1).and_then(Pid::from_raw) }
+        Self {
+            ticket: (packed >> 32) as u32,
+            leader: Some(packed as i32)
+                .filter(|id| *id > 1)
+                .and_then(Pid::from_raw),
+        }
     }
 }
 
@@ -36,8 +41,14 @@ pub fn run() {
     let (mut input, mut bytes) = (std::io::stdin().lock(), [0; 8]);
     while input.read_exact(&mut bytes).is_ok() {
         match Registration::from_bytes(bytes) {
-            Registration { ticket, leader: Some(leader) } => leaders.insert(ticket, leader),
-            Registration { ticket, leader: None } => leaders.remove(&ticket),
+            Registration {
+                ticket,
+                leader: Some(leader),
+            } => leaders.insert(ticket, leader),
+            Registration {
+                ticket,
+                leader: None,
+            } => leaders.remove(&ticket),
         };
     }
     let mut groups: Vec<Pid> = leaders.into_values().flat_map(groups_under).collect();
@@ -61,10 +72,22 @@ pub(super) fn signal(groups: &[Pid], signal: Signal) {
 pub(super) fn groups_under(leader: Pid) -> Vec<Pid> {
     let (mut groups, mut parents) = (vec![leader], vec![leader]);
     while let Some(parent) = parents.pop() {
-        for thread in std::fs::read_dir(format!("/proc/{}/task", parent.as_raw_pid())).into_iter().flatten().flatten() {
-            let children = std::fs::read_to_string(thread.path().join("children")).unwrap_or_default();
-            for child in children.split_whitespace().filter_map(|id| Pid::from_raw(id.parse().ok()?)) {
-                groups.extend(os::getpgid(Some(child)).ok().filter(|group| !groups.contains(group)));
+        for thread in std::fs::read_dir(format!("/proc/{}/task", parent.as_raw_pid()))
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
+            let children =
+                std::fs::read_to_string(thread.path().join("children")).unwrap_or_default();
+            for child in children
+                .split_whitespace()
+                .filter_map(|id| Pid::from_raw(id.parse().ok()?))
+            {
+                groups.extend(
+                    os::getpgid(Some(child))
+                        .ok()
+                        .filter(|group| !groups.contains(group)),
+                );
                 parents.push(child);
             }
         }

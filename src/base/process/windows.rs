@@ -32,7 +32,10 @@ pub struct Group(Option<Job>);
 impl Group {
     pub fn spawn(command: &mut Command, _reaper: &Arc<Reaper>) -> io::Result<(Child, Self)> {
         let job = Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close())?;
-        let child = command.creation_flags(CREATE_NO_WINDOW).kill_on_drop(true).spawn()?;
+        let child = command
+            .creation_flags(CREATE_NO_WINDOW)
+            .kill_on_drop(true)
+            .spawn()?;
         if let Some(handle) = child.raw_handle() {
             job.assign_process(handle as isize)?;
         }

@@ -26,7 +26,11 @@ pub struct Greeting {
 
 impl Greeting {
     pub fn own() -> Self {
-        Self { plugdeck: env!("CARGO_PKG_VERSION").to_owned(), protocol: PROTOCOL, pid: std::process::id() }
+        Self {
+            plugdeck: env!("CARGO_PKG_VERSION").to_owned(),
+            protocol: PROTOCOL,
+            pid: std::process::id(),
+        }
     }
 }
 
@@ -67,7 +71,10 @@ impl<R: AsyncRead + Unpin> FrameReader<R> {
     }
 }
 
-pub async fn write(stream: &mut (impl AsyncWrite + Unpin), frame: &impl Serialize) -> std::io::Result<()> {
+pub async fn write(
+    stream: &mut (impl AsyncWrite + Unpin),
+    frame: &impl Serialize,
+) -> std::io::Result<()> {
     let mut line = serde_json::to_vec(frame)?;
     line.push(b'\n');
     stream.write_all(&line).await

@@ -34,13 +34,17 @@ pub struct Guest {
 impl Guest {
     /// `None` when nobody listens, or the owner leaves meanwhile.
     pub async fn join(socket: &SocketPaths) -> anyhow::Result<Option<(Self, Snapshot)>> {
-        let Some(stream) = socket.connect().await? else { return Ok(None) };
+        let Some(stream) = socket.connect().await? else {
+            return Ok(None);
+        };
         let (reader, writer) = tokio::io::split(stream);
         let mut reader = FrameReader::new(reader);
         let greeting = tokio::time::timeout(PATIENCE, reader.next::<Greeting>()).await.map_err(|_| {
             anyhow!("the plugdeck that runs this workspace's servers does not answer; if it is suspended, resume it")
         })?;
-        let (Some(theirs), ours) = (greeting, Greeting::own()) else { return Ok(None) };
+        let (Some(theirs), ours) = (greeting, Greeting::own()) else {
+            return Ok(None);
+        };
         ensure!(
             (&theirs.plugdeck, theirs.protocol) == (&ours.plugdeck, ours.protocol),
             "this workspace's servers are run by another version, plugdeck {} (process {}), and this is {}; \
@@ -49,11 +53,22 @@ impl Guest {
             theirs.pid,
             ours.plugdeck,
         );
-        let Some(ToGuest::Snapshot { outline: Some(outline), catalog: Some(catalog), live }) = reader.next().await
+        let Some(ToGuest::Snapshot {
+            outline: Some(outline),
+            catalog: Some(catalog),
+            live,
+        }) = reader.next().await
         else {
             return Ok(None);
         };
-        Ok(Some((Self { reader, writer }, Snapshot { outline, catalog, live })))
+        Ok(Some((
+            Self { reader, writer },
+            Snapshot {
+                outline,
+                catalog,
+                live,
+            },
+        )))
     }
 
     /// Runs until told to stop or until the owner goes. Exchanges that are open then fail; none is sent again.
@@ -119,10 +134,20 @@ impl Guest {
 
 /// The owner is checked as often as the most closely watched of its servers.
 fn liveness(snapshot: &Snapshot) -> Duration {
-    snapshot.outline.servers.iter().map(|row| row.tuning.liveness).min().unwrap_or(PATIENCE)
+    snapshot
+        .outline
+        .servers
+        .iter()
+        .map(|row| row.tuning.liveness)
+        .min()
+        .unwrap_or(PATIENCE)
 }
 
-async fn forward_answers(number: u64, mut responder: Responder, outbox: mpsc::UnboundedSender<ToOwner>) -> Option<u64> {
+async fn forward_answers(
+    number: u64,
+    mut responder: Responder,
+    outbox: mpsc::UnboundedSender<ToOwner>,
+) -> Option<u64> {
     loop {
         tokio::select! {
             Some(answer) = responder.answers.recv() => drop(outbox.send(ToOwner::Answer(number, answer))),

@@ -45,7 +45,11 @@ impl Engine {
         context: Arc<Context>,
         engages: impl Fn(&Snapshot) -> bool,
     ) -> anyhow::Result<Self> {
-        let member = Participant { socket: SocketPaths::of(&workspace, &context.host), workspace, context };
+        let member = Participant {
+            socket: SocketPaths::of(&workspace, &context.host),
+            workspace,
+            context,
+        };
         let (mut role, mut first) = member.elect(&LiveState::default()).await?;
         let engages = engages(&first);
         if let (Role::Owner(owner, _), true) = (&mut role, engages) {
@@ -64,7 +68,9 @@ impl Engine {
 
     /// Attaches to the running supervisor, if there is one. It never takes over.
     pub async fn attach(socket: &SocketPaths) -> anyhow::Result<Option<Self>> {
-        let Some((guest, first)) = Guest::join(socket).await? else { return Ok(None) };
+        let Some((guest, first)) = Guest::join(socket).await? else {
+            return Ok(None);
+        };
         let mut channels = EngineChannels::new(first);
         let engine = channels.engine.clone();
         tokio::spawn(async move { guest.run(&mut channels).await });
@@ -77,8 +83,14 @@ impl Participant {
         let deadline = Instant::now() + ELECTION_PATIENCE;
         while Instant::now() < deadline {
             if let Some(socket_lock) = self.socket.try_lock()? {
-                self.context.reaper.hold_until_reaped(socket_lock.lock.try_clone()?);
-                let owner = Owner::new(self.workspace.clone(), self.context.clone(), OwnerMode::Lasting(inherited));
+                self.context
+                    .reaper
+                    .hold_until_reaped(socket_lock.lock.try_clone()?);
+                let owner = Owner::new(
+                    self.workspace.clone(),
+                    self.context.clone(),
+                    OwnerMode::Lasting(inherited),
+                );
                 let first = owner.snapshot();
                 return Ok((Role::Owner(Box::new(owner), socket_lock), first));
             }
@@ -87,7 +99,10 @@ impl Participant {
             }
             sleep(ELECTION_PAUSE).await;
         }
-        bail!("another plugdeck holds {} but does not answer; quit it", self.socket.lock_path().display())
+        bail!(
+            "another plugdeck holds {} but does not answer; quit it",
+            self.socket.lock_path().display()
+        )
     }
 
     async fn run(self, mut role: Role, mut channels: EngineChannels) {
@@ -106,7 +121,9 @@ impl Participant {
             channels.snapshots.send_replace(orphaned.clone());
             match stop.run_until_cancelled(self.elect(&orphaned.live)).await {
                 None => return,
-                Some(Err(error)) => return drop(channels.ending.send_replace(Some(format!("{error:#}")))),
+                Some(Err(error)) => {
+                    return drop(channels.ending.send_replace(Some(format!("{error:#}"))));
+                }
                 Some(Ok((next, first))) => {
                     channels.snapshots.send_replace(Arc::new(first));
                     role = next;
@@ -118,7 +135,14 @@ impl Participant {
 
 /// The owner's connections went with it, and its successor is about to make them again.
 fn without_supervisor(last: &Snapshot) -> Snapshot {
-    let live =
-        LiveState { agents: Default::default(), supervisor_pid: None, is_stale: false, ..last.live.unconfirmed() };
-    Snapshot { live, ..Snapshot::at_rest(last.outline.clone()) }
+    let live = LiveState {
+        agents: Default::default(),
+        supervisor_pid: None,
+        is_stale: false,
+        ..last.live.unconfirmed()
+    };
+    Snapshot {
+        live,
+        ..Snapshot::at_rest(last.outline.clone())
+    }
 }

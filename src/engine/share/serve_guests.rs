@@ -32,13 +32,24 @@ pub async fn accept(mut listener: Listener, engine: Engine) {
     }
 }
 
-async fn take_commands(reader: impl AsyncRead + Unpin, engine: &Engine, outbox: mpsc::Sender<ToGuest>) {
+async fn take_commands(
+    reader: impl AsyncRead + Unpin,
+    engine: &Engine,
+    outbox: mpsc::Sender<ToGuest>,
+) {
     let (mut reader, mut open) = (FrameReader::new(reader), HashMap::new());
     while let Some(frame) = reader.next().await {
         match frame {
             ToOwner::Open(number, command) => {
-                let (mut exchange, outbox, closed) = (engine.open(command), outbox.clone(), CancellationToken::new());
-                open.insert(number, (exchange.answers.clone(), closed.clone().drop_guard()));
+                let (mut exchange, outbox, closed) = (
+                    engine.open(command),
+                    outbox.clone(),
+                    CancellationToken::new(),
+                );
+                open.insert(
+                    number,
+                    (exchange.answers.clone(), closed.clone().drop_guard()),
+                );
                 tokio::spawn(closed.run_until_cancelled_owned(async move {
                     loop {
                         let event = exchange.next().await;
@@ -90,5 +101,6 @@ async fn send_news(
 }
 
 fn if_new<T>(now: &Arc<T>, sent: Option<&Arc<T>>) -> Option<Arc<T>> {
-    sent.is_none_or(|sent| !Arc::ptr_eq(sent, now)).then(|| now.clone())
+    sent.is_none_or(|sent| !Arc::ptr_eq(sent, now))
+        .then(|| now.clone())
 }

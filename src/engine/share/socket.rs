@@ -29,8 +29,13 @@ pub struct SocketLock {
 
 impl SocketPaths {
     pub fn of(workspace: &Workspace, host: &Host) -> Self {
-        let folder = host.var_os("PLUGDECK_RUNTIME_DIR").map_or_else(|| system::usual_folder(host), PathBuf::from);
-        Self { folder, name: sha256_hex(workspace.root.as_os_str().as_encoded_bytes())[..20].to_owned() }
+        let folder = host
+            .var_os("PLUGDECK_RUNTIME_DIR")
+            .map_or_else(|| system::usual_folder(host), PathBuf::from);
+        Self {
+            folder,
+            name: sha256_hex(workspace.root.as_os_str().as_encoded_bytes())[..20].to_owned(),
+        }
     }
 
     pub(super) fn lock_path(&self) -> PathBuf {
@@ -48,7 +53,10 @@ impl SocketPaths {
             Err(TryLockError::Error(error)) => Err(disk::failed("lock", &path)(error)),
             // The last owner removed this file between our opening and locking it.
             Ok(()) if system::is_unlinked(&lock) => Ok(None),
-            Ok(()) => Ok(Some(SocketLock { listener: Listener::bind(&self.folder, &self.name)?, lock })),
+            Ok(()) => Ok(Some(SocketLock {
+                listener: Listener::bind(&self.folder, &self.name)?,
+                lock,
+            })),
         }
     }
 

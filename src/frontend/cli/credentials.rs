@@ -21,20 +21,34 @@ const MAX_SECRET_BYTES: usize = 64 * 1024;
 
 fn target<'a>(plan: &'a Plan, name: &str) -> anyhow::Result<(&'a ServerRow, Arc<Target>)> {
     let row = find_server(&plan.outline, name)?;
-    let target = plan.target_of(row).with_context(|| Snapshot::at_rest(plan.outline.clone()).why_unavailable(row))?;
+    let target = plan
+        .target_of(row)
+        .with_context(|| Snapshot::at_rest(plan.outline.clone()).why_unavailable(row))?;
     Ok((row, target))
 }
 
-pub async fn login(run: &Invocation, name: &str, avoids_browser: bool, patience: Duration) -> CommandResult {
+pub async fn login(
+    run: &Invocation,
+    name: &str,
+    avoids_browser: bool,
+    patience: Duration,
+) -> CommandResult {
     let plan = run.plan()?;
     let (row, target) = target(&plan, name)?;
     let failed = || format!("cannot sign in to {}", row.id);
-    let sign_in = sign_in::begin(&target, run.context.clone()).await.with_context(failed)?;
-    let is_open = !avoids_browser && crate::base::browser::open(sign_in.address(), &run.context.host);
+    let sign_in = sign_in::begin(&target, run.context.clone())
+        .await
+        .with_context(failed)?;
+    let is_open =
+        !avoids_browser && crate::base::browser::open(sign_in.address(), &run.context.host);
     output::note(&format!(
         "{}\n\n  {}\n\nIf the browser is on another machine, it ends on a page that does not load: \
          paste that page's address here.",
-        if is_open { "Your browser is opening this address:" } else { "Open this address in a browser:" },
+        if is_open {
+            "Your browser is opening this address:"
+        } else {
+            "Open this address in a browser:"
+        },
         sign_in.address()
     ));
     let (paste, mut pasted) = mpsc::channel(1);
@@ -45,9 +59,16 @@ pub async fn login(run: &Invocation, name: &str, avoids_browser: bool, patience:
             }
         }
     });
-    let place = sign_in.finish(&mut pasted, patience).await.with_context(failed)?;
+    let place = sign_in
+        .finish(&mut pasted, patience)
+        .await
+        .with_context(failed)?;
     run.apply(&plan.outline.workspace).await;
-    output::say(&format!("signed in to {}; the tokens are in {}", row.id, place.describe()));
+    output::say(&format!(
+        "signed in to {}; the tokens are in {}",
+        row.id,
+        place.describe()
+    ));
     Ok(true)
 }
 
@@ -56,7 +77,15 @@ pub async fn logout(run: &Invocation, name: &str) -> CommandResult {
     let (row, target) = target(&plan, name)?;
     let was_signed_in = run.context.vault.sign_out(&target.launch.binding())?;
     run.apply(&plan.outline.workspace).await;
-    output::say(&format!("{} {}", if was_signed_in { "signed out of" } else { "you were not signed in to" }, row.id));
+    output::say(&format!(
+        "{} {}",
+        if was_signed_in {
+            "signed out of"
+        } else {
+            "you were not signed in to"
+        },
+        row.id
+    ));
     Ok(true)
 }
 
@@ -76,7 +105,9 @@ pub async fn secret(run: &Invocation, command: SecretCommand) -> CommandResult {
 fn slot(name: &SecretName) -> Option<SecretSlot> {
     match name.name.clone() {
         _ if name.client_secret => Some(SecretSlot::ClientSecret),
-        given if name.header => Some(SecretSlot::Header(given.unwrap_or("Authorization".to_owned()))),
+        given if name.header => Some(SecretSlot::Header(
+            given.unwrap_or("Authorization".to_owned()),
+        )),
         given => given.map(SecretSlot::Variable),
     }
 }
@@ -85,12 +116,17 @@ async fn set(run: &Invocation, plan: &Plan, name: SecretName) -> anyhow::Result<
     let (row, target) = target(plan, &name.server.id)?;
     let slot = match (slot(&name), &row.eligibility) {
         (Some(slot), _) => slot,
-        (None, Eligibility::MissingVariables(names)) if names.len() == 1 => SecretSlot::Variable(names.concat()),
+        (None, Eligibility::MissingVariables(names)) if names.len() == 1 => {
+            SecretSlot::Variable(names.concat())
+        }
         (None, _) => return Err(wrong_call("name the variable, or pass --header")),
     };
     match (&slot, &target.launch.spec) {
         (SecretSlot::Header(_) | SecretSlot::ClientSecret, ServerSpec::Local(_)) => {
-            return Err(wrong_call(format!("{} is a local process, which takes only variables", row.id)));
+            return Err(wrong_call(format!(
+                "{} is a local process, which takes only variables",
+                row.id
+            )));
         }
         (SecretSlot::Variable(name), spec @ ServerSpec::Remote(_)) if !spec.uses_variable(name) => {
             return Err(wrong_call(format!(
@@ -110,14 +146,30 @@ async fn set(run: &Invocation, plan: &Plan, name: SecretName) -> anyhow::Result<
             .await?
             .context("nothing was stored")?
     } else {
-        prompt::all_input(MAX_SECRET_BYTES).await.map_err(wrong_call)?.trim_end_matches(['\r', '\n']).to_owned()
+        prompt::all_input(MAX_SECRET_BYTES)
+            .await
+            .map_err(wrong_call)?
+            .trim_end_matches(['\r', '\n'])
+            .to_owned()
     };
     slot.check(&value).map_err(wrong_call)?;
-    let (_, place) = run.context.vault.change(&target.launch.binding(), |secrets| slot.put(secrets, Some(value)))?;
-    output::say(&format!("stored the {slot} for {} in {}", row.id, place.describe()));
+    let (_, place) = run
+        .context
+        .vault
+        .change(&target.launch.binding(), |secrets| {
+            slot.put(secrets, Some(value))
+        })?;
+    output::say(&format!(
+        "stored the {slot} for {} in {}",
+        row.id,
+        place.describe()
+    ));
     if let Eligibility::MissingVariables(names) = &row.eligibility {
-        let missing: Vec<&str> =
-            names.iter().filter(|name| slot != SecretSlot::Variable(name.to_string())).map(String::as_str).collect();
+        let missing: Vec<&str> = names
+            .iter()
+            .filter(|name| slot != SecretSlot::Variable(name.to_string()))
+            .map(String::as_str)
+            .collect();
         if !missing.is_empty() {
             output::warn(&format!("{} still needs {}", row.id, missing.join(", ")));
         }
@@ -128,13 +180,20 @@ async fn set(run: &Invocation, plan: &Plan, name: SecretName) -> anyhow::Result<
 fn remove(run: &Invocation, plan: &Plan, name: SecretName) -> anyhow::Result<()> {
     let (row, target) = target(plan, &name.server.id)?;
     let Some(slot) = slot(&name) else {
-        let removed = run.context.vault.forget(|binding| binding.owner == target.launch.owner)?;
+        let removed = run
+            .context
+            .vault
+            .forget(|binding| binding.owner == target.launch.owner)?;
         ensure!(removed > 0, "nothing is stored for {}", row.id);
         output::say(&format!("removed everything stored for {}", row.id));
         return Ok(());
     };
     if row.credentials.is_none()
-        || !run.context.vault.change(&target.launch.binding(), |secrets| slot.put(secrets, None))?.0
+        || !run
+            .context
+            .vault
+            .change(&target.launch.binding(), |secrets| slot.put(secrets, None))?
+            .0
     {
         bail!("no {slot} is stored for {}", row.id);
     }
@@ -147,7 +206,9 @@ fn list(plan: &Plan, name: Option<String>, format: OutputFormat) -> CommandResul
         Some(name) => vec![find_server(&plan.outline, name)?],
         None => plan.outline.servers.iter().collect(),
     };
-    let stored = rows.iter().filter_map(|row| Some((&row.id, row.credentials.as_ref()?)));
+    let stored = rows
+        .iter()
+        .filter_map(|row| Some((&row.id, row.credentials.as_ref()?)));
     if format.json {
         let entry = |(id, it): (_, &crate::model::credentials::CredentialSummary)| {
             json!({
@@ -155,13 +216,22 @@ fn list(plan: &Plan, name: Option<String>, format: OutputFormat) -> CommandResul
                 "signedIn": it.signed_in, "store": it.place,
             })
         };
-        return output::json(&json!({ "secrets": stored.map(entry).collect::<Vec<_>>() })).map(|()| true);
+        return output::json(&json!({ "secrets": stored.map(entry).collect::<Vec<_>>() }))
+            .map(|()| true);
     }
     let mut table = Table::default();
     stored.for_each(|(id, listing)| table.row([id.as_str(), &listing.describe()]));
-    for (row, why) in rows.iter().filter_map(|row| Some((row, row.withheld.as_ref()?))) {
+    for (row, why) in rows
+        .iter()
+        .filter_map(|row| Some((row, row.withheld.as_ref()?)))
+    {
         table.row([row.id.as_str(), why]);
     }
-    output::say(Some(table.render()).filter(|text| !text.is_empty()).as_deref().unwrap_or("nothing is stored"));
+    output::say(
+        Some(table.render())
+            .filter(|text| !text.is_empty())
+            .as_deref()
+            .unwrap_or("nothing is stored"),
+    );
     Ok(true)
 }

@@ -20,13 +20,20 @@ pub fn installer(run: &Invocation) -> anyhow::Result<Installer> {
             output::note(line);
         }
     });
-    Ok(Installer { workspace: run.workspace()?, context: run.context.clone(), progress })
+    Ok(Installer {
+        workspace: run.workspace()?,
+        context: run.context.clone(),
+        progress,
+    })
 }
 
 fn show(proposal: &Proposal) {
     let mut table = Table::default();
     table.row([&proposal.title]);
-    proposal.facts.iter().for_each(|fact| table.row([&format!("{} {}", fact.sign(), fact.label), &fact.text]));
+    proposal
+        .facts
+        .iter()
+        .for_each(|fact| table.row([&format!("{} {}", fact.sign(), fact.label), &fact.text]));
     output::say(&table.render());
 }
 
@@ -39,17 +46,31 @@ pub async fn install(
     consent: Consent,
 ) -> CommandResult {
     let installer = installer(run)?;
-    let choices = SourceOptions { reference: place.reference, subfolder: place.path, links };
+    let choices = SourceOptions {
+        reference: place.reference,
+        subfolder: place.path,
+        links,
+    };
     let wanted = source::parse(typed, &choices, &run.context.host).map_err(wrong_call)?;
-    let proposal = installer.propose_install(wanted, place.name, &run.plan()?.outline).await?;
+    let proposal = installer
+        .propose_install(wanted, place.name, &run.plan()?.outline)
+        .await?;
     show(&proposal);
     let name = proposal.name.clone();
-    if !prompt::confirm(&format!("Install {name}? Its servers run with your rights."), consent).await? {
+    if !prompt::confirm(
+        &format!("Install {name}? Its servers run with your rights."),
+        consent,
+    )
+    .await?
+    {
         bail!("{name} was not installed");
     }
     installer.accept(proposal, disables).await?;
     run.apply(&installer.workspace).await;
-    output::say(&format!("installed {name}{}", if disables { ", switched off" } else { "" }));
+    output::say(&format!(
+        "installed {name}{}",
+        if disables { ", switched off" } else { "" }
+    ));
     Ok(true)
 }
 
@@ -64,9 +85,16 @@ pub async fn update(
     // A scan carries on without records that it cannot read, which here would pass for "nothing to update".
     Records::read(&installer.workspace)?;
     let outline = run.plan()?.outline;
-    names.iter().try_for_each(|name| require_plugin(&installer.workspace, name))?;
+    names
+        .iter()
+        .try_for_each(|name| require_plugin(&installer.workspace, name))?;
     if names.is_empty() {
-        names = outline.plugins.iter().filter(|it| it.record.is_some()).map(|it| it.info.name.clone()).collect();
+        names = outline
+            .plugins
+            .iter()
+            .filter(|it| it.record.is_some())
+            .map(|it| it.info.name.clone())
+            .collect();
     }
     if names.is_empty() {
         output::say("no plugin here was installed by plugdeck, so there is nothing to update");
@@ -109,7 +137,14 @@ async fn update_one(
     if proposal.overwrites_edits && !forces && (consent.yes || !prompt::has_terminal()) {
         bail!("{name} has local edits, so it stays as it is; --force replaces them");
     }
-    let question = format!("Update {name}{}?", if proposal.overwrites_edits { ", and replace your edits" } else { "" });
+    let question = format!(
+        "Update {name}{}?",
+        if proposal.overwrites_edits {
+            ", and replace your edits"
+        } else {
+            ""
+        }
+    );
     if !prompt::confirm(&question, consent).await? {
         bail!("{name} was not updated");
     }
@@ -121,7 +156,9 @@ async fn update_one(
 pub async fn rollback(run: &Invocation, name: &str) -> CommandResult {
     let installer = installer(run)?;
     require_plugin(&installer.workspace, name)?;
-    let proposal = installer.propose_rollback(name, &run.plan()?.outline).await?;
+    let proposal = installer
+        .propose_rollback(name, &run.plan()?.outline)
+        .await?;
     show(&proposal);
     installer.accept(proposal, false).await?;
     run.apply(&installer.workspace).await;
@@ -133,7 +170,12 @@ pub async fn remove(run: &Invocation, name: &str, purges: bool, consent: Consent
     let installer = installer(run)?;
     let workspace = &installer.workspace;
     if purges && installer.has_kept_data(name) {
-        if !prompt::confirm(&format!("{name} is already removed. Delete the data that it left?"), consent).await? {
+        if !prompt::confirm(
+            &format!("{name} is already removed. Delete the data that it left?"),
+            consent,
+        )
+        .await?
+        {
             bail!("the data of {name} was not deleted");
         }
         installer.purge_kept_data(name).await?;
@@ -144,15 +186,31 @@ pub async fn remove(run: &Invocation, name: &str, purges: bool, consent: Consent
     if let Some(loss) = installer.loss_by_removal(name).await {
         output::warn(&format!("{name}: {loss}"));
     }
-    let what =
-        if workspace.plugins_dir().join(name).is_symlink() { format!("the link to {name}") } else { name.to_owned() };
-    if !prompt::confirm(&format!("Remove {what}{}?", if purges { " and delete its data" } else { "" }), consent).await?
+    let what = if workspace.plugins_dir().join(name).is_symlink() {
+        format!("the link to {name}")
+    } else {
+        name.to_owned()
+    };
+    if !prompt::confirm(
+        &format!(
+            "Remove {what}{}?",
+            if purges { " and delete its data" } else { "" }
+        ),
+        consent,
+    )
+    .await?
     {
         bail!("{name} was not removed");
     }
     installer.remove(name, purges, run.apply(workspace)).await?;
     let data = workspace.placement(name).data_dir();
-    let kept = data.exists().then(|| format!("; its data stays in {}", data.display()));
-    output::say(&format!("removed {}{}", text::line(&what), kept.unwrap_or_default()));
+    let kept = data
+        .exists()
+        .then(|| format!("; its data stays in {}", data.display()));
+    output::say(&format!(
+        "removed {}{}",
+        text::line(&what),
+        kept.unwrap_or_default()
+    ));
     Ok(true)
 }

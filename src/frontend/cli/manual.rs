@@ -13,8 +13,16 @@ use crate::frontend::args::Arguments;
 pub fn completions(shell: &str) -> CommandResult {
     let mut script = Vec::new();
     let shells = Shells::builtins();
-    let shell = shells.completer(shell).context("that shell is not supported")?;
-    shell.write_registration(crate::frontend::completion::VARIABLE, "plugdeck", "plugdeck", "plugdeck", &mut script)?;
+    let shell = shells
+        .completer(shell)
+        .context("that shell is not supported")?;
+    shell.write_registration(
+        crate::frontend::completion::VARIABLE,
+        "plugdeck",
+        "plugdeck",
+        "plugdeck",
+        &mut script,
+    )?;
     let _ = std::io::stdout().write_all(&script);
     Ok(true)
 }
@@ -37,21 +45,40 @@ pub fn man_page() -> CommandResult {
 }
 
 fn describe_commands(parent: &clap::Command, page: &mut Vec<u8>) -> std::io::Result<()> {
-    for command in parent.get_subcommands().filter(|command| !command.is_hide_set()) {
+    for command in parent
+        .get_subcommands()
+        .filter(|command| !command.is_hide_set())
+    {
         if command.has_subcommands() {
             describe_commands(command, page)?;
             continue;
         }
-        let mut command = command.clone().mut_args(|argument| match argument.get_id().as_str() {
-            "help" | "workspace" => argument.hide(true),
-            _ => argument,
-        });
+        let mut command = command
+            .clone()
+            .mut_args(|argument| match argument.get_id().as_str() {
+                "help" | "workspace" => argument.hide(true),
+                _ => argument,
+            });
         let usage = command.render_usage().to_string();
-        writeln!(page, ".SS \"{}\"", usage.trim_start_matches("Usage: ").replace('-', "\\-"))?;
-        writeln!(page, "{}.", command.get_about().map(ToString::to_string).unwrap_or_default())?;
+        writeln!(
+            page,
+            ".SS \"{}\"",
+            usage.trim_start_matches("Usage: ").replace('-', "\\-")
+        )?;
+        writeln!(
+            page,
+            "{}.",
+            command
+                .get_about()
+                .map(ToString::to_string)
+                .unwrap_or_default()
+        )?;
         let mut options = Vec::new();
         Man::new(command).render_options_section(&mut options)?;
-        for line in String::from_utf8_lossy(&options).lines().filter(|line| !line.starts_with(".SH")) {
+        for line in String::from_utf8_lossy(&options)
+            .lines()
+            .filter(|line| !line.starts_with(".SH"))
+        {
             writeln!(page, "{line}")?;
         }
     }

@@ -15,26 +15,47 @@ pub async fn manage(run: &Invocation, command: MarketplaceCommand) -> CommandRes
     let known = installer.marketplaces()?;
     let require = |name: &String| match known.iter().any(|marketplace| marketplace.name == *name) {
         true => Ok(()),
-        false => Err(wrong_call(text::unknown_name("marketplace", name, known.iter().map(|it| it.name.as_str())))),
+        false => Err(wrong_call(text::unknown_name(
+            "marketplace",
+            name,
+            known.iter().map(|it| it.name.as_str()),
+        ))),
     };
     match command {
         MarketplaceCommand::Add { source, place } => {
-            let choices = SourceOptions { reference: place.reference, subfolder: place.path, links: false };
+            let choices = SourceOptions {
+                reference: place.reference,
+                subfolder: place.path,
+                links: false,
+            };
             let InstallTarget::Source(source) =
                 source::parse(&source, &choices, &run.context.host).map_err(wrong_call)?
             else {
-                return Err(wrong_call("a marketplace comes from a folder, a git URL or owner/repo"));
+                return Err(wrong_call(
+                    "a marketplace comes from a folder, a git URL or owner/repo",
+                ));
             };
             let (name, size) = installer.add_marketplace(source, place.name).await?;
-            output::say(&format!("added the marketplace {name}, with {}", text::count(size, "plugin")));
+            output::say(&format!(
+                "added the marketplace {name}, with {}",
+                text::count(size, "plugin")
+            ));
         }
         MarketplaceCommand::List(format) => list(&known, format)?,
         MarketplaceCommand::Update { names } => {
             names.iter().try_for_each(require)?;
             let mut is_well = true;
-            for marketplace in known.iter().filter(|it| names.is_empty() || names.contains(&it.name)) {
-                match installer.add_marketplace(marketplace.source.clone(), Some(marketplace.name.clone())).await {
-                    Ok((name, size)) => output::say(&format!("{name} has {}", text::count(size, "plugin"))),
+            for marketplace in known
+                .iter()
+                .filter(|it| names.is_empty() || names.contains(&it.name))
+            {
+                match installer
+                    .add_marketplace(marketplace.source.clone(), Some(marketplace.name.clone()))
+                    .await
+                {
+                    Ok((name, size)) => {
+                        output::say(&format!("{name} has {}", text::count(size, "plugin")))
+                    }
                     Err(error) => {
                         output::warn(&format!("{error:#}"));
                         is_well = false;
@@ -55,18 +76,22 @@ pub async fn manage(run: &Invocation, command: MarketplaceCommand) -> CommandRes
 fn list(known: &[install::Marketplace], format: OutputFormat) -> anyhow::Result<()> {
     if format.json {
         let entry = |it: &install::Marketplace| {
-            let (plugins, error) =
-                (it.listings.as_ref().ok().map(Vec::len), it.listings.as_ref().err().map(|error| format!("{error:#}")));
+            let (plugins, error) = (
+                it.listings.as_ref().ok().map(Vec::len),
+                it.listings.as_ref().err().map(|error| format!("{error:#}")),
+            );
             json!({ "name": it.name, "source": it.source.to_string(), "plugins": plugins, "error": error })
         };
-        return output::json(&json!({ "marketplaces": known.iter().map(entry).collect::<Vec<_>>() }));
+        return output::json(
+            &json!({ "marketplaces": known.iter().map(entry).collect::<Vec<_>>() }),
+        );
     }
     let mut table = Table::default();
     for it in known {
-        let size = it
-            .listings
-            .as_ref()
-            .map_or_else(|error| format!("{error:#}"), |listings| text::count(listings.len(), "plugin"));
+        let size = it.listings.as_ref().map_or_else(
+            |error| format!("{error:#}"),
+            |listings| text::count(listings.len(), "plugin"),
+        );
         table.row([&it.name, &size, &it.source.to_string()]);
     }
     if known.is_empty() {
@@ -88,7 +113,8 @@ pub fn search(run: &Invocation, query: &str, format: OutputFormat) -> CommandRes
                 "source": it.source.as_ref().ok().map(ToString::to_string), "unsupported": it.source.as_ref().err(),
             })
         };
-        return output::json(&json!({ "plugins": listings.iter().map(entry).collect::<Vec<_>>() })).map(|()| true);
+        return output::json(&json!({ "plugins": listings.iter().map(entry).collect::<Vec<_>>() }))
+            .map(|()| true);
     }
     let mut table = Table::default();
     for it in &listings {
@@ -96,12 +122,16 @@ pub fn search(run: &Invocation, query: &str, format: OutputFormat) -> CommandRes
             |why| format!("(cannot be installed: {why})"),
             |_| text::clip(&it.description, 100).into_owned(),
         );
-        table.row([&it.address(), it.version.as_deref().unwrap_or_default(), &about]);
+        table.row([
+            &it.address(),
+            it.version.as_deref().unwrap_or_default(),
+            &about,
+        ]);
     }
     match (has_sources, listings.is_empty()) {
-        (false, _) => {
-            output::note("there is nothing to search yet; `plugdeck marketplace add SOURCE` adds a marketplace")
-        }
+        (false, _) => output::note(
+            "there is nothing to search yet; `plugdeck marketplace add SOURCE` adds a marketplace",
+        ),
         (true, true) => output::note("nothing matches"),
         (true, false) => output::say(&table.render()),
     }

@@ -48,9 +48,12 @@ pub struct Invocation {
 
 impl Invocation {
     pub fn workspace(&self) -> anyhow::Result<Workspace> {
-        let workspace = Workspace::locate(self.workspace_flag.as_deref(), &self.context.host).map_err(wrong_call)?;
+        let workspace = Workspace::locate(self.workspace_flag.as_deref(), &self.context.host)
+            .map_err(wrong_call)?;
         if let Err(error) = crate::sources::install::tidy(&workspace, &self.context.host) {
-            output::warn(&format!("an interrupted install could not be cleared up: {error:#}"));
+            output::warn(&format!(
+                "an interrupted install could not be cleared up: {error:#}"
+            ));
         }
         Ok(workspace)
     }
@@ -64,7 +67,9 @@ impl Invocation {
     /// The running supervisor, brought up to date with the disk.
     async fn running(&self, workspace: &Workspace) -> anyhow::Result<Option<&Engine>> {
         if self.engine.get().is_none() {
-            let Some(engine) = Engine::attach(&SocketPaths::of(workspace, &self.context.host)).await? else {
+            let Some(engine) =
+                Engine::attach(&SocketPaths::of(workspace, &self.context.host)).await?
+            else {
                 return Ok(None);
             };
             if engine.send(engine::Command::Rescan).await.is_err() {
@@ -80,7 +85,9 @@ impl Invocation {
         let workspace = self.workspace()?;
         let engine = match self.running(&workspace).await? {
             Some(engine) => engine,
-            None => self.engine.get_or_init(|| Engine::private(workspace, self.context.clone(), None)),
+            None => self
+                .engine
+                .get_or_init(|| Engine::private(workspace, self.context.clone(), None)),
         };
         warn_of_settings(&engine.snapshot().outline);
         Ok(engine)
@@ -96,36 +103,76 @@ impl Invocation {
     pub async fn command(&self, command: CliCommand) -> CommandResult {
         match command {
             CliCommand::List(format) => status::list(self, format).await,
-            CliCommand::Check { ids, timeout, format } => status::check(self, &ids, timeout, format).await,
+            CliCommand::Check {
+                ids,
+                timeout,
+                format,
+            } => status::check(self, &ids, timeout, format).await,
             CliCommand::Tools(format) => status::tools(self, format).await,
             CliCommand::Enable(plugins) => switches::set_enabled(self, &plugins.names, true).await,
-            CliCommand::Disable(plugins) => switches::set_enabled(self, &plugins.names, false).await,
-            CliCommand::Mcp(McpCommand::Add { id, url, sse, command }) => {
-                switches::add_server(self, &id, url, sse, command).await
+            CliCommand::Disable(plugins) => {
+                switches::set_enabled(self, &plugins.names, false).await
             }
-            CliCommand::Mcp(McpCommand::Remove(server)) => switches::remove_server(self, &server.id).await,
-            CliCommand::Validate { paths, strict, format } => validate::validate(self, paths, strict, format),
-            CliCommand::Call { tool, arguments, unchecked, consent, format } => {
-                call::call(self, &tool, arguments, unchecked, consent, format).await
+            CliCommand::Mcp(McpCommand::Add {
+                id,
+                url,
+                sse,
+                command,
+            }) => switches::add_server(self, &id, url, sse, command).await,
+            CliCommand::Mcp(McpCommand::Remove(server)) => {
+                switches::remove_server(self, &server.id).await
             }
-            CliCommand::Install { source, place, link, disabled, consent } => {
-                installs::install(self, &source, place, link, disabled, consent).await
-            }
-            CliCommand::Update { names, check, force, consent } => {
-                installs::update(self, names, check, force, consent).await
-            }
+            CliCommand::Validate {
+                paths,
+                strict,
+                format,
+            } => validate::validate(self, paths, strict, format),
+            CliCommand::Call {
+                tool,
+                arguments,
+                unchecked,
+                consent,
+                format,
+            } => call::call(self, &tool, arguments, unchecked, consent, format).await,
+            CliCommand::Install {
+                source,
+                place,
+                link,
+                disabled,
+                consent,
+            } => installs::install(self, &source, place, link, disabled, consent).await,
+            CliCommand::Update {
+                names,
+                check,
+                force,
+                consent,
+            } => installs::update(self, names, check, force, consent).await,
             CliCommand::Rollback { name, .. } => installs::rollback(self, &name).await,
-            CliCommand::Remove { name, purge, consent } => installs::remove(self, &name, purge, consent).await,
+            CliCommand::Remove {
+                name,
+                purge,
+                consent,
+            } => installs::remove(self, &name, purge, consent).await,
             CliCommand::Marketplace(command) => marketplaces::manage(self, command).await,
-            CliCommand::Search { text, format } => marketplaces::search(self, &text.join(" "), format),
-            CliCommand::Login { server, no_browser, timeout } => {
-                credentials::login(self, &server.id, no_browser, timeout).await
+            CliCommand::Search { text, format } => {
+                marketplaces::search(self, &text.join(" "), format)
             }
+            CliCommand::Login {
+                server,
+                no_browser,
+                timeout,
+            } => credentials::login(self, &server.id, no_browser, timeout).await,
             CliCommand::Logout(server) => credentials::logout(self, &server.id).await,
             CliCommand::Secret(command) => credentials::secret(self, command).await,
-            CliCommand::Connect(servers) => live::drive(self, &servers.ids, engine::Command::Connect).await,
-            CliCommand::Disconnect(servers) => live::drive(self, &servers.ids, engine::Command::Disconnect).await,
-            CliCommand::Restart(servers) => live::drive(self, &servers.ids, engine::Command::Restart).await,
+            CliCommand::Connect(servers) => {
+                live::drive(self, &servers.ids, engine::Command::Connect).await
+            }
+            CliCommand::Disconnect(servers) => {
+                live::drive(self, &servers.ids, engine::Command::Disconnect).await
+            }
+            CliCommand::Restart(servers) => {
+                live::drive(self, &servers.ids, engine::Command::Restart).await
+            }
             CliCommand::Logs { server, follow } => live::logs(self, &server.id, follow).await,
             CliCommand::Completions { shell } => manual::completions(&shell),
             CliCommand::Man => manual::man_page(),
@@ -139,7 +186,17 @@ impl Invocation {
 /// For commands that act on the settings without showing them: a mistake there must not pass in silence.
 pub fn warn_of_settings(outline: &Outline) {
     const MOST_SHOWN: usize = 5;
-    for problem in outline.diagnostics.iter().filter(|problem| problem.plugin.is_none()).take(MOST_SHOWN) {
-        output::warn(&format!("{}: {}; {}", problem.place(&outline.workspace.root), problem.message, problem.help));
+    for problem in outline
+        .diagnostics
+        .iter()
+        .filter(|problem| problem.plugin.is_none())
+        .take(MOST_SHOWN)
+    {
+        output::warn(&format!(
+            "{}: {}; {}",
+            problem.place(&outline.workspace.root),
+            problem.message,
+            problem.help
+        ));
     }
 }

@@ -19,26 +19,39 @@ pub async fn confirm(question: &str, consent: Consent) -> anyhow::Result<bool> {
         return Ok(true);
     }
     if !has_terminal() {
-        return Err(wrong_call(format!("{question} There is no terminal to ask on; pass --yes to agree")));
+        return Err(wrong_call(format!(
+            "{question} There is no terminal to ask on; pass --yes to agree"
+        )));
     }
-    let answer = line(&format!("{question} [y/N] ")).await.unwrap_or_default();
+    let answer = line(&format!("{question} [y/N] "))
+        .await
+        .unwrap_or_default();
     Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }
 
 /// `None` at the end of input.
 pub async fn line(prompt: &str) -> Option<String> {
     let _ = write!(std::io::stderr(), "{}", text::line(prompt));
-    spawn_blocking(|| std::io::stdin().lines().next()?.ok()).await.ok()?
+    spawn_blocking(|| std::io::stdin().lines().next()?.ok())
+        .await
+        .ok()?
 }
 
 /// All of stdin, as UTF-8 or whatever its byte order mark says.
 pub async fn all_input(limit: usize) -> anyhow::Result<String> {
     let read = move || {
         let mut bytes = Vec::new();
-        std::io::stdin().take(limit as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
+        std::io::stdin()
+            .take(limit as u64 + 1)
+            .read_to_end(&mut bytes)
+            .map(|_| bytes)
     };
     let bytes = spawn_blocking(read).await?.context("cannot read stdin")?;
-    ensure!(bytes.len() <= limit, "the input is larger than the limit of {}", text::size(limit));
+    ensure!(
+        bytes.len() <= limit,
+        "the input is larger than the limit of {}",
+        text::size(limit)
+    );
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
     ensure!(!is_malformed, "the input is not UTF-8");
     Ok(text.into_owned())
@@ -59,7 +72,9 @@ pub async fn hidden_line(prompt: &str) -> anyhow::Result<Option<String>> {
     let read = || {
         let mut typed = String::new();
         loop {
-            let Event::Key(key) = event::read()? else { continue };
+            let Event::Key(key) = event::read()? else {
+                continue;
+            };
             match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
                 _ if key.kind == KeyEventKind::Release => {}
                 (KeyCode::Enter, _) | (KeyCode::Char('j'), true) => return Ok(Some(typed)),

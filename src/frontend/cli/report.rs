@@ -51,10 +51,22 @@ impl<'a> WorkspaceJson<'a> {
         let outline = &snapshot.outline;
         Self {
             workspace: outline.workspace.root.to_string_lossy(),
-            plugins: outline.plugins.iter().map(|plugin| PluginJson::new(&plugin.info)).collect(),
-            servers: rows.into_iter().map(|row| ServerJson::new(snapshot, row)).collect(),
+            plugins: outline
+                .plugins
+                .iter()
+                .map(|plugin| PluginJson::new(&plugin.info))
+                .collect(),
+            servers: rows
+                .into_iter()
+                .map(|row| ServerJson::new(snapshot, row))
+                .collect(),
             diagnostics: &outline.diagnostics,
-            agents: snapshot.live.agents.values().map(|agent| agent.name.as_str()).collect(),
+            agents: snapshot
+                .live
+                .agents
+                .values()
+                .map(|agent| agent.name.as_str())
+                .collect(),
         }
     }
 }
@@ -68,7 +80,11 @@ impl<'a> PluginJson<'a> {
             path: info.path.to_string_lossy(),
             format: info.format,
             state: info.state,
-            skills: info.skills.iter().map(|skill| skill.name.as_str()).collect(),
+            skills: info
+                .skills
+                .iter()
+                .map(|skill| skill.name.as_str())
+                .collect(),
         }
     }
 }
@@ -78,7 +94,11 @@ impl<'a> ServerJson<'a> {
         let server_info = snapshot.status(row).and_then(|status| status.server_info());
         Self {
             id: &row.id,
-            source: if row.plugin.is_some() { "plugin" } else { "workspace" },
+            source: if row.plugin.is_some() {
+                "plugin"
+            } else {
+                "workspace"
+            },
             plugin: row.plugin.as_deref(),
             key: &row.key,
             transport: row.transport,
@@ -87,7 +107,9 @@ impl<'a> ServerJson<'a> {
             risk: row.tuning.risk,
             protocol: server_info.map(|server_info| server_info.protocol.as_str()),
             pid: server_info.and_then(|server_info| server_info.pid),
-            tools: catalog::offered(snapshot.tools(row)).map(|item| item.name.as_str()).collect(),
+            tools: catalog::offered(snapshot.tools(row))
+                .map(|item| item.name.as_str())
+                .collect(),
         }
     }
 }

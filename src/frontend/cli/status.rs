@@ -22,10 +22,17 @@ pub async fn list(run: &Invocation, format: OutputFormat) -> CommandResult {
         output::warn(&format!("{error:#}. The statuses below are not live."));
         None
     });
-    let at_rest = || Arc::new(Snapshot::at_rest(engine::plan_once(&workspace, &run.context.host).outline));
+    let at_rest = || {
+        Arc::new(Snapshot::at_rest(
+            engine::plan_once(&workspace, &run.context.host).outline,
+        ))
+    };
     let snapshot = running.map_or_else(at_rest, Engine::snapshot);
     if format.json {
-        output::json(&WorkspaceJson::new(&snapshot, snapshot.outline.contributed()))?;
+        output::json(&WorkspaceJson::new(
+            &snapshot,
+            snapshot.outline.contributed(),
+        ))?;
     } else {
         output::say(&describe_workspace(&snapshot));
     }
@@ -36,24 +43,40 @@ fn describe_workspace(snapshot: &Snapshot) -> String {
     let outline = &snapshot.outline;
     let mut table = Table::default();
     if outline.plugins.is_empty() && outline.servers.is_empty() {
-        table.row([&format!("No plugins in {}.", outline.workspace.plugins_dir().display())]);
+        table.row([&format!(
+            "No plugins in {}.",
+            outline.workspace.plugins_dir().display()
+        )]);
         table.row(["`plugdeck install SOURCE` adds one, and `plugdeck demo` shows some."]);
     } else {
         table.row(["NAME", "STATUS", "VIA", "DETAILS"]);
     }
     for plugin in &outline.plugins {
         let info = &plugin.info;
-        let name = format!("{} {}", info.name, info.version.as_deref().unwrap_or_default());
-        let skills = Some(info.skills.len()).filter(|skills| *skills > 0).map(|skills| text::count(skills, "skill"));
+        let name = format!(
+            "{} {}",
+            info.name,
+            info.version.as_deref().unwrap_or_default()
+        );
+        let skills = Some(info.skills.len())
+            .filter(|skills| *skills > 0)
+            .map(|skills| text::count(skills, "skill"));
         table.row([
             &name,
             info.state.word(),
             &info.format.map(|it| it.to_string()).unwrap_or_default(),
             &skills.unwrap_or_default(),
         ]);
-        outline.servers[plugin.servers.clone()].iter().for_each(|row| add_server(&mut table, snapshot, row, "  "));
+        outline.servers[plugin.servers.clone()]
+            .iter()
+            .for_each(|row| add_server(&mut table, snapshot, row, "  "));
     }
-    for (at, row) in outline.servers.iter().filter(|row| row.plugin.is_none()).enumerate() {
+    for (at, row) in outline
+        .servers
+        .iter()
+        .filter(|row| row.plugin.is_none())
+        .enumerate()
+    {
         if at == 0 {
             table.row(["config.json"]);
         }
@@ -96,7 +119,9 @@ fn add_server(table: &mut Table, snapshot: &Snapshot, row: &ServerRow, indent: &
 
 /// Waits until none of the servers is still connecting.
 pub async fn settled(engine: &Engine, ids: &[ServerId]) -> Arc<Snapshot> {
-    engine.snapshot_where(|now| !ids.iter().any(|id| now.is_connecting(id))).await
+    engine
+        .snapshot_where(|now| !ids.iter().any(|id| now.is_connecting(id)))
+        .await
 }
 
 /// One line for each server, and under it the whole reason when it is not well.
@@ -108,7 +133,9 @@ pub fn describe_servers(snapshot: &Snapshot, rows: &[&ServerRow]) -> String {
             .reason(row)
             .filter(|_| snapshot.display_status(row) != DisplayStatus::Declared)
             .unwrap_or_default();
-        reason.lines().for_each(|line| table.row([&format!("  {line}")]));
+        reason
+            .lines()
+            .for_each(|line| table.row([&format!("  {line}")]));
     }
     table.render()
 }
@@ -120,18 +147,43 @@ pub async fn check(
     format: OutputFormat,
 ) -> CommandResult {
     let workspace = run.workspace()?;
-    let engine = run.engine.get_or_init(|| Engine::private(workspace, run.context.clone(), timeout));
+    let engine = run
+        .engine
+        .get_or_init(|| Engine::private(workspace, run.context.clone(), timeout));
     let outline = engine.snapshot().outline.clone();
-    let enabled = || outline.contributed().filter(|row| row.eligibility != Eligibility::Disabled).collect();
-    let rows = if names.is_empty() { enabled() } else { find_servers(&outline, names)? };
-    let ids: Vec<ServerId> =
-        rows.iter().filter(|row| row.eligibility == Eligibility::Runnable).map(|row| row.id.clone()).collect();
+    let enabled = || {
+        outline
+            .contributed()
+            .filter(|row| row.eligibility != Eligibility::Disabled)
+            .collect()
+    };
+    let rows = if names.is_empty() {
+        enabled()
+    } else {
+        find_servers(&outline, names)?
+    };
+    let ids: Vec<ServerId> = rows
+        .iter()
+        .filter(|row| row.eligibility == Eligibility::Runnable)
+        .map(|row| row.id.clone())
+        .collect();
     engine.send(Command::Connect(ids.clone())).await?;
     let snapshot = settled(engine, &ids).await;
-    let connected = rows.iter().filter(|row| snapshot.display_status(row) == DisplayStatus::Connected).count();
-    let errors = outline.diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();
+    let connected = rows
+        .iter()
+        .filter(|row| snapshot.display_status(row) == DisplayStatus::Connected)
+        .count();
+    let errors = outline
+        .diagnostics
+        .iter()
+        .filter(|diagnostic| diagnostic.is_error())
+        .count();
     if format.json {
-        let shown = if names.is_empty() { outline.contributed().collect() } else { rows.clone() };
+        let shown = if names.is_empty() {
+            outline.contributed().collect()
+        } else {
+            rows.clone()
+        };
         output::json(&WorkspaceJson::new(&snapshot, shown))?;
     } else {
         output::say(&format!(
@@ -147,10 +199,15 @@ pub async fn check(
         }
     }
     for name in names {
-        let siblings = outline.contributed().filter(|row| row.plugin.as_ref() == Some(name) && !rows.contains(row));
+        let siblings = outline
+            .contributed()
+            .filter(|row| row.plugin.as_ref() == Some(name) && !rows.contains(row));
         let ids: Vec<&str> = siblings.map(|row| row.id.as_str()).collect();
         if !ids.is_empty() {
-            output::warn(&format!("`{name}` is one server's id, so its plugin's {} went unchecked", ids.join(", ")));
+            output::warn(&format!(
+                "`{name}` is one server's id, so its plugin's {} went unchecked",
+                ids.join(", ")
+            ));
         }
     }
     // Nothing to check is not well when errors are why.
@@ -164,7 +221,8 @@ pub async fn tools(run: &Invocation, format: OutputFormat) -> CommandResult {
     let snapshot = settled(engine, &ids).await;
     for row in snapshot.outline.contributed() {
         if snapshot.needs_attention(row)
-            || (snapshot.display_status(row) == DisplayStatus::Declared && row.tuning.start == Start::Manual)
+            || (snapshot.display_status(row) == DisplayStatus::Declared
+                && row.tuning.start == Start::Manual)
         {
             output::warn(&format!(
                 "{} is {}, so its tools are missing. {}",
@@ -175,11 +233,19 @@ pub async fn tools(run: &Invocation, format: OutputFormat) -> CommandResult {
         }
     }
     let catalog = &snapshot.catalog;
-    let left_out = catalog
-        .items
-        .iter()
-        .filter_map(|item| Some((&item.server, item.tool.name.as_str(), item.left_out?.to_string())));
-    let hidden = left_out.chain(catalog.malformed.iter().map(|it| (&it.server, it.tool.as_str(), it.reason.clone())));
+    let left_out = catalog.items.iter().filter_map(|item| {
+        Some((
+            &item.server,
+            item.tool.name.as_str(),
+            item.left_out?.to_string(),
+        ))
+    });
+    let hidden = left_out.chain(
+        catalog
+            .malformed
+            .iter()
+            .map(|it| (&it.server, it.tool.as_str(), it.reason.clone())),
+    );
     if format.json {
         let tool = |item: &catalog::CatalogTool| {
             json!({
@@ -199,12 +265,28 @@ pub async fn tools(run: &Invocation, format: OutputFormat) -> CommandResult {
         table.row([
             &item.name,
             item.risk.word(),
-            &text::clip(item.tool.description.trim().lines().next().unwrap_or_default(), 90),
+            &text::clip(
+                item.tool
+                    .description
+                    .trim()
+                    .lines()
+                    .next()
+                    .unwrap_or_default(),
+                90,
+            ),
         ]);
     }
-    hidden.for_each(|(server, tool, reason)| table.row([&format!("left out: {tool} of {server}: {reason}")]));
-    let (count, tokens) = (catalog::offered(&catalog.items).count(), catalog::estimated_tokens(&catalog.items));
-    table.row([&format!("{}, an estimated {tokens} tokens", text::count(count, "tool"))]);
+    hidden.for_each(|(server, tool, reason)| {
+        table.row([&format!("left out: {tool} of {server}: {reason}")])
+    });
+    let (count, tokens) = (
+        catalog::offered(&catalog.items).count(),
+        catalog::estimated_tokens(&catalog.items),
+    );
+    table.row([&format!(
+        "{}, an estimated {tokens} tokens",
+        text::count(count, "tool")
+    )]);
     output::say(&table.render());
     Ok(true)
 }

@@ -11,14 +11,17 @@ use crate::model::server::{Transport, address};
 pub async fn set_enabled(run: &Invocation, names: &[String], enabled: bool) -> CommandResult {
     let workspace = run.workspace()?;
     for name in names {
-        require_plugin(&workspace, name).map_err(|unknown| point_to_switch(run, name).unwrap_or(unknown))?;
+        require_plugin(&workspace, name)
+            .map_err(|unknown| point_to_switch(run, name).unwrap_or(unknown))?;
     }
     let (word, mut is_well) = (if enabled { "enabled" } else { "disabled" }, true);
     for name in names {
         match workspace.set_enabled(name, enabled) {
-            Ok(changed) => {
-                output::say(&format!("{} is {}{word}", text::line(name), if changed { "" } else { "already " }))
-            }
+            Ok(changed) => output::say(&format!(
+                "{} is {}{word}",
+                text::line(name),
+                if changed { "" } else { "already " }
+            )),
             Err(error) => {
                 output::warn(&format!("{error:#}"));
                 is_well = false;
@@ -35,7 +38,9 @@ fn point_to_switch(run: &Invocation, name: &str) -> Option<anyhow::Error> {
         Some(plugin) => format!("name its plugin, `{plugin}`"),
         None => "press space on it in the screen, or set its `enabled` in config.json".to_owned(),
     };
-    Some(wrong_call(format!("no plugin is named `{name}`, which is a server; {switch}")))
+    Some(wrong_call(format!(
+        "no plugin is named `{name}`, which is a server; {switch}"
+    )))
 }
 
 pub async fn add_server(
@@ -51,11 +56,17 @@ pub async fn add_server(
     }
     let transport = match (url, command.split_first()) {
         (Some(url), _) => {
-            address::parse_url(&url, true).map_err(|fault| wrong_call(format!("{fault}; {}", fault.help())))?;
+            address::parse_url(&url, true)
+                .map_err(|fault| wrong_call(format!("{fault}; {}", fault.help())))?;
             json!({ "type": if is_sse { Transport::Sse } else { Transport::StreamableHttp }, "url": url })
         }
-        (None, Some((first, _))) if first.split_once('=').is_some_and(|(name, _)| !name.contains(['/', '\\'])) => {
-            let instead = format!("add the server without it, and then run `plugdeck secret set {id} NAME`");
+        (None, Some((first, _)))
+            if first
+                .split_once('=')
+                .is_some_and(|(name, _)| !name.contains(['/', '\\'])) =>
+        {
+            let instead =
+                format!("add the server without it, and then run `plugdeck secret set {id} NAME`");
             return Err(wrong_call(format!(
                 "no shell runs the command, so it cannot start with a variable; {instead}"
             )));
@@ -67,22 +78,35 @@ pub async fn add_server(
             } else {
                 program.clone()
             };
-            let is_only_here =
-                |argument: &&String| Path::new(argument).exists() && !workspace.root.join(argument).exists();
+            let is_only_here = |argument: &&String| {
+                Path::new(argument).exists() && !workspace.root.join(argument).exists()
+            };
             if let Some(relative) = args.iter().find(is_only_here) {
                 let root = workspace.root.display();
-                output::warn(&format!("it runs in {root}, so if `{relative}` means the one here, give its whole path"));
+                output::warn(&format!(
+                    "it runs in {root}, so if `{relative}` means the one here, give its whole path"
+                ));
             }
             json!({ "type": Transport::Stdio, "command": program, "args": args })
         }
-        (None, _) => return Err(wrong_call("give the command and its arguments as separate words after `--`")),
+        (None, _) => {
+            return Err(wrong_call(
+                "give the command and its arguments as separate words after `--`",
+            ));
+        }
     };
-    let replaced = run.plan()?.outline.server(id).and_then(|row| row.plugin.clone());
+    let replaced = run
+        .plan()?
+        .outline
+        .server(id)
+        .and_then(|row| row.plugin.clone());
     workspace.add_server(id, transport)?;
     run.apply(&workspace).await;
     output::say(&format!("added {id} to config.json"));
     if let Some(plugin) = replaced {
-        output::warn(&format!("it overrides the server of that id in the plugin {plugin}"));
+        output::warn(&format!(
+            "it overrides the server of that id in the plugin {plugin}"
+        ));
     }
     Ok(true)
 }
@@ -90,15 +114,28 @@ pub async fn add_server(
 pub async fn remove_server(run: &Invocation, id: &str) -> CommandResult {
     let outline = run.plan()?.outline;
     let workspace = &outline.workspace;
-    let own = || outline.servers.iter().filter(|row| row.plugin.is_none()).map(|row| row.id.as_str());
-    let is_readable = !outline.diagnostics.iter().any(|it| it.is_error() && it.plugin.is_none() && it.server.is_none());
+    let own = || {
+        outline
+            .servers
+            .iter()
+            .filter(|row| row.plugin.is_none())
+            .map(|row| row.id.as_str())
+    };
+    let is_readable = !outline
+        .diagnostics
+        .iter()
+        .any(|it| it.is_error() && it.plugin.is_none() && it.server.is_none());
     if is_readable && !own().any(|known| known == id) {
-        return Err(wrong_call(text::unknown_name("server in config.json", id, own())));
+        return Err(wrong_call(text::unknown_name(
+            "server in config.json",
+            id,
+            own(),
+        )));
     }
     workspace.remove_server(id)?;
-    run.context
-        .vault
-        .forget(|it| it.owner.workspace == workspace.root && it.owner.plugin.is_none() && it.owner.key == id)?;
+    run.context.vault.forget(|it| {
+        it.owner.workspace == workspace.root && it.owner.plugin.is_none() && it.owner.key == id
+    })?;
     run.apply(workspace).await;
     output::say(&format!("removed {id} from config.json"));
     Ok(true)

@@ -30,11 +30,16 @@ pub struct Demo {
 
 impl Demo {
     pub async fn set_up(mut host: Host) -> anyhow::Result<Self> {
-        let folder =
-            tempfile::Builder::new().prefix("plugdeck-").tempdir().context("cannot create a temporary folder")?;
-        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.context("cannot listen on loopback")?;
+        let folder = tempfile::Builder::new()
+            .prefix("plugdeck-")
+            .tempdir()
+            .context("cannot create a temporary folder")?;
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0")
+            .await
+            .context("cannot listen on loopback")?;
         let root = folder.path().join("demo");
-        unpack(&ASSETS, &root, &format!("{}/", listener.local_addr()?)).context("cannot write the demo's plugins")?;
+        unpack(&ASSETS, &root, &format!("{}/", listener.local_addr()?))
+            .context("cannot write the demo's plugins")?;
 
         let units = || Ok(Handler::new(toolboxes::units()));
         let units = StreamableHttpService::new(
@@ -42,12 +47,15 @@ impl Demo {
             Arc::new(LocalSessionManager::default()),
             StreamableHttpServerConfig::default(),
         );
-        let routes = sse::routes(|| Handler::new(toolboxes::clock())).route_service("/units/mcp", units);
+        let routes =
+            sse::routes(|| Handler::new(toolboxes::clock())).route_service("/units/mcp", units);
         tokio::spawn(axum::serve(listener, routes).into_future());
 
         let bin = folder.path().join("bin");
         std::fs::create_dir(&bin)?;
-        let program = bin.join("plugdeck").with_extension(std::env::consts::EXE_EXTENSION);
+        let program = bin
+            .join("plugdeck")
+            .with_extension(std::env::consts::EXE_EXTENSION);
         crate::base::disk::symlink(&host.executable, &program)
             .or_else(|_| std::fs::copy(&host.executable, &program).map(drop))?;
         let inherited = std::env::split_paths(host.var_os("PATH").unwrap_or_default());
@@ -57,9 +65,14 @@ impl Demo {
             ("PLUGDECK_CREDENTIALS", "file".into()),
             ("PLUGDECK_RUNTIME_DIR", folder.path().join("run").into()),
         ];
-        host.variables.extend(overrides.map(|(name, value)| (name.into(), value)));
+        host.variables
+            .extend(overrides.map(|(name, value)| (name.into(), value)));
         host.data_dir = folder.path().join("data");
-        Ok(Self { workspace: Workspace::at(&root, WorkspaceOrigin::Demo), host, _folder: folder })
+        Ok(Self {
+            workspace: Workspace::at(&root, WorkspaceOrigin::Demo),
+            host,
+            _folder: folder,
+        })
     }
 }
 
@@ -69,14 +82,23 @@ fn unpack(folder: &Dir<'_>, root: &Path, address: &str) -> std::io::Result<()> {
         DirEntry::Dir(inner) => unpack(inner, root, address),
         DirEntry::File(file) => std::fs::write(
             root.join(file.path()),
-            file.contents_utf8().unwrap_or_default().replace(ADDRESS_IN_ASSETS, address),
+            file.contents_utf8()
+                .unwrap_or_default()
+                .replace(ADDRESS_IN_ASSETS, address),
         ),
     })
 }
 
 pub async fn serve_stdio(name: &str, host: &Host) -> anyhow::Result<()> {
     let toolbox = toolboxes::local(name, host)?;
-    eprintln!("{name} is ready, with {}", crate::base::text::count(toolbox.tools.len(), "tool"));
-    Handler::new(toolbox).serve(rmcp::transport::stdio()).await?.waiting().await?;
+    eprintln!(
+        "{name} is ready, with {}",
+        crate::base::text::count(toolbox.tools.len(), "tool")
+    );
+    Handler::new(toolbox)
+        .serve(rmcp::transport::stdio())
+        .await?
+        .waiting()
+        .await?;
     Ok(())
 }

@@ -26,15 +26,34 @@ pub fn routes(server: fn() -> Handler) -> Router {
         sessions.lock().await.insert(session, input);
         tokio::spawn(async move { server().serve(theirs).await.ok()?.waiting().await.ok() });
         let messages = stream::unfold(BufReader::new(output).lines(), |mut lines| async move {
-            Some((format!("event: message\ndata: {}\n\n", lines.next_line().await.ok()??), lines))
+            Some((
+                format!(
+                    "event: message\ndata: {}\n\n",
+                    lines.next_line().await.ok()??
+                ),
+                lines,
+            ))
         });
-        let events = stream::iter([format!("event: endpoint\ndata: /clock/messages/{session}\n\n")]).chain(messages);
-        ([(http::header::CONTENT_TYPE, "text/event-stream")], Body::from_stream(events.map(Ok::<_, Infallible>)))
+        let events = stream::iter([format!(
+            "event: endpoint\ndata: /clock/messages/{session}\n\n"
+        )])
+        .chain(messages);
+        (
+            [(http::header::CONTENT_TYPE, "text/event-stream")],
+            Body::from_stream(events.map(Ok::<_, Infallible>)),
+        )
     };
     let take = move |Path(session): Path<u64>, message: Bytes| async move {
         let mut inputs = inputs.lock().await;
-        let Some(input) = inputs.get_mut(&session) else { return StatusCode::NOT_FOUND };
-        input.write_all(&[&message[..], b"\n"].concat()).await.map_or(StatusCode::GONE, |()| StatusCode::ACCEPTED)
+        let Some(input) = inputs.get_mut(&session) else {
+            return StatusCode::NOT_FOUND;
+        };
+        input
+            .write_all(&[&message[..], b"\n"].concat())
+            .await
+            .map_or(StatusCode::GONE, |()| StatusCode::ACCEPTED)
     };
-    Router::new().route("/clock/sse", get(open)).route("/clock/messages/{session}", post(take))
+    Router::new()
+        .route("/clock/sse", get(open))
+        .route("/clock/messages/{session}", post(take))
 }

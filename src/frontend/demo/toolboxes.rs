@@ -48,7 +48,11 @@ fn tool(
         "inputSchema": schema,
         "annotations": { "readOnlyHint": true },
     });
-    DemoTool { definition, waits: false, run: Box::new(run) }
+    DemoTool {
+        definition,
+        waits: false,
+        run: Box::new(run),
+    }
 }
 
 fn writing(mut tool: DemoTool) -> DemoTool {
@@ -57,7 +61,9 @@ fn writing(mut tool: DemoTool) -> DemoTool {
 }
 
 fn text<'a>(arguments: &'a Value, key: &str) -> anyhow::Result<&'a str> {
-    arguments[key].as_str().with_context(|| format!("`{key}` is missing"))
+    arguments[key]
+        .as_str()
+        .with_context(|| format!("`{key}` is missing"))
 }
 
 fn string(description: &str) -> Value {
@@ -70,7 +76,11 @@ pub fn local(name: &str, host: &Host) -> anyhow::Result<Toolbox> {
         "notes" => notes(data.join("notes.md")),
         "words" => Ok(words()),
         "dice" => Ok(dice()),
-        "signer" => Ok(signer(host.var("SIGNING_KEY").context("SIGNING_KEY is not set")?.to_owned())),
+        "signer" => Ok(signer(
+            host.var("SIGNING_KEY")
+                .context("SIGNING_KEY is not set")?
+                .to_owned(),
+        )),
         "stock" => stock(data.join("stock.csv")),
         _ => bail!("the demo has no server `{name}`"),
     }
@@ -90,27 +100,43 @@ fn notes(file: PathBuf) -> anyhow::Result<Toolbox> {
             "Add a note to the notebook.",
             json!({ "text": string("The note") }),
             move |arguments| {
-                fs::write(&adding, format!("{}- {}\n", fs::read_to_string(&adding)?, text(arguments, "text")?))?;
+                fs::write(
+                    &adding,
+                    format!(
+                        "{}- {}\n",
+                        fs::read_to_string(&adding)?,
+                        text(arguments, "text")?
+                    ),
+                )?;
                 Ok("Noted.".into())
             },
         )),
-        tool("list_notes", "List every note, oldest first.", json!({}), move |_| {
-            Ok(fs::read_to_string(&listing)?.into())
-        }),
+        tool(
+            "list_notes",
+            "List every note, oldest first.",
+            json!({}),
+            move |_| Ok(fs::read_to_string(&listing)?.into()),
+        ),
         tool(
             "search_notes",
             "Find the notes that contain some text.",
             json!({ "query": string("Text to look for") }),
             move |arguments| {
-                let (query, notes) = (text(arguments, "query")?.to_lowercase(), fs::read_to_string(&searching)?);
+                let (query, notes) = (
+                    text(arguments, "query")?.to_lowercase(),
+                    fs::read_to_string(&searching)?,
+                );
                 Ok(json!({
                     "matches": notes.lines().filter(|note| note.to_lowercase().contains(&query)).collect::<Vec<_>>(),
                 }))
             },
         ),
-        writing(tool("clear_notes", "Delete every note.", json!({}), move |_| {
-            Ok(fs::write(&clearing, "").map(|()| "Cleared.")?.into())
-        })),
+        writing(tool(
+            "clear_notes",
+            "Delete every note.",
+            json!({}),
+            move |_| Ok(fs::write(&clearing, "").map(|()| "Cleared.")?.into()),
+        )),
     ];
     Ok(Toolbox {
         name: "notes",
@@ -137,33 +163,65 @@ pub fn units() -> Toolbox {
             "from": unit("The unit it is in", names[0]),
             "to": unit("The unit you want", names[1]),
         });
-        tool(name, &format!("Convert a {what} between metric and imperial units."), properties, move |arguments| {
-            let chosen =
-                |key, default: usize| units.iter().find(|(name, _)| arguments[key] == *name).unwrap_or(&units[default]);
-            let (value, from, to) =
-                (arguments["value"].as_f64().context("`value` is missing")?, chosen("from", 0), chosen("to", 1));
-            Ok(json!({ "value": (value * from.1 / to.1 * 1e4).round() / 1e4, "unit": to.0 }))
-        })
+        tool(
+            name,
+            &format!("Convert a {what} between metric and imperial units."),
+            properties,
+            move |arguments| {
+                let chosen = |key, default: usize| {
+                    units
+                        .iter()
+                        .find(|(name, _)| arguments[key] == *name)
+                        .unwrap_or(&units[default])
+                };
+                let (value, from, to) = (
+                    arguments["value"].as_f64().context("`value` is missing")?,
+                    chosen("from", 0),
+                    chosen("to", 1),
+                );
+                Ok(json!({ "value": (value * from.1 / to.1 * 1e4).round() / 1e4, "unit": to.0 }))
+            },
+        )
     };
     let tools = vec![
-        converter("convert_length", "length", &[("km", 1000.0), ("mi", 1609.344), ("m", 1.0), ("ft", 0.3048)]),
+        converter(
+            "convert_length",
+            "length",
+            &[("km", 1000.0), ("mi", 1609.344), ("m", 1.0), ("ft", 0.3048)],
+        ),
         converter(
             "convert_mass",
             "mass",
-            &[("kg", 1.0), ("lb", 0.453_592_37), ("g", 0.001), ("oz", 0.028_349_523_125)],
+            &[
+                ("kg", 1.0),
+                ("lb", 0.453_592_37),
+                ("g", 0.001),
+                ("oz", 0.028_349_523_125),
+            ],
         ),
         converter(
             "convert_volume",
             "volume",
-            &[("l", 1.0), ("gal", 3.785_411_784), ("ml", 0.001), ("cup", 0.236_588_236_5)],
+            &[
+                ("l", 1.0),
+                ("gal", 3.785_411_784),
+                ("ml", 0.001),
+                ("cup", 0.236_588_236_5),
+            ],
         ),
     ];
-    Toolbox { name: "units", instructions: "Results are rounded to four decimal places.", tools, notebook: None }
+    Toolbox {
+        name: "units",
+        instructions: "Results are rounded to four decimal places.",
+        tools,
+        notebook: None,
+    }
 }
 
 pub fn clock() -> Toolbox {
     let zone = json!({ "zone": { "type": "string", "default": "UTC", "description": "A name such as Europe/Lisbon" } });
-    let dates = json!({ "from": string("A date such as 2026-01-31"), "to": string("Another date") });
+    let dates =
+        json!({ "from": string("A date such as 2026-01-31"), "to": string("Another date") });
     let seconds = json!({
         "seconds": { "type": "integer", "minimum": 1, "maximum": 600, "default": 5, "description": "How long" },
     });
@@ -175,16 +233,34 @@ pub fn clock() -> Toolbox {
                 .to_string()
                 .into())
         }),
-        tool("days_between", "Count the days from one date to another.", dates, |arguments| {
-            let (from, to): (Date, Date) = (text(arguments, "from")?.parse()?, text(arguments, "to")?.parse()?);
-            Ok(json!({ "days": from.duration_until(to).as_secs() / 86_400 }))
-        }),
+        tool(
+            "days_between",
+            "Count the days from one date to another.",
+            dates,
+            |arguments| {
+                let (from, to): (Date, Date) = (
+                    text(arguments, "from")?.parse()?,
+                    text(arguments, "to")?.parse()?,
+                );
+                Ok(json!({ "days": from.duration_until(to).as_secs() / 86_400 }))
+            },
+        ),
         DemoTool {
             waits: true,
-            ..tool("timer", "Wait, and report progress. Try esc while it runs.", seconds, |_| Ok("Time is up.".into()))
+            ..tool(
+                "timer",
+                "Wait, and report progress. Try esc while it runs.",
+                seconds,
+                |_| Ok("Time is up.".into()),
+            )
         },
     ];
-    Toolbox { name: "clock", instructions: "Dates are written year first.", tools, notebook: None }
+    Toolbox {
+        name: "clock",
+        instructions: "Dates are written year first.",
+        tools,
+        notebook: None,
+    }
 }
 
 fn words() -> Toolbox {
@@ -194,7 +270,9 @@ fn words() -> Toolbox {
         json!({ "text": string("Any text") }),
         |arguments| {
             let text = text(arguments, "text")?;
-            Ok(json!({ "words": text.split_whitespace().count(), "characters": text.chars().count() }))
+            Ok(
+                json!({ "words": text.split_whitespace().count(), "characters": text.chars().count() }),
+            )
         },
     );
     Toolbox {
@@ -210,9 +288,20 @@ fn dice() -> Toolbox {
         "roll",
         "Roll a die.",
         json!({ "sides": { "type": "integer", "minimum": 2, "default": 6 } }),
-        |arguments| Ok(fastrand::u64(1..=arguments["sides"].as_u64().unwrap_or(6).max(1)).to_string().into()),
+        |arguments| {
+            Ok(
+                fastrand::u64(1..=arguments["sides"].as_u64().unwrap_or(6).max(1))
+                    .to_string()
+                    .into(),
+            )
+        },
     );
-    Toolbox { name: "dice", instructions: "Not for cryptography.", tools: vec![roll], notebook: None }
+    Toolbox {
+        name: "dice",
+        instructions: "Not for cryptography.",
+        tools: vec![roll],
+        notebook: None,
+    }
 }
 
 fn signer(key: String) -> Toolbox {
@@ -225,12 +314,30 @@ fn signer(key: String) -> Toolbox {
             Ok(sha256_hex(signed.as_bytes()).into())
         },
     );
-    Toolbox { name: "signer", instructions: "Any text will do as the key.", tools: vec![sign], notebook: None }
+    Toolbox {
+        name: "signer",
+        instructions: "Any text will do as the key.",
+        tools: vec![sign],
+        notebook: None,
+    }
 }
 
 /// Fails to start until someone creates its file.
 fn stock(file: PathBuf) -> anyhow::Result<Toolbox> {
-    ensure!(file.exists(), "cannot open stock.csv: create it in plugin-data/warehouse, then retry");
-    let list = tool("list_stock", "List what is in stock.", json!({}), move |_| Ok(fs::read_to_string(&file)?.into()));
-    Ok(Toolbox { name: "stock", instructions: "Each line is one item.", tools: vec![list], notebook: None })
+    ensure!(
+        file.exists(),
+        "cannot open stock.csv: create it in plugin-data/warehouse, then retry"
+    );
+    let list = tool(
+        "list_stock",
+        "List what is in stock.",
+        json!({}),
+        move |_| Ok(fs::read_to_string(&file)?.into()),
+    );
+    Ok(Toolbox {
+        name: "stock",
+        instructions: "Each line is one item.",
+        tools: vec![list],
+        notebook: None,
+    })
 }

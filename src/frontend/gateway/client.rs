@@ -49,7 +49,10 @@ impl Client {
             gateway,
             number: fastrand::u64(..),
             unasked,
-            state: Mutex::new(ClientState { is_announced, ..ClientState::default() }),
+            state: Mutex::new(ClientState {
+                is_announced,
+                ..ClientState::default()
+            }),
         })
     }
 
@@ -57,31 +60,50 @@ impl Client {
     ///
     /// `None` for what needs no response, and for a request that was cancelled.
     pub async fn receive(&self, message: Value, outlet: &Outlet) -> Option<Value> {
-        let Value::Array(batch) = message else { return self.receive_one(message, outlet).await };
-        let responses =
-            futures::future::join_all(batch.into_iter().map(|message| self.receive_one(message, outlet))).await;
+        let Value::Array(batch) = message else {
+            return self.receive_one(message, outlet).await;
+        };
+        let responses = futures::future::join_all(
+            batch
+                .into_iter()
+                .map(|message| self.receive_one(message, outlet)),
+        )
+        .await;
         Some(responses.into_iter().flatten().collect::<Vec<_>>())
             .filter(|responses| !responses.is_empty())
             .map(Value::Array)
     }
 
     async fn receive_one(&self, mut message: Value, outlet: &Outlet) -> Option<Value> {
-        let id = message.get("id").filter(|id| id.is_string() || id.is_number()).cloned();
+        let id = message
+            .get("id")
+            .filter(|id| id.is_string() || id.is_number())
+            .cloned();
         let is_answer = message.get("result").is_some() || message.get("error").is_some();
         match (message["method"].as_str().map(str::to_owned), id) {
-            (Some(method), Some(id)) if message["params"].is_object() || message["params"].is_null() => {
+            (Some(method), Some(id))
+                if message["params"].is_object() || message["params"].is_null() =>
+            {
                 let cancelled = CancellationToken::new();
-                lock(&self.state).in_flight.insert(id.to_string(), cancelled.clone().drop_guard());
-                let outcome = cancelled.run_until_cancelled(self.serve(&method, message, outlet)).await?;
+                lock(&self.state)
+                    .in_flight
+                    .insert(id.to_string(), cancelled.clone().drop_guard());
+                let outcome = cancelled
+                    .run_until_cancelled(self.serve(&method, message, outlet))
+                    .await?;
                 lock(&self.state).in_flight.remove(&id.to_string());
                 return Some(protocol::response(&id, outcome));
             }
             (Some(method), None) if method == "notifications/cancelled" => {
-                lock(&self.state).in_flight.remove(&message["params"]["requestId"].to_string());
+                lock(&self.state)
+                    .in_flight
+                    .remove(&message["params"]["requestId"].to_string());
             }
             (Some(_), None) => {}
             (None, Some(id)) if is_answer => {
-                let asker = id.as_u64().and_then(|id| lock(&self.state).questions.remove(&id))?;
+                let asker = id
+                    .as_u64()
+                    .and_then(|id| lock(&self.state).questions.remove(&id))?;
                 let _ = asker.send(message.get_mut("result").map(Value::take));
             }
             (None, None) if is_answer => {}
@@ -98,10 +120,20 @@ impl Client {
         *lock(&self.state) = ClientState::default();
     }
 
-    async fn serve(&self, method: &str, mut message: Value, outlet: &Outlet) -> Result<Value, ErrorData> {
-        let legacy = lock(&self.state).legacy.clone().filter(|_| !protocol::is_modern(&message));
+    async fn serve(
+        &self,
+        method: &str,
+        mut message: Value,
+        outlet: &Outlet,
+    ) -> Result<Value, ErrorData> {
+        let legacy = lock(&self.state)
+            .legacy
+            .clone()
+            .filter(|_| !protocol::is_modern(&message));
         let terms = match (method, legacy) {
-            ("initialize", _) if !protocol::is_modern(&message) => return Ok(self.initialize(&message["params"])),
+            ("initialize", _) if !protocol::is_modern(&message) => {
+                return Ok(self.initialize(&message["params"]));
+            }
             ("ping", _) if !protocol::is_modern(&message) => return Ok(json!({})),
             (_, Some(terms)) => terms,
             (_, None) => Terms::of_modern_request(&message["params"])?,
@@ -111,17 +143,29 @@ impl Client {
         let uri = || params["uri"].as_str().unwrap_or_default().to_owned();
         let result = match (method, terms.is_modern) {
             ("server/discover", true) => protocol::discover_result(),
-            ("subscriptions/listen", true) => self.listen(&message["id"], &params["notifications"], outlet).await,
+            ("subscriptions/listen", true) => {
+                self.listen(&message["id"], &params["notifications"], outlet)
+                    .await
+            }
             ("tools/list", _) => gateway.list_tools(terms.is_modern).await,
             ("prompts/list", _) => gateway.list(ListKind::Prompt).await,
             ("resources/list", _) => gateway.list(ListKind::Resource).await,
             ("resources/templates/list", _) => gateway.list(ListKind::Template).await,
             ("tools/call" | "prompts/get" | "resources/read" | "completion/complete", _) => {
-                Forwarding { client: self, terms: &terms, outlet, method }.run(params).await?
+                Forwarding {
+                    client: self,
+                    terms: &terms,
+                    outlet,
+                    method,
+                }
+                .run(params)
+                .await?
             }
             ("logging/setLevel", false) => {
-                lock(&self.state).legacy =
-                    Some(Terms { log_level: params["level"].as_str().map(str::to_owned), ..terms });
+                lock(&self.state).legacy = Some(Terms {
+                    log_level: params["level"].as_str().map(str::to_owned),
+                    ..terms
+                });
                 return Ok(json!({}));
             }
             ("resources/subscribe", false) => self.subscribe(uri()).await?,
@@ -129,7 +173,13 @@ impl Client {
                 lock(&self.state).subscriptions.remove(&uri());
                 json!({})
             }
-            _ => return Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, format!("unknown method {method}"), None)),
+            _ => {
+                return Err(ErrorData::new(
+                    ErrorCode::METHOD_NOT_FOUND,
+                    format!("unknown method {method}"),
+                    None,
+                ));
+            }
         };
         Ok(terms.shape(method, result))
     }
@@ -139,7 +189,12 @@ impl Client {
         self.announce(&terms);
         let mut state = lock(&self.state);
         if state.legacy.replace(terms).is_none() {
-            let announcing = announce_changes(self.gateway.clone(), self.unasked.clone(), |_| true, json!({}));
+            let announcing = announce_changes(
+                self.gateway.clone(),
+                self.unasked.clone(),
+                |_| true,
+                json!({}),
+            );
             state.background.push(in_background(announcing));
         }
         protocol::initialize_result(params)
@@ -148,26 +203,56 @@ impl Client {
     fn announce(&self, terms: &Terms) {
         let mut state = lock(&self.state);
         if !std::mem::replace(&mut state.is_announced, true) {
-            state.background.push(self.gateway.announce(terms.agent.clone()));
+            state
+                .background
+                .push(self.gateway.announce(terms.agent.clone()));
         }
     }
 
     /// Lasts until the client cancels it.
     async fn listen(&self, id: &Value, wanted: &Value, outlet: &Outlet) -> Value {
         let tag = json!({ "_meta": { meta::SUBSCRIPTION: id } });
-        let kinds = LISTS.into_iter().map(|(kind, _)| kind).filter(|kind| wanted[kind] == true);
-        let mut granted: Map<String, Value> = kinds.map(|kind| (kind.to_owned(), true.into())).collect();
-        let changes = announce_changes(self.gateway.clone(), outlet.clone(), |kind| wanted[kind] == true, tag.clone());
+        let kinds = LISTS
+            .into_iter()
+            .map(|(kind, _)| kind)
+            .filter(|kind| wanted[kind] == true);
+        let mut granted: Map<String, Value> =
+            kinds.map(|kind| (kind.to_owned(), true.into())).collect();
+        let changes = announce_changes(
+            self.gateway.clone(),
+            outlet.clone(),
+            |kind| wanted[kind] == true,
+            tag.clone(),
+        );
         let mut watches = Vec::new();
-        for uri in wanted["resourceSubscriptions"].as_array().into_iter().flatten().filter_map(Value::as_str) {
-            watches.extend(self.gateway.watch_resource(uri).await.ok().map(|exchange| (uri.to_owned(), exchange)));
+        for uri in wanted["resourceSubscriptions"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_str)
+        {
+            watches.extend(
+                self.gateway
+                    .watch_resource(uri)
+                    .await
+                    .ok()
+                    .map(|exchange| (uri.to_owned(), exchange)),
+            );
         }
         if !watches.is_empty() {
-            granted.insert("resourceSubscriptions".to_owned(), watches.iter().map(|(uri, _)| uri.as_str()).collect());
+            granted.insert(
+                "resourceSubscriptions".to_owned(),
+                watches.iter().map(|(uri, _)| uri.as_str()).collect(),
+            );
         }
         let mut acknowledgement = tag.clone();
         acknowledgement["notifications"] = granted.into();
-        let _ = outlet.send(notification("notifications/subscriptions/acknowledged", acknowledgement)).await;
+        let _ = outlet
+            .send(notification(
+                "notifications/subscriptions/acknowledged",
+                acknowledgement,
+            ))
+            .await;
         let relay = |(uri, exchange)| relay_updates(exchange, uri, outlet.clone(), tag.clone());
         let _relays: JoinSet<()> = watches.into_iter().map(relay).collect();
         changes.await;
@@ -176,7 +261,12 @@ impl Client {
 
     async fn subscribe(&self, uri: String) -> Result<Value, ErrorData> {
         let exchange = self.gateway.watch_resource(&uri).await?;
-        let relay = in_background(relay_updates(exchange, uri.clone(), self.unasked.clone(), json!({})));
+        let relay = in_background(relay_updates(
+            exchange,
+            uri.clone(),
+            self.unasked.clone(),
+            json!({}),
+        ));
         lock(&self.state).subscriptions.insert(uri, relay);
         Ok(json!({}))
     }
@@ -192,8 +282,14 @@ impl Client {
             state.questions.insert(id, asker);
             id
         };
-        let mut request =
-            notification(&question.method, if question.params.is_object() { question.params } else { json!({}) });
+        let mut request = notification(
+            &question.method,
+            if question.params.is_object() {
+                question.params
+            } else {
+                json!({})
+            },
+        );
         request["id"] = id.into();
         outlet.send(request).await.ok()?;
         answer.await.ok()?
@@ -203,7 +299,10 @@ impl Client {
 const LISTS: [(&str, &str); 3] = [
     ("toolsListChanged", "notifications/tools/list_changed"),
     ("promptsListChanged", "notifications/prompts/list_changed"),
-    ("resourcesListChanged", "notifications/resources/list_changed"),
+    (
+        "resourcesListChanged",
+        "notifications/resources/list_changed",
+    ),
 ];
 
 /// Counts from the moment of the call, not from the future's first poll.
@@ -218,8 +317,11 @@ fn announce_changes(
     async move {
         while revisions.changed().await.is_ok() {
             let now = *revisions.borrow_and_update();
-            let changed =
-                [now.tools != told.tools, now.other_lists != told.other_lists, now.other_lists != told.other_lists];
+            let changed = [
+                now.tools != told.tools,
+                now.other_lists != told.other_lists,
+                now.other_lists != told.other_lists,
+            ];
             told = now;
             for ((kind, method), changed) in LISTS.into_iter().zip(changed) {
                 if changed && wants(kind) {
@@ -233,7 +335,12 @@ fn announce_changes(
 async fn relay_updates(mut exchange: Exchange, uri: String, outlet: Outlet, mut params: Value) {
     params["uri"] = uri.into();
     while matches!(exchange.next().await, Event::Updated) {
-        let _ = outlet.send(notification("notifications/resources/updated", params.clone())).await;
+        let _ = outlet
+            .send(notification(
+                "notifications/resources/updated",
+                params.clone(),
+            ))
+            .await;
     }
 }
 

@@ -46,8 +46,12 @@ impl Forwarding<'_> {
         loop {
             match exchange.next().await {
                 Event::Notice(notice) => self.relay(notice, progress_token.as_ref()).await,
-                Event::Question(question) if !self.terms.can_answer(&question.method) => exchange.answer(None),
-                Event::Question(question) if self.terms.is_modern => return self.park(exchange, question),
+                Event::Question(question) if !self.terms.can_answer(&question.method) => {
+                    exchange.answer(None)
+                }
+                Event::Question(question) if self.terms.is_modern => {
+                    return self.park(exchange, question);
+                }
                 Event::Question(question) => {
                     let answers = exchange.answers.clone();
                     tokio::select! {
@@ -70,26 +74,44 @@ impl Forwarding<'_> {
             (_, true) => (ListKind::Prompt, "/ref/name"),
             (_, false) => (ListKind::Resource, "/ref/uri"),
         };
-        let missing = || ErrorData::invalid_params(format!("`{}` is missing", pointer[1..].replace('/', ".")), None);
-        let named = params.pointer_mut(pointer).filter(|named| named.is_string()).ok_or_else(missing)?;
-        let (server, own) =
-            self.client.gateway.route(offer, named.as_str().unwrap_or_default()).await.map_err(|it| self.in_era(it))?;
+        let missing = || {
+            ErrorData::invalid_params(
+                format!("`{}` is missing", pointer[1..].replace('/', ".")),
+                None,
+            )
+        };
+        let named = params
+            .pointer_mut(pointer)
+            .filter(|named| named.is_string())
+            .ok_or_else(missing)?;
+        let (server, own) = self
+            .client
+            .gateway
+            .route(offer, named.as_str().unwrap_or_default())
+            .await
+            .map_err(|it| self.in_era(it))?;
         *named = own.into();
         Ok(Ok(server))
     }
 
     async fn route_tool(&self, params: &mut Value) -> Result<Result<ServerId, String>, ErrorData> {
         let gateway = &self.client.gateway;
-        let name = params["name"].as_str().ok_or_else(|| ErrorData::invalid_params("`name` is missing", None))?;
+        let name = params["name"]
+            .as_str()
+            .ok_or_else(|| ErrorData::invalid_params("`name` is missing", None))?;
         let is_known = |now: &Snapshot| {
-            now.catalog.find(name).is_some() || !now.possible_owners(name).any(|row| now.is_connecting(&row.id))
+            now.catalog.find(name).is_some()
+                || !now
+                    .possible_owners(name)
+                    .any(|row| now.is_connecting(&row.id))
         };
         let snapshot = timeout(CONNECTING_PATIENCE, gateway.engine.snapshot_where(is_known)).await;
         let snapshot = snapshot.unwrap_or_else(|_| gateway.engine.snapshot());
         match snapshot.look_up(name) {
-            Lookup::Found(item) if item.risk > gateway.max_risk => {
-                Ok(Err(format!("{name} is left out: its risk is {}, above --max-risk", item.risk.word())))
-            }
+            Lookup::Found(item) if item.risk > gateway.max_risk => Ok(Err(format!(
+                "{name} is left out: its risk is {}, above --max-risk",
+                item.risk.word()
+            ))),
             Lookup::Found(item) => {
                 params["name"] = item.tool.name.as_str().into();
                 Ok(Ok(item.server.clone()))
@@ -102,13 +124,30 @@ impl Forwarding<'_> {
     fn open(&self, server: ServerId, mut params: Value) -> Exchange {
         let mut given = params["_meta"].as_object().cloned().unwrap_or_default();
         given.retain(|key, _| {
-            ![meta::VERSION, meta::CLIENT, meta::CAPABILITIES, "progressToken"].contains(&key.as_str())
+            ![
+                meta::VERSION,
+                meta::CLIENT,
+                meta::CAPABILITIES,
+                "progressToken",
+            ]
+            .contains(&key.as_str())
         });
-        given.extend(self.terms.log_level.as_deref().map(|level| (meta::LOG_LEVEL.to_owned(), level.into())));
+        given.extend(
+            self.terms
+                .log_level
+                .as_deref()
+                .map(|level| (meta::LOG_LEVEL.to_owned(), level.into())),
+        );
         params["_meta"] = given.into();
         // Only the kinds of input are passed on: an extension, such as tasks, would need methods that are not served.
-        let mut capabilities = self.terms.capabilities.as_object().cloned().unwrap_or_default();
-        capabilities.retain(|kind, _| ["elicitation", "sampling", "roots"].contains(&kind.as_str()));
+        let mut capabilities = self
+            .terms
+            .capabilities
+            .as_object()
+            .cloned()
+            .unwrap_or_default();
+        capabilities
+            .retain(|kind, _| ["elicitation", "sampling", "roots"].contains(&kind.as_str()));
         let request = CallRequest {
             capabilities: Some(capabilities.into()),
             relays_input: self.terms.is_modern,
@@ -116,7 +155,11 @@ impl Forwarding<'_> {
             agent: Some(self.terms.agent.clone()),
             ..CallRequest::new(self.method, params)
         };
-        self.client.gateway.engine.open(Command::Call { server, request, hides_secrets: false })
+        self.client.gateway.engine.open(Command::Call {
+            server,
+            request,
+            hides_secrets: false,
+        })
     }
 
     async fn relay(&self, notice: CallNotification, progress_token: Option<&Value>) {
@@ -134,9 +177,12 @@ impl Forwarding<'_> {
     }
 
     fn park(&self, exchange: Exchange, question: Question) -> Result<Value, ErrorData> {
-        let token =
-            crate::base::digest::random_token().map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
-        let (gateway, state) = (self.client.gateway.clone(), format!("{PARKED_PREFIX}{token}"));
+        let token = crate::base::digest::random_token()
+            .map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
+        let (gateway, state) = (
+            self.client.gateway.clone(),
+            format!("{PARKED_PREFIX}{token}"),
+        );
         let result = json!({
             "resultType": "input_required",
             "inputRequests": { QUESTION_KEY: question },
@@ -151,17 +197,25 @@ impl Forwarding<'_> {
     }
 
     fn resume(&self, params: &Value) -> Result<Option<Exchange>, ErrorData> {
-        let Some(state) = params["requestState"].as_str().filter(|state| state.starts_with(PARKED_PREFIX)) else {
+        let Some(state) = params["requestState"]
+            .as_str()
+            .filter(|state| state.starts_with(PARKED_PREFIX))
+        else {
             return Ok(None);
         };
         let exchange = lock(&self.client.gateway.parked).remove(state);
-        let exchange =
-            exchange.ok_or_else(|| ErrorData::invalid_params("this `requestState` is unknown or has expired", None))?;
+        let exchange = exchange.ok_or_else(|| {
+            ErrorData::invalid_params("this `requestState` is unknown or has expired", None)
+        })?;
         exchange.answer(params["inputResponses"].get(QUESTION_KEY).cloned());
         Ok(Some(exchange))
     }
 
-    fn finish(&self, server: Option<ServerId>, outcome: Result<Value, CallError>) -> Result<Value, ErrorData> {
+    fn finish(
+        &self,
+        server: Option<ServerId>,
+        outcome: Result<Value, CallError>,
+    ) -> Result<Value, ErrorData> {
         match outcome {
             Ok(result) => {
                 if let Some(server) = server {
@@ -170,7 +224,8 @@ impl Forwarding<'_> {
                 Ok(result)
             }
             Err(CallError::Refused(error))
-                if self.method == "completion/complete" && error.code == ErrorCode::METHOD_NOT_FOUND =>
+                if self.method == "completion/complete"
+                    && error.code == ErrorCode::METHOD_NOT_FOUND =>
             {
                 Ok(json!({ "completion": { "values": [] } }))
             }
@@ -182,7 +237,9 @@ impl Forwarding<'_> {
     /// A tool's failure is a result, so that the agent's model gets to read the reason.
     fn failed(&self, why: String) -> Result<Value, ErrorData> {
         if self.method == "tools/call" {
-            Ok(json!({ "content": [{ "type": "text", "text": format!("plugdeck: {why}") }], "isError": true }))
+            Ok(
+                json!({ "content": [{ "type": "text", "text": format!("plugdeck: {why}") }], "isError": true }),
+            )
         } else {
             Err(ErrorData::internal_error(why, None))
         }
@@ -190,6 +247,10 @@ impl Forwarding<'_> {
 
     fn in_era(&self, error: ErrorData) -> ErrorData {
         let is_retired = self.terms.is_modern && error.code == ErrorCode::RESOURCE_NOT_FOUND;
-        if is_retired { ErrorData::new(ErrorCode::INVALID_PARAMS, error.message, error.data) } else { error }
+        if is_retired {
+            ErrorData::new(ErrorCode::INVALID_PARAMS, error.message, error.data)
+        } else {
+            error
+        }
     }
 }

@@ -45,10 +45,18 @@ struct Revisions {
 
 impl Gateway {
     pub fn new(engine: Engine, max_risk: Risk) -> Arc<Self> {
-        let (sender, revisions) =
-            watch::channel(Revisions { tools: 0, other_lists: 0, warm_until: Instant::now() + WARM_UP });
-        let gateway =
-            Arc::new(Self { engine, max_risk, revisions, routes: Mutex::default(), parked: Mutex::default() });
+        let (sender, revisions) = watch::channel(Revisions {
+            tools: 0,
+            other_lists: 0,
+            warm_until: Instant::now() + WARM_UP,
+        });
+        let gateway = Arc::new(Self {
+            engine,
+            max_risk,
+            revisions,
+            routes: Mutex::default(),
+            parked: Mutex::default(),
+        });
         tokio::spawn(gateway.clone().count_changes(sender));
         gateway
     }
@@ -60,7 +68,9 @@ impl Gateway {
     async fn warm_snapshot(&self) -> Arc<Snapshot> {
         let is_settled = |now: &Snapshot| !now.live.statuses.values().any(Status::is_connecting);
         let until = self.revisions.borrow().warm_until;
-        timeout_at(until, self.engine.snapshot_where(is_settled)).await.unwrap_or_else(|_| self.engine.snapshot())
+        timeout_at(until, self.engine.snapshot_where(is_settled))
+            .await
+            .unwrap_or_else(|_| self.engine.snapshot())
     }
 
     async fn count_changes(self: Arc<Self>, revisions: watch::Sender<Revisions>) {
@@ -72,8 +82,8 @@ impl Gateway {
             }
             sleep(GATHER).await;
             let now = snapshots.borrow_and_update().clone();
-            let tools_changed =
-                !Arc::ptr_eq(&now.catalog, &last.catalog) && !self.offered(&now).eq(self.offered(&last));
+            let tools_changed = !Arc::ptr_eq(&now.catalog, &last.catalog)
+                && !self.offered(&now).eq(self.offered(&last));
             let others_changed = !other_lists(&now).eq(other_lists(&last));
             revisions.send_modify(|revisions| {
                 revisions.tools += u64::from(tools_changed);
@@ -88,7 +98,11 @@ impl Gateway {
         let (engine, gone) = (self.engine.clone(), CancellationToken::new());
         tokio::spawn(gone.clone().run_until_cancelled_owned(async move {
             loop {
-                let _ = engine.send(Command::Announce { agent: agent.to_string() }).await;
+                let _ = engine
+                    .send(Command::Announce {
+                        agent: agent.to_string(),
+                    })
+                    .await;
                 sleep(GATHER).await;
             }
         }));
@@ -98,14 +112,21 @@ impl Gateway {
 
 /// What stands for each server's prompts and resources, which the snapshot does not hold.
 fn other_lists(snapshot: &Snapshot) -> impl Iterator<Item = (&ServerId, jiff::Timestamp, u32)> {
-    snapshot.live.statuses.iter().filter_map(|(id, status)| match status {
-        Status::Connected { since, server_info, list_changes, .. }
-            if server_info.has_prompts || server_info.has_resources =>
-        {
-            Some((id, *since, *list_changes))
-        }
-        _ => None,
-    })
+    snapshot
+        .live
+        .statuses
+        .iter()
+        .filter_map(|(id, status)| match status {
+            Status::Connected {
+                since,
+                server_info,
+                list_changes,
+                ..
+            } if server_info.has_prompts || server_info.has_resources => {
+                Some((id, *since, *list_changes))
+            }
+            _ => None,
+        })
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

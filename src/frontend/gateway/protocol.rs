@@ -9,7 +9,16 @@ use crate::model::protocol::meta;
 
 pub const MODERN: &str = "2026-07-28";
 const NEWEST_LEGACY: &str = "2025-11-25";
-const LOG_LEVELS: [&str; 8] = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
+const LOG_LEVELS: [&str; 8] = [
+    "debug",
+    "info",
+    "notice",
+    "warning",
+    "error",
+    "critical",
+    "alert",
+    "emergency",
+];
 
 /// What a client has said of itself: once in `initialize`, or in each modern request.
 #[derive(Clone)]
@@ -32,8 +41,15 @@ impl Terms {
 
     pub fn of_modern_request(params: &Value) -> Result<Self, ErrorData> {
         let given = &params["_meta"];
-        let missing = |key| ErrorData::invalid_params(format!("send `initialize` first, or `{key}` in `_meta`"), None);
-        let version = given[meta::VERSION].as_str().ok_or_else(|| missing(meta::VERSION))?;
+        let missing = |key| {
+            ErrorData::invalid_params(
+                format!("send `initialize` first, or `{key}` in `_meta`"),
+                None,
+            )
+        };
+        let version = given[meta::VERSION]
+            .as_str()
+            .ok_or_else(|| missing(meta::VERSION))?;
         if version != MODERN {
             let data = json!({ "supported": versions(), "requested": version });
             return Err(ErrorData::new(
@@ -42,28 +58,44 @@ impl Terms {
                 Some(data),
             ));
         }
-        let capabilities =
-            Some(&given[meta::CAPABILITIES]).filter(|it| it.is_object()).ok_or_else(|| missing(meta::CAPABILITIES))?;
+        let capabilities = Some(&given[meta::CAPABILITIES])
+            .filter(|it| it.is_object())
+            .ok_or_else(|| missing(meta::CAPABILITIES))?;
         let log_level = given[meta::LOG_LEVEL].as_str().map(str::to_owned);
-        Ok(Self { is_modern: true, agent: name(&given[meta::CLIENT]), capabilities: capabilities.clone(), log_level })
+        Ok(Self {
+            is_modern: true,
+            agent: name(&given[meta::CLIENT]),
+            capabilities: capabilities.clone(),
+            log_level,
+        })
     }
 
     pub fn wants_log(&self, level: &Value) -> bool {
         let rank = |level: &str| LOG_LEVELS.iter().position(|known| *known == level);
-        self.log_level.as_deref().map_or(!self.is_modern, |least| level.as_str().and_then(rank) >= rank(least))
+        self.log_level.as_deref().map_or(!self.is_modern, |least| {
+            level.as_str().and_then(rank) >= rank(least)
+        })
     }
 
     /// Whether the client can answer a request such as `elicitation/create`.
     pub fn can_answer(&self, method: &str) -> bool {
-        self.capabilities.get(method.split('/').next().unwrap_or_default()).is_some()
+        self.capabilities
+            .get(method.split('/').next().unwrap_or_default())
+            .is_some()
     }
 
     /// Adds what the client's era requires of a result, and drops what it would refuse.
     pub fn shape(&self, method: &str, mut result: Value) -> Value {
-        let Some(fields) = result.as_object_mut() else { return result };
+        let Some(fields) = result.as_object_mut() else {
+            return result;
+        };
         if self.is_modern {
-            let is_complete = *fields.entry("resultType").or_insert(json!("complete")) == "complete";
-            if is_complete && (method.ends_with("/list") || ["resources/read", "server/discover"].contains(&method)) {
+            let is_complete =
+                *fields.entry("resultType").or_insert(json!("complete")) == "complete";
+            if is_complete
+                && (method.ends_with("/list")
+                    || ["resources/read", "server/discover"].contains(&method))
+            {
                 fields.entry("ttlMs").or_insert(json!(0));
                 fields.entry("cacheScope").or_insert(json!("private"));
             }
@@ -72,7 +104,9 @@ impl Terms {
             }
         } else {
             let is_modern_only = |key: &str| ["resultType", "ttlMs", "cacheScope"].contains(&key);
-            fields.retain(|key, value| !is_modern_only(key) && (key != "structuredContent" || value.is_object()));
+            fields.retain(|key, value| {
+                !is_modern_only(key) && (key != "structuredContent" || value.is_object())
+            });
         }
         result
     }
@@ -83,11 +117,17 @@ pub fn is_modern(message: &Value) -> bool {
 }
 
 pub fn versions() -> Vec<&'static str> {
-    ProtocolVersion::KNOWN_VERSIONS.iter().rev().map(ProtocolVersion::as_str).collect()
+    ProtocolVersion::KNOWN_VERSIONS
+        .iter()
+        .rev()
+        .map(ProtocolVersion::as_str)
+        .collect()
 }
 
 pub fn initialize_result(params: &Value) -> Value {
-    let asked = params["protocolVersion"].as_str().filter(|asked| *asked != MODERN && versions().contains(asked));
+    let asked = params["protocolVersion"]
+        .as_str()
+        .filter(|asked| *asked != MODERN && versions().contains(asked));
     json!({
         "protocolVersion": asked.unwrap_or(NEWEST_LEGACY),
         "capabilities": capabilities(),
@@ -131,5 +171,9 @@ fn name(info: &Value) -> Arc<str> {
 }
 
 fn object(value: &Value) -> Value {
-    if value.is_object() { value.clone() } else { json!({}) }
+    if value.is_object() {
+        value.clone()
+    } else {
+        json!({})
+    }
 }

@@ -39,7 +39,10 @@ pub async fn serve(gateway: Arc<Gateway>) {
     }
     client.close();
     // Null tells the writer that nothing follows.
-    let _ = tokio::time::timeout(LAST_ANSWERS, async { (outlet.send(Value::Null).await, writer.await) }).await;
+    let _ = tokio::time::timeout(LAST_ANSWERS, async {
+        (outlet.send(Value::Null).await, writer.await)
+    })
+    .await;
 }
 
 async fn read(client: &Arc<Client>, outlet: &Outlet) {
@@ -49,7 +52,9 @@ async fn read(client: &Arc<Client>, outlet: &Outlet) {
         let length = stdin.read(&mut buffer).await.unwrap_or(0);
         let mut take = |piece: Piece<'_>| {
             let Some(message) = parse(piece) else { return };
-            let is_endless = message.as_ref().is_ok_and(|message| message["method"] == "subscriptions/listen");
+            let is_endless = message
+                .as_ref()
+                .is_ok_and(|message| message["method"] == "subscriptions/listen");
             let answering = answer(client.clone(), message, outlet.clone());
             if is_endless {
                 tokio::spawn(answering);
@@ -77,7 +82,8 @@ fn parse(piece: Piece<'_>) -> Option<Result<Value, Value>> {
                 .map_err(|error| refusal(None, ErrorData::parse_error(error.to_string(), None))),
         ),
         Piece::OverlongHead(head) => {
-            let error = ErrorData::invalid_request("the message is larger than the limit of 16 MiB", None);
+            let error =
+                ErrorData::invalid_request("the message is larger than the limit of 16 MiB", None);
             Some(Err(refusal(framing::id_in_fragment(head, true), error)))
         }
         Piece::OverlongTail(_) => None,

@@ -36,7 +36,9 @@ pub enum JobEvent {
 impl JobEvent {
     pub fn of_call(event: Event) -> Option<Self> {
         match event {
-            Event::Notice(crate::model::call::CallNotification::Progress(params)) => Some(Self::Progress(params)),
+            Event::Notice(crate::model::call::CallNotification::Progress(params)) => {
+                Some(Self::Progress(params))
+            }
             Event::Question(question) => Some(Self::Question(question)),
             Event::Done(outcome) => Some(Self::Answered(outcome)),
             _ => None,
@@ -57,14 +59,30 @@ pub struct Inbox(mpsc::Receiver<(JobEvent, CancellationToken)>);
 
 pub fn channel() -> (Reporter, Inbox) {
     let (sender, receiver) = mpsc::channel(16);
-    (Reporter { sender, cancelled: CancellationToken::new() }, Inbox(receiver))
+    (
+        Reporter {
+            sender,
+            cancelled: CancellationToken::new(),
+        },
+        Inbox(receiver),
+    )
 }
 
 impl Reporter {
-    pub fn start<Work: Future<Output = JobEvent> + Send + 'static>(&self, work: impl FnOnce(Self) -> Work) -> Job {
-        let reporter = Self { sender: self.sender.clone(), cancelled: CancellationToken::new() };
+    pub fn start<Work: Future<Output = JobEvent> + Send + 'static>(
+        &self,
+        work: impl FnOnce(Self) -> Work,
+    ) -> Job {
+        let reporter = Self {
+            sender: self.sender.clone(),
+            cancelled: CancellationToken::new(),
+        };
         let (cancelled, work) = (reporter.cancelled.clone(), work(reporter.clone()));
-        tokio::spawn(cancelled.clone().run_until_cancelled_owned(async move { reporter.send(work.await).await }));
+        tokio::spawn(
+            cancelled
+                .clone()
+                .run_until_cancelled_owned(async move { reporter.send(work.await).await }),
+        );
         cancelled.drop_guard()
     }
 

@@ -28,7 +28,11 @@ impl Keyboard {
         let (sender, inputs) = mpsc::unbounded_channel();
         #[cfg(unix)]
         report_hangup(sender.clone())?;
-        let mut keyboard = Self { sender, inputs, reading: None };
+        let mut keyboard = Self {
+            sender,
+            inputs,
+            reading: None,
+        };
         keyboard.resume()?;
         Ok(keyboard)
     }
@@ -48,7 +52,10 @@ impl Keyboard {
             let _ = sender.send(TerminalInput::Gone);
         });
         let runtime = tokio::runtime::Builder::new_current_thread().build()?;
-        thread::Builder::new().name("keyboard".to_owned()).spawn(move || runtime.block_on(reading)).map(drop)
+        thread::Builder::new()
+            .name("keyboard".to_owned())
+            .spawn(move || runtime.block_on(reading))
+            .map(drop)
     }
 
     pub async fn next(&mut self) -> TerminalInput {
@@ -73,5 +80,8 @@ fn report_hangup(sender: mpsc::UnboundedSender<TerminalInput>) -> io::Result<()>
             let _ = sender.send(TerminalInput::Gone);
         }
     };
-    thread::Builder::new().name("hangup".to_owned()).spawn(watch).map(drop)
+    thread::Builder::new()
+        .name("hangup".to_owned())
+        .spawn(watch)
+        .map(drop)
 }

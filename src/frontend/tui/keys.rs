@@ -140,8 +140,15 @@ pub const GROUPS: [KeyGroup; 6] = [
 
 /// The bindings of a mode. What a question leaves alone works as in browsing, and so do the two ways out.
 fn bindings(mode: Mode) -> impl Iterator<Item = &'static (&'static [Key], Action, &'static str)> {
-    let of = |mode| GROUPS.iter().filter(move |group| group.mode == mode).flat_map(|group| group.bindings);
-    let is_shared = move |action| mode == Mode::Confirming || matches!(action, Action::Interrupt | Action::Suspend);
+    let of = |mode| {
+        GROUPS
+            .iter()
+            .filter(move |group| group.mode == mode)
+            .flat_map(|group| group.bindings)
+    };
+    let is_shared = move |action| {
+        mode == Mode::Confirming || matches!(action, Action::Interrupt | Action::Suspend)
+    };
     of(mode).chain(of(Mode::Browsing).filter(move |(_, action, _)| is_shared(*action)))
 }
 
@@ -151,7 +158,9 @@ pub fn action(event: KeyEvent, mode: Mode) -> Option<Action> {
         Char(letter) if event.modifiers.contains(KeyModifiers::CONTROL) => Control(letter),
         code => Plain(code),
     };
-    bindings(mode).find(|(keys, ..)| keys.contains(&key)).map(|(_, action, _)| *action)
+    bindings(mode)
+        .find(|(keys, ..)| keys.contains(&key))
+        .map(|(_, action, _)| *action)
 }
 
 /// The first key of an action.
@@ -190,14 +199,21 @@ mod tests {
     #[test]
     fn every_key_in_the_help_does_what_the_help_says() {
         for group in &GROUPS {
-            for (key, expected) in
-                group.bindings.iter().flat_map(|(keys, action, _)| keys.iter().map(move |key| (key, action)))
+            for (key, expected) in group
+                .bindings
+                .iter()
+                .flat_map(|(keys, action, _)| keys.iter().map(move |key| (key, action)))
             {
                 let event = match *key {
                     Plain(code) => KeyEvent::from(code),
                     Control(letter) => KeyEvent::new(Char(letter), KeyModifiers::CONTROL),
                 };
-                assert_eq!(action(event, group.mode), Some(*expected), "{}", key.label());
+                assert_eq!(
+                    action(event, group.mode),
+                    Some(*expected),
+                    "{}",
+                    key.label()
+                );
             }
         }
     }

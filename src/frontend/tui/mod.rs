@@ -27,7 +27,9 @@ pub use terminal::restore as restore_terminal;
 
 /// Runs until the servers have stopped after a quit, or the user will not wait for that. Returns the exit code.
 pub fn run(engine: Engine, context: Arc<Context>) -> anyhow::Result<u8> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
     let outcome = runtime.block_on(event_loop(engine, context));
     runtime.shutdown_background();
     restore_terminal();
@@ -75,11 +77,16 @@ async fn event_loop(engine: Engine, context: Arc<Context>) -> anyhow::Result<u8>
             Some(TerminalTask::Copy(text)) => terminal.copy(&text),
             Some(TerminalTask::Suspend) => terminal.suspend().await?,
             Some(TerminalTask::Edit { file, line, draft }) => {
-                let editing = terminal.edit(&file, line, &app.context.host, &mut signals).await?;
+                let editing = terminal
+                    .edit(&file, line, &app.context.host, &mut signals)
+                    .await?;
                 ending = editing.ending;
                 app.on_edited(editing.outcome, draft);
                 // A ctrl-c that was meant for the editor reached this process too.
-                ending = ending.or(signals.next().now_or_never().filter(|signal| *signal != ExitSignal::Interrupt));
+                ending = ending.or(signals
+                    .next()
+                    .now_or_never()
+                    .filter(|signal| *signal != ExitSignal::Interrupt));
             }
         }
         if let Some(signal) = ending {

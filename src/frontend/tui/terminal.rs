@@ -6,7 +6,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, ensure};
 use crossterm::clipboard::CopyToClipboard;
-use crossterm::event::{DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture};
+use crossterm::event::{
+    DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture,
+};
 use crossterm::terminal::{Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute};
 use ratatui::Frame;
@@ -22,7 +24,13 @@ static IS_TAKEN: AtomicBool = AtomicBool::new(false);
 
 pub fn restore() {
     if IS_TAKEN.swap(false, Ordering::SeqCst) {
-        let _ = execute!(io::stdout(), DisableMouseCapture, DisableBracketedPaste, LeaveAlternateScreen, cursor::Show);
+        let _ = execute!(
+            io::stdout(),
+            DisableMouseCapture,
+            DisableBracketedPaste,
+            LeaveAlternateScreen,
+            cursor::Show
+        );
         let _ = crossterm::terminal::disable_raw_mode();
     }
 }
@@ -30,7 +38,13 @@ pub fn restore() {
 fn take() -> io::Result<()> {
     crossterm::terminal::enable_raw_mode()?;
     IS_TAKEN.store(true, Ordering::SeqCst);
-    execute!(io::stdout(), EnterAlternateScreen, Clear(ClearType::All), EnableMouseCapture, EnableBracketedPaste)?;
+    execute!(
+        io::stdout(),
+        EnterAlternateScreen,
+        Clear(ClearType::All),
+        EnableMouseCapture,
+        EnableBracketedPaste
+    )?;
     // Reports of bare mouse movement would wake an idle screen for nothing.
     io::stdout().write_all(b"\x1b[?1003l\x1b[?1002l\x1b[?1000h")
 }
@@ -50,8 +64,14 @@ pub struct Editing {
 impl Terminal {
     pub fn open() -> anyhow::Result<Self> {
         take().context("cannot set up the terminal")?;
-        let screen = ratatui::Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout())))?;
-        Ok(Self { screen: std::mem::ManuallyDrop::new(screen), keyboard: Keyboard::open()? })
+        let screen = ratatui::Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(
+            1 << 16,
+            io::stdout(),
+        )))?;
+        Ok(Self {
+            screen: std::mem::ManuallyDrop::new(screen),
+            keyboard: Keyboard::open()?,
+        })
     }
 
     pub fn draw(&mut self, paint: impl FnOnce(&mut Frame<'_>)) -> io::Result<()> {
@@ -114,21 +134,42 @@ impl Terminal {
 }
 
 async fn run_editor(file: &Path, line: Option<usize>, host: &Host) -> anyhow::Result<()> {
-    let chosen = host.var("VISUAL").or(host.var("EDITOR")).unwrap_or(if cfg!(windows) { "notepad" } else { "vi" });
+    let chosen = host
+        .var("VISUAL")
+        .or(host.var("EDITOR"))
+        .unwrap_or(if cfg!(windows) { "notepad" } else { "vi" });
     let words = shell_words::split(chosen).context("$EDITOR has an unclosed quote")?;
     let (program, arguments) = words.split_first().context("$EDITOR is blank")?;
     let mut command = tokio::process::Command::new(program);
     command.args(arguments).kill_on_drop(true);
-    match (line, Path::new(program).file_stem().unwrap_or_default().to_str().unwrap_or_default()) {
+    match (
+        line,
+        Path::new(program)
+            .file_stem()
+            .unwrap_or_default()
+            .to_str()
+            .unwrap_or_default(),
+    ) {
         (None, _) | (_, "notepad") => command.arg(file),
-        (Some(line), "code" | "codium" | "cursor") => command.arg("--goto").arg(format!("{}:{line}", file.display())),
-        (Some(line), "hx" | "helix" | "subl" | "zed") => command.arg(format!("{}:{line}", file.display())),
+        (Some(line), "code" | "codium" | "cursor") => command
+            .arg("--goto")
+            .arg(format!("{}:{line}", file.display())),
+        (Some(line), "hx" | "helix" | "subl" | "zed") => {
+            command.arg(format!("{}:{line}", file.display()))
+        }
         (Some(line), _) => command.arg(format!("+{line}")).arg(file),
     };
     let status = command.status().await;
     let status = status.map_err(|error| {
-        anyhow::anyhow!("cannot start the editor `{program}`: {}; set $EDITOR", text::cause(&error))
+        anyhow::anyhow!(
+            "cannot start the editor `{program}`: {}; set $EDITOR",
+            text::cause(&error)
+        )
     })?;
-    ensure!(status.success(), "the editor {}", crate::base::process::describe_exit(status));
+    ensure!(
+        status.success(),
+        "the editor {}",
+        crate::base::process::describe_exit(status)
+    );
     Ok(())
 }

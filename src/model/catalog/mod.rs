@@ -67,7 +67,13 @@ impl Catalog {
     }
 
     pub fn find(&self, name: &str) -> Option<&CatalogTool> {
-        let index = || self.items.iter().enumerate().map(|(at, item)| (item.name.clone(), at)).collect();
+        let index = || {
+            self.items
+                .iter()
+                .enumerate()
+                .map(|(at, item)| (item.name.clone(), at))
+                .collect()
+        };
         self.items.get(*self.by_name.get_or_init(index).get(name)?)
     }
 }
@@ -78,5 +84,7 @@ pub fn offered(items: &[CatalogTool]) -> impl Iterator<Item = &CatalogTool> + Cl
 }
 
 pub fn estimated_tokens(items: &[CatalogTool]) -> usize {
-    offered(items).map(|item| item.tool.estimated_tokens()).sum()
+    offered(items)
+        .map(|item| item.tool.estimated_tokens())
+        .sum()
 }

@@ -22,7 +22,9 @@ impl Body {
     pub fn readable(&self) -> std::borrow::Cow<'_, str> {
         match self {
             Self::Text(text) => text.into(),
-            Self::Binary { media_type, bytes } => format!("[{media_type}, {}]", text::size(bytes.len())).into(),
+            Self::Binary { media_type, bytes } => {
+                format!("[{media_type}, {}]", text::size(bytes.len())).into()
+            }
         }
     }
 }
@@ -37,7 +39,11 @@ pub struct Progress {
 impl Progress {
     pub fn of(params: &Value) -> Self {
         let total = params["total"].as_f64().filter(|total| *total > 0.0);
-        Self { done: params["progress"].as_f64().unwrap_or_default(), total, message: owned(&params["message"]) }
+        Self {
+            done: params["progress"].as_f64().unwrap_or_default(),
+            total,
+            message: owned(&params["message"]),
+        }
     }
 }
 
@@ -47,7 +53,9 @@ impl std::fmt::Display for Progress {
         if let Some(total) = &self.total {
             write!(formatter, " of {total}")?;
         }
-        self.message.as_ref().map_or(Ok(()), |message| write!(formatter, ": {}", text::clip(message, 200)))
+        self.message.as_ref().map_or(Ok(()), |message| {
+            write!(formatter, ": {}", text::clip(message, 200))
+        })
     }
 }
 
@@ -57,16 +65,28 @@ pub fn pretty(value: &Value) -> String {
 
 pub fn parts(result: &Value) -> Vec<Part> {
     let list = |key| result[key].as_array().into_iter().flatten();
-    let messages =
-        list("messages").map(|message| Part { heading: owned(&message["role"]), ..content(&message["content"]) });
-    let mut parts: Vec<Part> =
-        list("content").map(content).chain(list("contents").map(resource)).chain(messages).collect();
-    if let Some(structured) = result.get("structuredContent").filter(|value| !value.is_null()) {
+    let messages = list("messages").map(|message| Part {
+        heading: owned(&message["role"]),
+        ..content(&message["content"])
+    });
+    let mut parts: Vec<Part> = list("content")
+        .map(content)
+        .chain(list("contents").map(resource))
+        .chain(messages)
+        .collect();
+    if let Some(structured) = result
+        .get("structuredContent")
+        .filter(|value| !value.is_null())
+    {
         // Servers are asked to repeat it as text for older clients.
-        let repeats =
-            |part: &Part| serde_json::from_str::<Value>(&part.body.readable()).is_ok_and(|it| it == *structured);
+        let repeats = |part: &Part| {
+            serde_json::from_str::<Value>(&part.body.readable()).is_ok_and(|it| it == *structured)
+        };
         parts.retain(|part| !repeats(part));
-        parts.push(Part { heading: Some("structured content".to_owned()), body: Body::Text(pretty(structured)) });
+        parts.push(Part {
+            heading: Some("structured content".to_owned()),
+            body: Body::Text(pretty(structured)),
+        });
     }
     parts
 }
@@ -76,22 +96,45 @@ fn content(item: &Value) -> Part {
         "text" => (None, Body::Text(owned(&item["text"]).unwrap_or_default())),
         "image" | "audio" => (None, binary(item, "data")),
         "resource" => return resource(&item["resource"]),
-        "resource_link" => (None, Body::Text(format!("[link to {}]", item["uri"].as_str().unwrap_or_default()))),
-        other => (None, Body::Binary { media_type: format!("{other} content"), bytes: item.to_string().into_bytes() }),
+        "resource_link" => (
+            None,
+            Body::Text(format!(
+                "[link to {}]",
+                item["uri"].as_str().unwrap_or_default()
+            )),
+        ),
+        other => (
+            None,
+            Body::Binary {
+                media_type: format!("{other} content"),
+                bytes: item.to_string().into_bytes(),
+            },
+        ),
     };
     Part { heading, body }
 }
 
 fn resource(item: &Value) -> Part {
-    Part { heading: owned(&item["uri"]), body: owned(&item["text"]).map_or_else(|| binary(item, "blob"), Body::Text) }
+    Part {
+        heading: owned(&item["uri"]),
+        body: owned(&item["text"]).map_or_else(|| binary(item, "blob"), Body::Text),
+    }
 }
 
 fn binary(item: &Value, key: &str) -> Body {
-    let (encoded, declared) =
-        (item[key].as_str().unwrap_or_default(), item["mimeType"].as_str().unwrap_or("binary data"));
+    let (encoded, declared) = (
+        item[key].as_str().unwrap_or_default(),
+        item["mimeType"].as_str().unwrap_or("binary data"),
+    );
     match BASE64_STANDARD.decode(encoded) {
-        Ok(bytes) => Body::Binary { media_type: declared.to_owned(), bytes },
-        Err(_) => Body::Binary { media_type: format!("{declared} that is not valid Base64"), bytes: encoded.into() },
+        Ok(bytes) => Body::Binary {
+            media_type: declared.to_owned(),
+            bytes,
+        },
+        Err(_) => Body::Binary {
+            media_type: format!("{declared} that is not valid Base64"),
+            bytes: encoded.into(),
+        },
     }
 }
 

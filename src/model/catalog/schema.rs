@@ -34,14 +34,22 @@ impl FieldKind {
         let json = serde_json::from_str::<Value>(typed).ok();
         match self {
             Self::Text => Ok(typed.into()),
-            Self::Integer => json.filter(|it| it.is_i64() || it.is_u64()).ok_or("must be a whole number"),
+            Self::Integer => json
+                .filter(|it| it.is_i64() || it.is_u64())
+                .ok_or("must be a whole number"),
             Self::Number => json.filter(Value::is_number).ok_or("must be a number"),
-            Self::Boolean => json.filter(Value::is_boolean).ok_or("must be true or false"),
-            Self::Choice(choices) => {
-                choices.iter().find(|it| plain(it) == typed).cloned().ok_or("must be one of its choices")
-            }
+            Self::Boolean => json
+                .filter(Value::is_boolean)
+                .ok_or("must be true or false"),
+            Self::Choice(choices) => choices
+                .iter()
+                .find(|it| plain(it) == typed)
+                .cloned()
+                .ok_or("must be one of its choices"),
             Self::Json(word) if word == "any" => Ok(json.unwrap_or_else(|| typed.into())),
-            Self::Json(word) if word.starts_with("list") => json.ok_or("must be JSON, such as [\"a\", \"b\"]"),
+            Self::Json(word) if word.starts_with("list") => {
+                json.ok_or("must be JSON, such as [\"a\", \"b\"]")
+            }
             Self::Json(_) => json.ok_or("must be JSON, such as {\"key\": \"value\"}"),
         }
     }
@@ -81,7 +89,9 @@ impl FieldKind {
 
 /// A string without its quotes, and anything else as JSON.
 pub fn plain(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned)
 }
 
 /// The properties of `object`, a schema inside `root`, with the required ones first.
@@ -90,16 +100,29 @@ pub fn fields(object: &Value, root: &Value) -> Vec<Field> {
     let required = object["required"].as_array().map_or(&[][..], Vec::as_slice);
     let field = |(name, declared): (&String, &Value)| {
         let schema = simplify(declared, root);
-        let either = |key| declared.get(key).or(schema.get(key)).filter(|value| !value.is_null());
+        let either = |key| {
+            declared
+                .get(key)
+                .or(schema.get(key))
+                .filter(|value| !value.is_null())
+        };
         Field {
             name: name.clone(),
-            description: either("description").and_then(Value::as_str).unwrap_or_default().to_owned(),
+            description: either("description")
+                .and_then(Value::as_str)
+                .unwrap_or_default()
+                .to_owned(),
             kind: kind(schema, root),
             is_required: required.iter().any(|required| required == name),
             default: either("default").cloned(),
         }
     };
-    let mut fields: Vec<Field> = object["properties"].as_object().into_iter().flatten().map(field).collect();
+    let mut fields: Vec<Field> = object["properties"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(field)
+        .collect();
     fields.sort_by_key(|field| !field.is_required);
     fields
 }
@@ -113,9 +136,18 @@ pub fn inner<'a>(object: &'a Value, name: &str, root: &'a Value) -> &'a Value {
 /// Follows local references, and sees through the "or null" that generators put around optional values.
 fn simplify<'a>(mut schema: &'a Value, root: &'a Value) -> &'a Value {
     for _ in 0..MAX_REFERENCE_HOPS {
-        let referred = schema["$ref"].as_str().and_then(|reference| root.pointer(reference.strip_prefix('#')?));
-        let alternatives = ["anyOf", "oneOf", "allOf"].iter().find_map(|keyword| schema[keyword].as_array());
-        let real: Vec<_> = alternatives.into_iter().flatten().filter(|it| it["type"] != "null").take(2).collect();
+        let referred = schema["$ref"]
+            .as_str()
+            .and_then(|reference| root.pointer(reference.strip_prefix('#')?));
+        let alternatives = ["anyOf", "oneOf", "allOf"]
+            .iter()
+            .find_map(|keyword| schema[keyword].as_array());
+        let real: Vec<_> = alternatives
+            .into_iter()
+            .flatten()
+            .filter(|it| it["type"] != "null")
+            .take(2)
+            .collect();
         schema = match (referred, &real[..]) {
             (Some(referred), _) => referred,
             (None, [only]) if schema.get("properties").is_none() => only,
@@ -126,15 +158,31 @@ fn simplify<'a>(mut schema: &'a Value, root: &'a Value) -> &'a Value {
 }
 
 fn type_name(schema: &Value) -> Option<&str> {
-    let Some(listed) = schema["type"].as_array() else { return schema["type"].as_str() };
+    let Some(listed) = schema["type"].as_array() else {
+        return schema["type"].as_str();
+    };
     let mut real = listed.iter().filter(|name| *name != "null");
     real.next().filter(|_| real.next().is_none())?.as_str()
 }
 
 fn kind(schema: &Value, root: &Value) -> FieldKind {
-    let constants = |keyword| schema.get(keyword)?.as_array()?.iter().map(|it| it.get("const").cloned()).collect();
-    let choices = schema["enum"].as_array().cloned().or_else(|| constants("oneOf")).or_else(|| constants("anyOf"));
-    if let Some(choices) = choices.or_else(|| Some(vec![schema.get("const")?.clone()])).filter(|it| !it.is_empty()) {
+    let constants = |keyword| {
+        schema
+            .get(keyword)?
+            .as_array()?
+            .iter()
+            .map(|it| it.get("const").cloned())
+            .collect()
+    };
+    let choices = schema["enum"]
+        .as_array()
+        .cloned()
+        .or_else(|| constants("oneOf"))
+        .or_else(|| constants("anyOf"));
+    if let Some(choices) = choices
+        .or_else(|| Some(vec![schema.get("const")?.clone()]))
+        .filter(|it| !it.is_empty())
+    {
         return FieldKind::Choice(choices);
     }
     match type_name(schema) {
@@ -143,7 +191,8 @@ fn kind(schema: &Value, root: &Value) -> FieldKind {
         Some("number") => FieldKind::Number,
         Some("boolean") => FieldKind::Boolean,
         Some("array") => FieldKind::Json(
-            type_name(simplify(&schema["items"], root)).map_or("list".to_owned(), |item| format!("list of {item}")),
+            type_name(simplify(&schema["items"], root))
+                .map_or("list".to_owned(), |item| format!("list of {item}")),
         ),
         other => FieldKind::Json(other.unwrap_or("any").to_owned()),
     }
@@ -158,9 +207,15 @@ pub struct SchemaError {
 
 /// What is wrong with `arguments`. A schema that cannot be compiled offline leaves the judgement to the server.
 pub fn check(schema: &Value, arguments: &Value) -> Vec<SchemaError> {
-    let Ok(validator) = jsonschema::validator_for(schema) else { return Vec::new() };
+    let Ok(validator) = jsonschema::validator_for(schema) else {
+        return Vec::new();
+    };
     let fault = |error: jsonschema::ValidationError<'_>| {
-        let mut path: Vec<String> = error.instance_path().iter().map(|segment| segment.to_string()).collect();
+        let mut path: Vec<String> = error
+            .instance_path()
+            .iter()
+            .map(|segment| segment.to_string())
+            .collect();
         let words = match error.kind() {
             ValidationErrorKind::Required { property } => {
                 path.push(plain(property));
@@ -173,9 +228,16 @@ pub fn check(schema: &Value, arguments: &Value) -> Vec<SchemaError> {
             (true, _) => words,
             (false, rest) => format!("`{}` {}", path.join("."), rest.unwrap_or(&words)),
         };
-        SchemaError { field: path.into_iter().next(), message: text::clip(&message, 300).into_owned() }
+        SchemaError {
+            field: path.into_iter().next(),
+            message: text::clip(&message, 300).into_owned(),
+        }
     };
-    validator.iter_errors(arguments).take(MAX_FAULTS).map(fault).collect()
+    validator
+        .iter_errors(arguments)
+        .take(MAX_FAULTS)
+        .map(fault)
+        .collect()
 }
 
 #[cfg(test)]
@@ -196,24 +258,33 @@ mod tests {
             "required": ["tags"],
             "$defs": { "unit": { "enum": ["km", "mi"] } },
         });
-        let seen: Vec<_> =
-            fields(&schema, &schema).into_iter().map(|it| (it.name, it.kind.describe(), it.default)).collect();
+        let seen: Vec<_> = fields(&schema, &schema)
+            .into_iter()
+            .map(|it| (it.name, it.kind.describe(), it.default))
+            .collect();
         let expected = [
             ("tags", "list of string", None),
             ("limit", "integer", None),
             ("unit", "km | mi", Some(json!("km"))),
             ("loop", "any", None),
         ];
-        assert_eq!(seen, expected.map(|(name, kind, default)| (name.to_owned(), kind.to_owned(), default)));
+        assert_eq!(
+            seen,
+            expected.map(|(name, kind, default)| (name.to_owned(), kind.to_owned(), default))
+        );
     }
 
     #[test]
     fn a_fault_names_its_field_and_not_its_value() {
-        let schema =
-            json!({ "properties": { "a": { "properties": { "b": { "type": "integer" } } } }, "required": ["c"] });
-        let mut messages: Vec<_> =
-            check(&schema, &json!({ "a": { "b": "pw" } })).into_iter().map(|it| it.message).collect();
+        let schema = json!({ "properties": { "a": { "properties": { "b": { "type": "integer" } } } }, "required": ["c"] });
+        let mut messages: Vec<_> = check(&schema, &json!({ "a": { "b": "pw" } }))
+            .into_iter()
+            .map(|it| it.message)
+            .collect();
         messages.sort();
-        assert_eq!(messages, ["`a.b` is not of type \"integer\"", "`c` is required"]);
+        assert_eq!(
+            messages,
+            ["`a.b` is not of type \"integer\"", "`c` is required"]
+        );
     }
 }

@@ -24,7 +24,11 @@ impl ServerId {
     }
 
     pub fn of_plugin(plugin: &str, key: &str) -> Self {
-        if plugin == key { Self::new(plugin) } else { Self::new(&format!("{plugin}__{key}")) }
+        if plugin == key {
+            Self::new(plugin)
+        } else {
+            Self::new(&format!("{plugin}__{key}"))
+        }
     }
 
     pub fn as_str(&self) -> &str {
@@ -60,7 +64,11 @@ impl Transport {
 
     /// For a narrow column.
     pub fn short(self) -> &'static str {
-        if self == Self::StreamableHttp { "http" } else { self.word() }
+        if self == Self::StreamableHttp {
+            "http"
+        } else {
+            self.word()
+        }
     }
 }
 
@@ -128,12 +136,23 @@ impl ServerSpec {
             Self::Local(local) => {
                 let command = local.command.to_string();
                 let within = local.command_within.as_ref();
-                let relative = within.and_then(|root| std::path::Path::new(&command).strip_prefix(root).ok());
-                let command = relative.map_or(command.clone(), |path| format!("./{}", path.display()));
+                let relative =
+                    within.and_then(|root| std::path::Path::new(&command).strip_prefix(root).ok());
+                let command =
+                    relative.map_or(command.clone(), |path| format!("./{}", path.display()));
                 let arguments = redact::arguments(local.args.iter().map(Template::to_string));
-                let quote =
-                    |word: String| if word.is_empty() || word.contains(' ') { format!("'{word}'") } else { word };
-                std::iter::once(command).chain(arguments).map(quote).collect::<Vec<_>>().join(" ")
+                let quote = |word: String| {
+                    if word.is_empty() || word.contains(' ') {
+                        format!("'{word}'")
+                    } else {
+                        word
+                    }
+                };
+                std::iter::once(command)
+                    .chain(arguments)
+                    .map(quote)
+                    .collect::<Vec<_>>()
+                    .join(" ")
             }
             Self::Remote(remote) => redact::url(&remote.url.to_string()),
         }
@@ -156,7 +175,11 @@ impl ServerSpec {
 
     /// Where a credential would go: the URL, or the command and its arguments. It may hold a secret.
     pub fn endpoint_identity(&self) -> String {
-        let parts: Vec<String> = self.endpoint().into_iter().map(Template::identity).collect();
+        let parts: Vec<String> = self
+            .endpoint()
+            .into_iter()
+            .map(Template::identity)
+            .collect();
         serde_json::Value::from(parts).to_string()
     }
 
@@ -165,7 +188,10 @@ impl ServerSpec {
     }
 
     fn variables(&self) -> impl Iterator<Item = (&str, bool)> {
-        self.endpoint().into_iter().chain(self.settings().iter().map(|(_, value)| value)).flat_map(Template::variables)
+        self.endpoint()
+            .into_iter()
+            .chain(self.settings().iter().map(|(_, value)| value))
+            .flat_map(Template::variables)
     }
 
     pub fn uses_variable(&self, name: &str) -> bool {
@@ -174,8 +200,11 @@ impl ServerSpec {
 
     /// The variables that have no default, each once.
     pub fn required_variables(&self) -> Vec<&str> {
-        let mut names: Vec<&str> =
-            self.variables().filter(|(_, has_default)| !has_default).map(|(name, _)| name).collect();
+        let mut names: Vec<&str> = self
+            .variables()
+            .filter(|(_, has_default)| !has_default)
+            .map(|(name, _)| name)
+            .collect();
         names.sort_unstable();
         names.dedup();
         names

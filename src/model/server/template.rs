@@ -8,7 +8,10 @@ pub struct Template(Vec<Segment>);
 #[derive(Clone, PartialEq, Eq)]
 enum Segment {
     Text(String),
-    Variable { name: String, default: Option<String> },
+    Variable {
+        name: String,
+        default: Option<String>,
+    },
 }
 
 impl Template {
@@ -25,7 +28,10 @@ impl Template {
     }
 
     pub fn push_variable(&mut self, name: &str, default: Option<String>) {
-        self.0.push(Segment::Variable { name: name.to_owned(), default });
+        self.0.push(Segment::Variable {
+            name: name.to_owned(),
+            default,
+        });
     }
 
     /// The whole text, when it has no holes.
@@ -49,7 +55,9 @@ impl Template {
     pub fn fill<'a>(&'a self, given: impl Fn(&str) -> Option<&'a str>) -> Result<String, &'a str> {
         let text = |piece: &'a Segment| match piece {
             Segment::Text(text) => Ok(text.as_str()),
-            Segment::Variable { name, default } => given(name).or(default.as_deref()).ok_or(name.as_str()),
+            Segment::Variable { name, default } => {
+                given(name).or(default.as_deref()).ok_or(name.as_str())
+            }
         };
         self.0.iter().map(text).collect()
     }
@@ -58,8 +66,14 @@ impl Template {
     pub(super) fn identity(&self) -> String {
         let spell = |piece: &Segment| match piece {
             Segment::Text(text) => text.replace('$', "$$"),
-            Segment::Variable { name, default: None } => format!("${{{name}}}"),
-            Segment::Variable { name, default: Some(default) } => format!("${{{name}:{}:{default}}}", default.len()),
+            Segment::Variable {
+                name,
+                default: None,
+            } => format!("${{{name}}}"),
+            Segment::Variable {
+                name,
+                default: Some(default),
+            } => format!("${{{name}:{}:{default}}}", default.len()),
         };
         self.0.iter().map(spell).collect()
     }
@@ -69,8 +83,14 @@ impl fmt::Display for Template {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.iter().try_for_each(|piece| match piece {
             Segment::Text(text) => formatter.write_str(text),
-            Segment::Variable { name, default: None } => write!(formatter, "${{{name}}}"),
-            Segment::Variable { name, default: Some(default) } => write!(formatter, "${{{name}:-{default}}}"),
+            Segment::Variable {
+                name,
+                default: None,
+            } => write!(formatter, "${{{name}}}"),
+            Segment::Variable {
+                name,
+                default: Some(default),
+            } => write!(formatter, "${{{name}:-{default}}}"),
         })
     }
 }

@@ -19,12 +19,21 @@ pub struct Callback {
 
 impl Callback {
     pub async fn listen(port: Option<u16>) -> anyhow::Result<Self> {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port.unwrap_or(0))).await.map_err(|error| {
-            let cause = crate::base::text::cause(&error);
-            anyhow!("cannot listen on port {}: {cause}; free it, or set `oauthCallbackPort`", port.unwrap_or(0))
-        })?;
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port.unwrap_or(0)))
+            .await
+            .map_err(|error| {
+                let cause = crate::base::text::cause(&error);
+                anyhow!(
+                    "cannot listen on port {}: {cause}; free it, or set `oauthCallbackPort`",
+                    port.unwrap_or(0)
+                )
+            })?;
         // Clients that are registered with a fixed port are, by other hosts' custom, registered for `localhost`.
-        let host = if port.is_some() { "localhost" } else { "127.0.0.1" };
+        let host = if port.is_some() {
+            "localhost"
+        } else {
+            "127.0.0.1"
+        };
         let address = format!("http://{host}:{}/callback", listener.local_addr()?.port());
         let (sender, queries) = mpsc::channel(1);
         let page = move |uri: http::Uri| async move {
@@ -36,9 +45,15 @@ impl Callback {
         let routes = axum::Router::new().route("/callback", axum::routing::get(page));
         let stop = CancellationToken::new();
         tokio::spawn(
-            axum::serve(listener, routes).with_graceful_shutdown(stop.clone().cancelled_owned()).into_future(),
+            axum::serve(listener, routes)
+                .with_graceful_shutdown(stop.clone().cancelled_owned())
+                .into_future(),
         );
-        Ok(Self { address, queries, _stop: stop.drop_guard() })
+        Ok(Self {
+            address,
+            queries,
+            _stop: stop.drop_guard(),
+        })
     }
 
     /// The address, with its query, that the browser asked for.

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use rmcp::transport::auth::{
-    AuthError, AuthorizationManager, AuthorizationMetadata, InMemoryCredentialStore, OAuthHttpClient,
-    OAuthHttpClientFuture, OAuthHttpRequest, StoredCredentials,
+    AuthError, AuthorizationManager, AuthorizationMetadata, InMemoryCredentialStore,
+    OAuthHttpClient, OAuthHttpClientFuture, OAuthHttpRequest, StoredCredentials,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -26,7 +26,11 @@ impl Tokens {
             refresh_token: Option<String>,
             expires_in: Option<u32>,
         }
-        let Response { access_token, refresh_token, expires_in } = serde_json::from_value(json!(response))
+        let Response {
+            access_token,
+            refresh_token,
+            expires_in,
+        } = serde_json::from_value(json!(response))
             .map_err(|_| anyhow::anyhow!("the authorization server's tokens are malformed"))?;
         let renew_in = expires_in.map(|lifetime| i64::from(lifetime - (lifetime / 2).min(60)));
         Ok(Self {
@@ -37,7 +41,10 @@ impl Tokens {
     }
 
     pub fn is_due(&self) -> bool {
-        self.refresh_token.is_some() && self.renew_at.is_some_and(|due| jiff::Timestamp::now().as_second() >= due)
+        self.refresh_token.is_some()
+            && self
+                .renew_at
+                .is_some_and(|due| jiff::Timestamp::now().as_second() >= due)
     }
 }
 
@@ -47,10 +54,19 @@ impl Grant {
     }
 
     pub fn to_rmcp(&self) -> StoredCredentials {
-        let Tokens { access_token, refresh_token, .. } = &self.tokens;
+        let Tokens {
+            access_token,
+            refresh_token,
+            ..
+        } = &self.tokens;
         let response = json!({ "access_token": access_token, "token_type": "bearer", "refresh_token": refresh_token });
-        StoredCredentials::new(self.client_id.clone(), serde_json::from_value(response).ok(), self.scopes.clone(), None)
-            .with_issuer(self.issuer.clone())
+        StoredCredentials::new(
+            self.client_id.clone(),
+            serde_json::from_value(response).ok(),
+            self.scopes.clone(),
+            None,
+        )
+        .with_issuer(self.issuer.clone())
     }
 }
 
@@ -68,15 +84,26 @@ pub struct Discovered {
 pub async fn discover(url: &Url, challenge: Option<&str>) -> Result<Discovered, AuthError> {
     // rmcp's own client keeps a remote server from pointing at private addresses, but sends loopback through a proxy.
     let mut manager = if address::is_loopback(url) {
-        AuthorizationManager::new_with_oauth_http_client(url.clone(), Arc::new(LoopbackAware::default())).await?
+        AuthorizationManager::new_with_oauth_http_client(
+            url.clone(),
+            Arc::new(LoopbackAware::default()),
+        )
+        .await?
     } else {
         AuthorizationManager::new(url.clone()).await?
     };
-    let metadata = manager.resolve_metadata_from_challenge(challenge).await?.metadata;
+    let metadata = manager
+        .resolve_metadata_from_challenge(challenge)
+        .await?
+        .metadata;
     let store = InMemoryCredentialStore::new();
     manager.set_metadata(metadata.clone());
     manager.set_credential_store(store.clone());
-    Ok(Discovered { manager, metadata, store })
+    Ok(Discovered {
+        manager,
+        metadata,
+        store,
+    })
 }
 
 /// An error's words without the query of any URL in them.
@@ -85,8 +112,18 @@ pub fn describe(error: &AuthError) -> String {
         AuthError::HttpError(error) => net::root_cause(error),
         _ => error.to_string(),
     };
-    let hide = |word: &str| if word.contains("://") { redact::url(word) } else { word.to_owned() };
-    crate::base::text::clip(&words, 400).split(' ').map(hide).collect::<Vec<_>>().join(" ")
+    let hide = |word: &str| {
+        if word.contains("://") {
+            redact::url(word)
+        } else {
+            word.to_owned()
+        }
+    };
+    crate::base::text::clip(&words, 400)
+        .split(' ')
+        .map(hide)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 #[derive(Default)]
@@ -97,11 +134,18 @@ impl OAuthHttpClient for LoopbackAware {
         Box::pin(async move {
             let mut request = reqwest::Request::try_from(request.request)?;
             *request.timeout_mut() = Some(std::time::Duration::from_secs(30));
-            let response = self.0.for_url(request.url())?.execute(request).await.map_err(|e| net::root_cause(&e))?;
+            let response = self
+                .0
+                .for_url(request.url())?
+                .execute(request)
+                .await
+                .map_err(|e| net::root_cause(&e))?;
             let mut head = http::Response::new(());
             *head.status_mut() = response.status();
             *head.headers_mut() = response.headers().clone();
-            let body = net::read_body(response, MAX_RESPONSE_BYTES).await?.ok_or("the answer is larger than 1 MiB")?;
+            let body = net::read_body(response, MAX_RESPONSE_BYTES)
+                .await?
+                .ok_or("the answer is larger than 1 MiB")?;
             Ok(head.map(|()| body))
         })
     }

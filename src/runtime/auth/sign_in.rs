@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
-use rmcp::transport::auth::{AuthError, AuthorizationRequest, AuthorizationSession, CredentialStore};
+use rmcp::transport::auth::{
+    AuthError, AuthorizationRequest, AuthorizationSession, CredentialStore,
+};
 use tokio::sync::mpsc;
 use tokio::task::spawn_blocking;
 use url::Url;
@@ -43,9 +45,15 @@ pub struct SignIn {
 
 impl SignIn {
     pub async fn begin(request: SignInRequest) -> anyhow::Result<Self> {
-        let failed = |error: AuthError| anyhow!("cannot start the sign-in: {}", oauth::describe(&error));
-        let Discovered { mut manager, metadata, store } =
-            oauth::discover(&request.url, request.challenge.as_deref()).await.map_err(failed)?;
+        let failed =
+            |error: AuthError| anyhow!("cannot start the sign-in: {}", oauth::describe(&error));
+        let Discovered {
+            mut manager,
+            metadata,
+            store,
+        } = oauth::discover(&request.url, request.challenge.as_deref())
+            .await
+            .map_err(failed)?;
         for endpoint in [&metadata.authorization_endpoint, &metadata.token_endpoint] {
             // One of these goes to the browser, and the other gets the code.
             address::parse_url(endpoint, false)
@@ -57,9 +65,12 @@ impl SignIn {
         scopes.sort();
         scopes.dedup();
 
-        let mut authorization = AuthorizationRequest::new(&callback.address).with_initial_scope_selection();
-        let takes_metadata_url =
-            metadata.additional_fields.get("client_id_metadata_document_supported") == Some(&true.into());
+        let mut authorization =
+            AuthorizationRequest::new(&callback.address).with_initial_scope_selection();
+        let takes_metadata_url = metadata
+            .additional_fields
+            .get("client_id_metadata_document_supported")
+            == Some(&true.into());
         if let Some(client_id) = &request.client.client_id {
             authorization.client_id = Some(client_id.clone());
             authorization.client_secret = request.secrets.client_secret.clone();
@@ -68,17 +79,28 @@ impl SignIn {
         } else {
             // Registered here rather than by the session, which would not give up the secret that renewal needs.
             let asked: Vec<&str> = scopes.iter().map(String::as_str).collect();
-            let client = manager.register_client("plugdeck", &callback.address, &asked).await.map_err(|error| {
-                let why = oauth::describe(&error);
-                anyhow!(CannotRegister(why.trim_end_matches([':', ' ']).to_owned()))
-            })?;
+            let client = manager
+                .register_client("plugdeck", &callback.address, &asked)
+                .await
+                .map_err(|error| {
+                    let why = oauth::describe(&error);
+                    anyhow!(CannotRegister(why.trim_end_matches([':', ' ']).to_owned()))
+                })?;
             authorization.client_id = Some(client.client_id);
             authorization.client_secret = client.client_secret;
         }
         let client_secret = authorization.client_secret.clone();
         authorization.scopes = scopes;
-        let session = AuthorizationSession::new(manager, authorization).await.map_err(|(_, error)| failed(error))?;
-        Ok(Self { request, session, store, client_secret, callback })
+        let session = AuthorizationSession::new(manager, authorization)
+            .await
+            .map_err(|(_, error)| failed(error))?;
+        Ok(Self {
+            request,
+            session,
+            store,
+            client_secret,
+            callback,
+        })
     }
 
     /// Where the user consents.
@@ -101,9 +123,20 @@ impl SignIn {
         };
         self.check_return(returned.trim())?;
         let response = self.session.handle_callback_url(returned.trim()).await;
-        let response = response.map_err(|error| anyhow!("the sign-in was refused: {}", oauth::describe(&error)))?;
-        let stored = self.store.load().await?.context("the authorization server gave no token")?;
-        let SignInRequest { vault, binding, url, challenge, .. } = self.request;
+        let response = response
+            .map_err(|error| anyhow!("the sign-in was refused: {}", oauth::describe(&error)))?;
+        let stored = self
+            .store
+            .load()
+            .await?
+            .context("the authorization server gave no token")?;
+        let SignInRequest {
+            vault,
+            binding,
+            url,
+            challenge,
+            ..
+        } = self.request;
         let grant = Grant {
             url: oauth::url_digest(&url),
             challenge,
@@ -118,15 +151,29 @@ impl SignIn {
     }
 
     fn check_return(&self, returned: &str) -> anyhow::Result<()> {
-        let returned =
-            Url::parse(returned).ok().context("that is not an address; paste all of the browser's address bar")?;
-        let field = |url: &Url, name: &str| url.query_pairs().find(|(key, _)| key == name).map(|(_, v)| v.into_owned());
+        let returned = Url::parse(returned)
+            .ok()
+            .context("that is not an address; paste all of the browser's address bar")?;
+        let field = |url: &Url, name: &str| {
+            url.query_pairs()
+                .find(|(key, _)| key == name)
+                .map(|(_, v)| v.into_owned())
+        };
         let state = field(&returned, "state");
         let is_ours = state == field(&Url::parse(self.address())?, "state");
-        match field(&returned, "error").filter(|_| is_ours || state.is_none()).as_deref() {
+        match field(&returned, "error")
+            .filter(|_| is_ours || state.is_none())
+            .as_deref()
+        {
             Some("access_denied") => bail!("consent was denied"),
-            Some(error) => bail!("the authorization server answered `{}`", text::clip(error, 80)),
-            None => ensure!(is_ours, "the browser came back with the wrong `state`, so the answer was not used"),
+            Some(error) => bail!(
+                "the authorization server answered `{}`",
+                text::clip(error, 80)
+            ),
+            None => ensure!(
+                is_ours,
+                "the browser came back with the wrong `state`, so the answer was not used"
+            ),
         }
         Ok(())
     }
@@ -135,7 +182,14 @@ impl SignIn {
 /// A step up keeps what was granted, and adds what the server has asked for since.
 fn earlier_scopes(request: &SignInRequest) -> anyhow::Result<Vec<String>> {
     let index = request.vault.index()?;
-    let wanted = index.find(&request.binding).map_or(&[][..], |listing| &listing.wanted_scopes);
-    let granted = request.secrets.grant.iter().filter(|_| !wanted.is_empty()).flat_map(|grant| &grant.scopes);
+    let wanted = index
+        .find(&request.binding)
+        .map_or(&[][..], |listing| &listing.wanted_scopes);
+    let granted = request
+        .secrets
+        .grant
+        .iter()
+        .filter(|_| !wanted.is_empty())
+        .flat_map(|grant| &grant.scopes);
     Ok(wanted.iter().chain(granted).cloned().collect())
 }

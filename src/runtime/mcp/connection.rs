@@ -38,13 +38,24 @@ pub struct Opened {
 impl Opened {
     /// The rung to start from next time.
     pub fn step(&self) -> HandshakeStep {
-        if self.session.is_modern { HandshakeStep::Discover } else { HandshakeStep::Initialize }
+        if self.session.is_modern {
+            HandshakeStep::Discover
+        } else {
+            HandshakeStep::Initialize
+        }
     }
 }
 
 impl Connection {
     pub fn new(context: Arc<Context>, journal: Arc<Journal>) -> Self {
-        Self { context, log_mark: journal.mark(), journal, phase: Phase::Launch, link: None, running: None }
+        Self {
+            context,
+            log_mark: journal.mark(),
+            journal,
+            phase: Phase::Launch,
+            link: None,
+            running: None,
+        }
     }
 
     pub async fn open(
@@ -60,8 +71,13 @@ impl Connection {
                 } else {
                     HandshakeStep::Auto
                 };
-                let opening = tokio::time::timeout(limit, self.climb(&destination, remembered.unwrap_or(usual)));
-                opening.await.unwrap_or_else(|_| Err(Failure::timed_out(limit)))
+                let opening = tokio::time::timeout(
+                    limit,
+                    self.climb(&destination, remembered.unwrap_or(usual)),
+                );
+                opening
+                    .await
+                    .unwrap_or_else(|_| Err(Failure::timed_out(limit)))
             }
             Err(failure) => Err(failure),
         };
@@ -69,7 +85,11 @@ impl Connection {
     }
 
     /// Tries each rung at most once.
-    async fn climb(&mut self, destination: &Destination, mut step: HandshakeStep) -> Result<Opened, Failure> {
+    async fn climb(
+        &mut self,
+        destination: &Destination,
+        mut step: HandshakeStep,
+    ) -> Result<Opened, Failure> {
         let (mut tried, journal) = (Vec::new(), self.journal.clone());
         let mut link = self.relink(destination).await?;
         let running = loop {
@@ -78,14 +98,20 @@ impl Connection {
                 Ok(running) => break running,
                 Err(Refused { failure, next }) => (failure, next),
             };
-            step = next.filter(|next| !tried.contains(next)).ok_or_else(|| failure.clone())?;
+            step = next
+                .filter(|next| !tried.contains(next))
+                .ok_or_else(|| failure.clone())?;
             if step == HandshakeStep::Initialize {
-                journal.note(&format!("{failure}; starting again with the older handshake"));
+                journal.note(&format!(
+                    "{failure}; starting again with the older handshake"
+                ));
                 link = self.relink(destination).await?;
             }
         };
         let server_info = greet(&running, link.pid(), &journal);
-        let is_modern = running.peer_info().is_some_and(|info| !info.protocol_version.has_initialize());
+        let is_modern = running
+            .peer_info()
+            .is_some_and(|info| !info.protocol_version.has_initialize());
         let (wire, sender) = (link.wire.clone(), link.sender.clone());
         let session = Session::new(running.peer().clone(), wire, is_modern, self.log_mark);
         self.running = Some(running);
@@ -98,7 +124,11 @@ impl Connection {
             },
             _ => ToolList::default(),
         };
-        Ok(Opened { session, server_info, tools: Arc::new(tools) })
+        Ok(Opened {
+            session,
+            server_info,
+            tools: Arc::new(tools),
+        })
     }
 
     async fn relink(&mut self, destination: &Destination) -> Result<&mut Link, Failure> {
@@ -106,19 +136,35 @@ impl Connection {
             old.close().await;
         }
         self.log_mark = self.journal.mark();
-        self.phase = if matches!(destination, Destination::Local(_)) { Phase::Launch } else { Phase::Connect };
+        self.phase = if matches!(destination, Destination::Local(_)) {
+            Phase::Launch
+        } else {
+            Phase::Connect
+        };
         let link = Link::open(destination, Wire::new(self.journal.clone()), &self.context).await?;
         self.phase = Phase::Handshake;
         Ok(self.link.insert(link))
     }
 
     /// Reports what changes, until the server drops.
-    pub async fn watch(&mut self, opened: &Opened, patience: Duration, report: impl Fn(ServerChange)) -> Failure {
+    pub async fn watch(
+        &mut self,
+        opened: &Opened,
+        patience: Duration,
+        report: impl Fn(ServerChange),
+    ) -> Failure {
         self.phase = Phase::Running;
-        let Some(link) = &mut self.link else { return opened.session.wire.broken().await };
+        let Some(link) = &mut self.link else {
+            return opened.session.wire.broken().await;
+        };
         let sender = link.sender.clone();
-        let monitor =
-            Monitor { session: &opened.session, sender: &sender, server_info: &opened.server_info, patience, report };
+        let monitor = Monitor {
+            session: &opened.session,
+            sender: &sender,
+            server_info: &opened.server_info,
+            patience,
+            report,
+        };
         let failure = tokio::select! {
             biased;
             failure = link.ended() => failure,
@@ -130,7 +176,10 @@ impl Connection {
     /// Completes a failure, and ends the calls in flight with it.
     fn settle(&self, failure: Failure) -> Failure {
         let failure = failure.during(self.phase).redacted(&self.journal.redactor);
-        let failure = Failure { output: self.journal.last_output(self.log_mark), ..failure };
+        let failure = Failure {
+            output: self.journal.last_output(self.log_mark),
+            ..failure
+        };
         if let Some(link) = &self.link {
             link.wire.break_with(failure.clone());
         }
@@ -145,12 +194,23 @@ impl Connection {
 }
 
 fn greet(running: &Running, pid: Option<u32>, journal: &Journal) -> ServerInfo {
-    let Some(info) = running.peer_info() else { return ServerInfo::default() };
+    let Some(info) = running.peer_info() else {
+        return ServerInfo::default();
+    };
     let capabilities = &info.capabilities;
     let announces = [
-        capabilities.tools.as_ref().and_then(|tools| tools.list_changed),
-        capabilities.prompts.as_ref().and_then(|prompts| prompts.list_changed),
-        capabilities.resources.as_ref().and_then(|resources| resources.list_changed),
+        capabilities
+            .tools
+            .as_ref()
+            .and_then(|tools| tools.list_changed),
+        capabilities
+            .prompts
+            .as_ref()
+            .and_then(|prompts| prompts.list_changed),
+        capabilities
+            .resources
+            .as_ref()
+            .and_then(|resources| resources.list_changed),
     ];
     let redactor = &journal.redactor;
     ServerInfo {
@@ -160,7 +220,10 @@ fn greet(running: &Running, pid: Option<u32>, journal: &Journal) -> ServerInfo {
             .server_info
             .as_ref()
             .map(|it| redactor.apply_clipped(&format!("{} {}", it.name, it.version), 120)),
-        instructions: info.instructions.as_ref().map(|text| redactor.apply_clipped(text, MAX_INSTRUCTIONS_BYTES)),
+        instructions: info
+            .instructions
+            .as_ref()
+            .map(|text| redactor.apply_clipped(text, MAX_INSTRUCTIONS_BYTES)),
         has_tools: capabilities.tools.is_some(),
         has_prompts: capabilities.prompts.is_some(),
         has_resources: capabilities.resources.is_some(),

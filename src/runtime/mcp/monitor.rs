@@ -65,15 +65,22 @@ impl<Report: Fn(ServerChange)> Monitor<'_, Report> {
     async fn probe(&self) -> Result<(), Failure> {
         let wire = &self.session.wire;
         let sent = Instant::now();
-        let method = if self.session.is_modern { "server/discover" } else { "ping" };
+        let method = if self.session.is_modern {
+            "server/discover"
+        } else {
+            "ping"
+        };
         let mut answer = std::pin::pin!(self.session.ask(method, json!({})));
         let (mut was_busy, mut heard) = (false, wire.last_heard());
         // A server that does one thing at a time answers only after the calls that were ahead of the probe.
-        let is_behind_a_call = || wire.with_calls(|calls| calls.values().any(|call| call.started <= sent));
+        let is_behind_a_call =
+            || wire.with_calls(|calls| calls.values().any(|call| call.started <= sent));
         loop {
             let had_an_excuse = is_behind_a_call();
             match timeout(self.patience, &mut answer).await {
-                Ok(Err(CallError::Broken(failure))) if failure.remedy == Remedy::Retry => return Err(*failure),
+                Ok(Err(CallError::Broken(failure))) if failure.remedy == Remedy::Retry => {
+                    return Err(*failure);
+                }
                 // Any answer, even an error, shows that it is alive.
                 Ok(_) => break,
                 Err(_) if wire.last_heard() > heard => break,
@@ -81,8 +88,15 @@ impl<Report: Fn(ServerChange)> Monitor<'_, Report> {
             }
             let is_suspended = self.server_info.pid.is_some_and(process::is_suspended);
             if is_suspended || !had_an_excuse {
-                let state = if is_suspended { "the process is suspended" } else { "it is frozen" };
-                let cause = format!("{state}, and did not answer for {}", text::duration(sent.elapsed()));
+                let state = if is_suspended {
+                    "the process is suspended"
+                } else {
+                    "it is frozen"
+                };
+                let cause = format!(
+                    "{state}, and did not answer for {}",
+                    text::duration(sent.elapsed())
+                );
                 return Err(Failure::transient(
                     cause,
                     "if it is only slow, raise `livenessSeconds` for it in plugdeck.json",
@@ -101,15 +115,20 @@ impl<Report: Fn(ServerChange)> Monitor<'_, Report> {
         let wire = &self.session.wire;
         loop {
             wire.tools_changed.notified().await;
-            match Box::pin(timeout(self.patience.max(Duration::from_secs(60)), tools::list(self.session, self.sender)))
-                .await
+            match Box::pin(timeout(
+                self.patience.max(Duration::from_secs(60)),
+                tools::list(self.session, self.sender),
+            ))
+            .await
             {
                 Ok(Ok(list)) if list == *known => {}
                 Ok(Ok(list)) => {
                     known = Arc::new(list);
                     (self.report)(ServerChange::Tools(known.clone()));
                 }
-                Ok(Err(failure)) => wire.journal.note(&format!("its tools could not be listed again: {failure}")),
+                Ok(Err(failure)) => wire
+                    .journal
+                    .note(&format!("its tools could not be listed again: {failure}")),
                 Err(_) => wire.tools_changed.notify_one(),
             }
             sleep(PACE).await;
@@ -127,7 +146,9 @@ impl<Report: Fn(ServerChange)> Monitor<'_, Report> {
     /// Keeps open whatever channel carries the server's news, and polls the tools when it offers none.
     async fn subscribe(&self) -> std::convert::Infallible {
         match self.sender {
-            _ if self.session.is_modern && self.server_info.announces_changes => Box::pin(self.listen()).await,
+            _ if self.session.is_modern && self.server_info.announces_changes => {
+                Box::pin(self.listen()).await
+            }
             _ if self.session.is_modern => {}
             Sender::Streamable(streamable) => Box::pin(streamable.follow_own_stream()).await,
             Sender::Stdio(_) | Sender::Sse(_) => pending().await,
@@ -136,7 +157,12 @@ impl<Report: Fn(ServerChange)> Monitor<'_, Report> {
             return pending().await;
         }
         loop {
-            sleep(if self.server_info.announces_changes { self.patience } else { self.patience * 5 }).await;
+            sleep(if self.server_info.announces_changes {
+                self.patience
+            } else {
+                self.patience * 5
+            })
+            .await;
             self.session.wire.tools_changed.notify_one();
         }
     }
@@ -145,7 +171,11 @@ impl<Report: Fn(ServerChange)> Monitor<'_, Report> {
         let wanted = json!({ "toolsListChanged": true, "promptsListChanged": true, "resourcesListChanged": true });
         loop {
             let started = Instant::now();
-            if let Err(CallError::Refused(_)) = self.session.ask(LISTEN, json!({ "notifications": wanted })).await {
+            if let Err(CallError::Refused(_)) = self
+                .session
+                .ask(LISTEN, json!({ "notifications": wanted }))
+                .await
+            {
                 return;
             }
             sleep_until((started + self.patience).max(Instant::now() + PACE)).await;
@@ -158,8 +188,11 @@ impl<Report: Fn(ServerChange)> Monitor<'_, Report> {
 impl Session {
     /// Calls `on_update` once the server has been asked, and then for each change of the resource.
     pub async fn watch_resource(&self, uri: &str, mut on_update: impl FnMut()) -> CallError {
-        let mut updates =
-            self.wire.resource_updates.get_or_init(|| tokio::sync::broadcast::Sender::new(16)).subscribe();
+        let mut updates = self
+            .wire
+            .resource_updates
+            .get_or_init(|| tokio::sync::broadcast::Sender::new(16))
+            .subscribe();
         // A legacy subscription is left in place afterwards, since another client may share it.
         if !self.is_modern
             && let Err(error) = self.ask("resources/subscribe", json!({ "uri": uri })).await
@@ -168,8 +201,15 @@ impl Session {
         }
         let listening = async {
             if self.is_modern {
-                let outcome = self.ask(LISTEN, json!({ "notifications": { "resourceSubscriptions": [uri] } })).await;
-                return outcome.err().unwrap_or(CallError::Other("the server ended the subscription".to_owned()));
+                let outcome = self
+                    .ask(
+                        LISTEN,
+                        json!({ "notifications": { "resourceSubscriptions": [uri] } }),
+                    )
+                    .await;
+                return outcome.err().unwrap_or(CallError::Other(
+                    "the server ended the subscription".to_owned(),
+                ));
             }
             CallError::Broken(Box::new(self.wire.broken().await))
         };

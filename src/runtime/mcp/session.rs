@@ -45,18 +45,34 @@ struct Open<'a> {
 impl Drop for Open<'_> {
     fn drop(&mut self) {
         self.wire.forget(self.id);
-        if self.wire.with_calls(|calls| calls.remove(&self.id)).is_some() {
+        if self
+            .wire
+            .with_calls(|calls| calls.remove(&self.id))
+            .is_some()
+        {
             self.wire.call_ended.notify_waiters();
         }
-        if let (Some(handle), Ok(runtime)) = (self.handle.take(), tokio::runtime::Handle::try_current()) {
+        if let (Some(handle), Ok(runtime)) =
+            (self.handle.take(), tokio::runtime::Handle::try_current())
+        {
             runtime.spawn(handle.cancel(None));
         }
     }
 }
 
 impl Session {
-    pub(super) fn new(peer: Peer<RoleClient>, wire: Arc<Wire>, is_modern: bool, log_mark: u64) -> Arc<Self> {
-        Arc::new(Self { peer, wire, is_modern, log_mark })
+    pub(super) fn new(
+        peer: Peer<RoleClient>,
+        wire: Arc<Wire>,
+        is_modern: bool,
+        log_mark: u64,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            peer,
+            wire,
+            is_modern,
+            log_mark,
+        })
     }
 
     /// One request of plugdeck's own, with no timeout.
@@ -79,15 +95,32 @@ impl Session {
             }
             let mut answers = Map::new();
             for (key, question) in result["inputRequests"].as_object().into_iter().flatten() {
-                let unanswered = || CallError::Other("the server asked for input that could not be given".to_owned());
+                let unanswered = || {
+                    CallError::Other(
+                        "the server asked for input that could not be given".to_owned(),
+                    )
+                };
                 let question = Question::deserialize(question).map_err(|_| unanswered())?;
-                answers.insert(key.clone(), caller.ask(question).await.ok_or_else(unanswered)?);
+                answers.insert(
+                    key.clone(),
+                    caller.ask(question).await.ok_or_else(unanswered)?,
+                );
             }
-            request.params.retain(|key, _| key != "inputResponses" && key != "requestState");
-            request.params.extend((!answers.is_empty()).then(|| ("inputResponses".to_owned(), answers.into())));
-            request.params.extend(result.as_object_mut().and_then(|result| result.remove_entry("requestState")));
+            request
+                .params
+                .retain(|key, _| key != "inputResponses" && key != "requestState");
+            request.params.extend(
+                (!answers.is_empty()).then(|| ("inputResponses".to_owned(), answers.into())),
+            );
+            request.params.extend(
+                result
+                    .as_object_mut()
+                    .and_then(|result| result.remove_entry("requestState")),
+            );
         }
-        Err(CallError::Other(format!("the server still asked for input after {MAX_ROUNDS} rounds")))
+        Err(CallError::Other(format!(
+            "the server still asked for input after {MAX_ROUNDS} rounds"
+        )))
     }
 
     async fn round(
@@ -99,9 +132,19 @@ impl Session {
         let started = Instant::now();
         let mut open = self.send(request).await?;
         let (signals, mut signalled) = mpsc::channel(64);
-        let progress_token = open.handle.as_ref().map_or(Value::Null, |handle| json!(handle.progress_token));
+        let progress_token = open
+            .handle
+            .as_ref()
+            .map_or(Value::Null, |handle| json!(handle.progress_token));
         let (client, agent) = (request.client, request.agent.clone());
-        let call = Call { started, progress_token, client, agent, signals, is_asking: false };
+        let call = Call {
+            started,
+            progress_token,
+            client,
+            agent,
+            signals,
+            is_asking: false,
+        };
         self.wire.with_calls(|calls| calls.insert(open.id, call));
 
         let mut answer = std::pin::pin!(self.answer(&mut open));
@@ -133,19 +176,34 @@ impl Session {
 
     async fn send(&self, request: &CallRequest) -> Result<Open<'_>, CallError> {
         let mut params = request.params.clone();
-        let mut meta = params.remove("_meta").filter(Value::is_object).unwrap_or_else(|| json!({}));
+        let mut meta = params
+            .remove("_meta")
+            .filter(Value::is_object)
+            .unwrap_or_else(|| json!({}));
         match (&request.capabilities, meta.as_object_mut()) {
             (_, Some(meta)) if !self.is_modern => _ = meta.remove(meta::LOG_LEVEL),
-            (Some(capabilities), Some(meta)) => _ = meta.insert(meta::CAPABILITIES.to_owned(), capabilities.clone()),
+            (Some(capabilities), Some(meta)) => {
+                _ = meta.insert(meta::CAPABILITIES.to_owned(), capabilities.clone())
+            }
             _ => {}
         }
-        let options = PeerRequestOptions::no_options().with_meta(serde_json::from_value(meta).unwrap_or_default());
-        let request = ClientRequest::CustomRequest(CustomRequest::new(&request.method, Some(params.into())));
+        let options = PeerRequestOptions::no_options()
+            .with_meta(serde_json::from_value(meta).unwrap_or_default());
+        let request =
+            ClientRequest::CustomRequest(CustomRequest::new(&request.method, Some(params.into())));
         let Ok(handle) = self.peer.send_request_with_option(request, options).await else {
             return Err(self.broken(self.wire.broken().await));
         };
-        let id = if let RequestId::Number(id) = handle.id { id } else { -1 };
-        Ok(Open { wire: &self.wire, id, handle: Some(handle) })
+        let id = if let RequestId::Number(id) = handle.id {
+            id
+        } else {
+            -1
+        };
+        Ok(Open {
+            wire: &self.wire,
+            id,
+            handle: Some(handle),
+        })
     }
 
     async fn answer(&self, open: &mut Open<'_>) -> Result<Value, CallError> {
@@ -164,12 +222,16 @@ impl Session {
             Some(Err(ServiceError::McpError(error))) if error.code == TOO_LARGE => {
                 Err(self.broken(Failure::too_large()))
             }
-            Some(Err(ServiceError::McpError(error))) => Err(CallError::Refused(self.redacted(error))),
+            Some(Err(ServiceError::McpError(error))) => {
+                Err(CallError::Refused(self.redacted(error)))
+            }
             Some(Err(ServiceError::TransportSend(error))) => match error.error.downcast() {
                 Ok(failure) => Err(self.broken(*failure)),
                 Err(_) => Err(CallError::Other("the request could not be sent".to_owned())),
             },
-            Some(Err(ServiceError::Cancelled { .. })) => Err(CallError::Other("the server cancelled it".to_owned())),
+            Some(Err(ServiceError::Cancelled { .. })) => {
+                Err(CallError::Other("the server cancelled it".to_owned()))
+            }
             _ => Err(self.broken(self.wire.broken().await)),
         }
     }

@@ -19,27 +19,43 @@ const MAX_TOTAL_BYTES: usize = 64 << 20;
 const MAX_PAGES_WITHOUT_NEWS: usize = 50;
 
 pub async fn list(session: &Session, sender: &Sender) -> Result<ToolList, Failure> {
-    let mirroring =
-        if let (Sender::Streamable(streamable), true) = (sender, session.is_modern) { Some(streamable) } else { None };
+    let mirroring = if let (Sender::Streamable(streamable), true) = (sender, session.is_modern) {
+        Some(streamable)
+    } else {
+        None
+    };
     let journal = &session.wire.journal;
     let mut list = ToolList::default();
     let (mut mirrors, mut seen, mut cursors) = (HashMap::new(), HashSet::new(), HashSet::new());
     let (mut params, mut bytes, mut pages_without_news) = (json!({}), 0, 0);
     loop {
-        let page = session.ask("tools/list", params).await.map_err(|error| match error {
-            CallError::Broken(failure) => *failure,
-            other => Failure::transient(other.to_string(), "read its log for the cause"),
-        })?;
-        let no_list = || Failure::transient("its answer has no list of `tools`", "tell the server's author");
+        let page = session
+            .ask("tools/list", params)
+            .await
+            .map_err(|error| match error {
+                CallError::Broken(failure) => *failure,
+                other => Failure::transient(other.to_string(), "read its log for the cause"),
+            })?;
+        let no_list = || {
+            Failure::transient(
+                "its answer has no list of `tools`",
+                "tell the server's author",
+            )
+        };
         pages_without_news += 1;
         for definition in page["tools"].as_array().ok_or_else(no_list)? {
-            let name = definition["name"].as_str().map_or_else(|| definition.to_string(), str::to_owned);
+            let name = definition["name"]
+                .as_str()
+                .map_or_else(|| definition.to_string(), str::to_owned);
             if !seen.insert(name.clone()) {
                 continue;
             }
             let tool = Tool::from_definition(definition, &journal.redactor).and_then(|tool| {
                 if mirroring.is_some() {
-                    mirrors.insert(tool.name.clone(), mirrored::of_schema(&definition["inputSchema"])?);
+                    mirrors.insert(
+                        tool.name.clone(),
+                        mirrored::of_schema(&definition["inputSchema"])?,
+                    );
                 }
                 Ok(tool)
             });
@@ -50,7 +66,10 @@ pub async fn list(session: &Session, sender: &Sender) -> Result<ToolList, Failur
             }
             match tool {
                 Ok(tool) => list.tools.push(Arc::new(tool)),
-                Err(fault) => list.malformed.push((journal.redactor.apply_clipped(&text::line(&name), 80), fault)),
+                Err(fault) => list.malformed.push((
+                    journal.redactor.apply_clipped(&text::line(&name), 80),
+                    fault,
+                )),
             }
             pages_without_news = 0;
         }
@@ -61,7 +80,9 @@ pub async fn list(session: &Session, sender: &Sender) -> Result<ToolList, Failur
             {
                 params = json!({ "cursor": next });
             }
-            Some(next) if !next.is_empty() => break journal.note("its pages of tools go round; the list ends here"),
+            Some(next) if !next.is_empty() => {
+                break journal.note("its pages of tools go round; the list ends here");
+            }
             _ => break,
         }
     }

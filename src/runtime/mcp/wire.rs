@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use rmcp::model::{
-    CustomRequest, CustomResult, ErrorCode, ErrorData, RequestId, ServerJsonRpcMessage, ServerRequest, ServerResult,
+    CustomRequest, CustomResult, ErrorCode, ErrorData, RequestId, ServerJsonRpcMessage,
+    ServerRequest, ServerResult,
 };
 use serde_json::Value;
 use tokio::sync::{Notify, broadcast, mpsc, oneshot};
@@ -88,8 +89,13 @@ impl Wire {
     pub fn new(journal: Arc<Journal>) -> Arc<Self> {
         let (to_rmcp, inbox) = mpsc::unbounded_channel();
         let (sent, calls) = Default::default();
-        let state =
-            WireState { sent, calls, is_established: false, negotiated_version: None, last_heard: Instant::now() };
+        let state = WireState {
+            sent,
+            calls,
+            is_established: false,
+            negotiated_version: None,
+            last_heard: Instant::now(),
+        };
         Arc::new(Self {
             journal,
             to_rmcp,
@@ -118,7 +124,10 @@ impl Wire {
 
     /// Weighs a request's failure: a 401 ends the connection, and anything else gets a liveness check.
     pub fn suspect(&self, failure: &Failure) {
-        let wants_more_scope = failure.challenge.as_ref().is_some_and(|it| it.contains("insufficient_scope"));
+        let wants_more_scope = failure
+            .challenge
+            .as_ref()
+            .is_some_and(|it| it.contains("insufficient_scope"));
         if failure.remedy == Remedy::Credentials && !wants_more_scope {
             self.break_with(failure.clone());
         } else {
@@ -177,7 +186,14 @@ impl Wire {
                     LISTEN => MessageKind::Listen,
                     _ => MessageKind::Other,
                 };
-                state.sent.insert(id, Sent { at: Instant::now(), title: title.clone(), kind });
+                state.sent.insert(
+                    id,
+                    Sent {
+                        at: Instant::now(),
+                        title: title.clone(),
+                        kind,
+                    },
+                );
                 if kind == MessageKind::Probe {
                     return;
                 }
@@ -191,22 +207,44 @@ impl Wire {
             (None, _) => self.close_request(),
         }
         let is_error = message.get("error").is_some();
-        self.record(TrafficMessage { is_outgoing: true, is_error, title, took: None, agent }, text);
+        self.record(
+            TrafficMessage {
+                is_outgoing: true,
+                is_error,
+                title,
+                took: None,
+                agent,
+            },
+            text,
+        );
     }
 
     /// Takes in a line of stdout, an event's data or a response's body. False when it held no message.
     pub fn incoming(&self, text: &str, during: Option<i64>) -> bool {
         let messages = framing::messages(text);
         let held_any = !messages.is_empty();
-        messages.into_iter().for_each(|message| self.deliver(message, text, during));
+        messages
+            .into_iter()
+            .for_each(|message| self.deliver(message, text, during));
         held_any
     }
 
     pub fn deliver(&self, message: Value, text: &str, during: Option<i64>) {
         self.state().last_heard = Instant::now();
-        let Some(method) = message["method"].as_str() else { return self.answer(message, text) };
+        let Some(method) = message["method"].as_str() else {
+            return self.answer(message, text);
+        };
         let title = self.title(&message);
-        self.record(TrafficMessage { is_outgoing: false, is_error: false, title, took: None, agent: None }, text);
+        self.record(
+            TrafficMessage {
+                is_outgoing: false,
+                is_error: false,
+                title,
+                took: None,
+                agent: None,
+            },
+            text,
+        );
         match message.get("id").filter(|id| !id.is_null()) {
             None => self.notification(method, &message, during),
             Some(id) => self.request(method, id, &message["params"], during),
@@ -219,44 +257,77 @@ impl Wire {
         if !state.is_established {
             return self.break_with(Failure::too_large());
         }
-        let awaited: Vec<i64> =
-            state.sent.iter().filter(|(_, sent)| sent.kind != MessageKind::Listen).map(|(id, _)| *id).collect();
-        let only = if let [only] = awaited[..] { Some(only) } else { None };
+        let awaited: Vec<i64> = state
+            .sent
+            .iter()
+            .filter(|(_, sent)| sent.kind != MessageKind::Listen)
+            .map(|(id, _)| *id)
+            .collect();
+        let only = if let [only] = awaited[..] {
+            Some(only)
+        } else {
+            None
+        };
         if let Some(id) = id.or(only).filter(|id| state.sent.remove(id).is_some()) {
             let error = ErrorData::new(TOO_LARGE, Failure::too_large().cause, None);
-            let _ = self.to_rmcp.send(ServerJsonRpcMessage::error(error, Some(RequestId::Number(id))));
+            let _ = self.to_rmcp.send(ServerJsonRpcMessage::error(
+                error,
+                Some(RequestId::Number(id)),
+            ));
         }
     }
 
     fn answer(&self, mut message: Value, text: &str) {
         let mut state = self.state();
         // Old servers refuse a method that they do not know without saying which request they mean.
-        let handshake =
-            || state.sent.iter().filter(|(_, sent)| sent.kind == MessageKind::Handshake).map(|(id, _)| *id).max();
-        let id = if message["id"].is_null() { handshake() } else { answered_id(&message) };
+        let handshake = || {
+            state
+                .sent
+                .iter()
+                .filter(|(_, sent)| sent.kind == MessageKind::Handshake)
+                .map(|(id, _)| *id)
+                .max()
+        };
+        let id = if message["id"].is_null() {
+            handshake()
+        } else {
+            answered_id(&message)
+        };
         let sent = id.and_then(|id| state.sent.remove(&id));
         let error = message.get("error").filter(|error| !error.is_null());
-        if sent.as_ref().is_none_or(|sent| sent.kind != MessageKind::Probe) {
+        if sent
+            .as_ref()
+            .is_none_or(|sent| sent.kind != MessageKind::Probe)
+        {
             let entry = TrafficMessage {
                 is_outgoing: false,
                 is_error: error.is_some() || message["result"]["isError"] == true,
-                title: sent.as_ref().map_or("(answers no open request)".to_owned(), |sent| sent.title.clone()),
+                title: sent
+                    .as_ref()
+                    .map_or("(answers no open request)".to_owned(), |sent| {
+                        sent.title.clone()
+                    }),
                 took: sent.as_ref().map(|sent| sent.at.elapsed()),
                 agent: id.and_then(|id| state.calls.get(&id)?.agent.clone()),
             };
             self.record(entry, text);
         }
-        let (Some(id), Some(sent)) = (id.map(RequestId::Number), sent) else { return };
+        let (Some(id), Some(sent)) = (id.map(RequestId::Number), sent) else {
+            return;
+        };
         let reply = match error {
             Some(error) => ServerJsonRpcMessage::error(error_data(error), Some(id)),
             None if sent.kind == MessageKind::Handshake => {
-                state.negotiated_version = message["result"]["protocolVersion"].as_str().map(str::to_owned);
+                state.negotiated_version = message["result"]["protocolVersion"]
+                    .as_str()
+                    .map(str::to_owned);
                 ServerJsonRpcMessage::response(handshake_result(message["result"].take()), id)
             }
             // rmcp's own types would drop unknown fields, and refuse a whole list over one bad item.
-            None => {
-                ServerJsonRpcMessage::response(ServerResult::CustomResult(CustomResult(message["result"].take())), id)
-            }
+            None => ServerJsonRpcMessage::response(
+                ServerResult::CustomResult(CustomResult(message["result"].take())),
+                id,
+            ),
         };
         let _ = self.to_rmcp.send(reply);
     }
@@ -269,22 +340,38 @@ impl Wire {
                 self.other_lists_changed.notify_one();
             }
             "notifications/resources/updated" => {
-                if let (Some(updates), Some(uri)) = (self.resource_updates.get(), params["uri"].as_str()) {
+                if let (Some(updates), Some(uri)) =
+                    (self.resource_updates.get(), params["uri"].as_str())
+                {
                     let _ = updates.send(uri.to_owned());
                 }
             }
             "notifications/progress" => {
                 let state = self.state();
-                let call = state.calls.values().find(|call| call.progress_token == params["progressToken"]);
+                let call = state
+                    .calls
+                    .values()
+                    .find(|call| call.progress_token == params["progressToken"]);
                 notify(call, CallNotification::Progress(params.clone()));
             }
             "notifications/message" => {
-                let data = params["data"].as_str().map_or_else(|| params["data"].to_string(), str::to_owned);
-                self.journal
-                    .add(EntryKind::Notification, &format!("{}: {data}", params["level"].as_str().unwrap_or("log")));
+                let data = params["data"]
+                    .as_str()
+                    .map_or_else(|| params["data"].to_string(), str::to_owned);
+                self.journal.add(
+                    EntryKind::Notification,
+                    &format!("{}: {data}", params["level"].as_str().unwrap_or("log")),
+                );
                 let state = self.state();
-                let only = state.calls.values().next().filter(|_| state.calls.len() == 1);
-                notify(during.map_or(only, |id| state.calls.get(&id)), CallNotification::Log(params.clone()));
+                let only = state
+                    .calls
+                    .values()
+                    .next()
+                    .filter(|_| state.calls.len() == 1);
+                notify(
+                    during.map_or(only, |id| state.calls.get(&id)),
+                    CallNotification::Log(params.clone()),
+                );
             }
             "notifications/cancelled" if self.open_requests.load(Ordering::Relaxed) > 0 => {
                 if let Ok(cancellation) = serde_json::from_value(message.clone()) {
@@ -297,7 +384,9 @@ impl Wire {
     }
 
     fn request(&self, method: &str, id: &Value, params: &Value, during: Option<i64>) {
-        let Ok(id) = serde_json::from_value(id.clone()) else { return };
+        let Ok(id) = serde_json::from_value(id.clone()) else {
+            return;
+        };
         if self.open_requests.load(Ordering::Relaxed) >= MAX_OPEN_REQUESTS {
             return;
         }
@@ -309,27 +398,41 @@ impl Wire {
             during.map(|id| request.extensions.insert(During(id)));
             ServerRequest::CustomRequest(request)
         };
-        let _ = self.to_rmcp.send(ServerJsonRpcMessage::request(request, id));
+        let _ = self
+            .to_rmcp
+            .send(ServerJsonRpcMessage::request(request, id));
     }
 
     fn close_request(&self) {
-        let _ = self.open_requests.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |open| open.checked_sub(1));
+        let _ = self
+            .open_requests
+            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |open| {
+                open.checked_sub(1)
+            });
     }
 
     fn title(&self, message: &Value) -> String {
         let method = message["method"].as_str().unwrap_or("(answer)");
-        let name = message["params"]["name"].as_str().or(message["params"]["uri"].as_str()).unwrap_or_default();
-        self.journal.redactor.apply_clipped(text::line(&format!("{method} {name}")).trim_end(), 120)
+        let name = message["params"]["name"]
+            .as_str()
+            .or(message["params"]["uri"].as_str())
+            .unwrap_or_default();
+        self.journal
+            .redactor
+            .apply_clipped(text::line(&format!("{method} {name}")).trim_end(), 120)
     }
 
     fn record(&self, message: TrafficMessage, text: &str) {
-        self.journal.add(EntryKind::Message(Box::new(message)), text);
+        self.journal
+            .add(EntryKind::Message(Box::new(message)), text);
     }
 }
 
 /// Some servers send a numeric id back as a string.
 pub fn answered_id(message: &Value) -> Option<i64> {
-    message["id"].as_i64().or_else(|| message["id"].as_str()?.parse().ok())
+    message["id"]
+        .as_i64()
+        .or_else(|| message["id"].as_str()?.parse().ok())
 }
 
 /// A notice that its caller is too slow for is dropped, rather than holding up the server's other callers.
@@ -340,9 +443,15 @@ fn notify(call: Option<&Call>, notice: CallNotification) {
 }
 
 fn error_data(error: &Value) -> ErrorData {
-    let code =
-        error["code"].as_i64().and_then(|code| i32::try_from(code).ok()).map_or(ErrorCode::INTERNAL_ERROR, ErrorCode);
-    let message = error["message"].as_str().or(error.as_str()).unwrap_or("(no message)").to_owned();
+    let code = error["code"]
+        .as_i64()
+        .and_then(|code| i32::try_from(code).ok())
+        .map_or(ErrorCode::INTERNAL_ERROR, ErrorCode);
+    let message = error["message"]
+        .as_str()
+        .or(error.as_str())
+        .unwrap_or("(no message)")
+        .to_owned();
     ErrorData::new(code, message, error.get("data").cloned())
 }
 

@@ -80,11 +80,23 @@ impl Machine {
     pub fn new(retries: bool, seed: u64) -> Self {
         let (slots, desired_states, effects) = Default::default();
         let jitter = fastrand::Rng::with_seed(seed);
-        Self { slots, desired_states, is_engaged: false, retries, is_closing: false, epoch: 0, jitter, effects }
+        Self {
+            slots,
+            desired_states,
+            is_engaged: false,
+            retries,
+            is_closing: false,
+            epoch: 0,
+            jitter,
+            effects,
+        }
     }
 
     pub fn statuses(&self) -> impl Iterator<Item = (&ServerId, &Status)> {
-        self.slots.iter().filter(|(_, slot)| slot.target.is_some()).map(|(id, slot)| (id, &slot.status))
+        self.slots
+            .iter()
+            .filter(|(_, slot)| slot.target.is_some())
+            .map(|(id, slot)| (id, &slot.status))
     }
 
     pub fn target(&self, id: &ServerId) -> Option<&Target> {
@@ -92,7 +104,9 @@ impl Machine {
     }
 
     pub fn is_current(&self, id: &ServerId, epoch: Epoch) -> bool {
-        self.slots.get(id).is_some_and(|slot| slot.task == Task::Running(epoch))
+        self.slots
+            .get(id)
+            .is_some_and(|slot| slot.task == Task::Running(epoch))
     }
 
     pub fn has_tasks(&self) -> bool {
@@ -101,7 +115,9 @@ impl Machine {
 
     /// Whether some server's processes have yet to go.
     pub fn is_stopping(&self) -> bool {
-        self.slots.values().any(|slot| matches!(slot.task, Task::Ending(_)))
+        self.slots
+            .values()
+            .any(|slot| matches!(slot.task, Task::Ending(_)))
     }
 
     pub fn apply(&mut self, input: Input, now: Timestamp) -> Vec<Effect> {
@@ -119,19 +135,26 @@ impl Machine {
                 None
             }
             Input::Connect(id) => {
-                self.desired_states.insert(id.clone(), DesiredState::Connected);
-                if self.slots.get(&id).is_some_and(|slot| slot.status.failure().is_some()) {
+                self.desired_states
+                    .insert(id.clone(), DesiredState::Connected);
+                if self
+                    .slots
+                    .get(&id)
+                    .is_some_and(|slot| slot.status.failure().is_some())
+                {
                     self.reset(&id);
                 }
                 Some(id)
             }
             Input::Restart(id) => {
-                self.desired_states.insert(id.clone(), DesiredState::Connected);
+                self.desired_states
+                    .insert(id.clone(), DesiredState::Connected);
                 self.reset(&id);
                 Some(id)
             }
             Input::Disconnect(id) => {
-                self.desired_states.insert(id.clone(), DesiredState::Disconnected);
+                self.desired_states
+                    .insert(id.clone(), DesiredState::Disconnected);
                 Some(id)
             }
             Input::Report(id, epoch, report) => {
@@ -148,12 +171,14 @@ impl Machine {
     fn adopt(&mut self, mut targets: BTreeMap<ServerId, Arc<Target>>) {
         targets.retain(|_, target| target.is_runnable);
         for id in self.slots.keys().cloned().collect::<Vec<_>>() {
-            let Some(slot) = self.slots.get_mut(&id) else { continue };
+            let Some(slot) = self.slots.get_mut(&id) else {
+                continue;
+            };
             let old = std::mem::replace(&mut slot.target, targets.remove(&id));
             let carries_on = old.zip(slot.target.as_ref()).is_some_and(|(old, new)| {
                 // A new timeout is worth another try, but no reason to interrupt a server that works.
-                let may_help =
-                    old.tuning.connect_timeout != new.tuning.connect_timeout && slot.status.server_info().is_none();
+                let may_help = old.tuning.connect_timeout != new.tuning.connect_timeout
+                    && slot.status.server_info().is_none();
                 old.launch == new.launch && !may_help
             });
             if !carries_on {
@@ -167,12 +192,15 @@ impl Machine {
             timer: None,
             failures: 0,
         };
-        self.slots.extend(targets.into_iter().map(|(id, target)| (id, slot(target))));
+        self.slots
+            .extend(targets.into_iter().map(|(id, target)| (id, slot(target))));
     }
 
     /// Stops whatever runs or waits, and forgets past failures.
     fn reset(&mut self, id: &ServerId) {
-        let Some(slot) = self.slots.get_mut(id) else { return };
+        let Some(slot) = self.slots.get_mut(id) else {
+            return;
+        };
         if let Task::Running(epoch) = slot.task {
             slot.task = Task::Ending(epoch);
             self.effects.push(Effect::Stop(id.clone()));
@@ -183,54 +211,85 @@ impl Machine {
     /// Brings a server one step closer to what is wanted of it.
     fn settle(&mut self, id: &ServerId, now: Timestamp) {
         let is_wanted = !self.is_closing
-            && self.target(id).is_some_and(|target| match self.desired_states.get(id) {
-                Some(desired) => *desired == DesiredState::Connected,
-                None => self.is_engaged && target.tuning.start == Start::Auto,
-            });
+            && self
+                .target(id)
+                .is_some_and(|target| match self.desired_states.get(id) {
+                    Some(desired) => *desired == DesiredState::Connected,
+                    None => self.is_engaged && target.tuning.start == Start::Auto,
+                });
         if !is_wanted {
             self.reset(id);
         }
-        let Some(slot) = self.slots.get_mut(id) else { return };
+        let Some(slot) = self.slots.get_mut(id) else {
+            return;
+        };
         if is_wanted && slot.status == Status::Declared {
-            slot.status = Status::Connecting { since: now, retry: None };
+            slot.status = Status::Connecting {
+                since: now,
+                retry: None,
+            };
         }
         match (&slot.target, slot.task) {
             (None, Task::None) => _ = self.slots.remove(id),
             (Some(target), Task::None) if slot.status.is_connecting() => {
                 self.epoch += 1;
                 slot.task = Task::Running(self.epoch);
-                self.effects.push(Effect::Start(id.clone(), self.epoch, target.clone()));
+                self.effects
+                    .push(Effect::Start(id.clone(), self.epoch, target.clone()));
             }
             _ => {}
         }
     }
 
     fn observe(&mut self, id: &ServerId, epoch: Epoch, report: Observation, now: Timestamp) {
-        let Some(slot) = self.slots.get_mut(id) else { return };
+        let Some(slot) = self.slots.get_mut(id) else {
+            return;
+        };
         match (report, &mut slot.status) {
-            (Observation::TimerFired, Status::Retrying { retry, .. }) if slot.timer == Some(epoch) => {
-                (slot.status, slot.timer) = (Status::Connecting { since: now, retry: Some(retry.clone()) }, None);
+            (Observation::TimerFired, Status::Retrying { retry, .. })
+                if slot.timer == Some(epoch) =>
+            {
+                (slot.status, slot.timer) = (
+                    Status::Connecting {
+                        since: now,
+                        retry: Some(retry.clone()),
+                    },
+                    None,
+                );
             }
             (Observation::Ended, _) if slot.task == Task::Ending(epoch) => slot.task = Task::None,
             _ if slot.task != Task::Running(epoch) => {}
             (Observation::Connected(server_info), status) => {
-                *status = Status::Connected { since: now, server_info, is_busy: false, list_changes: 0 };
+                *status = Status::Connected {
+                    since: now,
+                    server_info,
+                    is_busy: false,
+                    list_changes: 0,
+                };
             }
             (Observation::Busy(busy), Status::Connected { is_busy, .. }) => *is_busy = busy,
-            (Observation::ListsChanged, Status::Connected { list_changes, .. }) => *list_changes += 1,
+            (Observation::ListsChanged, Status::Connected { list_changes, .. }) => {
+                *list_changes += 1
+            }
             (Observation::Lost(failure), _) => self.fail(id, epoch, Arc::new(failure), now),
             _ => {}
         }
     }
 
     fn fail(&mut self, id: &ServerId, epoch: Epoch, failure: Arc<Failure>, now: Timestamp) {
-        let Some(slot) = self.slots.get_mut(id) else { return };
+        let Some(slot) = self.slots.get_mut(id) else {
+            return;
+        };
         let has_lasted = |since: Timestamp| now.as_second() - since.as_second() >= STABLE_SECONDS;
-        let was_stable = matches!(slot.status, Status::Connected { since, .. } if has_lasted(since));
+        let was_stable =
+            matches!(slot.status, Status::Connected { since, .. } if has_lasted(since));
         slot.failures = if was_stable { 0 } else { slot.failures + 1 };
         slot.task = Task::Ending(epoch);
         // A remote server is tried for as long as it takes: the network comes back by itself.
-        let is_remote = slot.target.as_ref().is_some_and(|target| matches!(target.launch.spec, ServerSpec::Remote(_)));
+        let is_remote = slot
+            .target
+            .as_ref()
+            .is_some_and(|target| matches!(target.launch.spec, ServerSpec::Remote(_)));
         slot.status = match failure.remedy {
             Remedy::Credentials => Status::NeedsAuth(failure),
             Remedy::Retry if self.retries && (is_remote || slot.failures < MAX_ATTEMPTS) => {
@@ -239,9 +298,19 @@ impl Machine {
                 slot.timer = Some(epoch);
                 self.effects.push(Effect::Timer(id.clone(), epoch, delay));
                 let last_attempt = (!is_remote).then_some(MAX_ATTEMPTS);
-                Status::Retrying { retry: Retry { failure, attempt: slot.failures + 1, last_attempt }, at: now + delay }
+                Status::Retrying {
+                    retry: Retry {
+                        failure,
+                        attempt: slot.failures + 1,
+                        last_attempt,
+                    },
+                    at: now + delay,
+                }
             }
-            Remedy::Retry | Remedy::Repair => Status::Failed { failure, attempts: slot.failures },
+            Remedy::Retry | Remedy::Repair => Status::Failed {
+                failure,
+                attempts: slot.failures,
+            },
         };
     }
 }

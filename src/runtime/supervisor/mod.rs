@@ -56,11 +56,22 @@ enum TaskEventKind {
 }
 
 impl Supervisor {
-    pub fn new(context: Arc<Context>, retries: bool, desired_states: BTreeMap<ServerId, DesiredState>) -> Self {
+    pub fn new(
+        context: Arc<Context>,
+        retries: bool,
+        desired_states: BTreeMap<ServerId, DesiredState>,
+    ) -> Self {
         let (reporter, news) = mpsc::unbounded_channel();
         let mut machine = Machine::new(retries, fastrand::u64(..));
         machine.desired_states = desired_states;
-        Self { machine, context, servers: HashMap::new(), reporter, news, tools_changed: false }
+        Self {
+            machine,
+            context,
+            servers: HashMap::new(),
+            reporter,
+            news,
+            tools_changed: false,
+        }
     }
 
     pub fn machine(&self) -> &Machine {
@@ -110,16 +121,28 @@ impl Supervisor {
     }
 
     pub fn hear(&mut self, TaskEvent { id, epoch, item }: TaskEvent) {
-        let current = self.servers.get_mut(&id).filter(|_| self.machine.is_current(&id, epoch));
+        let current = self
+            .servers
+            .get_mut(&id)
+            .filter(|_| self.machine.is_current(&id, epoch));
         let report = match (item, current) {
             (TaskEventKind::Opened(opened), Some(server)) => {
-                server.journal.note(&format!("connected, speaking MCP {}", opened.server_info.protocol));
+                server.journal.note(&format!(
+                    "connected, speaking MCP {}",
+                    opened.server_info.protocol
+                ));
                 server.step = Some(opened.step());
                 server.live = Some((opened.session.clone(), opened.tools.clone()));
                 self.tools_changed = true;
                 Observation::Connected(Arc::new(opened.server_info.clone()))
             }
-            (TaskEventKind::Tools(tools), Some(SupervisedServer { live: Some((_, known)), .. })) => {
+            (
+                TaskEventKind::Tools(tools),
+                Some(SupervisedServer {
+                    live: Some((_, known)),
+                    ..
+                }),
+            ) => {
                 *known = tools;
                 self.tools_changed = true;
                 return;
@@ -144,9 +167,18 @@ impl Supervisor {
         server.task = Some(stop.clone().drop_guard());
         let mut connection = Connection::new(self.context.clone(), server.journal.clone());
         let (step, reporter) = (server.step, self.reporter.clone());
-        let tell = move |item| _ = reporter.send(TaskEvent { id: id.clone(), epoch, item });
+        let tell = move |item| {
+            _ = reporter.send(TaskEvent {
+                id: id.clone(),
+                epoch,
+                item,
+            })
+        };
         tokio::spawn(async move {
-            if let Some(failure) = stop.run_until_cancelled(run(&mut connection, &target, step, &tell)).await {
+            if let Some(failure) = stop
+                .run_until_cancelled(run(&mut connection, &target, step, &tell))
+                .await
+            {
                 tell(TaskEventKind::Report(Observation::Lost(failure)));
             }
             Box::pin(connection.close()).await;
@@ -162,7 +194,13 @@ async fn run(
     tell: &impl Fn(TaskEventKind),
 ) -> Failure {
     // Boxed, so that the handshake's large state is freed once it is over.
-    let opened = match Box::pin(connection.open(&target.launch, step, target.tuning.connect_timeout)).await {
+    let opened = match Box::pin(connection.open(
+        &target.launch,
+        step,
+        target.tuning.connect_timeout,
+    ))
+    .await
+    {
         Ok(opened) => Arc::new(opened),
         Err(failure) => return failure,
     };
@@ -174,5 +212,7 @@ async fn run(
             ServerChange::Busy(is_busy) => TaskEventKind::Report(Observation::Busy(is_busy)),
         });
     };
-    connection.watch(&opened, target.launch.liveness, on_change).await
+    connection
+        .watch(&opened, target.launch.liveness, on_change)
+        .await
 }

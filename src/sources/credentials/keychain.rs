@@ -13,10 +13,12 @@ pub fn exists() -> bool {
 }
 
 pub fn read(account: String) -> anyhow::Result<Option<String>> {
-    with_deadline(move || match Entry::new(SERVICE, &account)?.get_password() {
-        Err(Error::NoEntry) => Ok(None),
-        outcome => outcome.map(Some),
-    })
+    with_deadline(
+        move || match Entry::new(SERVICE, &account)?.get_password() {
+            Err(Error::NoEntry) => Ok(None),
+            outcome => outcome.map(Some),
+        },
+    )
 }
 
 pub fn write(account: String, value: String) -> anyhow::Result<()> {
@@ -24,20 +26,30 @@ pub fn write(account: String, value: String) -> anyhow::Result<()> {
 }
 
 pub fn delete(account: String) -> anyhow::Result<()> {
-    with_deadline(move || match Entry::new(SERVICE, &account)?.delete_credential() {
-        Err(Error::NoEntry) => Ok(()),
-        outcome => outcome,
-    })
+    with_deadline(
+        move || match Entry::new(SERVICE, &account)?.delete_credential() {
+            Err(Error::NoEntry) => Ok(()),
+            outcome => outcome,
+        },
+    )
 }
 
-fn with_deadline<T: Send + 'static>(call: impl FnOnce() -> keyring::Result<T> + Send + 'static) -> anyhow::Result<T> {
+fn with_deadline<T: Send + 'static>(
+    call: impl FnOnce() -> keyring::Result<T> + Send + 'static,
+) -> anyhow::Result<T> {
     let (sender, outcome) = std::sync::mpsc::channel();
     std::thread::Builder::new().spawn(move || sender.send(call()).is_ok())?;
     match outcome.recv_timeout(KEYCHAIN_TIMEOUT) {
         Ok(Ok(value)) => Ok(value),
-        Ok(Err(Error::NoDefaultStore)) => Err(anyhow!("the system keychain cannot be reached from here")),
-        Ok(Err(Error::NoStorageAccess(_))) | Err(_) => Err(anyhow!("the system keychain is locked; unlock it")),
-        Ok(Err(error)) => Err(anyhow!("the system keychain is locked or refused access ({error})")),
+        Ok(Err(Error::NoDefaultStore)) => {
+            Err(anyhow!("the system keychain cannot be reached from here"))
+        }
+        Ok(Err(Error::NoStorageAccess(_))) | Err(_) => {
+            Err(anyhow!("the system keychain is locked; unlock it"))
+        }
+        Ok(Err(error)) => Err(anyhow!(
+            "the system keychain is locked or refused access ({error})"
+        )),
     }
 }
 
@@ -47,9 +59,16 @@ mod tests {
     use crate::model::credentials::{Binding, ServerIdentity};
 
     fn account(plugin: Option<&str>, key: &str, endpoint: &str) -> String {
-        let owner =
-            ServerIdentity { workspace: "/tmp/agent".into(), plugin: plugin.map(str::to_owned), key: key.to_owned() };
-        Binding { owner, endpoint: endpoint.to_owned() }.account()
+        let owner = ServerIdentity {
+            workspace: "/tmp/agent".into(),
+            plugin: plugin.map(str::to_owned),
+            key: key.to_owned(),
+        };
+        Binding {
+            owner,
+            endpoint: endpoint.to_owned(),
+        }
+        .account()
     }
 
     /// The expected names were read from a keychain that the first release had written.
@@ -57,11 +76,19 @@ mod tests {
     fn an_entry_keeps_the_name_that_it_was_released_with() {
         assert_eq!(SERVICE, "plugdeck");
         assert_eq!(
-            account(None, "mine", "40879caa04f26c5d819fc89e642901c897ea86fbc2c02fcc2d55ae143adf55f1"),
+            account(
+                None,
+                "mine",
+                "40879caa04f26c5d819fc89e642901c897ea86fbc2c02fcc2d55ae143adf55f1"
+            ),
             "90fdb6671cec721fd6f16d193cd97032dd7b5d9a05cfc4687b9571dac175aaeb"
         );
         assert_eq!(
-            account(Some("notes"), "api", "6207120fc79fe20996fcf056ad1546b1ca45cd1ed9ac5977ca5958e9000b7ac7"),
+            account(
+                Some("notes"),
+                "api",
+                "6207120fc79fe20996fcf056ad1546b1ca45cd1ed9ac5977ca5958e9000b7ac7"
+            ),
             "0939179990826115ee18bc3d9dd9047fd4930d96ff19dfc04e17f13f7ea90341"
         );
     }

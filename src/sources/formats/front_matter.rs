@@ -26,7 +26,11 @@ pub enum FrontMatterField {
 
 impl FrontMatterField {
     pub fn text(&self) -> Option<&str> {
-        if let Self::Text(text) = self { Some(text) } else { None }
+        if let Self::Text(text) = self {
+            Some(text)
+        } else {
+            None
+        }
     }
 }
 
@@ -39,13 +43,19 @@ pub fn read(content: &str) -> Result<Fields, FrontMatterError> {
         let help = "start the file with `name` and `description` between two `---` lines";
         return Err(("it has no front matter".to_owned(), help));
     }
-    let yaml = lines.take_while(|line| !is_fence(line)).collect::<Vec<_>>().join("\n");
+    let yaml = lines
+        .take_while(|line| !is_fence(line))
+        .collect::<Vec<_>>()
+        .join("\n");
     let mut fields = Fields::new();
     for pair in keys_and_values(&yaml)?.chunks(2) {
         if let [FrontMatterField::Text(key), value] = pair
             && fields.insert(key.clone(), value.clone()).is_some()
         {
-            return Err((format!("its front matter has `{key}` twice"), "remove one of them"));
+            return Err((
+                format!("its front matter has `{key}` twice"),
+                "remove one of them",
+            ));
         }
     }
     Ok(fields)
@@ -57,7 +67,11 @@ fn keys_and_values(yaml: &str) -> Result<Vec<FrontMatterField>, FrontMatterError
     let (mut top_level, mut anchors, mut depth) = (Vec::new(), HashMap::new(), 0_usize);
     loop {
         let (event, _) = parser.next_token().map_err(|error| {
-            let cause = format!("its front matter is not YAML at line {}: {}", error.marker().line() + 1, error.info());
+            let cause = format!(
+                "its front matter is not YAML at line {}: {}",
+                error.marker().line() + 1,
+                error.info()
+            );
             (cause, "put a value that holds `: ` in quotes")
         })?;
         let opens = matches!(event, Event::MappingStart(..) | Event::SequenceStart(..));
@@ -66,10 +80,20 @@ fn keys_and_values(yaml: &str) -> Result<Vec<FrontMatterField>, FrontMatterError
             Event::Scalar(text, TScalarStyle::Plain, anchor, _) if is_null(&text) => {
                 (FrontMatterField::Null, Some(anchor))
             }
-            Event::Scalar(text, _, anchor, _) => (FrontMatterField::Text(text.into()), Some(anchor)),
-            Event::MappingStart(anchor, _) => (FrontMatterField::Mapping { is_flat: true }, Some(anchor)),
+            Event::Scalar(text, _, anchor, _) => {
+                (FrontMatterField::Text(text.into()), Some(anchor))
+            }
+            Event::MappingStart(anchor, _) => {
+                (FrontMatterField::Mapping { is_flat: true }, Some(anchor))
+            }
             Event::SequenceStart(anchor, _) => (FrontMatterField::List, Some(anchor)),
-            Event::Alias(anchor) => (anchors.get(&anchor).cloned().unwrap_or(FrontMatterField::Null), None),
+            Event::Alias(anchor) => (
+                anchors
+                    .get(&anchor)
+                    .cloned()
+                    .unwrap_or(FrontMatterField::Null),
+                None,
+            ),
             Event::MappingEnd | Event::SequenceEnd => {
                 depth = depth.saturating_sub(1);
                 continue;
@@ -79,7 +103,12 @@ fn keys_and_values(yaml: &str) -> Result<Vec<FrontMatterField>, FrontMatterError
         anchors.extend(anchor.map(|anchor| (anchor, field.clone())));
         match (depth, field, top_level.last_mut()) {
             (0, FrontMatterField::Mapping { .. }, _) => {}
-            (0, ..) => return Err(("its front matter is not a mapping".to_owned(), "write `key: value` lines in it")),
+            (0, ..) => {
+                return Err((
+                    "its front matter is not a mapping".to_owned(),
+                    "write `key: value` lines in it",
+                ));
+            }
             (1, field, _) => top_level.push(field),
             (
                 _,

@@ -61,7 +61,15 @@ struct Reading {
 impl Reading {
     fn new(format: PluginFormat, manifest: &'static str) -> Self {
         let (entries, skills, not_run, diagnostics) = Default::default();
-        Self { format, manifest, document: None, entries, skills, not_run, diagnostics }
+        Self {
+            format,
+            manifest,
+            document: None,
+            entries,
+            skills,
+            not_run,
+            diagnostics,
+        }
     }
 }
 
@@ -85,7 +93,13 @@ pub fn load_with_root(path: &Path, root: Option<PathBuf>, placement: Placement<'
         not_run: Vec::new(),
     };
     let (entries, diagnostics, manifest_folders) = Default::default();
-    let mut plugin = Plugin { info, entries, diagnostics, installed_at: None, manifest_folders };
+    let mut plugin = Plugin {
+        info,
+        entries,
+        diagnostics,
+        installed_at: None,
+        manifest_folders,
+    };
     match Folder::open(path, root) {
         Ok(folder) => plugin.read(&folder, placement),
         Err(problem) => plugin.reject(PluginState::Invalid, vec![*problem]),
@@ -93,14 +107,21 @@ pub fn load_with_root(path: &Path, root: Option<PathBuf>, placement: Placement<'
     for diagnostic in &mut plugin.diagnostics {
         diagnostic.plugin = Some(placement.name.to_owned());
     }
-    plugin.diagnostics.sort_by(|a, b| (&a.file, a.line, a.column).cmp(&(&b.file, b.line, b.column)));
+    plugin
+        .diagnostics
+        .sort_by(|a, b| (&a.file, a.line, a.column).cmp(&(&b.file, b.line, b.column)));
     plugin
 }
 
 /// Whether a folder has a manifest that only a plugin would have.
 pub fn has_manifest(path: &Path) -> bool {
-    let Ok(folder) = Folder::open(path, None) else { return false };
-    hosts::MANIFESTS.iter().any(|(_, manifest)| folder.has(manifest)) || vellum::is_marked(&folder)
+    let Ok(folder) = Folder::open(path, None) else {
+        return false;
+    };
+    hosts::MANIFESTS
+        .iter()
+        .any(|(_, manifest)| folder.has(manifest))
+        || vellum::is_marked(&folder)
 }
 
 impl Plugin {
@@ -116,14 +137,17 @@ impl Plugin {
             self.info.state = PluginState::Disabled;
         }
         let install_meta = folder.document("install-meta.json").and_then(Result::ok);
-        self.installed_at = install_meta.and_then(|meta| meta.root.text("installedAt")?.parse().ok());
+        self.installed_at =
+            install_meta.and_then(|meta| meta.root.text("installedAt")?.parse().ok());
         self.manifest_folders = folder.subfolders_read();
     }
 
     fn adopt(&mut self, reading: Reading) {
         self.info.format = Some(reading.format);
         self.info.manifest = Some(reading.manifest.to_owned());
-        let Some(manifest) = reading.document else { return self.reject(PluginState::Invalid, reading.diagnostics) };
+        let Some(manifest) = reading.document else {
+            return self.reject(PluginState::Invalid, reading.diagnostics);
+        };
         let text = |key| manifest.root.text(key).map(str::to_owned);
         self.info.state = PluginState::Enabled;
         self.info.declared_name = text("name");
@@ -137,7 +161,10 @@ impl Plugin {
 
     fn reject(&mut self, state: PluginState, diagnostics: Vec<Diagnostic>) {
         self.info.state = state;
-        self.info.fault = diagnostics.iter().min_by_key(|diagnostic| diagnostic.severity).map(Diagnostic::explain);
+        self.info.fault = diagnostics
+            .iter()
+            .min_by_key(|diagnostic| diagnostic.severity)
+            .map(Diagnostic::explain);
         self.diagnostics = diagnostics;
     }
 }
@@ -147,7 +174,8 @@ fn choose_format(folder: &Folder, placement: Placement<'_>) -> Result<Reading, B
         return Ok(reading);
     }
     let package = vellum::package(folder);
-    let is_preferred = |package: &Document| placement.in_vellum_workspace || vellum::mentions_vellum(package);
+    let is_preferred =
+        |package: &Document| placement.in_vellum_workspace || vellum::mentions_vellum(package);
     if !matches!(&package, Some(Ok(package)) if is_preferred(package))
         && let Some(reading) = hosts::read(folder, placement)
     {
@@ -156,7 +184,11 @@ fn choose_format(folder: &Folder, placement: Placement<'_>) -> Result<Reading, B
     match package {
         Some(package) => Ok(vellum::read(folder, package?, placement)),
         None => {
-            let unread = if folder.has("mcp.json") { ", so its mcp.json is not read" } else { "" };
+            let unread = if folder.has("mcp.json") {
+                ", so its mcp.json is not read"
+            } else {
+                ""
+            };
             let message = format!("the folder has no plugin manifest{unread}");
             let help = match folder
                 .names()
@@ -166,7 +198,12 @@ fn choose_format(folder: &Folder, placement: Placement<'_>) -> Result<Reading, B
                 Some(inner) => format!("the plugin lies one folder deeper, in `{inner}`; move its files up"),
                 None => "add a plugin.json with `$schema` and `name`, or move the folder out of plugins/".to_owned(),
             };
-            Err(Box::new(Diagnostic::warning(Code::NoManifest, &folder.path, message, help)))
+            Err(Box::new(Diagnostic::warning(
+                Code::NoManifest,
+                &folder.path,
+                message,
+                help,
+            )))
         }
     }
 }

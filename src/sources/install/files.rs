@@ -21,11 +21,18 @@ pub const VELLUM_USER_DATA: [&str; 2] = ["data", "config.json"];
 
 /// What in a plugin's folder is its user's and not its release's.
 fn user_data(format: Option<PluginFormat>) -> &'static [&'static str] {
-    if format == Some(PluginFormat::Vellum) { &VELLUM_USER_DATA } else { &[] }
+    if format == Some(PluginFormat::Vellum) {
+        &VELLUM_USER_DATA
+    } else {
+        &[]
+    }
 }
 
 /// Everything under `root`, relative to it and with parents first. Links are not followed.
-fn walk(root: &Path, skips: impl Fn(&Path) -> bool) -> anyhow::Result<Vec<(PathBuf, fs::Metadata)>> {
+fn walk(
+    root: &Path,
+    skips: impl Fn(&Path) -> bool,
+) -> anyhow::Result<Vec<(PathBuf, fs::Metadata)>> {
     let (mut found, mut folders) = (Vec::new(), vec![PathBuf::new()]);
     while let Some(folder) = folders.pop() {
         let path = root.join(&folder);
@@ -35,7 +42,11 @@ fn walk(root: &Path, skips: impl Fn(&Path) -> bool) -> anyhow::Result<Vec<(PathB
             if let Some(metadata) = entry.metadata().ok().filter(|_| !skips(&relative)) {
                 folders.extend(metadata.is_dir().then(|| relative.clone()));
                 found.push((relative, metadata));
-                ensure!(found.len() <= MAX_FILES, "{} holds more than the limit of 200,000 files", root.display());
+                ensure!(
+                    found.len() <= MAX_FILES,
+                    "{} holds more than the limit of 200,000 files",
+                    root.display()
+                );
             }
         }
     }
@@ -45,11 +56,17 @@ fn walk(root: &Path, skips: impl Fn(&Path) -> bool) -> anyhow::Result<Vec<(PathB
 
 /// Copies a release. An `install-meta.json` stays behind: with it, a release could claim to be the older install.
 pub fn copy(from: &Path, to: &Path, cancelled: &CancellationToken) -> anyhow::Result<()> {
-    let skips =
-        |path: &Path| path.ends_with(".git") || path == Path::new(SENTINEL) || path == Path::new("install-meta.json");
+    let skips = |path: &Path| {
+        path.ends_with(".git")
+            || path == Path::new(SENTINEL)
+            || path == Path::new("install-meta.json")
+    };
     let files = walk(from, skips)?;
     let bytes: u64 = files.iter().map(|(_, metadata)| metadata.len()).sum();
-    ensure!(bytes <= MAX_BYTES, "the plugin is larger than the limit of 1 GiB; `--link` uses a folder where it is");
+    ensure!(
+        bytes <= MAX_BYTES,
+        "the plugin is larger than the limit of 1 GiB; `--link` uses a folder where it is"
+    );
     fs::create_dir(to).map_err(failed("create", to))?;
     for (relative, metadata) in files {
         ensure!(!cancelled.is_cancelled(), "cancelled");
@@ -70,7 +87,12 @@ pub fn copy(from: &Path, to: &Path, cancelled: &CancellationToken) -> anyhow::Re
 
 /// A link's target, written so that it stays inside the plugin wherever that is moved.
 fn relative_target(root: &Path, link: &Path) -> anyhow::Result<PathBuf> {
-    let leaves = || format!("the link `{}` leads outside the plugin; put the real file there", link.display());
+    let leaves = || {
+        format!(
+            "the link `{}` leads outside the plugin; put the real file there",
+            link.display()
+        )
+    };
     let target = contain::resolve_within(&root.join(link), root).with_context(leaves)?;
     let inside = target.strip_prefix(contain::resolve(root).with_context(leaves)?)?;
     let up: PathBuf = link.components().skip(1).map(|_| "..").collect();
@@ -80,17 +102,25 @@ fn relative_target(root: &Path, link: &Path) -> anyhow::Result<PathBuf> {
 /// Gives the same files a second place, so that a server's writes to them show in both.
 pub fn share(from: &Path, to: &Path) -> anyhow::Result<()> {
     let metadata = from.symlink_metadata().map_err(failed("read", from))?;
-    let inner = if metadata.is_dir() { walk(from, |_| false)? } else { Vec::new() };
-    let inner = inner.into_iter().map(|(relative, metadata)| (from.join(&relative), to.join(&relative), metadata));
-    for (original, second, metadata) in std::iter::once((from.to_owned(), to.to_owned(), metadata)).chain(inner) {
+    let inner = if metadata.is_dir() {
+        walk(from, |_| false)?
+    } else {
+        Vec::new()
+    };
+    let inner = inner
+        .into_iter()
+        .map(|(relative, metadata)| (from.join(&relative), to.join(&relative), metadata));
+    for (original, second, metadata) in
+        std::iter::once((from.to_owned(), to.to_owned(), metadata)).chain(inner)
+    {
         let outcome = match () {
-            () if metadata.is_dir() => {
-                fs::create_dir(&second).and_then(|()| fs::set_permissions(&second, metadata.permissions()))
-            }
-            () if metadata.is_symlink() => original.read_link().and_then(|target| disk::symlink(&target, &second)),
-            () if metadata.is_file() => {
-                fs::hard_link(&original, &second).or_else(|_| fs::copy(&original, &second).map(drop))
-            }
+            () if metadata.is_dir() => fs::create_dir(&second)
+                .and_then(|()| fs::set_permissions(&second, metadata.permissions())),
+            () if metadata.is_symlink() => original
+                .read_link()
+                .and_then(|target| disk::symlink(&target, &second)),
+            () if metadata.is_file() => fs::hard_link(&original, &second)
+                .or_else(|_| fs::copy(&original, &second).map(drop)),
             () => Ok(()),
         };
         outcome.map_err(failed("keep", &original))?;
@@ -100,7 +130,11 @@ pub fn share(from: &Path, to: &Path) -> anyhow::Result<()> {
 
 /// Moves over the files of `old` that `new` lacks, or has an older version of.
 pub fn adopt_newer(old: &Path, new: &Path) {
-    let modified = |path: &Path| path.symlink_metadata().and_then(|metadata| metadata.modified()).ok();
+    let modified = |path: &Path| {
+        path.symlink_metadata()
+            .and_then(|metadata| metadata.modified())
+            .ok()
+    };
     if old.is_dir() && !old.is_symlink() && new.is_dir() {
         for entry in fs::read_dir(old).into_iter().flatten().flatten() {
             adopt_newer(&entry.path(), &new.join(entry.file_name()));
@@ -114,16 +148,30 @@ pub fn adopt_newer(old: &Path, new: &Path) {
 pub fn digest(root: &Path, format: Option<PluginFormat>) -> anyhow::Result<String> {
     let skips = |path: &Path| {
         BUILD_PRODUCTS.iter().any(|name| path.ends_with(name))
-            || [SENTINEL, "install-meta.json"].iter().chain(user_data(format)).any(|name| path == Path::new(name))
+            || [SENTINEL, "install-meta.json"]
+                .iter()
+                .chain(user_data(format))
+                .any(|name| path == Path::new(name))
     };
     let mut hasher = Sha256::new();
-    for (relative, metadata) in walk(root, skips)?.into_iter().filter(|(_, metadata)| !metadata.is_dir()) {
+    for (relative, metadata) in walk(root, skips)?
+        .into_iter()
+        .filter(|(_, metadata)| !metadata.is_dir())
+    {
         let path = root.join(&relative);
-        hasher.update(format!("{}\0{}\0{}\0", relative.display(), metadata.len(), is_executable(&metadata)));
+        hasher.update(format!(
+            "{}\0{}\0{}\0",
+            relative.display(),
+            metadata.len(),
+            is_executable(&metadata)
+        ));
         if let Ok(target) = path.read_link() {
             hasher.update(target.as_os_str().as_encoded_bytes());
         } else if metadata.is_file() {
-            let mut file = BufReader::with_capacity(1 << 16, File::open(&path).map_err(failed("read", &path))?);
+            let mut file = BufReader::with_capacity(
+                1 << 16,
+                File::open(&path).map_err(failed("read", &path))?,
+            );
             while let chunk @ [_, ..] = file.fill_buf().map_err(failed("read", &path))? {
                 let length = chunk.len();
                 hasher.update(chunk);
@@ -146,14 +194,22 @@ fn is_executable(_: &fs::Metadata) -> bool {
 
 /// The subfolders of a repository that are plugins, down to a few levels.
 pub fn plugins_under(root: &Path) -> anyhow::Result<Vec<String>> {
-    let skips = |path: &Path| path.components().count() > 4 || BUILD_PRODUCTS.iter().any(|name| path.ends_with(name));
+    let skips = |path: &Path| {
+        path.components().count() > 4 || BUILD_PRODUCTS.iter().any(|name| path.ends_with(name))
+    };
     let mut found: Vec<PathBuf> = Vec::new();
-    for (relative, _) in walk(root, skips)?.into_iter().filter(|(_, metadata)| metadata.is_dir()) {
+    for (relative, _) in walk(root, skips)?
+        .into_iter()
+        .filter(|(_, metadata)| metadata.is_dir())
+    {
         if !found.iter().any(|outer| relative.starts_with(outer))
             && crate::sources::formats::has_manifest(&root.join(&relative))
         {
             found.push(relative);
         }
     }
-    Ok(found.iter().map(|path| path.to_string_lossy().into_owned()).collect())
+    Ok(found
+        .iter()
+        .map(|path| path.to_string_lossy().into_owned())
+        .collect())
 }

@@ -12,36 +12,73 @@ use crate::base::process::ProcessTree;
 use crate::base::{redact, text};
 
 /// Set when plugdeck itself runs in a git hook, they would turn these commands on that repository.
-const REPOSITORY_VARIABLES: [&str; 5] =
-    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"];
+const REPOSITORY_VARIABLES: [&str; 5] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_COMMON_DIR",
+];
 
 impl Installer {
     /// Checks `reference`, or the default branch, out into `folder`, and returns the commit.
-    pub(super) async fn check_out(&self, url: &str, reference: Option<&str>, folder: &Path) -> anyhow::Result<String> {
+    pub(super) async fn check_out(
+        &self,
+        url: &str,
+        reference: Option<&str>,
+        folder: &Path,
+    ) -> anyhow::Result<String> {
         let shown = redact::url(url);
         (self.progress)(&format!("Fetching {shown}"));
         crate::base::disk::create_folder(folder, crate::base::disk::Access::Usual)?;
         self.git(folder, &["init", "--quiet", "--template="])
             .await?
             .map_err(|said| anyhow!("git init failed: {said}"))?;
-        let commit = reference.filter(|it| it.len() >= 7 && it.chars().all(|c| c.is_ascii_hexdigit()));
+        let commit =
+            reference.filter(|it| it.len() >= 7 && it.chars().all(|c| c.is_ascii_hexdigit()));
         let wanted = reference.unwrap_or("HEAD");
-        let revision = match (self.git(folder, &["fetch", "--progress", "--depth=1", "--", url, wanted]).await?, commit)
-        {
+        let revision = match (
+            self.git(
+                folder,
+                &["fetch", "--progress", "--depth=1", "--", url, wanted],
+            )
+            .await?,
+            commit,
+        ) {
             (Ok(_), _) => "FETCH_HEAD",
             // A short id, and on some servers any id, can only be found in the whole history.
             (Err(_), Some(commit)) => {
-                let everything = ["fetch", "--progress", "--tags", "--", url, "+refs/heads/*:refs/remotes/origin/*"];
-                self.git(folder, &everything).await?.map_err(|said| explain(&shown, wanted, &said))?;
+                let everything = [
+                    "fetch",
+                    "--progress",
+                    "--tags",
+                    "--",
+                    url,
+                    "+refs/heads/*:refs/remotes/origin/*",
+                ];
+                self.git(folder, &everything)
+                    .await?
+                    .map_err(|said| explain(&shown, wanted, &said))?;
                 commit
             }
             (Err(said), None) => return Err(explain(&shown, wanted, &said)),
         };
-        let found = self.git(folder, &["rev-parse", "--verify", &format!("{revision}^{{commit}}")]).await?;
+        let found = self
+            .git(
+                folder,
+                &["rev-parse", "--verify", &format!("{revision}^{{commit}}")],
+            )
+            .await?;
         let found = found.map_err(|_| anyhow!("{shown} has no commit {wanted}"))?;
-        let is_pinned_one = commit.is_none_or(|pin| pin.len() < 40 || pin.eq_ignore_ascii_case(&found));
-        ensure!(is_pinned_one, "{shown} gave commit {found} for the pinned {wanted}");
-        let checked_out = self.git(folder, &["checkout", "--quiet", "--detach", &found]).await?;
+        let is_pinned_one =
+            commit.is_none_or(|pin| pin.len() < 40 || pin.eq_ignore_ascii_case(&found));
+        ensure!(
+            is_pinned_one,
+            "{shown} gave commit {found} for the pinned {wanted}"
+        );
+        let checked_out = self
+            .git(folder, &["checkout", "--quiet", "--detach", &found])
+            .await?;
         checked_out.map_err(|said| anyhow!("cannot check out {shown}: {said}"))?;
         Ok(found)
     }
@@ -49,17 +86,27 @@ impl Installer {
     /// The submodules under `folder`, which a checkout leaves empty. Their URLs are the plugin's to choose, and
     /// could name a repository on this machine, so they are not fetched.
     pub(super) async fn submodules(&self, folder: &Path) -> anyhow::Result<Vec<String>> {
-        let listed =
-            self.git(folder, &["-c", "core.quotePath=false", "ls-files", "--stage"]).await?.unwrap_or_default();
+        let listed = self
+            .git(
+                folder,
+                &["-c", "core.quotePath=false", "ls-files", "--stage"],
+            )
+            .await?
+            .unwrap_or_default();
         let path = |line: &str| Some(line.strip_prefix("160000 ")?.split_once('\t')?.1.to_owned());
         Ok(listed.lines().filter_map(path).collect())
     }
 
     /// The inner result is what git printed, or why it failed. Dropping the future kills git and its helpers.
-    async fn git(&self, folder: &Path, arguments: &[&str]) -> anyhow::Result<Result<String, String>> {
+    async fn git(
+        &self,
+        folder: &Path,
+        arguments: &[&str],
+    ) -> anyhow::Result<Result<String, String>> {
         let host = &self.context.host;
-        let program =
-            which::which_in("git", host.var_os("PATH"), folder).ok().context("git is not installed, or not on PATH")?;
+        let program = which::which_in("git", host.var_os("PATH"), folder)
+            .ok()
+            .context("git is not installed, or not on PATH")?;
         let mut command = Command::new(program);
         command.args([
             "-c",
@@ -71,18 +118,30 @@ impl Installer {
             "-c",
             "maintenance.auto=false",
         ]);
-        command.args(arguments).current_dir(folder).env_clear().envs(&host.variables);
-        command.env("GIT_TERMINAL_PROMPT", "0").env("GIT_ALLOW_PROTOCOL", GIT_PROTOCOLS.join(":")).env("LC_ALL", "C");
+        command
+            .args(arguments)
+            .current_dir(folder)
+            .env_clear()
+            .envs(&host.variables);
+        command
+            .env("GIT_TERMINAL_PROMPT", "0")
+            .env("GIT_ALLOW_PROTOCOL", GIT_PROTOCOLS.join(":"))
+            .env("LC_ALL", "C");
         for name in REPOSITORY_VARIABLES {
             command.env_remove(name);
         }
-        let (mut tree, mut pipes) = ProcessTree::spawn(command, &self.context.reaper).context("cannot run git")?;
+        let (mut tree, mut pipes) =
+            ProcessTree::spawn(command, &self.context.reaper).context("cannot run git")?;
         drop(pipes.stdin);
         let (mut printed, mut said) = (String::new(), Vec::new());
         let mut updates = BufReader::new(pipes.stderr).split(b'\r');
         let reading = async {
             while let Ok(Some(update)) = updates.next_segment().await {
-                for line in String::from_utf8_lossy(&update).lines().map(str::trim).filter(|line| !line.is_empty()) {
+                for line in String::from_utf8_lossy(&update)
+                    .lines()
+                    .map(str::trim)
+                    .filter(|line| !line.is_empty())
+                {
                     if line.contains("% (") {
                         (self.progress)(line.trim_start_matches("remote: "));
                     } else if said.len() < 4 {
@@ -101,13 +160,21 @@ impl Installer {
             _ = output => {}
             () = lingering => {}
         }
-        Ok(if tree.exited().await?.success() { Ok(printed.trim().to_owned()) } else { Err(said.join(" ")) })
+        Ok(if tree.exited().await?.success() {
+            Ok(printed.trim().to_owned())
+        } else {
+            Err(said.join(" "))
+        })
     }
 }
 
 fn explain(url: &str, reference: &str, said: &str) -> anyhow::Error {
-    let wants_credentials =
-        ["prompts disabled", "Authentication failed", "Permission denied (", "Host key verification"];
+    let wants_credentials = [
+        "prompts disabled",
+        "Authentication failed",
+        "Permission denied (",
+        "Host key verification",
+    ];
     if said.contains("couldn't find remote ref") {
         anyhow!("{url} has no branch, tag or commit `{reference}`")
     } else if wants_credentials.iter().any(|phrase| said.contains(phrase)) {

@@ -30,7 +30,9 @@ impl Installer {
         name: Option<String>,
     ) -> anyhow::Result<(String, usize)> {
         let (folder, _, _stage) = self.fetch(&source).await?;
-        let document = read(&find_file(&folder).with_context(|| format!("{source} has no marketplace.json"))?)?;
+        let document = read(
+            &find_file(&folder).with_context(|| format!("{source} has no marketplace.json"))?,
+        )?;
         let name = name
             .or(document.root.text("name").map(str::to_owned))
             .context("the marketplace has no name; give it one with --name")?;
@@ -43,8 +45,10 @@ impl Installer {
         let (cached, text) = (self.cache(&name), document.source.text);
         self.transact(move |_, installer| {
             let mut records = Records::read(&installer.workspace)?;
-            let earlier =
-                records.marketplaces.insert(name.clone(), source.clone()).filter(|earlier| *earlier != source);
+            let earlier = records
+                .marketplaces
+                .insert(name.clone(), source.clone())
+                .filter(|earlier| *earlier != source);
             if let Some(earlier) = earlier {
                 bail!(
                     "the marketplace `{name}` already comes from {earlier}; remove it, or choose \
@@ -52,7 +56,10 @@ impl Installer {
                 );
             }
             if matches!(source, InstallSource::Git { .. }) {
-                disk::create_folder(&installer.workspace.private_dir().join("marketplaces"), Access::Usual)?;
+                disk::create_folder(
+                    &installer.workspace.private_dir().join("marketplaces"),
+                    Access::Usual,
+                )?;
                 disk::replace(&cached, text.as_bytes(), Access::Usual)?;
             }
             records.write(&installer.workspace).map(|()| (name, size))
@@ -79,15 +86,27 @@ impl Installer {
                     find_file(path).with_context(|| format!("{source} has no marketplace.json"))
                 }
             };
-            Marketplace { listings: file.and_then(|file| parse(&read(&file)?, &name, &source)), name, source }
+            Marketplace {
+                listings: file.and_then(|file| parse(&read(&file)?, &name, &source)),
+                name,
+                source,
+            }
         };
-        Ok(Records::read(&self.workspace)?.marketplaces.into_iter().map(load).collect())
+        Ok(Records::read(&self.workspace)?
+            .marketplaces
+            .into_iter()
+            .map(load)
+            .collect())
     }
 
     /// Everything that could be installed, and what went wrong in reading the rest.
     pub fn listings(&self) -> (Vec<Listing>, Vec<String>) {
         let (mut listings, mut faults) = (elsewhere::listings(&self.context.host), Vec::new());
-        for marketplace in self.marketplaces().map_err(|error| faults.push(format!("{error:#}"))).unwrap_or_default() {
+        for marketplace in self
+            .marketplaces()
+            .map_err(|error| faults.push(format!("{error:#}")))
+            .unwrap_or_default()
+        {
             match marketplace.listings {
                 Ok(found) => listings.extend(found),
                 Err(error) => faults.push(format!("marketplace {}: {error:#}", marketplace.name)),
@@ -96,15 +115,32 @@ impl Installer {
         (listings, faults)
     }
 
-    pub(super) fn find_listed(&self, name: &str, marketplace: &str) -> anyhow::Result<InstallSource> {
+    pub(super) fn find_listed(
+        &self,
+        name: &str,
+        marketplace: &str,
+    ) -> anyhow::Result<InstallSource> {
         let (listings, faults) = self.listings();
         let address = format!("{name}@{marketplace}");
         let Some(listing) = listings.iter().find(|listing| listing.address() == address) else {
             let addresses: Vec<String> = listings.iter().map(Listing::address).collect();
-            let unknown = text::unknown_name("listed plugin", &address, addresses.iter().map(String::as_str));
-            bail!("{}", std::iter::once(unknown).chain(faults).collect::<Vec<_>>().join("\n"));
+            let unknown = text::unknown_name(
+                "listed plugin",
+                &address,
+                addresses.iter().map(String::as_str),
+            );
+            bail!(
+                "{}",
+                std::iter::once(unknown)
+                    .chain(faults)
+                    .collect::<Vec<_>>()
+                    .join("\n")
+            );
         };
-        listing.source.clone().map_err(|why| anyhow!("{address} cannot be installed: {why}"))
+        listing
+            .source
+            .clone()
+            .map_err(|why| anyhow!("{address} cannot be installed: {why}"))
     }
 
     /// `None` when the marketplace has since been removed.
@@ -113,8 +149,15 @@ impl Installer {
         name: &str,
         marketplace: &str,
     ) -> anyhow::Result<Option<InstallSource>> {
-        match Records::read(&self.workspace)?.marketplaces.remove(marketplace) {
-            Some(source) => _ = self.add_marketplace(source, Some(marketplace.to_owned())).await?,
+        match Records::read(&self.workspace)?
+            .marketplaces
+            .remove(marketplace)
+        {
+            Some(source) => {
+                _ = self
+                    .add_marketplace(source, Some(marketplace.to_owned()))
+                    .await?
+            }
             None if !elsewhere::AGENTS.contains(&marketplace) => return Ok(None),
             None => {}
         }
@@ -122,7 +165,10 @@ impl Installer {
     }
 
     fn cache(&self, name: &str) -> PathBuf {
-        self.workspace.private_dir().join("marketplaces").join(format!("{}.json", name.replace(['/', '\\'], "_")))
+        self.workspace
+            .private_dir()
+            .join("marketplaces")
+            .join(format!("{}.json", name.replace(['/', '\\'], "_")))
     }
 }
 
@@ -142,13 +188,23 @@ fn read(file: &Path) -> anyhow::Result<Document> {
         .map_err(|problem| problem.into_error())
 }
 
-fn parse(document: &Document, marketplace: &str, home: &InstallSource) -> anyhow::Result<Vec<Listing>> {
+fn parse(
+    document: &Document,
+    marketplace: &str,
+    home: &InstallSource,
+) -> anyhow::Result<Vec<Listing>> {
     let root = &document.root;
-    let entries = root.get("plugins").filter(|list| matches!(list.kind, document::NodeKind::Array(_)));
+    let entries = root
+        .get("plugins")
+        .filter(|list| matches!(list.kind, document::NodeKind::Array(_)));
     let entries = entries.context("its marketplace.json has no list of `plugins`")?;
-    let plugin_root = root.get("metadata").and_then(|metadata| metadata.text("pluginRoot"));
+    let plugin_root = root
+        .get("metadata")
+        .and_then(|metadata| metadata.text("pluginRoot"));
     let listing = |(at, entry): (usize, &Node)| Listing {
-        name: entry.text("name").map_or_else(|| format!("(entry {})", at + 1), str::to_owned),
+        name: entry
+            .text("name")
+            .map_or_else(|| format!("(entry {})", at + 1), str::to_owned),
         marketplace: marketplace.to_owned(),
         description: entry.text("description").unwrap_or_default().to_owned(),
         version: entry.text("version").map(str::to_owned),
@@ -157,10 +213,18 @@ fn parse(document: &Document, marketplace: &str, home: &InstallSource) -> anyhow
     Ok(entries.items().iter().enumerate().map(listing).collect())
 }
 
-fn entry_source(entry: &Node, plugin_root: Option<&str>, home: &InstallSource) -> anyhow::Result<InstallSource> {
+fn entry_source(
+    entry: &Node,
+    plugin_root: Option<&str>,
+    home: &InstallSource,
+) -> anyhow::Result<InstallSource> {
     source::check_name(entry.text("name").context("the entry has no name")?)?;
     let declared = entry.get("source").context("the entry has no `source`")?;
-    let required = |key| declared.text(key).with_context(|| format!("its source has no `{key}`"));
+    let required = |key| {
+        declared
+            .text(key)
+            .with_context(|| format!("its source has no `{key}`"))
+    };
     let owned = |key| declared.text(key).map(str::to_owned);
     let path = match (declared.as_str(), declared.text("source")) {
         (Some(url), _) if url.contains("://") => return source::git(url, None, None),
@@ -173,19 +237,40 @@ fn entry_source(entry: &Node, plugin_root: Option<&str>, home: &InstallSource) -
         (None, Some(kind)) => bail!("unsupported kind of source `{kind}`"),
     };
     // `pluginRoot` is for bare names; a path that starts with a dot is from the marketplace's root.
-    let path = plugin_root.filter(|_| !path.starts_with('.')).map_or(path.to_owned(), |root| format!("{root}/{path}"));
+    let path = plugin_root
+        .filter(|_| !path.starts_with('.'))
+        .map_or(path.to_owned(), |root| format!("{root}/{path}"));
     let relative = source::clean_subfolder(&path)?;
     match home {
-        InstallSource::Git { url, reference, subfolder } => {
-            let joined =
-                [subfolder.clone(), relative].into_iter().flatten().reduce(|outer, inner| format!("{outer}/{inner}"));
-            Ok(InstallSource::Git { url: url.clone(), reference: reference.clone(), subfolder: joined })
+        InstallSource::Git {
+            url,
+            reference,
+            subfolder,
+        } => {
+            let joined = [subfolder.clone(), relative]
+                .into_iter()
+                .flatten()
+                .reduce(|outer, inner| format!("{outer}/{inner}"));
+            Ok(InstallSource::Git {
+                url: url.clone(),
+                reference: reference.clone(),
+                subfolder: joined,
+            })
         }
         InstallSource::Folder { path } | InstallSource::Link { path } => {
             // Given the file itself, the root is above the folder in which its host keeps it.
-            let depth = PLACES.iter().find(|place| path.ends_with(place)).map_or(1, |place| place.split('/').count());
-            let root = if path.is_file() { path.ancestors().nth(depth).unwrap_or(path) } else { path };
-            Ok(InstallSource::Folder { path: source::inside(root, relative.as_deref())? })
+            let depth = PLACES
+                .iter()
+                .find(|place| path.ends_with(place))
+                .map_or(1, |place| place.split('/').count());
+            let root = if path.is_file() {
+                path.ancestors().nth(depth).unwrap_or(path)
+            } else {
+                path
+            };
+            Ok(InstallSource::Folder {
+                path: source::inside(root, relative.as_deref())?,
+            })
         }
     }
 }

@@ -75,17 +75,29 @@ impl Installer {
     ) -> anyhow::Result<Proposal> {
         let (source, listing, name) = match wanted {
             InstallTarget::Source(source) => (source, None, name),
-            InstallTarget::Listed { name: listed, marketplace } => (
+            InstallTarget::Listed {
+                name: listed,
+                marketplace,
+            } => (
                 self.find_listed(&listed, &marketplace)?,
                 Some(format!("{listed}@{marketplace}")),
                 name.or(Some(listed)),
             ),
         };
-        let Staged { plugin, mut release, stage, gaps } = self.stage(source, name).await?;
+        let Staged {
+            plugin,
+            mut release,
+            stage,
+            gaps,
+        } = self.stage(source, name).await?;
         self.require_free(&plugin.info.name)?;
-        if let Some(error) = plugin.diagnostics.iter().find(|diagnostic| diagnostic.is_error()) {
-            let offers_something =
-                plugin.entries.iter().any(|entry| entry.spec.is_ok()) || !plugin.info.skills.is_empty();
+        if let Some(error) = plugin
+            .diagnostics
+            .iter()
+            .find(|diagnostic| diagnostic.is_error())
+        {
+            let offers_something = plugin.entries.iter().any(|entry| entry.spec.is_ok())
+                || !plugin.info.skills.is_empty();
             ensure!(
                 offers_something,
                 "nothing in the plugin loads: {}: {}",
@@ -96,13 +108,17 @@ impl Installer {
         release.listing = listing;
         let inherits = "it gets the data that an earlier plugin of this name left";
         let origin = PreviewLine::new(PreviewMark::Plain, "From", release.to_string());
-        let about = plugin
-            .info
-            .description
-            .iter()
-            .map(|text| PreviewLine::new(PreviewMark::Plain, "About", crate::base::text::clip(text, 300)));
+        let about = plugin.info.description.iter().map(|text| {
+            PreviewLine::new(
+                PreviewMark::Plain,
+                "About",
+                crate::base::text::clip(text, 300),
+            )
+        });
         Ok(Proposal {
-            title: format!("Install {} {}", plugin.info.name, version(&plugin)).trim_end().to_owned(),
+            title: format!("Install {} {}", plugin.info.name, version(&plugin))
+                .trim_end()
+                .to_owned(),
             facts: about
                 .chain([origin])
                 .chain(preview::of_install(&plugin))
@@ -114,7 +130,11 @@ impl Installer {
                 )
                 .collect(),
             overwrites_edits: false,
-            record: Record { installed_at: jiff::Timestamp::now(), release, previous: None },
+            record: Record {
+                installed_at: jiff::Timestamp::now(),
+                release,
+                previous: None,
+            },
             replaces: None,
             user_data: UserData::between(None, plugin.info.format),
             name: plugin.info.name,
@@ -125,25 +145,45 @@ impl Installer {
 
     pub async fn propose_update(&self, name: &str, outline: &Outline) -> anyhow::Result<Update> {
         let record = self.record(name)?;
-        let source = match (&record.release.source, record.release.listing.as_ref().and_then(|it| it.rsplit_once('@')))
-        {
+        let source = match (
+            &record.release.source,
+            record
+                .release
+                .listing
+                .as_ref()
+                .and_then(|it| it.rsplit_once('@')),
+        ) {
             (InstallSource::Link { .. }, _) => {
-                return Ok(Update::None(format!("{name} is a link, so it is always current")));
+                return Ok(Update::None(format!(
+                    "{name} is a link, so it is always current"
+                )));
             }
-            (source, Some((listed, marketplace))) => {
-                self.find_listed_afresh(listed, marketplace).await?.unwrap_or(source.clone())
-            }
+            (source, Some((listed, marketplace))) => self
+                .find_listed_afresh(listed, marketplace)
+                .await?
+                .unwrap_or(source.clone()),
             (source, None) => source.clone(),
         };
-        let Staged { plugin, mut release, stage, gaps } = self.stage(source, Some(name.to_owned())).await?;
+        let Staged {
+            plugin,
+            mut release,
+            stage,
+            gaps,
+        } = self.stage(source, Some(name.to_owned())).await?;
         if release.digest == record.release.digest {
             return Ok(Update::None(format!("{name} is up to date")));
         }
         let installed = self.workspace.load(name).plugin;
         let is_known = |new: &crate::base::diagnostic::Diagnostic| {
-            installed.diagnostics.iter().any(|old| (old.code, &old.server) == (new.code, &new.server))
+            installed
+                .diagnostics
+                .iter()
+                .any(|old| (old.code, &old.server) == (new.code, &new.server))
         };
-        if let Some(error) = plugin.diagnostics.iter().find(|diagnostic| diagnostic.is_error() && !is_known(diagnostic))
+        if let Some(error) = plugin
+            .diagnostics
+            .iter()
+            .find(|diagnostic| diagnostic.is_error() && !is_known(diagnostic))
         {
             bail!(
                 "the new release is broken, so {name} stays as it is: {}: {}",
@@ -152,24 +192,49 @@ impl Installer {
             );
         }
         release.listing = record.release.listing.clone();
-        let next = Record { installed_at: record.installed_at, release, previous: Some(record.release.clone()) };
-        let mut proposal = self.propose_swap("Update", installed, plugin, record, next, outline).await?;
+        let next = Record {
+            installed_at: record.installed_at,
+            release,
+            previous: Some(record.release.clone()),
+        };
+        let mut proposal = self
+            .propose_swap("Update", installed, plugin, record, next, outline)
+            .await?;
         proposal.facts.extend(gaps);
         if self.has_edited_previous(name).await? {
-            let lost = "the version kept for `plugdeck rollback` has your edits, and this deletes it";
-            proposal.facts.push(PreviewLine::new(PreviewMark::Warning, "Edited", lost));
+            let lost =
+                "the version kept for `plugdeck rollback` has your edits, and this deletes it";
+            proposal
+                .facts
+                .push(PreviewLine::new(PreviewMark::Warning, "Edited", lost));
             proposal.overwrites_edits = true;
         }
         proposal._stage = Some(stage);
         Ok(Update::Available(Box::new(proposal)))
     }
 
-    pub async fn propose_rollback(&self, name: &str, outline: &Outline) -> anyhow::Result<Proposal> {
+    pub async fn propose_rollback(
+        &self,
+        name: &str,
+        outline: &Outline,
+    ) -> anyhow::Result<Proposal> {
         let record = self.record(name)?;
         let none = || format!("{name} has no previous version: it has not been updated");
         let (earlier, release) = self.previous(name).await?.with_context(none)?;
-        let next = Record { installed_at: record.installed_at, release, previous: Some(record.release.clone()) };
-        self.propose_swap("Roll back", self.workspace.load(name).plugin, earlier, record, next, outline).await
+        let next = Record {
+            installed_at: record.installed_at,
+            release,
+            previous: Some(record.release.clone()),
+        };
+        self.propose_swap(
+            "Roll back",
+            self.workspace.load(name).plugin,
+            earlier,
+            record,
+            next,
+            outline,
+        )
+        .await
     }
 
     async fn propose_swap(
@@ -182,16 +247,28 @@ impl Installer {
         outline: &Outline,
     ) -> anyhow::Result<Proposal> {
         let overwrites_edits = is_edited(&old, &record.release).await?;
-        let mut facts = vec![PreviewLine::new(PreviewMark::Plain, "From", next.release.to_string())];
-        facts.extend(preview::of_update(&old, &new).into_iter().chain(preview::warnings(&new, outline)));
+        let mut facts = vec![PreviewLine::new(
+            PreviewMark::Plain,
+            "From",
+            next.release.to_string(),
+        )];
+        facts.extend(
+            preview::of_update(&old, &new)
+                .into_iter()
+                .chain(preview::warnings(&new, outline)),
+        );
         let edits = "its files were edited here, and this replaces them; `plugdeck rollback` brings them back";
-        facts.extend(overwrites_edits.then(|| PreviewLine::new(PreviewMark::Warning, "Edited", edits)));
+        facts.extend(
+            overwrites_edits.then(|| PreviewLine::new(PreviewMark::Warning, "Edited", edits)),
+        );
         let versions = Some((version(&old), version(&new))).filter(|(from, to)| from != to);
         Ok(Proposal {
             title: format!(
                 "{verb} {}{}",
                 old.info.name,
-                versions.map(|(from, to)| format!(" {from} → {to}")).unwrap_or_default()
+                versions
+                    .map(|(from, to)| format!(" {from} → {to}"))
+                    .unwrap_or_default()
             ),
             facts,
             overwrites_edits,
@@ -207,15 +284,26 @@ impl Installer {
     /// Carries a proposal out. `disables` applies to a first install; an update keeps the switch as it is.
     pub async fn accept(&self, proposal: Proposal, disables: bool) -> anyhow::Result<()> {
         self.transact(move |transaction, installer| {
-            let Proposal { name, incoming, record, replaces, user_data, .. } = &proposal;
+            let Proposal {
+                name,
+                incoming,
+                record,
+                replaces,
+                user_data,
+                ..
+            } = &proposal;
             let current = Records::read(&installer.workspace)?.plugins.remove(name);
             if replaces.is_some() {
-                ensure!(current == *replaces, "another command changed {name} meanwhile; run this one again");
+                ensure!(
+                    current == *replaces,
+                    "another command changed {name} meanwhile; run this one again"
+                );
             } else {
                 installer.require_free(name)?;
                 disk::remove(&transaction.previous(name))?;
                 if disables {
-                    std::fs::write(incoming.join(SENTINEL), "").map_err(disk::failed("write in", incoming))?;
+                    std::fs::write(incoming.join(SENTINEL), "")
+                        .map_err(disk::failed("write in", incoming))?;
                 }
             }
             transaction.place(name, incoming, record.clone(), *user_data)
@@ -235,19 +323,33 @@ impl Installer {
         let (release, name) = (self.record(name)?.previous, name.to_owned());
         self.transact(move |transaction, installer| {
             let kept = transaction.previous(&name);
-            let load = |release| (formats::load(&kept, installer.workspace.placement(&name)), release);
+            let load = |release| {
+                (
+                    formats::load(&kept, installer.workspace.placement(&name)),
+                    release,
+                )
+            };
             Ok(release.filter(|_| kept.is_dir()).map(load))
         })
         .await
     }
 
     fn record(&self, name: &str) -> anyhow::Result<Record> {
-        let unknown = || format!("plugdeck did not install {name}, so it does not know where it came from");
-        Records::read(&self.workspace)?.plugins.remove(name).with_context(unknown)
+        let unknown =
+            || format!("plugdeck did not install {name}, so it does not know where it came from");
+        Records::read(&self.workspace)?
+            .plugins
+            .remove(name)
+            .with_context(unknown)
     }
 
     fn require_free(&self, name: &str) -> anyhow::Result<()> {
-        let is_free = self.workspace.plugins_dir().join(name).symlink_metadata().is_err();
+        let is_free = self
+            .workspace
+            .plugins_dir()
+            .join(name)
+            .symlink_metadata()
+            .is_err();
         ensure!(
             is_free,
             "the name `{name}` is already taken; `plugdeck update {name}` updates it, and --name picks another"
@@ -262,7 +364,10 @@ impl Installer {
     ) -> anyhow::Result<T> {
         let installer = self.clone();
         tokio::task::spawn_blocking(move || {
-            work(&Transaction::begin(&installer.workspace, &installer.context.host)?, &installer)
+            work(
+                &Transaction::begin(&installer.workspace, &installer.context.host)?,
+                &installer,
+            )
         })
         .await?
     }

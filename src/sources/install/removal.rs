@@ -43,13 +43,21 @@ impl Installer {
         let holds_something = |mut listing: std::fs::ReadDir| listing.next().is_some();
         source::check_name(name).is_ok()
             && self.require_free(name).is_ok()
-            && self.workspace.placement(name).data_dir().read_dir().is_ok_and(holds_something)
+            && self
+                .workspace
+                .placement(name)
+                .data_dir()
+                .read_dir()
+                .is_ok_and(holds_something)
     }
 
     pub async fn purge_kept_data(&self, name: &str) -> anyhow::Result<()> {
         let name = name.to_owned();
         self.transact(move |_, installer| {
-            anyhow::ensure!(installer.has_kept_data(&name), "another command changed {name} meanwhile");
+            anyhow::ensure!(
+                installer.has_kept_data(&name),
+                "another command changed {name} meanwhile"
+            );
             disk::remove(&installer.workspace.placement(&name).data_dir())
         })
         .await

@@ -27,12 +27,27 @@ pub struct SourceOptions {
 pub fn parse(typed: &str, choices: &SourceOptions, host: &Host) -> anyhow::Result<InstallTarget> {
     let typed = typed.trim();
     ensure!(!typed.is_empty(), "the source is empty");
-    ensure!(!typed.starts_with('-'), "a source cannot start with `-`; write `./{typed}` for a folder of that name");
-    let as_path = |text: &str| text.strip_prefix("~/").map_or_else(|| PathBuf::from(text), |rest| host.home.join(rest));
-    let (place, fragment) = typed.split_once('#').filter(|_| !as_path(typed).exists()).unwrap_or((typed, ""));
+    ensure!(
+        !typed.starts_with('-'),
+        "a source cannot start with `-`; write `./{typed}` for a folder of that name"
+    );
+    let as_path = |text: &str| {
+        text.strip_prefix("~/")
+            .map_or_else(|| PathBuf::from(text), |rest| host.home.join(rest))
+    };
+    let (place, fragment) = typed
+        .split_once('#')
+        .filter(|_| !as_path(typed).exists())
+        .unwrap_or((typed, ""));
     let (reference, subfolder) = fragment.split_once(':').unwrap_or((fragment, ""));
-    let chosen = |flag: &Option<String>, inline: &str| flag.clone().or((!inline.is_empty()).then(|| inline.to_owned()));
-    let (reference, subfolder) = (chosen(&choices.reference, reference), chosen(&choices.subfolder, subfolder));
+    let chosen = |flag: &Option<String>, inline: &str| {
+        flag.clone()
+            .or((!inline.is_empty()).then(|| inline.to_owned()))
+    };
+    let (reference, subfolder) = (
+        chosen(&choices.reference, reference),
+        chosen(&choices.subfolder, subfolder),
+    );
 
     let path = as_path(place);
     if path.exists() || path.is_absolute() || place.starts_with(['.', '~']) || choices.links {
@@ -40,7 +55,10 @@ pub fn parse(typed: &str, choices: &SourceOptions, host: &Host) -> anyhow::Resul
         let path = dunce::canonicalize(&path)?;
         let is_bare_repository = path.join("HEAD").is_file() && path.join("objects").is_dir();
         if reference.is_some() || is_bare_repository {
-            ensure!(!choices.links, "--link takes a working copy as it is, without a ref");
+            ensure!(
+                !choices.links,
+                "--link takes a working copy as it is, without a ref"
+            );
             return git(&path.to_string_lossy(), reference, subfolder).map(InstallTarget::Source);
         }
         let path = inside(&path, subfolder.as_deref())?;
@@ -60,7 +78,10 @@ pub fn parse(typed: &str, choices: &SourceOptions, host: &Host) -> anyhow::Resul
                 reference.is_none() && subfolder.is_none(),
                 "a marketplace's entry names its own ref and subfolder"
             );
-            Ok(InstallTarget::Listed { name: name.to_owned(), marketplace: marketplace.to_owned() })
+            Ok(InstallTarget::Listed {
+                name: name.to_owned(),
+                marketplace: marketplace.to_owned(),
+            })
         }
         None if place.contains('/') => git(place, reference, subfolder).map(InstallTarget::Source),
         None => bail!(
@@ -71,9 +92,18 @@ pub fn parse(typed: &str, choices: &SourceOptions, host: &Host) -> anyhow::Resul
 }
 
 /// A git source from a URL, a path, `owner/repo[/subfolder]` or the address of a folder's page on GitHub.
-pub fn git(place: &str, mut reference: Option<String>, mut subfolder: Option<String>) -> anyhow::Result<InstallSource> {
-    ensure!(!place.starts_with('-') && !place.contains(char::is_control), "that is not a git URL");
-    let on_github = place.strip_prefix("https://github.com/").filter(|path| path.contains("/tree/"));
+pub fn git(
+    place: &str,
+    mut reference: Option<String>,
+    mut subfolder: Option<String>,
+) -> anyhow::Result<InstallSource> {
+    ensure!(
+        !place.starts_with('-') && !place.contains(char::is_control),
+        "that is not a git URL"
+    );
+    let on_github = place
+        .strip_prefix("https://github.com/")
+        .filter(|path| path.contains("/tree/"));
     let url = match (on_github, place.split_once("://")) {
         (None, Some((scheme, _))) => {
             ensure!(
@@ -81,40 +111,67 @@ pub fn git(place: &str, mut reference: Option<String>, mut subfolder: Option<Str
                 "git URLs may start with {}, but not `{scheme}`",
                 GIT_PROTOCOLS.join(", ")
             );
-            let has_credential = redact::user_information(place).is_some_and(|user| place[user].contains(':'));
-            ensure!(!has_credential, "the URL holds a password, which would be recorded; use a git credential helper");
+            let has_credential =
+                redact::user_information(place).is_some_and(|user| place[user].contains(':'));
+            ensure!(
+                !has_credential,
+                "the URL holds a password, which would be recorded; use a git credential helper"
+            );
             place.to_owned()
         }
         (None, None) if place.contains(':') || Path::new(place).is_absolute() => {
-            ensure!(!place.contains("::"), "git's remote helpers are not supported");
+            ensure!(
+                !place.contains("::"),
+                "git's remote helpers are not supported"
+            );
             place.to_owned()
         }
         _ => {
-            let parts: Vec<&str> = on_github.unwrap_or(place).trim_end_matches('/').split('/').collect();
+            let parts: Vec<&str> = on_github
+                .unwrap_or(place)
+                .trim_end_matches('/')
+                .split('/')
+                .collect();
             let is_word = |word: &str| {
-                !word.starts_with('.') && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+                !word.starts_with('.')
+                    && word
+                        .chars()
+                        .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
             };
             let (owner, repository, rest) = match &parts[..] {
                 [owner, repository, "tree", at, rest @ ..] if on_github.is_some() => {
                     reference = reference.or(Some((*at).to_owned()));
                     (owner, repository, rest)
                 }
-                [owner, repository, rest @ ..] if is_word(owner) && is_word(repository) => (owner, repository, rest),
+                [owner, repository, rest @ ..] if is_word(owner) && is_word(repository) => {
+                    (owner, repository, rest)
+                }
                 _ => bail!("`{place}` is no folder here, nor a repository's `owner/repo`"),
             };
             subfolder = subfolder.or((!rest.is_empty()).then(|| rest.join("/")));
-            format!("https://github.com/{owner}/{}.git", repository.trim_end_matches(".git"))
+            format!(
+                "https://github.com/{owner}/{}.git",
+                repository.trim_end_matches(".git")
+            )
         }
     };
     if let Some(reference) = &reference {
         let is_odd = reference.starts_with(['-', '+'])
-            || reference.contains(|c: char| c.is_whitespace() || c.is_control() || ":*?[\\^~".contains(c));
-        ensure!(!is_odd && !reference.is_empty(), "`{reference}` is not the name of a branch, tag or commit");
+            || reference
+                .contains(|c: char| c.is_whitespace() || c.is_control() || ":*?[\\^~".contains(c));
+        ensure!(
+            !is_odd && !reference.is_empty(),
+            "`{reference}` is not the name of a branch, tag or commit"
+        );
     }
     Ok(InstallSource::Git {
         url,
         reference,
-        subfolder: subfolder.as_deref().map(clean_subfolder).transpose()?.flatten(),
+        subfolder: subfolder
+            .as_deref()
+            .map(clean_subfolder)
+            .transpose()?
+            .flatten(),
     })
 }
 
@@ -132,7 +189,9 @@ pub fn clean_subfolder(subfolder: &str) -> anyhow::Result<Option<String>> {
 }
 
 pub fn inside(root: &Path, subfolder: Option<&str>) -> anyhow::Result<PathBuf> {
-    let Some(subfolder) = subfolder.map(clean_subfolder).transpose()?.flatten() else { return Ok(root.to_owned()) };
+    let Some(subfolder) = subfolder.map(clean_subfolder).transpose()?.flatten() else {
+        return Ok(root.to_owned());
+    };
     let Some(path) = contain::resolve_within(&root.join(&subfolder), root) else {
         bail!("the subfolder `{subfolder}` is a link that leaves its source")
     };
@@ -145,7 +204,10 @@ pub fn check_name(name: &str) -> anyhow::Result<()> {
     let is_safe = (1..=128).contains(&name.len())
         && !name.starts_with(['.', '-', ' '])
         && !name.contains(|c: char| crate::base::text::is_unprintable(c) || "/\\:@".contains(c));
-    ensure!(is_safe, "`{name}` cannot be a name: it must be one plain folder name; choose another with --name");
+    ensure!(
+        is_safe,
+        "`{name}` cannot be a name: it must be one plain folder name; choose another with --name"
+    );
     Ok(())
 }
 
@@ -166,7 +228,11 @@ mod tests {
             "https://github.com/acme/tools/tree/v1/plugins/a",
             "https://github.com/acme/tools.git#v1:./plugins/a/",
         ] {
-            assert_eq!(parse(typed, &SourceOptions::default(), &Host::default()).unwrap(), expected, "{typed}");
+            assert_eq!(
+                parse(typed, &SourceOptions::default(), &Host::default()).unwrap(),
+                expected,
+                "{typed}"
+            );
         }
     }
 }

@@ -40,26 +40,45 @@ pub struct FoundPlugin {
 
 impl Installer {
     /// A folder that holds the source's files, its commit, and the stage that must outlive both.
-    pub(super) async fn fetch(&self, source: &InstallSource) -> anyhow::Result<(PathBuf, Option<String>, Arc<Stage>)> {
+    pub(super) async fn fetch(
+        &self,
+        source: &InstallSource,
+    ) -> anyhow::Result<(PathBuf, Option<String>, Arc<Stage>)> {
         let stage = Arc::new(self.transact(|transaction, _| transaction.stage()).await?);
         match source {
             InstallSource::Folder { path } | InstallSource::Link { path } => {
                 ensure!(path.exists(), "{} does not exist", path.display());
                 Ok((path.clone(), None, stage))
             }
-            InstallSource::Git { url, reference, subfolder } => {
+            InstallSource::Git {
+                url,
+                reference,
+                subfolder,
+            } => {
                 let checkout = stage.path().join("checkout");
                 let commit = self.check_out(url, reference.as_deref(), &checkout).await?;
-                Ok((source::inside(&checkout, subfolder.as_deref())?, Some(commit), stage))
+                Ok((
+                    source::inside(&checkout, subfolder.as_deref())?,
+                    Some(commit),
+                    stage,
+                ))
             }
         }
     }
 
-    pub(super) async fn stage(&self, source: InstallSource, name: Option<String>) -> anyhow::Result<Staged> {
+    pub(super) async fn stage(
+        &self,
+        source: InstallSource,
+        name: Option<String>,
+    ) -> anyhow::Result<Staged> {
         name.as_deref().map(source::check_name).transpose()?;
         let (folder, commit, stage) = self.fetch(&source).await?;
         (self.progress)("Checking the plugin");
-        let submodules = if commit.is_some() { self.submodules(&folder).await? } else { Vec::new() };
+        let submodules = if commit.is_some() {
+            self.submodules(&folder).await?
+        } else {
+            Vec::new()
+        };
         let submodules: Vec<PathBuf> = submodules.iter().map(|path| folder.join(path)).collect();
         let (installer, cancelled) = (self.clone(), CancellationToken::new());
         let _cancel_on_drop = cancelled.clone().drop_guard();
@@ -79,32 +98,68 @@ impl Installer {
                 files::copy(&folder, &staged, &cancelled)?;
             }
             let plugin = formats::load(&staged, installer.workspace.placement(&name));
-            if let (Some(fault), Some(first)) =
-                (&plugin.info.fault, plugin.diagnostics.iter().min_by_key(|it| it.severity))
-            {
-                bail!("{source} is not a valid plugin: {}: {fault}", first.place(&staged));
+            if let (Some(fault), Some(first)) = (
+                &plugin.info.fault,
+                plugin.diagnostics.iter().min_by_key(|it| it.severity),
+            ) {
+                bail!(
+                    "{source} is not a valid plugin: {}: {fault}",
+                    first.place(&staged)
+                );
             }
-            let digest = if is_link { String::new() } else { files::digest(&staged, plugin.info.format)? };
-            let gap = |path: &Path| format!("{} is a git submodule, which is not fetched", path.display());
-            let inside = submodules.iter().filter_map(|path| path.strip_prefix(&folder).ok());
-            let gaps = inside.map(|path| PreviewLine::new(PreviewMark::Warning, "Empty", gap(path))).collect();
-            Ok(Staged { plugin, release: Release { source, listing: None, commit, digest }, stage, gaps })
+            let digest = if is_link {
+                String::new()
+            } else {
+                files::digest(&staged, plugin.info.format)?
+            };
+            let gap = |path: &Path| {
+                format!(
+                    "{} is a git submodule, which is not fetched",
+                    path.display()
+                )
+            };
+            let inside = submodules
+                .iter()
+                .filter_map(|path| path.strip_prefix(&folder).ok());
+            let gaps = inside
+                .map(|path| PreviewLine::new(PreviewMark::Warning, "Empty", gap(path)))
+                .collect();
+            Ok(Staged {
+                plugin,
+                release: Release {
+                    source,
+                    listing: None,
+                    commit,
+                    digest,
+                },
+                stage,
+                gaps,
+            })
         };
         tokio::task::spawn_blocking(prepare).await?
     }
 
     /// The manifest's name without an npm scope, or else the source's last word.
     fn usual_name(&self, folder: &Path, source: &InstallSource) -> anyhow::Result<String> {
-        let declared = formats::load(folder, self.workspace.placement("unnamed")).info.declared_name;
+        let declared = formats::load(folder, self.workspace.placement("unnamed"))
+            .info
+            .declared_name;
         let path = match source {
             InstallSource::Git { url, subfolder, .. } => {
                 Path::new(subfolder.as_deref().unwrap_or(url.trim_end_matches(".git")))
             }
             InstallSource::Folder { path } | InstallSource::Link { path } => path,
         };
-        let name = declared.unwrap_or_else(|| path.file_name().unwrap_or_default().to_string_lossy().into_owned());
-        let name =
-            name.strip_prefix('@').and_then(|scoped| scoped.split_once('/')).map_or(name.as_str(), |(_, name)| name);
+        let name = declared.unwrap_or_else(|| {
+            path.file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned()
+        });
+        let name = name
+            .strip_prefix('@')
+            .and_then(|scoped| scoped.split_once('/'))
+            .map_or(name.as_str(), |(_, name)| name);
         source::check_name(name).map(|()| name.to_owned())
     }
 }
@@ -117,21 +172,44 @@ fn narrow(folder: PathBuf, source: InstallSource) -> anyhow::Result<(PathBuf, In
     }
     let inner = files::plugins_under(&folder)?;
     let narrowed = |subfolder: &str| match source.clone() {
-        InstallSource::Folder { .. } => InstallSource::Folder { path: folder.join(subfolder) },
-        InstallSource::Link { .. } => InstallSource::Link { path: folder.join(subfolder) },
-        InstallSource::Git { url, reference, subfolder: outer } => {
+        InstallSource::Folder { .. } => InstallSource::Folder {
+            path: folder.join(subfolder),
+        },
+        InstallSource::Link { .. } => InstallSource::Link {
+            path: folder.join(subfolder),
+        },
+        InstallSource::Git {
+            url,
+            reference,
+            subfolder: outer,
+        } => {
             let whole = outer.map_or(subfolder.to_owned(), |outer| format!("{outer}/{subfolder}"));
-            InstallSource::Git { url, reference, subfolder: Some(whole) }
+            InstallSource::Git {
+                url,
+                reference,
+                subfolder: Some(whole),
+            }
         }
     };
     match &inner[..] {
         [] if folder.join("package.json").exists() => Ok((folder, source)),
-        [] => bail!("{source} has no plugin manifest, such as plugin.json, .claude-plugin/plugin.json or package.json"),
+        [] => bail!(
+            "{source} has no plugin manifest, such as plugin.json, .claude-plugin/plugin.json or package.json"
+        ),
         [only] => Ok((folder.join(only), narrowed(only))),
         _ => {
-            let plugins =
-                inner.into_iter().map(|subfolder| FoundPlugin { source: narrowed(&subfolder), subfolder }).collect();
-            Err(SeveralPlugins { holder: source, plugins }.into())
+            let plugins = inner
+                .into_iter()
+                .map(|subfolder| FoundPlugin {
+                    source: narrowed(&subfolder),
+                    subfolder,
+                })
+                .collect();
+            Err(SeveralPlugins {
+                holder: source,
+                plugins,
+            }
+            .into())
         }
     }
 }

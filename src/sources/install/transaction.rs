@@ -84,7 +84,11 @@ pub struct Transaction<'a> {
 
 impl<'a> Transaction<'a> {
     pub fn begin(workspace: &'a Workspace, host: &'a Host) -> anyhow::Result<Self> {
-        let transaction = Self { workspace, host, _lock: workspace.lock("install")? };
+        let transaction = Self {
+            workspace,
+            host,
+            _lock: workspace.lock("install")?,
+        };
         transaction.recover()?;
         Ok(transaction)
     }
@@ -97,7 +101,12 @@ impl<'a> Transaction<'a> {
         {
             let lock = disk::lock_file(&private.join("install.lock"))?;
             if lock.try_lock().is_ok() {
-                Self { workspace, host, _lock: lock }.recover()?;
+                Self {
+                    workspace,
+                    host,
+                    _lock: lock,
+                }
+                .recover()?;
             }
         }
         Ok(())
@@ -108,7 +117,10 @@ impl<'a> Transaction<'a> {
         disk::create_folder(&staging, Access::Usual)?;
         let folder = tempfile::tempdir_in(&staging).map_err(failed("write in", &staging))?;
         self.step();
-        Ok(Stage { _lock: disk::lock(&folder.path().join("lock"))?, folder })
+        Ok(Stage {
+            _lock: disk::lock(&folder.path().join("lock"))?,
+            folder,
+        })
     }
 
     pub fn previous(&self, name: &str) -> PathBuf {
@@ -116,7 +128,13 @@ impl<'a> Transaction<'a> {
     }
 
     /// Makes `incoming` the plugin `name`, with the switch and the data of the one that it replaces.
-    pub fn place(&self, name: &str, incoming: &Path, record: Record, user_data: UserData) -> anyhow::Result<()> {
+    pub fn place(
+        &self,
+        name: &str,
+        incoming: &Path,
+        record: Record,
+        user_data: UserData,
+    ) -> anyhow::Result<()> {
         let installed = self.installed(name);
         let replaces = installed.symlink_metadata().is_ok();
         if replaces {
@@ -124,18 +142,40 @@ impl<'a> Transaction<'a> {
         }
         if user_data == UserData::Inside && !incoming.is_symlink() {
             self.carry(
-                &if replaces { installed.clone() } else { self.kept(name) },
+                &if replaces {
+                    installed.clone()
+                } else {
+                    self.kept(name)
+                },
                 incoming,
                 &VELLUM_USER_DATA,
                 false,
             )?;
         }
         disk::create_folder(&self.workspace.plugins_dir(), Access::Usual)?;
-        let identity = disk::identity(&incoming.symlink_metadata().map_err(failed("read", incoming))?);
-        let relative = incoming.strip_prefix(self.workspace.private_dir())?.to_owned();
-        let change = PendingChange::Place { incoming: relative, identity, record: Box::new(record) };
-        self.note(&Pending { name: name.to_owned(), user_data, change })?;
-        let swapped = if replaces { self.swap(incoming, &installed) } else { fs::rename(incoming, &installed) };
+        let identity = disk::identity(
+            &incoming
+                .symlink_metadata()
+                .map_err(failed("read", incoming))?,
+        );
+        let relative = incoming
+            .strip_prefix(self.workspace.private_dir())?
+            .to_owned();
+        let change = PendingChange::Place {
+            incoming: relative,
+            identity,
+            record: Box::new(record),
+        };
+        self.note(&Pending {
+            name: name.to_owned(),
+            user_data,
+            change,
+        })?;
+        let swapped = if replaces {
+            self.swap(incoming, &installed)
+        } else {
+            fs::rename(incoming, &installed)
+        };
         self.step();
         let finished = self.recover();
         swapped.map_err(failed("write", &installed)).and(finished)
@@ -143,9 +183,14 @@ impl<'a> Transaction<'a> {
 
     /// Takes the plugin out of `plugins/`. The next transaction deletes it, by when its servers have stopped.
     pub fn withdraw(&self, name: &str, purges: bool, user_data: UserData) -> anyhow::Result<()> {
-        self.note(&Pending { name: name.to_owned(), user_data, change: PendingChange::Remove { purges } })?;
+        self.note(&Pending {
+            name: name.to_owned(),
+            user_data,
+            change: PendingChange::Remove { purges },
+        })?;
         let installed = self.installed(name);
-        let moved = fs::rename(&installed, self.private("removed")).map_err(failed("remove", &installed));
+        let moved =
+            fs::rename(&installed, self.private("removed")).map_err(failed("remove", &installed));
         self.step();
         moved.or_else(|error| self.recover().and(Err(error)))
     }
@@ -153,30 +198,48 @@ impl<'a> Transaction<'a> {
     fn recover(&self) -> anyhow::Result<()> {
         let note = self.private("pending.json");
         if let Ok(bytes) = fs::read(&note) {
-            let pending: Pending =
-                serde_json::from_slice(&bytes).with_context(|| format!("{} is damaged", note.display()))?;
-            let is_plain = Path::new(&pending.name).file_name().is_some_and(|name| name == pending.name.as_str());
+            let pending: Pending = serde_json::from_slice(&bytes)
+                .with_context(|| format!("{} is damaged", note.display()))?;
+            let is_plain = Path::new(&pending.name)
+                .file_name()
+                .is_some_and(|name| name == pending.name.as_str());
             anyhow::ensure!(is_plain, "{} is damaged", note.display());
             match &pending.change {
-                PendingChange::Place { incoming, identity, record } => {
-                    self.finish_placing(&pending, incoming, *identity, record)?
-                }
+                PendingChange::Place {
+                    incoming,
+                    identity,
+                    record,
+                } => self.finish_placing(&pending, incoming, *identity, record)?,
                 PendingChange::Remove { purges } => self.finish_removing(&pending, *purges)?,
             }
             self.step();
             disk::remove(&note)?;
         }
-        for stage in fs::read_dir(self.private("staging")).into_iter().flatten().flatten() {
-            if disk::lock_file(&stage.path().join("lock")).is_ok_and(|lock| lock.try_lock().is_ok()) {
+        for stage in fs::read_dir(self.private("staging"))
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
+            if disk::lock_file(&stage.path().join("lock")).is_ok_and(|lock| lock.try_lock().is_ok())
+            {
                 disk::remove(&stage.path())?;
             }
         }
         Ok(())
     }
 
-    fn finish_placing(&self, pending: &Pending, incoming: &Path, identity: u64, record: &Record) -> anyhow::Result<()> {
-        let (installed, aside, previous) =
-            (self.installed(&pending.name), self.private("aside"), self.previous(&pending.name));
+    fn finish_placing(
+        &self,
+        pending: &Pending,
+        incoming: &Path,
+        identity: u64,
+        record: &Record,
+    ) -> anyhow::Result<()> {
+        let (installed, aside, previous) = (
+            self.installed(&pending.name),
+            self.private("aside"),
+            self.previous(&pending.name),
+        );
         let old = self
             .workspace
             .private_dir()
@@ -185,7 +248,10 @@ impl<'a> Transaction<'a> {
             let back = if installed.exists() { &old } else { &installed };
             fs::rename(&aside, back).map_err(failed("restore", back))?;
         }
-        if !installed.symlink_metadata().is_ok_and(|found| disk::identity(&found) == identity) {
+        if !installed
+            .symlink_metadata()
+            .is_ok_and(|found| disk::identity(&found) == identity)
+        {
             return Ok(());
         }
         if old.exists() && old != previous {
@@ -205,8 +271,15 @@ impl<'a> Transaction<'a> {
     }
 
     /// Leaves the user's data where the version that has just been swapped in looks for it.
-    fn settle_data(&self, Pending { name, user_data, .. }: &Pending, record: &Record) -> anyhow::Result<()> {
-        let (installed, previous, kept) = (self.installed(name), self.previous(name), self.kept(name));
+    fn settle_data(
+        &self,
+        Pending {
+            name, user_data, ..
+        }: &Pending,
+        record: &Record,
+    ) -> anyhow::Result<()> {
+        let (installed, previous, kept) =
+            (self.installed(name), self.previous(name), self.kept(name));
         let outside = self.workspace.placement(name).data_dir();
         let [data, config] = VELLUM_USER_DATA;
         match user_data {
@@ -217,7 +290,11 @@ impl<'a> Transaction<'a> {
                     files::adopt_newer(&previous.join(part), &installed.join(part));
                     disk::remove(&previous.join(part))?;
                 }
-                if record.previous.is_none() { disk::remove(&kept) } else { Ok(()) }
+                if record.previous.is_none() {
+                    disk::remove(&kept)
+                } else {
+                    Ok(())
+                }
             }
             UserData::MovesOut => {
                 self.move_data(&previous.join(data), &outside, |_| true)?;
@@ -231,8 +308,18 @@ impl<'a> Transaction<'a> {
     }
 
     /// Moves the chosen entries of one folder into another, over any of their names.
-    fn move_data(&self, from: &Path, to: &Path, is_chosen: impl Fn(&OsStr) -> bool) -> anyhow::Result<()> {
-        for entry in fs::read_dir(from).into_iter().flatten().flatten().filter(|entry| is_chosen(&entry.file_name())) {
+    fn move_data(
+        &self,
+        from: &Path,
+        to: &Path,
+        is_chosen: impl Fn(&OsStr) -> bool,
+    ) -> anyhow::Result<()> {
+        for entry in fs::read_dir(from)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter(|entry| is_chosen(&entry.file_name()))
+        {
             let place = to.join(entry.file_name());
             disk::create_folder(to, Access::Usual)?;
             disk::remove(&place)?;
@@ -250,7 +337,9 @@ impl<'a> Transaction<'a> {
         if purges {
             disk::remove(&self.workspace.placement(name).data_dir())?;
         } else if pending.user_data == UserData::Inside && !removed.is_symlink() {
-            self.move_data(&removed, &self.kept(name), |file| VELLUM_USER_DATA.iter().any(|part| file == *part))?;
+            self.move_data(&removed, &self.kept(name), |file| {
+                VELLUM_USER_DATA.iter().any(|part| file == *part)
+            })?;
         }
         disk::remove(&self.previous(name))?;
         self.step();
@@ -296,7 +385,11 @@ impl<'a> Transaction<'a> {
 
     fn note(&self, pending: &Pending) -> anyhow::Result<()> {
         self.step();
-        disk::replace(&self.private("pending.json"), &serde_json::to_vec(pending)?, Access::Usual)?;
+        disk::replace(
+            &self.private("pending.json"),
+            &serde_json::to_vec(pending)?,
+            Access::Usual,
+        )?;
         self.step();
         Ok(())
     }
@@ -317,7 +410,12 @@ impl<'a> Transaction<'a> {
     fn step(&self) {
         static STEPS: AtomicU32 = AtomicU32::new(0);
         let step = STEPS.fetch_add(1, Ordering::Relaxed);
-        if cfg!(debug_assertions) && self.host.var("PLUGDECK_DIE_AT_STEP").and_then(|it| it.parse().ok()) == Some(step)
+        if cfg!(debug_assertions)
+            && self
+                .host
+                .var("PLUGDECK_DIE_AT_STEP")
+                .and_then(|it| it.parse().ok())
+                == Some(step)
         {
             std::process::exit(137);
         }

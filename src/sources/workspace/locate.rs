@@ -13,24 +13,38 @@ impl Workspace {
     pub fn locate(flag: Option<&Path>, host: &Host) -> anyhow::Result<Self> {
         let variable = |name| host.var_os(name).map(PathBuf::from);
         let usual = Some(host.home.join(".vellum/workspace")).filter(|path| path.is_dir());
-        let vellums: Vec<Self> = [variable("VELLUM_WORKSPACE_DIR"), active_assistant(&host.home), usual]
-            .iter()
-            .flatten()
-            .map(|path| Self::at(path, WorkspaceOrigin::Vellum))
-            .collect();
+        let vellums: Vec<Self> = [
+            variable("VELLUM_WORKSPACE_DIR"),
+            active_assistant(&host.home),
+            usual,
+        ]
+        .iter()
+        .flatten()
+        .map(|path| Self::at(path, WorkspaceOrigin::Vellum))
+        .collect();
         let found = match (flag, variable("PLUGDECK_WORKSPACE"), vellums.first()) {
             (Some(path), ..) => Self::named(path, "--workspace")?,
             (None, Some(path), _) => Self::named(&path, "PLUGDECK_WORKSPACE")?,
             (None, None, Some(vellum)) => vellum.clone(),
             (None, None, None) => Self::at(&host.data_dir, WorkspaceOrigin::OwnDataFolder),
         };
-        Ok(Self { is_vellums: vellums.iter().any(|vellum| vellum.root == found.root), ..found })
+        Ok(Self {
+            is_vellums: vellums.iter().any(|vellum| vellum.root == found.root),
+            ..found
+        })
     }
 
     fn named(path: &Path, named_by: &str) -> anyhow::Result<Self> {
         if !path.is_dir() {
-            let fault = if path.exists() { "is not a folder" } else { "does not exist" };
-            bail!("the workspace {} {fault}; create it, or correct {named_by}", path.display());
+            let fault = if path.exists() {
+                "is not a folder"
+            } else {
+                "does not exist"
+            };
+            bail!(
+                "the workspace {} {fault}; create it, or correct {named_by}",
+                path.display()
+            );
         }
         Ok(Self::at(path, WorkspaceOrigin::Named))
     }
@@ -49,9 +63,17 @@ impl Workspace {
 fn active_assistant(home: &Path) -> Option<PathBuf> {
     let lock = Document::read(&home.join(".vellum.lock.json")).ok()?;
     let is_local = |assistant: &&Node| assistant.text("cloud").is_none_or(|cloud| cloud == "local");
-    let local: Vec<&Node> = lock.root.get("assistants")?.items().iter().filter(is_local).collect();
+    let local: Vec<&Node> = lock
+        .root
+        .get("assistants")?
+        .items()
+        .iter()
+        .filter(is_local)
+        .collect();
     let assistant = match (lock.root.text("activeAssistant"), &local[..]) {
-        (Some(active), _) => local.iter().find(|assistant| assistant.text("assistantId") == Some(active))?,
+        (Some(active), _) => local
+            .iter()
+            .find(|assistant| assistant.text("assistantId") == Some(active))?,
         (None, [only]) => only,
         (None, _) => return None,
     };

@@ -53,28 +53,53 @@ pub struct Scanner {
 
 impl Scanner {
     pub fn new(workspace: Workspace) -> Self {
-        Self { workspace, config: None, settings: None }
+        Self {
+            workspace,
+            config: None,
+            settings: None,
+        }
     }
 
     pub fn scan(&mut self) -> Inventory {
         let workspace = &self.workspace;
         let mut diagnostics = Vec::new();
         let read_config = |report: &mut Report<'_>| Config::read(report, &workspace.root);
-        let config = reread(&workspace.root.join(config::FILE), &mut self.config, &mut diagnostics, read_config);
+        let config = reread(
+            &workspace.root.join(config::FILE),
+            &mut self.config,
+            &mut diagnostics,
+            read_config,
+        );
         // The file holds the user's other settings and keys, which must not be quoted.
-        diagnostics.iter_mut().for_each(|diagnostic| diagnostic.excerpt = None);
-        let settings =
-            reread(&workspace.root.join(settings::FILE), &mut self.settings, &mut diagnostics, Settings::read);
+        diagnostics
+            .iter_mut()
+            .for_each(|diagnostic| diagnostic.excerpt = None);
+        let settings = reread(
+            &workspace.root.join(settings::FILE),
+            &mut self.settings,
+            &mut diagnostics,
+            Settings::read,
+        );
         let records = Records::read(workspace).unwrap_or_else(|error| {
             let file = workspace.root.join(records::FILE);
             let help = "repair the file, or delete it and install those plugins again";
-            diagnostics.push(Diagnostic::warning(Code::FileUnreadable, &file, format!("{error:#}"), help));
+            diagnostics.push(Diagnostic::warning(
+                Code::FileUnreadable,
+                &file,
+                format!("{error:#}"),
+                help,
+            ));
             Records::default()
         });
         let names = workspace.plugin_names().unwrap_or_else(|error| {
             let message = format!("cannot read the plugins folder: {}", text::cause(&error));
             let help = "make it a folder that you may read";
-            diagnostics.push(Diagnostic::error(Code::FileUnreadable, &workspace.plugins_dir(), message, help));
+            diagnostics.push(Diagnostic::error(
+                Code::FileUnreadable,
+                &workspace.plugins_dir(),
+                message,
+                help,
+            ));
             Vec::new()
         });
         Inventory {
@@ -100,7 +125,9 @@ fn reread<T: Clone + Default>(
         Some(Ok(document)) => read(&mut Report::new(&document, diagnostics)),
         Some(Err(mut problem)) => {
             if last_good.is_some() {
-                problem.help.push_str("; until then its last good version stays in force");
+                problem
+                    .help
+                    .push_str("; until then its last good version stays in force");
             }
             diagnostics.push(*problem);
             None
@@ -116,7 +143,11 @@ impl Workspace {
     }
 
     pub fn placement<'a>(&'a self, name: &'a str) -> Placement<'a> {
-        Placement { name, workspace: &self.root, in_vellum_workspace: self.is_vellums }
+        Placement {
+            name,
+            workspace: &self.root,
+            in_vellum_workspace: self.is_vellums,
+        }
     }
 
     /// The visible folders in `plugins/`, and links that should lead to one.
@@ -126,9 +157,14 @@ impl Workspace {
             listing => listing?,
         };
         let is_plugin = |entry: &fs::DirEntry| {
-            entry.file_type().is_ok_and(|kind| kind.is_dir() || (kind.is_symlink() && !entry.path().is_file()))
+            entry
+                .file_type()
+                .is_ok_and(|kind| kind.is_dir() || (kind.is_symlink() && !entry.path().is_file()))
         };
-        let names = listing.flatten().filter(is_plugin).map(|entry| entry.file_name().to_string_lossy().into_owned());
+        let names = listing
+            .flatten()
+            .filter(is_plugin)
+            .map(|entry| entry.file_name().to_string_lossy().into_owned());
         let mut names: Vec<String> = names.filter(|name| !name.starts_with('.')).collect();
         names.sort_by_cached_key(|name| (name.to_lowercase(), name.clone()));
         Ok(names)
@@ -138,18 +174,33 @@ impl Workspace {
     fn load_all(&self, names: &[String]) -> Vec<Installed> {
         const WORTH_A_THREAD: usize = 64;
         let parent = contain::resolve(&self.plugins_dir());
-        let load =
-            |names: &[String]| names.iter().map(|name| self.load_under(parent.as_deref(), name)).collect::<Vec<_>>();
+        let load = |names: &[String]| {
+            names
+                .iter()
+                .map(|name| self.load_under(parent.as_deref(), name))
+                .collect::<Vec<_>>()
+        };
         let cores = thread::available_parallelism().map_or(1, usize::from);
         let mut shares = names.chunks(names.len().div_ceil(cores).max(WORTH_A_THREAD));
         let own = shares.next().unwrap_or_default();
         thread::scope(|scope| {
-            let others: Vec<_> =
-                shares.map(|share| (share, thread::Builder::new().spawn_scoped(scope, move || load(share)))).collect();
+            let others: Vec<_> = shares
+                .map(|share| {
+                    (
+                        share,
+                        thread::Builder::new().spawn_scoped(scope, move || load(share)),
+                    )
+                })
+                .collect();
             let mut plugins = load(own);
             for (share, other) in others {
                 // A machine that is out of threads still gets its scan.
-                plugins.extend(other.ok().and_then(|other| other.join().ok()).unwrap_or_else(|| load(share)));
+                plugins.extend(
+                    other
+                        .ok()
+                        .and_then(|other| other.join().ok())
+                        .unwrap_or_else(|| load(share)),
+                );
             }
             plugins
         })
@@ -163,10 +214,14 @@ impl Workspace {
     fn load_under(&self, parent: Option<&Path>, name: &str) -> Installed {
         let path = self.plugins_dir().join(name);
         let folder = path.symlink_metadata().ok();
-        let root = parent.filter(|_| folder.as_ref().is_some_and(fs::Metadata::is_dir)).map(|parent| parent.join(name));
+        let root = parent
+            .filter(|_| folder.as_ref().is_some_and(fs::Metadata::is_dir))
+            .map(|parent| parent.join(name));
         Installed {
             plugin: formats::load_with_root(&path, root, self.placement(name)),
-            folder_created: folder.as_ref().and_then(|folder| folder.created().ok()?.try_into().ok()),
+            folder_created: folder
+                .as_ref()
+                .and_then(|folder| folder.created().ok()?.try_into().ok()),
             folder_identity: folder.as_ref().map(disk::identity),
         }
     }
@@ -182,8 +237,16 @@ impl Workspace {
             (false, _) => File::create_new(&sentinel).map(drop),
         };
         if let Err(error) = outcome {
-            let (verb, action) = if enabled { ("enable", "remove") } else { ("disable", "write") };
-            bail!("cannot {verb} {name}: {} (could not {action} {})", text::cause(&error), sentinel.display());
+            let (verb, action) = if enabled {
+                ("enable", "remove")
+            } else {
+                ("disable", "write")
+            };
+            bail!(
+                "cannot {verb} {name}: {} (could not {action} {})",
+                text::cause(&error),
+                sentinel.display()
+            );
         }
         Ok(true)
     }

@@ -30,9 +30,15 @@ impl Records {
             return Ok(Self::default());
         }
         let text = document::read_text(&path, MAX_BYTES);
-        let file = text.and_then(|text| Document::parse(&path, text)).map_err(|problem| problem.into_error())?;
+        let file = text
+            .and_then(|text| Document::parse(&path, text))
+            .map_err(|problem| problem.into_error())?;
         let version = file.deserialize::<Versioned>()?.version;
-        ensure!(version == VERSION, "{} has format version {version}; upgrade plugdeck to use it", path.display());
+        ensure!(
+            version == VERSION,
+            "{} has format version {version}; upgrade plugdeck to use it",
+            path.display()
+        );
         file.deserialize()
     }
 

@@ -52,13 +52,20 @@ pub struct ServerOverrides {
 
 impl Settings {
     pub(super) fn holding_back() -> Self {
-        Self { connect_on_start: Some(false), is_unreadable: true, ..Self::default() }
+        Self {
+            connect_on_start: Some(false),
+            is_unreadable: true,
+            ..Self::default()
+        }
     }
 
     pub fn tuning(&self, id: &ServerId, base: Tuning) -> Tuning {
         match self.servers.get(id) {
             Some(adjustment) => adjustment.apply(base),
-            None => Tuning { blocks_are_unknown: self.is_unreadable, ..base },
+            None => Tuning {
+                blocks_are_unknown: self.is_unreadable,
+                ..base
+            },
         }
     }
 
@@ -66,27 +73,56 @@ impl Settings {
     /// `None` when the file's shape is too wrong to tell what it means.
     pub(super) fn read(report: &mut Report<'_>) -> Option<Self> {
         let root = report.root()?;
-        report.unknown_fields(root, &["$schema", "connectOnStart", "servers"], Severity::Warning, "remove it");
-        let connect_on_start = root.member("connectOnStart").map(|flag| report.boolean(flag).unwrap_or(false));
-        let declared =
-            root.member("servers").map_or(Some(&[][..]), |servers| report.object(servers).map(Node::members))?;
-        let servers = declared.iter().map(|member| (ServerId::new(&member.key), ServerOverrides::read(report, member)));
-        Some(Self { connect_on_start, servers: servers.collect(), is_unreadable: false })
+        report.unknown_fields(
+            root,
+            &["$schema", "connectOnStart", "servers"],
+            Severity::Warning,
+            "remove it",
+        );
+        let connect_on_start = root
+            .member("connectOnStart")
+            .map(|flag| report.boolean(flag).unwrap_or(false));
+        let declared = root.member("servers").map_or(Some(&[][..]), |servers| {
+            report.object(servers).map(Node::members)
+        })?;
+        let servers = declared.iter().map(|member| {
+            (
+                ServerId::new(&member.key),
+                ServerOverrides::read(report, member),
+            )
+        });
+        Some(Self {
+            connect_on_start,
+            servers: servers.collect(),
+            is_unreadable: false,
+        })
     }
 }
 
 impl ServerOverrides {
     fn read(report: &mut Report<'_>, server: &Member) -> Self {
         let line = report.document.source.line_of(server.at);
-        let mut adjustment = Self { line, blocks_are_unknown: !server.value.is_object(), ..Self::default() };
+        let mut adjustment = Self {
+            line,
+            blocks_are_unknown: !server.value.is_object(),
+            ..Self::default()
+        };
         for field in report.object(server).map_or(&[][..], Node::members) {
             let mut seconds = || report.number(field, SECONDS).map(Duration::from_secs_f64);
             match field.key.as_str() {
                 "connectTimeoutSeconds" => adjustment.connect_timeout = seconds(),
                 "callTimeoutSeconds" => adjustment.call_timeout = seconds(),
                 "livenessSeconds" => adjustment.liveness = seconds(),
-                "start" => adjustment.start = report.choice(field, &Start::ALL, Start::word).or(Some(Start::Manual)),
-                "risk" => adjustment.risk = report.choice(field, &Risk::ALL, Risk::word).or(Some(Risk::High)),
+                "start" => {
+                    adjustment.start = report
+                        .choice(field, &Start::ALL, Start::word)
+                        .or(Some(Start::Manual))
+                }
+                "risk" => {
+                    adjustment.risk = report
+                        .choice(field, &Risk::ALL, Risk::word)
+                        .or(Some(Risk::High))
+                }
                 "maxTools" => adjustment.max_tools = report.whole_number(field, MAX_TOOL_CAP),
                 "blockedTools" => {
                     let earlier = report.errors();
@@ -94,11 +130,16 @@ impl ServerOverrides {
                     adjustment.blocks_are_unknown = report.errors() > earlier;
                 }
                 "passEnv" => adjustment.pass_env = report.owned_strings(field),
-                "oauthClientId" => adjustment.oauth.client_id = report.string(field).map(str::to_owned),
-                "oauthClientMetadataUrl" => adjustment.oauth.metadata_url = report.string(field).map(str::to_owned),
+                "oauthClientId" => {
+                    adjustment.oauth.client_id = report.string(field).map(str::to_owned)
+                }
+                "oauthClientMetadataUrl" => {
+                    adjustment.oauth.metadata_url = report.string(field).map(str::to_owned)
+                }
                 "oauthCallbackPort" => {
-                    adjustment.oauth.callback_port =
-                        report.whole_number(field, u16::MAX.into()).map(|port| port as u16);
+                    adjustment.oauth.callback_port = report
+                        .whole_number(field, u16::MAX.into())
+                        .map(|port| port as u16);
                 }
                 _ => report.unknown_field(field, &SERVER_FIELDS, Severity::Warning, "remove it"),
             }
@@ -127,16 +168,29 @@ impl Workspace {
     pub fn tune(&self, id: &ServerId, changes: Vec<(&str, Value)>) -> anyhow::Result<()> {
         let _lock = self.lock("settings")?;
         edit::update(&self.root.join(FILE), |file| {
-            changes.into_iter().try_for_each(|(key, value)| file.set(&["servers", id.as_str()], key, value))
+            changes
+                .into_iter()
+                .try_for_each(|(key, value)| file.set(&["servers", id.as_str()], key, value))
         })
     }
 
     /// The list may also have the tool under `alias`, the name that agents see.
-    pub fn set_tool_blocked(&self, id: &ServerId, tool: &str, alias: &str, blocked: bool) -> anyhow::Result<()> {
+    pub fn set_tool_blocked(
+        &self,
+        id: &ServerId,
+        tool: &str,
+        alias: &str,
+        blocked: bool,
+    ) -> anyhow::Result<()> {
         let _lock = self.lock("settings")?;
         edit::update(&self.root.join(FILE), |file| {
-            let listed = file.get(&["servers", id.as_str(), "blockedTools"]).map_or(&[][..], Node::items);
-            let others = listed.iter().filter_map(Node::as_str).filter(|listed| ![tool, alias].contains(listed));
+            let listed = file
+                .get(&["servers", id.as_str(), "blockedTools"])
+                .map_or(&[][..], Node::items);
+            let others = listed
+                .iter()
+                .filter_map(Node::as_str)
+                .filter(|listed| ![tool, alias].contains(listed));
             let tools: Vec<&str> = others.chain(blocked.then_some(tool)).collect();
             file.set(&["servers", id.as_str()], "blockedTools", tools.into())
         })

@@ -19,14 +19,18 @@ impl Watcher {
     pub fn new(plugins_dir: PathBuf, on_hint: impl Fn() + Send + 'static) -> notify::Result<Self> {
         let inner = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
             let is_hint = event.map_or(true, |event| {
-                let matters = event.need_rescan() || event.paths.iter().any(|path| matters(path, &plugins_dir));
+                let matters = event.need_rescan()
+                    || event.paths.iter().any(|path| matters(path, &plugins_dir));
                 matters && !matches!(event.kind, EventKind::Access(_))
             });
             if is_hint {
                 on_hint();
             }
         })?;
-        Ok(Self { inner, watched: BTreeSet::new() })
+        Ok(Self {
+            inner,
+            watched: BTreeSet::new(),
+        })
     }
 
     /// Watches the folders that `inventory` was read from, and `also`.
@@ -34,9 +38,18 @@ impl Watcher {
     /// True when one is new: it may have changed between the scan and now.
     pub fn follow(&mut self, inventory: &Inventory, also: &Path) -> notify::Result<bool> {
         let plugins = inventory.plugins.iter().map(|installed| &installed.plugin);
-        let folders = plugins.flat_map(|plugin| std::iter::once(&plugin.info.path).chain(&plugin.manifest_folders));
-        let fixed = [inventory.workspace.root.clone(), inventory.workspace.plugins_dir(), also.to_owned()];
-        let wanted: BTreeSet<_> = fixed.iter().chain(folders).filter_map(|folder| nearest_existing(folder)).collect();
+        let folders = plugins
+            .flat_map(|plugin| std::iter::once(&plugin.info.path).chain(&plugin.manifest_folders));
+        let fixed = [
+            inventory.workspace.root.clone(),
+            inventory.workspace.plugins_dir(),
+            also.to_owned(),
+        ];
+        let wanted: BTreeSet<_> = fixed
+            .iter()
+            .chain(folders)
+            .filter_map(|folder| nearest_existing(folder))
+            .collect();
         for (gone, _) in self.watched.difference(&wanted) {
             // The watch of a deleted folder has already ended.
             let _ = self.inner.unwatch(gone);
@@ -47,7 +60,9 @@ impl Watcher {
             if !self.watched.contains(&folder) {
                 match self.inner.watch(&folder.0, RecursiveMode::NonRecursive) {
                     Ok(()) => added |= self.watched.insert(folder),
-                    Err(error) if matches!(error.kind, notify::ErrorKind::MaxFilesWatch) => return Err(error),
+                    Err(error) if matches!(error.kind, notify::ErrorKind::MaxFilesWatch) => {
+                        return Err(error);
+                    }
                     // It went away or cannot be read, which the scan reports.
                     Err(_) => {}
                 }
@@ -59,7 +74,9 @@ impl Watcher {
 
 /// A folder that is not there yet is awaited from the nearest one above it.
 fn nearest_existing(folder: &Path) -> Option<(PathBuf, u64)> {
-    folder.ancestors().find_map(|path| Some((path.to_owned(), disk::identity(&path.metadata().ok()?))))
+    folder
+        .ancestors()
+        .find_map(|path| Some((path.to_owned(), disk::identity(&path.metadata().ok()?))))
 }
 
 /// Servers write logs and databases beside their manifests; those must not cause scans.

@@ -33,8 +33,14 @@ fn a_file_that_resolves_outside_costs_the_narrowest_part_4_1() {
 fn a_command_or_cwd_that_escapes_invalidates_its_entry_4_1() {
     let commands = ["../bin/server", "./../server", "./out/server", "./dangling"]
         .map(|it| (local(json!({ "command": it })), "path-escapes"));
-    let folders = ["./..", "./out", "${PLUGIN_ROOT}/../p2", "${PLUGIN_DATA}/..", "${PLUGIN_DATA}/out"]
-        .map(|it| (local(json!({ "cwd": it })), "path-escapes"));
+    let folders = [
+        "./..",
+        "./out",
+        "${PLUGIN_ROOT}/../p2",
+        "${PLUGIN_DATA}/..",
+        "${PLUGIN_DATA}/out",
+    ]
+    .map(|it| (local(json!({ "cwd": it })), "path-escapes"));
     assert_entries_invalid(&[&commands[..], &folders].concat());
 }
 
@@ -43,7 +49,10 @@ fn a_link_that_is_turned_outward_after_the_scan_is_not_run_4_1() {
     let sandbox = sandbox();
     sandbox.write_script("plugins/p/bin/server", "#!/bin/sh\nexec fixture name=p\n");
     sandbox.write_script("../outside", "#!/bin/sh\nexec fixture name=outside\n");
-    sandbox.plugin("p", json!({ "p": { "type": "stdio", "command": "./bin/server" } }));
+    sandbox.plugin(
+        "p",
+        json!({ "p": { "type": "stdio", "command": "./bin/server" } }),
+    );
     let mut keeper = sandbox.supervisor();
     let pid = pid_of(&sandbox.await_status("p", "connected"));
     std::fs::remove_file(sandbox.path("plugins/p/bin/server")).unwrap();
@@ -51,7 +60,10 @@ fn a_link_that_is_turned_outward_after_the_scan_is_not_run_4_1() {
     send_signal(pid, Signal::KILL);
     // Asked through the gateway, since `list` would rescan and so catch the link first.
     wait_until("the launch is refused", || {
-        keeper.call("mcp__p__echo", json!({})).to_string().contains("leads outside the plugin")
+        keeper
+            .call("mcp__p__echo", json!({}))
+            .to_string()
+            .contains("leads outside the plugin")
     });
     assert!(sandbox.events("outside").is_empty());
 }
@@ -59,9 +71,15 @@ fn a_link_that_is_turned_outward_after_the_scan_is_not_run_4_1() {
 #[test]
 fn arguments_and_variables_are_not_paths_4_1() {
     let sandbox = sandbox();
-    sandbox.plugin("p", json!({ "p": local(json!({ "args": ["../../x"], "env": { "FILE": "/etc/passwd" } })) }));
+    sandbox.plugin(
+        "p",
+        json!({ "p": local(json!({ "args": ["../../x"], "env": { "FILE": "/etc/passwd" } })) }),
+    );
     let about = sandbox.about("p");
-    assert_eq!((&about["args"][0], &about["env"]["FILE"]), (&json!("../../x"), &json!("/etc/passwd")));
+    assert_eq!(
+        (&about["args"][0], &about["env"]["FILE"]),
+        (&json!("../../x"), &json!("/etc/passwd"))
+    );
 }
 
 #[test]
@@ -70,21 +88,35 @@ fn a_link_that_stays_inside_may_be_a_command_or_cwd_4_1() {
     sandbox.write_script("plugins/p/bin/server", "#!/bin/sh\nexec fixture\n");
     sandbox.link("plugins/p/start", "bin/server");
     sandbox.link("plugins/p/work", "skills");
-    sandbox.plugin("p", json!({ "p": { "type": "stdio", "command": "./start", "cwd": "./work" } }));
-    assert_eq!(sandbox.about("p")["cwd"], json!(sandbox.path("plugins/p/skills")));
+    sandbox.plugin(
+        "p",
+        json!({ "p": { "type": "stdio", "command": "./start", "cwd": "./work" } }),
+    );
+    assert_eq!(
+        sandbox.about("p")["cwd"],
+        json!(sandbox.path("plugins/p/skills"))
+    );
 }
 
 #[test]
 fn a_cwd_that_is_turned_outward_after_the_scan_is_not_entered_4_1() {
     let sandbox = sandbox();
     sandbox.link("plugins/p/skills/work", "deploy");
-    sandbox.plugin("p", json!({ "p": with(fixture("name=p"), json!({ "cwd": "./skills/work" })) }));
+    sandbox.plugin(
+        "p",
+        json!({ "p": with(fixture("name=p"), json!({ "cwd": "./skills/work" })) }),
+    );
     std::fs::remove_file(sandbox.path("plugins/p/skills/deploy/SKILL.md")).unwrap();
     let mut keeper = sandbox.supervisor();
     let pid = pid_of(&sandbox.await_status("p", "connected"));
     std::fs::remove_file(sandbox.path("plugins/p/skills/work")).unwrap();
     sandbox.link("plugins/p/skills/work", &sandbox.home);
     send_signal(pid, Signal::KILL);
-    wait_until("the launch is refused", || keeper.call("mcp__p__echo", json!({})).to_string().contains("outside"));
+    wait_until("the launch is refused", || {
+        keeper
+            .call("mcp__p__echo", json!({}))
+            .to_string()
+            .contains("outside")
+    });
     assert_eq!(sandbox.events("p start").len(), 1);
 }

@@ -23,7 +23,9 @@ fn sandbox() -> Sandbox {
 /// The plugin's state, how many servers and skills it gives, and its diagnostics' codes.
 fn outcome(sandbox: &Sandbox) -> (String, usize, usize, Vec<String>) {
     let list = sandbox.list();
-    let (plugin, count) = (&list["plugins"][0], |list: &Value| list.as_array().unwrap().len());
+    let (plugin, count) = (&list["plugins"][0], |list: &Value| {
+        list.as_array().unwrap().len()
+    });
     (
         plugin["state"].as_str().unwrap().to_owned(),
         count(&list["servers"]),
@@ -36,13 +38,21 @@ fn outcome(sandbox: &Sandbox) -> (String, usize, usize, Vec<String>) {
 fn assert_outcome(sandbox: &Sandbox, state: &str, servers: usize, skills: usize, codes: &[&str]) {
     assert_eq!(
         outcome(sandbox),
-        (state.to_owned(), servers, skills, codes.iter().map(|code| code.to_string()).collect())
+        (
+            state.to_owned(),
+            servers,
+            skills,
+            codes.iter().map(|code| code.to_string()).collect()
+        )
     );
 }
 
 fn with_manifest(more: Value) -> Sandbox {
     let sandbox = sandbox();
-    sandbox.write_json("plugins/p/plugin.json", with(json!({ "$schema": PLUGIN_SCHEMA, "name": "p" }), more));
+    sandbox.write_json(
+        "plugins/p/plugin.json",
+        with(json!({ "$schema": PLUGIN_SCHEMA, "name": "p" }), more),
+    );
     sandbox
 }
 
@@ -58,7 +68,11 @@ fn assert_entries_invalid(cases: &[(Value, &str)]) {
         let list = sandbox.list();
         assert_eq!(each(&list["servers"], "id"), ["p__good"], "{entry}");
         let error = find(&list["diagnostics"], "severity", "error");
-        assert_eq!((&error["code"], &error["server"]), (&json!(code), &json!("bad")), "{entry}");
+        assert_eq!(
+            (&error["code"], &error["server"]),
+            (&json!(code), &json!("bad")),
+            "{entry}"
+        );
     }
 }
 
@@ -67,5 +81,8 @@ fn local(more: Value) -> Value {
 }
 
 fn remote(more: Value) -> Value {
-    with(json!({ "type": "streamable-http", "url": "https://example.invalid/mcp" }), more)
+    with(
+        json!({ "type": "streamable-http", "url": "https://example.invalid/mcp" }),
+        more,
+    )
 }

@@ -42,14 +42,20 @@ impl Sandbox {
     pub fn agent(&self, name: &str, era: Era, flags: &[&str]) -> Agent {
         let mut agent = self.silent_agent(name, era, flags);
         if era == Era::Modern {
-            assert_eq!(agent.request("server/discover", json!({}))["result"]["supportedVersions"][0], "2026-07-28");
+            assert_eq!(
+                agent.request("server/discover", json!({}))["result"]["supportedVersions"][0],
+                "2026-07-28"
+            );
         } else {
             let hello = json!({
                 "protocolVersion": "2025-11-25",
                 "capabilities": { "elicitation": {} },
                 "clientInfo": { "name": name, "version": "1" },
             });
-            assert_eq!(agent.request("initialize", hello)["result"]["protocolVersion"], "2025-11-25");
+            assert_eq!(
+                agent.request("initialize", hello)["result"]["protocolVersion"],
+                "2025-11-25"
+            );
             agent.send(json!({ "method": "notifications/initialized" }));
         }
         agent
@@ -58,17 +64,36 @@ impl Sandbox {
     /// One that has said nothing yet.
     pub fn silent_agent(&self, name: &str, era: Era, flags: &[&str]) -> Agent {
         let mut process = self.spawn(&[&["serve"], flags].concat());
-        let ((sender, inbox), output) = (mpsc::channel(), BufReader::new(process.0.stdout.take().unwrap()));
+        let ((sender, inbox), output) = (
+            mpsc::channel(),
+            BufReader::new(process.0.stdout.take().unwrap()),
+        );
         std::thread::spawn(move || {
-            output.lines().map_while(Result::ok).try_for_each(|line| sender.send(serde_json::from_str(&line).unwrap()))
+            output
+                .lines()
+                .map_while(Result::ok)
+                .try_for_each(|line| sender.send(serde_json::from_str(&line).unwrap()))
         });
-        Agent { process, era, name: name.to_owned(), inbox, unread: Vec::new(), last_id: 0 }
+        Agent {
+            process,
+            era,
+            name: name.to_owned(),
+            inbox,
+            unread: Vec::new(),
+            last_id: 0,
+        }
     }
 }
 
 impl Agent {
     pub fn send_line(&mut self, line: &str) {
-        self.process.0.stdin.as_mut().unwrap().write_all(format!("{line}\n").as_bytes()).unwrap();
+        self.process
+            .0
+            .stdin
+            .as_mut()
+            .unwrap()
+            .write_all(format!("{line}\n").as_bytes())
+            .unwrap();
     }
 
     pub fn send(&mut self, mut message: Value) {
@@ -93,8 +118,10 @@ impl Agent {
             if let Some(at) = self.unread.iter().position(&matches) {
                 return self.unread.remove(at);
             }
-            let message =
-                self.inbox.recv_timeout(PATIENCE).unwrap_or_else(|why| panic!("{why}; unread: {:?}", self.unread));
+            let message = self
+                .inbox
+                .recv_timeout(PATIENCE)
+                .unwrap_or_else(|why| panic!("{why}; unread: {:?}", self.unread));
             self.unread.push(message);
         }
     }
@@ -117,11 +144,18 @@ impl Agent {
 
     #[track_caller]
     pub fn call(&mut self, tool: &str, arguments: Value) -> Value {
-        self.request("tools/call", json!({ "name": tool, "arguments": arguments }))["result"].take()
+        self.request(
+            "tools/call",
+            json!({ "name": tool, "arguments": arguments }),
+        )["result"]
+            .take()
     }
 
     pub fn tools(&mut self) -> Vec<String> {
-        super::each(&self.request("tools/list", json!({}))["result"]["tools"], "name")
+        super::each(
+            &self.request("tools/list", json!({}))["result"]["tools"],
+            "name",
+        )
     }
 
     /// Closes its input, as an agent that exits does, and returns the exit code.

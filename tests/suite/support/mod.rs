@@ -48,7 +48,10 @@ impl Sandbox {
         let workspace = home.join("agent");
         fs::create_dir_all(workspace.join("plugins")).unwrap();
         let examples = Path::new(PLUGDECK).with_file_name("examples");
-        assert!(examples.join("fixture").exists(), "run `cargo test` without --test, so that it builds the fixture");
+        assert!(
+            examples.join("fixture").exists(),
+            "run `cargo test` without --test, so that it builds the fixture"
+        );
         let path = format!("{}:{}", examples.display(), std::env::var("PATH").unwrap());
         let at = |name| home.join(name).display().to_string();
         let env = [
@@ -62,12 +65,18 @@ impl Sandbox {
             ("BROWSER", "fixture browse".into()),
             ("GIT_CONFIG_NOSYSTEM", "1".into()),
         ];
-        Self { env: env.map(|(name, value)| (name.to_owned(), value)).into(), home, workspace, _folder: folder }
+        Self {
+            env: env.map(|(name, value)| (name.to_owned(), value)).into(),
+            home,
+            workspace,
+            _folder: folder,
+        }
     }
 
     pub fn set_env(&mut self, name: &str, value: impl AsRef<Path>) {
         self.unset_env(name);
-        self.env.push((name.to_owned(), value.as_ref().display().to_string()));
+        self.env
+            .push((name.to_owned(), value.as_ref().display().to_string()));
     }
 
     pub fn unset_env(&mut self, name: &str) {
@@ -76,7 +85,10 @@ impl Sandbox {
 
     /// A path in the workspace; `../` leads to the home folder.
     pub fn path(&self, relative: &str) -> PathBuf {
-        relative.strip_prefix("../").map_or_else(|| self.workspace.join(relative), |rest| self.home.join(rest))
+        relative.strip_prefix("../").map_or_else(
+            || self.workspace.join(relative),
+            |rest| self.home.join(rest),
+        )
     }
 
     /// Replaces the file in one step, so that a running plugdeck never reads half of it.
@@ -126,7 +138,10 @@ impl Sandbox {
 
     /// A standard plugin in any folder.
     pub fn plugin_at(&self, folder: &str, name: &str, version: &str, servers: Value) {
-        self.write_json(&format!("{folder}/mcp.json"), json!({ "$schema": MCP_SCHEMA, "mcpServers": servers }));
+        self.write_json(
+            &format!("{folder}/mcp.json"),
+            json!({ "$schema": MCP_SCHEMA, "mcpServers": servers }),
+        );
         self.write_json(
             &format!("{folder}/plugin.json"),
             json!({ "$schema": PLUGIN_SCHEMA, "name": name, "version": version }),
@@ -139,7 +154,10 @@ impl Sandbox {
 
     /// A plugin whose one server, of the same name, is the fixture.
     pub fn fixture_plugin(&self, name: &str, modes: &str) {
-        self.plugin(name, json!({ name: fixture(&format!("name={name} {modes}")) }));
+        self.plugin(
+            name,
+            json!({ name: fixture(&format!("name={name} {modes}")) }),
+        );
     }
 
     pub fn own_servers(&self, servers: Value) {
@@ -152,7 +170,11 @@ impl Sandbox {
 
     pub fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().envs(self.env.iter().cloned()).current_dir(&self.home).stdin(Stdio::null());
+        command
+            .env_clear()
+            .envs(self.env.iter().cloned())
+            .current_dir(&self.home)
+            .stdin(Stdio::null());
         command
     }
 
@@ -182,8 +204,17 @@ impl Sandbox {
     /// Runs plugdeck after some shell commands, such as `ulimit`.
     pub fn run_after(&self, shell: &str, arguments: &[&str]) -> Ran {
         let mut command = self.program("sh");
-        command.args(["-c", &format!("{shell}; exec \"$0\" \"$@\""), PLUGDECK]).args(arguments);
-        Process(command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()).finish()
+        command
+            .args(["-c", &format!("{shell}; exec \"$0\" \"$@\""), PLUGDECK])
+            .args(arguments);
+        Process(
+            command
+                .stdout(Stdio::piped())
+                .stderr(Stdio::piped())
+                .spawn()
+                .unwrap(),
+        )
+        .finish()
     }
 
     pub fn list(&self) -> Value {
@@ -197,25 +228,46 @@ impl Sandbox {
 
     #[track_caller]
     pub fn await_status(&self, id: &str, status: &str) -> Value {
-        eventually(&format!("{id} is {status}"), || Some(self.server(id)).filter(|server| server["status"] == status))
+        eventually(&format!("{id} is {status}"), || {
+            Some(self.server(id)).filter(|server| server["status"] == status)
+        })
     }
 
     /// The server's entry in `check --json`.
     pub fn check(&self, id: &str) -> Value {
-        find(&self.run(&["check", id, "--json"]).json()["servers"], "id", id)
+        find(
+            &self.run(&["check", id, "--json"]).json()["servers"],
+            "id",
+            id,
+        )
     }
 
     /// What the fixture's `about` tool says of its process.
     pub fn about(&self, id: &str) -> Value {
-        let result = self.run(&["call", &format!("mcp__{id}__about"), "--yes", "--json"]).succeeds().json();
+        let result = self
+            .run(&["call", &format!("mcp__{id}__about"), "--yes", "--json"])
+            .succeeds()
+            .json();
         serde_json::from_str(result["content"][0]["text"].as_str().unwrap()).unwrap()
     }
 
     pub fn remote(&self, modes: &str) -> Remote {
         let mut command = self.program("fixture");
-        let mut process =
-            Process(command.arg("http").args(modes.split_whitespace()).stdout(Stdio::piped()).spawn().unwrap());
-        let port = BufReader::new(process.0.stdout.take().unwrap()).lines().next().unwrap().unwrap().parse().unwrap();
+        let mut process = Process(
+            command
+                .arg("http")
+                .args(modes.split_whitespace())
+                .stdout(Stdio::piped())
+                .spawn()
+                .unwrap(),
+        );
+        let port = BufReader::new(process.0.stdout.take().unwrap())
+            .lines()
+            .next()
+            .unwrap()
+            .unwrap()
+            .parse()
+            .unwrap();
         Remote { port, process }
     }
 
@@ -263,14 +315,24 @@ impl Ran {
 
     #[track_caller]
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("not JSON: {}{}", self.stdout, self.stderr))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|_| panic!("not JSON: {}{}", self.stdout, self.stderr))
     }
 }
 
 impl Process {
     pub fn finish(mut self) -> Ran {
-        let stderr = self.0.stderr.take().map(|pipe| std::thread::spawn(|| std::io::read_to_string(pipe).unwrap()));
-        let stdout = self.0.stdout.take().map(|pipe| std::io::read_to_string(pipe).unwrap()).unwrap_or_default();
+        let stderr = self
+            .0
+            .stderr
+            .take()
+            .map(|pipe| std::thread::spawn(|| std::io::read_to_string(pipe).unwrap()));
+        let stdout = self
+            .0
+            .stdout
+            .take()
+            .map(|pipe| std::io::read_to_string(pipe).unwrap())
+            .unwrap_or_default();
         Ran {
             code: self.0.wait().unwrap().code().unwrap_or(-1),
             stdout,
@@ -310,22 +372,37 @@ pub fn fixture(modes: &str) -> Value {
 
 /// `entry` with more fields.
 pub fn with(mut entry: Value, more: Value) -> Value {
-    entry.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    entry
+        .as_object_mut()
+        .unwrap()
+        .extend(more.as_object().unwrap().clone());
     entry
 }
 
 pub fn find(list: &Value, key: &str, value: &str) -> Value {
-    list.as_array().unwrap().iter().find(|item| item[key] == value).cloned().unwrap_or_default()
+    list.as_array()
+        .unwrap()
+        .iter()
+        .find(|item| item[key] == value)
+        .cloned()
+        .unwrap_or_default()
 }
 
 /// One key of each item of a list.
 pub fn each(list: &Value, key: &str) -> Vec<String> {
-    list.as_array().unwrap().iter().map(|item| item[key].as_str().unwrap_or_default().to_owned()).collect()
+    list.as_array()
+        .unwrap()
+        .iter()
+        .map(|item| item[key].as_str().unwrap_or_default().to_owned())
+        .collect()
 }
 
 #[track_caller]
 pub fn assert_has(text: &Value, words: &str) {
-    assert!(text.as_str().is_some_and(|text| text.contains(words)), "{text} does not have {words:?}");
+    assert!(
+        text.as_str().is_some_and(|text| text.contains(words)),
+        "{text} does not have {words:?}"
+    );
 }
 
 #[track_caller]
@@ -354,6 +431,7 @@ pub fn pid_of(server: &Value) -> i32 {
 }
 
 pub fn is_alive(pid: i32) -> bool {
-    let is_zombie = fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(") Z "));
+    let is_zombie =
+        fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(") Z "));
     rustix::process::test_kill_process(Pid::from_raw(pid).unwrap()).is_ok() && !is_zombie
 }

@@ -7,8 +7,14 @@ use super::{Sandbox, fixture};
 impl Sandbox {
     /// Runs git in `~/<repository>`.
     pub fn git(&self, repository: &str, arguments: &[&str]) -> String {
-        let identity =
-            ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "init.defaultBranch=main"];
+        let identity = [
+            "-c",
+            "user.name=test",
+            "-c",
+            "user.email=test@example.invalid",
+            "-c",
+            "init.defaultBranch=main",
+        ];
         let output = self
             .program("git")
             .current_dir(self.home.join(repository))
@@ -16,13 +22,21 @@ impl Sandbox {
             .args(arguments)
             .output()
             .unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        assert!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         String::from_utf8(output.stdout).unwrap().trim().to_owned()
     }
 
     /// Commits whatever the folder holds, and returns the commit.
     pub fn commit(&self, repository: &str) -> String {
-        for arguments in [&["init", "-q"][..], &["add", "-A"], &["commit", "-qm", "change"]] {
+        for arguments in [
+            &["init", "-q"][..],
+            &["add", "-A"],
+            &["commit", "-qm", "change"],
+        ] {
             self.git(repository, arguments);
         }
         self.git(repository, &["rev-parse", "HEAD"])
@@ -30,7 +44,12 @@ impl Sandbox {
 
     /// Commits a version of the plugin `name` to the repository of that name.
     pub fn release(&self, name: &str, version: &str, modes: &str) -> String {
-        self.plugin_at(&format!("../{name}"), name, version, json!({ name: fixture(&format!("name={name} {modes}")) }));
+        self.plugin_at(
+            &format!("../{name}"),
+            name,
+            version,
+            json!({ name: fixture(&format!("name={name} {modes}")) }),
+        );
         self.commit(name)
     }
 
@@ -39,6 +58,9 @@ impl Sandbox {
     }
 
     pub fn version(&self, plugin: &str) -> String {
-        super::find(&self.list()["plugins"], "name", plugin)["version"].as_str().unwrap_or_default().to_owned()
+        super::find(&self.list()["plugins"], "name", plugin)["version"]
+            .as_str()
+            .unwrap_or_default()
+            .to_owned()
     }
 }

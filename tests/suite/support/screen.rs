@@ -30,7 +30,9 @@ impl Sandbox {
     pub fn terminal_command(&self, program: &str, arguments: &[&str]) -> CommandBuilder {
         let mut command = CommandBuilder::new(program);
         command.env_clear();
-        self.env.iter().for_each(|(name, value)| command.env(name, value));
+        self.env
+            .iter()
+            .for_each(|(name, value)| command.env(name, value));
         command.env("TERM", "xterm-256color");
         command.args(arguments);
         command.cwd(&self.home);
@@ -38,9 +40,17 @@ impl Sandbox {
     }
 
     pub fn terminal(&self, columns: u16, rows: u16, program: &str, arguments: &[&str]) -> Screen {
-        let pty =
-            portable_pty::native_pty_system().openpty(PtySize { rows, cols: columns, ..PtySize::default() }).unwrap();
-        let child = pty.slave.spawn_command(self.terminal_command(program, arguments)).unwrap();
+        let pty = portable_pty::native_pty_system()
+            .openpty(PtySize {
+                rows,
+                cols: columns,
+                ..PtySize::default()
+            })
+            .unwrap();
+        let child = pty
+            .slave
+            .spawn_command(self.terminal_command(program, arguments))
+            .unwrap();
         let output = Arc::new(Mutex::new((
             vt100::Parser::new(rows.try_into().unwrap(), columns.try_into().unwrap(), 0),
             Vec::new(),
@@ -54,7 +64,12 @@ impl Sandbox {
                 bytes.extend(&buffer[..length]);
             }
         });
-        Screen { output, keyboard: pty.master.take_writer().unwrap(), master: pty.master, child }
+        Screen {
+            output,
+            keyboard: pty.master.take_writer().unwrap(),
+            master: pty.master,
+            child,
+        }
     }
 }
 
@@ -76,7 +91,11 @@ impl Screen {
     }
 
     pub fn text(&self) -> String {
-        self.cells().rows(0, u16::MAX).map(|row| row.trim_end().to_owned()).collect::<Vec<_>>().join("\n")
+        self.cells()
+            .rows(0, u16::MAX)
+            .map(|row| row.trim_end().to_owned())
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
     /// Everything that has been written to the terminal.
@@ -87,8 +106,12 @@ impl Screen {
     /// Waits for a line that has each of the `…`-separated parts, in order.
     #[track_caller]
     pub fn wait_for(&self, words: &str) {
-        let has_parts =
-            |line: &str| words.split(" … ").try_fold(line, |rest, part| Some(rest.split_once(part)?.1)).is_some();
+        let has_parts = |line: &str| {
+            words
+                .split(" … ")
+                .try_fold(line, |rest, part| Some(rest.split_once(part)?.1))
+                .is_some()
+        };
         self.wait_until(words, |text| text.lines().any(has_parts));
     }
 
@@ -101,7 +124,11 @@ impl Screen {
     pub fn wait_until(&self, what: &str, condition: impl Fn(&str) -> bool) {
         let deadline = Instant::now() + PATIENCE;
         while !condition(&self.text()) {
-            assert!(Instant::now() < deadline, "gave up waiting for {what:?} on\n{}", self.text());
+            assert!(
+                Instant::now() < deadline,
+                "gave up waiting for {what:?} on\n{}",
+                self.text()
+            );
             std::thread::sleep(std::time::Duration::from_millis(5));
         }
     }
@@ -109,7 +136,11 @@ impl Screen {
     /// The text once a whole frame has arrived: each ends by hiding or placing the cursor.
     pub fn frame(&self) -> String {
         let is_whole = |raw: &str| {
-            raw.ends_with("\x1b[?25l") || raw.rsplit("\x1b[?25h").next().is_some_and(|rest| rest.len() < 12)
+            raw.ends_with("\x1b[?25l")
+                || raw
+                    .rsplit("\x1b[?25h")
+                    .next()
+                    .is_some_and(|rest| rest.len() < 12)
         };
         eventually("a frame is whole", || {
             let (raw, text) = (self.raw(), self.text());
@@ -118,12 +149,26 @@ impl Screen {
     }
 
     pub fn click(&mut self, column: u16, row: u16) -> &mut Self {
-        self.press(&format!("\x1b[<0;{0};{1}M\x1b[<0;{0};{1}m", column + 1, row + 1))
+        self.press(&format!(
+            "\x1b[<0;{0};{1}M\x1b[<0;{0};{1}m",
+            column + 1,
+            row + 1
+        ))
     }
 
     pub fn resize(&self, columns: u16, rows: u16) {
-        self.output.lock().unwrap().0.set_size(rows.try_into().unwrap(), columns.try_into().unwrap());
-        self.master.resize(PtySize { rows, cols: columns, ..PtySize::default() }).unwrap();
+        self.output
+            .lock()
+            .unwrap()
+            .0
+            .set_size(rows.try_into().unwrap(), columns.try_into().unwrap());
+        self.master
+            .resize(PtySize {
+                rows,
+                cols: columns,
+                ..PtySize::default()
+            })
+            .unwrap();
     }
 
     pub fn pid(&self) -> i32 {
@@ -137,7 +182,10 @@ impl Screen {
     /// Waits until the terminal is as a shell needs it.
     pub fn await_restored(&self) {
         super::wait_until("the terminal is restored", || {
-            let (cells, settings) = (self.cells(), format!("{:?}", self.master.get_termios().unwrap().local_flags));
+            let (cells, settings) = (
+                self.cells(),
+                format!("{:?}", self.master.get_termios().unwrap().local_flags),
+            );
             let is_plain = !cells.alternate_screen()
                 && !cells.hide_cursor()
                 && cells.mouse_protocol_mode() == vt100::MouseProtocolMode::None;

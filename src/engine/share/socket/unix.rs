@@ -19,9 +19,13 @@ pub fn usual_folder(_host: &Host) -> PathBuf {
 }
 
 pub fn check_private(folder: &Path) -> anyhow::Result<()> {
-    let found = folder.symlink_metadata().map_err(disk::failed("read", folder))?;
+    let found = folder
+        .symlink_metadata()
+        .map_err(disk::failed("read", folder))?;
     ensure!(
-        found.is_dir() && found.uid() == rustix::process::geteuid().as_raw() && found.mode() & 0o077 == 0,
+        found.is_dir()
+            && found.uid() == rustix::process::geteuid().as_raw()
+            && found.mode() & 0o077 == 0,
         "{} must be a folder that only you can open; run `chmod 700` on it, or name another in PLUGDECK_RUNTIME_DIR",
         folder.display()
     );
@@ -53,7 +57,8 @@ impl Listener {
         let path = socket(folder, name);
         let _ = fs::remove_file(&path);
         let listener = UnixListener::bind(&path).map_err(disk::failed("listen on", &path))?;
-        fs::set_permissions(&path, PermissionsExt::from_mode(0o600)).map_err(disk::failed("protect", &path))?;
+        fs::set_permissions(&path, PermissionsExt::from_mode(0o600))
+            .map_err(disk::failed("protect", &path))?;
         Ok(Self(listener))
     }
 

@@ -4,7 +4,9 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use tokio::net::windows::named_pipe::{ClientOptions, NamedPipeClient, NamedPipeServer, ServerOptions};
+use tokio::net::windows::named_pipe::{
+    ClientOptions, NamedPipeClient, NamedPipeServer, ServerOptions,
+};
 
 use crate::base::disk::{self, Access};
 use crate::base::host::Host;
@@ -54,15 +56,27 @@ pub struct Listener {
 
 impl Listener {
     pub fn bind(folder: &Path, name: &str) -> anyhow::Result<Self> {
-        let address = format!(r"\\.\pipe\plugdeck-{}", crate::base::digest::random_token()?);
-        let next = ServerOptions::new().first_pipe_instance(true).create(&address)?;
-        disk::replace(&pointer(folder, name), address.as_bytes(), Access::OwnerOnly)?;
+        let address = format!(
+            r"\\.\pipe\plugdeck-{}",
+            crate::base::digest::random_token()?
+        );
+        let next = ServerOptions::new()
+            .first_pipe_instance(true)
+            .create(&address)?;
+        disk::replace(
+            &pointer(folder, name),
+            address.as_bytes(),
+            Access::OwnerOnly,
+        )?;
         Ok(Self { address, next })
     }
 
     pub async fn accept(&mut self) -> NamedPipeServer {
         loop {
-            match (self.next.connect().await, ServerOptions::new().create(&self.address)) {
+            match (
+                self.next.connect().await,
+                ServerOptions::new().create(&self.address),
+            ) {
                 (Ok(()), Ok(fresh)) => return std::mem::replace(&mut self.next, fresh),
                 (Err(_), Ok(fresh)) => self.next = fresh,
                 (_, Err(_)) => tokio::time::sleep(Duration::from_millis(100)).await,

@@ -51,8 +51,17 @@ struct HttpSession {
     last_used: Mutex<Instant>,
 }
 
-pub async fn serve(gateway: Arc<Gateway>, listener: TcpListener, token: Token) -> std::io::Result<()> {
-    let server = Arc::new(HttpGateway { gateway, token, sessions: Mutex::default(), presence: Mutex::default() });
+pub async fn serve(
+    gateway: Arc<Gateway>,
+    listener: TcpListener,
+    token: Token,
+) -> std::io::Result<()> {
+    let server = Arc::new(HttpGateway {
+        gateway,
+        token,
+        sessions: Mutex::default(),
+        presence: Mutex::default(),
+    });
     let sweeper = server.clone();
     tokio::spawn(async move {
         loop {
@@ -61,13 +70,18 @@ pub async fn serve(gateway: Arc<Gateway>, listener: TcpListener, token: Token) -
         }
     });
     let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
-    axum::serve(listener, axum::handler::Handler::with_state(respond, server)).await
+    axum::serve(
+        listener,
+        axum::handler::Handler::with_state(respond, server),
+    )
+    .await
 }
 
 async fn respond(State(server): State<Arc<HttpGateway>>, request: Request) -> Response {
     let (head, body) = request.into_parts();
     if let Err((status, why)) = server.token.admit(&head.headers) {
-        let challenge = (status == StatusCode::UNAUTHORIZED).then_some([(WWW_AUTHENTICATE, "Bearer")]);
+        let challenge =
+            (status == StatusCode::UNAUTHORIZED).then_some([(WWW_AUTHENTICATE, "Bearer")]);
         return (status, challenge, why).into_response();
     }
     if head.uri.path() != PATH {
@@ -90,32 +104,67 @@ async fn respond(State(server): State<Arc<HttpGateway>>, request: Request) -> Re
 }
 
 impl HttpGateway {
-    async fn post(self: &Arc<Self>, headers: &HeaderMap, body: Body, session: Option<Arc<HttpSession>>) -> Response {
+    async fn post(
+        self: &Arc<Self>,
+        headers: &HeaderMap,
+        body: Body,
+        session: Option<Arc<HttpSession>>,
+    ) -> Response {
         let Ok(bytes) = axum::body::to_bytes(body, MAX_MESSAGE_BYTES).await else {
-            return (StatusCode::PAYLOAD_TOO_LARGE, "the message is larger than the limit of 16 MiB").into_response();
+            return (
+                StatusCode::PAYLOAD_TOO_LARGE,
+                "the message is larger than the limit of 16 MiB",
+            )
+                .into_response();
         };
         let message: Value = match serde_json::from_slice(&bytes) {
             Ok(message) => message,
             Err(error) => {
-                return refuse(StatusCode::BAD_REQUEST, &Value::Null, ErrorData::parse_error(error.to_string(), None));
+                return refuse(
+                    StatusCode::BAD_REQUEST,
+                    &Value::Null,
+                    ErrorData::parse_error(error.to_string(), None),
+                );
             }
         };
-        let version = headers.get(mirrored::VERSION_HEADER).map(|version| version.to_str().unwrap_or_default());
-        let invalid = |status, why: &'static str| refuse(status, &message["id"], ErrorData::invalid_request(why, None));
+        let version = headers
+            .get(mirrored::VERSION_HEADER)
+            .map(|version| version.to_str().unwrap_or_default());
+        let invalid = |status, why: &'static str| {
+            refuse(
+                status,
+                &message["id"],
+                ErrorData::invalid_request(why, None),
+            )
+        };
         match session {
             _ if protocol::is_modern(&message) || version == Some(protocol::MODERN) => {
                 self.post_modern(headers, message).await
             }
             _ if message["method"] == "initialize" => self.open_session(message).await,
             _ if version.is_some_and(|version| !protocol::versions().contains(&version)) => {
-                invalid(StatusCode::BAD_REQUEST, "the MCP-Protocol-Version header names an unsupported revision")
+                invalid(
+                    StatusCode::BAD_REQUEST,
+                    "the MCP-Protocol-Version header names an unsupported revision",
+                )
             }
             Some(session) => {
                 *lock(&session.last_used) = Instant::now();
-                self.exchange(session.client.clone(), session.agent.clone(), message, false).await
+                self.exchange(
+                    session.client.clone(),
+                    session.agent.clone(),
+                    message,
+                    false,
+                )
+                .await
             }
-            None if headers.contains_key(SESSION) => invalid(StatusCode::NOT_FOUND, "this session has ended"),
-            None => invalid(StatusCode::BAD_REQUEST, "send `initialize` first, and then its Mcp-Session-Id"),
+            None if headers.contains_key(SESSION) => {
+                invalid(StatusCode::NOT_FOUND, "this session has ended")
+            }
+            None => invalid(
+                StatusCode::BAD_REQUEST,
+                "send `initialize` first, and then its Mcp-Session-Id",
+            ),
         }
     }
 
@@ -123,10 +172,18 @@ impl HttpGateway {
         if message.get("id").is_none() {
             return StatusCode::ACCEPTED.into_response();
         }
-        match self.check_mirrored(headers, &message).and_then(|()| Terms::of_modern_request(&message["params"])) {
+        match self
+            .check_mirrored(headers, &message)
+            .and_then(|()| Terms::of_modern_request(&message["params"]))
+        {
             Ok(terms) => {
-                self.exchange(Client::new(self.gateway.clone(), mpsc::channel(1).0, true), terms.agent, message, true)
-                    .await
+                self.exchange(
+                    Client::new(self.gateway.clone(), mpsc::channel(1).0, true),
+                    terms.agent,
+                    message,
+                    true,
+                )
+                .await
             }
             Err(error) => refuse(StatusCode::BAD_REQUEST, &message["id"], error),
         }
@@ -134,15 +191,19 @@ impl HttpGateway {
 
     fn check_mirrored(&self, headers: &HeaderMap, message: &Value) -> Result<(), ErrorData> {
         let snapshot = self.gateway.engine.snapshot();
-        let tool = message["params"]["name"].as_str().and_then(|name| snapshot.catalog.find(name));
+        let tool = message["params"]["name"]
+            .as_str()
+            .and_then(|name| snapshot.catalog.find(name));
         let mirrors = tool.and_then(|item| {
-            Some((item.name.clone(), mirrored::of_schema(&item.tool.definition()["inputSchema"]).ok()?))
+            Some((
+                item.name.clone(),
+                mirrored::of_schema(&item.tool.definition()["inputSchema"]).ok()?,
+            ))
         });
         let expected = mirrored::headers(message, &mirrors.into_iter().collect());
-        match expected
-            .iter()
-            .find(|(name, value)| headers.get(*name).and_then(mirrored::decode) != mirrored::decode(value))
-        {
+        match expected.iter().find(|(name, value)| {
+            headers.get(*name).and_then(mirrored::decode) != mirrored::decode(value)
+        }) {
             Some((name, _)) => Err(ErrorData::new(
                 ErrorCode::HEADER_MISMATCH,
                 format!("the header {name} does not match the body"),
@@ -156,21 +217,33 @@ impl HttpGateway {
         let Ok(id) = crate::base::digest::random_token() else {
             return StatusCode::INTERNAL_SERVER_ERROR.into_response();
         };
-        let ((outlet, unasked), agent) = (mpsc::channel(16), Terms::of_initialize(&message["params"]).agent);
+        let ((outlet, unasked), agent) = (
+            mpsc::channel(16),
+            Terms::of_initialize(&message["params"]).agent,
+        );
         let client = Client::new(self.gateway.clone(), outlet, true);
-        let mut response = self.exchange(client.clone(), agent.clone(), message, false).await;
-        response
-            .headers_mut()
-            .extend(HeaderValue::from_str(&id).map(|id| (http::HeaderName::from_static(SESSION), id)));
+        let mut response = self
+            .exchange(client.clone(), agent.clone(), message, false)
+            .await;
+        response.headers_mut().extend(
+            HeaderValue::from_str(&id).map(|id| (http::HeaderName::from_static(SESSION), id)),
+        );
         let mut sessions = lock(&self.sessions);
         if sessions.len() >= MAX_SESSIONS {
-            let idlest = sessions.iter().min_by_key(|(_, session)| *lock(&session.last_used)).map(|(id, _)| id.clone());
+            let idlest = sessions
+                .iter()
+                .min_by_key(|(_, session)| *lock(&session.last_used))
+                .map(|(id, _)| id.clone());
             if let Some(session) = idlest.and_then(|id| sessions.remove(&id)) {
                 session.client.close();
             }
         }
-        let session =
-            HttpSession { client, agent, unasked: Arc::new(unasked.into()), last_used: Instant::now().into() };
+        let session = HttpSession {
+            client,
+            agent,
+            unasked: Arc::new(unasked.into()),
+            last_used: Instant::now().into(),
+        };
         sessions.insert(id, Arc::new(session));
         response
     }
@@ -213,9 +286,16 @@ impl HttpGateway {
 
     fn follow(self: &Arc<Self>, session: &HttpSession) -> Response {
         let Ok(mut unasked) = session.unasked.clone().try_lock_owned() else {
-            return (StatusCode::CONFLICT, "this session already has a stream open").into_response();
+            return (
+                StatusCode::CONFLICT,
+                "this session already has a stream open",
+            )
+                .into_response();
         };
-        self.events(stream::poll_fn(move |context| unasked.poll_recv(context)), session.agent.clone())
+        self.events(
+            stream::poll_fn(move |context| unasked.poll_recv(context)),
+            session.agent.clone(),
+        )
     }
 
     fn events(
@@ -223,21 +303,33 @@ impl HttpGateway {
         messages: impl Stream<Item = Value> + Send + Unpin + 'static,
         agent: Arc<str>,
     ) -> Response {
-        let events = stream::unfold((messages, self.clone(), agent), |(mut messages, server, agent)| async move {
-            server.note_presence(&agent);
-            let event = match timeout(KEEP_ALIVE, messages.next()).await {
-                Ok(message) => format!("data: {}\n\n", message?),
-                Err(_) => ":\n\n".to_owned(),
-            };
-            Some((Ok::<_, Infallible>(event), (messages, server, agent)))
-        });
-        ([(CONTENT_TYPE, "text/event-stream"), (CACHE_CONTROL, "no-cache")], Body::from_stream(events)).into_response()
+        let events = stream::unfold(
+            (messages, self.clone(), agent),
+            |(mut messages, server, agent)| async move {
+                server.note_presence(&agent);
+                let event = match timeout(KEEP_ALIVE, messages.next()).await {
+                    Ok(message) => format!("data: {}\n\n", message?),
+                    Err(_) => ":\n\n".to_owned(),
+                };
+                Some((Ok::<_, Infallible>(event), (messages, server, agent)))
+            },
+        );
+        (
+            [
+                (CONTENT_TYPE, "text/event-stream"),
+                (CACHE_CONTROL, "no-cache"),
+            ],
+            Body::from_stream(events),
+        )
+            .into_response()
     }
 
     fn note_presence(&self, agent: &Arc<str>) {
         let mut presence = lock(&self.presence);
-        presence.entry(agent.clone()).or_insert_with(|| (Instant::now(), self.gateway.announce(agent.clone()))).0 =
-            Instant::now();
+        presence
+            .entry(agent.clone())
+            .or_insert_with(|| (Instant::now(), self.gateway.announce(agent.clone())))
+            .0 = Instant::now();
     }
 }
 
@@ -246,5 +338,10 @@ fn refuse(status: StatusCode, id: &Value, error: ErrorData) -> Response {
 }
 
 fn json(status: StatusCode, message: &Value) -> Response {
-    (status, [(CONTENT_TYPE, "application/json")], serde_json::to_vec(message).unwrap_or_default()).into_response()
+    (
+        status,
+        [(CONTENT_TYPE, "application/json")],
+        serde_json::to_vec(message).unwrap_or_default(),
+    )
+        .into_response()
 }

@@ -38,15 +38,22 @@ impl Cursor {
     /// The items of a list to draw in `area`, with the selected one among them.
     pub fn list_window(&mut self, area: Rect, length: usize) -> Range<usize> {
         let height = usize::from(area.height).max(1);
-        (self.area, self.length, self.index) = (area, length, self.index.min(length.saturating_sub(1)));
-        self.offset =
-            self.offset.clamp((self.index + 1).saturating_sub(height), self.index).min(length.saturating_sub(height));
+        (self.area, self.length, self.index) =
+            (area, length, self.index.min(length.saturating_sub(1)));
+        self.offset = self
+            .offset
+            .clamp((self.index + 1).saturating_sub(height), self.index)
+            .min(length.saturating_sub(height));
         self.offset..length.min(self.offset + usize::from(area.height))
     }
 
     /// The lines of a text to draw in `area`; here the index is the first of them.
     pub fn text_window(&mut self, area: Rect, length: usize) -> Range<usize> {
-        (self.area, self.length, self.index) = (area, 0, self.index.min(length.saturating_sub(area.height.into())));
+        (self.area, self.length, self.index) = (
+            area,
+            0,
+            self.index.min(length.saturating_sub(area.height.into())),
+        );
         self.index..length.min(self.index + usize::from(area.height))
     }
 

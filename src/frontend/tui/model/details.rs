@@ -29,7 +29,14 @@ pub enum Tab {
 }
 
 impl Tab {
-    pub const ALL: [Self; 6] = [Self::Overview, Self::Tools, Self::Log, Self::Problems, Self::Browse, Self::Traffic];
+    pub const ALL: [Self; 6] = [
+        Self::Overview,
+        Self::Tools,
+        Self::Log,
+        Self::Problems,
+        Self::Browse,
+        Self::Traffic,
+    ];
 
     pub fn title(self) -> &'static str {
         ["Overview", "Tools", "Log", "Problems", "Browse", "Traffic"][self as usize]
@@ -50,8 +57,16 @@ pub struct Details {
 /// When any part of it changes, what was fetched is out of date.
 #[derive(PartialEq)]
 pub enum DetailsSource {
-    Feed { server: ServerId, feed: Feed, supervisor: Option<u32> },
-    Offers { server: ServerId, since: jiff::Timestamp, changes: u32 },
+    Feed {
+        server: ServerId,
+        feed: Feed,
+        supervisor: Option<u32>,
+    },
+    Offers {
+        server: ServerId,
+        since: jiff::Timestamp,
+        changes: u32,
+    },
 }
 
 #[derive(Default)]
@@ -89,17 +104,37 @@ impl App {
             .flat_map(|row| self.tree.diagnostics(row, &snapshot.outline))
             .map(Problem::File);
         let is_here = |it: &&MalformedTool| {
-            self.servers().iter().any(|row| row.id == it.server && row.eligibility == Eligibility::Runnable)
+            self.servers()
+                .iter()
+                .any(|row| row.id == it.server && row.eligibility == Eligibility::Runnable)
         };
-        statuses.chain(files).chain(snapshot.catalog.malformed.iter().filter(is_here).map(Problem::Tool)).collect()
+        statuses
+            .chain(files)
+            .chain(
+                snapshot
+                    .catalog
+                    .malformed
+                    .iter()
+                    .filter(is_here)
+                    .map(Problem::Tool),
+            )
+            .collect()
     }
 
     pub fn readables(&self) -> Vec<Readable<'_>> {
-        let plugin = self.plugin().filter(|_| matches!(self.tree.selected(), Some(Row::Plugin(_))));
-        let skills = plugin.into_iter().flat_map(|plugin| &plugin.info.skills).map(Readable::Skill);
-        let server_info = self.server().and_then(|row| self.snapshot.status(row)?.server_info());
-        let instructions =
-            server_info.and_then(|server_info| server_info.instructions.as_deref()).map(Readable::Instructions);
+        let plugin = self
+            .plugin()
+            .filter(|_| matches!(self.tree.selected(), Some(Row::Plugin(_))));
+        let skills = plugin
+            .into_iter()
+            .flat_map(|plugin| &plugin.info.skills)
+            .map(Readable::Skill);
+        let server_info = self
+            .server()
+            .and_then(|row| self.snapshot.status(row)?.server_info());
+        let instructions = server_info
+            .and_then(|server_info| server_info.instructions.as_deref())
+            .map(Readable::Instructions);
         let offers = self
             .details
             .offers
@@ -116,8 +151,15 @@ impl Details {
     pub fn matching(&self) -> Vec<&JournalEntry> {
         let query = self.log.query.value().to_lowercase();
         let matches = |entry: &&JournalEntry| {
-            let title = if let journal::EntryKind::Message(message) = &entry.source { &*message.title } else { "" };
-            query.is_empty() || [title, &entry.text].iter().any(|text| text.to_lowercase().contains(&query))
+            let title = if let journal::EntryKind::Message(message) = &entry.source {
+                &*message.title
+            } else {
+                ""
+            };
+            query.is_empty()
+                || [title, &entry.text]
+                    .iter()
+                    .any(|text| text.to_lowercase().contains(&query))
         };
         self.entries.iter().filter(matches).collect()
     }
@@ -138,18 +180,25 @@ impl Details {
     }
 
     pub fn append(&mut self, entries: Vec<JournalEntry>) {
-        let Some((DetailsSource::Feed { feed, .. }, _)) = &self.source else { return };
+        let Some((DetailsSource::Feed { feed, .. }, _)) = &self.source else {
+            return;
+        };
         let was_at_end = self.cursor.index + 1 >= self.matching().len();
-        let selected = self.message().map(|entry| entry.number).filter(|_| !was_at_end);
+        let selected = self
+            .message()
+            .map(|entry| entry.number)
+            .filter(|_| !was_at_end);
         self.entries.extend(entries);
-        self.entries.drain(..self.entries.len().saturating_sub(feed.capacity()));
+        self.entries
+            .drain(..self.entries.len().saturating_sub(feed.capacity()));
         self.select(selected);
     }
 
     /// Selects the entry of this number, or else the last.
     pub fn select(&mut self, number: Option<u64>) {
         let entries = self.matching();
-        let before = entries.partition_point(|entry| number.is_none_or(|number| entry.number < number));
+        let before =
+            entries.partition_point(|entry| number.is_none_or(|number| entry.number < number));
         self.cursor.index = before.min(entries.len().saturating_sub(1));
     }
 }

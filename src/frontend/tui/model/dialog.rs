@@ -42,7 +42,10 @@ pub struct Reader {
 
 impl Reader {
     pub fn of_text(title: impl Into<String>, text: String) -> Self {
-        let parts = vec![Part { heading: None, body: Body::Text(text) }];
+        let parts = vec![Part {
+            heading: None,
+            body: Body::Text(text),
+        }];
         Self {
             title: title.into(),
             is_error: false,
@@ -55,7 +58,11 @@ impl Reader {
     }
 
     pub fn text(&self) -> String {
-        self.parts.iter().map(|part| part.body.readable()).collect::<Vec<_>>().join("\n")
+        self.parts
+            .iter()
+            .map(|part| part.body.readable())
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 }
 
@@ -127,15 +134,33 @@ impl InstallDialog {
     pub fn offered(&self) -> Vec<InstallChoice<'_>> {
         let query = self.query.value().trim();
         if let Some(several) = &self.within {
-            let matches = |found: &&FoundPlugin| found.subfolder.to_lowercase().contains(&query.to_lowercase());
-            return several.plugins.iter().filter(matches).map(InstallChoice::Found).collect();
+            let matches = |found: &&FoundPlugin| {
+                found
+                    .subfolder
+                    .to_lowercase()
+                    .contains(&query.to_lowercase())
+            };
+            return several
+                .plugins
+                .iter()
+                .filter(matches)
+                .map(InstallChoice::Found)
+                .collect();
         }
-        let mut listed: Vec<&Listing> =
-            self.listings.iter().flatten().filter(|listing| listing.matches(query)).collect();
+        let mut listed: Vec<&Listing> = self
+            .listings
+            .iter()
+            .flatten()
+            .filter(|listing| listing.matches(query))
+            .collect();
         listed.sort_by_key(|listing| !listing.name.contains(query));
-        let typed = (self.is_place() || (self.listings.is_some() && listed.is_empty() && !query.is_empty()))
-            .then_some(InstallChoice::Typed(query));
-        typed.into_iter().chain(listed.into_iter().map(InstallChoice::Listed)).collect()
+        let typed = (self.is_place()
+            || (self.listings.is_some() && listed.is_empty() && !query.is_empty()))
+        .then_some(InstallChoice::Typed(query));
+        typed
+            .into_iter()
+            .chain(listed.into_iter().map(InstallChoice::Listed))
+            .collect()
     }
 }
 

@@ -55,7 +55,13 @@ impl Line {
             _ => return None,
         };
         let may_be_empty = !self.field.is_required && self.field.default.is_none();
-        Some(may_be_empty.then(String::new).into_iter().chain(choices).collect())
+        Some(
+            may_be_empty
+                .then(String::new)
+                .into_iter()
+                .chain(choices)
+                .collect(),
+        )
     }
 
     /// Goes to the next choice in that direction that `fits`.
@@ -64,8 +70,17 @@ impl Line {
         if !forwards {
             choices.reverse();
         }
-        let after = choices.iter().position(|choice| choice == self.input.value()).map_or(0, |at| at + 1);
-        if let Some(next) = choices.iter().cycle().skip(after).take(choices.len()).find(|choice| fits(choice)) {
+        let after = choices
+            .iter()
+            .position(|choice| choice == self.input.value())
+            .map_or(0, |at| at + 1);
+        if let Some(next) = choices
+            .iter()
+            .cycle()
+            .skip(after)
+            .take(choices.len())
+            .find(|choice| fits(choice))
+        {
             self.input = Input::new(next.clone());
         }
     }
@@ -77,13 +92,22 @@ impl Form {
             let declared = &schema["properties"][&field.name];
             let is_masked = declared["writeOnly"] == true || declared["format"] == "password";
             Line {
-                input: Input::new(field.default.as_ref().map(schema::plain).unwrap_or_default()),
+                input: Input::new(
+                    field
+                        .default
+                        .as_ref()
+                        .map(schema::plain)
+                        .unwrap_or_default(),
+                ),
                 is_masked,
                 field,
                 fault: None,
             }
         };
-        let lines = schema::fields(&schema, &schema).into_iter().map(line).collect();
+        let lines = schema::fields(&schema, &schema)
+            .into_iter()
+            .map(line)
+            .collect();
         Self {
             title,
             introduction: introduction.to_owned(),
@@ -99,9 +123,16 @@ impl Form {
     pub fn fill(&mut self, values: &Value) {
         self.extras = values.as_object().cloned().unwrap_or_default();
         for line in &mut self.lines {
-            let value = self.extras.shift_remove(&line.field.name).filter(|value| !value.is_null());
+            let value = self
+                .extras
+                .shift_remove(&line.field.name)
+                .filter(|value| !value.is_null());
             let spell = |value: &Value| {
-                if matches!(line.field.kind, FieldKind::Json(_)) { value.to_string() } else { schema::plain(value) }
+                if matches!(line.field.kind, FieldKind::Json(_)) {
+                    value.to_string()
+                } else {
+                    schema::plain(value)
+                }
             };
             line.input = Input::new(value.as_ref().map(spell).unwrap_or_default());
             // An empty line means "left out", so these two can only be kept on the side.
@@ -132,16 +163,28 @@ impl Form {
     pub fn validate(&mut self) -> Option<Value> {
         let mut values = self.extras.clone();
         for line in &mut self.lines {
-            let parsed =
-                Some(line.input.value()).filter(|typed| !typed.is_empty()).map(|typed| line.field.kind.parse(typed));
-            line.fault = parsed.clone().and_then(Result::err).map(|why| format!("`{}` {why}", line.field.name));
-            values.extend(parsed.and_then(Result::ok).map(|value| (line.field.name.clone(), value)));
+            let parsed = Some(line.input.value())
+                .filter(|typed| !typed.is_empty())
+                .map(|typed| line.field.kind.parse(typed));
+            line.fault = parsed
+                .clone()
+                .and_then(Result::err)
+                .map(|why| format!("`{}` {why}", line.field.name));
+            values.extend(
+                parsed
+                    .and_then(Result::ok)
+                    .map(|value| (line.field.name.clone(), value)),
+            );
         }
         let values = Value::Object(values);
         self.fault = None;
         for fault in schema::check(&self.schema, &values) {
-            let line = self.lines.iter_mut().find(|line| Some(&line.field.name) == fault.field.as_ref());
-            line.map_or(&mut self.fault, |line| &mut line.fault).get_or_insert(fault.message);
+            let line = self
+                .lines
+                .iter_mut()
+                .find(|line| Some(&line.field.name) == fault.field.as_ref());
+            line.map_or(&mut self.fault, |line| &mut line.fault)
+                .get_or_insert(fault.message);
         }
         let first_fault = self.lines.iter().position(|line| line.fault.is_some());
         self.focus = first_fault.unwrap_or(self.focus);
@@ -149,6 +192,8 @@ impl Form {
     }
 
     pub fn extras(&self) -> impl Iterator<Item = &String> {
-        self.extras.keys().filter(|name| self.lines.iter().all(|line| line.field.name != **name))
+        self.extras
+            .keys()
+            .filter(|name| self.lines.iter().all(|line| line.field.name != **name))
     }
 }

@@ -121,9 +121,10 @@ impl App {
     pub fn plugin(&self) -> Option<&PluginRow> {
         match self.tree.selected()? {
             Row::Plugin(at) => self.snapshot.outline.plugins.get(*at),
-            Row::Server { at, .. } => {
-                self.snapshot.outline.plugin(self.snapshot.outline.servers.get(*at)?.plugin.as_ref()?)
-            }
+            Row::Server { at, .. } => self
+                .snapshot
+                .outline
+                .plugin(self.snapshot.outline.servers.get(*at)?.plugin.as_ref()?),
             Row::File(_) => None,
         }
     }
@@ -131,16 +132,26 @@ impl App {
     /// The selected server, or all that are under the selected row.
     pub fn servers(&self) -> &[ServerRow] {
         let outline = &self.snapshot.outline;
-        self.tree.selected().and_then(|row| outline.servers.get(row.servers(outline))).unwrap_or_default()
+        self.tree
+            .selected()
+            .and_then(|row| outline.servers.get(row.servers(outline)))
+            .unwrap_or_default()
     }
 
     /// The one server that the selection stands for.
     pub fn server(&self) -> Option<&ServerRow> {
-        if let [only] = self.servers() { Some(only) } else { None }
+        if let [only] = self.servers() {
+            Some(only)
+        } else {
+            None
+        }
     }
 
     pub fn tools(&self) -> Vec<&CatalogTool> {
-        self.servers().iter().flat_map(|row| self.snapshot.tools(row)).collect()
+        self.servers()
+            .iter()
+            .flat_map(|row| self.snapshot.tools(row))
+            .collect()
     }
 
     /// The tool that keys act on, when a list of tools has them.
@@ -156,21 +167,31 @@ impl App {
 
     /// How soon the screen goes out of date by itself: never, unless it shows a clock.
     pub fn next_redraw(&self) -> Option<Duration> {
-        let is_timed = |status: &Status| matches!(status, Status::Connecting { .. } | Status::Retrying { .. });
+        let is_timed =
+            |status: &Status| matches!(status, Status::Connecting { .. } | Status::Retrying { .. });
         let is_working = matches!(self.dialogs.last(), Some(Dialog::Working(_)));
-        let clock =
-            (is_working || self.snapshot.live.statuses.values().any(is_timed)).then_some(Duration::from_millis(500));
-        let flash = self.flash.as_ref().and_then(|flash| Some(flash.until?.saturating_duration_since(Instant::now())));
+        let clock = (is_working || self.snapshot.live.statuses.values().any(is_timed))
+            .then_some(Duration::from_millis(500));
+        let flash = self
+            .flash
+            .as_ref()
+            .and_then(|flash| Some(flash.until?.saturating_duration_since(Instant::now())));
         clock.into_iter().chain(flash).min()
     }
 
     pub fn say(&mut self, text: impl Into<String>) {
         let text: String = text.into();
         let reading_time = Duration::from_millis(2000 + 30 * text.len().min(200) as u64);
-        self.flash = Some(Flash { text, until: Some(Instant::now() + reading_time) });
+        self.flash = Some(Flash {
+            text,
+            until: Some(Instant::now() + reading_time),
+        });
     }
 
     pub fn complain(&mut self, error: &anyhow::Error) {
-        self.flash = Some(Flash { text: crate::base::text::sentence(&format!("{error:#}")), until: None });
+        self.flash = Some(Flash {
+            text: crate::base::text::sentence(&format!("{error:#}")),
+            until: None,
+        });
     }
 }

@@ -36,9 +36,10 @@ impl Row {
     pub fn identity(&self, outline: &Outline) -> Identity {
         match self {
             Self::Plugin(at) => Identity::Plugin(outline.plugins[*at].info.name.clone()),
-            Self::Server { at, .. } => {
-                Identity::Server(outline.servers[*at].plugin.clone(), outline.servers[*at].key.clone())
-            }
+            Self::Server { at, .. } => Identity::Server(
+                outline.servers[*at].plugin.clone(),
+                outline.servers[*at].key.clone(),
+            ),
             Self::File(path) => Identity::File(path.clone()),
         }
     }
@@ -87,7 +88,11 @@ impl Tree {
     }
 
     pub fn select(&mut self, wanted: &Identity, outline: &Outline) {
-        if let Some(index) = self.rows.iter().position(|row| row.identity(outline) == *wanted) {
+        if let Some(index) = self
+            .rows
+            .iter()
+            .position(|row| row.identity(outline) == *wanted)
+        {
             self.cursor.index = index;
         }
     }
@@ -97,22 +102,45 @@ impl Tree {
         row: &Row,
         outline: &'a Outline,
     ) -> impl Iterator<Item = &'a Diagnostic> + use<'a> {
-        self.diagnostics.get(&row.identity(outline)).into_iter().flatten().filter_map(|at| outline.diagnostics.get(*at))
+        self.diagnostics
+            .get(&row.identity(outline))
+            .into_iter()
+            .flatten()
+            .filter_map(|at| outline.diagnostics.get(*at))
     }
 
     pub fn rebuild(&mut self, snapshot: &Snapshot) {
         let outline = &snapshot.outline;
         self.index_diagnostics(outline);
-        let mut files: BTreeSet<PathBuf> =
-            outline.diagnostics.iter().filter(|it| it.plugin.is_none()).map(|it| it.file.clone()).collect();
-        files.extend(outline.servers.last().filter(|last| last.plugin.is_none()).map(|last| last.file.clone()));
+        let mut files: BTreeSet<PathBuf> = outline
+            .diagnostics
+            .iter()
+            .filter(|it| it.plugin.is_none())
+            .map(|it| it.file.clone())
+            .collect();
+        files.extend(
+            outline
+                .servers
+                .last()
+                .filter(|last| last.plugin.is_none())
+                .map(|last| last.file.clone()),
+        );
         let (mut rows, mut attention) = (Vec::new(), 0);
-        for head in (0..outline.plugins.len()).map(Row::Plugin).chain(files.into_iter().map(Row::File)) {
+        for head in (0..outline.plugins.len())
+            .map(Row::Plugin)
+            .chain(files.into_iter().map(Row::File))
+        {
             let is_off = matches!(head, Row::Plugin(at) if outline.plugins[at].info.state == PluginState::Disabled);
-            attention +=
-                usize::from(!is_off && self.diagnostics(&head, outline).any(|it| it.is_error() && it.server.is_none()));
-            attention +=
-                outline.servers[head.servers(outline)].iter().filter(|row| snapshot.needs_attention(row)).count();
+            attention += usize::from(
+                !is_off
+                    && self
+                        .diagnostics(&head, outline)
+                        .any(|it| it.is_error() && it.server.is_none()),
+            );
+            attention += outline.servers[head.servers(outline)]
+                .iter()
+                .filter(|row| snapshot.needs_attention(row))
+                .count();
             self.add_group(head, is_off, snapshot, &mut rows);
         }
         (self.rows, self.attention) = (rows, attention);
@@ -125,9 +153,14 @@ impl Tree {
     fn index_diagnostics(&mut self, outline: &Outline) {
         self.diagnostics.clear();
         for (at, diagnostic) in outline.diagnostics.iter().enumerate() {
-            let head =
-                diagnostic.plugin.clone().map_or_else(|| Identity::File(diagnostic.file.clone()), Identity::Plugin);
-            let server = diagnostic.server.clone().map(|key| Identity::Server(diagnostic.plugin.clone(), key));
+            let head = diagnostic
+                .plugin
+                .clone()
+                .map_or_else(|| Identity::File(diagnostic.file.clone()), Identity::Plugin);
+            let server = diagnostic
+                .server
+                .clone()
+                .map(|key| Identity::Server(diagnostic.plugin.clone(), key));
             std::iter::once(head)
                 .chain(server)
                 .for_each(|identity| self.diagnostics.entry(identity).or_default().push(at));
@@ -150,22 +183,28 @@ impl Tree {
         });
         let is_shown = |at: &usize| {
             let server: &ServerRow = &outline.servers[*at];
-            let is_unwell =
-                || snapshot.needs_attention(server) || has_problem(&Row::Server { at: *at, is_last: false });
-            (head_matches || has_query(&|| format!("{} {}", server.id, snapshot.display_status(server))))
+            let is_unwell = || {
+                snapshot.needs_attention(server)
+                    || has_problem(&Row::Server {
+                        at: *at,
+                        is_last: false,
+                    })
+            };
+            (head_matches
+                || has_query(&|| format!("{} {}", server.id, snapshot.display_status(server))))
                 && (!self.shows_problems_only || is_unwell())
         };
         let servers: Vec<usize> = head.servers(outline).filter(is_shown).collect();
-        if servers.is_empty() && !(head_matches && (!self.shows_problems_only || has_problem(&head))) {
+        if servers.is_empty()
+            && !(head_matches && (!self.shows_problems_only || has_problem(&head)))
+        {
             return;
         }
         let is_folded = !self.is_narrowed() && self.folded.contains(&head.identity(outline));
         rows.push(head);
-        rows.extend(
-            servers
-                .iter()
-                .filter(|_| !is_folded)
-                .map(|at| Row::Server { at: *at, is_last: Some(at) == servers.last() }),
-        );
+        rows.extend(servers.iter().filter(|_| !is_folded).map(|at| Row::Server {
+            at: *at,
+            is_last: Some(at) == servers.last(),
+        }));
     }
 }

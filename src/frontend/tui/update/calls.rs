@@ -24,7 +24,10 @@ impl App {
         if let Some(why) = item.left_out {
             return Err(format!("It is left out: {why}."));
         }
-        let (schema, description) = (item.tool.shown_definition()["inputSchema"].take(), item.tool.description.clone());
+        let (schema, description) = (
+            item.tool.shown_definition()["inputSchema"].take(),
+            item.tool.description.clone(),
+        );
         let remembered = self.remembered.get(&item.name);
         let mut form = Form::new(item.name.clone(), &description, schema, Purpose::Call(item));
         if let Some(values) = remembered {
@@ -39,9 +42,18 @@ impl App {
         if item.risk == Risk::Low {
             return self.call_tool(&item, arguments);
         }
-        let facts = vec![PreviewLine::new(PreviewMark::Plain, "Arguments", text::clip(&arguments.to_string(), 4000))];
+        let facts = vec![PreviewLine::new(
+            PreviewMark::Plain,
+            "Arguments",
+            text::clip(&arguments.to_string(), 4000),
+        )];
         let question = format!("This is a {}-risk tool. Run it?", item.risk.word());
-        self.confirm(item.name.clone(), facts, question, ConfirmedAction::Call(item, arguments));
+        self.confirm(
+            item.name.clone(),
+            facts,
+            question,
+            ConfirmedAction::Call(item, arguments),
+        );
     }
 
     pub(super) fn call_tool(&mut self, item: &CatalogTool, arguments: Value) {
@@ -57,8 +69,15 @@ impl App {
     }
 
     pub(super) fn request(&mut self, title: String, server: ServerId, method: &str, params: Value) {
-        let request = CallRequest { client: std::process::id().into(), ..CallRequest::new(method, params) };
-        let mut exchange = self.engine.open(Command::Call { server, request, hides_secrets: true });
+        let request = CallRequest {
+            client: std::process::id().into(),
+            ..CallRequest::new(method, params)
+        };
+        let mut exchange = self.engine.open(Command::Call {
+            server,
+            request,
+            hides_secrets: true,
+        });
         let answers = exchange.answers.clone();
         self.work(title, "Waiting for the server", |reporter| async move {
             loop {
@@ -81,14 +100,19 @@ impl App {
     }
 
     pub(super) fn on_question(&mut self, Question { method, params }: Question) {
-        let Some((title, answers)) =
-            self.working().and_then(|working| Some((working.title.clone(), working.answers.clone()?)))
+        let Some((title, answers)) = self
+            .working()
+            .and_then(|working| Some((working.title.clone(), working.answers.clone()?)))
         else {
             return;
         };
-        let (title, message) = (format!("{title} asks"), params["message"].as_str().unwrap_or_default());
+        let (title, message) = (
+            format!("{title} asks"),
+            params["message"].as_str().unwrap_or_default(),
+        );
         let address = params["url"].as_str().filter(|url| {
-            crate::model::server::address::parse_url(url.split('#').next().unwrap_or(url), false).is_ok()
+            crate::model::server::address::parse_url(url.split('#').next().unwrap_or(url), false)
+                .is_ok()
         });
         match (address, &params["requestedSchema"]) {
             (Some(address), _) if method == Question::ELICIT => {
@@ -116,8 +140,14 @@ impl App {
     }
 
     pub(super) fn on_answered(&mut self, outcome: Outcome) {
-        let Some(working) = self.close_working() else { return };
-        let title = format!("{} · {}", working.title, text::duration(working.started.elapsed()));
+        let Some(working) = self.close_working() else {
+            return;
+        };
+        let title = format!(
+            "{} · {}",
+            working.title,
+            text::duration(working.started.elapsed())
+        );
         let reader = match outcome {
             Ok(result) => {
                 let is_error = result["isError"] == true;
@@ -128,20 +158,36 @@ impl App {
                     ..Reader::of_text(title, String::new())
                 }
             }
-            Err(error) => Reader { is_error: true, ..Reader::of_text(title, text::sentence(&error.to_string())) },
+            Err(error) => Reader {
+                is_error: true,
+                ..Reader::of_text(title, text::sentence(&error.to_string()))
+            },
         };
-        self.dialogs.push(Dialog::Reader(Reader { tool: working.tool, ..reader }));
+        self.dialogs.push(Dialog::Reader(Reader {
+            tool: working.tool,
+            ..reader
+        }));
     }
 
     pub(super) fn read_selected(&mut self) -> ActionResult {
-        let reader = match self.readables().get(self.details.cursor.index).ok_or("There is nothing to read here.")? {
-            Readable::Offer(offer, name, item) => return self.read_offer(*offer, (*name).to_owned(), (*item).clone()),
+        let reader = match self
+            .readables()
+            .get(self.details.cursor.index)
+            .ok_or("There is nothing to read here.")?
+        {
+            Readable::Offer(offer, name, item) => {
+                return self.read_offer(*offer, (*name).to_owned(), (*item).clone());
+            }
             Readable::Instructions(text) => Reader::of_text("Instructions", (*text).to_owned()),
             Readable::Skill(skill) => {
-                let root = self.plugin().map(|plugin| plugin.info.path.as_path()).ok_or("Its plugin is gone.")?;
+                let root = self
+                    .plugin()
+                    .map(|plugin| plugin.info.path.as_path())
+                    .ok_or("Its plugin is gone.")?;
                 let file = crate::base::contain::resolve_within(&skill.file, root)
                     .ok_or("Its file now leads outside the plugin.")?;
-                let content = document::read_text(&file, document::MAX_BYTES).map_err(|problem| problem.explain())?;
+                let content = document::read_text(&file, document::MAX_BYTES)
+                    .map_err(|problem| problem.explain())?;
                 Reader::of_text(skill.name.clone(), content)
             }
         };
@@ -154,7 +200,12 @@ impl App {
         let about = item["description"].as_str().unwrap_or_default();
         let form = match offer {
             ListKind::Resource => {
-                self.request(name.clone(), server, "resources/read", json!({ "uri": name }));
+                self.request(
+                    name.clone(),
+                    server,
+                    "resources/read",
+                    json!({ "uri": name }),
+                );
                 return Ok(());
             }
             ListKind::Template => {
@@ -163,7 +214,12 @@ impl App {
                 );
                 Form::new(name.clone(), about, schema, Purpose::Template(server))
             }
-            ListKind::Prompt => Form::new(name.clone(), about, prompt_schema(&item), Purpose::Prompt(server, name)),
+            ListKind::Prompt => Form::new(
+                name.clone(),
+                about,
+                prompt_schema(&item),
+                Purpose::Prompt(server, name),
+            ),
         };
         self.dialogs.push(Dialog::Form(Box::new(form)));
         Ok(())
@@ -171,24 +227,37 @@ impl App {
 
     pub(super) fn read_message(&mut self) -> ActionResult {
         let entry = self.details.message().ok_or("There is no message yet.")?;
-        let journal::EntryKind::Message(message) = &entry.source else { return Ok(()) };
+        let journal::EntryKind::Message(message) = &entry.source else {
+            return Ok(());
+        };
         // A message that was cut to the limit is no longer JSON.
-        let text = serde_json::from_str(&entry.text).map_or_else(|_| entry.text.clone(), |json| reply::pretty(&json));
-        self.dialogs.push(Dialog::Reader(Reader::of_text(format!("{} {}", entry.clock(), message.title), text)));
+        let text = serde_json::from_str(&entry.text)
+            .map_or_else(|_| entry.text.clone(), |json| reply::pretty(&json));
+        self.dialogs.push(Dialog::Reader(Reader::of_text(
+            format!("{} {}", entry.clock(), message.title),
+            text,
+        )));
         Ok(())
     }
 }
 
 fn prompt_schema(prompt: &Value) -> Value {
-    let arguments =
-        || prompt["arguments"].as_array().into_iter().flatten().filter_map(|it| Some((it["name"].as_str()?, it)));
+    let arguments = || {
+        prompt["arguments"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|it| Some((it["name"].as_str()?, it)))
+    };
     let property = |(name, argument): (&str, &Value)| {
         (
             name.to_owned(),
             json!({ "type": "string", "description": argument["description"].as_str().unwrap_or_default() }),
         )
     };
-    let required: Vec<&str> =
-        arguments().filter(|(_, argument)| argument["required"] == true).map(|(name, _)| name).collect();
+    let required: Vec<&str> = arguments()
+        .filter(|(_, argument)| argument["required"] == true)
+        .map(|(name, _)| name)
+        .collect();
     json!({ "properties": arguments().map(property).collect::<Map<_, _>>(), "required": required })
 }

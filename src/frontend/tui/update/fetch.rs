@@ -31,17 +31,20 @@ impl App {
             return;
         }
         (self.details.entries, self.details.offers) = Default::default();
-        let server_info =
-            self.server().and_then(|row| self.snapshot.status(row)?.server_info()).cloned().unwrap_or_default();
+        let server_info = self
+            .server()
+            .and_then(|row| self.snapshot.status(row)?.server_info())
+            .cloned()
+            .unwrap_or_default();
         let engine = self.engine.clone();
         self.details.source = wanted.map(|source| {
             let job = match &source {
-                DetailsSource::Feed { server, feed, .. } => {
-                    self.jobs.start(|reporter| follow(engine, server.clone(), *feed, reporter))
-                }
-                DetailsSource::Offers { server, .. } => {
-                    self.jobs.start(|_| list_offers(engine, server.clone(), server_info))
-                }
+                DetailsSource::Feed { server, feed, .. } => self
+                    .jobs
+                    .start(|reporter| follow(engine, server.clone(), *feed, reporter)),
+                DetailsSource::Offers { server, .. } => self
+                    .jobs
+                    .start(|_| list_offers(engine, server.clone(), server_info)),
             };
             (source, job)
         });
@@ -50,14 +53,34 @@ impl App {
     fn wanted_source(&self) -> Option<DetailsSource> {
         let row = self.server()?;
         // An overridden or skipped row shares its id with a server whose log is not its own.
-        self.snapshot.outline.server(row.id.as_str()).filter(|holder| holder.plugin == row.plugin)?;
+        self.snapshot
+            .outline
+            .server(row.id.as_str())
+            .filter(|holder| holder.plugin == row.plugin)?;
         let (server, supervisor) = (row.id.clone(), self.snapshot.live.supervisor_pid);
         match (self.details.tab, self.snapshot.status(row)) {
-            (Tab::Log, _) => Some(DetailsSource::Feed { server, feed: Feed::Log, supervisor }),
-            (Tab::Traffic, _) => Some(DetailsSource::Feed { server, feed: Feed::Traffic, supervisor }),
-            (Tab::Browse, Some(Status::Connected { since, list_changes, .. })) => {
-                Some(DetailsSource::Offers { server, since: *since, changes: *list_changes })
-            }
+            (Tab::Log, _) => Some(DetailsSource::Feed {
+                server,
+                feed: Feed::Log,
+                supervisor,
+            }),
+            (Tab::Traffic, _) => Some(DetailsSource::Feed {
+                server,
+                feed: Feed::Traffic,
+                supervisor,
+            }),
+            (
+                Tab::Browse,
+                Some(Status::Connected {
+                    since,
+                    list_changes,
+                    ..
+                }),
+            ) => Some(DetailsSource::Offers {
+                server,
+                since: *since,
+                changes: *list_changes,
+            }),
             _ => None,
         }
     }
@@ -75,7 +98,10 @@ async fn follow(engine: Engine, server: ServerId, feed: Feed, reporter: Reporter
 
 async fn list_offers(engine: Engine, server: ServerId, server_info: ServerInfo) -> JobEvent {
     let mut offers = Vec::new();
-    for offer in ListKind::ALL.into_iter().filter(|offer| offer.is_made_by(&server_info)) {
+    for offer in ListKind::ALL
+        .into_iter()
+        .filter(|offer| offer.is_made_by(&server_info))
+    {
         match engine.list(&server, offer, true).await {
             Ok(items) => offers.extend(items.into_iter().map(|(name, item)| (offer, name, item))),
             // Many servers with resources do not know the method for templates.

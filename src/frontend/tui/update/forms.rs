@@ -19,7 +19,11 @@ use crate::model::catalog::reply::{self, Body};
 use crate::model::credentials::SecretSlot;
 
 pub fn all_required(properties: Value) -> Value {
-    let required: Vec<&String> = properties.as_object().into_iter().flat_map(|properties| properties.keys()).collect();
+    let required: Vec<&String> = properties
+        .as_object()
+        .into_iter()
+        .flat_map(|properties| properties.keys())
+        .collect();
     json!({ "required": required, "properties": properties })
 }
 
@@ -30,10 +34,14 @@ pub fn type_in(line: &mut Line, requests: &[InputRequest]) {
         match (line.choices().is_some(), request) {
             (false, request) => _ = line.input.handle(*request),
             (true, InputRequest::GoToPrevChar) => line.cycle(false, |_| true),
-            (true, InputRequest::GoToNextChar | InputRequest::InsertChar(' ')) => line.cycle(true, |_| true),
-            (true, InputRequest::InsertChar(letter)) => {
-                line.cycle(true, |choice| choice.to_lowercase().starts_with(letter.to_ascii_lowercase()))
+            (true, InputRequest::GoToNextChar | InputRequest::InsertChar(' ')) => {
+                line.cycle(true, |_| true)
             }
+            (true, InputRequest::InsertChar(letter)) => line.cycle(true, |choice| {
+                choice
+                    .to_lowercase()
+                    .starts_with(letter.to_ascii_lowercase())
+            }),
             (true, InputRequest::DeletePrevChar) => line.cycle(true, str::is_empty),
             (true, _) => {}
         }
@@ -42,7 +50,9 @@ pub fn type_in(line: &mut Line, requests: &[InputRequest]) {
 
 impl App {
     pub(super) fn act_in_form(&mut self, action: Action) -> ActionResult {
-        let Some(Dialog::Form(form)) = self.dialogs.last_mut() else { return Ok(()) };
+        let Some(Dialog::Form(form)) = self.dialogs.last_mut() else {
+            return Ok(());
+        };
         let count = form.lines.len().max(1);
         match action {
             Action::OtherPane | Action::Move(Motion::Down) => form.focus = (form.focus + 1) % count,
@@ -50,8 +60,11 @@ impl App {
             Action::Edit if matches!(form.purpose, Purpose::Call(_) | Purpose::Answer(_)) => {
                 let draft = write_draft(&form.draft())
                     .map_err(|error| format!("Cannot write a draft: {}.", text::cause(&error)))?;
-                self.terminal_task =
-                    Some(TerminalTask::Edit { file: draft.to_path_buf(), line: None, draft: Some(draft) });
+                self.terminal_task = Some(TerminalTask::Edit {
+                    file: draft.to_path_buf(),
+                    line: None,
+                    draft: Some(draft),
+                });
             }
             Action::Edit => return Err("Only arguments can be written in the editor.".to_owned()),
             Action::Enter => {
@@ -72,7 +85,9 @@ impl App {
 
     /// Closes the form, unless its values are refused.
     fn submit(&mut self, values: Value) {
-        let Some(Dialog::Form(mut form)) = self.dialogs.pop() else { return };
+        let Some(Dialog::Form(mut form)) = self.dialogs.pop() else {
+            return;
+        };
         if let Err(error) = self.carry_out(&form, values) {
             form.fault = Some(format!("{error:#}"));
             self.dialogs.push(Dialog::Form(form));
@@ -83,21 +98,34 @@ impl App {
         let text = |key: &str| values[key].as_str().unwrap_or_default().to_owned();
         match &form.purpose {
             Purpose::Call(item) => self.submit_call(item.clone(), values),
-            Purpose::Answer(answers) => _ = answers.try_send(Some(json!({ "action": "accept", "content": values }))),
-            Purpose::Prompt(server, name) => {
-                self.request(name.clone(), server.clone(), "prompts/get", json!({ "name": name, "arguments": values }))
+            Purpose::Answer(answers) => {
+                _ = answers.try_send(Some(json!({ "action": "accept", "content": values })))
             }
-            Purpose::Template(server) => self.request(text("uri"), server.clone(), "resources/read", values),
+            Purpose::Prompt(server, name) => self.request(
+                name.clone(),
+                server.clone(),
+                "prompts/get",
+                json!({ "name": name, "arguments": values }),
+            ),
+            Purpose::Template(server) => {
+                self.request(text("uri"), server.clone(), "resources/read", values)
+            }
             Purpose::Settings(server, before) => self.save_settings(server, before, &values),
             Purpose::Variables(server) => {
                 let names = form.lines.iter().map(|line| &line.field.name);
                 self.store_secrets(
                     server,
-                    names.map(|name| (SecretSlot::Variable(name.clone()), text(name))).collect(),
+                    names
+                        .map(|name| (SecretSlot::Variable(name.clone()), text(name)))
+                        .collect(),
                 )?;
             }
             Purpose::NamedSecret { server, is_header } => {
-                let slot = if *is_header { SecretSlot::Header } else { SecretSlot::Variable }(text("name"));
+                let slot = if *is_header {
+                    SecretSlot::Header
+                } else {
+                    SecretSlot::Variable
+                }(text("name"));
                 self.store_secrets(server, vec![(slot, text("value"))])?;
             }
             Purpose::Save(attachments) => self.save(attachments, &text("what"), &text("file"))?,
@@ -109,12 +137,18 @@ impl App {
         if let Err(error) = outcome {
             return self.complain(&error);
         }
-        let Some(draft) = draft else { return self.command(Command::Rescan, String::new()) };
-        let Some(Dialog::Form(form)) = self.dialogs.last_mut() else { return };
+        let Some(draft) = draft else {
+            return self.command(Command::Rescan, String::new());
+        };
+        let Some(Dialog::Form(form)) = self.dialogs.last_mut() else {
+            return;
+        };
         let document = Document::read(&draft).map_err(|problem| problem.into_error());
-        match document
-            .and_then(|document| document.require_unique_keys().and(document.deserialize::<serde_json::Map<_, _>>()))
-        {
+        match document.and_then(|document| {
+            document
+                .require_unique_keys()
+                .and(document.deserialize::<serde_json::Map<_, _>>())
+        }) {
             // Its blanks were not typed by anyone, and must not become arguments.
             Ok(values) if form.draft().as_object() == Some(&values) => {}
             Ok(values) => {
@@ -123,31 +157,48 @@ impl App {
             }
             // The draft is kept, so that a typo does not cost what was written.
             Err(error) => {
-                let kept = draft.keep().map_or("", |_| ". What you wrote stays in that file");
+                let kept = draft
+                    .keep()
+                    .map_or("", |_| ". What you wrote stays in that file");
                 form.fault = Some(format!("{error:#}{kept}"));
             }
         }
     }
 
     pub(super) fn open_save(&mut self) {
-        let Some(Dialog::Reader(reader)) = self.dialogs.last() else { return };
+        let Some(Dialog::Reader(reader)) = self.dialogs.last() else {
+            return;
+        };
         let attachments = attachments(reader);
-        let labels: Vec<&String> = attachments.iter().map(|attachment| &attachment.label).collect();
+        let labels: Vec<&String> = attachments
+            .iter()
+            .map(|attachment| &attachment.label)
+            .collect();
         let file = json!({
             "type": "string",
             "default": "result",
             "description": "Without an extension, it gets the right one.",
         });
-        let schema = all_required(json!({ "file": file, "what": { "enum": labels, "default": labels.first() } }));
-        self.dialogs.push(Dialog::Form(Box::new(Form::new("Save".to_owned(), "", schema, Purpose::Save(attachments)))));
+        let schema = all_required(
+            json!({ "file": file, "what": { "enum": labels, "default": labels.first() } }),
+        );
+        self.dialogs.push(Dialog::Form(Box::new(Form::new(
+            "Save".to_owned(),
+            "",
+            schema,
+            Purpose::Save(attachments),
+        ))));
     }
 
     fn save(&mut self, attachments: &[Attachment], label: &str, typed: &str) -> anyhow::Result<()> {
-        let attachment =
-            attachments.iter().find(|attachment| attachment.label == label).context("there is nothing to save")?;
-        let mut path = std::path::absolute(
-            typed.strip_prefix("~/").map_or_else(|| PathBuf::from(typed), |rest| self.context.host.home.join(rest)),
-        )?;
+        let attachment = attachments
+            .iter()
+            .find(|attachment| attachment.label == label)
+            .context("there is nothing to save")?;
+        let mut path = std::path::absolute(typed.strip_prefix("~/").map_or_else(
+            || PathBuf::from(typed),
+            |rest| self.context.host.home.join(rest),
+        ))?;
         if path.extension().is_none() {
             path.set_extension(&attachment.extension);
         }
@@ -160,7 +211,10 @@ impl App {
 }
 
 fn write_draft(values: &Value) -> std::io::Result<tempfile::TempPath> {
-    let mut file = tempfile::Builder::new().prefix("arguments-").suffix(".json").tempfile()?;
+    let mut file = tempfile::Builder::new()
+        .prefix("arguments-")
+        .suffix(".json")
+        .tempfile()?;
     writeln!(file, "{}", reply::pretty(values))?;
     Ok(file.into_temp_path())
 }
@@ -172,18 +226,30 @@ fn attachments(reader: &Reader) -> Vec<Attachment> {
         bytes: bytes.to_vec(),
     };
     let binary = reader.parts.iter().enumerate().filter_map(|(at, part)| {
-        let Body::Binary { media_type, bytes } = &part.body else { return None };
+        let Body::Binary { media_type, bytes } = &part.body else {
+            return None;
+        };
         let subtype = media_type
             .split(['/', '+', ';'])
             .nth(1)
             .filter(|it| it.len() <= 5 && it.chars().all(|c| c.is_ascii_alphanumeric()));
-        Some(attachment(format!("part {}: {media_type}", at + 1), subtype.unwrap_or("bin"), bytes))
+        Some(attachment(
+            format!("part {}: {media_type}", at + 1),
+            subtype.unwrap_or("bin"),
+            bytes,
+        ))
     });
-    let has_text = reader.parts.iter().any(|part| matches!(part.body, Body::Text(_)));
+    let has_text = reader
+        .parts
+        .iter()
+        .any(|part| matches!(part.body, Body::Text(_)));
     let text = has_text.then(|| attachment("text".to_owned(), "txt", reader.text().as_bytes()));
-    let whole = reader
-        .json
-        .as_ref()
-        .map(|json| attachment("whole result as JSON".to_owned(), "json", reply::pretty(json).as_bytes()));
+    let whole = reader.json.as_ref().map(|json| {
+        attachment(
+            "whole result as JSON".to_owned(),
+            "json",
+            reply::pretty(json).as_bytes(),
+        )
+    });
     binary.chain(text).chain(whole).collect()
 }

@@ -44,8 +44,13 @@ impl App {
                 }
             }
             Event::Paste(text) => {
-                let characters = text.trim_end_matches(['\r', '\n']).chars().take(MAX_PASTE_CHARACTERS);
-                self.type_in(characters.map(|c| InputRequest::InsertChar(if c == '\r' { '\n' } else { c })));
+                let characters = text
+                    .trim_end_matches(['\r', '\n'])
+                    .chars()
+                    .take(MAX_PASTE_CHARACTERS);
+                self.type_in(
+                    characters.map(|c| InputRequest::InsertChar(if c == '\r' { '\n' } else { c })),
+                );
             }
             Event::Mouse(mouse) if !self.is_quitting => self.on_mouse(*mouse),
             _ => {}
@@ -61,7 +66,9 @@ impl App {
 
     fn try_to_act(&mut self, action: Action) -> ActionResult {
         match action {
-            Action::Interrupt if self.is_quitting => self.terminal_task = Some(TerminalTask::LeaveNow),
+            Action::Interrupt if self.is_quitting => {
+                self.terminal_task = Some(TerminalTask::LeaveNow)
+            }
             _ if self.is_quitting => {}
             Action::Interrupt => self.stop(),
             Action::Suspend => self.suspend()?,
@@ -97,7 +104,12 @@ impl App {
         }
         // True when the text changed, and not only the cursor.
         let edit = |input: &mut Input, requests: Vec<InputRequest>| {
-            requests.into_iter().filter_map(|request| input.handle(request)).filter(|change| change.value).count() > 0
+            requests
+                .into_iter()
+                .filter_map(|request| input.handle(request))
+                .filter(|change| change.value)
+                .count()
+                > 0
         };
         let requests: Vec<InputRequest> = requests.into_iter().collect();
         match (self.dialogs.last_mut(), &mut self.search) {
@@ -139,7 +151,9 @@ impl App {
             _ => return,
         };
         match is_on_panes {
-            true if self.areas.tree.contains(at) => self.tree.cursor.go(motion, self.tree.rows.len()),
+            true if self.areas.tree.contains(at) => {
+                self.tree.cursor.go(motion, self.tree.rows.len())
+            }
             true => (0..WHEEL_LINES).for_each(|_| self.move_in_details(motion)),
             false if matches!(self.dialogs.last(), Some(Dialog::Form(_))) => {}
             false => (0..WHEEL_LINES).for_each(|_| self.act(Action::Move(motion))),
@@ -175,7 +189,8 @@ impl App {
     }
 
     pub fn on_tick(&mut self) {
-        self.flash.take_if(|flash| flash.until.is_some_and(|until| until <= Instant::now()));
+        self.flash
+            .take_if(|flash| flash.until.is_some_and(|until| until <= Instant::now()));
     }
 
     pub fn on_job_event(&mut self, news: JobEvent) {
@@ -206,7 +221,9 @@ impl App {
     /// Sends a command, and says `done` once it has taken effect.
     fn command(&self, command: Command, done: String) {
         let mut exchange = self.engine.open(command);
-        self.jobs.detach(async move { JobEvent::Flash(exchange.outcome().await.map(|_| done).map_err(Into::into)) });
+        self.jobs.detach(async move {
+            JobEvent::Flash(exchange.outcome().await.map(|_| done).map_err(Into::into))
+        });
     }
 
     /// Follows a write to the workspace: only the rescan changes what the screen shows.
@@ -218,7 +235,9 @@ impl App {
     }
 
     fn copy(&mut self, what: &str, text: String) {
-        self.terminal_task = Some(TerminalTask::Copy(crate::base::text::block(&text).into_owned()));
+        self.terminal_task = Some(TerminalTask::Copy(
+            crate::base::text::block(&text).into_owned(),
+        ));
         self.say(format!("Sent {what} to the terminal's clipboard."));
     }
 }

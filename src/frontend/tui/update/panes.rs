@@ -27,17 +27,22 @@ impl App {
             (Action::Filter, Some(Tab::Log | Tab::Traffic)) => self.details.log.is_typing = true,
             (Action::Filter, _) => (self.focus, self.tree.is_typing) = (Focus::Tree, true),
             (Action::ProblemsOnly, _) => {
-                (self.focus, self.tree.shows_problems_only) = (Focus::Tree, !self.tree.shows_problems_only);
+                (self.focus, self.tree.shows_problems_only) =
+                    (Focus::Tree, !self.tree.shows_problems_only);
                 self.tree.rebuild(&self.snapshot);
             }
-            (Action::Back, Some(_)) if !self.details.log.query.value().is_empty() => self.details.end_search(),
+            (Action::Back, Some(_)) if !self.details.log.query.value().is_empty() => {
+                self.details.end_search()
+            }
             (Action::Back | Action::Left | Action::OtherPane, Some(_)) => self.focus = Focus::Tree,
             (Action::Back, None) => {
                 self.tree.filter.reset();
                 self.tree.shows_problems_only = false;
                 self.tree.rebuild(&self.snapshot);
             }
-            _ if self.tree.selected().is_none() => return Err("There is no row to act on.".to_owned()),
+            _ if self.tree.selected().is_none() => {
+                return Err("There is no row to act on.".to_owned());
+            }
             (Action::Move(motion), None) => self.tree.cursor.go(motion, self.tree.rows.len()),
             (Action::Move(motion), Some(_)) => self.move_in_details(motion),
             (Action::Left, None) => self.fold(true),
@@ -48,7 +53,9 @@ impl App {
                 self.focus = Focus::Details;
             }
             (Action::Enter | Action::OtherPane, None) => self.focus = Focus::Details,
-            (Action::NextTab | Action::PreviousTab | Action::Log | Action::Tools, _) => self.change_tab(action),
+            (Action::NextTab | Action::PreviousTab | Action::Log | Action::Tools, _) => {
+                self.change_tab(action)
+            }
             (Action::Enter | Action::Right | Action::Toggle | Action::Copy, Some(Tab::Tools)) => {
                 return self.act_on_tool(action);
             }
@@ -57,7 +64,9 @@ impl App {
             (Action::Edit, _) | (Action::Enter, Some(Tab::Problems)) => return self.edit(),
             (Action::Copy, _) => return self.copy_selection(),
             (Action::Toggle, _) => return self.toggle(),
-            (Action::Connect | Action::Disconnect | Action::Restart, _) => return self.drive(action),
+            (Action::Connect | Action::Disconnect | Action::Restart, _) => {
+                return self.drive(action);
+            }
             (Action::Settings, _) => return self.open_settings(),
             (Action::SignIn, _) => return self.give_credentials(),
             (Action::Update, _) => return self.update_plugin(),
@@ -71,7 +80,9 @@ impl App {
     fn act_in_filter(&mut self, action: Action) {
         let is_tree = self.tree.is_typing;
         match action {
-            Action::Move(motion) if is_tree => return self.tree.cursor.go(motion, self.tree.rows.len()),
+            Action::Move(motion) if is_tree => {
+                return self.tree.cursor.go(motion, self.tree.rows.len());
+            }
             Action::Move(motion) => return self.move_in_details(motion),
             Action::Back if is_tree => {
                 self.tree.filter.reset();
@@ -84,12 +95,16 @@ impl App {
     }
 
     fn act_in_search(&mut self, action: Action) -> ActionResult {
-        let Some(search) = &mut self.search else { return Ok(()) };
+        let Some(search) = &mut self.search else {
+            return Ok(());
+        };
         match action {
             Action::Move(motion) => search.cursor.go(motion, search.matches.len()),
             Action::OtherPane | Action::Filter => search.is_typing = !search.is_typing,
             Action::Back | Action::Left | Action::Catalog => self.search = None,
-            Action::Enter | Action::Right | Action::Toggle | Action::Copy => return self.act_on_tool(action),
+            Action::Enter | Action::Right | Action::Toggle | Action::Copy => {
+                return self.act_on_tool(action);
+            }
             _ => return Err("That key is for the tree; esc goes back to it.".to_owned()),
         }
         Ok(())
@@ -134,7 +149,10 @@ impl App {
             Tab::Browse => self.readables().len(),
             Tab::Traffic => self.details.matching().len(),
             Tab::Log => {
-                let (log, page) = (&mut self.details.log, self.details.cursor.area.height as isize - 1);
+                let (log, page) = (
+                    &mut self.details.log,
+                    self.details.cursor.area.height as isize - 1,
+                );
                 match motion {
                     Motion::Up => log.pending_scroll += 1,
                     Motion::Down => log.pending_scroll -= 1,
@@ -152,7 +170,9 @@ impl App {
     /// On a server, folding goes up to its plugin.
     fn fold(&mut self, folds: bool) {
         let tree = &mut self.tree;
-        let Some(head) = tree.rows[..=tree.cursor.index].iter().rposition(|row| !matches!(row, Row::Server { .. }))
+        let Some(head) = tree.rows[..=tree.cursor.index]
+            .iter()
+            .rposition(|row| !matches!(row, Row::Server { .. }))
         else {
             return;
         };
@@ -169,22 +189,44 @@ impl App {
 
     fn edit(&mut self) -> ActionResult {
         let problems = self.problems();
-        let has_fault = self.plugin().is_some_and(|plugin| plugin.info.fault.is_some());
-        let problem = problems.get(self.details.cursor.index).filter(|_| self.details.tab == Tab::Problems);
-        let (file, line) =
-            match (problem.or(problems.first().filter(|_| has_fault)), self.tree.selected(), self.plugin()) {
-                (Some(Problem::File(diagnostic)), ..) => (diagnostic.file.clone(), diagnostic.line),
-                (Some(Problem::Status(row)), ..) => (row.file.clone(), Some(row.line)),
-                (_, Some(Row::File(path)), _) => (path.clone(), None),
-                (_, Some(Row::Plugin(_)), Some(plugin)) if plugin.servers.is_empty() => {
-                    (plugin.info.path.join(plugin.info.manifest.as_deref().unwrap_or_default()), None)
-                }
-                _ => self.servers().first().map(|row| (row.file.clone(), Some(row.line))).unwrap_or_default(),
-            };
+        let has_fault = self
+            .plugin()
+            .is_some_and(|plugin| plugin.info.fault.is_some());
+        let problem = problems
+            .get(self.details.cursor.index)
+            .filter(|_| self.details.tab == Tab::Problems);
+        let (file, line) = match (
+            problem.or(problems.first().filter(|_| has_fault)),
+            self.tree.selected(),
+            self.plugin(),
+        ) {
+            (Some(Problem::File(diagnostic)), ..) => (diagnostic.file.clone(), diagnostic.line),
+            (Some(Problem::Status(row)), ..) => (row.file.clone(), Some(row.line)),
+            (_, Some(Row::File(path)), _) => (path.clone(), None),
+            (_, Some(Row::Plugin(_)), Some(plugin)) if plugin.servers.is_empty() => (
+                plugin
+                    .info
+                    .path
+                    .join(plugin.info.manifest.as_deref().unwrap_or_default()),
+                None,
+            ),
+            _ => self
+                .servers()
+                .first()
+                .map(|row| (row.file.clone(), Some(row.line)))
+                .unwrap_or_default(),
+        };
         if !file.is_file() {
-            return Err(format!("There is no file to edit at {}.", self.context.host.abbreviate(&file)));
+            return Err(format!(
+                "There is no file to edit at {}.",
+                self.context.host.abbreviate(&file)
+            ));
         }
-        self.terminal_task = Some(TerminalTask::Edit { file, line, draft: None });
+        self.terminal_task = Some(TerminalTask::Edit {
+            file,
+            line,
+            draft: None,
+        });
         Ok(())
     }
 
@@ -199,25 +241,53 @@ impl App {
                     .map(|it| format!("{}  {}{}\n", it.clock(), it.source.tag(), it.text));
                 ("the log", Some(lines.collect()))
             }
-            (Tab::Traffic, _) => ("the message", self.details.message().map(|entry| entry.text.clone())),
+            (Tab::Traffic, _) => (
+                "the message",
+                self.details.message().map(|entry| entry.text.clone()),
+            ),
             (Tab::Problems, _) => {
-                let text = self.problems().get(self.details.cursor.index).and_then(|problem| match problem {
-                    Problem::Status(row) => self.snapshot.reason(row),
-                    Problem::File(diagnostic) => Some(format!("{}: {}", diagnostic.place(root), diagnostic.explain())),
-                    Problem::Tool(malformed) => Some(format!("{}: {}", malformed.tool, malformed.reason)),
-                });
+                let text = self
+                    .problems()
+                    .get(self.details.cursor.index)
+                    .and_then(|problem| match problem {
+                        Problem::Status(row) => self.snapshot.reason(row),
+                        Problem::File(diagnostic) => Some(format!(
+                            "{}: {}",
+                            diagnostic.place(root),
+                            diagnostic.explain()
+                        )),
+                        Problem::Tool(malformed) => {
+                            Some(format!("{}: {}", malformed.tool, malformed.reason))
+                        }
+                    });
                 ("the problem", text)
             }
-            (_, Some(row)) if self.snapshot.needs_attention(row) => ("the reason", self.snapshot.reason(row)),
-            (_, Some(row)) if matches!(self.tree.selected(), Some(Row::Server { .. })) => {
-                (if row.transport == Some(Transport::Stdio) { "its command" } else { "its URL" }, row.endpoint.clone())
+            (_, Some(row)) if self.snapshot.needs_attention(row) => {
+                ("the reason", self.snapshot.reason(row))
             }
+            (_, Some(row)) if matches!(self.tree.selected(), Some(Row::Server { .. })) => (
+                if row.transport == Some(Transport::Stdio) {
+                    "its command"
+                } else {
+                    "its URL"
+                },
+                row.endpoint.clone(),
+            ),
             _ => (
                 "its folder's path",
-                Some(self.plugin().map_or(root, |plugin| &plugin.info.path).display().to_string()),
+                Some(
+                    self.plugin()
+                        .map_or(root, |plugin| &plugin.info.path)
+                        .display()
+                        .to_string(),
+                ),
             ),
         };
-        self.copy(what, text.filter(|text| !text.is_empty()).ok_or("There is nothing to copy here.")?);
+        self.copy(
+            what,
+            text.filter(|text| !text.is_empty())
+                .ok_or("There is nothing to copy here.")?,
+        );
         Ok(())
     }
 }

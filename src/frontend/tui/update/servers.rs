@@ -23,10 +23,17 @@ impl App {
             (Some(plugin), ..) => {
                 // The disk is asked, since a second press can come before the snapshot that shows the first.
                 let is_disabled = plugin.info.path.join(SENTINEL).symlink_metadata().is_ok();
-                workspace.set_enabled(&plugin.info.name, is_disabled).map(drop)
+                workspace
+                    .set_enabled(&plugin.info.name, is_disabled)
+                    .map(drop)
             }
             (None, Some(row), Some(Row::Server { .. })) => workspace.toggle_server(&row.key),
-            _ => return Err("A file cannot be switched off; select a plugin, or one of its servers.".to_owned()),
+            _ => {
+                return Err(
+                    "A file cannot be switched off; select a plugin, or one of its servers."
+                        .to_owned(),
+                );
+            }
         };
         self.after_write(outcome, String::new());
         Ok(())
@@ -37,25 +44,43 @@ impl App {
         let applies = |row: &&ServerRow| {
             snapshot.status(row).is_some()
                 && match action {
-                    Action::Connect => {
-                        !matches!(snapshot.display_status(row), DisplayStatus::Connected | DisplayStatus::Connecting)
-                    }
+                    Action::Connect => !matches!(
+                        snapshot.display_status(row),
+                        DisplayStatus::Connected | DisplayStatus::Connecting
+                    ),
                     Action::Disconnect => snapshot.display_status(row) != DisplayStatus::Declared,
                     _ => true,
                 }
         };
-        let ids: Vec<ServerId> = self.servers().iter().filter(applies).map(|row| row.id.clone()).collect();
+        let ids: Vec<ServerId> = self
+            .servers()
+            .iter()
+            .filter(applies)
+            .map(|row| row.id.clone())
+            .collect();
         if ids.is_empty() {
             let row = self.servers().first().ok_or("It declares no server.")?;
             return Err(match (&row.eligibility, action) {
-                (Eligibility::PluginDisabled, _) => "Its plugin is disabled; space enables it.".to_owned(),
-                (Eligibility::Disabled, _) if row.plugin.is_none() => "It is disabled; space enables it.".to_owned(),
-                (Eligibility::MissingVariables(_), _) => "It needs a variable first; a gives it.".to_owned(),
+                (Eligibility::PluginDisabled, _) => {
+                    "Its plugin is disabled; space enables it.".to_owned()
+                }
+                (Eligibility::Disabled, _) if row.plugin.is_none() => {
+                    "It is disabled; space enables it.".to_owned()
+                }
+                (Eligibility::MissingVariables(_), _) => {
+                    "It needs a variable first; a gives it.".to_owned()
+                }
                 (Eligibility::Runnable, Action::Connect) => {
-                    format!("It is already {}; r restarts it.", snapshot.display_status(row))
+                    format!(
+                        "It is already {}; r restarts it.",
+                        snapshot.display_status(row)
+                    )
                 }
                 (Eligibility::Runnable, _) => "It is not connected; c connects it.".to_owned(),
-                _ => format!("It cannot run. {}", snapshot.summary(row).unwrap_or_default()),
+                _ => format!(
+                    "It cannot run. {}",
+                    snapshot.summary(row).unwrap_or_default()
+                ),
             });
         }
         let command = match action {
@@ -90,7 +115,11 @@ impl App {
 
     /// The one server that a key is meant for.
     pub(super) fn require_server(&self) -> Result<&ServerRow, String> {
-        let why = if self.servers().is_empty() { "It declares no server." } else { "Select one of its servers first." };
+        let why = if self.servers().is_empty() {
+            "It declares no server."
+        } else {
+            "Select one of its servers first."
+        };
         self.server().ok_or(why.to_owned())
     }
 
@@ -120,7 +149,11 @@ impl App {
             "callTimeoutSeconds": seconds("How long a call may go without an answer or progress."),
         });
         let number = |length: std::time::Duration| {
-            if length.subsec_nanos() == 0 { json!(length.as_secs()) } else { json!(length.as_secs_f64()) }
+            if length.subsec_nanos() == 0 {
+                json!(length.as_secs())
+            } else {
+                json!(length.as_secs_f64())
+            }
         };
         let current = json!({
             "start": tuning.start.word(),
@@ -142,8 +175,14 @@ impl App {
     }
 
     pub(super) fn save_settings(&mut self, id: &ServerId, before: &Value, values: &Value) {
-        let changed = values.as_object().into_iter().flatten().filter(|(key, value)| before[key] != **value);
-        let changes: Vec<_> = changed.map(|(key, value)| (key.as_str(), value.clone())).collect();
+        let changed = values
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(key, value)| before[key] != **value);
+        let changes: Vec<_> = changed
+            .map(|(key, value)| (key.as_str(), value.clone()))
+            .collect();
         if changes.is_empty() {
             return self.say("Nothing was changed.");
         }

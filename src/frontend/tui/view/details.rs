@@ -19,7 +19,11 @@ pub fn draw(frame: &mut Frame<'_>, area: Rect, app: &mut App) {
     let title = match app.tree.selected() {
         Some(Row::Plugin(at)) => outline.plugins[*at].info.name.clone(),
         Some(Row::Server { at, .. }) => outline.servers[*at].id.to_string(),
-        Some(Row::File(path)) => path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+        Some(Row::File(path)) => path
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned(),
         None => String::new(),
     };
     let is_focused = app.focus == Focus::Details && app.dialogs.is_empty();
@@ -45,26 +49,59 @@ pub fn draw(frame: &mut Frame<'_>, area: Rect, app: &mut App) {
 fn draw_tabs(frame: &mut Frame<'_>, mut area: Rect, app: &mut App) {
     let problems = app.problems().len();
     let labels = Tab::ALL.map(|tab| {
-        let count = if tab == Tab::Problems && problems > 0 { format!(" ({problems})") } else { String::new() };
-        if tab == app.details.tab { format!("[{}{count}]", tab.title()) } else { format!(" {}{count} ", tab.title()) }
+        let count = if tab == Tab::Problems && problems > 0 {
+            format!(" ({problems})")
+        } else {
+            String::new()
+        };
+        if tab == app.details.tab {
+            format!("[{}{count}]", tab.title())
+        } else {
+            format!(" {}{count} ", tab.title())
+        }
     });
-    let reach = |from: usize| labels[from..=app.details.tab as usize].iter().map(|label| label.width()).sum::<usize>();
-    let first = (0..=app.details.tab as usize).find(|from| reach(*from) <= area.width.into()).unwrap_or(0);
+    let reach = |from: usize| {
+        labels[from..=app.details.tab as usize]
+            .iter()
+            .map(|label| label.width())
+            .sum::<usize>()
+    };
+    let first = (0..=app.details.tab as usize)
+        .find(|from| reach(*from) <= area.width.into())
+        .unwrap_or(0);
     for (tab, label) in Tab::ALL.into_iter().zip(&labels).skip(first) {
         let style = match tab {
             _ if tab == app.details.tab => theme::KEY,
             Tab::Problems if problems > 0 => theme::WARNING,
             _ => theme::FAINT,
         };
-        let place = Rect { width: area.width.min(label.width() as u16), ..area };
-        frame.render_widget(Span::styled(fit(label.trim_end(), place.width.into()), style), place);
+        let place = Rect {
+            width: area.width.min(label.width() as u16),
+            ..area
+        };
+        frame.render_widget(
+            Span::styled(fit(label.trim_end(), place.width.into()), style),
+            place,
+        );
         app.areas.tabs.push((place, tab));
         area = skip_columns(area, label.width());
     }
 }
 
-fn draw_problems(frame: &mut Frame<'_>, area: Rect, app: &App, cursor: &mut Cursor, is_focused: bool) {
-    let (problems, text_area) = (app.problems(), Rect { width: area.width.saturating_sub(2), ..skip_columns(area, 1) });
+fn draw_problems(
+    frame: &mut Frame<'_>,
+    area: Rect,
+    app: &App,
+    cursor: &mut Cursor,
+    is_focused: bool,
+) {
+    let (problems, text_area) = (
+        app.problems(),
+        Rect {
+            width: area.width.saturating_sub(2),
+            ..skip_columns(area, 1)
+        },
+    );
     if problems.is_empty() {
         return page::draw_note(frame, text_area, "No problems.");
     }
@@ -77,10 +114,12 @@ fn draw_problems(frame: &mut Frame<'_>, area: Rect, app: &App, cursor: &mut Curs
     // Problems are blocks of several lines, so the first in view is the earliest from which the selected one fits.
     cursor.index = cursor.index.min(problems.len() - 1);
     let mut used = 0;
-    let fitting = (cursor.offset.min(cursor.index)..=cursor.index).rev().take_while(|index| {
-        used += block(*index).len();
-        used <= usize::from(area.height) + 1
-    });
+    let fitting = (cursor.offset.min(cursor.index)..=cursor.index)
+        .rev()
+        .take_while(|index| {
+            used += block(*index).len();
+            used <= usize::from(area.height) + 1
+        });
     cursor.offset = fitting.last().unwrap_or(cursor.index);
     let mut rest = text_area;
     for index in (cursor.offset..problems.len()).take(area.height.into()) {
@@ -88,7 +127,14 @@ fn draw_problems(frame: &mut Frame<'_>, area: Rect, app: &App, cursor: &mut Curs
         let (place, below) = split_top(rest, lines.len());
         page::draw_lines(frame, place, &lines);
         if index == cursor.index && is_focused {
-            frame.render_widget(span(">", theme::KEY), Rect { x: area.x, width: 1, ..place });
+            frame.render_widget(
+                span(">", theme::KEY),
+                Rect {
+                    x: area.x,
+                    width: 1,
+                    ..place
+                },
+            );
         }
         rest = below;
     }
@@ -109,25 +155,43 @@ fn write_problem(page: &mut Page, app: &App, problem: &Problem<'_>) {
         ),
         Problem::File(diagnostic) => {
             let (glyph, style) = theme::severity(diagnostic.severity);
-            page.hanging(span(&format!("{glyph} "), style), &diagnostic.message, style);
+            page.hanging(
+                span(&format!("{glyph} "), style),
+                &diagnostic.message,
+                style,
+            );
             let place = diagnostic.place(&app.snapshot.outline.workspace.root);
             page.indented(&format!("{place}  {}", diagnostic.code), theme::FAINT);
             if let Some(excerpt) = &diagnostic.excerpt {
                 let room = page.width.saturating_sub(4);
-                let before = if excerpt.before.width() > room / 2 { "…" } else { &excerpt.before };
+                let before = if excerpt.before.width() > room / 2 {
+                    "…"
+                } else {
+                    &excerpt.before
+                };
                 page.hanging(
                     span("  │ ", theme::FAINT),
                     &fit(&format!("{before}{}", excerpt.from), room),
                     theme::PLAIN,
                 );
-                page.hanging(span(&format!("  │ {}", " ".repeat(before.width())), theme::FAINT), "^", style);
+                page.hanging(
+                    span(&format!("  │ {}", " ".repeat(before.width())), theme::FAINT),
+                    "^",
+                    style,
+                );
             }
             page.hanging(span("  fix: ", theme::GOOD), &diagnostic.help, theme::PLAIN);
         }
     }
 }
 
-fn draw_browse(frame: &mut Frame<'_>, area: Rect, app: &App, cursor: &mut Cursor, is_focused: bool) {
+fn draw_browse(
+    frame: &mut Frame<'_>,
+    area: Rect,
+    app: &App,
+    cursor: &mut Cursor,
+    is_focused: bool,
+) {
     let readables = app.readables();
     let note = match &app.details.offers {
         Some(Err(error)) => crate::base::text::sentence(error),
@@ -150,14 +214,24 @@ fn draw_browse(frame: &mut Frame<'_>, area: Rect, app: &App, cursor: &mut Cursor
                     ListKind::Template => "template",
                     ListKind::Prompt => "prompt",
                 };
-                (kind, *name, item["description"].as_str().unwrap_or_default())
+                (
+                    kind,
+                    *name,
+                    item["description"].as_str().unwrap_or_default(),
+                )
             }
         };
-        let name = fit(&format!("{name}{}", if name.is_empty() { "" } else { "  " }), name_width);
+        let name = fit(
+            &format!("{name}{}", if name.is_empty() { "" } else { "  " }),
+            name_width,
+        );
         vec![
             cell(kind, 13, theme::ACCENT),
             span(&name, theme::PLAIN),
-            span(&fit(about, name_width.saturating_sub(name.width())), theme::FAINT),
+            span(
+                &fit(about, name_width.saturating_sub(name.width())),
+                theme::FAINT,
+            ),
         ]
     });
     page::draw_note(frame, padded(below), &note);

@@ -17,12 +17,20 @@ pub fn footer(app: &App) -> String {
     let log = &details.log;
     if details.tab == Tab::Traffic && !log.query.value().is_empty() {
         let messages = text::count(details.entries.len(), "message");
-        return format!("/{}: {} of {messages}", log.query.value(), details.matching().len());
+        return format!(
+            "/{}: {} of {messages}",
+            log.query.value(),
+            details.matching().len()
+        );
     }
     if details.tab != Tab::Log || details.entries.is_empty() {
         return String::new();
     }
-    let state = if log.anchor.is_none() && log.pending_scroll <= 0 { "following" } else { "paused" };
+    let state = if log.anchor.is_none() && log.pending_scroll <= 0 {
+        "following"
+    } else {
+        "paused"
+    };
     match log.query.value() {
         "" => state.to_owned(),
         query => format!(
@@ -44,19 +52,33 @@ fn absence(app: &App, what: &str) -> String {
 
 pub fn draw_log(frame: &mut Frame<'_>, area: Rect, app: &mut App, cursor: &mut Cursor) {
     cursor.text_window(area, 0);
-    let (entries, query) = (app.details.matching(), app.details.log.query.value().to_ascii_lowercase());
+    let (entries, query) = (
+        app.details.matching(),
+        app.details.log.query.value().to_ascii_lowercase(),
+    );
     if entries.is_empty() {
         return page::draw_note(
             frame,
             area,
-            &if query.is_empty() { absence(app, "a log") } else { "No line matches.".to_owned() },
+            &if query.is_empty() {
+                absence(app, "a log")
+            } else {
+                "No line matches.".to_owned()
+            },
         );
     }
     let lines_of = |index: usize| log_lines(entries[index], area.width, &query);
-    let (log, last, height) = (&app.details.log, entries.len() - 1, usize::from(area.height));
-    let (mut bottom, below) = log
-        .anchor
-        .map_or((last, 0), |(number, below)| (entries.partition_point(|it| it.number < number).min(last), below));
+    let (log, last, height) = (
+        &app.details.log,
+        entries.len() - 1,
+        usize::from(area.height),
+    );
+    let (mut bottom, below) = log.anchor.map_or((last, 0), |(number, below)| {
+        (
+            entries.partition_point(|it| it.number < number).min(last),
+            below,
+        )
+    });
     // Only the entries around the edge are laid out, so that a full log costs no more than a short one.
     let mut below = below as isize + log.pending_scroll;
     while bottom > 0 && below >= lines_of(bottom).len() as isize {
@@ -65,7 +87,10 @@ pub fn draw_log(frame: &mut Frame<'_>, area: Rect, app: &mut App, cursor: &mut C
     }
     let mut lines = std::collections::VecDeque::new();
     for index in (0..=bottom).rev() {
-        lines_of(index).into_iter().rev().for_each(|line| lines.push_front(line));
+        lines_of(index)
+            .into_iter()
+            .rev()
+            .for_each(|line| lines.push_front(line));
         if lines.len() as isize - below >= height as isize {
             break;
         }
@@ -79,7 +104,11 @@ pub fn draw_log(frame: &mut Frame<'_>, area: Rect, app: &mut App, cursor: &mut C
     }
     let below = below.max(0) as usize;
     let end = lines.len() - below;
-    page::draw_lines(frame, area, &lines.make_contiguous()[end.saturating_sub(height)..end]);
+    page::draw_lines(
+        frame,
+        area,
+        &lines.make_contiguous()[end.saturating_sub(height)..end],
+    );
     let anchor = (bottom < last || below > 0).then(|| (entries[bottom].number, below));
     (app.details.log.anchor, app.details.log.pending_scroll) = (anchor, 0);
 }
@@ -97,7 +126,9 @@ fn log_lines(entry: &JournalEntry, width: u16, query: &str) -> Vec<Line<'static>
         style,
     );
     for line in page.lines.iter_mut().filter(|_| !query.is_empty()) {
-        let Some(whole) = line.spans.pop() else { continue };
+        let Some(whole) = line.spans.pop() else {
+            continue;
+        };
         let (text, mut done) = (&whole.content, 0);
         for (at, found) in text.to_ascii_lowercase().match_indices(query) {
             line.extend([
@@ -111,27 +142,56 @@ fn log_lines(entry: &JournalEntry, width: u16, query: &str) -> Vec<Line<'static>
     page.lines
 }
 
-pub fn draw_traffic(frame: &mut Frame<'_>, area: Rect, app: &App, cursor: &mut Cursor, is_focused: bool) {
+pub fn draw_traffic(
+    frame: &mut Frame<'_>,
+    area: Rect,
+    app: &App,
+    cursor: &mut Cursor,
+    is_focused: bool,
+) {
     let entries = app.details.matching();
     if entries.is_empty() {
-        let note =
-            if app.details.entries.is_empty() { absence(app, "traffic") } else { "No message matches.".to_owned() };
+        let note = if app.details.entries.is_empty() {
+            absence(app, "traffic")
+        } else {
+            "No message matches.".to_owned()
+        };
         return page::draw_note(frame, padded(area), &note);
     }
     page::draw_list(frame, area, cursor, entries.len(), is_focused, |index| {
         let entry = &entries[index];
-        let EntryKind::Message(message) = &entry.source else { return Vec::new() };
+        let EntryKind::Message(message) = &entry.source else {
+            return Vec::new();
+        };
         let arrow = match (message.is_outgoing, message.is_error) {
             (true, _) => span("→ ", theme::ACCENT),
             (false, false) => span("← ", theme::GOOD),
             (false, true) => span("✗ ", theme::BAD),
         };
         let took = message.took.map(|took| {
-            if took.as_millis() < 10 { format!("{:.1}ms", took.as_secs_f64() * 1e3) } else { text::duration(took) }
+            if took.as_millis() < 10 {
+                format!("{:.1}ms", took.as_secs_f64() * 1e3)
+            } else {
+                text::duration(took)
+            }
         });
-        let side = page::fit(&took.or(message.agent.as_deref().map(str::to_owned)).unwrap_or_default(), 16);
+        let side = page::fit(
+            &took
+                .or(message.agent.as_deref().map(str::to_owned))
+                .unwrap_or_default(),
+            16,
+        );
         let side = span(&format!(" {side}"), theme::FAINT);
-        let title = cell(&message.title, usize::from(area.width).saturating_sub(13 + side.width()), theme::PLAIN);
-        vec![span(&format!("{} ", entry.clock()), theme::FAINT), arrow, title, side]
+        let title = cell(
+            &message.title,
+            usize::from(area.width).saturating_sub(13 + side.width()),
+            theme::PLAIN,
+        );
+        vec![
+            span(&format!("{} ", entry.clock()), theme::FAINT),
+            arrow,
+            title,
+            side,
+        ]
     });
 }

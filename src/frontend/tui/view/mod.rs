@@ -29,8 +29,12 @@ pub fn draw(frame: &mut Frame<'_>, app: &mut App) {
     if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
         return page::draw_note(frame, area, "The window is too small for plugdeck.");
     }
-    let [header, body, key_bar] =
-        Layout::vertical([Constraint::Length(1), Constraint::Fill(1), Constraint::Length(1)]).areas(area);
+    let [header, body, key_bar] = Layout::vertical([
+        Constraint::Length(1),
+        Constraint::Fill(1),
+        Constraint::Length(1),
+    ])
+    .areas(area);
     bars::draw_header(frame, header, app);
     if app.search.is_some() {
         tools::draw_search(frame, body, app);
@@ -49,14 +53,18 @@ fn draw_panes(frame: &mut Frame<'_>, body: Rect, app: &mut App) {
         tree::draw(frame, body, app);
     } else if body.width >= TWO_PANES_FROM {
         let tree_width = tree::natural_width(app).clamp(body.width * 2 / 5, body.width - 56);
-        let [left, right] =
-            Layout::horizontal([Constraint::Length(tree_width.min(body.width / 2)), Constraint::Fill(1)]).areas(body);
+        let [left, right] = Layout::horizontal([
+            Constraint::Length(tree_width.min(body.width / 2)),
+            Constraint::Fill(1),
+        ])
+        .areas(body);
         tree::draw(frame, left, app);
         details::draw(frame, right, app);
     } else if app.focus == Focus::Details {
         details::draw(frame, body, app);
     } else {
-        let [above, strip] = Layout::vertical([Constraint::Fill(1), Constraint::Length(2)]).areas(body);
+        let [above, strip] =
+            Layout::vertical([Constraint::Fill(1), Constraint::Length(2)]).areas(body);
         tree::draw(frame, above, app);
         let strip = strip.inner(ratatui::layout::Margin::new(1, 0));
         let mut page = Page::new(strip.width);
@@ -66,9 +74,18 @@ fn draw_panes(frame: &mut Frame<'_>, body: Rect, app: &mut App) {
 }
 
 /// Draws a titled frame, and returns what lies inside it.
-fn draw_frame(frame: &mut Frame<'_>, area: Rect, title: &str, footer: &str, is_focused: bool) -> Rect {
-    let (border, title_style) =
-        if is_focused { (theme::ACCENT, theme::KEY) } else { (theme::FAINT, theme::STRONG.not_dim()) };
+fn draw_frame(
+    frame: &mut Frame<'_>,
+    area: Rect,
+    title: &str,
+    footer: &str,
+    is_focused: bool,
+) -> Rect {
+    let (border, title_style) = if is_focused {
+        (theme::ACCENT, theme::KEY)
+    } else {
+        (theme::FAINT, theme::STRONG.not_dim())
+    };
     let padded = |text: &str| {
         if text.is_empty() {
             String::new()
@@ -94,16 +111,31 @@ fn padded(area: Rect) -> Rect {
 /// The first `height` rows of `area`, and the rest.
 fn split_top(area: Rect, height: usize) -> (Rect, Rect) {
     let height = area.height.min(u16::try_from(height).unwrap_or(u16::MAX));
-    (Rect { height, ..area }, Rect { y: area.y + height, height: area.height - height, ..area })
+    (
+        Rect { height, ..area },
+        Rect {
+            y: area.y + height,
+            height: area.height - height,
+            ..area
+        },
+    )
 }
 
 /// `area` without its first `width` columns.
 fn skip_columns(area: Rect, width: usize) -> Rect {
     let width = area.width.min(u16::try_from(width).unwrap_or(u16::MAX));
-    Rect { x: area.x + width, width: area.width - width, ..area }
+    Rect {
+        x: area.x + width,
+        width: area.width - width,
+        ..area
+    }
 }
 
 /// "~1.2k", for a size that is only an estimate.
 fn rough(tokens: usize) -> String {
-    if tokens < 1000 { format!("~{tokens}") } else { format!("~{:.1}k", tokens as f64 / 1000.0) }
+    if tokens < 1000 {
+        format!("~{tokens}")
+    } else {
+        format!("~{:.1}k", tokens as f64 / 1000.0)
+    }
 }

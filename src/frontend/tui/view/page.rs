@@ -29,13 +29,23 @@ pub fn fit(text: &str, width: usize) -> String {
     if text.width() <= width {
         return text.into_owned();
     }
-    if width == 0 { String::new() } else { format!("{}…", &text[..prefix_length(&text, width - 1)]) }
+    if width == 0 {
+        String::new()
+    } else {
+        format!("{}…", &text[..prefix_length(&text, width - 1)])
+    }
 }
 
 /// Exactly `width` columns.
 pub fn cell(text: &str, width: usize, style: Style) -> Span<'static> {
     let fitted = fit(text, width);
-    Span::styled(format!("{fitted}{}", " ".repeat(width.saturating_sub(fitted.width()))), style)
+    Span::styled(
+        format!(
+            "{fitted}{}",
+            " ".repeat(width.saturating_sub(fitted.width()))
+        ),
+        style,
+    )
 }
 
 /// How many bytes of `text` fit in `width` columns.
@@ -58,11 +68,15 @@ pub fn wrap(text: &str, width: usize) -> Vec<String> {
             if fits >= rest.len() {
                 break lines.push(rest.to_owned());
             }
-            let space =
-                rest[..rest.ceil_char_boundary(fits + 1)].rfind(' ').filter(|at| !rest[..*at].trim().is_empty());
+            let space = rest[..rest.ceil_char_boundary(fits + 1)]
+                .rfind(' ')
+                .filter(|at| !rest[..*at].trim().is_empty());
             // A word that must be broken anyway may as well start on this line.
             let is_movable = |at: &usize| {
-                rest[at + 1..].split(' ').next().is_some_and(|word| text::clip(word, 4 * width + 8).width() <= width)
+                rest[at + 1..]
+                    .split(' ')
+                    .next()
+                    .is_some_and(|word| text::clip(word, 4 * width + 8).width() <= width)
             };
             let (line, after) = rest.split_at(space.filter(is_movable).unwrap_or(fits));
             lines.push(line.to_owned());
@@ -79,7 +93,10 @@ pub struct Page {
 
 impl Page {
     pub fn new(width: u16) -> Self {
-        Self { width: width.into(), lines: Vec::new() }
+        Self {
+            width: width.into(),
+            lines: Vec::new(),
+        }
     }
 
     /// A blank line, unless the page is empty or already ends in one.
@@ -101,9 +118,16 @@ impl Page {
     /// Text that starts after `lead`, and stays clear of it on later lines.
     pub fn hanging(&mut self, lead: Span<'static>, text: &str, style: Style) {
         let indent = Span::raw(" ".repeat(lead.width()));
-        let lines = wrap(&text::clip(text, MAX_PARAGRAPH_BYTES), self.width.saturating_sub(lead.width()));
+        let lines = wrap(
+            &text::clip(text, MAX_PARAGRAPH_BYTES),
+            self.width.saturating_sub(lead.width()),
+        );
         let leads = std::iter::once(lead).chain(std::iter::repeat(indent));
-        self.lines.extend(leads.zip(lines).map(|(lead, line)| Line::from(vec![lead, Span::styled(line, style)])));
+        self.lines.extend(
+            leads
+                .zip(lines)
+                .map(|(lead, line)| Line::from(vec![lead, Span::styled(line, style)])),
+        );
     }
 
     pub fn indented(&mut self, text: &str, style: Style) {
@@ -127,16 +151,27 @@ impl Page {
 }
 
 pub fn draw_lines(frame: &mut Frame<'_>, area: Rect, lines: &[Line<'_>]) {
-    area.rows().zip(lines).for_each(|(row, line)| frame.render_widget(line, row));
+    area.rows()
+        .zip(lines)
+        .for_each(|(row, line)| frame.render_widget(line, row));
 }
 
 /// Marks on the frame to the right of `area` show that there is more above or below.
 pub fn draw_scrolled(frame: &mut Frame<'_>, area: Rect, lines: &[Line<'_>], cursor: &mut Cursor) {
     let window = cursor.text_window(area, lines.len());
-    for (is_more, y, mark) in
-        [(window.start > 0, area.y, "▲"), (window.end < lines.len(), area.bottom().saturating_sub(1), "▼")]
-    {
-        if let Some(cell) = frame.buffer_mut().cell_mut((area.right() + 1, y)).filter(|_| is_more) {
+    for (is_more, y, mark) in [
+        (window.start > 0, area.y, "▲"),
+        (
+            window.end < lines.len(),
+            area.bottom().saturating_sub(1),
+            "▼",
+        ),
+    ] {
+        if let Some(cell) = frame
+            .buffer_mut()
+            .cell_mut((area.right() + 1, y))
+            .filter(|_| is_more)
+        {
             cell.set_symbol(mark);
         }
     }
@@ -161,9 +196,14 @@ pub fn draw_list(
     for (line_area, index) in area.rows().zip(cursor.list_window(area, length)) {
         let is_selected = index == cursor.index;
         let mut spans = row(index);
-        spans.insert(0, Span::styled(if is_selected { ">" } else { " " }, theme::KEY));
+        spans.insert(
+            0,
+            Span::styled(if is_selected { ">" } else { " " }, theme::KEY),
+        );
         if is_selected && is_focused {
-            spans.iter_mut().for_each(|span| span.style = theme::SELECTED);
+            spans
+                .iter_mut()
+                .for_each(|span| span.style = theme::SELECTED);
             frame.buffer_mut().set_style(line_area, theme::SELECTED);
         }
         frame.render_widget(Line::from(spans), line_area);
@@ -171,7 +211,13 @@ pub fn draw_list(
 }
 
 /// One line of input, scrolled to its cursor. With the focus, the terminal's cursor stands in it.
-pub fn draw_input(frame: &mut Frame<'_>, area: Rect, input: &Input, is_masked: bool, is_focused: bool) {
+pub fn draw_input(
+    frame: &mut Frame<'_>,
+    area: Rect,
+    input: &Input,
+    is_masked: bool,
+    is_focused: bool,
+) {
     let show = |c: char| {
         if is_masked {
             '•'
@@ -184,15 +230,29 @@ pub fn draw_input(frame: &mut Frame<'_>, area: Rect, input: &Input, is_masked: b
         }
     };
     let shown: String = input.value().chars().map(show).collect();
-    let at = shown.char_indices().nth(input.cursor()).map_or(shown.len(), |(at, _)| at);
+    let at = shown
+        .char_indices()
+        .nth(input.cursor())
+        .map_or(shown.len(), |(at, _)| at);
     let room = usize::from(area.width.saturating_sub(1));
     let mut used = 0;
-    let mut before = shown[..at].grapheme_indices(true).rev().take_while(|(_, grapheme)| {
-        used += grapheme.width();
-        used <= room
-    });
-    let start = if is_focused { before.by_ref().last().map_or(at, |(start, _)| start) } else { 0 };
-    let visible: Cow<'_, str> = if is_focused { shown[start..].into() } else { fit(&shown, area.width.into()).into() };
+    let mut before = shown[..at]
+        .grapheme_indices(true)
+        .rev()
+        .take_while(|(_, grapheme)| {
+            used += grapheme.width();
+            used <= room
+        });
+    let start = if is_focused {
+        before.by_ref().last().map_or(at, |(start, _)| start)
+    } else {
+        0
+    };
+    let visible: Cow<'_, str> = if is_focused {
+        shown[start..].into()
+    } else {
+        fit(&shown, area.width.into()).into()
+    };
     frame.render_widget(Span::raw(visible), area);
     if is_focused && !area.is_empty() {
         frame.set_cursor_position((area.x + shown[start..at].width() as u16, area.y));

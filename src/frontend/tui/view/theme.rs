@@ -34,7 +34,11 @@ pub fn status(word: DisplayStatus) -> (&'static str, Style) {
 }
 
 pub fn severity(severity: Severity) -> (&'static str, Style) {
-    if severity == Severity::Error { ("✗", BAD) } else { ("△", WARNING) }
+    if severity == Severity::Error {
+        ("✗", BAD)
+    } else {
+        ("△", WARNING)
+    }
 }
 
 pub fn risk(risk: Risk) -> Style {
@@ -43,5 +47,8 @@ pub fn risk(risk: Risk) -> Style {
 
 /// For `NO_COLOR`. Left to crossterm, a colour would become a reset that also ends a reversed row.
 pub fn remove_colour(buffer: &mut Buffer) {
-    buffer.content.iter_mut().for_each(|cell| (cell.fg, cell.bg) = (Color::Reset, Color::Reset));
+    buffer
+        .content
+        .iter_mut()
+        .for_each(|cell| (cell.fg, cell.bg) = (Color::Reset, Color::Reset));
 }

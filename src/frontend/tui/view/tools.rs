@@ -20,16 +20,27 @@ const MAX_LINES: usize = 400;
 fn row(item: &CatalogTool, name: &str, width: u16) -> Vec<Span<'static>> {
     let (mark, note, style) = match item.left_out {
         None => (span("[x] ", theme::GOOD), item.risk.word(), theme::PLAIN),
-        Some(LeftOut::Blocked | LeftOut::BlockedByConfig) => (span("[ ] ", theme::FAINT), "blocked", theme::FAINT),
+        Some(LeftOut::Blocked | LeftOut::BlockedByConfig) => {
+            (span("[ ] ", theme::FAINT), "blocked", theme::FAINT)
+        }
         Some(LeftOut::BlocksUnknown) => (span("[ ] ", theme::FAINT), "held back", theme::FAINT),
         Some(LeftOut::NotAllowed) => (span("[ ] ", theme::FAINT), "unlisted", theme::FAINT),
-        Some(LeftOut::OverCap(_) | LeftOut::OverGlobalCap(_)) => (span("[-] ", theme::FAINT), "over cap", theme::FAINT),
+        Some(LeftOut::OverCap(_) | LeftOut::OverGlobalCap(_)) => {
+            (span("[-] ", theme::FAINT), "over cap", theme::FAINT)
+        }
     };
-    let note_style = if item.left_out.is_none() { theme::risk(item.risk) } else { theme::FAINT };
+    let note_style = if item.left_out.is_none() {
+        theme::risk(item.risk)
+    } else {
+        theme::FAINT
+    };
     let room = usize::from(width).saturating_sub(22);
     // Names from one server start alike, so it is the end that must show.
     let excess = name.len().saturating_sub(room);
-    let shortened = name.get(excess + 1..).filter(|_| excess > 0 && name.is_ascii()).map(|end| format!("…{end}"));
+    let shortened = name
+        .get(excess + 1..)
+        .filter(|_| excess > 0 && name.is_ascii())
+        .map(|end| format!("…{end}"));
     let size = format!("{:>7}", rough(item.tool.estimated_tokens()));
     vec![
         mark,
@@ -39,25 +50,44 @@ fn row(item: &CatalogTool, name: &str, width: u16) -> Vec<Span<'static>> {
     ]
 }
 
-pub fn draw_tab(frame: &mut Frame<'_>, area: Rect, app: &App, cursor: &mut Cursor, is_focused: bool) {
+pub fn draw_tab(
+    frame: &mut Frame<'_>,
+    area: Rect,
+    app: &App,
+    cursor: &mut Cursor,
+    is_focused: bool,
+) {
     let tools = app.tools();
     if tools.is_empty() {
         let note = match app.servers() {
             [] => "Only a server has tools.",
-            servers if servers.iter().any(|row| app.snapshot.display_status(row) == DisplayStatus::Connected) => {
+            servers
+                if servers
+                    .iter()
+                    .any(|row| app.snapshot.display_status(row) == DisplayStatus::Connected) =>
+            {
                 "It offers no tools."
             }
             _ => "Its tools are listed once it is connected.",
         };
         return page::draw_note(frame, padded(area), note);
     }
-    let (list, below) = split_top(area, tools.len().min(usize::from(area.height) * 2 / 5).max(1));
+    let (list, below) = split_top(
+        area,
+        tools.len().min(usize::from(area.height) * 2 / 5).max(1),
+    );
     page::draw_list(frame, list, cursor, tools.len(), is_focused, |index| {
         row(tools[index], &tools[index].tool.name, area.width)
     });
     let (rule, below) = split_top(padded(below), 1);
     let position = format!(" {} of {} ", cursor.index + 1, tools.len());
-    frame.render_widget(span(&format!("{position:─>width$}", width = rule.width.into()), theme::FAINT), rule);
+    frame.render_widget(
+        span(
+            &format!("{position:─>width$}", width = rule.width.into()),
+            theme::FAINT,
+        ),
+        rule,
+    );
     draw_tool(frame, below, tools.get(cursor.index).copied());
 }
 
@@ -71,10 +101,16 @@ fn draw_tool(frame: &mut Frame<'_>, area: Rect, item: Option<&CatalogTool>) {
 
 pub fn draw_search(frame: &mut Frame<'_>, area: Rect, app: &mut App) {
     let is_focused = app.dialogs.is_empty();
-    let Some(search) = &mut app.search else { return };
+    let Some(search) = &mut app.search else {
+        return;
+    };
     let halves = [Constraint::Fill(1); 2];
-    let [list, about] =
-        if area.width >= TWO_PANES_FROM { Layout::horizontal(halves) } else { Layout::vertical(halves) }.areas(area);
+    let [list, about] = if area.width >= TWO_PANES_FROM {
+        Layout::horizontal(halves)
+    } else {
+        Layout::vertical(halves)
+    }
+    .areas(area);
     let items = &search.catalog.items;
     let footer = format!(
         "{} of {} · {} tokens offered (estimate)",
@@ -84,19 +120,40 @@ pub fn draw_search(frame: &mut Frame<'_>, area: Rect, app: &mut App) {
     );
     let (prompt, rows) = split_top(draw_frame(frame, list, "Catalog", &footer, is_focused), 1);
     frame.render_widget(span("/", theme::KEY), padded(prompt));
-    page::draw_input(frame, skip_columns(padded(prompt), 2), &search.query, false, is_focused && search.is_typing);
+    page::draw_input(
+        frame,
+        skip_columns(padded(prompt), 2),
+        &search.query,
+        false,
+        is_focused && search.is_typing,
+    );
     let matches = &search.matches;
-    page::draw_list(frame, rows, &mut search.cursor, matches.len(), is_focused, |at| {
-        row(&items[matches[at]], &items[matches[at]].name, rows.width)
-    });
+    page::draw_list(
+        frame,
+        rows,
+        &mut search.cursor,
+        matches.len(),
+        is_focused,
+        |at| row(&items[matches[at]], &items[matches[at]].name, rows.width),
+    );
     if matches.is_empty() {
         page::draw_note(
             frame,
             padded(rows),
-            if items.is_empty() { "No connected server has a tool." } else { "No tool matches." },
+            if items.is_empty() {
+                "No connected server has a tool."
+            } else {
+                "No tool matches."
+            },
         );
     }
-    let about = draw_frame(frame, about, search.selected().map_or("", |item| item.server.as_str()), "", false);
+    let about = draw_frame(
+        frame,
+        about,
+        search.selected().map_or("", |item| item.server.as_str()),
+        "",
+        false,
+    );
     draw_tool(frame, padded(about), search.selected());
 }
 
@@ -115,7 +172,11 @@ pub fn write_tool(page: &mut Page, item: &CatalogTool) {
         .map(|(_, word)| format!(" · {word}"));
     let size = rough(item.tool.estimated_tokens());
     page.paragraph(
-        &format!("{} risk{} · {size} tokens (estimate)", item.risk.word(), hints.collect::<String>()),
+        &format!(
+            "{} risk{} · {size} tokens (estimate)",
+            item.risk.word(),
+            hints.collect::<String>()
+        ),
         theme::FAINT,
     );
     if let Some(why) = item.left_out {
@@ -123,7 +184,10 @@ pub fn write_tool(page: &mut Page, item: &CatalogTool) {
     }
     page.gap();
     page.paragraph(&item.tool.description, theme::PLAIN);
-    for (heading, root) in [("Arguments", &definition["inputSchema"]), ("Returns", &definition["outputSchema"])] {
+    for (heading, root) in [
+        ("Arguments", &definition["inputSchema"]),
+        ("Returns", &definition["outputSchema"]),
+    ] {
         if !schema::fields(root, root).is_empty() {
             page.heading(heading);
             write_fields(page, root, root, 0);
@@ -142,17 +206,33 @@ fn write_fields(page: &mut Page, object: &Value, root: &Value, depth: usize) {
             .as_ref()
             .map(|default| format!(", default {}", text::clip(&default.to_string(), 60)))
             .unwrap_or_default();
-        let kind = format!("{}{}{default}", field.kind.describe(), if field.is_required { ", required" } else { "" });
+        let kind = format!(
+            "{}{}{default}",
+            field.kind.describe(),
+            if field.is_required { ", required" } else { "" }
+        );
         page.hanging(
-            span(&format!("{indent}{}  ", page::fit(&field.name, page.width / 2)), theme::ACCENT),
+            span(
+                &format!("{indent}{}  ", page::fit(&field.name, page.width / 2)),
+                theme::ACCENT,
+            ),
             &kind,
             theme::FAINT,
         );
         if !field.description.is_empty() {
-            page.hanging(Span::raw(format!("{indent}  ")), &field.description, theme::PLAIN);
+            page.hanging(
+                Span::raw(format!("{indent}  ")),
+                &field.description,
+                theme::PLAIN,
+            );
         }
         if depth < MAX_DEPTH {
-            write_fields(page, schema::inner(object, &field.name, root), root, depth + 1);
+            write_fields(
+                page,
+                schema::inner(object, &field.name, root),
+                root,
+                depth + 1,
+            );
         }
     }
 }

@@ -21,19 +21,28 @@ pub fn events<Chunk: AsRef<[u8]>>(
         if counter.fetch_add(chunk.as_ref().len(), Ordering::Relaxed) > limit {
             return Err(Failure::too_large());
         }
-        let mut text = String::with_capacity(decoder.max_utf8_buffer_length(chunk.as_ref().len()).unwrap_or_default());
+        let mut text = String::with_capacity(
+            decoder
+                .max_utf8_buffer_length(chunk.as_ref().len())
+                .unwrap_or_default(),
+        );
         let _ = decoder.decode_to_string(chunk.as_ref(), &mut text, false);
         Ok(std::io::Cursor::new(text.into_bytes()))
     });
     Box::pin(SseByteStream::new(text).map(move |event| {
         since_event.store(0, Ordering::Relaxed);
         match event {
-            Ok(event) if event.data.as_ref().is_some_and(|data| data.len() > limit) => Err(Failure::too_large()),
-            Ok(event) => Ok(event),
-            Err(sse_stream::Error::Body(error)) if error.is::<Failure>() => {
-                Err(error.downcast().map_or_else(|_| Failure::too_large(), |failure| *failure))
+            Ok(event) if event.data.as_ref().is_some_and(|data| data.len() > limit) => {
+                Err(Failure::too_large())
             }
-            Err(_) => Err(Failure::transient("its event stream is malformed", "tell the server's author")),
+            Ok(event) => Ok(event),
+            Err(sse_stream::Error::Body(error)) if error.is::<Failure>() => Err(error
+                .downcast()
+                .map_or_else(|_| Failure::too_large(), |failure| *failure)),
+            Err(_) => Err(Failure::transient(
+                "its event stream is malformed",
+                "tell the server's author",
+            )),
         }
     }))
 }
@@ -46,9 +55,17 @@ mod tests {
     use super::*;
 
     /// Panics if the stream ever waits, which would be a hang.
-    fn parse(bytes: &[u8], chunk_size: usize, limit: usize) -> Vec<Result<Option<String>, Failure>> {
-        let chunks: Vec<_> = bytes.chunks(chunk_size).map(|chunk| Ok(chunk.to_vec())).collect();
-        let data = events(futures::stream::iter(chunks), limit).map(|event| event.map(|event| event.data));
+    fn parse(
+        bytes: &[u8],
+        chunk_size: usize,
+        limit: usize,
+    ) -> Vec<Result<Option<String>, Failure>> {
+        let chunks: Vec<_> = bytes
+            .chunks(chunk_size)
+            .map(|chunk| Ok(chunk.to_vec()))
+            .collect();
+        let data =
+            events(futures::stream::iter(chunks), limit).map(|event| event.map(|event| event.data));
         data.collect().now_or_never().unwrap()
     }
 
@@ -68,7 +85,13 @@ mod tests {
 
     #[test]
     fn the_cap_is_on_each_event_and_not_on_the_stream() {
-        assert_eq!(parse(&b"data: 1234\n\n".repeat(50), 5, 20), vec![Ok(Some("1234".to_owned())); 50]);
-        assert_eq!(parse(&b"data: 1234\n".repeat(50), 5, 20), [Err(Failure::too_large())]);
+        assert_eq!(
+            parse(&b"data: 1234\n\n".repeat(50), 5, 20),
+            vec![Ok(Some("1234".to_owned())); 50]
+        );
+        assert_eq!(
+            parse(&b"data: 1234\n".repeat(50), 5, 20),
+            [Err(Failure::too_large())]
+        );
     }
 }

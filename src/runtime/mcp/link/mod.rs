@@ -40,7 +40,11 @@ pub enum Sender {
 }
 
 impl Link {
-    pub async fn open(destination: &Destination, wire: Arc<Wire>, context: &Context) -> Result<Self, Failure> {
+    pub async fn open(
+        destination: &Destination,
+        wire: Arc<Wire>,
+        context: &Context,
+    ) -> Result<Self, Failure> {
         let (sender, process) = match destination {
             Destination::Local(program) => {
                 let (input, process) = stdio::Process::start(program, &wire, &context.reaper)?;
@@ -49,11 +53,16 @@ impl Link {
             Destination::Remote(Transport::Sse, endpoint) => {
                 (Sender::Sse(sse::Sse::open(endpoint, &wire).await?), None)
             }
-            Destination::Remote(_, endpoint) => {
-                (Sender::Streamable(streamable::Streamable::new(endpoint, &wire)), None)
-            }
+            Destination::Remote(_, endpoint) => (
+                Sender::Streamable(streamable::Streamable::new(endpoint, &wire)),
+                None,
+            ),
         };
-        Ok(Self { wire, sender, process })
+        Ok(Self {
+            wire,
+            sender,
+            process,
+        })
     }
 
     pub fn pid(&self) -> Option<u32> {
@@ -62,7 +71,9 @@ impl Link {
 
     /// Resolves when the link can carry no more.
     pub async fn ended(&mut self) -> Failure {
-        let Some(process) = &mut self.process else { return self.wire.broken().await };
+        let Some(process) = &mut self.process else {
+            return self.wire.broken().await;
+        };
         tokio::select! {
             failure = process.ended() => failure,
             failure = self.wire.broken() => failure,
@@ -71,7 +82,10 @@ impl Link {
 
     /// Safe to call again after it was interrupted.
     pub async fn close(&mut self) {
-        self.wire.break_with(Failure::transient("it was disconnected", "connect it again"));
+        self.wire.break_with(Failure::transient(
+            "it was disconnected",
+            "connect it again",
+        ));
         match (&mut self.process, &self.sender) {
             (Some(process), _) => process.stop().await,
             (None, Sender::Streamable(streamable)) => streamable.end_session().await,
@@ -80,7 +94,10 @@ impl Link {
     }
 
     pub fn transport(&self) -> Adapter {
-        Adapter { wire: self.wire.clone(), sender: self.sender.clone() }
+        Adapter {
+            wire: self.wire.clone(),
+            sender: self.sender.clone(),
+        }
     }
 }
 
@@ -93,7 +110,10 @@ pub struct Adapter {
 impl rmcp::transport::Transport<RoleClient> for Adapter {
     type Error = Failure;
 
-    fn send(&mut self, message: ClientJsonRpcMessage) -> impl Future<Output = Result<(), Failure>> + Send + 'static {
+    fn send(
+        &mut self,
+        message: ClientJsonRpcMessage,
+    ) -> impl Future<Output = Result<(), Failure>> + Send + 'static {
         let message = serde_json::to_value(message).unwrap_or(Value::Null);
         let text = serde_json::to_string(&message).unwrap_or_default();
         self.wire.outgoing(&message, &text);
@@ -103,7 +123,9 @@ impl rmcp::transport::Transport<RoleClient> for Adapter {
                 match sender {
                     Sender::Stdio(input) => input.send(text).await,
                     // Boxed, so that a local server's messages do not each carry room for an HTTP exchange.
-                    Sender::Streamable(streamable) => Box::pin(streamable.send(message, text)).await,
+                    Sender::Streamable(streamable) => {
+                        Box::pin(streamable.send(message, text)).await
+                    }
                     Sender::Sse(sse) => Box::pin(sse.send(text)).await,
                 }
             };

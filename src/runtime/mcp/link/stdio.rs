@@ -59,10 +59,19 @@ pub struct Process {
 }
 
 impl Process {
-    pub fn start(program: &Program, wire: &Arc<Wire>, reaper: &Arc<Reaper>) -> Result<(StdinWriter, Self), Failure> {
+    pub fn start(
+        program: &Program,
+        wire: &Arc<Wire>,
+        reaper: &Arc<Reaper>,
+    ) -> Result<(StdinWriter, Self), Failure> {
         let mut command = Command::new(&program.path);
-        command.args(&program.args).env_clear().envs(&program.env).current_dir(&program.cwd);
-        let (tree, pipes) = ProcessTree::spawn(command, reaper).map_err(|error| cannot_start(&program.path, &error))?;
+        command
+            .args(&program.args)
+            .env_clear()
+            .envs(&program.env)
+            .current_dir(&program.cwd);
+        let (tree, pipes) = ProcessTree::spawn(command, reaper)
+            .map_err(|error| cannot_start(&program.path, &error))?;
         let pipe_closed = CancellationToken::new();
         let (input, queue) = mpsc::channel(32);
         let writer = tokio::spawn(write(pipes.stdin, queue, pipe_closed.clone())).abort_handle();
@@ -71,7 +80,10 @@ impl Process {
         let (stdout_wire, stdout_closed) = (wire.clone(), pipe_closed.clone());
         readers.spawn(async move {
             let could_be_message = |start: &[u8]| start.contains(&b'{');
-            read(pipes.stdout, MAX_MESSAGE_BYTES, could_be_message, |piece| take_stdout(&stdout_wire, piece)).await;
+            read(pipes.stdout, MAX_MESSAGE_BYTES, could_be_message, |piece| {
+                take_stdout(&stdout_wire, piece)
+            })
+            .await;
             stdout_closed.cancel();
         });
         let journal = wire.journal.clone();
@@ -86,7 +98,15 @@ impl Process {
                 _ => {}
             },
         ));
-        Ok((StdinWriter(input), Self { tree, writer, readers, pipe_closed }))
+        Ok((
+            StdinWriter(input),
+            Self {
+                tree,
+                writer,
+                readers,
+                pipe_closed,
+            },
+        ))
     }
 
     pub fn pid(&self) -> u32 {
@@ -98,14 +118,19 @@ impl Process {
             status = self.tree.exited() => Some(status),
             () = self.pipe_closed.cancelled() => timeout(Duration::from_secs(1), self.tree.exited()).await.ok(),
         };
-        let _ = timeout(LAST_WORDS, async { while self.readers.join_next().await.is_some() {} }).await;
+        let _ = timeout(LAST_WORDS, async {
+            while self.readers.join_next().await.is_some() {}
+        })
+        .await;
         let cause = match &status {
             Some(Ok(status)) => process::describe_exit(*status),
             _ => "closed its input or output".to_owned(),
         };
         let advice = match status.and_then(|status| status.ok()?.code()) {
             Some(0) => "check that the command starts an MCP server on stdio and stays running",
-            Some(126 | 127) => "a program that it runs is missing or not executable; its output should name it",
+            Some(126 | 127) => {
+                "a program that it runs is missing or not executable; its output should name it"
+            }
             _ => "read its log for the cause",
         };
         Failure::transient(format!("the process {cause}"), advice)
@@ -116,7 +141,11 @@ impl Process {
     }
 }
 
-async fn write(mut stdin: ChildStdin, mut queue: mpsc::Receiver<String>, closed: CancellationToken) {
+async fn write(
+    mut stdin: ChildStdin,
+    mut queue: mpsc::Receiver<String>,
+    closed: CancellationToken,
+) {
     while let Some(mut message) = queue.recv().await {
         message.push('\n');
         if stdin.write_all(message.as_bytes()).await.is_err() {
@@ -138,12 +167,18 @@ async fn read(
         let chunk = std::future::poll_fn(|context| {
             let mut space = [MaybeUninit::uninit(); READ_BYTES];
             let mut buffer = ReadBuf::uninit(&mut space);
-            Pin::new(&mut pipe).poll_read(context, &mut buffer).map(|_| {
-                lines.feed(buffer.filled(), &mut emit);
-                buffer.filled().len()
-            })
+            Pin::new(&mut pipe)
+                .poll_read(context, &mut buffer)
+                .map(|_| {
+                    lines.feed(buffer.filled(), &mut emit);
+                    buffer.filled().len()
+                })
         });
-        let length = if may_flush { timeout(UNFINISHED_LINE, chunk).await.ok() } else { Some(chunk.await) };
+        let length = if may_flush {
+            timeout(UNFINISHED_LINE, chunk).await.ok()
+        } else {
+            Some(chunk.await)
+        };
         match length {
             Some(0) => return lines.flush(&mut emit),
             // A flood must leave the other servers their turn.
@@ -163,7 +198,8 @@ fn take_stdout(wire: &Wire, piece: Piece<'_>) {
             }
             let is_awaited = |answer: &_| answered_id(answer).is_some_and(|id| wire.is_awaited(id));
             let answer = framing::embedded_answer(&line).filter(|(_, answer)| is_awaited(answer));
-            let (stray, rest) = line.split_at(answer.as_ref().map_or(line.len(), |(start, _)| *start));
+            let (stray, rest) =
+                line.split_at(answer.as_ref().map_or(line.len(), |(start, _)| *start));
             if !stray.trim().is_empty() {
                 wire.journal.add(EntryKind::Stdout, stray);
             }
@@ -172,7 +208,8 @@ fn take_stdout(wire: &Wire, piece: Piece<'_>) {
             }
         }
         Piece::OverlongHead(head) => {
-            wire.journal.note("dropped a line on stdout that is longer than the limit of 16 MiB");
+            wire.journal
+                .note("dropped a line on stdout that is longer than the limit of 16 MiB");
             wire.refuse_overlong(framing::id_in_fragment(head, true));
         }
         Piece::OverlongTail(tail) => {
@@ -187,12 +224,15 @@ fn cannot_start(path: &Path, error: &io::Error) -> Failure {
     let shown = path.display();
     let failure = match (error.kind(), interpreter(path)) {
         (io::ErrorKind::NotFound, Some(line)) if line.ends_with('\r') => Failure::lasting(
-            format!("the interpreter of {shown} is missing, because its `#!` line ends in a Windows line break"),
+            format!(
+                "the interpreter of {shown} is missing, because its `#!` line ends in a Windows line break"
+            ),
             "save the script with Unix line endings",
         ),
-        (io::ErrorKind::NotFound, Some(line)) => {
-            Failure::lasting(format!("the interpreter `{}` of {shown} is missing", line.trim()), "install it")
-        }
+        (io::ErrorKind::NotFound, Some(line)) => Failure::lasting(
+            format!("the interpreter `{}` of {shown} is missing", line.trim()),
+            "install it",
+        ),
         (io::ErrorKind::NotFound, None) => Failure::lasting(
             format!("the interpreter or loader that {shown} needs is missing"),
             "use a build that is made for this system",
@@ -211,6 +251,15 @@ fn cannot_start(path: &Path, error: &io::Error) -> Failure {
 /// What follows `#!` on a script's first line.
 fn interpreter(script: &Path) -> Option<String> {
     let mut start = Vec::new();
-    std::fs::File::open(script).ok()?.take(256).read_to_end(&mut start).ok()?;
-    Some(String::from_utf8_lossy(start.strip_prefix(b"#!")?).split('\n').next()?.to_owned())
+    std::fs::File::open(script)
+        .ok()?
+        .take(256)
+        .read_to_end(&mut start)
+        .ok()?;
+    Some(
+        String::from_utf8_lossy(start.strip_prefix(b"#!")?)
+            .split('\n')
+            .next()?
+            .to_owned(),
+    )
 }

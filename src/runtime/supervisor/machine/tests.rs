@@ -19,15 +19,45 @@ fn target(number: usize, version: u8) -> Arc<Target> {
     let text = Template::literal(version.to_string());
     let spec = if number == 0 {
         let (transport, oauth) = (Transport::StreamableHttp, OAuthClient::default());
-        ServerSpec::Remote(RemoteSpec { transport, url: text, headers: Vec::new(), allows_plain_http: false, oauth })
+        ServerSpec::Remote(RemoteSpec {
+            transport,
+            url: text,
+            headers: Vec::new(),
+            allows_plain_http: false,
+            oauth,
+        })
     } else {
-        ServerSpec::Local(LocalSpec { command: text, ..LocalSpec::default() })
+        ServerSpec::Local(LocalSpec {
+            command: text,
+            ..LocalSpec::default()
+        })
     };
-    let owner = ServerIdentity { workspace: "/w".into(), plugin: None, key: number.to_string() };
-    let launch =
-        Launch { spec, owner, credentials: None, passed: BTreeMap::new(), folder: None, liveness: Duration::ZERO };
-    let start = if version == 2 { Start::Manual } else { Start::Auto };
-    Arc::new(Target { launch, tuning: Tuning { start, ..Tuning::with_risk(Risk::Low) }, is_runnable: true })
+    let owner = ServerIdentity {
+        workspace: "/w".into(),
+        plugin: None,
+        key: number.to_string(),
+    };
+    let launch = Launch {
+        spec,
+        owner,
+        credentials: None,
+        passed: BTreeMap::new(),
+        folder: None,
+        liveness: Duration::ZERO,
+    };
+    let start = if version == 2 {
+        Start::Manual
+    } else {
+        Start::Auto
+    };
+    Arc::new(Target {
+        launch,
+        tuning: Tuning {
+            start,
+            ..Tuning::with_risk(Risk::Low)
+        },
+        is_runnable: true,
+    })
 }
 
 struct Copy {
@@ -50,15 +80,24 @@ struct World {
 impl World {
     fn with(versions: [Option<u8>; SERVERS]) -> Self {
         let (plan, copies, timers) = Default::default();
-        let mut world =
-            Self { machine: Machine::new(true, 1), now: Timestamp::UNIX_EPOCH, plan, copies, timers, starts: 0 };
+        let mut world = Self {
+            machine: Machine::new(true, 1),
+            now: Timestamp::UNIX_EPOCH,
+            plan,
+            copies,
+            timers,
+            starts: 0,
+        };
         world.apply(Input::Engage);
         world.replan(versions);
         world
     }
 
     fn replan(&mut self, versions: [Option<u8>; SERVERS]) {
-        let planned = versions.into_iter().enumerate().filter_map(|(at, version)| Some((id(at), target(at, version?))));
+        let planned = versions
+            .into_iter()
+            .enumerate()
+            .filter_map(|(at, version)| Some((id(at), target(at, version?))));
         self.plan = planned.collect();
         self.apply(Input::Plan(self.plan.clone()));
     }
@@ -68,10 +107,22 @@ impl World {
             match effect {
                 Effect::Start(id, epoch, target) => {
                     self.starts += 1;
-                    let other = self.copies.insert(id, Copy { epoch, target, is_ending: false });
+                    let other = self.copies.insert(
+                        id,
+                        Copy {
+                            epoch,
+                            target,
+                            is_ending: false,
+                        },
+                    );
                     assert!(other.is_none(), "two live copies");
                 }
-                Effect::Stop(id) => self.copies.get_mut(&id).expect("stopped what never started").is_ending = true,
+                Effect::Stop(id) => {
+                    self.copies
+                        .get_mut(&id)
+                        .expect("stopped what never started")
+                        .is_ending = true
+                }
                 Effect::Timer(id, epoch, delay) => self.timers.push((id, epoch, delay)),
             }
         }
@@ -79,7 +130,9 @@ impl World {
 
     /// A task may report even after it was told to stop.
     fn report(&mut self, server: usize, report: Observation) {
-        let Some(copy) = self.copies.get_mut(&id(server)) else { return };
+        let Some(copy) = self.copies.get_mut(&id(server)) else {
+            return;
+        };
         let epoch = copy.epoch;
         match report {
             Observation::Lost(_) => copy.is_ending = true,
@@ -102,7 +155,10 @@ impl World {
     }
 
     fn status(&self, server: usize) -> Option<&Status> {
-        self.machine.statuses().find(|(other, _)| **other == id(server)).map(|(_, status)| status)
+        self.machine
+            .statuses()
+            .find(|(other, _)| **other == id(server))
+            .map(|(_, status)| status)
     }
 }
 
@@ -191,9 +247,17 @@ fn a_crash_loop_fails_after_five_attempts_with_growing_delays() {
         world.crash(1, Remedy::Retry);
         world.fire(attempt);
     }
-    assert!(matches!(world.status(1), Some(Status::Failed { attempts: 5, .. })));
+    assert!(matches!(
+        world.status(1),
+        Some(Status::Failed { attempts: 5, .. })
+    ));
     assert_eq!(world.starts, 5);
-    assert!(world.timers.windows(2).all(|pair| pair[1].2 > pair[0].2 && pair[1].2 != pair[0].2 * 2));
+    assert!(
+        world
+            .timers
+            .windows(2)
+            .all(|pair| pair[1].2 > pair[0].2 && pair[1].2 != pair[0].2 * 2)
+    );
 }
 
 #[test]
@@ -204,7 +268,11 @@ fn a_remote_server_keeps_trying_at_least_every_half_minute() {
         world.fire(attempt);
     }
     assert_eq!(world.starts, 101);
-    assert!(world.timers[10..].iter().all(|(_, _, delay)| (20..=30).contains(&delay.as_secs())));
+    assert!(
+        world.timers[10..]
+            .iter()
+            .all(|(_, _, delay)| (20..=30).contains(&delay.as_secs()))
+    );
 }
 
 #[test]
@@ -214,7 +282,13 @@ fn a_server_that_ran_well_starts_counting_anew() {
         world.report(1, Observation::Connected(Arc::default()));
         world.now += Duration::from_secs(60);
         world.crash(1, Remedy::Retry);
-        assert!(matches!(world.status(1), Some(Status::Retrying { retry: Retry { attempt: 1, .. }, .. })));
+        assert!(matches!(
+            world.status(1),
+            Some(Status::Retrying {
+                retry: Retry { attempt: 1, .. },
+                ..
+            })
+        ));
         world.fire(attempt);
     }
 }
@@ -225,7 +299,10 @@ fn what_only_the_user_can_mend_is_not_retried() {
     world.crash(0, Remedy::Credentials);
     world.crash(1, Remedy::Repair);
     assert!(matches!(world.status(0), Some(Status::NeedsAuth(_))));
-    assert!(matches!(world.status(1), Some(Status::Failed { attempts: 1, .. })));
+    assert!(matches!(
+        world.status(1),
+        Some(Status::Failed { attempts: 1, .. })
+    ));
     assert!(world.timers.is_empty());
 }
 

@@ -12,19 +12,34 @@ use crate::base::host::variable_key;
 use crate::model::server::{LocalSpec, Template};
 
 pub fn read(report: &mut Report<'_>, fields: &Node, scope: &Scope<'_>) -> Option<LocalSpec> {
-    let mut local = LocalSpec { reserved_env: reserved_env(scope), ..LocalSpec::default() };
+    let mut local = LocalSpec {
+        reserved_env: reserved_env(scope),
+        ..LocalSpec::default()
+    };
     if scope.dialect != Dialect::Workspace {
         local.data_dir = Some(scope.data.clone());
     }
-    if let Some(member) = report.required(fields, "command", "name the program to run in `command`") {
+    if let Some(member) = report.required(fields, "command", "name the program to run in `command`")
+    {
         read_command(report, member, scope, &mut local);
     }
-    for (argument, at) in fields.member("args").map(|args| report.strings(args)).unwrap_or_default() {
+    for (argument, at) in fields
+        .member("args")
+        .map(|args| report.strings(args))
+        .unwrap_or_default()
+    {
         refuse_nul(report, argument, at);
-        local.args.push(expand(report, argument, at, EntryField::Argument, scope));
+        local
+            .args
+            .push(expand(report, argument, at, EntryField::Argument, scope));
     }
     read_env(report, fields, scope, &mut local);
-    local.cwd = if scope.dialect == Dialect::Vellum { scope.workspace } else { scope.root }.to_owned();
+    local.cwd = if scope.dialect == Dialect::Vellum {
+        scope.workspace
+    } else {
+        scope.root
+    }
+    .to_owned();
     if let Some(member) = fields.member("cwd") {
         read_cwd(report, member, scope, &mut local);
     }
@@ -38,20 +53,39 @@ fn reserved_env(scope: &Scope<'_>) -> Vec<(&'static str, PathBuf)> {
         Dialect::Host => (&ROOT_VARIABLES[..], &DATA_VARIABLES[..]),
     };
     let roots = roots.iter().map(|name| (*name, scope.root.to_owned()));
-    roots.chain(data.iter().map(|name| (*name, scope.data.clone()))).collect()
+    roots
+        .chain(data.iter().map(|name| (*name, scope.data.clone())))
+        .collect()
 }
 
 fn refuse_nul(report: &mut Report<'_>, text: &str, at: usize) {
     if text.contains('\0') {
-        report.error(Code::InvalidValue, at, "a process cannot be given a NUL character", "remove the `\\u0000`");
+        report.error(
+            Code::InvalidValue,
+            at,
+            "a process cannot be given a NUL character",
+            "remove the `\\u0000`",
+        );
     }
 }
 
-fn read_command(report: &mut Report<'_>, member: &Member, scope: &Scope<'_>, local: &mut LocalSpec) {
-    let (Some(written), at) = (report.string(member), member.value.at) else { return };
+fn read_command(
+    report: &mut Report<'_>,
+    member: &Member,
+    scope: &Scope<'_>,
+    local: &mut LocalSpec,
+) {
+    let (Some(written), at) = (report.string(member), member.value.at) else {
+        return;
+    };
     refuse_nul(report, written, at);
     if matches!(written.trim(), "" | "." | "..") {
-        return report.error(Code::InvalidValue, at, "`command` names no program", "name the program to run");
+        return report.error(
+            Code::InvalidValue,
+            at,
+            "`command` names no program",
+            "name the program to run",
+        );
     }
     if written.starts_with("${") && matches!(scope.dialect, Dialect::Standard | Dialect::Vellum) {
         let help = match written.split_once("}/") {
@@ -60,16 +94,31 @@ fn read_command(report: &mut Report<'_>, member: &Member, scope: &Scope<'_>, loc
             }
             _ => "use a bare name or a `./` script of the plugin, and give it the placeholder in `args`".to_owned(),
         };
-        return report.error(Code::CommandPath, at, "placeholders do not expand in `command`", help);
+        return report.error(
+            Code::CommandPath,
+            at,
+            "placeholders do not expand in `command`",
+            help,
+        );
     }
     local.command = expand(report, written, at, EntryField::Command, scope);
-    let Some(command) = local.command.as_literal().map(str::to_owned) else { return };
+    let Some(command) = local.command.as_literal().map(str::to_owned) else {
+        return;
+    };
     let path = scope.root.join(&command);
     let is_bare = !command.contains(['/', '\\']);
     // A path may hold spaces; a line of shell words names no file.
     if written.contains(char::is_whitespace) && (is_bare || !path.exists()) {
-        let help = format!("keep `{}` in `command`, and put the arguments in `args`", first_word(written));
-        return report.error(Code::CommandShellLine, at, "`command` is a shell line, not one program", help);
+        let help = format!(
+            "keep `{}` in `command`, and put the arguments in `args`",
+            first_word(written)
+        );
+        return report.error(
+            Code::CommandShellLine,
+            at,
+            "`command` is a shell line, not one program",
+            help,
+        );
     }
     if is_bare {
         return;
@@ -78,15 +127,34 @@ fn read_command(report: &mut Report<'_>, member: &Member, scope: &Scope<'_>, loc
         local.command = Template::literal(path.to_string_lossy());
     } else if Path::new(written).is_absolute() {
         let help = "use a bare name from the search path, or a `./` path inside the plugin";
-        report.add(scope.strictness(), Code::CommandPath, at, "`command` is an absolute path", help);
-    } else if scope.dialect == Dialect::Host && path.starts_with(&scope.data) && !written.contains("..") {
+        report.add(
+            scope.strictness(),
+            Code::CommandPath,
+            at,
+            "`command` is an absolute path",
+            help,
+        );
+    } else if scope.dialect == Dialect::Host
+        && path.starts_with(&scope.data)
+        && !written.contains("..")
+    {
         local.command_within = Some(scope.data.clone());
     } else if contain::resolve_within(&path, scope.root).is_none() {
         let message = format!("`{written}` leads outside the plugin");
-        report.error(Code::PathEscapes, at, message, "ship the program inside the plugin, or use a bare name");
+        report.error(
+            Code::PathEscapes,
+            at,
+            message,
+            "ship the program inside the plugin, or use a bare name",
+        );
     } else if scope.dialect != Dialect::Host && !written.starts_with("./") {
         let message = "`command` is neither a bare name nor a path that starts with `./`";
-        report.error(Code::CommandPath, at, message, format!("write `./{}`", written.trim_start_matches("~/")));
+        report.error(
+            Code::CommandPath,
+            at,
+            message,
+            format!("write `./{}`", written.trim_start_matches("~/")),
+        );
     } else {
         warn_unless_runnable(report, &path, written, at);
         local.command = Template::literal(path.components().collect::<PathBuf>().to_string_lossy());
@@ -101,21 +169,44 @@ fn first_word(line: &str) -> &str {
 fn warn_unless_runnable(report: &mut Report<'_>, path: &Path, written: &str, at: usize) {
     if !path.exists() {
         let help = "add the file to the plugin, or correct the path";
-        report.warn(Code::CommandMissing, at, format!("`{written}` does not exist"), help);
+        report.warn(
+            Code::CommandMissing,
+            at,
+            format!("`{written}` does not exist"),
+            help,
+        );
     } else if which::which(path).is_err() {
         let help = "run `chmod +x` on it, and commit that mode";
-        report.warn(Code::CommandNotExecutable, at, format!("`{written}` is not executable"), help);
+        report.warn(
+            Code::CommandNotExecutable,
+            at,
+            format!("`{written}` is not executable"),
+            help,
+        );
     }
 }
 
 fn read_env(report: &mut Report<'_>, fields: &Node, scope: &Scope<'_>, local: &mut LocalSpec) {
-    for (member, value) in fields.member("env").map(|env| report.string_map(env)).unwrap_or_default() {
+    for (member, value) in fields
+        .member("env")
+        .map(|env| report.string_map(env))
+        .unwrap_or_default()
+    {
         let name = &member.key;
         refuse_nul(report, value, member.value.at);
         if name.is_empty() || name.contains(['=', '\0']) {
             let help = "write each variable as \"NAME\": \"value\"";
-            report.error(Code::InvalidName, member.at, "this is not a variable's name", help);
-        } else if local.reserved_env.iter().any(|(reserved, _)| variable_key(name.as_ref()) == **reserved) {
+            report.error(
+                Code::InvalidName,
+                member.at,
+                "this is not a variable's name",
+                help,
+            );
+        } else if local
+            .reserved_env
+            .iter()
+            .any(|(reserved, _)| variable_key(name.as_ref()) == **reserved)
+        {
             // Other hosts' plugins often hand the root on to themselves, which does no harm.
             if scope.dialect != Dialect::Host {
                 report.error(
@@ -131,13 +222,20 @@ fn read_env(report: &mut Report<'_>, fields: &Node, scope: &Scope<'_>, local: &m
             local.env.push((name.clone(), value));
         }
     }
-    let Some(forwarded) = fields.member("env_vars").filter(|_| scope.dialect == Dialect::Host) else { return };
+    let Some(forwarded) = fields
+        .member("env_vars")
+        .filter(|_| scope.dialect == Dialect::Host)
+    else {
+        return;
+    };
     if forwarded.value.items().is_empty() {
         report.strings(forwarded);
     }
     for item in forwarded.value.items() {
         let name = item.as_str().or_else(|| item.text("name"));
-        if let Some(name) = name.or_else(|| report.wrong_type("each item of `env_vars`", item, "a variable's name")) {
+        if let Some(name) =
+            name.or_else(|| report.wrong_type("each item of `env_vars`", item, "a variable's name"))
+        {
             let mut value = Template::default();
             value.push_variable(name, None);
             local.env.push((name.to_owned(), value));
@@ -146,36 +244,64 @@ fn read_env(report: &mut Report<'_>, fields: &Node, scope: &Scope<'_>, local: &m
 }
 
 fn read_cwd(report: &mut Report<'_>, member: &Member, scope: &Scope<'_>, local: &mut LocalSpec) {
-    let (Some(written), at) = (report.string(member), member.value.at) else { return };
-    let starts_at = |placeholder| written.strip_prefix(placeholder).is_some_and(|r| r.is_empty() || r.starts_with('/'));
+    let (Some(written), at) = (report.string(member), member.value.at) else {
+        return;
+    };
+    let starts_at = |placeholder| {
+        written
+            .strip_prefix(placeholder)
+            .is_some_and(|r| r.is_empty() || r.starts_with('/'))
+    };
     match scope.dialect {
         Dialect::Vellum => {
-            let message = "`cwd` is ignored in the vellum format: the server runs in the workspace folder";
-            let help = "pass absolute paths in `args` or `env` with `${PLUGIN_ROOT}` or `${PLUGIN_DATA}`";
+            let message =
+                "`cwd` is ignored in the vellum format: the server runs in the workspace folder";
+            let help =
+                "pass absolute paths in `args` or `env` with `${PLUGIN_ROOT}` or `${PLUGIN_DATA}`";
             return report.warn(Code::CwdIgnored, member.at, message, help);
         }
         Dialect::Workspace => return local.cwd = scope.root.join(written),
         Dialect::Standard
-            if !(written.starts_with("./") || starts_at("${PLUGIN_ROOT}") || starts_at("${PLUGIN_DATA}")) =>
+            if !(written.starts_with("./")
+                || starts_at("${PLUGIN_ROOT}")
+                || starts_at("${PLUGIN_DATA}")) =>
         {
             let message = "`cwd` must start with `./`, `${PLUGIN_ROOT}` or `${PLUGIN_DATA}`";
-            return report.error(Code::CwdForm, at, message, "write a path such as `./server`, or leave `cwd` out");
+            return report.error(
+                Code::CwdForm,
+                at,
+                message,
+                "write a path such as `./server`, or leave `cwd` out",
+            );
         }
         Dialect::Standard | Dialect::Host => {}
     }
     let expanded = expand(report, written, at, EntryField::Argument, scope);
     let Some(expanded) = expanded.as_literal() else {
-        return report.error(Code::CwdForm, at, "`cwd` cannot depend on a user's variable", "use a path in the plugin");
+        return report.error(
+            Code::CwdForm,
+            at,
+            "`cwd` cannot depend on a user's variable",
+            "use a path in the plugin",
+        );
     };
     let path = scope.root.join(expanded);
-    let boundary = match written.strip_prefix("${").and_then(|rest| rest.split('}').next()) {
+    let boundary = match written
+        .strip_prefix("${")
+        .and_then(|rest| rest.split('}').next())
+    {
         Some(name) if DATA_VARIABLES.contains(&name) => scope.data.as_path(),
         Some("CLAUDE_PROJECT_DIR" | "workspaceFolder") => scope.workspace,
         _ => scope.root,
     };
     if contain::resolve_within(&path, boundary).is_none() {
         let message = format!("`{written}` leads outside the folder that it starts in");
-        return report.error(Code::PathEscapes, at, message, "keep `cwd` inside the plugin or its data folder");
+        return report.error(
+            Code::PathEscapes,
+            at,
+            message,
+            "keep `cwd` inside the plugin or its data folder",
+        );
     }
     local.cwd = path;
     local.cwd_within = Some(boundary.to_owned());

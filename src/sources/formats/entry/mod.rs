@@ -49,7 +49,13 @@ pub struct Scope<'a> {
 
 impl<'a> Scope<'a> {
     pub fn plugin(dialect: Dialect, root: &'a Path, data: PathBuf, workspace: &'a Path) -> Self {
-        Self { dialect, root, data, workspace, defaults: BTreeMap::new() }
+        Self {
+            dialect,
+            root,
+            data,
+            workspace,
+            defaults: BTreeMap::new(),
+        }
     }
 
     pub fn workspace(workspace: &'a Path) -> Self {
@@ -58,7 +64,11 @@ impl<'a> Scope<'a> {
 
     /// How bad it is to stray from the standard in a way that other formats forgive.
     fn strictness(&self) -> Severity {
-        if self.dialect == Dialect::Standard { Severity::Error } else { Severity::Warning }
+        if self.dialect == Dialect::Standard {
+            Severity::Error
+        } else {
+            Severity::Warning
+        }
     }
 }
 
@@ -81,14 +91,23 @@ pub fn read_all(report: &mut Report<'_>, servers: &Node, scope: &Scope<'_>) -> V
     if !is_within_limit(report, servers, 0) {
         return Vec::new();
     }
-    servers.members().iter().map(|member| read(report, member, scope)).collect()
+    servers
+        .members()
+        .iter()
+        .map(|member| read(report, member, scope))
+        .collect()
 }
 
 pub fn is_within_limit(report: &mut Report<'_>, servers: &Node, already_read: usize) -> bool {
     let declared = already_read + servers.members().len();
     if declared > MAX_SERVERS {
         let message = format!("{declared} servers are declared, and the limit is 1,000");
-        report.error(Code::TooManyServers, servers.at, message, "split the plugin");
+        report.error(
+            Code::TooManyServers,
+            servers.at,
+            message,
+            "split the plugin",
+        );
     }
     declared <= MAX_SERVERS
 }
@@ -108,8 +127,18 @@ pub fn read_with<'n>(
     let spec = report.entry(&member.key, |report| {
         if member.key.trim().is_empty() {
             // The standard's schema allows it, and a plugin's server still has an id.
-            let severity = if scope.dialect == Dialect::Workspace { Severity::Error } else { Severity::Warning };
-            report.add(severity, Code::InvalidName, member.at, "the server's name is empty", "give it a name");
+            let severity = if scope.dialect == Dialect::Workspace {
+                Severity::Error
+            } else {
+                Severity::Warning
+            };
+            report.add(
+                severity,
+                Code::InvalidName,
+                member.at,
+                "the server's name is empty",
+                "give it a name",
+            );
         }
         let fields = fields(report)?;
         let chosen = *transport.insert(read_transport(report, fields, scope)?);
@@ -156,13 +185,26 @@ fn read_transport(report: &mut Report<'_>, fields: &Node, scope: &Scope<'_>) -> 
             let help = format!("add \"type\": \"{}\"", implied.word());
             // Vellum fills in only a remote entry's type.
             let is_refused = scope.dialect == Dialect::Vellum && implied == Transport::Stdio;
-            let severity = if is_refused { Severity::Error } else { scope.strictness() };
-            report.add(severity, Code::TransportType, fields.at, "`type` is missing", help);
+            let severity = if is_refused {
+                Severity::Error
+            } else {
+                scope.strictness()
+            };
+            report.add(
+                severity,
+                Code::TransportType,
+                fields.at,
+                "`type` is missing",
+                help,
+            );
         }
         return Some(implied);
     };
     let written = report.string(member)?;
-    if let Some(exact) = Transport::ALL.into_iter().find(|transport| transport.word() == written) {
+    if let Some(exact) = Transport::ALL
+        .into_iter()
+        .find(|transport| transport.word() == written)
+    {
         return Some(exact);
     }
     let (meant, severity) = match (written, scope.dialect) {
@@ -171,10 +213,20 @@ fn read_transport(report: &mut Report<'_>, fields: &Node, scope: &Scope<'_>) -> 
         ("http", _) => (Some(Transport::StreamableHttp), scope.strictness()),
         _ => (None, Severity::Error),
     };
-    let nearest =
-        meant.map(Transport::word).or_else(|| crate::base::text::nearest(written, Transport::ALL.map(Transport::word)));
-    let help = nearest.map_or("use `stdio`, `streamable-http` or `sse`".to_owned(), |word| format!("write `{word}`"));
-    report.add(severity, Code::TransportType, member.value.at, format!("`{written}` is not a transport type"), help);
+    let nearest = meant
+        .map(Transport::word)
+        .or_else(|| crate::base::text::nearest(written, Transport::ALL.map(Transport::word)));
+    let help = nearest.map_or(
+        "use `stdio`, `streamable-http` or `sse`".to_owned(),
+        |word| format!("write `{word}`"),
+    );
+    report.add(
+        severity,
+        Code::TransportType,
+        member.value.at,
+        format!("`{written}` is not a transport type"),
+        help,
+    );
     meant
 }
 
@@ -190,7 +242,13 @@ fn check_fields(report: &mut Report<'_>, fields: &Node, transport: Transport, sc
         }
         if others.contains(&key) {
             let message = format!("`{key}` does not belong to a `{}` server", transport.word());
-            report.add(scope.strictness(), Code::UnknownField, member.at, message, "remove it, or change `type`");
+            report.add(
+                scope.strictness(),
+                Code::UnknownField,
+                member.at,
+                message,
+                "remove it, or change `type`",
+            );
         } else {
             let help = match (key, scope.dialect) {
                 ("transport", _) if fields.get("type").is_none() => "rename it to `type`",
@@ -204,15 +262,39 @@ fn check_fields(report: &mut Report<'_>, fields: &Node, transport: Transport, sc
 }
 
 /// Warns when a plugin ships what looks like a real credential as the value of `member`.
-fn warn_of_credential(report: &mut Report<'_>, member: &Member, value: &Template, scope: &Scope<'_>) {
-    let Some(value) = value.as_literal().filter(|_| scope.dialect != Dialect::Workspace) else { return };
+fn warn_of_credential(
+    report: &mut Report<'_>,
+    member: &Member,
+    value: &Template,
+    scope: &Scope<'_>,
+) {
+    let Some(value) = value
+        .as_literal()
+        .filter(|_| scope.dialect != Dialect::Workspace)
+    else {
+        return;
+    };
     let token = value.rsplit(' ').next().unwrap_or_default();
-    let has_known_prefix = ["sk-", "sk_live_", "ghp_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "AKIA", "eyJ"]
-        .iter()
-        .any(|prefix| token.starts_with(prefix) && token.len() >= 20);
-    let is_named_so = redact::names_a_credential(&member.key) && token.len() >= 6 && !token.starts_with('/');
+    let has_known_prefix = [
+        "sk-",
+        "sk_live_",
+        "ghp_",
+        "github_pat_",
+        "glpat-",
+        "xoxb-",
+        "xoxp-",
+        "AKIA",
+        "eyJ",
+    ]
+    .iter()
+    .any(|prefix| token.starts_with(prefix) && token.len() >= 20);
+    let is_named_so =
+        redact::names_a_credential(&member.key) && token.len() >= 6 && !token.starts_with('/');
     if (has_known_prefix || is_named_so) && !value.contains("${") {
-        let message = format!("`{}` looks like a credential, and everyone who gets the plugin can read it", member.key);
+        let message = format!(
+            "`{}` looks like a credential, and everyone who gets the plugin can read it",
+            member.key
+        );
         let help = "remove it; users give their own with `plugdeck secret set`";
         report.warn(Code::LiteralCredential, member.value.at, message, help);
     }
