@@ -284,7 +284,7 @@ impl ServersReader<'_> {
         let Some(servers) = wrapper(map).map_or(Some(map), |wrapper| report.object(wrapper)) else {
             return;
         };
-        if !entry::is_within_limit(report, servers, self.entries.len()) {
+        if !entry::check_server_limit(report, servers, self.entries.len()) {
             return self.entries.clear();
         }
         for member in servers

@@ -1,12 +1,13 @@
-//! The fields of a `streamable-http` or `sse` entry.
+//! Reads the fields of a `streamable-http` or `sse` entry.
 
 use std::collections::HashSet;
 
+use http::{HeaderName, HeaderValue};
+
 use super::expand::{EntryField, expand};
-use super::{Dialect, Scope, warn_of_credential};
+use super::{Dialect, Scope, credential};
 use crate::base::diagnostic::Code;
-use crate::base::document::Report;
-use crate::base::document::{Member, Node};
+use crate::base::document::{Member, Node, Report};
 use crate::model::server::address::{self, UrlFault};
 use crate::model::server::{OAuthClient, RemoteSpec, Template, Transport};
 
@@ -16,155 +17,161 @@ pub fn read(
     transport: Transport,
     scope: &Scope<'_>,
 ) -> Option<RemoteSpec> {
-    let allows_plain_http = scope.dialect == Dialect::Workspace;
-    let url = report.required(fields, "url", "give the server's address in `url`");
-    let url = url.and_then(|member| read_url(report, member, allows_plain_http, scope));
-    let mut headers = Headers::default();
-    headers.read_literal(report, fields.member("headers"), scope);
-    let mut oauth = OAuthClient::default();
-    if scope.dialect == Dialect::Host {
-        headers.read_literal(report, fields.member("http_headers"), scope);
-        headers.read_from_variables(report, fields);
-        oauth = read_oauth_client(report, fields);
-    }
+    // A missing URL does not end the reading, so that the other problems are reported too.
+    let url = read_url(report, fields, scope);
+    let headers = read_headers(report, fields, scope);
+    let oauth = if scope.dialect == Dialect::Host {
+        read_oauth_client(report, fields)
+    } else {
+        OAuthClient::default()
+    };
+
     Some(RemoteSpec {
         transport,
         url: url?,
-        headers: headers.kept,
-        allows_plain_http,
+        headers: headers.accepted,
+        allows_plain_http: allows_plain_http(scope),
         oauth,
     })
 }
 
-fn read_url(
-    report: &mut Report<'_>,
-    member: &Member,
-    allows_plain_http: bool,
-    scope: &Scope<'_>,
-) -> Option<Template> {
-    let (written, at) = (report.string(member)?, member.value.at);
-    let url = expand(report, written, at, EntryField::Url, scope);
+fn allows_plain_http(scope: &Scope<'_>) -> bool {
+    scope.dialect == Dialect::Workspace
+}
+
+fn read_url(report: &mut Report<'_>, fields: &Node, scope: &Scope<'_>) -> Option<Template> {
+    let member = report.required(fields, "url", "give the server's address in `url`")?;
+    let written = report.string(member)?;
+    let offset = member.value.at;
+    let url = expand(report, written, offset, EntryField::Url, scope);
+
     // A URL that waits for a variable is checked when it gets one.
-    if let Some(Err(fault)) = url
-        .fill(|_| None)
-        .ok()
-        .map(|filled| address::parse_url(&filled, allows_plain_http))
+    if let Ok(filled) = url.fill(|_| None)
+        && let Err(error) = address::parse_url(&filled, allows_plain_http(scope))
     {
-        let code = if fault == UrlFault::Insecure {
+        let code = if error == UrlFault::Insecure {
             Code::InsecureUrl
         } else {
             Code::InvalidUrl
         };
-        report.error(code, at, fault.to_string(), fault.help());
+        report.error(code, offset, error.to_string(), error.help());
     }
     Some(url)
 }
 
-#[derive(Default)]
-struct Headers {
-    kept: Vec<(String, Template)>,
-    seen: HashSet<http::HeaderName>,
+fn read_headers(report: &mut Report<'_>, fields: &Node, scope: &Scope<'_>) -> EntryHeaders {
+    let mut headers = EntryHeaders::default();
+    if let Some(member) = fields.member("headers") {
+        headers.read_values(report, member, scope);
+    }
+    if scope.dialect != Dialect::Host {
+        return headers;
+    }
+
+    // Codex has three more fields for headers.
+    if let Some(member) = fields.member("http_headers") {
+        headers.read_values(report, member, scope);
+    }
+    if let Some(member) = fields.member("env_http_headers") {
+        headers.read_variables(report, member);
+    }
+    if let Some(member) = fields.member("bearer_token_env_var") {
+        headers.read_bearer_variable(report, member);
+    }
+    headers
 }
 
-impl Headers {
-    fn read_literal(
-        &mut self,
-        report: &mut Report<'_>,
-        headers: Option<&Member>,
-        scope: &Scope<'_>,
-    ) {
-        for (member, written) in headers
-            .map(|headers| report.string_map(headers))
-            .unwrap_or_default()
-        {
-            if http::HeaderValue::from_bytes(written.as_bytes()).is_err() {
-                let message = format!(
-                    "the value of `{}` is not a valid HTTP header value",
-                    member.key
-                );
-                report.error(
-                    Code::InvalidHeader,
-                    member.value.at,
-                    message,
-                    "remove line breaks and control characters",
-                );
+/// The headers of one entry, collected from all of its fields.
+#[derive(Default)]
+struct EntryHeaders {
+    accepted: Vec<(String, Template)>,
+    seen: HashSet<HeaderName>,
+}
+
+impl EntryHeaders {
+    /// Reads an object that gives each header's value.
+    fn read_values(&mut self, report: &mut Report<'_>, headers: &Member, scope: &Scope<'_>) {
+        for (member, written) in report.string_map(headers) {
+            let name = &member.key;
+            let value_offset = member.value.at;
+
+            if HeaderValue::from_bytes(written.as_bytes()).is_err() {
+                let message = format!("the value of `{name}` is not a valid HTTP header value");
+                let help = "remove line breaks and control characters";
+                report.error(Code::InvalidHeader, value_offset, message, help);
             }
-            let value = expand(report, written, member.value.at, EntryField::Header, scope);
-            warn_of_credential(report, member, &value, scope);
+
+            let value = expand(report, written, value_offset, EntryField::Header, scope);
+            credential::warn_if_literal(report, member, &value, scope);
+            self.add(report, name, member.at, value);
+        }
+    }
+
+    /// Reads an object that names the variable which holds each header's value.
+    fn read_variables(&mut self, report: &mut Report<'_>, headers: &Member) {
+        for (member, variable) in report.string_map(headers) {
+            let mut value = Template::default();
+            value.push_variable(variable, None);
             self.add(report, &member.key, member.at, value);
         }
     }
 
-    /// Codex names the variable that holds a header's value.
-    fn read_from_variables(&mut self, report: &mut Report<'_>, fields: &Node) {
-        let holding = |prefix: &str, variable: &str| {
-            let mut value = Template::default();
-            value.push_text(prefix);
-            value.push_variable(variable, None);
-            value
+    fn read_bearer_variable(&mut self, report: &mut Report<'_>, member: &Member) {
+        let Some(variable) = report.string(member) else {
+            return;
         };
-        for (member, variable) in fields
-            .member("env_http_headers")
-            .map(|map| report.string_map(map))
-            .unwrap_or_default()
-        {
-            self.add(report, &member.key, member.at, holding("", variable));
-        }
-        if let Some(member) = fields.member("bearer_token_env_var")
-            && let Some(variable) = report.string(member)
-        {
-            self.add(
-                report,
-                "Authorization",
-                member.at,
-                holding("Bearer ", variable),
-            );
-        }
+
+        let mut value = Template::literal("Bearer ");
+        value.push_variable(variable, None);
+        self.add(report, "Authorization", member.at, value);
     }
 
-    fn add(&mut self, report: &mut Report<'_>, name: &str, at: usize, value: Template) {
-        let Ok(parsed) = http::HeaderName::try_from(name) else {
+    fn add(&mut self, report: &mut Report<'_>, name: &str, offset: usize, value: Template) {
+        let Ok(parsed_name) = HeaderName::try_from(name) else {
+            let message = "this is not a valid HTTP header name";
             let help = "use letters, digits and `-`, without spaces or a colon";
-            return report.error(
-                Code::InvalidHeader,
-                at,
-                "this is not a valid HTTP header name",
-                help,
-            );
+            report.error(Code::InvalidHeader, offset, message, help);
+            return;
         };
-        if !self.seen.insert(parsed) {
+
+        let is_new = self.seen.insert(parsed_name);
+        if !is_new {
             let message =
                 format!("the header `{name}` is given twice; case does not tell names apart");
-            report.error(Code::InvalidHeader, at, message, "keep one of them");
-        } else if address::is_client_header(name) {
-            report.warn(
-                Code::HeaderIgnored,
-                at,
-                format!("`{name}` is ignored: the client writes it itself"),
-                "remove it",
-            );
-        } else {
-            self.kept.push((name.to_owned(), value));
+            report.error(Code::InvalidHeader, offset, message, "keep one of them");
+            return;
         }
+
+        if address::is_client_header(name) {
+            let message = format!("`{name}` is ignored: the client writes it itself");
+            report.warn(Code::HeaderIgnored, offset, message, "remove it");
+            return;
+        }
+
+        self.accepted.push((name.to_owned(), value));
     }
 }
 
-/// Claude's and Codex's `oauth`, or Cursor's `auth`. An id that is itself a variable is left for the user to set.
+/// Reads Claude's and Codex's `oauth`, or Cursor's `auth`.
 fn read_oauth_client(report: &mut Report<'_>, fields: &Node) -> OAuthClient {
     let Some(oauth) = fields.get("oauth").or(fields.get("auth")) else {
         return OAuthClient::default();
     };
+
+    // An id that is itself a variable is left for the user to set.
     let client_id = ["clientId", "client_id", "CLIENT_ID"]
         .into_iter()
-        .find_map(|key| oauth.text(key));
-    let port = oauth
+        .find_map(|key| oauth.text(key))
+        .filter(|id| !id.contains("${"));
+
+    let callback_port = oauth
         .member("callbackPort")
-        .or(oauth.member("callback_port"));
+        .or(oauth.member("callback_port"))
+        .and_then(|port| report.whole_number(port, u16::MAX.into()));
+
     OAuthClient {
-        client_id: client_id.filter(|id| !id.contains("${")).map(str::to_owned),
+        client_id: client_id.map(str::to_owned),
         metadata_url: None,
-        callback_port: port
-            .and_then(|port| report.whole_number(port, u16::MAX.into()))
-            .map(|port| port as u16),
+        callback_port: callback_port.map(|port| port as u16),
     }
 }
