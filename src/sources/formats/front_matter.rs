@@ -1,126 +1,187 @@
-//! The top-level fields of a Markdown file's YAML front matter.
+//! Reads the top-level fields of a Markdown file's YAML front matter.
 //!
-//! They are read as events, since building the tree would expand aliases without bound.
+//! The YAML is read as events, since building the tree would expand aliases without bound.
 
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use yaml_rust2::parser::{Event, Parser};
-use yaml_rust2::scanner::TScalarStyle;
+use yaml_rust2::scanner::{ScanError, TScalarStyle};
 
-pub type Fields = BTreeMap<Rc<str>, FrontMatterField>;
+pub type FrontMatter = BTreeMap<Rc<str>, FrontMatterField>;
 
-/// A cause and its fix.
-pub type FrontMatterError = (String, &'static str);
+pub struct FrontMatterError {
+    pub cause: String,
+    pub help: &'static str,
+}
 
+impl FrontMatterError {
+    pub fn new(cause: impl Into<String>, help: &'static str) -> Self {
+        Self {
+            cause: cause.into(),
+            help,
+        }
+    }
+}
+
+/// A top-level value. Of a list or a mapping, only the shape is kept.
 #[derive(Clone)]
 pub enum FrontMatterField {
     Null,
     Text(Rc<str>),
     List,
-    /// A flat one holds no list or mapping.
     Mapping {
+        /// Whether it holds no list or mapping.
         is_flat: bool,
     },
 }
 
 impl FrontMatterField {
     pub fn text(&self) -> Option<&str> {
-        if let Self::Text(text) = self {
-            Some(text)
-        } else {
-            None
+        match self {
+            Self::Text(text) => Some(text),
+            _ => None,
         }
+    }
+
+    pub fn is_collection(&self) -> bool {
+        matches!(self, Self::List | Self::Mapping { .. })
     }
 }
 
-pub fn read(content: &str) -> Result<Fields, FrontMatterError> {
-    let content = content.replace("\r\n", "\n");
-    // YAML takes a bare carriage return as a line break too.
-    let mut lines = content.split(['\n', '\r']);
-    let is_fence = |line: &str| line.trim_end() == "---";
-    if !lines.next().is_some_and(is_fence) || !lines.clone().any(is_fence) {
+pub fn read(content: &str) -> Result<FrontMatter, FrontMatterError> {
+    let Some(yaml) = text_between_fences(content) else {
         let help = "start the file with `name` and `description` between two `---` lines";
-        return Err(("it has no front matter".to_owned(), help));
-    }
-    let yaml = lines
-        .take_while(|line| !is_fence(line))
-        .collect::<Vec<_>>()
-        .join("\n");
-    let mut fields = Fields::new();
-    for pair in keys_and_values(&yaml)?.chunks(2) {
-        if let [FrontMatterField::Text(key), value] = pair
-            && fields.insert(key.clone(), value.clone()).is_some()
-        {
-            return Err((
-                format!("its front matter has `{key}` twice"),
-                "remove one of them",
-            ));
+        return Err(FrontMatterError::new("it has no front matter", help));
+    };
+
+    let mut fields = FrontMatter::new();
+    for pair in parse_keys_and_values(&yaml)?.chunks(2) {
+        let [FrontMatterField::Text(key), value] = pair else {
+            continue;
+        };
+
+        let earlier = fields.insert(key.clone(), value.clone());
+        if earlier.is_some() {
+            let cause = format!("its front matter has `{key}` twice");
+            return Err(FrontMatterError::new(cause, "remove one of them"));
         }
     }
     Ok(fields)
 }
 
-/// What the outermost mapping holds: each key, and then its value.
-fn keys_and_values(yaml: &str) -> Result<Vec<FrontMatterField>, FrontMatterError> {
+/// The lines between a `---` on the first line and the next `---`.
+fn text_between_fences(content: &str) -> Option<String> {
+    let is_fence = |line: &str| line.trim_end() == "---";
+    let content = content.replace("\r\n", "\n");
+
+    // YAML takes a bare carriage return as a line break too.
+    let mut lines = content.split(['\n', '\r']);
+    if !is_fence(lines.next()?) {
+        return None;
+    }
+
+    let length = lines.clone().position(is_fence)?;
+    let yaml_lines: Vec<_> = lines.take(length).collect();
+    Some(yaml_lines.join("\n"))
+}
+
+/// What the outermost mapping holds: each key, followed by its value.
+fn parse_keys_and_values(yaml: &str) -> Result<Vec<FrontMatterField>, FrontMatterError> {
     let mut parser = Parser::new_from_str(yaml);
-    let (mut top_level, mut anchors, mut depth) = (Vec::new(), HashMap::new(), 0_usize);
+    let mut collector = FieldCollector::default();
+
     loop {
-        let (event, _) = parser.next_token().map_err(|error| {
-            let cause = format!(
-                "its front matter is not YAML at line {}: {}",
-                error.marker().line() + 1,
-                error.info()
-            );
-            (cause, "put a value that holds `: ` in quotes")
-        })?;
-        let opens = matches!(event, Event::MappingStart(..) | Event::SequenceStart(..));
-        let (field, anchor) = match event {
-            Event::StreamEnd => return Ok(top_level),
-            Event::Scalar(text, TScalarStyle::Plain, anchor, _) if is_null(&text) => {
-                (FrontMatterField::Null, Some(anchor))
-            }
-            Event::Scalar(text, _, anchor, _) => {
-                (FrontMatterField::Text(text.into()), Some(anchor))
-            }
-            Event::MappingStart(anchor, _) => {
-                (FrontMatterField::Mapping { is_flat: true }, Some(anchor))
-            }
-            Event::SequenceStart(anchor, _) => (FrontMatterField::List, Some(anchor)),
-            Event::Alias(anchor) => (
-                anchors
-                    .get(&anchor)
-                    .cloned()
-                    .unwrap_or(FrontMatterField::Null),
-                None,
-            ),
-            Event::MappingEnd | Event::SequenceEnd => {
-                depth = depth.saturating_sub(1);
-                continue;
-            }
-            _ => continue,
-        };
-        anchors.extend(anchor.map(|anchor| (anchor, field.clone())));
-        match (depth, field, top_level.last_mut()) {
-            (0, FrontMatterField::Mapping { .. }, _) => {}
-            (0, ..) => {
-                return Err((
-                    "its front matter is not a mapping".to_owned(),
-                    "write `key: value` lines in it",
-                ));
-            }
-            (1, field, _) => top_level.push(field),
-            (
-                _,
-                FrontMatterField::List | FrontMatterField::Mapping { .. },
-                Some(FrontMatterField::Mapping { is_flat }),
-            ) => *is_flat = false,
-            _ => {}
+        let (event, _position) = parser.next_token().map_err(syntax_error)?;
+        if matches!(event, Event::StreamEnd) {
+            return Ok(collector.keys_and_values);
         }
-        depth += usize::from(opens);
+        collector.handle(event)?;
     }
 }
 
-fn is_null(plain: &str) -> bool {
-    matches!(plain, "" | "~" | "null" | "Null" | "NULL")
+fn syntax_error(error: ScanError) -> FrontMatterError {
+    // The opening fence is the file's first line.
+    let line = error.marker().line() + 1;
+    let detail = error.info();
+    let cause = format!("its front matter is not YAML at line {line}: {detail}");
+    FrontMatterError::new(cause, "put a value that holds `: ` in quotes")
+}
+
+/// Follows the parser's events, and keeps what lies directly in the outermost mapping.
+#[derive(Default)]
+struct FieldCollector {
+    keys_and_values: Vec<FrontMatterField>,
+
+    /// What an alias stands for, by the id of its anchor.
+    anchors: HashMap<usize, FrontMatterField>,
+
+    /// How many lists and mappings are open.
+    depth: usize,
+}
+
+impl FieldCollector {
+    fn handle(&mut self, event: Event) -> Result<(), FrontMatterError> {
+        match event {
+            Event::Scalar(text, style, anchor, _) => self.add_anchored(scalar(text, style), anchor),
+            Event::MappingStart(anchor, _) => {
+                self.open(FrontMatterField::Mapping { is_flat: true }, anchor)
+            }
+            Event::SequenceStart(anchor, _) => self.open(FrontMatterField::List, anchor),
+            Event::MappingEnd | Event::SequenceEnd => {
+                self.depth = self.depth.saturating_sub(1);
+                Ok(())
+            }
+            Event::Alias(anchor) => {
+                let target = self.anchors.get(&anchor).cloned();
+                self.add(target.unwrap_or(FrontMatterField::Null))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn open(&mut self, field: FrontMatterField, anchor: usize) -> Result<(), FrontMatterError> {
+        self.add_anchored(field, anchor)?;
+        self.depth += 1;
+        Ok(())
+    }
+
+    fn add_anchored(
+        &mut self,
+        field: FrontMatterField,
+        anchor: usize,
+    ) -> Result<(), FrontMatterError> {
+        self.anchors.insert(anchor, field.clone());
+        self.add(field)
+    }
+
+    fn add(&mut self, field: FrontMatterField) -> Result<(), FrontMatterError> {
+        match self.depth {
+            0 if matches!(field, FrontMatterField::Mapping { .. }) => {}
+            0 => {
+                let cause = "its front matter is not a mapping";
+                let help = "write `key: value` lines in it";
+                return Err(FrontMatterError::new(cause, help));
+            }
+            1 => self.keys_and_values.push(field),
+            _ if field.is_collection() => self.mark_last_as_nested(),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn mark_last_as_nested(&mut self) {
+        if let Some(FrontMatterField::Mapping { is_flat }) = self.keys_and_values.last_mut() {
+            *is_flat = false;
+        }
+    }
+}
+
+fn scalar(text: String, style: TScalarStyle) -> FrontMatterField {
+    let spells_null = matches!(text.as_str(), "" | "~" | "null" | "Null" | "NULL");
+    if spells_null && style == TScalarStyle::Plain {
+        FrontMatterField::Null
+    } else {
+        FrontMatterField::Text(text.into())
+    }
 }

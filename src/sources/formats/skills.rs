@@ -1,178 +1,222 @@
 //! Finds a plugin's skills, and checks their front matter against the Agent Skills specification.
 
+use std::fs;
 use std::path::Path;
 
 use super::folder::Folder;
-use super::front_matter::{self, Fields, FrontMatterError, FrontMatterField};
+use super::front_matter::{self, FrontMatter, FrontMatterError, FrontMatterField};
 use crate::base::diagnostic::{Code, Diagnostic};
-use crate::base::{document, text};
+use crate::base::document::{self, ReadError};
+use crate::base::text;
 use crate::model::plugin::Skill;
 
+/// Where skills are, unless a manifest names another folder.
+pub const DEFAULT_FOLDER: &str = "skills";
+
 const SKILL_FILE: &str = "SKILL.md";
+const MAX_NAME_CHARS: usize = 64;
+const MAX_DESCRIPTION_CHARS: usize = 1024;
+const MAX_COMPATIBILITY_CHARS: usize = 500;
+const CORRECT_FIELD_HELP: &str = "correct it in the front matter";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Rules {
+pub enum SkillRules {
+    /// A skill is skipped unless its front matter keeps to the specification.
     Specification,
-    /// As other hosts do: any readable `SKILL.md` counts, and `place` may itself be a skill.
+
+    /// As other hosts do: any readable `SKILL.md` counts, and the folder that is searched may
+    /// itself be a skill.
     Lenient,
 }
 
+/// The skills in `location`, a folder relative to the plugin.
 pub fn discover(
     folder: &Folder,
-    place: &str,
-    rules: Rules,
+    location: &str,
+    rules: SkillRules,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Vec<Skill> {
-    if place == "skills" && !folder.has(place) {
+    if location == DEFAULT_FOLDER && !folder.has(location) {
         return Vec::new();
     }
+
+    let skill_folders = match find_skill_folders(folder, location, rules) {
+        Ok(skill_folders) => skill_folders,
+        Err(error) => {
+            diagnostics.push(*error);
+            return Vec::new();
+        }
+    };
+
     let mut skills = Vec::new();
-    for relative in skill_folders(folder, place, rules)
-        .map_err(|problem| diagnostics.push(*problem))
-        .unwrap_or_default()
-    {
-        let file = folder.path.join(&relative).join(SKILL_FILE);
-        let skill = match folder.reach(&format!("{relative}/{SKILL_FILE}")) {
-            Ok(_) => read(&file, rules),
-            Err(_) => Err((
-                "its SKILL.md leads outside the plugin".to_owned(),
-                "keep the real file inside the plugin",
-            )),
-        };
-        match skill {
+    for relative in skill_folders {
+        match read_skill(folder, &relative, rules) {
             Ok(skill) => skills.push(skill),
-            Err((cause, help)) => {
-                let message = format!("the skill in {relative} is skipped: {cause}");
-                diagnostics.push(Diagnostic::warning(
-                    Code::SkillSkipped,
-                    &file,
-                    message,
-                    help,
-                ));
-            }
+            Err(error) => diagnostics.push(skipped_warning(folder, &relative, error)),
         }
     }
     skills
 }
 
-fn skill_folders(
+fn skipped_warning(folder: &Folder, relative: &str, error: FrontMatterError) -> Diagnostic {
+    let file = folder.path.join(relative).join(SKILL_FILE);
+    let message = format!("the skill in {relative} is skipped: {}", error.cause);
+    Diagnostic::warning(Code::SkillSkipped, &file, message, error.help)
+}
+
+/// The folders in `location` that hold a skill, sorted, and relative to the plugin.
+fn find_skill_folders(
     folder: &Folder,
-    place: &str,
-    rules: Rules,
-) -> Result<Vec<String>, document::ReadError> {
-    let place = if place.is_empty() { "." } else { place };
-    let path = folder.reach(place)?;
-    if rules == Rules::Lenient && path.join(SKILL_FILE).is_file() {
-        return Ok(vec![place.to_owned()]);
+    location: &str,
+    rules: SkillRules,
+) -> Result<Vec<String>, ReadError> {
+    let location = if location.is_empty() { "." } else { location };
+    let path = folder.contained_path(location)?;
+    if rules == SkillRules::Lenient && path.join(SKILL_FILE).is_file() {
+        return Ok(vec![location.to_owned()]);
     }
-    let listing = std::fs::read_dir(&path).map_err(|error| {
-        let message = format!("no skills are read from `{place}`: {}", text::cause(&error));
-        Diagnostic::error(
-            Code::FileUnreadable,
-            &path,
-            message,
-            "make it a folder with one subfolder for each skill",
-        )
+
+    let listing = fs::read_dir(&path).map_err(|error| {
+        let cause = text::cause(&error);
+        let message = format!("no skills are read from `{location}`: {cause}");
+        let help = "make it a folder with one subfolder for each skill";
+        Diagnostic::error(Code::FileUnreadable, &path, message, help)
     })?;
-    let holding_a_skill = listing
+
+    let mut skill_folders = Vec::new();
+    for entry in listing.flatten() {
+        if has_skill_file(&entry.path()) {
+            skill_folders.push(format!("{location}/{}", entry.file_name().display()));
+        }
+    }
+    skill_folders.sort();
+    Ok(skill_folders)
+}
+
+fn has_skill_file(folder: &Path) -> bool {
+    if !folder.join(SKILL_FILE).is_file() {
+        return false;
+    }
+
+    // The name must be exact, and only a listing shows that on a disk that ignores case.
+    let Ok(listing) = fs::read_dir(folder) else {
+        return false;
+    };
+    listing
         .flatten()
-        .filter(|entry| holds_skill_file(&entry.path()));
-    let mut found: Vec<_> = holding_a_skill
-        .map(|entry| format!("{place}/{}", entry.file_name().display()))
-        .collect();
-    found.sort();
-    Ok(found)
+        .any(|entry| entry.file_name() == SKILL_FILE)
 }
 
-/// The name must be exact, also on a disk that ignores case.
-fn holds_skill_file(folder: &Path) -> bool {
-    let names = || {
-        std::fs::read_dir(folder)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.file_name())
-    };
-    folder.join(SKILL_FILE).is_file() && names().any(|name| name == SKILL_FILE)
-}
+fn read_skill(
+    folder: &Folder,
+    relative: &str,
+    rules: SkillRules,
+) -> Result<Skill, FrontMatterError> {
+    let relative_file = format!("{relative}/{SKILL_FILE}");
+    if folder.contained_path(&relative_file).is_err() {
+        let cause = "its SKILL.md leads outside the plugin";
+        let help = "keep the real file inside the plugin";
+        return Err(FrontMatterError::new(cause, help));
+    }
 
-fn read(file: &Path, rules: Rules) -> Result<Skill, FrontMatterError> {
-    let content = document::read_text(file, document::MAX_BYTES)
-        .map_err(|problem| (problem.message, "save it as a UTF-8 file of at most 1 MiB"))?;
-    let name = file
-        .parent()
-        .and_then(Path::file_name)
-        .unwrap_or_default()
-        .to_string_lossy()
-        .into_owned();
+    let file = folder.path.join(relative).join(SKILL_FILE);
+    let content = document::read_text(&file, document::MAX_BYTES).map_err(|error| {
+        FrontMatterError::new(error.message, "save it as a UTF-8 file of at most 1 MiB")
+    })?;
+
+    let folder_name = file.parent().and_then(Path::file_name).unwrap_or_default();
+    let name = folder_name.to_string_lossy().into_owned();
+
     let fields = match rules {
-        Rules::Specification => front_matter::read(&content)
-            .and_then(|fields| check(&fields, &name).map(|()| fields))?,
-        Rules::Lenient => front_matter::read(&content).unwrap_or_default(),
+        SkillRules::Lenient => front_matter::read(&content).unwrap_or_default(),
+        SkillRules::Specification => {
+            let fields = front_matter::read(&content)?;
+            check_specification(&fields, &name)?;
+            fields
+        }
     };
-    let description = fields
-        .get("description")
-        .and_then(FrontMatterField::text)
-        .unwrap_or_default()
-        .trim()
-        .to_owned();
+
+    let description = text_field(&fields, "description").unwrap_or_default();
     Ok(Skill {
         name,
-        description,
-        file: file.to_owned(),
+        description: description.trim().to_owned(),
+        file,
     })
 }
 
-fn check(fields: &Fields, folder_name: &str) -> Result<(), FrontMatterError> {
-    const CORRECT_IT: &str = "correct it in the front matter";
-    let text_within =
-        |key: &str, longest: usize| match fields.get(key).and_then(FrontMatterField::text) {
-            Some(text) if (1..=longest).contains(&text.trim().chars().count()) => Ok(text),
-            _ => Err((
-                format!("`{key}` must be text of 1 to {longest} characters"),
-                CORRECT_IT,
-            )),
-        };
-    let name = text_within("name", 64)?;
-    let is_word = |word: &str| {
-        !word.is_empty()
-            && word
-                .chars()
-                .all(|c| c.is_alphanumeric() && !c.is_uppercase())
-    };
-    if !name.split('-').all(is_word) {
-        let help = "use lowercase letters and digits, joined by single hyphens";
-        return Err((format!("`{name}` is not a valid name"), help));
-    }
-    if name != folder_name {
-        return Err((
-            format!("its name `{name}` is not its folder's"),
-            "give the skill and its folder the same name",
-        ));
-    }
-    text_within("description", 1024)?;
+fn text_field<'a>(fields: &'a FrontMatter, key: &str) -> Option<&'a str> {
+    fields.get(key).and_then(FrontMatterField::text)
+}
+
+fn check_specification(fields: &FrontMatter, folder_name: &str) -> Result<(), FrontMatterError> {
+    let name = required_text(fields, "name", MAX_NAME_CHARS)?;
+    check_name(name, folder_name)?;
+
+    required_text(fields, "description", MAX_DESCRIPTION_CHARS)?;
     if fields.contains_key("compatibility") {
-        text_within("compatibility", 500)?;
+        required_text(fields, "compatibility", MAX_COMPATIBILITY_CHARS)?;
     }
-    for (key, help) in [
-        ("license", CORRECT_IT),
-        (
-            "allowed-tools",
-            "write the tools on one line, between spaces",
-        ),
-    ] {
-        if matches!(
-            fields.get(key),
-            Some(FrontMatterField::List | FrontMatterField::Mapping { .. })
-        ) {
-            return Err((format!("`{key}` is not text"), help));
-        }
+
+    check_optional_text(fields, "license", CORRECT_FIELD_HELP)?;
+    let tools_help = "write the tools on one line, between spaces";
+    check_optional_text(fields, "allowed-tools", tools_help)?;
+
+    check_metadata(fields)
+}
+
+fn required_text<'a>(
+    fields: &'a FrontMatter,
+    key: &str,
+    max_chars: usize,
+) -> Result<&'a str, FrontMatterError> {
+    let text = text_field(fields, key).unwrap_or_default();
+    let length = text.trim().chars().count();
+    if (1..=max_chars).contains(&length) {
+        return Ok(text);
     }
+
+    let cause = format!("`{key}` must be text of 1 to {max_chars} characters");
+    Err(FrontMatterError::new(cause, CORRECT_FIELD_HELP))
+}
+
+fn check_optional_text(
+    fields: &FrontMatter,
+    key: &str,
+    help: &'static str,
+) -> Result<(), FrontMatterError> {
+    if fields.get(key).is_some_and(FrontMatterField::is_collection) {
+        return Err(FrontMatterError::new(format!("`{key}` is not text"), help));
+    }
+    Ok(())
+}
+
+fn check_name(name: &str, folder_name: &str) -> Result<(), FrontMatterError> {
+    if !name.split('-').all(is_lowercase_word) {
+        let cause = format!("`{name}` is not a valid name");
+        let help = "use lowercase letters and digits, joined by single hyphens";
+        return Err(FrontMatterError::new(cause, help));
+    }
+
+    if name != folder_name {
+        let cause = format!("its name `{name}` is not its folder's");
+        let help = "give the skill and its folder the same name";
+        return Err(FrontMatterError::new(cause, help));
+    }
+    Ok(())
+}
+
+fn is_lowercase_word(word: &str) -> bool {
+    let is_allowed = |c: char| c.is_alphanumeric() && !c.is_uppercase();
+    !word.is_empty() && word.chars().all(is_allowed)
+}
+
+fn check_metadata(fields: &FrontMatter) -> Result<(), FrontMatterError> {
     match fields.get("metadata") {
         None | Some(FrontMatterField::Null | FrontMatterField::Mapping { is_flat: true }) => Ok(()),
-        _ => Err((
-            "`metadata` is not a mapping of texts".to_owned(),
-            "write plain `key: value` lines under it",
-        )),
+        Some(_) => {
+            let cause = "`metadata` is not a mapping of texts";
+            let help = "write plain `key: value` lines under it";
+            Err(FrontMatterError::new(cause, help))
+        }
     }
 }

@@ -1,220 +1,200 @@
-//! The `agent-plugins` format: Agent Plugins 1.0.0, to the letter.
+//! The `agent-plugins` format: Agent Plugins 1.0.0, followed strictly.
 
-use super::entry::{self, Dialect, Scope};
+use super::entry::{self, Dialect, Scope, ServerEntry};
 use super::folder::Folder;
-use super::{Placement, Reading, hosts, skills};
-use crate::base::diagnostic::{Code, Severity};
-use crate::base::document::Report;
-use crate::base::document::{Document, Node};
+use super::reader::{FormatReader, ManifestMetadata, ParsedPlugin, ServersLocation};
+use super::skills::{self, SkillRules};
+use super::{Placement, hosts, mcp_json};
+use crate::base::diagnostic::{Code, Diagnostic, Severity};
+use crate::base::document::{Document, Member, Node, Report};
 use crate::model::plugin::PluginFormat;
 
-const MANIFEST: &str = "plugin.json";
-const PLUGIN_SCHEMA: &str = "https://agent-plugins.org/schemas/1.0.0/plugin.schema.json";
-pub const MCP_SCHEMA: &str = "https://agent-plugins.org/schemas/1.0.0/mcp.schema.json";
-const TEXT_FIELDS: [&str; 5] = [
+pub const READER: FormatReader = FormatReader {
+    has_manifest: |folder| folder.has(MANIFEST),
+    read,
+    servers_location: ServersLocation::McpJson,
+};
+
+pub const MANIFEST: &str = "plugin.json";
+
+const MANIFEST_SCHEMA: &str = "https://agent-plugins.org/schemas/1.0.0/plugin.schema.json";
+const MAX_NAME_LENGTH: usize = 64;
+
+const TEXT_FIELDS: &[&str] = &[
     "version",
     "description",
     "homepage",
     "repository",
     "license",
 ];
-const OTHER_FIELDS: [&str; 5] = ["$schema", "name", "author", "keywords", "extensions"];
+const OTHER_FIELDS: &[&str] = &["$schema", "name", "author", "keywords", "extensions"];
+const AUTHOR_FIELDS: &[&str] = &["name", "email", "url"];
 
-/// `None` when the folder does not claim to be a standard plugin.
-pub fn read(folder: &Folder, placement: Placement<'_>) -> Option<Reading> {
-    let mut reading = Reading::new(PluginFormat::AgentPlugins, MANIFEST);
+fn read(folder: &Folder, placement: Placement<'_>) -> Option<ParsedPlugin> {
+    let mut parsed = ParsedPlugin::new(PluginFormat::AgentPlugins, MANIFEST);
+    let diagnostics = &mut parsed.diagnostics;
+
     let manifest = match folder.document(MANIFEST)? {
         Ok(manifest) => manifest,
-        Err(problem) => {
-            reading.diagnostics.push(*problem);
-            return Some(reading);
+        Err(error) => {
+            diagnostics.push(*error);
+            return Some(parsed);
         }
     };
-    let servers_claim_standard =
-        || matches!(folder.document("mcp.json"), Some(Ok(file)) if claims_standard(&file));
-    // With a `$schema` it is not Copilot's manifest either, so unless another format's lies beside it, it is rejected.
-    let has_unknown_schema =
-        || manifest.root.get("$schema").is_some() && !hosts::has_manifest_in_subfolder(folder);
-    if manifest.root.is_object()
-        && !claims_standard(&manifest)
-        && !has_unknown_schema()
-        && !servers_claim_standard()
-    {
+    if !claims(folder, &manifest) {
         return None;
     }
-    let mut report = Report::new(&manifest, &mut reading.diagnostics);
+
+    let mut report = Report::new(&manifest, diagnostics);
     check_manifest(&mut report);
     let is_valid = !report.has_errors();
 
-    // A rejected plugin keeps none of these, but its author hears of every problem in one run.
-    let scope = Scope::plugin(
-        Dialect::Standard,
-        folder.root(),
-        placement.data_dir(),
-        placement.workspace,
-    );
-    if let Some(servers) = folder.document_or_report("mcp.json", &mut reading.diagnostics) {
-        reading.entries =
-            read_servers(&mut Report::new(&servers, &mut reading.diagnostics), &scope);
-    }
+    // An invalid plugin keeps no servers, but its author hears of every problem in one run.
+    parsed.entries = read_servers(folder, placement, diagnostics).unwrap_or_default();
+
     if is_valid {
-        reading.skills = skills::discover(
-            folder,
-            "skills",
-            skills::Rules::Specification,
-            &mut reading.diagnostics,
-        );
-        reading.document = Some(manifest);
+        let rules = SkillRules::Specification;
+        parsed.skills = skills::discover(folder, skills::DEFAULT_FOLDER, rules, diagnostics);
+        parsed.metadata = Some(ManifestMetadata::from_json(&manifest));
     }
-    Some(reading)
+    Some(parsed)
 }
 
-fn claims_standard(document: &Document) -> bool {
-    document
-        .root
-        .text("$schema")
-        .is_some_and(|schema| schema.contains("agent-plugins.org"))
+/// Whether the root `plugin.json` is judged by the standard, or left to the hosts.
+fn claims(folder: &Folder, manifest: &Document) -> bool {
+    if !manifest.root.is_object() || has_standard_schema(manifest) {
+        return true;
+    }
+
+    // With any `$schema` it is not Copilot's manifest either. So it is rejected here, unless a
+    // host has a manifest of its own.
+    let has_other_schema = manifest.root.get("$schema").is_some();
+    if has_other_schema && !hosts::has_manifest_in_subfolder(folder) {
+        return true;
+    }
+
+    match folder.document(mcp_json::FILE) {
+        Some(Ok(servers_file)) => has_standard_schema(&servers_file),
+        _ => false,
+    }
+}
+
+fn has_standard_schema(document: &Document) -> bool {
+    let schema = document.root.text("$schema");
+    schema.is_some_and(|schema| schema.contains("agent-plugins.org"))
 }
 
 fn check_manifest(report: &mut Report<'_>) {
-    let Some(root) = report.root() else { return };
-    check_schema(report, root, PLUGIN_SCHEMA, Severity::Error);
-    if let Some(member) = report.required(root, "name", "add a `name` such as \"my-plugin\"")
-        && let Some(name) = report.string(member)
-        && !is_valid_name(name)
-    {
-        let help = "use 1 to 64 of a-z, 0-9, `-` and `.`, with a letter or digit at each end, and no `--` or `..`";
-        report.error(
-            Code::InvalidName,
-            member.value.at,
-            format!("`{name}` is not a valid plugin name"),
-            help,
-        );
-    }
+    let Some(root) = report.root() else {
+        return;
+    };
+
+    mcp_json::check_schema(report, root, MANIFEST_SCHEMA, Severity::Error);
+    check_name(report, root);
     for member in root.members() {
-        match member.key.as_str() {
-            "$schema" | "name" => {}
-            key if TEXT_FIELDS.contains(&key) => _ = report.string(member),
-            "keywords" => _ = report.strings(member),
-            "author" => {
-                report.string_map(member);
-                let help = "`author` takes only `name`, `email` and `url`";
-                report.unknown_fields(
-                    &member.value,
-                    &["name", "email", "url"],
-                    Severity::Error,
-                    help,
-                );
-            }
-            // No namespace is plugdeck's, and what those of other clients hold must not be validated.
-            "extensions" if member.value.is_object() => {
-                for namespace in member
-                    .value
-                    .members()
-                    .iter()
-                    .filter(|namespace| !namespace.value.is_object())
-                {
-                    let message = format!(
-                        "the extension `{}` is not an object, and is ignored",
-                        namespace.key
-                    );
-                    report.warn(
-                        Code::WrongType,
-                        namespace.value.at,
-                        message,
-                        "write an object here",
-                    );
-                }
-            }
-            "extensions" => {
-                let message = "`extensions` is not an object, and is ignored";
-                report.warn(
-                    Code::WrongType,
-                    member.value.at,
-                    message,
-                    "write an object keyed by client namespace",
-                );
-            }
-            "mcpServers" => report.unknown_field(
-                member,
-                &[],
-                Severity::Warning,
-                "declare servers in mcp.json",
-            ),
-            _ => {
-                let known = [TEXT_FIELDS, OTHER_FIELDS].concat();
-                report.unknown_field(
-                    member,
-                    &known,
-                    Severity::Warning,
-                    "remove it, or move it under `extensions`",
-                );
-            }
-        }
+        check_field(report, member);
     }
 }
 
-pub fn check_schema(report: &mut Report<'_>, root: &Node, expected: &str, severity: Severity) {
-    match root.get("$schema") {
-        None => {
-            let help = format!("add \"$schema\": \"{expected}\"");
-            report.add(
-                severity,
-                Code::SchemaMissing,
-                root.at,
-                "`$schema` is missing",
-                help,
-            );
-        }
-        Some(schema) if schema.as_str() != Some(expected) => {
-            let written = schema.as_str().unwrap_or(schema.describe());
-            let message = format!(
-                "`$schema` is not that of Agent Plugins 1.0.0, the supported version: {written}"
-            );
-            report.add(
-                severity,
-                Code::SchemaUnsupported,
-                schema.at,
-                message,
-                format!("write \"{expected}\""),
-            );
-        }
-        Some(_) => {}
+fn check_name(report: &mut Report<'_>, root: &Node) {
+    let Some(member) = report.required(root, "name", "add a `name` such as \"my-plugin\"") else {
+        return;
+    };
+    let Some(name) = report.string(member) else {
+        return;
+    };
+
+    if !is_valid_name(name) {
+        let message = format!("`{name}` is not a valid plugin name");
+        let help = "use 1 to 64 of a-z, 0-9, `-` and `.`, with a letter or digit at each end, \
+                    and no `--` or `..`";
+        report.error(Code::InvalidName, member.value.at, message, help);
     }
 }
 
 fn is_valid_name(name: &str) -> bool {
     let is_alphanumeric = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
-    name.len() <= 64
+    let is_allowed = |c: char| is_alphanumeric(c) || c == '-' || c == '.';
+
+    name.len() <= MAX_NAME_LENGTH
         && name.starts_with(is_alphanumeric)
         && name.ends_with(is_alphanumeric)
-        && name
-            .chars()
-            .all(|c| is_alphanumeric(c) || c == '-' || c == '.')
+        && name.chars().all(is_allowed)
         && !name.contains("--")
         && !name.contains("..")
 }
 
-fn read_servers(report: &mut Report<'_>, scope: &Scope<'_>) -> Vec<entry::ServerEntry> {
-    let Some(root) = report.root() else {
-        return Vec::new();
-    };
-    check_schema(report, root, MCP_SCHEMA, Severity::Error);
-    let help = "mcp.json takes only `$schema` and `mcpServers`";
-    report.unknown_fields(root, &["$schema", "mcpServers"], Severity::Error, help);
-    let Some(servers) = servers_member(report, root) else {
-        return Vec::new();
-    };
-    let file_is_valid = !report.has_errors();
-    let entries = entry::read_all(report, servers, scope);
-    if file_is_valid { entries } else { Vec::new() }
+fn check_field(report: &mut Report<'_>, member: &Member) {
+    match member.key.as_str() {
+        // These are required, and so already checked.
+        "$schema" | "name" => {}
+        key if TEXT_FIELDS.contains(&key) => {
+            report.string(member);
+        }
+        "keywords" => {
+            report.strings(member);
+        }
+        "author" => check_author(report, member),
+        "extensions" => check_extensions(report, &member.value),
+        "mcpServers" => {
+            let help = "declare servers in mcp.json";
+            report.unknown_field(member, &[], Severity::Warning, help);
+        }
+        _ => {
+            let known = [TEXT_FIELDS, OTHER_FIELDS].concat();
+            let help = "remove it, or move it under `extensions`";
+            report.unknown_field(member, &known, Severity::Warning, help);
+        }
+    }
 }
 
-pub fn servers_member<'a>(report: &mut Report<'_>, root: &'a Node) -> Option<&'a Node> {
-    let member = report.required(
-        root,
-        "mcpServers",
-        "put the servers inside \"mcpServers\": { … }",
-    )?;
-    report.object(member)
+fn check_author(report: &mut Report<'_>, author: &Member) {
+    // Reports what is not an object of strings.
+    report.string_map(author);
+
+    let help = "`author` takes only `name`, `email` and `url`";
+    report.unknown_fields(&author.value, AUTHOR_FIELDS, Severity::Error, help);
+}
+
+/// Checks only the shape: no namespace is plugdeck's, and what those of other clients hold must
+/// not be validated.
+fn check_extensions(report: &mut Report<'_>, extensions: &Node) {
+    if !extensions.is_object() {
+        let message = "`extensions` is not an object, and is ignored";
+        let help = "write an object keyed by client namespace";
+        report.warn(Code::WrongType, extensions.at, message, help);
+        return;
+    }
+
+    for namespace in extensions.members() {
+        if !namespace.value.is_object() {
+            let name = &namespace.key;
+            let message = format!("the extension `{name}` is not an object, and is ignored");
+            let help = "write an object here";
+            report.warn(Code::WrongType, namespace.value.at, message, help);
+        }
+    }
+}
+
+/// `None` when `mcp.json` is missing, or invalid as a whole.
+fn read_servers(
+    folder: &Folder,
+    placement: Placement<'_>,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Option<Vec<ServerEntry>> {
+    let document = folder.document_or_report(mcp_json::FILE, diagnostics)?;
+    let mut report = Report::new(&document, diagnostics);
+    let root = report.root()?;
+
+    mcp_json::check_schema(&mut report, root, mcp_json::SCHEMA, Severity::Error);
+    let help = "mcp.json takes only `$schema` and `mcpServers`";
+    report.unknown_fields(root, mcp_json::FIELDS, Severity::Error, help);
+    let servers = mcp_json::required_servers(&mut report, root)?;
+    let is_file_valid = !report.has_errors();
+
+    // The entries of an invalid file are read too, for their diagnostics.
+    let data = placement.data_dir();
+    let scope = Scope::plugin(Dialect::Standard, folder.root(), data, placement.workspace);
+    let entries = entry::read_all(&mut report, servers, &scope);
+    is_file_valid.then_some(entries)
 }

@@ -1,87 +1,119 @@
 //! The `vellum` format: a `package.json` with a name, beside an `mcp.json`.
 
-use super::entry::{self, Dialect, Scope};
+use super::entry::{self, Dialect, Scope, ServerEntry};
 use super::folder::Folder;
-use super::{Placement, Reading, skills, standard};
+use super::reader::{FormatReader, ManifestMetadata, ParsedPlugin, ServersLocation};
+use super::skills::{self, SkillRules};
+use super::{Placement, mcp_json};
 use crate::base::diagnostic::{Code, Diagnostic, Severity};
-use crate::base::document::Report;
-use crate::base::document::{Document, ReadError};
+use crate::base::document::{Document, ReadError, Report};
 use crate::model::plugin::PluginFormat;
+
+/// Claims a package that mentions Vellum, and any package in Vellum's workspace.
+pub const PREFERRED_READER: FormatReader = FormatReader {
+    // `FALLBACK_READER` answers for both, so that the package is parsed once.
+    has_manifest: |_| false,
+    read: read_if_preferred,
+    servers_location: ServersLocation::McpJson,
+};
+
+/// Claims any package that has a name.
+pub const FALLBACK_READER: FormatReader = FormatReader {
+    has_manifest,
+    read: read_any_package,
+    servers_location: ServersLocation::McpJson,
+};
 
 const MANIFEST: &str = "package.json";
 
+/// The folders of a Vellum plugin that plugdeck does not run.
+const PARTS_NOT_RUN: &[&str] = &["hooks", "tools", "routes"];
+
 /// The folder's `package.json`, or why it does not make the folder a plugin.
-pub fn package(folder: &Folder) -> Option<Result<Document, ReadError>> {
-    Some(
-        folder
-            .document(MANIFEST)?
-            .and_then(|package| match package.root.text("name") {
-                Some(name) if !name.is_empty() => Ok(package),
-                _ => {
-                    let message = "package.json has no `name`, so the folder is not a plugin";
-                    Err(Box::new(Diagnostic::warning(
-                        Code::NoManifest,
-                        package.path(),
-                        message,
-                        "give it a `name`",
-                    )))
-                }
-            }),
-    )
+pub fn read_package(folder: &Folder) -> Option<Result<Document, ReadError>> {
+    let package = folder.document(MANIFEST)?;
+    Some(package.and_then(require_name))
 }
 
-pub fn mentions_vellum(package: &Document) -> bool {
-    let peers = package.root.get("peerDependencies");
-    package.root.get("vellum").is_some()
-        || peers.is_some_and(|peers| peers.get("@vellumai/plugin-api").is_some())
-}
-
-/// Whether the folder is a Vellum plugin and not just any npm package.
-pub fn is_marked(folder: &Folder) -> bool {
-    matches!(package(folder), Some(Ok(package)) if folder.has("mcp.json") || mentions_vellum(&package))
-}
-
-pub fn read(folder: &Folder, package: Document, placement: Placement<'_>) -> Reading {
-    let mut reading = Reading::new(PluginFormat::Vellum, MANIFEST);
-    Report::new(&package, &mut reading.diagnostics);
-    let scope = Scope::plugin(
-        Dialect::Vellum,
-        folder.root(),
-        folder.root().join("data"),
-        placement.workspace,
-    );
-    if let Some(servers) = folder.document_or_report("mcp.json", &mut reading.diagnostics) {
-        reading.entries =
-            read_servers(&mut Report::new(&servers, &mut reading.diagnostics), &scope);
+fn require_name(package: Document) -> Result<Document, ReadError> {
+    let name = package.root.text("name").unwrap_or_default();
+    if !name.is_empty() {
+        return Ok(package);
     }
-    reading.skills = skills::discover(
-        folder,
-        "skills",
-        skills::Rules::Lenient,
-        &mut reading.diagnostics,
-    );
-    reading.not_run = ["hooks", "tools", "routes"]
-        .into_iter()
-        .filter(|part| folder.has(part))
-        .map(Into::into)
-        .collect();
-    reading.document = Some(package);
-    reading
+
+    let message = "package.json has no `name`, so the folder is not a plugin";
+    let help = "give it a `name`";
+    let warning = Diagnostic::warning(Code::NoManifest, package.path(), message, help);
+    Err(Box::new(warning))
 }
 
-fn read_servers(report: &mut Report<'_>, scope: &Scope<'_>) -> Vec<entry::ServerEntry> {
-    let Some(root) = report.root() else {
-        return Vec::new();
+/// Whether the folder is a Vellum plugin, and not just any npm package.
+fn has_manifest(folder: &Folder) -> bool {
+    let Some(Ok(package)) = read_package(folder) else {
+        return false;
     };
-    if root.get("$schema").is_some() {
-        standard::check_schema(report, root, standard::MCP_SCHEMA, Severity::Warning);
+    folder.has(mcp_json::FILE) || mentions_vellum(&package)
+}
+
+fn mentions_vellum(package: &Document) -> bool {
+    let peers = package.root.get("peerDependencies");
+    let plugin_api = peers.and_then(|peers| peers.get("@vellumai/plugin-api"));
+    package.root.get("vellum").is_some() || plugin_api.is_some()
+}
+
+fn read_if_preferred(folder: &Folder, placement: Placement<'_>) -> Option<ParsedPlugin> {
+    let package = read_package(folder)?.ok()?;
+    if placement.in_vellum_workspace || mentions_vellum(&package) {
+        return Some(read(folder, &package, placement));
     }
-    report.unknown_fields(
-        root,
-        &["$schema", "mcpServers"],
-        Severity::Warning,
-        "remove it",
-    );
-    standard::servers_member(report, root)
-        .map_or_else(Vec::new, |servers| entry::read_all(report, servers, scope))
+
+    folder.put_back(package);
+    None
+}
+
+fn read_any_package(folder: &Folder, placement: Placement<'_>) -> Option<ParsedPlugin> {
+    let package = read_package(folder)?.ok()?;
+    Some(read(folder, &package, placement))
+}
+
+fn read(folder: &Folder, package: &Document, placement: Placement<'_>) -> ParsedPlugin {
+    let mut parsed = ParsedPlugin::new(PluginFormat::Vellum, MANIFEST);
+    let diagnostics = &mut parsed.diagnostics;
+
+    // Starting a report warns of duplicate keys, which is all that is checked in the package.
+    Report::new(package, diagnostics);
+    parsed.metadata = Some(ManifestMetadata::from_json(package));
+
+    parsed.entries = read_servers(folder, placement, diagnostics).unwrap_or_default();
+
+    let rules = SkillRules::Lenient;
+    parsed.skills = skills::discover(folder, skills::DEFAULT_FOLDER, rules, diagnostics);
+
+    for part in PARTS_NOT_RUN {
+        if folder.has(part) {
+            parsed.not_run.push((*part).to_owned());
+        }
+    }
+    parsed
+}
+
+/// `None` when `mcp.json` is missing, or has no object of servers.
+fn read_servers(
+    folder: &Folder,
+    placement: Placement<'_>,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Option<Vec<ServerEntry>> {
+    let document = folder.document_or_report(mcp_json::FILE, diagnostics)?;
+    let mut report = Report::new(&document, diagnostics);
+    let root = report.root()?;
+
+    if root.get("$schema").is_some() {
+        mcp_json::check_schema(&mut report, root, mcp_json::SCHEMA, Severity::Warning);
+    }
+    report.unknown_fields(root, mcp_json::FIELDS, Severity::Warning, "remove it");
+    let servers = mcp_json::required_servers(&mut report, root)?;
+
+    let data = folder.root().join("data");
+    let scope = Scope::plugin(Dialect::Vellum, folder.root(), data, placement.workspace);
+    Some(entry::read_all(&mut report, servers, &scope))
 }

@@ -1,0 +1,185 @@
+//! Reads the servers that a host's manifest declares, inline or in other files.
+
+use std::collections::BTreeMap;
+
+use super::paths;
+use crate::base::diagnostic::{Code, Diagnostic, Severity};
+use crate::base::document::{Document, Member, Node, NodeKind, Report};
+use crate::sources::formats::Placement;
+use crate::sources::formats::entry::{self, Dialect, Scope, ServerEntry};
+use crate::sources::formats::folder::Folder;
+
+/// Where servers are when the manifest has no `mcpServers`. The first file that exists is read.
+pub const DEFAULT_FILES: &[&str] = &[".mcp.json", "mcp.json", ".github/mcp.json"];
+
+const MISSPELT_WRAPPER_HELP: &str = "did you mean `mcpServers`?";
+
+pub fn read(
+    folder: &Folder,
+    manifest: &Document,
+    placement: Placement<'_>,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Vec<ServerEntry> {
+    let data = placement.data_dir();
+    let mut scope = Scope::plugin(Dialect::Host, folder.root(), data, placement.workspace);
+    scope.defaults = variable_defaults(&manifest.root);
+
+    let mut reader = ServersReader {
+        folder,
+        scope,
+        files_read: Vec::new(),
+        entries: Vec::new(),
+    };
+    if manifest.root.get("mcpServers").is_some() {
+        reader.read_declared(manifest, diagnostics);
+    } else {
+        warn_of_misspelt_wrapper(manifest, diagnostics);
+        reader.read_default_file(diagnostics);
+    }
+    reader.entries
+}
+
+/// The member that holds a file's servers. Without one, they stand at the top level.
+pub fn wrapper(file: &Node) -> Option<&Member> {
+    // The second spelling is Codex's.
+    file.member("mcpServers")
+        .or_else(|| file.member("mcp_servers"))
+}
+
+fn resembles_wrapper(key: &str) -> bool {
+    let normalized = key.to_lowercase().replace(['-', '_'], "");
+    matches!(
+        normalized.as_str(),
+        "mcpservers" | "mcpserver" | "servers" | "mcp"
+    )
+}
+
+fn warn_of_misspelt_wrapper(manifest: &Document, diagnostics: &mut Vec<Diagnostic>) {
+    let members = manifest.root.members();
+    if let Some(misspelt) = members.iter().find(|member| resembles_wrapper(&member.key)) {
+        let mut report = Report::resume(manifest, diagnostics);
+        report.unknown_field(misspelt, &[], Severity::Warning, MISSPELT_WRAPPER_HELP);
+    }
+}
+
+/// The defaults of Claude's `userConfig` and Cursor's `variables`.
+fn variable_defaults(manifest: &Node) -> BTreeMap<String, String> {
+    let claude_variables = manifest.get("userConfig");
+    let cursor_variables = manifest
+        .get("variables")
+        .and_then(|schema| schema.get("properties"));
+
+    let mut defaults = BTreeMap::new();
+    for variables in [claude_variables, cursor_variables].into_iter().flatten() {
+        for variable in variables.members() {
+            if let Some(default) = default_as_text(&variable.value) {
+                defaults.insert(variable.key.clone(), default);
+            }
+        }
+    }
+    defaults
+}
+
+fn default_as_text(variable: &Node) -> Option<String> {
+    match &variable.get("default")?.kind {
+        NodeKind::String(text) => Some(text.clone()),
+        NodeKind::Number(number) => Some(number.to_string()),
+        NodeKind::Bool(flag) => Some(flag.to_string()),
+        _ => None,
+    }
+}
+
+/// Collects one manifest's servers from all the places that it names.
+struct ServersReader<'a> {
+    folder: &'a Folder,
+    scope: Scope<'a>,
+    files_read: Vec<String>,
+    entries: Vec<ServerEntry>,
+}
+
+impl ServersReader<'_> {
+    /// Reads each object and each file in the manifest's `mcpServers`.
+    fn read_declared(&mut self, manifest: &Document, diagnostics: &mut Vec<Diagnostic>) {
+        for source in paths::one_or_many(manifest, "mcpServers") {
+            let mut report = Report::resume(manifest, diagnostics);
+            match source.kind {
+                NodeKind::Object(_) => self.read_object(&mut report, source),
+                NodeKind::String(_) => {
+                    let file = paths::read(self.folder, &mut report, source, Severity::Error);
+                    if let Some(file) = file {
+                        self.read_file(&file, diagnostics);
+                    }
+                }
+                _ => {
+                    let expected = "an object, a path or a list of them";
+                    report.wrong_type::<()>("`mcpServers`", source, expected);
+                }
+            }
+        }
+    }
+
+    fn read_default_file(&mut self, diagnostics: &mut Vec<Diagnostic>) {
+        if let Some(file) = DEFAULT_FILES.iter().find(|file| self.folder.has(file)) {
+            self.read_file(file, diagnostics);
+        }
+    }
+
+    fn read_file(&mut self, file: &str, diagnostics: &mut Vec<Diagnostic>) {
+        if self.files_read.iter().any(|earlier| earlier == file) {
+            return;
+        }
+        self.files_read.push(file.to_owned());
+
+        let Some(document) = self.folder.document_or_report(file, diagnostics) else {
+            return;
+        };
+        let mut report = Report::new(&document, diagnostics);
+        if let Some(root) = report.root() {
+            self.read_object(&mut report, root);
+        }
+    }
+
+    /// Reads servers by name, with or without the `mcpServers` wrapper.
+    fn read_object(&mut self, report: &mut Report<'_>, object: &Node) {
+        let servers = match wrapper(object) {
+            Some(wrapper) => report.object(wrapper),
+            None => Some(object),
+        };
+        let Some(servers) = servers else {
+            return;
+        };
+
+        if !entry::check_server_limit(report, servers, self.entries.len()) {
+            self.entries.clear();
+            return;
+        }
+
+        for member in servers.members() {
+            if member.key != "$schema" {
+                self.read_server(report, member);
+            }
+        }
+    }
+
+    /// A later server replaces an earlier one of the same name.
+    fn read_server(&mut self, report: &mut Report<'_>, member: &Member) {
+        let name = &member.key;
+
+        let looks_like_server = ["type", "command", "url"]
+            .iter()
+            .any(|field| member.value.get(field).is_some());
+        if !looks_like_server && resembles_wrapper(name) {
+            report.unknown_field(member, &[], Severity::Error, MISSPELT_WRAPPER_HELP);
+            return;
+        }
+
+        if let Some(earlier) = self.entries.iter().position(|entry| entry.key == *name) {
+            let message = format!("server `{name}` is declared twice: only this one is read");
+            let help = "remove or rename one of them";
+            report.warn(Code::DuplicateKey, member.at, message, help);
+            self.entries.remove(earlier);
+        }
+
+        self.entries.push(entry::read(report, member, &self.scope));
+    }
+}

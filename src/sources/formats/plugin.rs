@@ -1,0 +1,105 @@
+//! A loaded plugin, and the place where it is installed.
+
+use std::path::{Path, PathBuf};
+
+use super::entry::ServerEntry;
+use super::reader::ParsedPlugin;
+use crate::base::diagnostic::Diagnostic;
+use crate::model::plugin::{PluginInfo, PluginState};
+
+/// Where a plugin is, or is going to be, installed.
+#[derive(Clone, Copy)]
+pub struct Placement<'a> {
+    pub name: &'a str,
+    pub workspace: &'a Path,
+    pub in_vellum_workspace: bool,
+}
+
+impl Placement<'_> {
+    pub fn data_dir(&self) -> PathBuf {
+        self.workspace.join("plugin-data").join(self.name)
+    }
+}
+
+pub struct Plugin {
+    pub info: PluginInfo,
+    pub entries: Vec<ServerEntry>,
+    pub diagnostics: Vec<Diagnostic>,
+
+    /// From the plugin's `install-meta.json`.
+    pub installed_at: Option<jiff::Timestamp>,
+
+    /// The subfolders that hold a manifest or servers file, where an edit matters.
+    pub manifest_folders: Vec<PathBuf>,
+}
+
+impl Plugin {
+    /// A plugin of which nothing is read yet.
+    pub(super) fn empty(name: &str, path: &Path) -> Self {
+        let info = PluginInfo {
+            name: name.to_owned(),
+            path: path.to_owned(),
+            format: None,
+            state: PluginState::Ignored,
+            fault: None,
+            manifest: None,
+            declared_name: None,
+            version: None,
+            description: None,
+            skills: Vec::new(),
+            not_run: Vec::new(),
+        };
+
+        Self {
+            info,
+            entries: Vec::new(),
+            diagnostics: Vec::new(),
+            installed_at: None,
+            manifest_folders: Vec::new(),
+        }
+    }
+
+    pub(super) fn fill_from(&mut self, parsed: ParsedPlugin) {
+        self.info.format = Some(parsed.format);
+        self.info.manifest = Some(parsed.manifest_path.to_owned());
+
+        let Some(metadata) = parsed.metadata else {
+            self.reject(PluginState::Invalid, parsed.diagnostics);
+            return;
+        };
+
+        self.info.state = PluginState::Enabled;
+        self.info.declared_name = metadata.name;
+        self.info.version = metadata.version;
+        self.info.description = metadata.description;
+        self.info.skills = parsed.skills;
+        self.info.not_run = parsed.not_run;
+        self.entries = parsed.entries;
+        self.diagnostics = parsed.diagnostics;
+    }
+
+    /// Marks the plugin as invalid or ignored, with the most severe diagnostic as the reason.
+    pub(super) fn reject(&mut self, state: PluginState, diagnostics: Vec<Diagnostic>) {
+        let most_severe = diagnostics
+            .iter()
+            .min_by_key(|diagnostic| diagnostic.severity);
+
+        self.info.state = state;
+        self.info.fault = most_severe.map(Diagnostic::explain);
+        self.diagnostics = diagnostics;
+    }
+
+    /// Puts the plugin's name on each diagnostic, and orders them by file and position.
+    pub(super) fn label_and_sort_diagnostics(&mut self) {
+        for diagnostic in &mut self.diagnostics {
+            diagnostic.plugin = Some(self.info.name.clone());
+        }
+
+        self.diagnostics.sort_by(|left, right| {
+            left.file
+                .cmp(&right.file)
+                .then(left.line.cmp(&right.line))
+                .then(left.column.cmp(&right.column))
+        });
+    }
+}

@@ -1,0 +1,82 @@
+//! What each plugin format provides, and what it returns.
+
+use super::Placement;
+use super::entry::ServerEntry;
+use super::folder::Folder;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::document::Document;
+use crate::model::plugin::{PluginFormat, Skill};
+
+/// A row in the table of formats.
+pub struct FormatReader {
+    /// Whether the folder has a manifest that only a plugin would have. Installing and validating
+    /// use it to find the plugins in a tree.
+    pub has_manifest: fn(&Folder) -> bool,
+
+    /// Claims the folder and reads it, or returns `None` to leave it to the next reader.
+    pub read: fn(&Folder, Placement<'_>) -> Option<ParsedPlugin>,
+
+    pub servers_location: ServersLocation,
+}
+
+/// Where a format looks for servers, which decides the advice for one that is declared elsewhere.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ServersLocation {
+    /// In `mcp.json` and nowhere else.
+    McpJson,
+
+    /// Where the manifest's `mcpServers` says, else in a default file such as `.mcp.json`.
+    Manifest,
+}
+
+/// What one format makes of a folder.
+pub struct ParsedPlugin {
+    pub format: PluginFormat,
+
+    /// Relative to the folder.
+    pub manifest_path: &'static str,
+
+    /// `None` when the manifest is invalid. Then only the diagnostics are kept.
+    pub metadata: Option<ManifestMetadata>,
+
+    pub entries: Vec<ServerEntry>,
+    pub skills: Vec<Skill>,
+
+    /// The parts that plugdeck does not run, such as hooks.
+    pub not_run: Vec<String>,
+
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl ParsedPlugin {
+    /// A plugin that is invalid until it is given its `metadata`.
+    pub fn new(format: PluginFormat, manifest_path: &'static str) -> Self {
+        Self {
+            format,
+            manifest_path,
+            metadata: None,
+            entries: Vec::new(),
+            skills: Vec::new(),
+            not_run: Vec::new(),
+            diagnostics: Vec::new(),
+        }
+    }
+}
+
+/// What a manifest says about its plugin.
+pub struct ManifestMetadata {
+    pub name: Option<String>,
+    pub version: Option<String>,
+    pub description: Option<String>,
+}
+
+impl ManifestMetadata {
+    pub fn from_json(manifest: &Document) -> Self {
+        let text = |key| manifest.root.text(key).map(str::to_owned);
+        Self {
+            name: text("name"),
+            version: text("version"),
+            description: text("description"),
+        }
+    }
+}
