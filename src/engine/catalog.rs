@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::model::catalog::{Catalog, CatalogTool, LeftOut, MalformedTool, name};
 use crate::model::outline::{Outline, ServerRow};
-use crate::model::server::{Risk, ServerId};
+use crate::model::server::{Risk, ServerId, ServerOrigin};
 use crate::model::tool::ToolList;
 
 pub fn build<'a>(
@@ -13,8 +13,9 @@ pub fn build<'a>(
 ) -> Catalog {
     let mut catalog = Catalog::default();
     let (mut names, mut offered) = (HashSet::new(), 0);
-    let (own, plugins): (Vec<_>, Vec<_>) =
-        outline.contributed().partition(|row| row.plugin.is_none());
+    let (own, plugins): (Vec<_>, Vec<_>) = outline
+        .contributed()
+        .partition(|row| row.origin == ServerOrigin::Workspace);
     for (row, list) in own
         .into_iter()
         .chain(plugins)

@@ -8,7 +8,7 @@ use clap::{Args, Parser, Subcommand};
 use clap_complete::engine::ArgValueCandidates;
 
 use crate::frontend::completion::{plugin_names, server_ids};
-use crate::model::server::Risk;
+use crate::model::server::{Risk, TIMEOUT_SECONDS};
 
 /// See which MCP servers of your agent plugins are alive, and switch them with one key.
 ///
@@ -309,7 +309,7 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = text
         .parse()
         .ok()
-        .filter(|seconds| crate::sources::workspace::settings::SECONDS.contains(seconds));
+        .filter(|seconds| TIMEOUT_SECONDS.contains(seconds));
     seconds
         .map(Duration::from_secs_f64)
         .ok_or("write a number of seconds, from 0.05 to 86400")

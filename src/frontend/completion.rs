@@ -8,6 +8,7 @@ use clap_complete::CompletionCandidate;
 
 use crate::base::host::Host;
 use crate::model::workspace::Workspace;
+use crate::sources::workspace;
 
 /// The variable with which the completion scripts call plugdeck back.
 pub const VARIABLE: &str = "PLUGDECK_COMPLETE";
@@ -15,7 +16,7 @@ pub const VARIABLE: &str = "PLUGDECK_COMPLETE";
 pub fn plugin_names() -> Vec<CompletionCandidate> {
     candidates(
         workspace()
-            .and_then(|(workspace, _)| workspace.plugin_names().ok())
+            .and_then(|(workspace, _)| workspace::plugin_names(&workspace).ok())
             .unwrap_or_default(),
     )
 }
@@ -64,5 +65,5 @@ fn workspace() -> Option<(Workspace, Host)> {
         path.strip_prefix("~/")
             .map_or_else(|| PathBuf::from(path), |rest| host.home.join(rest))
     });
-    Some((Workspace::locate(path.as_deref(), &host).ok()?, host))
+    Some((workspace::locate(path.as_deref(), &host).ok()?, host))
 }

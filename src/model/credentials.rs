@@ -8,13 +8,14 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::base::digest::sha256_hex;
+use crate::model::server::ServerOrigin;
 
 /// Which server a credential belongs to.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ServerIdentity {
     pub workspace: PathBuf,
-    /// `None` for a server of the workspace's own.
-    pub plugin: Option<String>,
+    #[serde(rename = "plugin")]
+    pub origin: ServerOrigin,
     pub key: String,
 }
 
@@ -31,9 +32,10 @@ impl Binding {
     pub fn account(&self) -> String {
         let ServerIdentity {
             workspace,
-            plugin,
+            origin,
             key,
         } = &self.owner;
+        let plugin = origin.plugin();
         let parts = serde_json::json!([workspace.to_string_lossy(), plugin, key, self.endpoint]);
         sha256_hex(parts.to_string().as_bytes())
     }

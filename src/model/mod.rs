@@ -14,5 +14,6 @@ pub mod protocol;
 pub mod server;
 pub mod snapshot;
 pub mod status;
+pub mod switch;
 pub mod tool;
 pub mod workspace;

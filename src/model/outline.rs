@@ -8,7 +8,7 @@ use crate::base::diagnostic::Diagnostic;
 use crate::model::credentials::CredentialSummary;
 use crate::model::install::Record;
 use crate::model::plugin::PluginInfo;
-use crate::model::server::{ServerId, Transport, Tuning};
+use crate::model::server::{ServerId, ServerOrigin, Transport, Tuning};
 use crate::model::workspace::Workspace;
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -30,10 +30,10 @@ pub struct PluginRow {
     pub servers: std::ops::Range<usize>,
 }
 
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ServerRow {
     pub id: ServerId,
-    pub plugin: Option<String>,
+    pub origin: ServerOrigin,
     pub key: String,
     pub transport: Option<Transport>,
     pub eligibility: Eligibility,

@@ -4,6 +4,12 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+/// The user's own servers.
+pub const CONFIG_FILE: &str = "config.json";
+
+/// plugdeck's settings.
+pub const SETTINGS_FILE: &str = "plugdeck.json";
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Workspace {
     #[serde(serialize_with = "crate::base::diagnostic::lossy_path")]

@@ -25,7 +25,7 @@ impl Plan {
     pub fn target_of(&self, row: &ServerRow) -> Option<Arc<Target>> {
         self.targets
             .get(&row.id)
-            .filter(|target| target.launch.owner.plugin == row.plugin)
+            .filter(|target| target.launch.owner.origin == row.origin)
             .cloned()
     }
 }

@@ -10,10 +10,10 @@ use crate::base::text;
 use crate::model::credentials::{CredentialIndex, ServerIdentity};
 use crate::model::outline::{Eligibility, Outline, PluginRow, ServerRow};
 use crate::model::plugin::{PluginInfo, PluginState};
-use crate::model::server::{Risk, ServerId, ServerSpec, Tuning};
-use crate::model::workspace::WorkspaceOrigin;
+use crate::model::server::{Risk, ServerId, ServerOrigin, ServerSpec, Tuning};
+use crate::model::workspace::{CONFIG_FILE, SETTINGS_FILE, WorkspaceOrigin};
 use crate::sources::formats::entry::ServerEntry;
-use crate::sources::workspace::{Installed, Inventory, config, settings};
+use crate::sources::workspace::{Installed, Inventory};
 
 pub fn plan(inventory: &Inventory, credentials: &CredentialIndex, host: &Host) -> Plan {
     let mut planner = Planner {
@@ -155,8 +155,8 @@ impl Planner<'_> {
                     .filter(|row| !settings.contains_key(&row.id))
             };
             let spelt_out = |row: &&ServerRow| {
-                row.plugin
-                    .as_ref()
+                row.origin
+                    .plugin()
                     .is_some_and(|it| format!("{it}__{}", row.key) == id.as_str())
             };
             let meant = untuned()
@@ -166,7 +166,7 @@ impl Planner<'_> {
             if let Some(meant) =
                 meant.or_else(|| text::nearest(id.as_str(), untuned().map(|row| row.id.as_str())))
             {
-                let file = self.inventory.workspace.root.join(settings::FILE);
+                let file = self.inventory.workspace.root.join(SETTINGS_FILE);
                 let message = format!("no server has the id `{id}`, so its settings are not used");
                 let warning = Diagnostic::warning(
                     Code::UnknownField,
@@ -207,7 +207,7 @@ impl Planner<'_> {
             None => {
                 let message = format!(
                     "the server `{id}` is overridden by the one of that id in {}",
-                    config::FILE
+                    CONFIG_FILE
                 );
                 let help = format!("to use the plugin's, run `plugdeck mcp remove {id}`");
                 (
@@ -239,7 +239,9 @@ impl Planner<'_> {
         let tuning = self.inventory.settings.tuning(&id, base);
         let mut row = ServerRow {
             id,
-            plugin: installed.map(|installed| installed.plugin.info.name.clone()),
+            origin: installed.map_or(ServerOrigin::Workspace, |installed| {
+                ServerOrigin::Plugin(installed.plugin.info.name.clone())
+            }),
             key: entry.key.clone(),
             transport: entry.transport,
             eligibility: aside
@@ -282,7 +284,7 @@ impl Planner<'_> {
         let workspace = self.inventory.workspace.root.clone();
         let owner = ServerIdentity {
             workspace,
-            plugin: row.plugin.clone(),
+            origin: row.origin.clone(),
             key: row.key.clone(),
         };
         row.credentials = self
@@ -349,18 +351,12 @@ impl Planner<'_> {
                 "Its {endpoint} has changed since you gave it credentials, so it gets none of them."
             ));
         }
-        let claims_this_id = |other: &&ServerIdentity| match &other.plugin {
-            Some(plugin) => ServerId::of_plugin(plugin, &other.key) == row.id,
-            None => other.key == row.id.as_str(),
-        };
+        let claims_this_id = |other: &&ServerIdentity| other.origin.server_id(&other.key) == row.id;
         let others = self
             .credentials
             .in_workspace(&owner.workspace)
             .map(|listing| &listing.binding.owner);
-        let source = match &others.into_iter().find(claims_this_id)?.plugin {
-            Some(plugin) => format!("the plugin `{plugin}`"),
-            None => config::FILE.to_owned(),
-        };
+        let source = &others.into_iter().find(claims_this_id)?.origin;
         Some(format!(
             "The credentials stored under this id were given to a server of {source}, so it gets none of them."
         ))

@@ -11,6 +11,7 @@ use crate::frontend::args::{Consent, SourceArgs};
 use crate::model::outline::Outline;
 use crate::sources::install::source::{self, SourceOptions};
 use crate::sources::install::{Installer, Proposal, Update};
+use crate::sources::workspace;
 use crate::sources::workspace::records::Records;
 
 pub fn installer(run: &Invocation) -> anyhow::Result<Installer> {
@@ -22,7 +23,8 @@ pub fn installer(run: &Invocation) -> anyhow::Result<Installer> {
     });
     Ok(Installer {
         workspace: run.workspace()?,
-        context: run.context.clone(),
+        host: Arc::new(run.context.host.clone()),
+        reaper: run.context.reaper.clone(),
         progress,
     })
 }
@@ -203,7 +205,7 @@ pub async fn remove(run: &Invocation, name: &str, purges: bool, consent: Consent
         bail!("{name} was not removed");
     }
     installer.remove(name, purges, run.apply(workspace)).await?;
-    let data = workspace.placement(name).data_dir();
+    let data = workspace::placement(workspace, name).data_dir();
     let kept = data
         .exists()
         .then(|| format!("; its data stays in {}", data.display()));

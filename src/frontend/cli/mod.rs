@@ -25,6 +25,7 @@ use crate::model::outline::Outline;
 use crate::model::workspace::Workspace;
 use crate::plan::Plan;
 use crate::runtime::Context;
+use crate::sources::workspace;
 
 /// Whether what was asked about is well: exit code 0 or 1.
 pub type CommandResult = anyhow::Result<bool>;
@@ -48,7 +49,7 @@ pub struct Invocation {
 
 impl Invocation {
     pub fn workspace(&self) -> anyhow::Result<Workspace> {
-        let workspace = Workspace::locate(self.workspace_flag.as_deref(), &self.context.host)
+        let workspace = workspace::locate(self.workspace_flag.as_deref(), &self.context.host)
             .map_err(wrong_call)?;
         if let Err(error) = crate::sources::install::tidy(&workspace, &self.context.host) {
             output::warn(&format!(

@@ -4,10 +4,10 @@ use super::wrong_call;
 use crate::base::text;
 use crate::model::outline::{Outline, PluginRow, ServerRow};
 use crate::model::workspace::Workspace;
+use crate::sources::workspace;
 
 pub fn require_plugin(workspace: &Workspace, name: &str) -> anyhow::Result<()> {
-    let names = workspace
-        .plugin_names()
+    let names = workspace::plugin_names(workspace)
         .map_err(crate::base::disk::failed("read", &workspace.plugins_dir()))?;
     if names.iter().any(|known| known == name) {
         return Ok(());

@@ -8,7 +8,7 @@ use crate::base::diagnostic::Diagnostic;
 use crate::model::catalog;
 use crate::model::outline::ServerRow;
 use crate::model::plugin::{PluginFormat, PluginInfo, PluginState};
-use crate::model::server::{Risk, ServerId, Transport};
+use crate::model::server::{Risk, ServerId, ServerOrigin, Transport};
 use crate::model::snapshot::{DisplayStatus, Snapshot};
 
 #[derive(Serialize)]
@@ -94,12 +94,12 @@ impl<'a> ServerJson<'a> {
         let server_info = snapshot.status(row).and_then(|status| status.server_info());
         Self {
             id: &row.id,
-            source: if row.plugin.is_some() {
+            source: if row.origin != ServerOrigin::Workspace {
                 "plugin"
             } else {
                 "workspace"
             },
-            plugin: row.plugin.as_deref(),
+            plugin: row.origin.plugin(),
             key: &row.key,
             transport: row.transport,
             status: snapshot.display_status(row),

@@ -13,7 +13,7 @@ use crate::engine::{self, Command, Engine};
 use crate::frontend::args::OutputFormat;
 use crate::model::catalog;
 use crate::model::outline::{Eligibility, ServerRow};
-use crate::model::server::{ServerId, Start};
+use crate::model::server::{ServerId, ServerOrigin, Start};
 use crate::model::snapshot::{DisplayStatus, Snapshot};
 
 pub async fn list(run: &Invocation, format: OutputFormat) -> CommandResult {
@@ -74,7 +74,7 @@ fn describe_workspace(snapshot: &Snapshot) -> String {
     for (at, row) in outline
         .servers
         .iter()
-        .filter(|row| row.plugin.is_none())
+        .filter(|row| row.origin == ServerOrigin::Workspace)
         .enumerate()
     {
         if at == 0 {
@@ -201,7 +201,7 @@ pub async fn check(
     for name in names {
         let siblings = outline
             .contributed()
-            .filter(|row| row.plugin.as_ref() == Some(name) && !rows.contains(row));
+            .filter(|row| row.origin.plugin() == Some(name) && !rows.contains(row));
         let ids: Vec<&str> = siblings.map(|row| row.id.as_str()).collect();
         if !ids.is_empty() {
             output::warn(&format!(

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use serde_json::json;
-
 use super::{CommandResult, Invocation, output, require_plugin, wrong_call};
 use crate::base::text;
-use crate::model::server::{Transport, address};
+use crate::model::server::{NewEndpoint, ServerOrigin, Transport, address};
+use crate::model::switch::{Position, Switch};
+use crate::sources::workspace::{config, switch};
 
 pub async fn set_enabled(run: &Invocation, names: &[String], enabled: bool) -> CommandResult {
     let workspace = run.workspace()?;
@@ -16,7 +16,15 @@ pub async fn set_enabled(run: &Invocation, names: &[String], enabled: bool) -> C
     }
     let (word, mut is_well) = (if enabled { "enabled" } else { "disabled" }, true);
     for name in names {
-        match workspace.set_enabled(name, enabled) {
+        match switch::set(
+            &workspace,
+            &Switch::Sentinel {
+                plugin: name.clone(),
+            },
+            if enabled { Position::On } else { Position::Off },
+        )
+        .map(|switched| switched.was_on != switched.is_on)
+        {
             Ok(changed) => output::say(&format!(
                 "{} is {}{word}",
                 text::line(name),
@@ -34,7 +42,7 @@ pub async fn set_enabled(run: &Invocation, names: &[String], enabled: bool) -> C
 
 /// Where the switch is, when `name` is a server's id.
 fn point_to_switch(run: &Invocation, name: &str) -> Option<anyhow::Error> {
-    let switch = match &run.plan().ok()?.outline.server(name)?.plugin {
+    let switch = match run.plan().ok()?.outline.server(name)?.origin.plugin() {
         Some(plugin) => format!("name its plugin, `{plugin}`"),
         None => "press space on it in the screen, or set its `enabled` in config.json".to_owned(),
     };
@@ -58,7 +66,14 @@ pub async fn add_server(
         (Some(url), _) => {
             address::parse_url(&url, true)
                 .map_err(|fault| wrong_call(format!("{fault}; {}", fault.help())))?;
-            json!({ "type": if is_sse { Transport::Sse } else { Transport::StreamableHttp }, "url": url })
+            NewEndpoint::Url {
+                transport: if is_sse {
+                    Transport::Sse
+                } else {
+                    Transport::StreamableHttp
+                },
+                url,
+            }
         }
         (None, Some((first, _)))
             if first
@@ -87,7 +102,10 @@ pub async fn add_server(
                     "it runs in {root}, so if `{relative}` means the one here, give its whole path"
                 ));
             }
-            json!({ "type": Transport::Stdio, "command": program, "args": args })
+            NewEndpoint::Command {
+                program,
+                arguments: args.to_vec(),
+            }
         }
         (None, _) => {
             return Err(wrong_call(
@@ -99,8 +117,8 @@ pub async fn add_server(
         .plan()?
         .outline
         .server(id)
-        .and_then(|row| row.plugin.clone());
-    workspace.add_server(id, transport)?;
+        .and_then(|row| row.origin.plugin().map(str::to_owned));
+    config::add_server(&workspace, id, &transport)?;
     run.apply(&workspace).await;
     output::say(&format!("added {id} to config.json"));
     if let Some(plugin) = replaced {
@@ -118,7 +136,7 @@ pub async fn remove_server(run: &Invocation, id: &str) -> CommandResult {
         outline
             .servers
             .iter()
-            .filter(|row| row.plugin.is_none())
+            .filter(|row| row.origin == ServerOrigin::Workspace)
             .map(|row| row.id.as_str())
     };
     let is_readable = !outline
@@ -132,9 +150,11 @@ pub async fn remove_server(run: &Invocation, id: &str) -> CommandResult {
             own(),
         )));
     }
-    workspace.remove_server(id)?;
+    config::remove_server(workspace, id)?;
     run.context.vault.forget(|it| {
-        it.owner.workspace == workspace.root && it.owner.plugin.is_none() && it.owner.key == id
+        it.owner.workspace == workspace.root
+            && it.owner.origin == ServerOrigin::Workspace
+            && it.owner.key == id
     })?;
     run.apply(workspace).await;
     output::say(&format!("removed {id} from config.json"));

@@ -11,8 +11,9 @@ use crate::base::diagnostic::{Diagnostic, Severity};
 use crate::base::text;
 use crate::frontend::args::OutputFormat;
 use crate::model::plugin::PluginState;
-use crate::model::workspace::{Workspace, WorkspaceOrigin};
+use crate::model::workspace::WorkspaceOrigin;
 use crate::sources::formats::{self, Plugin};
+use crate::sources::workspace;
 
 pub fn validate(
     run: &Invocation,
@@ -27,7 +28,7 @@ pub fn validate(
     let (mut plugins, mut of_workspace) = (Vec::new(), Vec::new());
     if paths.is_empty() {
         let workspace = run.workspace()?;
-        let inventory = workspace.scan();
+        let inventory = workspace::scan(&workspace);
         plugins.extend(
             inventory
                 .plugins
@@ -135,11 +136,14 @@ fn load_all(path: &Path, run: &Invocation) -> anyhow::Result<Vec<Plugin>> {
         inside(&folder.join("plugins")).or_else(|| inside(&folder))
     };
     // Not the user's own workspace, so that an author and their CI get the same result.
-    let workspace = Workspace::at(&run.context.host.data_dir, WorkspaceOrigin::OwnDataFolder);
+    let workspace = workspace::at(&run.context.host.data_dir, WorkspaceOrigin::OwnDataFolder);
     let load = |folder: &PathBuf| {
         formats::load(
             folder,
-            workspace.placement(&folder.file_name().unwrap_or_default().to_string_lossy()),
+            workspace::placement(
+                &workspace,
+                &folder.file_name().unwrap_or_default().to_string_lossy(),
+            ),
         )
     };
     Ok(held.unwrap_or(vec![folder]).iter().map(load).collect())

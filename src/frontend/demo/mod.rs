@@ -16,6 +16,7 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use self::handler::Handler;
 use crate::base::host::Host;
 use crate::model::workspace::{Workspace, WorkspaceOrigin};
+use crate::sources::workspace;
 
 static ASSETS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/assets/demo");
 /// Stands in the assets for the address at which the remote servers come to listen.
@@ -69,7 +70,7 @@ impl Demo {
             .extend(overrides.map(|(name, value)| (name.into(), value)));
         host.data_dir = folder.path().join("data");
         Ok(Self {
-            workspace: Workspace::at(&root, WorkspaceOrigin::Demo),
+            workspace: workspace::at(&root, WorkspaceOrigin::Demo),
             host,
             _folder: folder,
         })

@@ -12,7 +12,7 @@ use crate::engine::{Command, Exchange};
 use crate::model::call::Event;
 use crate::model::catalog::{CatalogTool, name};
 use crate::model::offer::ListKind;
-use crate::model::server::ServerId;
+use crate::model::server::{ServerId, ServerOrigin};
 
 /// A server that takes longer is left out of this answer, rather than holding up the others.
 const LIST_PATIENCE: Duration = Duration::from_secs(2);
@@ -105,7 +105,7 @@ impl Gateway {
                 .is_some_and(|it| offer.is_made_by(it))
         });
         let mut makers: Vec<_> = makers.collect();
-        makers.sort_by_key(|row| row.plugin.is_some());
+        makers.sort_by_key(|row| row.origin != ServerOrigin::Workspace);
         let lists = futures::future::join_all(
             makers
                 .iter()

@@ -1,6 +1,7 @@
 //! What a server is called, what to run or dial for it, and how its user has tuned it.
 
 pub mod address;
+mod origin;
 mod template;
 mod tuning;
 
@@ -12,8 +13,9 @@ use serde::{Deserialize, Serialize};
 use crate::base::digest::sha256_hex;
 use crate::base::redact;
 
+pub use origin::ServerOrigin;
 pub use template::Template;
-pub use tuning::{Risk, Start, Tuning};
+pub use tuning::{MAX_TOOL_CAP, Risk, Start, TIMEOUT_SECONDS, Tuning, TuningChange};
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ServerId(std::sync::Arc<str>);
@@ -209,4 +211,16 @@ impl ServerSpec {
         names.dedup();
         names
     }
+}
+
+/// What to run or dial for a server that the user adds, as they gave it.
+pub enum NewEndpoint {
+    Command {
+        program: String,
+        arguments: Vec<String>,
+    },
+    Url {
+        transport: Transport,
+        url: String,
+    },
 }

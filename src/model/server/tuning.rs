@@ -1,8 +1,15 @@
 //! What a user may adjust about a server without replacing its declaration.
 
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+
+/// The highest that a limit on the number of tools may be set.
+pub const MAX_TOOL_CAP: u32 = 1_000_000;
+
+/// What a timeout may be set to.
+pub const TIMEOUT_SECONDS: RangeInclusive<f64> = 0.05..=86_400.0;
 
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum,
@@ -78,4 +85,15 @@ impl Tuning {
             pass_env: Vec::new(),
         }
     }
+}
+
+/// The settings of a server that the user wants changed. The others stay as they are written.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct TuningChange {
+    pub start: Option<Start>,
+    pub risk: Option<Risk>,
+    pub max_tools: Option<usize>,
+    pub connect_timeout: Option<Duration>,
+    pub call_timeout: Option<Duration>,
+    pub pass_env: Option<Vec<String>>,
 }

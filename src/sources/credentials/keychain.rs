@@ -57,11 +57,12 @@ fn with_deadline<T: Send + 'static>(
 mod tests {
     use super::SERVICE;
     use crate::model::credentials::{Binding, ServerIdentity};
+    use crate::model::server::ServerOrigin;
 
-    fn account(plugin: Option<&str>, key: &str, endpoint: &str) -> String {
+    fn account(origin: ServerOrigin, key: &str, endpoint: &str) -> String {
         let owner = ServerIdentity {
             workspace: "/tmp/agent".into(),
-            plugin: plugin.map(str::to_owned),
+            origin,
             key: key.to_owned(),
         };
         Binding {
@@ -77,7 +78,7 @@ mod tests {
         assert_eq!(SERVICE, "plugdeck");
         assert_eq!(
             account(
-                None,
+                ServerOrigin::Workspace,
                 "mine",
                 "40879caa04f26c5d819fc89e642901c897ea86fbc2c02fcc2d55ae143adf55f1"
             ),
@@ -85,7 +86,7 @@ mod tests {
         );
         assert_eq!(
             account(
-                Some("notes"),
+                ServerOrigin::Plugin("notes".to_owned()),
                 "api",
                 "6207120fc79fe20996fcf056ad1546b1ca45cd1ed9ac5977ca5958e9000b7ac7"
             ),

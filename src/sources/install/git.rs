@@ -103,7 +103,7 @@ impl Installer {
         folder: &Path,
         arguments: &[&str],
     ) -> anyhow::Result<Result<String, String>> {
-        let host = &self.context.host;
+        let host = &self.host;
         let program = which::which_in("git", host.var_os("PATH"), folder)
             .ok()
             .context("git is not installed, or not on PATH")?;
@@ -131,7 +131,7 @@ impl Installer {
             command.env_remove(name);
         }
         let (mut tree, mut pipes) =
-            ProcessTree::spawn(command, &self.context.reaper).context("cannot run git")?;
+            ProcessTree::spawn(command, &self.reaper).context("cannot run git")?;
         drop(pipes.stdin);
         let (mut printed, mut said) = (String::new(), Vec::new());
         let mut updates = BufReader::new(pipes.stderr).split(b'\r');

@@ -101,7 +101,7 @@ impl Installer {
 
     /// Everything that could be installed, and what went wrong in reading the rest.
     pub fn listings(&self) -> (Vec<Listing>, Vec<String>) {
-        let (mut listings, mut faults) = (elsewhere::listings(&self.context.host), Vec::new());
+        let (mut listings, mut faults) = (elsewhere::listings(&self.host), Vec::new());
         for marketplace in self
             .marketplaces()
             .map_err(|error| faults.push(format!("{error:#}")))

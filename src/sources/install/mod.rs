@@ -22,12 +22,13 @@ use self::stage::Staged;
 use self::transaction::{Stage, Transaction, UserData};
 use crate::base::disk;
 use crate::base::host::Host;
+use crate::base::process::Reaper;
 use crate::model::install::{InstallSource, PreviewLine, PreviewMark, Record, Release};
 use crate::model::outline::Outline;
 use crate::model::plugin::SENTINEL;
 use crate::model::workspace::Workspace;
-use crate::runtime::Context;
 use crate::sources::formats::{self, Plugin};
+use crate::sources::workspace;
 use crate::sources::workspace::records::Records;
 
 pub use stage::{FoundPlugin, SeveralPlugins};
@@ -35,7 +36,8 @@ pub use stage::{FoundPlugin, SeveralPlugins};
 #[derive(Clone)]
 pub struct Installer {
     pub workspace: Workspace,
-    pub context: Arc<Context>,
+    pub host: Arc<Host>,
+    pub reaper: Arc<Reaper>,
     pub progress: Arc<dyn Fn(&str) + Send + Sync>,
 }
 
@@ -173,7 +175,7 @@ impl Installer {
         if release.digest == record.release.digest {
             return Ok(Update::None(format!("{name} is up to date")));
         }
-        let installed = self.workspace.load(name).plugin;
+        let installed = workspace::load(&self.workspace, name).plugin;
         let is_known = |new: &crate::base::diagnostic::Diagnostic| {
             installed
                 .diagnostics
@@ -228,7 +230,7 @@ impl Installer {
         };
         self.propose_swap(
             "Roll back",
-            self.workspace.load(name).plugin,
+            workspace::load(&self.workspace, name).plugin,
             earlier,
             record,
             next,
@@ -325,7 +327,7 @@ impl Installer {
             let kept = transaction.previous(&name);
             let load = |release| {
                 (
-                    formats::load(&kept, installer.workspace.placement(&name)),
+                    formats::load(&kept, workspace::placement(&installer.workspace, &name)),
                     release,
                 )
             };
@@ -365,7 +367,7 @@ impl Installer {
         let installer = self.clone();
         tokio::task::spawn_blocking(move || {
             work(
-                &Transaction::begin(&installer.workspace, &installer.context.host)?,
+                &Transaction::begin(&installer.workspace, &installer.host)?,
                 &installer,
             )
         })

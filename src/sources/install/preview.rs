@@ -125,12 +125,12 @@ pub fn warnings(plugin: &Plugin, workspace: &Outline) -> Vec<PreviewLine> {
     let holders = ids.filter_map(|id| {
         workspace
             .contributed()
-            .find(|row| row.id == id && row.plugin.as_ref() != Some(name))
+            .find(|row| row.id == id && row.origin.plugin() != Some(name))
     });
     let collisions = holders.map(|row| {
         let holder = row
-            .plugin
-            .as_ref()
+            .origin
+            .plugin()
             .map_or("config.json".to_owned(), |plugin| {
                 format!("the plugin {plugin}")
             });

@@ -3,12 +3,13 @@
 use super::transaction::UserData;
 use super::{Installer, is_edited, source};
 use crate::base::disk;
+use crate::sources::workspace;
 use crate::sources::workspace::records::Records;
 
 impl Installer {
     /// Why installing it again would not bring its files back, if so.
     pub async fn loss_by_removal(&self, name: &str) -> Option<&'static str> {
-        let plugin = self.workspace.load(name).plugin;
+        let plugin = workspace::load(&self.workspace, name).plugin;
         if plugin.info.path.is_symlink() {
             return None;
         }
@@ -30,7 +31,7 @@ impl Installer {
         let name = name.to_owned();
         self.transact(move |transaction, installer| {
             Records::read(&installer.workspace)?;
-            let plugin = installer.workspace.load(&name).plugin.info;
+            let plugin = workspace::load(&installer.workspace, &name).plugin.info;
             transaction.withdraw(&name, purges, UserData::between(plugin.format, None))
         })
         .await?;
@@ -43,9 +44,7 @@ impl Installer {
         let holds_something = |mut listing: std::fs::ReadDir| listing.next().is_some();
         source::check_name(name).is_ok()
             && self.require_free(name).is_ok()
-            && self
-                .workspace
-                .placement(name)
+            && workspace::placement(&self.workspace, name)
                 .data_dir()
                 .read_dir()
                 .is_ok_and(holds_something)
@@ -58,7 +57,7 @@ impl Installer {
                 installer.has_kept_data(&name),
                 "another command changed {name} meanwhile"
             );
-            disk::remove(&installer.workspace.placement(&name).data_dir())
+            disk::remove(&workspace::placement(&installer.workspace, &name).data_dir())
         })
         .await
     }

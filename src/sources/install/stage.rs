@@ -11,6 +11,7 @@ use super::{Installer, files, source};
 use crate::base::disk;
 use crate::model::install::{InstallSource, PreviewLine, PreviewMark, Release};
 use crate::sources::formats::{self, Plugin};
+use crate::sources::workspace;
 
 pub struct Staged {
     pub plugin: Plugin,
@@ -97,7 +98,7 @@ impl Installer {
             } else {
                 files::copy(&folder, &staged, &cancelled)?;
             }
-            let plugin = formats::load(&staged, installer.workspace.placement(&name));
+            let plugin = formats::load(&staged, workspace::placement(&installer.workspace, &name));
             if let (Some(fault), Some(first)) = (
                 &plugin.info.fault,
                 plugin.diagnostics.iter().min_by_key(|it| it.severity),
@@ -141,7 +142,7 @@ impl Installer {
 
     /// The manifest's name without an npm scope, or else the source's last word.
     fn usual_name(&self, folder: &Path, source: &InstallSource) -> anyhow::Result<String> {
-        let declared = formats::load(folder, self.workspace.placement("unnamed"))
+        let declared = formats::load(folder, workspace::placement(&self.workspace, "unnamed"))
             .info
             .declared_name;
         let path = match source {

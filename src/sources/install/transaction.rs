@@ -16,6 +16,7 @@ use crate::model::install::Record;
 use crate::model::plugin::{PluginFormat, SENTINEL};
 use crate::model::workspace::Workspace;
 use crate::sources::credentials::Vault;
+use crate::sources::workspace;
 use crate::sources::workspace::records::Records;
 
 /// Where a removed `vellum` plugin's own data waits for its return, inside its folder in `plugin-data/`.
@@ -87,7 +88,7 @@ impl<'a> Transaction<'a> {
         let transaction = Self {
             workspace,
             host,
-            _lock: workspace.lock("install")?,
+            _lock: workspace::lock(workspace, "install")?,
         };
         transaction.recover()?;
         Ok(transaction)
@@ -280,7 +281,7 @@ impl<'a> Transaction<'a> {
     ) -> anyhow::Result<()> {
         let (installed, previous, kept) =
             (self.installed(name), self.previous(name), self.kept(name));
-        let outside = self.workspace.placement(name).data_dir();
+        let outside = workspace::placement(self.workspace, name).data_dir();
         let [data, config] = VELLUM_USER_DATA;
         match user_data {
             UserData::Outside => Ok(()),
@@ -335,7 +336,7 @@ impl<'a> Transaction<'a> {
             return Ok(());
         }
         if purges {
-            disk::remove(&self.workspace.placement(name).data_dir())?;
+            disk::remove(&workspace::placement(self.workspace, name).data_dir())?;
         } else if pending.user_data == UserData::Inside && !removed.is_symlink() {
             self.move_data(&removed, &self.kept(name), |file| {
                 VELLUM_USER_DATA.iter().any(|part| file == *part)
@@ -351,7 +352,7 @@ impl<'a> Transaction<'a> {
         disk::remove(&removed)?;
         let root = &self.workspace.root;
         Vault::new(self.host)
-            .forget(|it| it.owner.workspace == *root && it.owner.plugin.as_ref() == Some(name))
+            .forget(|it| it.owner.workspace == *root && it.owner.origin.plugin() == Some(name))
             .map(drop)
     }
 
@@ -403,7 +404,9 @@ impl<'a> Transaction<'a> {
     }
 
     fn kept(&self, name: &str) -> PathBuf {
-        self.workspace.placement(name).data_dir().join(KEPT)
+        workspace::placement(self.workspace, name)
+            .data_dir()
+            .join(KEPT)
     }
 
     /// In a debug build, the tests have the process die at each of these in turn.

@@ -3,19 +3,18 @@
 use std::path::Path;
 
 use anyhow::{bail, ensure};
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::lock;
 use crate::base::diagnostic::{Code, Severity};
-use crate::base::document::Report;
 use crate::base::document::edit::{self, Editor};
-use crate::base::document::{Member, Node, NodeKind};
+use crate::base::document::{Member, Node, NodeKind, Report};
 use crate::base::text;
-use crate::model::server::{Risk, Tuning};
-use crate::model::workspace::Workspace;
+use crate::model::server::{MAX_TOOL_CAP, NewEndpoint, Risk, Transport, Tuning};
+use crate::model::switch::{Position, Switched};
+use crate::model::workspace::{CONFIG_FILE, Workspace};
 use crate::sources::formats::entry::{self, Scope, ServerEntry};
 
-pub const FILE: &str = "config.json";
-pub const MAX_TOOL_CAP: u32 = 1_000_000;
 const SERVERS: [&str; 2] = ["mcp", "servers"];
 
 #[derive(Clone, Default)]
@@ -123,43 +122,63 @@ fn read_server(report: &mut Report<'_>, member: &Member, scope: &Scope<'_>) -> O
     }
 }
 
-impl Workspace {
-    pub fn toggle_server(&self, id: &str) -> anyhow::Result<()> {
-        self.edit_config(|file| {
-            require_server(file, id)?;
-            let is_disabled = file
-                .get(&["mcp", "servers", id, "enabled"])
-                .is_some_and(|it| matches!(it.kind, NodeKind::Bool(false)));
-            file.set(&["mcp", "servers", id], "enabled", is_disabled.into())
-        })
-    }
+pub(super) fn switch_server(
+    workspace: &Workspace,
+    id: &str,
+    position: Position,
+) -> anyhow::Result<Switched> {
+    let mut switched = Switched {
+        was_on: true,
+        is_on: true,
+    };
+    edit_config(workspace, |file| {
+        require_server(file, id)?;
 
-    pub fn add_server(&self, id: &str, transport: Value) -> anyhow::Result<()> {
-        self.edit_config(|file| {
-            let is_free = file.get(&["mcp", "servers", id]).is_none();
-            ensure!(
-                is_free,
-                "{FILE} already has a server `{id}`; `plugdeck mcp remove {id}` removes it"
-            );
-            file.set(&SERVERS, id, json!({ "transport": transport }))
-        })
-    }
+        let enabled = file.get(&["mcp", "servers", id, "enabled"]);
+        let was_on = !enabled.is_some_and(|node| matches!(node.kind, NodeKind::Bool(false)));
+        let is_on = position.is_on(was_on);
+        switched = Switched { was_on, is_on };
+        if is_on == was_on {
+            return Ok(());
+        }
 
-    pub fn remove_server(&self, id: &str) -> anyhow::Result<()> {
-        self.edit_config(|file| {
-            require_server(file, id)?;
-            file.remove(&SERVERS, id);
-            Ok(())
-        })
-    }
+        file.set(&["mcp", "servers", id], "enabled", is_on.into())
+    })?;
+    Ok(switched)
+}
 
-    fn edit_config(
-        &self,
-        change: impl FnOnce(&Editor) -> anyhow::Result<()>,
-    ) -> anyhow::Result<()> {
-        let _lock = self.lock("settings")?;
-        edit::update(&self.root.join(FILE), change)
-    }
+pub fn add_server(workspace: &Workspace, id: &str, endpoint: &NewEndpoint) -> anyhow::Result<()> {
+    let transport = match endpoint {
+        NewEndpoint::Command { program, arguments } => {
+            json!({ "type": Transport::Stdio, "command": program, "args": arguments })
+        }
+        NewEndpoint::Url { transport, url } => json!({ "type": transport, "url": url }),
+    };
+
+    edit_config(workspace, |file| {
+        let is_free = file.get(&["mcp", "servers", id]).is_none();
+        ensure!(
+            is_free,
+            "{CONFIG_FILE} already has a server `{id}`; `plugdeck mcp remove {id}` removes it"
+        );
+        file.set(&SERVERS, id, json!({ "transport": transport }))
+    })
+}
+
+pub fn remove_server(workspace: &Workspace, id: &str) -> anyhow::Result<()> {
+    edit_config(workspace, |file| {
+        require_server(file, id)?;
+        file.remove(&SERVERS, id);
+        Ok(())
+    })
+}
+
+fn edit_config(
+    workspace: &Workspace,
+    change: impl FnOnce(&Editor) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    let _lock = lock(workspace, "settings")?;
+    edit::update(&workspace.root.join(CONFIG_FILE), change)
 }
 
 fn require_server(file: &Editor, id: &str) -> anyhow::Result<()> {

@@ -9,53 +9,51 @@ use crate::base::document::{Document, Node};
 use crate::base::host::Host;
 use crate::model::workspace::{Workspace, WorkspaceOrigin};
 
-impl Workspace {
-    pub fn locate(flag: Option<&Path>, host: &Host) -> anyhow::Result<Self> {
-        let variable = |name| host.var_os(name).map(PathBuf::from);
-        let usual = Some(host.home.join(".vellum/workspace")).filter(|path| path.is_dir());
-        let vellums: Vec<Self> = [
-            variable("VELLUM_WORKSPACE_DIR"),
-            active_assistant(&host.home),
-            usual,
-        ]
-        .iter()
-        .flatten()
-        .map(|path| Self::at(path, WorkspaceOrigin::Vellum))
-        .collect();
-        let found = match (flag, variable("PLUGDECK_WORKSPACE"), vellums.first()) {
-            (Some(path), ..) => Self::named(path, "--workspace")?,
-            (None, Some(path), _) => Self::named(&path, "PLUGDECK_WORKSPACE")?,
-            (None, None, Some(vellum)) => vellum.clone(),
-            (None, None, None) => Self::at(&host.data_dir, WorkspaceOrigin::OwnDataFolder),
+pub fn locate(flag: Option<&Path>, host: &Host) -> anyhow::Result<Workspace> {
+    let variable = |name| host.var_os(name).map(PathBuf::from);
+    let usual = Some(host.home.join(".vellum/workspace")).filter(|path| path.is_dir());
+    let vellums: Vec<Workspace> = [
+        variable("VELLUM_WORKSPACE_DIR"),
+        active_assistant(&host.home),
+        usual,
+    ]
+    .iter()
+    .flatten()
+    .map(|path| at(path, WorkspaceOrigin::Vellum))
+    .collect();
+    let found = match (flag, variable("PLUGDECK_WORKSPACE"), vellums.first()) {
+        (Some(path), ..) => named(path, "--workspace")?,
+        (None, Some(path), _) => named(&path, "PLUGDECK_WORKSPACE")?,
+        (None, None, Some(vellum)) => vellum.clone(),
+        (None, None, None) => at(&host.data_dir, WorkspaceOrigin::OwnDataFolder),
+    };
+    Ok(Workspace {
+        is_vellums: vellums.iter().any(|vellum| vellum.root == found.root),
+        ..found
+    })
+}
+
+fn named(path: &Path, named_by: &str) -> anyhow::Result<Workspace> {
+    if !path.is_dir() {
+        let fault = if path.exists() {
+            "is not a folder"
+        } else {
+            "does not exist"
         };
-        Ok(Self {
-            is_vellums: vellums.iter().any(|vellum| vellum.root == found.root),
-            ..found
-        })
+        bail!(
+            "the workspace {} {fault}; create it, or correct {named_by}",
+            path.display()
+        );
     }
+    Ok(at(path, WorkspaceOrigin::Named))
+}
 
-    fn named(path: &Path, named_by: &str) -> anyhow::Result<Self> {
-        if !path.is_dir() {
-            let fault = if path.exists() {
-                "is not a folder"
-            } else {
-                "does not exist"
-            };
-            bail!(
-                "the workspace {} {fault}; create it, or correct {named_by}",
-                path.display()
-            );
-        }
-        Ok(Self::at(path, WorkspaceOrigin::Named))
-    }
-
-    pub fn at(path: &Path, origin: WorkspaceOrigin) -> Self {
-        let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-        Self {
-            root: contain::resolve(&absolute).unwrap_or(absolute),
-            origin,
-            is_vellums: origin == WorkspaceOrigin::Vellum,
-        }
+pub fn at(path: &Path, origin: WorkspaceOrigin) -> Workspace {
+    let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    Workspace {
+        root: contain::resolve(&absolute).unwrap_or(absolute),
+        origin,
+        is_vellums: origin == WorkspaceOrigin::Vellum,
     }
 }
 

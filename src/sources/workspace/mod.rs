@@ -6,25 +6,24 @@ pub mod config;
 mod locate;
 pub mod records;
 pub mod settings;
+pub mod switch;
 pub mod watch;
+
+pub use locate::{at, locate};
 
 use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::Path;
 use std::thread;
 
-use anyhow::bail;
-
 use self::config::Config;
 use self::records::Records;
 use self::settings::Settings;
 use crate::base::diagnostic::{Code, Diagnostic};
 use crate::base::disk::{self, Access};
-use crate::base::document::Document;
-use crate::base::document::Report;
+use crate::base::document::{Document, Report};
 use crate::base::{contain, text};
-use crate::model::plugin::SENTINEL;
-use crate::model::workspace::Workspace;
+use crate::model::workspace::{CONFIG_FILE, SETTINGS_FILE, Workspace};
 use crate::sources::formats::{self, Placement, Plugin};
 
 pub struct Inventory {
@@ -65,7 +64,7 @@ impl Scanner {
         let mut diagnostics = Vec::new();
         let read_config = |report: &mut Report<'_>| Config::read(report, &workspace.root);
         let config = reread(
-            &workspace.root.join(config::FILE),
+            &workspace.root.join(CONFIG_FILE),
             &mut self.config,
             &mut diagnostics,
             read_config,
@@ -75,7 +74,7 @@ impl Scanner {
             .iter_mut()
             .for_each(|diagnostic| diagnostic.excerpt = None);
         let settings = reread(
-            &workspace.root.join(settings::FILE),
+            &workspace.root.join(SETTINGS_FILE),
             &mut self.settings,
             &mut diagnostics,
             Settings::read,
@@ -91,7 +90,7 @@ impl Scanner {
             ));
             Records::default()
         });
-        let names = workspace.plugin_names().unwrap_or_else(|error| {
+        let names = plugin_names(workspace).unwrap_or_else(|error| {
             let message = format!("cannot read the plugins folder: {}", text::cause(&error));
             let help = "make it a folder that you may read";
             diagnostics.push(Diagnostic::error(
@@ -104,7 +103,7 @@ impl Scanner {
         });
         Inventory {
             workspace: workspace.clone(),
-            plugins: workspace.load_all(&names),
+            plugins: load_all(workspace, &names),
             config: config.unwrap_or_default(),
             // With no good version to go by, offering what the user may have held back is the worse guess.
             settings: settings.unwrap_or_else(Settings::holding_back),
@@ -137,123 +136,96 @@ fn reread<T: Clone + Default>(
     last_good.clone()
 }
 
-impl Workspace {
-    pub fn scan(&self) -> Inventory {
-        Scanner::new(self.clone()).scan()
-    }
+pub fn scan(workspace: &Workspace) -> Inventory {
+    Scanner::new(workspace.clone()).scan()
+}
 
-    pub fn placement<'a>(&'a self, name: &'a str) -> Placement<'a> {
-        Placement {
-            name,
-            workspace: &self.root,
-            in_vellum_workspace: self.is_vellums,
-        }
+pub fn placement<'a>(workspace: &'a Workspace, name: &'a str) -> Placement<'a> {
+    Placement {
+        name,
+        workspace: &workspace.root,
+        in_vellum_workspace: workspace.is_vellums,
     }
+}
 
-    /// The visible folders in `plugins/`, and links that should lead to one.
-    pub fn plugin_names(&self) -> std::io::Result<Vec<String>> {
-        let listing = match fs::read_dir(self.plugins_dir()) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
-            listing => listing?,
-        };
-        let is_plugin = |entry: &fs::DirEntry| {
-            entry
-                .file_type()
-                .is_ok_and(|kind| kind.is_dir() || (kind.is_symlink() && !entry.path().is_file()))
-        };
-        let names = listing
-            .flatten()
-            .filter(is_plugin)
-            .map(|entry| entry.file_name().to_string_lossy().into_owned());
-        let mut names: Vec<String> = names.filter(|name| !name.starts_with('.')).collect();
-        names.sort_by_cached_key(|name| (name.to_lowercase(), name.clone()));
-        Ok(names)
-    }
+/// The visible folders in `plugins/`, and links that should lead to one.
+pub fn plugin_names(workspace: &Workspace) -> std::io::Result<Vec<String>> {
+    let listing = match fs::read_dir(workspace.plugins_dir()) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+        listing => listing?,
+    };
+    let is_plugin = |entry: &fs::DirEntry| {
+        entry
+            .file_type()
+            .is_ok_and(|kind| kind.is_dir() || (kind.is_symlink() && !entry.path().is_file()))
+    };
+    let names = listing
+        .flatten()
+        .filter(is_plugin)
+        .map(|entry| entry.file_name().to_string_lossy().into_owned());
+    let mut names: Vec<String> = names.filter(|name| !name.starts_with('.')).collect();
+    names.sort_by_cached_key(|name| (name.to_lowercase(), name.clone()));
+    Ok(names)
+}
 
-    /// Loading is mostly system calls, which cores can make side by side.
-    fn load_all(&self, names: &[String]) -> Vec<Installed> {
-        const WORTH_A_THREAD: usize = 64;
-        let parent = contain::resolve(&self.plugins_dir());
-        let load = |names: &[String]| {
-            names
-                .iter()
-                .map(|name| self.load_under(parent.as_deref(), name))
-                .collect::<Vec<_>>()
-        };
-        let cores = thread::available_parallelism().map_or(1, usize::from);
-        let mut shares = names.chunks(names.len().div_ceil(cores).max(WORTH_A_THREAD));
-        let own = shares.next().unwrap_or_default();
-        thread::scope(|scope| {
-            let others: Vec<_> = shares
-                .map(|share| {
-                    (
-                        share,
-                        thread::Builder::new().spawn_scoped(scope, move || load(share)),
-                    )
-                })
-                .collect();
-            let mut plugins = load(own);
-            for (share, other) in others {
-                // A machine that is out of threads still gets its scan.
-                plugins.extend(
-                    other
-                        .ok()
-                        .and_then(|other| other.join().ok())
-                        .unwrap_or_else(|| load(share)),
-                );
-            }
-            plugins
-        })
-    }
-
-    pub fn load(&self, name: &str) -> Installed {
-        self.load_under(None, name)
-    }
-
-    /// `parent` is the plugins folder with its links resolved, which spares each plugin that work.
-    fn load_under(&self, parent: Option<&Path>, name: &str) -> Installed {
-        let path = self.plugins_dir().join(name);
-        let folder = path.symlink_metadata().ok();
-        let root = parent
-            .filter(|_| folder.as_ref().is_some_and(fs::Metadata::is_dir))
-            .map(|parent| parent.join(name));
-        Installed {
-            plugin: formats::load_with_root(&path, root, self.placement(name)),
-            folder_created: folder
-                .as_ref()
-                .and_then(|folder| folder.created().ok()?.try_into().ok()),
-            folder_identity: folder.as_ref().map(disk::identity),
-        }
-    }
-
-    /// Writes or removes the plugin's sentinel. False when it already was so.
-    pub fn set_enabled(&self, name: &str, enabled: bool) -> anyhow::Result<bool> {
-        let sentinel = self.plugins_dir().join(name).join(SENTINEL);
-        let outcome = match (enabled, sentinel.symlink_metadata()) {
-            (true, Err(error)) if error.kind() == ErrorKind::NotFound => return Ok(false),
-            (false, Ok(_)) => return Ok(false),
-            (true, Ok(found)) if found.is_dir() => fs::remove_dir_all(&sentinel),
-            (true, _) => fs::remove_file(&sentinel),
-            (false, _) => File::create_new(&sentinel).map(drop),
-        };
-        if let Err(error) = outcome {
-            let (verb, action) = if enabled {
-                ("enable", "remove")
-            } else {
-                ("disable", "write")
-            };
-            bail!(
-                "cannot {verb} {name}: {} (could not {action} {})",
-                text::cause(&error),
-                sentinel.display()
+/// Loading is mostly system calls, which cores can make side by side.
+fn load_all(workspace: &Workspace, names: &[String]) -> Vec<Installed> {
+    const WORTH_A_THREAD: usize = 64;
+    let parent = contain::resolve(&workspace.plugins_dir());
+    let load = |names: &[String]| {
+        names
+            .iter()
+            .map(|name| load_under(workspace, parent.as_deref(), name))
+            .collect::<Vec<_>>()
+    };
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let mut shares = names.chunks(names.len().div_ceil(cores).max(WORTH_A_THREAD));
+    let own = shares.next().unwrap_or_default();
+    thread::scope(|scope| {
+        let others: Vec<_> = shares
+            .map(|share| {
+                (
+                    share,
+                    thread::Builder::new().spawn_scoped(scope, move || load(share)),
+                )
+            })
+            .collect();
+        let mut plugins = load(own);
+        for (share, other) in others {
+            // A machine that is out of threads still gets its scan.
+            plugins.extend(
+                other
+                    .ok()
+                    .and_then(|other| other.join().ok())
+                    .unwrap_or_else(|| load(share)),
             );
         }
-        Ok(true)
-    }
+        plugins
+    })
+}
 
-    /// Waits for one of the workspace's locks.
-    pub fn lock(&self, name: &str) -> anyhow::Result<File> {
-        disk::create_folder(&self.private_dir(), Access::Usual)?;
-        disk::lock(&self.private_dir().join(format!("{name}.lock")))
+pub fn load(workspace: &Workspace, name: &str) -> Installed {
+    load_under(workspace, None, name)
+}
+
+/// `parent` is the plugins folder with its links resolved, which spares each plugin that work.
+fn load_under(workspace: &Workspace, parent: Option<&Path>, name: &str) -> Installed {
+    let path = workspace.plugins_dir().join(name);
+    let folder = path.symlink_metadata().ok();
+    let root = parent
+        .filter(|_| folder.as_ref().is_some_and(fs::Metadata::is_dir))
+        .map(|parent| parent.join(name));
+    Installed {
+        plugin: formats::load_with_root(&path, root, placement(workspace, name)),
+        folder_created: folder
+            .as_ref()
+            .and_then(|folder| folder.created().ok()?.try_into().ok()),
+        folder_identity: folder.as_ref().map(disk::identity),
     }
+}
+
+/// Waits for one of the workspace's locks.
+pub fn lock(workspace: &Workspace, name: &str) -> anyhow::Result<File> {
+    disk::create_folder(&workspace.private_dir(), Access::Usual)?;
+    disk::lock(&workspace.private_dir().join(format!("{name}.lock")))
 }

@@ -5,15 +5,14 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::config::MAX_TOOL_CAP;
+use super::lock;
 use crate::base::diagnostic::Severity;
-use crate::base::document::Report;
-use crate::base::document::{Member, Node, edit};
-use crate::model::server::{OAuthClient, Risk, ServerId, Start, Tuning};
-use crate::model::workspace::Workspace;
+use crate::base::document::{Member, Node, Report, edit};
+use crate::model::server::{
+    MAX_TOOL_CAP, OAuthClient, Risk, ServerId, Start, TIMEOUT_SECONDS, Tuning, TuningChange,
+};
+use crate::model::workspace::{SETTINGS_FILE, Workspace};
 
-pub const FILE: &str = "plugdeck.json";
-pub const SECONDS: std::ops::RangeInclusive<f64> = 0.05..=86_400.0;
 const SERVER_FIELDS: [&str; 11] = [
     "start",
     "risk",
@@ -108,7 +107,11 @@ impl ServerOverrides {
             ..Self::default()
         };
         for field in report.object(server).map_or(&[][..], Node::members) {
-            let mut seconds = || report.number(field, SECONDS).map(Duration::from_secs_f64);
+            let mut seconds = || {
+                report
+                    .number(field, TIMEOUT_SECONDS)
+                    .map(Duration::from_secs_f64)
+            };
             match field.key.as_str() {
                 "connectTimeoutSeconds" => adjustment.connect_timeout = seconds(),
                 "callTimeoutSeconds" => adjustment.call_timeout = seconds(),
@@ -163,36 +166,51 @@ impl ServerOverrides {
     }
 }
 
-impl Workspace {
-    /// Sets fields of `servers.<id>`.
-    pub fn tune(&self, id: &ServerId, changes: Vec<(&str, Value)>) -> anyhow::Result<()> {
-        let _lock = self.lock("settings")?;
-        edit::update(&self.root.join(FILE), |file| {
-            changes
-                .into_iter()
-                .try_for_each(|(key, value)| file.set(&["servers", id.as_str()], key, value))
-        })
-    }
+/// The list may also have the tool under `alias`, the name that agents see.
+pub fn set_tool_blocked(
+    workspace: &Workspace,
+    id: &ServerId,
+    tool: &str,
+    alias: &str,
+    blocked: bool,
+) -> anyhow::Result<()> {
+    let _lock = lock(workspace, "settings")?;
+    edit::update(&workspace.root.join(SETTINGS_FILE), |file| {
+        let listed = file
+            .get(&["servers", id.as_str(), "blockedTools"])
+            .map_or(&[][..], Node::items);
+        let others = listed
+            .iter()
+            .filter_map(Node::as_str)
+            .filter(|listed| ![tool, alias].contains(listed));
+        let tools: Vec<&str> = others.chain(blocked.then_some(tool)).collect();
+        file.set(&["servers", id.as_str()], "blockedTools", tools.into())
+    })
+}
 
-    /// The list may also have the tool under `alias`, the name that agents see.
-    pub fn set_tool_blocked(
-        &self,
-        id: &ServerId,
-        tool: &str,
-        alias: &str,
-        blocked: bool,
-    ) -> anyhow::Result<()> {
-        let _lock = self.lock("settings")?;
-        edit::update(&self.root.join(FILE), |file| {
-            let listed = file
-                .get(&["servers", id.as_str(), "blockedTools"])
-                .map_or(&[][..], Node::items);
-            let others = listed
-                .iter()
-                .filter_map(Node::as_str)
-                .filter(|listed| ![tool, alias].contains(listed));
-            let tools: Vec<&str> = others.chain(blocked.then_some(tool)).collect();
-            file.set(&["servers", id.as_str()], "blockedTools", tools.into())
-        })
+/// Writes the changed fields of `servers.<id>`.
+pub fn tune(workspace: &Workspace, id: &ServerId, change: &TuningChange) -> anyhow::Result<()> {
+    let _lock = lock(workspace, "settings")?;
+    edit::update(&workspace.root.join(SETTINGS_FILE), |file| {
+        let set = |key, value: Option<Value>| match value {
+            Some(value) => file.set(&["servers", id.as_str()], key, value),
+            None => Ok(()),
+        };
+
+        set("start", change.start.map(|start| start.word().into()))?;
+        set("risk", change.risk.map(|risk| risk.word().into()))?;
+        set("maxTools", change.max_tools.map(Value::from))?;
+        set("connectTimeoutSeconds", change.connect_timeout.map(seconds))?;
+        set("callTimeoutSeconds", change.call_timeout.map(seconds))?;
+        set("passEnv", change.pass_env.clone().map(Value::from))
+    })
+}
+
+/// A whole number is written without a fraction, as a person would.
+fn seconds(length: Duration) -> Value {
+    if length.subsec_nanos() == 0 {
+        length.as_secs().into()
+    } else {
+        length.as_secs_f64().into()
     }
 }

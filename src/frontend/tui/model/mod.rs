@@ -124,7 +124,7 @@ impl App {
             Row::Server { at, .. } => self
                 .snapshot
                 .outline
-                .plugin(self.snapshot.outline.servers.get(*at)?.plugin.as_ref()?),
+                .plugin(self.snapshot.outline.servers.get(*at)?.origin.plugin()?),
             Row::File(_) => None,
         }
     }

@@ -10,8 +10,9 @@ use super::cursor::Cursor;
 use crate::base::diagnostic::Diagnostic;
 use crate::model::outline::{Outline, ServerRow};
 use crate::model::plugin::PluginState;
+use crate::model::server::ServerOrigin;
 use crate::model::snapshot::Snapshot;
-use crate::sources::workspace::config;
+use crate::model::workspace::CONFIG_FILE;
 
 #[derive(Clone)]
 pub enum Row {
@@ -28,7 +29,7 @@ pub enum Row {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Identity {
     Plugin(String),
-    Server(Option<String>, String),
+    Server(ServerOrigin, String),
     File(PathBuf),
 }
 
@@ -37,7 +38,7 @@ impl Row {
         match self {
             Self::Plugin(at) => Identity::Plugin(outline.plugins[*at].info.name.clone()),
             Self::Server { at, .. } => Identity::Server(
-                outline.servers[*at].plugin.clone(),
+                outline.servers[*at].origin.clone(),
                 outline.servers[*at].key.clone(),
             ),
             Self::File(path) => Identity::File(path.clone()),
@@ -49,7 +50,7 @@ impl Row {
         match self {
             Self::Plugin(at) => outline.plugins[*at].servers.clone(),
             Self::Server { at, .. } => *at..at + 1,
-            Self::File(path) if path.ends_with(config::FILE) => {
+            Self::File(path) if path.ends_with(CONFIG_FILE) => {
                 outline.plugins.last().map_or(0, |last| last.servers.end)..outline.servers.len()
             }
             Self::File(_) => 0..0,
@@ -122,7 +123,7 @@ impl Tree {
             outline
                 .servers
                 .last()
-                .filter(|last| last.plugin.is_none())
+                .filter(|last| last.origin == ServerOrigin::Workspace)
                 .map(|last| last.file.clone()),
         );
         let (mut rows, mut attention) = (Vec::new(), 0);
@@ -157,10 +158,15 @@ impl Tree {
                 .plugin
                 .clone()
                 .map_or_else(|| Identity::File(diagnostic.file.clone()), Identity::Plugin);
-            let server = diagnostic
-                .server
-                .clone()
-                .map(|key| Identity::Server(diagnostic.plugin.clone(), key));
+            let server = diagnostic.server.clone().map(|key| {
+                Identity::Server(
+                    diagnostic
+                        .plugin
+                        .clone()
+                        .map_or(ServerOrigin::Workspace, ServerOrigin::Plugin),
+                    key,
+                )
+            });
             std::iter::once(head)
                 .chain(server)
                 .for_each(|identity| self.diagnostics.entry(identity).or_default().push(at));
@@ -179,7 +185,7 @@ impl Tree {
         let has_problem = |row: &Row| !is_off && self.diagnostics(row, outline).next().is_some();
         let head_matches = has_query(&|| match &head {
             Row::Plugin(at) => outline.plugins[*at].info.name.clone(),
-            _ => config::FILE.to_owned(),
+            _ => CONFIG_FILE.to_owned(),
         });
         let is_shown = |at: &usize| {
             let server: &ServerRow = &outline.servers[*at];

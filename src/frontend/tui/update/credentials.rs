@@ -192,7 +192,7 @@ async fn shown_target(
         .server(id.as_str())
         .zip(shown.server(id.as_str()));
     let same =
-        rows.filter(|(now, then)| (&now.plugin, &now.endpoint) == (&then.plugin, &then.endpoint));
+        rows.filter(|(now, then)| (&now.origin, &now.endpoint) == (&then.origin, &then.endpoint));
     same.and_then(|(now, _)| plan.target_of(now))
         .context("the server has just changed; look at it, and try again")
 }

@@ -56,7 +56,7 @@ impl App {
         self.snapshot
             .outline
             .server(row.id.as_str())
-            .filter(|holder| holder.plugin == row.plugin)?;
+            .filter(|holder| holder.origin == row.origin)?;
         let (server, supervisor) = (row.id.clone(), self.snapshot.live.supervisor_pid);
         match (self.details.tab, self.snapshot.status(row)) {
             (Tab::Log, _) => Some(DetailsSource::Feed {

@@ -19,7 +19,8 @@ impl App {
     fn installer(&self) -> Installer {
         Installer {
             workspace: self.snapshot.outline.workspace.clone(),
-            context: self.context.clone(),
+            host: Arc::new(self.context.host.clone()),
+            reaper: self.context.reaper.clone(),
             progress: Arc::new(|_| {}),
         }
     }

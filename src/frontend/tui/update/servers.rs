@@ -1,5 +1,7 @@
 //! Switching and tuning plugins, servers and tools.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
 use super::ActionResult;
@@ -11,23 +13,23 @@ use crate::frontend::tui::model::form::{Form, Purpose};
 use crate::frontend::tui::model::tree::Row;
 use crate::model::catalog::{CatalogTool, LeftOut};
 use crate::model::outline::{Eligibility, ServerRow};
-use crate::model::plugin::SENTINEL;
-use crate::model::server::{Risk, ServerId, Start};
+use crate::model::server::{
+    MAX_TOOL_CAP, Risk, ServerId, ServerOrigin, Start, TIMEOUT_SECONDS, TuningChange,
+};
 use crate::model::snapshot::DisplayStatus;
-use crate::sources::workspace::{config, settings};
+use crate::model::switch::Position;
+use crate::sources::workspace::{settings, switch};
 
 impl App {
     pub(super) fn toggle(&mut self) -> ActionResult {
         let workspace = &self.snapshot.outline.workspace;
         let outcome = match (self.plugin(), self.server(), self.tree.selected()) {
             (Some(plugin), ..) => {
-                // The disk is asked, since a second press can come before the snapshot that shows the first.
-                let is_disabled = plugin.info.path.join(SENTINEL).symlink_metadata().is_ok();
-                workspace
-                    .set_enabled(&plugin.info.name, is_disabled)
-                    .map(drop)
+                switch::set(workspace, &plugin.switch(), Position::Flipped).map(drop)
             }
-            (None, Some(row), Some(Row::Server { .. })) => workspace.toggle_server(&row.key),
+            (None, Some(row), Some(Row::Server { .. })) => {
+                switch::set(workspace, &row.switch(), Position::Flipped).map(drop)
+            }
             _ => {
                 return Err(
                     "A file cannot be switched off; select a plugin, or one of its servers."
@@ -64,7 +66,7 @@ impl App {
                 (Eligibility::PluginDisabled, _) => {
                     "Its plugin is disabled; space enables it.".to_owned()
                 }
-                (Eligibility::Disabled, _) if row.plugin.is_none() => {
+                (Eligibility::Disabled, _) if row.origin == ServerOrigin::Workspace => {
                     "It is disabled; space enables it.".to_owned()
                 }
                 (Eligibility::MissingVariables(_), _) => {
@@ -103,7 +105,8 @@ impl App {
         if let Some(why @ LeftOut::BlocksUnknown) = item.left_out {
             return Err(format!("It is {why}."));
         }
-        let outcome = self.snapshot.outline.workspace.set_tool_blocked(
+        let outcome = settings::set_tool_blocked(
+            &self.snapshot.outline.workspace,
             &item.server,
             &item.tool.name,
             &item.name,
@@ -128,8 +131,8 @@ impl App {
         let seconds = |about| {
             json!({
                 "type": "number",
-                "minimum": settings::SECONDS.start(),
-                "maximum": settings::SECONDS.end(),
+                "minimum": TIMEOUT_SECONDS.start(),
+                "maximum": TIMEOUT_SECONDS.end(),
                 "description": about,
             })
         };
@@ -142,7 +145,7 @@ impl App {
             "maxTools": {
                 "type": "integer",
                 "minimum": 0,
-                "maximum": config::MAX_TOOL_CAP,
+                "maximum": MAX_TOOL_CAP,
                 "description": "How many of its tools agents get.",
             },
             "connectTimeoutSeconds": seconds("How long it may take to start and list its tools."),
@@ -175,18 +178,26 @@ impl App {
     }
 
     pub(super) fn save_settings(&mut self, id: &ServerId, before: &Value, values: &Value) {
-        let changed = values
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(key, value)| before[key] != **value);
-        let changes: Vec<_> = changed
-            .map(|(key, value)| (key.as_str(), value.clone()))
-            .collect();
-        if changes.is_empty() {
+        let changed = |key: &str| Some(&values[key]).filter(|value| **value != before[key]);
+        let seconds = |key| {
+            changed(key)
+                .and_then(Value::as_f64)
+                .map(Duration::from_secs_f64)
+        };
+        let change = TuningChange {
+            start: changed("start")
+                .and_then(|word| Start::ALL.into_iter().find(|start| word == start.word())),
+            risk: changed("risk")
+                .and_then(|word| Risk::ALL.into_iter().find(|risk| word == risk.word())),
+            max_tools: changed("maxTools").and_then(|cap| cap.as_u64()?.try_into().ok()),
+            connect_timeout: seconds("connectTimeoutSeconds"),
+            call_timeout: seconds("callTimeoutSeconds"),
+            pass_env: None,
+        };
+        if change == TuningChange::default() {
             return self.say("Nothing was changed.");
         }
-        let outcome = self.snapshot.outline.workspace.tune(id, changes);
+        let outcome = settings::tune(&self.snapshot.outline.workspace, id, &change);
         self.after_write(outcome, "Saved in plugdeck.json.".to_owned());
     }
 }

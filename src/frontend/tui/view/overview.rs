@@ -10,7 +10,7 @@ use crate::frontend::tui::model::tree::Row;
 use crate::model::catalog;
 use crate::model::outline::{Eligibility, PluginRow, ServerRow};
 use crate::model::plugin::PluginState;
-use crate::model::server::{Start, Transport};
+use crate::model::server::{ServerOrigin, Start, Transport};
 use crate::model::snapshot::DisplayStatus;
 use crate::model::status::Status;
 
@@ -123,7 +123,9 @@ fn next_keys(app: &App, server: &ServerRow) -> &'static str {
     match (&server.eligibility, app.snapshot.display_status(server)) {
         (Eligibility::MissingVariables(_), _) => "a asks you for it.",
         (Eligibility::PluginDisabled, _) => "space enables the plugin.",
-        (Eligibility::Disabled, _) if server.plugin.is_none() => "space enables it.",
+        (Eligibility::Disabled, _) if server.origin == ServerOrigin::Workspace => {
+            "space enables it."
+        }
         (_, DisplayStatus::NeedsAuth) => "a signs in or takes a key; r tries again.",
         (_, DisplayStatus::Declared) => "c connects it.",
         (_, DisplayStatus::Retrying) => "r retries now, x stops trying.",

@@ -34,7 +34,7 @@ fn target(number: usize, version: u8) -> Arc<Target> {
     };
     let owner = ServerIdentity {
         workspace: "/w".into(),
-        plugin: None,
+        origin: crate::model::server::ServerOrigin::Workspace,
         key: number.to_string(),
     };
     let launch = Launch {

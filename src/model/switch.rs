@@ -1,0 +1,65 @@
+//! How a plugin or server is switched on and off.
+
+use super::outline::{PluginRow, ServerRow};
+use super::server::ServerOrigin;
+
+/// The place on disk that says whether something is enabled.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Switch {
+    /// The plugin is off while `.disabled` is in its folder.
+    Sentinel { plugin: String },
+    /// The server is off while its `enabled` in `config.json` is false.
+    ConfigKey { server: String },
+    /// There is nothing to flip, and this says what to do instead.
+    Absent { reason: String },
+}
+
+/// Where a switch is to go.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Position {
+    On,
+    Off,
+    /// The opposite of what the disk says, which a snapshot may not show yet.
+    Flipped,
+}
+
+impl Position {
+    pub fn is_on(self, was_on: bool) -> bool {
+        match self {
+            Self::On => true,
+            Self::Off => false,
+            Self::Flipped => !was_on,
+        }
+    }
+}
+
+/// What came of moving a switch.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Switched {
+    pub was_on: bool,
+    pub is_on: bool,
+}
+
+impl PluginRow {
+    pub fn switch(&self) -> Switch {
+        Switch::Sentinel {
+            plugin: self.info.name.clone(),
+        }
+    }
+}
+
+impl ServerRow {
+    pub fn switch(&self) -> Switch {
+        match &self.origin {
+            ServerOrigin::Workspace => Switch::ConfigKey {
+                server: self.key.clone(),
+            },
+            ServerOrigin::Plugin(plugin) => Switch::Absent {
+                reason: format!(
+                    "`{}` is a server of a plugin; name its plugin, `{plugin}`",
+                    self.id
+                ),
+            },
+        }
+    }
+}
