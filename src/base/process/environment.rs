@@ -1,6 +1,6 @@
-//! The few variables of plugdeck's own that a server inherits. `docs/security.md` lists them.
+//! Picks the few environment variables that a server inherits. `docs/security.md` lists them.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 
 use crate::base::host::Host;
 
@@ -34,7 +34,9 @@ const INHERITED: &[&str] = &[
     "CURL_CA_BUNDLE",
     "DOCKER_HOST",
 ];
+
 const INHERITED_PREFIXES: [&str; 2] = ["LC_", "XDG_"];
+
 const INHERITED_ON_WINDOWS: &[&str] = &[
     "APPDATA",
     "COMSPEC",
@@ -53,14 +55,19 @@ const INHERITED_ON_WINDOWS: &[&str] = &[
     "WINDIR",
 ];
 
+/// The names and values of the host's variables that a server gets.
 pub fn inherited(host: &Host) -> impl Iterator<Item = (&OsString, &OsString)> {
-    host.variables.iter().filter(|(name, _)| {
-        name.to_str().is_some_and(|name| {
-            INHERITED.contains(&name)
-                || INHERITED_PREFIXES
-                    .iter()
-                    .any(|prefix| name.starts_with(prefix))
-                || (cfg!(windows) && INHERITED_ON_WINDOWS.contains(&name))
-        })
-    })
+    host.variables.iter().filter(|(name, _)| is_inherited(name))
+}
+
+fn is_inherited(name: &OsStr) -> bool {
+    let Some(name) = name.to_str() else {
+        return false;
+    };
+
+    let has_inherited_prefix = INHERITED_PREFIXES
+        .iter()
+        .any(|prefix| name.starts_with(prefix));
+    let is_windows_variable = cfg!(windows) && INHERITED_ON_WINDOWS.contains(&name);
+    INHERITED.contains(&name) || has_inherited_prefix || is_windows_variable
 }

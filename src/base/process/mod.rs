@@ -1,6 +1,7 @@
 //! Child processes that cannot outlive plugdeck or reach its terminal.
 //!
-//! Each child leads a group of its own (a session on Unix, a job on Windows), which is ended as a whole.
+//! Each child leads a group of its own (a session on Unix, a job on Windows), which is stopped as
+//! a whole.
 
 pub mod environment;
 #[cfg(unix)]
@@ -27,71 +28,93 @@ use windows::Group;
 #[cfg(windows)]
 pub use windows::{Reaper, describe_exit, is_suspended};
 
-/// Together with the time to kill, these keep a quit under 3 seconds.
-const AFTER_END_OF_INPUT: Duration = Duration::from_millis(700);
-const AFTER_TERMINATE: Duration = Duration::from_millis(1200);
-const AFTER_KILL: Duration = Duration::from_millis(300);
+// The three timeouts of a stop add up to a quit that takes under 3 seconds.
+const END_OF_INPUT_TIMEOUT: Duration = Duration::from_millis(700);
+const TERMINATE_TIMEOUT: Duration = Duration::from_millis(1200);
+const KILL_TIMEOUT: Duration = Duration::from_millis(300);
+
+const EXIT_POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 /// A child and all that it has started. Dropping it kills them.
 pub struct ProcessTree {
+    /// The child that plugdeck spawned.
     leader: Child,
+
+    /// The leader's process id.
     pub pid: u32,
+
     group: Group,
 }
 
+/// The leader's standard streams.
 pub struct Pipes {
     pub stdin: ChildStdin,
     pub stdout: ChildStdout,
     pub stderr: ChildStderr,
 }
 
+impl Pipes {
+    fn take_from(child: &mut Child) -> Option<Self> {
+        Some(Self {
+            stdin: child.stdin.take()?,
+            stdout: child.stdout.take()?,
+            stderr: child.stderr.take()?,
+        })
+    }
+}
+
 impl ProcessTree {
+    /// Spawns `command` as the leader of a new group, with all three streams piped.
     pub fn spawn(mut command: Command, reaper: &Arc<Reaper>) -> io::Result<(Self, Pipes)> {
         command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
         let (mut leader, group) = Group::spawn(&mut command, reaper)?;
-        match (
-            leader.id(),
-            leader.stdin.take(),
-            leader.stdout.take(),
-            leader.stderr.take(),
-        ) {
-            (Some(pid), Some(stdin), Some(stdout), Some(stderr)) => Ok((
-                Self { leader, pid, group },
-                Pipes {
-                    stdin,
-                    stdout,
-                    stderr,
-                },
-            )),
-            _ => Err(io::Error::other("the process has no pipes")),
-        }
+
+        let no_pipes = || io::Error::other("the process has no pipes");
+        let pid = leader.id().ok_or_else(no_pipes)?;
+        let pipes = Pipes::take_from(&mut leader).ok_or_else(no_pipes)?;
+
+        let tree = Self { leader, pid, group };
+        Ok((tree, pipes))
     }
 
-    /// The leader's exit, whether or not a descendant still holds its pipes.
+    /// Waits for the leader to exit, whether or not a descendant still holds its pipes.
     pub async fn exited(&mut self) -> io::Result<ExitStatus> {
         self.leader.wait().await
     }
 
-    /// Lets the leader leave by itself once `close_input` has run, then terminates and then kills what is left.
+    /// Stops the whole tree, as gently as it allows.
+    ///
+    /// The leader gets time to exit once `close_input` has run. Whatever is left is terminated,
+    /// and whatever is left after that is killed.
     pub async fn stop(&mut self, close_input: impl FnOnce()) {
-        self.group.note_strays();
+        self.group.track_descendants();
+
         close_input();
-        let _ = timeout(AFTER_END_OF_INPUT, self.leader.wait()).await;
+        let _ = timeout(END_OF_INPUT_TIMEOUT, self.leader.wait()).await;
+
+        // Descendants may remain even if the leader has exited.
         self.group.terminate();
-        if timeout(AFTER_TERMINATE, self.emptied()).await.is_err() {
-            self.group.kill();
-            let _ = timeout(AFTER_KILL, self.emptied()).await;
+        if self.all_exit_within(TERMINATE_TIMEOUT).await {
+            return;
         }
+
+        self.group.kill();
+        self.all_exit_within(KILL_TIMEOUT).await;
     }
 
-    async fn emptied(&mut self) {
+    async fn all_exit_within(&mut self, limit: Duration) -> bool {
+        timeout(limit, self.wait_for_all()).await.is_ok()
+    }
+
+    async fn wait_for_all(&mut self) {
         let _ = self.leader.wait().await;
+
         // Only a parent can wait for a process, so the others have to be polled.
         while !self.group.is_empty() {
-            sleep(Duration::from_millis(20)).await;
+            sleep(EXIT_POLL_INTERVAL).await;
         }
     }
 }

@@ -1,96 +1,101 @@
-//! A second, tiny plugdeck process that ends the servers when the first dies without doing so.
+//! A second, tiny plugdeck process that stops the servers when the first dies without doing so.
 //!
-//! It reads which groups exist from a pipe. The pipe closes however its writer ends, `kill -9` included.
+//! It reads which groups exist from a pipe. The pipe closes however its writer ends, `kill -9`
+//! included. Nothing here may log: the watchdog has no log of its own.
 
 use std::collections::HashMap;
-use std::io::Read;
+use std::io::{self, Read};
+use std::thread;
 use std::time::{Duration, Instant};
 
-use rustix::process as os;
 use rustix::process::{Pid, Signal};
 
-pub const ARGUMENT: &str = "--watchdog";
-/// Short, because a successor waits for it before it starts the same servers.
-const GRACE: Duration = Duration::from_millis(500);
+use super::unix::tree;
 
-/// A group's start, or with no leader its end. Tickets, unlike process ids, are not reused.
-pub struct Registration {
-    pub ticket: u32,
-    pub leader: Option<Pid>,
+/// The command-line argument that makes plugdeck run as the watchdog.
+pub const ARGUMENT: &str = "--watchdog";
+
+/// Short, because the next plugdeck waits for the watchdog before it starts the same servers.
+const TERMINATE_TIMEOUT: Duration = Duration::from_millis(500);
+
+const EXIT_POLL_INTERVAL: Duration = Duration::from_millis(10);
+
+/// The message that tells the watchdog that a group has started or ended.
+pub(super) struct Registration {
+    /// Identifies the group. Tickets, unlike process ids, are not reused.
+    ticket: u32,
+
+    /// `None` when the group has ended.
+    leader: Option<Pid>,
 }
 
 impl Registration {
+    pub fn started(ticket: u32, leader: Pid) -> Self {
+        Self {
+            ticket,
+            leader: Some(leader),
+        }
+    }
+
+    pub fn ended(ticket: u32) -> Self {
+        Self {
+            ticket,
+            leader: None,
+        }
+    }
+
+    /// The ticket in the high 32 bits, and the leader or 0 in the low 32 bits.
     pub fn to_bytes(&self) -> [u8; 8] {
-        (u64::from(self.ticket) << 32 | Pid::as_raw(self.leader) as u64).to_ne_bytes()
+        let high = u64::from(self.ticket) << 32;
+        let low = Pid::as_raw(self.leader) as u64;
+        (high | low).to_ne_bytes()
     }
 
     fn from_bytes(bytes: [u8; 8]) -> Self {
         let packed = u64::from_ne_bytes(bytes);
+        let ticket = (packed >> 32) as u32;
+        let pid = packed as i32;
+
         // Signalling group 1 would reach every process.
-        Self {
-            ticket: (packed >> 32) as u32,
-            leader: Some(packed as i32)
-                .filter(|id| *id > 1)
-                .and_then(Pid::from_raw),
-        }
+        let leader = if pid > 1 { Pid::from_raw(pid) } else { None };
+        Self { ticket, leader }
     }
 }
 
+/// The watchdog's `main`.
 pub fn run() {
+    let leaders = track_leaders_until_pipe_closes();
+    let groups = leaders.into_values().flat_map(tree::groups_under).collect();
+    stop_groups(groups);
+}
+
+/// Returns the leader of each group that is still registered, by its ticket.
+fn track_leaders_until_pipe_closes() -> HashMap<u32, Pid> {
     let mut leaders = HashMap::new();
-    let (mut input, mut bytes) = (std::io::stdin().lock(), [0; 8]);
-    while input.read_exact(&mut bytes).is_ok() {
-        match Registration::from_bytes(bytes) {
-            Registration {
-                ticket,
-                leader: Some(leader),
-            } => leaders.insert(ticket, leader),
-            Registration {
-                ticket,
-                leader: None,
-            } => leaders.remove(&ticket),
-        };
-    }
-    let mut groups: Vec<Pid> = leaders.into_values().flat_map(groups_under).collect();
-    signal(&groups, Signal::TERM);
-    let deadline = Instant::now() + GRACE;
-    while !groups.is_empty() && Instant::now() < deadline {
-        std::thread::sleep(Duration::from_millis(10));
-        groups.retain(|group| os::test_kill_process_group(*group).is_ok());
-    }
-    signal(&groups, Signal::KILL);
-}
+    let mut pipe = io::stdin().lock();
+    let mut bytes = [0; 8];
 
-pub(super) fn signal(groups: &[Pid], signal: Signal) {
-    for group in groups {
-        // It fails only for a group that is already gone.
-        let _ = os::kill_process_group(*group, signal);
-    }
-}
-
-/// The leader's group and, where `/proc` lists children, those of descendants that left it.
-pub(super) fn groups_under(leader: Pid) -> Vec<Pid> {
-    let (mut groups, mut parents) = (vec![leader], vec![leader]);
-    while let Some(parent) = parents.pop() {
-        for thread in std::fs::read_dir(format!("/proc/{}/task", parent.as_raw_pid()))
-            .into_iter()
-            .flatten()
-            .flatten()
-        {
-            let children =
-                std::fs::read_to_string(thread.path().join("children")).unwrap_or_default();
-            for child in children
-                .split_whitespace()
-                .filter_map(|id| Pid::from_raw(id.parse().ok()?))
-            {
-                groups.extend(
-                    os::getpgid(Some(child))
-                        .ok()
-                        .filter(|group| !groups.contains(group)),
-                );
-                parents.push(child);
-            }
+    while pipe.read_exact(&mut bytes).is_ok() {
+        let Registration { ticket, leader } = Registration::from_bytes(bytes);
+        if let Some(leader) = leader {
+            leaders.insert(ticket, leader);
+        } else {
+            leaders.remove(&ticket);
         }
     }
-    groups
+
+    leaders
+}
+
+/// Terminates the groups, and kills those that do not exit in time.
+fn stop_groups(mut groups: Vec<Pid>) {
+    tree::signal_groups(&groups, Signal::TERM);
+
+    let deadline = Instant::now() + TERMINATE_TIMEOUT;
+    while !groups.is_empty() && Instant::now() < deadline {
+        thread::sleep(EXIT_POLL_INTERVAL);
+        groups.retain(|group| tree::group_exists(*group));
+    }
+
+    tree::signal_groups(&groups, Signal::KILL);
 }

@@ -1,4 +1,6 @@
-//! Job objects. The system kills a job's processes when its last handle closes, so no watchdog is needed.
+//! Runs each child in a Windows job object.
+//!
+//! The system kills a job's processes when its last handle closes, so no watchdog is needed.
 
 use std::fs::File;
 use std::io;
@@ -27,11 +29,16 @@ impl Reaper {
     pub fn finish(&self) {}
 }
 
-pub struct Group(Option<Job>);
+/// A child and its descendants.
+pub struct Group {
+    /// `None` once the processes are killed, which dropping the job does.
+    job: Option<Job>,
+}
 
 impl Group {
     pub fn spawn(command: &mut Command, _reaper: &Arc<Reaper>) -> io::Result<(Child, Self)> {
         let job = Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close())?;
+
         let child = command
             .creation_flags(CREATE_NO_WINDOW)
             .kill_on_drop(true)
@@ -39,11 +46,12 @@ impl Group {
         if let Some(handle) = child.raw_handle() {
             job.assign_process(handle as isize)?;
         }
-        Ok((child, Self(Some(job))))
+
+        Ok((child, Self { job: Some(job) }))
     }
 
-    /// A descendant cannot leave a job.
-    pub fn note_strays(&mut self) {}
+    /// Has nothing to do, because a descendant cannot leave a job.
+    pub fn track_descendants(&mut self) {}
 
     /// Windows has no gentler way to end a process without a console.
     pub fn terminate(&mut self) {
@@ -51,11 +59,11 @@ impl Group {
     }
 
     pub fn kill(&mut self) {
-        self.0 = None;
+        self.job = None;
     }
 
     pub fn is_empty(&mut self) -> bool {
-        self.0.is_none()
+        self.job.is_none()
     }
 }
 

@@ -1,0 +1,99 @@
+//! Spawns a child in a session of its own, and signals it together with its descendants.
+
+use std::io::{self, PipeWriter};
+use std::sync::Arc;
+
+use rustix::process::{Pid, Resource, Rlimit, Signal, setrlimit, setsid};
+use tokio::process::{Child, Command};
+
+use super::{Reaper, tree};
+use crate::base::process::watchdog::Registration;
+
+/// A child and its descendants. Dropping it kills them.
+pub struct Group {
+    reaper: Arc<Reaper>,
+
+    /// What the reaper and the watchdog know this group by.
+    ticket: u32,
+
+    /// The leader's process group, and those that its descendants made. An id is dropped once its
+    /// group is empty, because the system may then reuse it.
+    group_ids: Vec<Pid>,
+}
+
+impl Group {
+    pub fn spawn(command: &mut Command, reaper: &Arc<Reaper>) -> io::Result<(Child, Self)> {
+        let original_file_limit = reaper.raise_file_limit();
+        let ticket = reaper.next_ticket();
+        let watchdog = reaper.ensure_watchdog()?;
+
+        // Made before the spawn, so that a failed spawn drops it and unregisters the ticket.
+        let mut group = Self {
+            reaper: Arc::clone(reaper),
+            ticket,
+            group_ids: Vec::new(),
+        };
+
+        // SAFETY: between fork and exec only async-signal-safe calls may run. `prepare_child`
+        // makes three bare system calls, with no allocation and no lock. The standard library has
+        // no safe way to start a session.
+        #[expect(unsafe_code)]
+        unsafe {
+            command.pre_exec(move || prepare_child(ticket, &watchdog, original_file_limit));
+        }
+        let child = command.spawn()?;
+
+        if let Some(pid) = child.id()
+            && let Some(leader) = Pid::from_raw(pid as i32)
+        {
+            group.group_ids.push(leader);
+            reaper.register(ticket, leader);
+        }
+
+        Ok((child, group))
+    }
+
+    /// Finds descendants that left the leader's group. This works only while their parents live.
+    pub fn track_descendants(&mut self) {
+        if let [leader] = self.group_ids[..] {
+            self.group_ids = tree::groups_under(leader);
+        }
+    }
+
+    pub fn terminate(&self) {
+        tree::signal_groups(&self.group_ids, Signal::TERM);
+
+        // A stopped process acts on nothing but KILL until it continues.
+        tree::signal_groups(&self.group_ids, Signal::CONT);
+    }
+
+    pub fn kill(&self) {
+        tree::signal_groups(&self.group_ids, Signal::KILL);
+    }
+
+    /// Whether every process is gone. It also forgets each group that has become empty.
+    pub fn is_empty(&mut self) -> bool {
+        self.group_ids.retain(|id| tree::group_exists(*id));
+        self.group_ids.is_empty()
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        self.kill();
+        self.reaper.unregister(self.ticket);
+    }
+}
+
+/// Runs in the child, between fork and exec. It must not allocate, lock or log.
+fn prepare_child(ticket: u32, watchdog: &PipeWriter, file_limit: Rlimit) -> io::Result<()> {
+    // A new session has no terminal, so `/dev/tty` cannot be opened.
+    let leader = setsid()?;
+
+    // The child registers itself, which leaves no moment in which plugdeck's death would orphan it.
+    let registration = Registration::started(ticket, leader);
+    rustix::io::write(watchdog, &registration.to_bytes())?;
+
+    setrlimit(Resource::Nofile, file_limit)?;
+    Ok(())
+}

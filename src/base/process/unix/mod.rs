@@ -1,0 +1,10 @@
+//! Child processes on Unix: each in a session of its own, which is killed however plugdeck ends.
+
+mod group;
+mod reaper;
+mod status;
+pub(super) mod tree;
+
+pub use group::Group;
+pub use reaper::Reaper;
+pub use status::{describe_exit, is_suspended};

@@ -1,0 +1,231 @@
+//! Keeps track of every live process group, so that each is killed however plugdeck ends.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, PipeWriter, Write};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, setrlimit};
+
+use super::tree;
+use crate::base::process::watchdog::{self, Registration};
+
+/// macOS refuses more than 10,240 open files, whatever its hard limit says.
+const WANTED_FILE_LIMIT: u64 = if cfg!(target_os = "macos") {
+    10_240
+} else {
+    65_536
+};
+
+/// Knows every live group, and keeps a watchdog process informed of them.
+pub struct Reaper {
+    /// plugdeck's own executable, which is also the watchdog's.
+    executable: PathBuf,
+
+    /// The limit on open files that plugdeck started with. Children get it back, because some
+    /// programs misbehave under a huge limit.
+    original_file_limit: OnceLock<Rlimit>,
+
+    state: Mutex<ReaperState>,
+}
+
+#[derive(Default)]
+struct ReaperState {
+    /// Started with the first group.
+    watchdog: Option<WatchdogProcess>,
+
+    /// A locked file that the watchdog keeps open; see [`Reaper::hold_until_reaped`].
+    lock_file: Option<File>,
+
+    /// The leader of each live group, by its ticket.
+    leaders: HashMap<u32, Pid>,
+
+    last_ticket: u32,
+}
+
+impl Reaper {
+    pub fn new(executable: PathBuf) -> Self {
+        Self {
+            executable,
+            original_file_limit: OnceLock::new(),
+            state: Mutex::default(),
+        }
+    }
+
+    /// Has the watchdog keep `lock` open, so that the next plugdeck to take that lock starts only
+    /// once this process's servers are gone.
+    pub fn hold_until_reaped(&self, lock: File) {
+        let mut state = self.state();
+        state.lock_file = Some(lock);
+
+        // A watchdog gets the lock only when it starts, so an idle one makes way for a new one.
+        if state.leaders.is_empty() {
+            state.stop_watchdog();
+        }
+    }
+
+    /// Kills every group at once. The panic hook calls this, so it must neither block nor log.
+    pub fn kill_all(&self) {
+        // A panicking thread may hold the lock itself. The watchdog covers that case.
+        let Ok(state) = self.state.try_lock() else {
+            return;
+        };
+
+        for leader in state.leaders.values() {
+            let groups = tree::groups_under(*leader);
+            tree::signal_groups(&groups, Signal::KILL);
+        }
+    }
+
+    /// Stops the watchdog, and with it whatever is still registered.
+    pub fn finish(&self) {
+        let mut state = self.state();
+        state.stop_watchdog();
+        state.lock_file = None;
+    }
+
+    /// Raises plugdeck's limit on open files, once, and returns the original limit.
+    ///
+    /// A server costs four file descriptors, and 256 is a common limit.
+    pub(super) fn raise_file_limit(&self) -> Rlimit {
+        *self.original_file_limit.get_or_init(|| {
+            let original = getrlimit(Resource::Nofile);
+            let _ = setrlimit(Resource::Nofile, raised(original));
+            original
+        })
+    }
+
+    /// A number for a group that is about to be spawned.
+    pub(super) fn next_ticket(&self) -> u32 {
+        let mut state = self.state();
+        state.last_ticket = state.last_ticket.wrapping_add(1);
+        state.last_ticket
+    }
+
+    /// The pipe to the watchdog, which is started if it is not running.
+    pub(super) fn ensure_watchdog(&self) -> io::Result<Arc<PipeWriter>> {
+        let mut state = self.state();
+        if let Some(watchdog) = &mut state.watchdog
+            && watchdog.is_running()
+        {
+            return Ok(Arc::clone(&watchdog.pipe));
+        }
+
+        let watchdog = WatchdogProcess::spawn(self.watchdog_program(), state.lock_file.as_ref())?;
+
+        // If it replaces one that died, it has to learn of the groups that already exist.
+        for (ticket, leader) in &state.leaders {
+            watchdog.send(&Registration::started(*ticket, *leader))?;
+        }
+
+        let pipe = Arc::clone(&watchdog.pipe);
+        state.watchdog = Some(watchdog);
+        Ok(pipe)
+    }
+
+    /// Records a spawned group. Its leader has already told the watchdog.
+    pub(super) fn register(&self, ticket: u32, leader: Pid) {
+        self.state().leaders.insert(ticket, leader);
+    }
+
+    /// Forgets a group, and tells the watchdog to do the same.
+    pub(super) fn unregister(&self, ticket: u32) {
+        let mut state = self.state();
+        state.leaders.remove(&ticket);
+
+        if let Some(watchdog) = &state.watchdog {
+            // A dead watchdog is replaced at the next spawn.
+            let _ = watchdog.send(&Registration::ended(ticket));
+        }
+    }
+
+    fn watchdog_program(&self) -> &Path {
+        if cfg!(target_os = "linux") {
+            // An upgrade may have replaced the file since this process started.
+            Path::new("/proc/self/exe")
+        } else {
+            &self.executable
+        }
+    }
+
+    fn state(&self) -> MutexGuard<'_, ReaperState> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl ReaperState {
+    fn stop_watchdog(&mut self) {
+        if let Some(watchdog) = self.watchdog.take() {
+            watchdog.stop();
+        }
+    }
+}
+
+/// `limit` with its soft limit raised as far as is wanted and allowed. `None` means unlimited.
+fn raised(limit: Rlimit) -> Rlimit {
+    let hard_limit = limit.maximum.unwrap_or(u64::MAX);
+    let wanted = WANTED_FILE_LIMIT.min(hard_limit);
+
+    Rlimit {
+        current: limit.current.map(|soft_limit| soft_limit.max(wanted)),
+        maximum: limit.maximum,
+    }
+}
+
+/// plugdeck's handle on a process that runs [`watchdog::run`].
+struct WatchdogProcess {
+    child: Child,
+
+    /// Its standard input, shared with each spawn in progress.
+    pipe: Arc<PipeWriter>,
+}
+
+impl WatchdogProcess {
+    fn spawn(program: &Path, lock_file: Option<&File>) -> io::Result<Self> {
+        let (reader, writer) = io::pipe()?;
+
+        // The watchdog writes nothing. Its standard output only keeps the lock file open.
+        let stdout = match lock_file {
+            Some(file) => Stdio::from(file.try_clone()?),
+            None => Stdio::null(),
+        };
+
+        let child = Command::new(program)
+            .arg0("plugdeck")
+            .arg(watchdog::ARGUMENT)
+            .env_clear()
+            .current_dir("/")
+            .stdin(reader)
+            .stdout(stdout)
+            .stderr(Stdio::null())
+            .process_group(0)
+            .spawn()?;
+
+        Ok(Self {
+            child,
+            pipe: Arc::new(writer),
+        })
+    }
+
+    fn is_running(&mut self) -> bool {
+        matches!(self.child.try_wait(), Ok(None))
+    }
+
+    fn send(&self, registration: &Registration) -> io::Result<()> {
+        self.pipe.as_ref().write_all(&registration.to_bytes())
+    }
+
+    /// Closes the pipe, and waits for the watchdog to clean up and exit.
+    fn stop(mut self) {
+        // While a spawn in progress keeps the pipe open, the watchdog would not exit.
+        let Some(pipe) = Arc::into_inner(self.pipe) else {
+            return;
+        };
+
+        drop(pipe);
+        let _ = self.child.wait();
+    }
+}

@@ -1,0 +1,58 @@
+//! Finds and signals the process groups of a child and its descendants.
+//!
+//! The watchdog and the panic hook use this too, so nothing here may log.
+
+use std::fs;
+
+use rustix::process::{Pid, Signal, getpgid, kill_process_group, test_kill_process_group};
+
+pub fn signal_groups(groups: &[Pid], signal: Signal) {
+    for group in groups {
+        // It fails only for a group that is already gone.
+        let _ = kill_process_group(*group, signal);
+    }
+}
+
+/// Whether the group still has a process that can be signalled.
+pub fn group_exists(group: Pid) -> bool {
+    test_kill_process_group(group).is_ok()
+}
+
+/// The leader's group and, where `/proc` lists children, those of descendants that left it.
+pub fn groups_under(leader: Pid) -> Vec<Pid> {
+    let mut groups = vec![leader];
+    let mut unvisited = vec![leader];
+
+    while let Some(parent) = unvisited.pop() {
+        for child in children_of(parent) {
+            if let Ok(group) = getpgid(Some(child))
+                && !groups.contains(&group)
+            {
+                groups.push(group);
+            }
+            unvisited.push(child);
+        }
+    }
+
+    groups
+}
+
+/// `/proc` lists a process's children under whichever of its threads started them.
+fn children_of(parent: Pid) -> Vec<Pid> {
+    let Ok(threads) = fs::read_dir(format!("/proc/{}/task", parent.as_raw_pid())) else {
+        return Vec::new();
+    };
+
+    let mut children = Vec::new();
+    for thread in threads.flatten() {
+        let list = fs::read_to_string(thread.path().join("children")).unwrap_or_default();
+        children.extend(list.split_whitespace().filter_map(parse_pid));
+    }
+
+    children
+}
+
+fn parse_pid(text: &str) -> Option<Pid> {
+    let number = text.parse().ok()?;
+    Pid::from_raw(number)
+}
