@@ -2,11 +2,13 @@
 
 use std::collections::HashSet;
 
-use jsonc_parser::ast::Value;
+use jsonc_parser::ast::{ObjectProp, Value};
 use jsonc_parser::common::Ranged;
 
 pub struct Node {
+    /// The byte offset of the value in the file.
     pub at: usize,
+
     pub kind: NodeKind,
 }
 
@@ -19,58 +21,41 @@ pub enum NodeKind {
     Object(Vec<Member>),
 }
 
+/// A key and its value in an object.
 pub struct Member {
     pub key: String,
-    /// Where the key stands.
+
+    /// The byte offset of the key in the file.
     pub at: usize,
+
     pub value: Node,
 }
 
+/// A key that is ignored because the same object has it again further on.
+pub(super) struct DuplicateKey {
+    pub key: String,
+    pub offset: usize,
+}
+
 impl Node {
-    /// Of two members with one key the last is kept, as JavaScript hosts do; the other goes to `repeated`.
-    pub(super) fn from_syntax(value: Value<'_>, repeated: &mut Vec<(String, usize)>) -> Self {
-        let at = value.start();
+    /// Converts the parser's tree, and adds each ignored key to `duplicates`.
+    pub(super) fn from_ast(value: Value<'_>, duplicates: &mut Vec<DuplicateKey>) -> Self {
+        let offset = value.start();
         let kind = match value {
             Value::NullKeyword(_) => NodeKind::Null,
             Value::BooleanLit(literal) => NodeKind::Bool(literal.value),
             Value::NumberLit(literal) => {
-                NodeKind::Number(literal.value.parse().unwrap_or(f64::NAN))
+                let number = literal.value.parse().unwrap_or(f64::NAN);
+                NodeKind::Number(number)
             }
             Value::StringLit(literal) => NodeKind::String(literal.value.into_owned()),
-            Value::Array(array) => NodeKind::Array(
-                array
-                    .elements
-                    .into_iter()
-                    .map(|item| Self::from_syntax(item, repeated))
-                    .collect(),
-            ),
+            Value::Array(array) => NodeKind::Array(convert_items(array.elements, duplicates)),
             Value::Object(object) => {
-                let mut seen = HashSet::new();
-                let is_last: Vec<bool> = object
-                    .properties
-                    .iter()
-                    .rev()
-                    .map(|p| seen.insert(p.name.as_str()))
-                    .collect();
-                let mut members = Vec::with_capacity(is_last.len());
-                for (property, is_last) in
-                    object.properties.into_iter().zip(is_last.into_iter().rev())
-                {
-                    let (at, key) = (property.range.start, property.name.into_string());
-                    if is_last {
-                        members.push(Member {
-                            key,
-                            at,
-                            value: Self::from_syntax(property.value, repeated),
-                        });
-                    } else {
-                        repeated.push((key, at));
-                    }
-                }
-                NodeKind::Object(members)
+                NodeKind::Object(convert_members(object.properties, duplicates))
             }
         };
-        Self { at, kind }
+
+        Self { at: offset, kind }
     }
 
     /// An object's members; nothing for any other value.
@@ -93,6 +78,7 @@ impl Node {
         self.members().iter().find(|member| member.key == key)
     }
 
+    /// The value of the member `key`.
     pub fn get(&self, key: &str) -> Option<&Node> {
         self.member(key).map(|member| &member.value)
     }
@@ -104,6 +90,7 @@ impl Node {
         }
     }
 
+    /// The value of the member `key`, if it is a string.
     pub fn text(&self, key: &str) -> Option<&str> {
         self.get(key)?.as_str()
     }
@@ -112,6 +99,7 @@ impl Node {
         matches!(self.kind, NodeKind::Object(_))
     }
 
+    /// The value's type, as messages name it.
     pub fn describe(&self) -> &'static str {
         match self.kind {
             NodeKind::Null => "null",
@@ -122,4 +110,47 @@ impl Node {
             NodeKind::Object(_) => "an object",
         }
     }
+}
+
+fn convert_items(items: Vec<Value<'_>>, duplicates: &mut Vec<DuplicateKey>) -> Vec<Node> {
+    items
+        .into_iter()
+        .map(|item| Node::from_ast(item, duplicates))
+        .collect()
+}
+
+/// Of two members with one key the last is kept, as hosts written in JavaScript do.
+fn convert_members(
+    properties: Vec<ObjectProp<'_>>,
+    duplicates: &mut Vec<DuplicateKey>,
+) -> Vec<Member> {
+    let is_last = last_occurrences(&properties);
+
+    let mut members = Vec::with_capacity(properties.len());
+    for (property, is_last) in properties.into_iter().zip(is_last) {
+        let offset = property.range.start;
+        let key = property.name.into_string();
+
+        if is_last {
+            members.push(Member {
+                key,
+                at: offset,
+                value: Node::from_ast(property.value, duplicates),
+            });
+        } else {
+            duplicates.push(DuplicateKey { key, offset });
+        }
+    }
+
+    members
+}
+
+/// For each property, whether it is the last one with its key.
+fn last_occurrences(properties: &[ObjectProp<'_>]) -> Vec<bool> {
+    let mut later_keys = HashSet::new();
+    let mut is_last = vec![false; properties.len()];
+    for (index, property) in properties.iter().enumerate().rev() {
+        is_last[index] = later_keys.insert(property.name.as_str());
+    }
+    is_last
 }

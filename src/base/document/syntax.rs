@@ -1,0 +1,65 @@
+//! Explains why a file is not JSON, naming the common mistakes.
+
+use serde_json::Value;
+
+use super::SourceText;
+use crate::base::diagnostic::{Code, Diagnostic};
+
+/// The diagnostic for a file that did not parse.
+pub(super) fn diagnose(source: &SourceText) -> Diagnostic {
+    if source.text.trim().is_empty() {
+        let help = "write a JSON object in it, or delete it";
+        return syntax_error(source, "the file is empty", help);
+    }
+
+    // Only a full parse names the error precisely.
+    match serde_json::from_str::<Value>(&source.text) {
+        Ok(_) => syntax_error(source, "this is not JSON", "correct the syntax"),
+        Err(error) => explain(source, &error),
+    }
+}
+
+fn explain(source: &SourceText, error: &serde_json::Error) -> Diagnostic {
+    let mut offset = source.offset_of(error.line(), error.column());
+    let (before, rest) = source.text.split_at(offset);
+
+    let full_message = error.to_string();
+    let reason = full_message.split(" at line ").next().unwrap_or_default();
+
+    let diagnostic = if starts_with_comment(rest) {
+        let message = "JSON does not allow a comment";
+        syntax_error(source, message, "remove the comment")
+    } else if reason == "trailing comma" {
+        // serde_json points at the closing bracket, but the comma is what has to go.
+        offset = before.rfind(',').unwrap_or(offset);
+        let message = "JSON does not allow a trailing comma";
+        syntax_error(source, message, "remove the comma")
+    } else if rest.starts_with(['\'', '“', '”', '‘', '’']) {
+        let message = "JSON does not allow single or curly quotes";
+        syntax_error(source, message, "use straight double quotes")
+    } else if rest.starts_with('\u{a0}') {
+        let message = "JSON does not allow a no-break space here";
+        syntax_error(source, message, "replace it with a plain space")
+    } else if reason == "invalid escape" {
+        let message = "a backslash starts an escape that JSON does not know";
+        syntax_error(source, message, "write `\\\\` or `/` in a path")
+    } else if error.is_eof() {
+        let message = "the file ends before its JSON does";
+        syntax_error(source, message, "close the open string, list or object")
+    } else if reason.starts_with("recursion limit") {
+        syntax_error(source, "the JSON is nested too deeply", "flatten it")
+    } else {
+        let message = format!("this is not JSON: {reason}");
+        syntax_error(source, &message, "correct the syntax at this place")
+    };
+
+    source.locate(offset, diagnostic)
+}
+
+fn starts_with_comment(text: &str) -> bool {
+    text.starts_with("//") || text.starts_with("/*") || text.starts_with('#')
+}
+
+fn syntax_error(source: &SourceText, message: &str, help: &str) -> Diagnostic {
+    Diagnostic::error(Code::JsonSyntax, &source.path, message, help)
+}
