@@ -1,31 +1,49 @@
-//! Opens an address in the user's browser.
+//! Opens a URL in the user's browser.
 
 use std::process::{Command, Stdio};
+use std::thread;
 
 use crate::base::host::Host;
 
-/// False when there is no browser to open, as over SSH. `$BROWSER` names one by force.
-pub fn open(address: &str, host: &Host) -> bool {
-    let chosen = host
-        .var("BROWSER")
-        .and_then(|line| shell_words::split(line).ok());
-    if let Some([program, arguments @ ..]) = chosen.as_deref() {
-        let mut command = Command::new(program);
-        // It must not share the terminal with the screen.
-        command
-            .args(arguments)
-            .arg(address)
-            .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null());
-        return command
-            .spawn()
-            .map(|mut browser| std::thread::spawn(move || browser.wait()))
-            .is_ok();
+/// On Linux, a browser can be shown only when one of these is set.
+const DESKTOP_VARIABLES: [&str; 3] = ["DISPLAY", "WAYLAND_DISPLAY", "WSL_DISTRO_NAME"];
+
+/// Returns false when there is no browser to open, as over SSH. `$BROWSER` is used even then.
+pub fn open(url: &str, host: &Host) -> bool {
+    if let Some(command_line) = host.var("BROWSER")
+        && let Ok(words) = shell_words::split(command_line)
+        && let [program, arguments @ ..] = words.as_slice()
+    {
+        return open_with(program, arguments, url);
     }
-    let has_desktop = !cfg!(target_os = "linux")
-        || ["DISPLAY", "WAYLAND_DISPLAY", "WSL_DISTRO_NAME"]
-            .iter()
-            .any(|it| host.var(it).is_some());
-    has_desktop && host.var("SSH_CONNECTION").is_none() && open::that_detached(address).is_ok()
+
+    let is_over_ssh = host.var("SSH_CONNECTION").is_some();
+    if is_over_ssh || !has_desktop(host) {
+        return false;
+    }
+
+    open::that_detached(url).is_ok()
+}
+
+fn open_with(program: &str, arguments: &[String], url: &str) -> bool {
+    // The browser must not share the terminal with plugdeck's screen.
+    let spawned = Command::new(program)
+        .args(arguments)
+        .arg(url)
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn();
+    let Ok(mut browser) = spawned else {
+        return false;
+    };
+
+    // A child that nobody waits for stays behind as a zombie.
+    thread::spawn(move || browser.wait());
+    true
+}
+
+fn has_desktop(host: &Host) -> bool {
+    let is_set = |name| host.var(name).is_some();
+    !cfg!(target_os = "linux") || DESKTOP_VARIABLES.into_iter().any(is_set)
 }

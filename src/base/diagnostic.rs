@@ -1,14 +1,22 @@
 //! A problem in a file: how bad it is, where it is, its cause and its fix.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
+use anyhow::anyhow;
+use serde::{Deserialize, Serialize, Serializer};
+
+use crate::base::text;
+
+/// Messages quote keys and values from the file, which can be of any length.
+const MAX_MESSAGE_BYTES: usize = 600;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     /// Something does not load.
     Error,
+
     /// It loads, but probably not as its author meant.
     Warning,
 }
@@ -64,8 +72,8 @@ pub enum Code {
     NotWatching,
 }
 
-impl std::fmt::Display for Code {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Display for Code {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(formatter)
     }
 }
@@ -73,7 +81,10 @@ impl std::fmt::Display for Code {
 /// Part of a source line, with secrets masked, split where the caret goes.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Excerpt {
+    /// The text left of the caret.
     pub before: String,
+
+    /// The text from the caret on.
     pub from: String,
 }
 
@@ -82,18 +93,23 @@ pub struct Diagnostic {
     pub severity: Severity,
     pub code: Code,
     pub plugin: Option<String>,
-    /// The entry's key.
+
+    /// The key of the server's entry in the file.
     pub server: Option<String>,
+
     #[serde(serialize_with = "lossy_path")]
     pub file: PathBuf,
     pub line: Option<usize>,
     pub column: Option<usize>,
+
+    /// What is wrong.
     pub message: String,
+
+    /// How to fix it.
     pub help: String,
+
     pub excerpt: Option<Excerpt>,
 }
-
-const MAX_MESSAGE_BYTES: usize = 600;
 
 impl Diagnostic {
     pub fn error(code: Code, file: &Path, message: impl AsRef<str>, help: impl AsRef<str>) -> Self {
@@ -105,8 +121,8 @@ impl Diagnostic {
             file: file.to_owned(),
             line: None,
             column: None,
-            message: crate::base::text::clip(message.as_ref(), MAX_MESSAGE_BYTES).into_owned(),
-            help: crate::base::text::clip(help.as_ref(), MAX_MESSAGE_BYTES).into_owned(),
+            message: text::clip(message.as_ref(), MAX_MESSAGE_BYTES).into_owned(),
+            help: text::clip(help.as_ref(), MAX_MESSAGE_BYTES).into_owned(),
             excerpt: None,
         }
     }
@@ -129,40 +145,33 @@ impl Diagnostic {
 
     /// `file:line:column`, with the file relative to `base` when it lies there.
     pub fn place(&self, base: &Path) -> String {
-        let relative = self
-            .file
-            .strip_prefix(base)
-            .ok()
-            .filter(|rest| !rest.as_os_str().is_empty());
-        let file = relative.unwrap_or(&self.file).display();
+        let file = match self.file.strip_prefix(base) {
+            Ok(relative) if !relative.as_os_str().is_empty() => relative.display(),
+            _ => self.file.display(),
+        };
+
         match (self.line, self.column) {
             (Some(line), Some(column)) => format!("{file}:{line}:{column}"),
             (Some(line), None) => format!("{file}:{line}"),
-            _ => file.to_string(),
+            (None, _) => file.to_string(),
         }
     }
 
     /// The cause and the fix as two sentences.
     pub fn explain(&self) -> String {
-        format!(
-            "{} {}",
-            crate::base::text::sentence(&self.message),
-            crate::base::text::sentence(&self.help)
-        )
+        let cause = text::sentence(&self.message);
+        let fix = text::sentence(&self.help);
+        format!("{cause} {fix}")
     }
 
     /// For a command that cannot go on without this file.
     pub fn into_error(self) -> anyhow::Error {
-        anyhow::anyhow!(
-            "{}: {}; {}",
-            self.place(Path::new("")),
-            self.message,
-            self.help
-        )
+        let place = self.place(Path::new(""));
+        anyhow!("{place}: {}; {}", self.message, self.help)
     }
 }
 
-/// A folder name that is not UTF-8 must not cost the whole report.
-pub fn lossy_path<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+/// Serializes any path, so that one folder name that is not UTF-8 does not fail a whole report.
+pub fn lossy_path<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_str(&path.to_string_lossy())
 }

@@ -1,69 +1,94 @@
-//! Writes that either happen whole or not at all, and the locks that order them between processes.
+//! Atomic writes, and the file locks that order them between processes.
 
-use std::fs::{self, File};
+use std::fs::{self, DirBuilder, File, Metadata};
 use std::io::{self, Write};
+#[cfg(unix)]
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, symlink as create_symlink};
+#[cfg(windows)]
+use std::os::windows::fs::{MetadataExt, symlink_dir, symlink_file};
 use std::path::Path;
+#[cfg(unix)]
+use std::time::UNIX_EPOCH;
 
-use crate::base::text;
+use anyhow::anyhow;
+use tempfile::NamedTempFile;
 
+use crate::base::{contain, text};
+
+/// Who may read a file or folder.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Access {
     /// The mode the file already has, or else what the umask gives.
     Usual,
+
+    /// Only the user who runs plugdeck.
     OwnerOnly,
 }
 
-/// "cannot {action} {path}: {cause}".
+/// For `map_err`: words an I/O error as "cannot {action} {path}: {cause}".
 pub fn failed<'a>(action: &'a str, path: &'a Path) -> impl Fn(io::Error) -> anyhow::Error + 'a {
     move |error| {
-        anyhow::anyhow!(
-            "cannot {action} {}: {}",
-            path.display(),
-            text::cause(&error)
-        )
+        let cause = text::cause(&error);
+        anyhow!("cannot {action} {}: {cause}", path.display())
     }
 }
 
+/// Writes the file whole or not at all.
 pub fn replace(path: &Path, content: &[u8], access: Access) -> anyhow::Result<()> {
-    // A linked file, as dotfile managers make them, stays a link.
-    let target = crate::base::contain::resolve(path).unwrap_or_else(|| path.to_owned());
-    let write = || {
-        #[cfg_attr(not(unix), expect(unused_mut))]
-        let mut builder = tempfile::Builder::new();
-        let kept = fs::metadata(&target)
-            .ok()
-            .filter(|_| access == Access::Usual)
-            .map(|file| file.permissions());
-        #[cfg(unix)]
-        if access == Access::Usual && kept.is_none() {
-            builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-        }
-        let mut file = builder.tempfile_in(target.parent().unwrap_or(Path::new(".")))?;
-        file.as_file_mut().write_all(content)?;
-        if let Some(permissions) = kept {
-            file.as_file().set_permissions(permissions)?;
-        }
-        file.as_file().sync_all()?;
-        file.persist(&target)
-            .map(drop)
-            .map_err(|failure| failure.error)
-    };
-    write().map_err(failed("write", path))
+    // Writing to a link's target keeps the link, which a dotfile manager may have made.
+    let target = contain::resolve(path).unwrap_or_else(|| path.to_owned());
+
+    write_atomically(&target, content, access).map_err(failed("write", path))
 }
 
+fn write_atomically(target: &Path, content: &[u8], access: Access) -> io::Result<()> {
+    let existing = match access {
+        Access::Usual => fs::metadata(target).ok(),
+        Access::OwnerOnly => None,
+    };
+
+    // A rename is atomic only within one file system, so the new file starts beside the target.
+    let folder = target.parent().unwrap_or(Path::new("."));
+    let mut file = if access == Access::Usual && existing.is_none() {
+        temp_file_under_umask(folder)?
+    } else {
+        // Only its owner may read this one.
+        NamedTempFile::new_in(folder)?
+    };
+
+    file.as_file_mut().write_all(content)?;
+    if let Some(existing) = existing {
+        file.as_file().set_permissions(existing.permissions())?;
+    }
+    file.as_file().sync_all()?;
+
+    file.persist(target).map_err(|failure| failure.error)?;
+    Ok(())
+}
+
+/// A temporary file with the mode that any newly created file would get.
+fn temp_file_under_umask(folder: &Path) -> io::Result<NamedTempFile> {
+    #[cfg_attr(not(unix), expect(unused_mut))]
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(fs::Permissions::from_mode(0o666));
+
+    builder.tempfile_in(folder)
+}
+
+/// Creates a folder and its parents. One that already exists is fine.
 pub fn create_folder(path: &Path, access: Access) -> anyhow::Result<()> {
-    let mut builder = fs::DirBuilder::new();
+    let mut builder = DirBuilder::new();
+    builder.recursive(true);
     if access == Access::OwnerOnly {
         #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        builder.mode(0o700);
     }
-    builder
-        .recursive(true)
-        .create(path)
-        .map_err(failed("create", path))
+
+    builder.create(path).map_err(failed("create", path))
 }
 
-/// The file that stands for a lock. The lock ends when it is closed, also by a crash.
+/// Opens a lock file without locking it. A lock ends when its file is closed, also by a crash.
 pub fn lock_file(path: &Path) -> anyhow::Result<File> {
     File::options()
         .create(true)
@@ -73,45 +98,57 @@ pub fn lock_file(path: &Path) -> anyhow::Result<File> {
         .map_err(failed("open", path))
 }
 
+/// Waits for an exclusive lock, which lasts until the returned file is dropped.
 pub fn lock(path: &Path) -> anyhow::Result<File> {
     let file = lock_file(path)?;
     file.lock().map_err(failed("lock", path))?;
     Ok(file)
 }
 
-/// Tells a folder from another that has taken its name. It stays the same when the folder is moved.
+/// A number that tells a folder from another that has taken its name. A move does not change it.
 #[cfg(unix)]
-pub fn identity(metadata: &fs::Metadata) -> u64 {
-    // A new folder often gets a deleted one's number, but not its birth time.
-    let born = metadata
-        .created()
-        .ok()
-        .and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
-    std::os::unix::fs::MetadataExt::ino(metadata) ^ born.map_or(0, |born| born.as_nanos() as u64)
+pub fn identity(metadata: &Metadata) -> u64 {
+    // A new folder often gets a deleted one's inode number, but not its creation time.
+    let Ok(created) = metadata.created() else {
+        return metadata.ino();
+    };
+
+    let since_epoch = created.duration_since(UNIX_EPOCH).unwrap_or_default();
+    metadata.ino() ^ since_epoch.as_nanos() as u64
 }
 
+/// A number that tells a folder from another that has taken its name. A move does not change it.
 #[cfg(windows)]
-pub fn identity(metadata: &fs::Metadata) -> u64 {
-    std::os::windows::fs::MetadataExt::creation_time(metadata)
+pub fn identity(metadata: &Metadata) -> u64 {
+    metadata.creation_time()
 }
 
-/// Removes a file, a link without what it leads to, or a whole folder. What is not there is fine.
+/// Removes a file, a link (but not its target), or a whole folder. A missing path is fine.
 pub fn remove(path: &Path) -> anyhow::Result<()> {
-    let outcome = match path.symlink_metadata() {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-        Ok(found) if found.is_dir() || found.is_symlink() => fs::remove_dir_all(path),
+    let metadata = match path.symlink_metadata() {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
+        other => other.ok(),
+    };
+
+    let result = match &metadata {
+        Some(found) if found.is_dir() || found.is_symlink() => fs::remove_dir_all(path),
         _ => fs::remove_file(path),
     };
-    outcome.map_err(failed("remove", path))
+    result.map_err(failed("remove", path))
 }
 
+/// Creates a symbolic link at `link` that points to `target`.
 pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
-    #[cfg(unix)]
-    return std::os::unix::fs::symlink(target, link);
-    #[cfg(windows)]
-    if link.with_file_name("").join(target).is_dir() {
-        std::os::windows::fs::symlink_dir(target, link)
+    create_symlink(target, link)
+}
+
+/// Windows has one kind of link for folders and another for files.
+#[cfg(windows)]
+fn create_symlink(target: &Path, link: &Path) -> io::Result<()> {
+    let link_folder = link.with_file_name("");
+    if link_folder.join(target).is_dir() {
+        symlink_dir(target, link)
     } else {
-        std::os::windows::fs::symlink_file(target, link)
+        symlink_file(target, link)
     }
 }

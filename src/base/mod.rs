@@ -1,4 +1,5 @@
-//! What any layer may use: safe text, JSON with positions, atomic writes, and child processes that cannot outlive us.
+//! What any layer may use: safe text, JSON with positions, atomic writes, and child processes that
+//! cannot outlive plugdeck.
 
 pub mod browser;
 pub mod contain;

@@ -1,16 +1,27 @@
-//! The signals that ask plugdeck to end.
+//! Listens for the signals that ask plugdeck to exit.
+
+use std::io;
+
+#[cfg(unix)]
+use tokio::signal::unix::{Signal, SignalKind, signal};
+#[cfg(windows)]
+use tokio::signal::windows::{CtrlC, CtrlClose, ctrl_c, ctrl_close};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ExitSignal {
-    /// From the keyboard, which reaches an editor that plugdeck has started as well.
+    /// From the keyboard. It also reaches an editor that plugdeck has started.
     Interrupt,
+
+    /// From another process, such as `kill`.
     #[cfg_attr(windows, expect(dead_code, reason = "Windows has no such signal"))]
     Terminate,
+
+    /// The terminal was closed.
     Hangup,
 }
 
 impl ExitSignal {
-    /// As a shell reports a death by that signal.
+    /// The code that a shell reports for a process killed by this signal.
     pub fn exit_code(self) -> u8 {
         match self {
             Self::Hangup => 129,
@@ -21,54 +32,53 @@ impl ExitSignal {
 }
 
 #[cfg(unix)]
-pub struct Signals([tokio::signal::unix::Signal; 4]);
+pub struct Signals {
+    interrupt: Signal,
+    quit: Signal,
+    terminate: Signal,
+    hangup: Signal,
+}
 
 #[cfg(unix)]
 impl Signals {
-    pub fn listen() -> std::io::Result<Self> {
-        use tokio::signal::unix::{SignalKind, signal};
-        let (interrupt, quit) = (
-            signal(SignalKind::interrupt())?,
-            signal(SignalKind::quit())?,
-        );
-        Ok(Self([
-            interrupt,
-            quit,
-            signal(SignalKind::terminate())?,
-            signal(SignalKind::hangup())?,
-        ]))
+    pub fn listen() -> io::Result<Self> {
+        Ok(Self {
+            interrupt: signal(SignalKind::interrupt())?,
+            quit: signal(SignalKind::quit())?,
+            terminate: signal(SignalKind::terminate())?,
+            hangup: signal(SignalKind::hangup())?,
+        })
     }
 
     pub async fn next(&mut self) -> ExitSignal {
-        let [interrupt, quit, terminate, hangup] = &mut self.0;
         tokio::select! {
-            _ = interrupt.recv() => ExitSignal::Interrupt,
-            _ = quit.recv() => ExitSignal::Interrupt,
-            _ = terminate.recv() => ExitSignal::Terminate,
-            _ = hangup.recv() => ExitSignal::Hangup,
+            _ = self.interrupt.recv() => ExitSignal::Interrupt,
+            _ = self.quit.recv() => ExitSignal::Interrupt,
+            _ = self.terminate.recv() => ExitSignal::Terminate,
+            _ = self.hangup.recv() => ExitSignal::Hangup,
         }
     }
 }
 
 #[cfg(windows)]
-pub struct Signals(
-    tokio::signal::windows::CtrlC,
-    tokio::signal::windows::CtrlClose,
-);
+pub struct Signals {
+    interrupt: CtrlC,
+    close: CtrlClose,
+}
 
 #[cfg(windows)]
 impl Signals {
-    pub fn listen() -> std::io::Result<Self> {
-        Ok(Self(
-            tokio::signal::windows::ctrl_c()?,
-            tokio::signal::windows::ctrl_close()?,
-        ))
+    pub fn listen() -> io::Result<Self> {
+        Ok(Self {
+            interrupt: ctrl_c()?,
+            close: ctrl_close()?,
+        })
     }
 
     pub async fn next(&mut self) -> ExitSignal {
         tokio::select! {
-            _ = self.0.recv() => ExitSignal::Interrupt,
-            _ = self.1.recv() => ExitSignal::Hangup,
+            _ = self.interrupt.recv() => ExitSignal::Interrupt,
+            _ = self.close.recv() => ExitSignal::Hangup,
         }
     }
 }

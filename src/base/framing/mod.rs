@@ -1,0 +1,12 @@
+//! Turns a stream of bytes into lines, and lines into JSON-RPC messages.
+//!
+//! The other side may break any rule of the protocol. Memory stays bounded whatever it sends.
+
+mod jsonrpc;
+mod lines;
+
+pub use jsonrpc::{embedded_answer, id_in_fragment, messages};
+pub use lines::{Lines, Piece};
+
+/// Enough of either end of an overlong line to hold the message's `"id"`.
+const FRAGMENT_BYTES: usize = 64;

@@ -1,0 +1,9 @@
+//! Text that is shown to people.
+
+mod sanitize;
+mod suggest;
+mod wording;
+
+pub use sanitize::{block, clip, is_unprintable, line};
+pub use suggest::{nearest, unknown_name};
+pub use wording::{cause, clock, count, duration, sentence, size};
