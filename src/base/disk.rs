@@ -38,7 +38,10 @@ pub fn replace(path: &Path, content: &[u8], access: Access) -> anyhow::Result<()
     // Writing to a link's target keeps the link, which a dotfile manager may have made.
     let target = contain::resolve(path).unwrap_or_else(|| path.to_owned());
 
-    write_atomically(&target, content, access).map_err(failed("write", path))
+    write_atomically(&target, content, access).map_err(failed("write", path))?;
+
+    tracing::info!(path = ?target, bytes = content.len(), "wrote a file");
+    Ok(())
 }
 
 fn write_atomically(target: &Path, content: &[u8], access: Access) -> io::Result<()> {
@@ -134,12 +137,20 @@ pub fn remove(path: &Path) -> anyhow::Result<()> {
         Some(found) if found.is_dir() || found.is_symlink() => fs::remove_dir_all(path),
         _ => fs::remove_file(path),
     };
-    result.map_err(failed("remove", path))
+    result.map_err(failed("remove", path))?;
+
+    // A folder's size is left out, because finding it would take a walk of the whole tree.
+    let bytes = metadata.filter(Metadata::is_file).map(|file| file.len());
+    tracing::info!(?path, bytes, "removed a file or folder");
+    Ok(())
 }
 
 /// Creates a symbolic link at `link` that points to `target`.
 pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
-    create_symlink(target, link)
+    create_symlink(target, link)?;
+
+    tracing::info!(path = ?link, ?target, "created a link");
+    Ok(())
 }
 
 /// Windows has one kind of link for folders and another for files.

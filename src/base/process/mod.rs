@@ -75,6 +75,7 @@ impl ProcessTree {
         let no_pipes = || io::Error::other("the process has no pipes");
         let pid = leader.id().ok_or_else(no_pipes)?;
         let pipes = Pipes::take_from(&mut leader).ok_or_else(no_pipes)?;
+        tracing::debug!(pid, "spawned a process group");
 
         let tree = Self { leader, pid, group };
         Ok((tree, pipes))
@@ -90,10 +91,16 @@ impl ProcessTree {
     /// The leader gets time to exit once `close_input` has run. Whatever is left is terminated,
     /// and whatever is left after that is killed.
     pub async fn stop(&mut self, close_input: impl FnOnce()) {
+        let pid = self.pid;
         self.group.track_descendants();
 
         close_input();
-        let _ = timeout(END_OF_INPUT_TIMEOUT, self.leader.wait()).await;
+        let leader_exit = timeout(END_OF_INPUT_TIMEOUT, self.leader.wait()).await;
+        if leader_exit.is_ok() {
+            tracing::debug!(pid, "the leader exited; terminating any descendants");
+        } else {
+            tracing::info!(pid, "terminating a process group that outlived its input");
+        }
 
         // Descendants may remain even if the leader has exited.
         self.group.terminate();
@@ -101,8 +108,11 @@ impl ProcessTree {
             return;
         }
 
+        tracing::info!(pid, "killing a process group that did not terminate");
         self.group.kill();
-        self.all_exit_within(KILL_TIMEOUT).await;
+        if !self.all_exit_within(KILL_TIMEOUT).await {
+            tracing::warn!(pid, "a killed process group is not gone yet");
+        }
     }
 
     async fn all_exit_within(&mut self, limit: Duration) -> bool {

@@ -114,7 +114,11 @@ impl Reaper {
             return Ok(Arc::clone(&watchdog.pipe));
         }
 
+        if state.watchdog.is_some() {
+            tracing::warn!("the watchdog has died; replacing it");
+        }
         let watchdog = WatchdogProcess::spawn(self.watchdog_program(), state.lock_file.as_ref())?;
+        tracing::info!(pid = watchdog.child.id(), "started the watchdog");
 
         // If it replaces one that died, it has to learn of the groups that already exist.
         for (ticket, leader) in &state.leaders {
