@@ -76,7 +76,7 @@ impl EngineChannels {
 
 impl Engine {
     /// A supervisor of this process's own, which tries each server once and starts none unasked.
-    pub fn private(
+    pub async fn private(
         workspace: Workspace,
         context: Arc<Context>,
         connect_timeout: Option<Duration>,

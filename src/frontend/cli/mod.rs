@@ -86,9 +86,10 @@ impl Invocation {
         let workspace = self.workspace()?;
         let engine = match self.running(&workspace).await? {
             Some(engine) => engine,
-            None => self
-                .engine
-                .get_or_init(|| Engine::private(workspace, self.context.clone(), None)),
+            None => {
+                let private = Engine::private(workspace, self.context.clone(), None).await;
+                self.engine.get_or_init(|| private)
+            }
         };
         warn_of_settings(&engine.snapshot().outline);
         Ok(engine)

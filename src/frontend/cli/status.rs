@@ -147,9 +147,8 @@ pub async fn check(
     format: OutputFormat,
 ) -> CommandResult {
     let workspace = run.workspace()?;
-    let engine = run
-        .engine
-        .get_or_init(|| Engine::private(workspace, run.context.clone(), timeout));
+    let private = Engine::private(workspace, run.context.clone(), timeout).await;
+    let engine = run.engine.get_or_init(|| private);
     let outline = engine.snapshot().outline.clone();
     let enabled = || {
         outline
