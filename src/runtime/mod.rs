@@ -1,10 +1,11 @@
-//! Live things: a server's process, its connection, its sign-in and its log, and the supervisor over them all.
+//! Everything that is live: a server's process, connection, sign-in and log, and their supervisor.
 
 pub mod auth;
 pub mod journal;
 pub mod launch;
 pub mod mcp;
 pub mod net;
+mod pipe;
 pub mod supervisor;
 
 use std::sync::Arc;

@@ -1,84 +1,125 @@
-//! HTTP clients that keep a server's headers at its own origin, and loopback traffic away from proxies.
+//! HTTP clients that keep a server's headers at its own origin, and loopback traffic off proxies.
 
+use std::error::Error;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use reqwest::redirect::Policy;
-use reqwest::{Client, StatusCode};
+use reqwest::redirect::{Action, Attempt, Policy};
+use reqwest::{Client, Response, StatusCode};
 use url::Url;
 
 use crate::model::server::address;
 
+const USER_AGENT: &str = concat!("plugdeck/", env!("CARGO_PKG_VERSION"));
 const MAX_REDIRECTS: usize = 5;
 
-/// Built on first use and shared, since loading the system's certificates takes tens of milliseconds.
+/// Shorter than common servers keep an idle connection, so a request never meets a closing one.
+const POOL_IDLE_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// One client for each kind of address.
+///
+/// Each is built on first use and then shared, since loading the system's certificates takes tens
+/// of milliseconds.
 #[derive(Default)]
-pub struct Clients([OnceLock<Result<Client, String>>; 3]);
+pub struct Clients {
+    remote: ClientSlot,
+    loopback_tls: ClientSlot,
+    loopback_plain: ClientSlot,
+}
+
+/// A client, or the reason why it cannot be built.
+type ClientSlot = OnceLock<Result<Client, String>>;
 
 impl Clients {
     pub fn for_url(&self, url: &Url) -> Result<Client, String> {
-        let is_loopback = address::is_loopback(url);
-        let is_plain_loopback = is_loopback && url.scheme() == "http";
-        let client =
-            self.0[usize::from(is_loopback) + usize::from(is_plain_loopback)].get_or_init(|| {
-                let mut builder = Client::builder()
-                    .user_agent(concat!("plugdeck/", env!("CARGO_PKG_VERSION")))
-                    // Shorter than common servers keep an idle connection, so that a request never meets a closing one.
-                    .pool_idle_timeout(Duration::from_secs(3))
-                    .redirect(same_origin());
-                if is_loopback {
-                    builder = builder.no_proxy();
-                }
-                #[cfg(feature = "tls")]
-                if is_plain_loopback {
-                    builder = builder.tls_certs_only([]);
-                }
-                builder.build().map_err(|error| root_cause(&error))
-            });
-        client.clone()
+        let kind = AddressKind::of(url);
+        self.slot(kind).get_or_init(|| build_client(kind)).clone()
+    }
+
+    fn slot(&self, kind: AddressKind) -> &ClientSlot {
+        match kind {
+            AddressKind::Remote => &self.remote,
+            AddressKind::LoopbackTls => &self.loopback_tls,
+            AddressKind::LoopbackPlain => &self.loopback_plain,
+        }
     }
 }
 
-fn same_origin() -> Policy {
-    Policy::custom(|attempt| {
-        // Other redirects would turn a POST into a GET.
-        let keeps_method = matches!(
-            attempt.status(),
-            StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT
-        );
-        let stays = attempt
-            .previous()
-            .first()
-            .is_some_and(|first| first.origin() == attempt.url().origin());
-        if keeps_method && stays && attempt.previous().len() <= MAX_REDIRECTS {
-            attempt.follow()
-        } else {
-            attempt.stop()
-        }
-    })
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum AddressKind {
+    Remote,
+    LoopbackTls,
+    LoopbackPlain,
 }
 
-/// The innermost error's words. The outer ones name the URL, query included.
-pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    let innermost = std::iter::successors(Some(error), |error| error.source())
-        .last()
-        .unwrap_or(error);
-    let words = innermost.to_string();
-    words
-        .split(" (os error")
-        .next()
-        .unwrap_or_default()
-        .split(" for url")
-        .next()
-        .unwrap_or_default()
-        .to_owned()
+impl AddressKind {
+    fn of(url: &Url) -> Self {
+        if !address::is_loopback(url) {
+            Self::Remote
+        } else if url.scheme() == "http" {
+            Self::LoopbackPlain
+        } else {
+            Self::LoopbackTls
+        }
+    }
+}
+
+fn build_client(kind: AddressKind) -> Result<Client, String> {
+    let mut builder = Client::builder()
+        .user_agent(USER_AGENT)
+        .pool_idle_timeout(POOL_IDLE_TIMEOUT)
+        .redirect(Policy::custom(follow_within_origin));
+
+    if kind != AddressKind::Remote {
+        builder = builder.no_proxy();
+    }
+
+    // Plain HTTP needs no certificates, so it also works on a machine that has none.
+    #[cfg(feature = "tls")]
+    if kind == AddressKind::LoopbackPlain {
+        builder = builder.tls_certs_only([]);
+    }
+
+    builder.build().map_err(|error| root_cause(&error))
+}
+
+/// A redirect to another origin would carry the server's configured headers there.
+fn follow_within_origin(attempt: Attempt<'_>) -> Action {
+    // Other redirects would turn a POST into a GET.
+    let keeps_method = matches!(
+        attempt.status(),
+        StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT
+    );
+    let visited = attempt.previous();
+    let keeps_origin = visited
+        .first()
+        .is_some_and(|first| first.origin() == attempt.url().origin());
+
+    if keeps_method && keeps_origin && visited.len() <= MAX_REDIRECTS {
+        attempt.follow()
+    } else {
+        attempt.stop()
+    }
+}
+
+/// The innermost error's message. The outer ones name the URL, query included.
+pub fn root_cause(error: &(dyn Error + 'static)) -> String {
+    let mut innermost = error;
+    while let Some(source) = innermost.source() {
+        innermost = source;
+    }
+
+    let mut message = innermost.to_string();
+    for suffix in [" (os error", " for url"] {
+        if let Some(start) = message.find(suffix) {
+            message.truncate(start);
+        }
+    }
+    message
 }
 
 /// A response's body, or `None` when it is longer than `limit`.
-pub async fn read_body(
-    mut response: reqwest::Response,
-    limit: usize,
-) -> reqwest::Result<Option<Vec<u8>>> {
+pub async fn read_body(mut response: Response, limit: usize) -> reqwest::Result<Option<Vec<u8>>> {
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await? {
         if body.len() + chunk.len() > limit {

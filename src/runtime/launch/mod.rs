@@ -1,3 +1,8 @@
-//! From a plan's launch to something that can be spoken to.
+//! Turns a plan's launch into something that can be spoken to.
 
+mod local;
 pub mod prepare;
+mod remote;
+mod user_values;
+
+pub use local::Program;

@@ -1,49 +1,37 @@
-//! One attempt at a server, from launch to close. It owns the link, so that an interrupted attempt still ends cleanly.
+//! One attempt at a server, from launch to close.
+//!
+//! A [`Connection`] owns the link and the process from the moment they exist, so an attempt that is
+//! interrupted can still be closed cleanly.
+
+mod active_link;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::handshake::{self, HandshakeStep, Refused, Running};
-use super::link::{Destination, Link};
-use super::monitor::{Monitor, ServerChange};
-use super::session::Session;
-use super::tools;
-use super::wire::Wire;
+use tokio::time::timeout;
+
+use self::active_link::ActiveLink;
 use crate::model::failure::{Failure, Phase};
 use crate::model::server::Transport;
-use crate::model::status::ServerInfo;
 use crate::model::tool::ToolList;
 use crate::plan::Launch;
 use crate::runtime::Context;
 use crate::runtime::journal::Journal;
-use crate::runtime::launch::prepare::prepare;
-
-const MAX_INSTRUCTIONS_BYTES: usize = 64 * 1024;
+use crate::runtime::launch::prepare::{Destination, prepare};
+use crate::runtime::mcp::{
+    self, HandshakeStep, Monitor, Opened, RunningClient, ServerChange, Session, handshake, tools,
+};
 
 pub struct Connection {
     context: Arc<Context>,
     journal: Arc<Journal>,
+    /// The log's position at the latest launch. A failure quotes only the output since then.
     log_mark: u64,
+    /// How far the attempt has come, for a failure to name.
     phase: Phase,
-    link: Option<Link>,
-    running: Option<Running>,
-}
-
-pub struct Opened {
-    pub session: Arc<Session>,
-    pub server_info: ServerInfo,
-    pub tools: Arc<ToolList>,
-}
-
-impl Opened {
-    /// The rung to start from next time.
-    pub fn step(&self) -> HandshakeStep {
-        if self.session.is_modern {
-            HandshakeStep::Discover
-        } else {
-            HandshakeStep::Initialize
-        }
-    }
+    active: Option<ActiveLink>,
+    /// Kept because dropping it stops rmcp's task.
+    client: Option<RunningClient>,
 }
 
 impl Connection {
@@ -53,77 +41,83 @@ impl Connection {
             log_mark: journal.mark(),
             journal,
             phase: Phase::Launch,
-            link: None,
-            running: None,
+            active: None,
+            client: None,
         }
     }
 
+    /// Launches or dials the server, completes a handshake and lists its tools, within `limit`.
+    ///
+    /// `remembered` is the handshake step that worked last time.
     pub async fn open(
         &mut self,
         launch: &Launch,
         remembered: Option<HandshakeStep>,
         limit: Duration,
     ) -> Result<Opened, Failure> {
-        let outcome = match prepare(launch, &self.context, &self.journal.redactor).await {
-            Ok(destination) => {
-                let usual = if launch.spec.transport() == Transport::Sse {
-                    HandshakeStep::Initialize
-                } else {
-                    HandshakeStep::Auto
-                };
-                let opening = tokio::time::timeout(
-                    limit,
-                    self.climb(&destination, remembered.unwrap_or(usual)),
-                );
-                opening
-                    .await
-                    .unwrap_or_else(|_| Err(Failure::timed_out(limit)))
-            }
-            Err(failure) => Err(failure),
-        };
-        outcome.map_err(|failure| self.settle(failure))
+        let destination = prepare(launch, &self.context, &self.journal.redactor)
+            .await
+            .map_err(|failure| self.fail(failure))?;
+
+        let first_step = remembered.unwrap_or(default_step(launch.spec.transport()));
+        match timeout(limit, self.establish(&destination, first_step)).await {
+            Ok(Ok(opened)) => Ok(opened),
+            Ok(Err(failure)) => Err(self.fail(failure)),
+            Err(_) => Err(self.fail(Failure::timed_out(limit))),
+        }
     }
 
-    /// Tries each rung at most once.
-    async fn climb(
+    /// Reports what changes, until the server drops.
+    pub async fn watch(
+        &mut self,
+        opened: &Opened,
+        liveness_interval: Duration,
+        report: impl Fn(ServerChange),
+    ) -> Failure {
+        self.phase = Phase::Running;
+        let Some(active) = &mut self.active else {
+            return opened.session.broken().await;
+        };
+
+        let link = active.link.clone();
+        let monitor = Monitor {
+            session: &opened.session,
+            link: &link,
+            server_info: &opened.server_info,
+            liveness_interval,
+            report,
+        };
+        let failure = tokio::select! {
+            biased;
+            failure = active.ended() => failure,
+            failure = monitor.run(opened.tools.clone()) => failure,
+        };
+        self.fail(failure.at(Phase::Running))
+    }
+
+    pub async fn close(mut self) {
+        if let Some(active) = &mut self.active {
+            active.close().await;
+        }
+    }
+
+    async fn establish(
         &mut self,
         destination: &Destination,
-        mut step: HandshakeStep,
+        first_step: HandshakeStep,
     ) -> Result<Opened, Failure> {
-        let (mut tried, journal) = (Vec::new(), self.journal.clone());
-        let mut link = self.relink(destination).await?;
-        let running = loop {
-            tried.push(step);
-            let (failure, next) = match handshake::shake(link, step).await {
-                Ok(running) => break running,
-                Err(Refused { failure, next }) => (failure, next),
-            };
-            step = next
-                .filter(|next| !tried.contains(next))
-                .ok_or_else(|| failure.clone())?;
-            if step == HandshakeStep::Initialize {
-                journal.note(&format!(
-                    "{failure}; starting again with the older handshake"
-                ));
-                link = self.relink(destination).await?;
-            }
-        };
-        let server_info = greet(&running, link.pid(), &journal);
-        let is_modern = running
-            .peer_info()
-            .is_some_and(|info| !info.protocol_version.has_initialize());
-        let (wire, sender) = (link.wire.clone(), link.sender.clone());
-        let session = Session::new(running.peer().clone(), wire, is_modern, self.log_mark);
-        self.running = Some(running);
+        let client = self.handshake(destination, first_step).await?;
+        let pid = self.active.as_ref().and_then(ActiveLink::pid);
+        let server_info = mcp::server_info(&client, pid, &self.journal.redactor);
+        let session = Arc::new(Session::new(&client, self.log_mark));
+        self.client = Some(client);
+
         self.phase = Phase::Listing;
-        let tools = match &mut self.link {
-            Some(link) if server_info.has_tools => tokio::select! {
-                biased;
-                listed = tools::list(&session, &sender) => listed?,
-                failure = link.ended() => return Err(failure),
-            },
+        let tools = match &mut self.active {
+            Some(active) if server_info.has_tools => list_tools(&session, active).await?,
             _ => ToolList::default(),
         };
+
         Ok(Opened {
             session,
             server_info,
@@ -131,103 +125,79 @@ impl Connection {
         })
     }
 
-    async fn relink(&mut self, destination: &Destination) -> Result<&mut Link, Failure> {
-        if let Some(old) = &mut self.link {
-            old.close().await;
-        }
-        self.log_mark = self.journal.mark();
-        self.phase = if matches!(destination, Destination::Local(_)) {
-            Phase::Launch
-        } else {
-            Phase::Connect
-        };
-        let link = Link::open(destination, Wire::new(self.journal.clone()), &self.context).await?;
-        self.phase = Phase::Handshake;
-        Ok(self.link.insert(link))
-    }
-
-    /// Reports what changes, until the server drops.
-    pub async fn watch(
+    /// Opens a link and tries handshake steps until one works, each at most once.
+    async fn handshake(
         &mut self,
-        opened: &Opened,
-        patience: Duration,
-        report: impl Fn(ServerChange),
-    ) -> Failure {
-        self.phase = Phase::Running;
-        let Some(link) = &mut self.link else {
-            return opened.session.wire.broken().await;
-        };
-        let sender = link.sender.clone();
-        let monitor = Monitor {
-            session: &opened.session,
-            sender: &sender,
-            server_info: &opened.server_info,
-            patience,
-            report,
-        };
-        let failure = tokio::select! {
-            biased;
-            failure = link.ended() => failure,
-            failure = monitor.run(opened.tools.clone()) => failure,
-        };
-        self.settle(failure.at(Phase::Running))
+        destination: &Destination,
+        first_step: HandshakeStep,
+    ) -> Result<RunningClient, Failure> {
+        let journal = self.journal.clone();
+        let mut active = self.open_link(destination).await?;
+        let mut tried = Vec::new();
+        let mut step = first_step;
+
+        loop {
+            tried.push(step);
+            let error = match handshake::run(active.link.clone(), step, active.ended()).await {
+                Ok(client) => return Ok(client),
+                Err(error) => error,
+            };
+
+            step = match error.next_step {
+                Some(next_step) if !tried.contains(&next_step) => next_step,
+                _ => return Err(error.failure),
+            };
+
+            if step == HandshakeStep::Initialize {
+                let note = format!("{}; starting again with the older handshake", error.failure);
+                journal.note(&note);
+                active = self.open_link(destination).await?;
+            }
+        }
     }
 
-    /// Completes a failure, and ends the calls in flight with it.
-    fn settle(&self, failure: Failure) -> Failure {
-        let failure = failure.during(self.phase).redacted(&self.journal.redactor);
-        let failure = Failure {
-            output: self.journal.last_output(self.log_mark),
-            ..failure
+    /// Launches or dials the server, after closing any earlier link to it.
+    async fn open_link(&mut self, destination: &Destination) -> Result<&mut ActiveLink, Failure> {
+        if let Some(earlier) = &mut self.active {
+            earlier.close().await;
+        }
+
+        self.log_mark = self.journal.mark();
+        self.phase = match destination {
+            Destination::Local(_) => Phase::Launch,
+            Destination::Remote { .. } => Phase::Connect,
         };
-        if let Some(link) = &self.link {
-            link.wire.break_with(failure.clone());
+        let active = ActiveLink::open(destination, &self.journal, &self.context.reaper).await?;
+
+        self.phase = Phase::Handshake;
+        Ok(self.active.insert(active))
+    }
+
+    /// Redacts a failure, adds the phase and the last output, and ends the calls in flight with it.
+    fn fail(&self, failure: Failure) -> Failure {
+        let mut failure = failure.during(self.phase).redacted(&self.journal.redactor);
+        failure.output = self.journal.last_output(self.log_mark);
+
+        if let Some(active) = &self.active {
+            active.link.wire.break_with(failure.clone());
         }
         failure
     }
+}
 
-    pub async fn close(mut self) {
-        if let Some(link) = &mut self.link {
-            link.close().await;
-        }
+/// The HTTP+SSE transport predates the modern era, so there is nothing to probe for on it.
+fn default_step(transport: Transport) -> HandshakeStep {
+    match transport {
+        Transport::Sse => HandshakeStep::Initialize,
+        Transport::Stdio | Transport::StreamableHttp => HandshakeStep::Auto,
     }
 }
 
-fn greet(running: &Running, pid: Option<u32>, journal: &Journal) -> ServerInfo {
-    let Some(info) = running.peer_info() else {
-        return ServerInfo::default();
-    };
-    let capabilities = &info.capabilities;
-    let announces = [
-        capabilities
-            .tools
-            .as_ref()
-            .and_then(|tools| tools.list_changed),
-        capabilities
-            .prompts
-            .as_ref()
-            .and_then(|prompts| prompts.list_changed),
-        capabilities
-            .resources
-            .as_ref()
-            .and_then(|resources| resources.list_changed),
-    ];
-    let redactor = &journal.redactor;
-    ServerInfo {
-        protocol: info.protocol_version.as_str().to_owned(),
-        pid,
-        implementation: info
-            .server_info
-            .as_ref()
-            .map(|it| redactor.apply_clipped(&format!("{} {}", it.name, it.version), 120)),
-        instructions: info
-            .instructions
-            .as_ref()
-            .map(|text| redactor.apply_clipped(text, MAX_INSTRUCTIONS_BYTES)),
-        has_tools: capabilities.tools.is_some(),
-        has_prompts: capabilities.prompts.is_some(),
-        has_resources: capabilities.resources.is_some(),
-        has_completions: capabilities.completions.is_some(),
-        announces_changes: announces.contains(&Some(true)),
+async fn list_tools(session: &Session, active: &mut ActiveLink) -> Result<ToolList, Failure> {
+    let link = active.link.clone();
+    tokio::select! {
+        biased;
+        listed = tools::list(session, &link) => listed,
+        failure = active.ended() => Err(failure),
     }
 }

@@ -1,22 +1,33 @@
-//! One launch in, one connection out: process tree or HTTP, handshake, tool list, liveness and calls.
+//! The MCP client: transports, handshake, tool list, liveness and calls.
 //!
-//! rmcp runs the protocol; the transports, timeouts and choice of era are ours, so that results arrive whole and a
-//! failure can be named. Nothing here retries a connection or repeats a call.
+//! From the bottom up, a [`Link`] carries JSON to and from a server, its [`Wire`] matches answers
+//! to requests and records the traffic, rmcp runs the protocol, and a [`Session`] makes calls. A
+//! [`Monitor`] watches a session for as long as it lasts.
+//!
+//! The transports, timeouts and choice of era are ours rather than rmcp's, so that results arrive
+//! whole and a failure can be named. Nothing here retries a connection or repeats a call.
+//!
+//! There are two eras. A *modern* server speaks revision 2026-07-28, which has no `initialize` and
+//! no `ping`. A *legacy* server speaks an earlier one.
 
+mod client;
 mod connection;
-
-mod handshake;
-pub mod link;
-
+pub mod handshake;
+mod link;
 mod monitor;
+mod opened;
+mod process;
+mod resources;
 mod session;
-mod tools;
+mod spawn_error;
+pub mod tools;
 mod wire;
 
-pub use connection::{Connection, Opened};
-
+pub use client::RunningClient;
+pub use connection::Connection;
 pub use handshake::HandshakeStep;
-
+pub use link::{Endpoint, Link, StdioStreams};
+pub use monitor::{Monitor, ServerChange};
+pub use opened::{Opened, server_info};
 pub use session::{Caller, Session};
-
-pub use monitor::ServerChange;
+pub use wire::Wire;

@@ -1,14 +1,15 @@
-//! Keeps what is known of a connected server true: that it is alive, and which tools it has.
+//! Watches a connected server: whether it is alive, and whether its lists change.
 
+use std::convert::Infallible;
 use std::future::pending;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::json;
-use tokio::sync::broadcast::error::RecvError;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
-use super::link::Sender;
+use super::link::Link;
 use super::session::Session;
 use super::tools;
 use super::wire::LISTEN;
@@ -19,214 +20,218 @@ use crate::model::status::ServerInfo;
 use crate::model::tool::ToolList;
 
 /// The least time between two reactions to a server's hints, however fast it sends them.
-const PACE: Duration = Duration::from_millis(250);
+const THROTTLE: Duration = Duration::from_millis(250);
+
+/// Listing the tools again may take this long, or a liveness interval if that is longer.
+const MIN_RELIST_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// A server that does not say its lists can change is polled only every so many liveness intervals.
+const SLOW_POLL_INTERVALS: u32 = 5;
 
 pub enum ServerChange {
     Tools(Arc<ToolList>),
+
     PromptsOrResources,
+
     /// Whether it has stopped answering probes while it works on a call.
     Busy(bool),
 }
 
 pub struct Monitor<'a, Report> {
     pub session: &'a Session,
-    pub sender: &'a Sender,
+    pub link: &'a Link,
     pub server_info: &'a ServerInfo,
-    pub patience: Duration,
+    /// How long a server may be silent before it is probed, and how long it then has to answer.
+    pub liveness_interval: Duration,
     pub report: Report,
 }
 
 impl<Report: Fn(ServerChange)> Monitor<'_, Report> {
     /// Returns only when the server is found dead.
+    ///
+    /// Steps that run seldom are boxed below, so that an idle server holds no room for them.
     pub async fn run(&self, tools: Arc<ToolList>) -> Failure {
         tokio::select! {
             failure = self.check_liveness() => failure,
             never = self.follow_tools(tools) => match never {},
             never = self.follow_other_lists() => match never {},
-            never = self.subscribe() => match never {},
+            never = self.subscribe_or_poll() => match never {},
         }
     }
 
     async fn check_liveness(&self) -> Failure {
-        let wire = &self.session.wire;
         loop {
-            let heard = wire.last_heard();
-            tokio::select! {
-                () = sleep_until(heard + self.patience) => if wire.last_heard() > heard { continue },
-                () = wire.doubt.notified() => {}
-            }
+            self.wait_until_probe_is_due().await;
+
             if let Err(failure) = Box::pin(self.probe()).await {
                 return failure;
             }
-            sleep(PACE.min(self.patience)).await;
+            sleep(THROTTLE.min(self.liveness_interval)).await;
         }
     }
 
+    /// A probe is due after a whole interval of silence, or when something asks for one.
+    async fn wait_until_probe_is_due(&self) {
+        let wire = &self.session.wire;
+        loop {
+            let last_heard = wire.last_heard();
+            tokio::select! {
+                () = sleep_until(last_heard + self.liveness_interval) => {}
+                () = wire.probe_wanted.notified() => return,
+            }
+
+            let was_silent = wire.last_heard() <= last_heard;
+            if was_silent {
+                return;
+            }
+        }
+    }
+
+    /// Sends one request, and waits for any sign of life.
     async fn probe(&self) -> Result<(), Failure> {
         let wire = &self.session.wire;
-        let sent = Instant::now();
         let method = if self.session.is_modern {
             "server/discover"
         } else {
             "ping"
         };
-        let mut answer = std::pin::pin!(self.session.ask(method, json!({})));
-        let (mut was_busy, mut heard) = (false, wire.last_heard());
-        // A server that does one thing at a time answers only after the calls that were ahead of the probe.
-        let is_behind_a_call =
-            || wire.with_calls(|calls| calls.values().any(|call| call.started <= sent));
+
+        let sent_at = Instant::now();
+        let mut answer = pin!(self.session.request(method, json!({})));
+        let mut was_busy = false;
+
         loop {
-            let had_an_excuse = is_behind_a_call();
-            match timeout(self.patience, &mut answer).await {
+            let last_heard = wire.last_heard();
+            // A server that does one thing at a time first finishes the calls ahead of the probe.
+            let was_behind_a_call = wire.has_call_started_by(sent_at);
+
+            match timeout(self.liveness_interval, &mut answer).await {
                 Ok(Err(CallError::Broken(failure))) if failure.remedy == Remedy::Retry => {
                     return Err(*failure);
                 }
-                // Any answer, even an error, shows that it is alive.
+                // Any answer, even an error, shows that it is alive. So does any other message.
                 Ok(_) => break,
-                Err(_) if wire.last_heard() > heard => break,
+                Err(_) if wire.last_heard() > last_heard => break,
                 Err(_) => {}
             }
-            let is_suspended = self.server_info.pid.is_some_and(process::is_suspended);
-            if is_suspended || !had_an_excuse {
-                let state = if is_suspended {
-                    "the process is suspended"
-                } else {
-                    "it is frozen"
-                };
-                let cause = format!(
-                    "{state}, and did not answer for {}",
-                    text::duration(sent.elapsed())
-                );
-                return Err(Failure::transient(
-                    cause,
-                    "if it is only slow, raise `livenessSeconds` for it in plugdeck.json",
-                ));
+
+            if self.server_info.pid.is_some_and(process::is_suspended) {
+                return Err(unresponsive("the process is suspended", sent_at));
             }
-            (was_busy, heard) = (true, wire.last_heard());
+            if !was_behind_a_call {
+                return Err(unresponsive("it is frozen", sent_at));
+            }
+
+            was_busy = true;
             (self.report)(ServerChange::Busy(true));
         }
+
         if was_busy {
             (self.report)(ServerChange::Busy(false));
         }
         Ok(())
     }
 
-    async fn follow_tools(&self, mut known: Arc<ToolList>) -> std::convert::Infallible {
+    /// Lists the tools again whenever they may have changed, and reports it if they have.
+    async fn follow_tools(&self, mut known: Arc<ToolList>) -> Infallible {
         let wire = &self.session.wire;
+        let limit = self.liveness_interval.max(MIN_RELIST_TIMEOUT);
+
         loop {
             wire.tools_changed.notified().await;
-            match Box::pin(timeout(
-                self.patience.max(Duration::from_secs(60)),
-                tools::list(self.session, self.sender),
-            ))
-            .await
-            {
+
+            match Box::pin(timeout(limit, tools::list(self.session, self.link))).await {
                 Ok(Ok(list)) if list == *known => {}
                 Ok(Ok(list)) => {
                     known = Arc::new(list);
                     (self.report)(ServerChange::Tools(known.clone()));
                 }
-                Ok(Err(failure)) => wire
-                    .journal
-                    .note(&format!("its tools could not be listed again: {failure}")),
+                Ok(Err(failure)) => {
+                    let note = format!("its tools could not be listed again: {failure}");
+                    wire.journal.note(&note);
+                }
+                // It timed out, so try again.
                 Err(_) => wire.tools_changed.notify_one(),
             }
-            sleep(PACE).await;
+            sleep(THROTTLE).await;
         }
     }
 
-    async fn follow_other_lists(&self) -> std::convert::Infallible {
+    async fn follow_other_lists(&self) -> Infallible {
         loop {
             self.session.wire.other_lists_changed.notified().await;
             (self.report)(ServerChange::PromptsOrResources);
-            sleep(PACE).await;
+            sleep(THROTTLE).await;
         }
     }
 
-    /// Keeps open whatever channel carries the server's news, and polls the tools when it offers none.
-    async fn subscribe(&self) -> std::convert::Infallible {
-        match self.sender {
-            _ if self.session.is_modern && self.server_info.announces_changes => {
-                Box::pin(self.listen()).await
+    async fn subscribe_or_poll(&self) -> Infallible {
+        self.subscribe().await;
+
+        if self.server_info.has_tools {
+            self.poll_tools().await
+        } else {
+            pending().await
+        }
+    }
+
+    /// Keeps open whatever channel carries the server's notifications. Returns if it offers none.
+    async fn subscribe(&self) {
+        if self.session.is_modern {
+            if self.server_info.announces_changes {
+                Box::pin(self.listen()).await;
             }
-            _ if self.session.is_modern => {}
-            Sender::Streamable(streamable) => Box::pin(streamable.follow_own_stream()).await,
-            Sender::Stdio(_) | Sender::Sse(_) => pending().await,
+            return;
         }
-        if !self.server_info.has_tools {
-            return pending().await;
+
+        match self.link.streamable_http() {
+            Some(transport) => Box::pin(transport.follow_standalone_stream()).await,
+            // Over stdio and HTTP+SSE, a legacy server's notifications arrive with everything else.
+            None => pending().await,
         }
+    }
+
+    /// A modern server sends no notifications until it is asked to. Returns if it refuses.
+    async fn listen(&self) {
         loop {
-            sleep(if self.server_info.announces_changes {
-                self.patience
-            } else {
-                self.patience * 5
-            })
-            .await;
+            let started = Instant::now();
+            let params = json!({
+                "notifications": {
+                    "toolsListChanged": true,
+                    "promptsListChanged": true,
+                    "resourcesListChanged": true,
+                },
+            });
+            if let Err(CallError::Refused(_)) = self.session.request(LISTEN, params).await {
+                return;
+            }
+
+            let retry_at = (started + self.liveness_interval).max(Instant::now() + THROTTLE);
+            sleep_until(retry_at).await;
+
+            // A change may have gone unheard in between.
             self.session.wire.tools_changed.notify_one();
         }
     }
 
-    async fn listen(&self) {
-        let wanted = json!({ "toolsListChanged": true, "promptsListChanged": true, "resourcesListChanged": true });
+    async fn poll_tools(&self) -> Infallible {
+        let interval = if self.server_info.announces_changes {
+            self.liveness_interval
+        } else {
+            self.liveness_interval * SLOW_POLL_INTERVALS
+        };
+
         loop {
-            let started = Instant::now();
-            if let Err(CallError::Refused(_)) = self
-                .session
-                .ask(LISTEN, json!({ "notifications": wanted }))
-                .await
-            {
-                return;
-            }
-            sleep_until((started + self.patience).max(Instant::now() + PACE)).await;
-            // A change may have gone unheard in between.
+            sleep(interval).await;
             self.session.wire.tools_changed.notify_one();
         }
     }
 }
 
-impl Session {
-    /// Calls `on_update` once the server has been asked, and then for each change of the resource.
-    pub async fn watch_resource(&self, uri: &str, mut on_update: impl FnMut()) -> CallError {
-        let mut updates = self
-            .wire
-            .resource_updates
-            .get_or_init(|| tokio::sync::broadcast::Sender::new(16))
-            .subscribe();
-        // A legacy subscription is left in place afterwards, since another client may share it.
-        if !self.is_modern
-            && let Err(error) = self.ask("resources/subscribe", json!({ "uri": uri })).await
-        {
-            return error;
-        }
-        let listening = async {
-            if self.is_modern {
-                let outcome = self
-                    .ask(
-                        LISTEN,
-                        json!({ "notifications": { "resourceSubscriptions": [uri] } }),
-                    )
-                    .await;
-                return outcome.err().unwrap_or(CallError::Other(
-                    "the server ended the subscription".to_owned(),
-                ));
-            }
-            CallError::Broken(Box::new(self.wire.broken().await))
-        };
-        let relaying = async {
-            on_update();
-            loop {
-                match updates.recv().await {
-                    Ok(changed) if !changed.starts_with(uri) => {}
-                    Ok(_) | Err(RecvError::Lagged(_)) => on_update(),
-                    Err(RecvError::Closed) => break pending().await,
-                }
-            }
-        };
-        tokio::select! {
-            biased;
-            error = listening => error,
-            error = relaying => error,
-        }
-    }
+fn unresponsive(state: &str, probe_sent_at: Instant) -> Failure {
+    let waited = text::duration(probe_sent_at.elapsed());
+    Failure::transient(
+        format!("{state}, and did not answer for {waited}"),
+        "if it is only slow, raise `livenessSeconds` for it in plugdeck.json",
+    )
 }

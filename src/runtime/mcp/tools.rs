@@ -1,93 +1,143 @@
-//! A server's tool list, read page by page and tool by tool, so that a bad one costs only itself.
+//! Reads a server's tool list page by page and tool by tool, so that a bad tool costs only itself.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::link::Sender;
+use super::link::Link;
 use super::session::Session;
+use crate::base::redact::Redactor;
 use crate::base::text;
 use crate::model::call::CallError;
 use crate::model::failure::Failure;
-use crate::model::mirrored;
+use crate::model::mirrored::{self, Mirror};
 use crate::model::tool::{Tool, ToolList};
 
 const MAX_TOOLS: usize = 10_000;
 const MAX_TOTAL_BYTES: usize = 64 << 20;
-/// A server may hand out new cursors for ever.
-const MAX_PAGES_WITHOUT_NEWS: usize = 50;
+const MAX_CURSOR_BYTES: usize = 4096;
+const MAX_SHOWN_NAME_BYTES: usize = 80;
 
-pub async fn list(session: &Session, sender: &Sender) -> Result<ToolList, Failure> {
-    let mirroring = if let (Sender::Streamable(streamable), true) = (sender, session.is_modern) {
-        Some(streamable)
-    } else {
-        None
-    };
+/// A server may hand out new cursors for ever.
+const MAX_PAGES_WITHOUT_NEW_TOOLS: usize = 50;
+
+pub async fn list(session: &Session, link: &Link) -> Result<ToolList, Failure> {
     let journal = &session.wire.journal;
-    let mut list = ToolList::default();
-    let (mut mirrors, mut seen, mut cursors) = (HashMap::new(), HashSet::new(), HashSet::new());
-    let (mut params, mut bytes, mut pages_without_news) = (json!({}), 0, 0);
+
+    // Only modern streamable HTTP repeats some of a call's arguments in headers.
+    let mirroring_transport = match link.streamable_http() {
+        Some(transport) if session.is_modern => Some(transport),
+        _ => None,
+    };
+    let mut collector = ToolCollector {
+        mirrors: mirroring_transport.map(|_| HashMap::new()),
+        ..ToolCollector::default()
+    };
+
+    let mut params = json!({});
     loop {
-        let page = session
-            .ask("tools/list", params)
-            .await
-            .map_err(|error| match error {
-                CallError::Broken(failure) => *failure,
-                other => Failure::transient(other.to_string(), "read its log for the cause"),
-            })?;
-        let no_list = || {
-            Failure::transient(
-                "its answer has no list of `tools`",
-                "tell the server's author",
-            )
+        let page = request_page(session, params).await?;
+        collector.add_page(&page, &journal.redactor)?;
+
+        let Some(cursor) = page["nextCursor"].as_str() else {
+            break;
         };
-        pages_without_news += 1;
-        for definition in page["tools"].as_array().ok_or_else(no_list)? {
-            let name = definition["name"]
-                .as_str()
-                .map_or_else(|| definition.to_string(), str::to_owned);
-            if !seen.insert(name.clone()) {
-                continue;
+        if !collector.should_follow(cursor) {
+            if !cursor.is_empty() {
+                journal.note("its pages of tools go round; the list ends here");
             }
-            let tool = Tool::from_definition(definition, &journal.redactor).and_then(|tool| {
-                if mirroring.is_some() {
-                    mirrors.insert(
-                        tool.name.clone(),
-                        mirrored::of_schema(&definition["inputSchema"])?,
-                    );
-                }
-                Ok(tool)
-            });
-            bytes += tool.as_ref().map_or(name.len(), |tool| tool.size());
-            if seen.len() > MAX_TOOLS || bytes > MAX_TOTAL_BYTES {
+            break;
+        }
+        params = json!({ "cursor": cursor });
+    }
+
+    if let Some(transport) = mirroring_transport {
+        transport.set_mirrors(collector.mirrors.unwrap_or_default());
+    }
+    Ok(collector.list)
+}
+
+async fn request_page(session: &Session, params: Value) -> Result<Value, Failure> {
+    let outcome = session.request("tools/list", params).await;
+    outcome.map_err(|error| match error {
+        CallError::Broken(failure) => *failure,
+        other => Failure::transient(other.to_string(), "read its log for the cause"),
+    })
+}
+
+/// The tools of the pages so far, and what it takes to keep the listing finite.
+#[derive(Default)]
+struct ToolCollector {
+    list: ToolList,
+    /// Each tool's arguments that go in headers too. `None` where the transport has no such thing.
+    mirrors: Option<HashMap<String, Vec<Mirror>>>,
+    seen_names: HashSet<String>,
+    seen_cursors: HashSet<String>,
+    total_bytes: usize,
+    pages_without_new_tools: usize,
+}
+
+impl ToolCollector {
+    fn add_page(&mut self, page: &Value, redactor: &Redactor) -> Result<(), Failure> {
+        let Some(definitions) = page["tools"].as_array() else {
+            let cause = "its answer has no list of `tools`";
+            return Err(Failure::transient(cause, "tell the server's author"));
+        };
+
+        self.pages_without_new_tools += 1;
+        for definition in definitions {
+            self.add_tool(definition, redactor);
+
+            if self.seen_names.len() > MAX_TOOLS || self.total_bytes > MAX_TOTAL_BYTES {
                 let cause = "it lists more than the limit of 10,000 tools, or of 64 MiB of them";
                 return Err(Failure::lasting(cause, "have it offer fewer"));
             }
-            match tool {
-                Ok(tool) => list.tools.push(Arc::new(tool)),
-                Err(fault) => list.malformed.push((
-                    journal.redactor.apply_clipped(&text::line(&name), 80),
-                    fault,
-                )),
-            }
-            pages_without_news = 0;
         }
-        match page["nextCursor"].as_str() {
-            Some(next)
-                if pages_without_news < MAX_PAGES_WITHOUT_NEWS
-                    && cursors.insert(text::clip(next, 4096).into_owned()) =>
-            {
-                params = json!({ "cursor": next });
+        Ok(())
+    }
+
+    /// Of two tools with one name, the first is kept.
+    fn add_tool(&mut self, definition: &Value, redactor: &Redactor) {
+        let name = match definition["name"].as_str() {
+            Some(name) => name.to_owned(),
+            None => definition.to_string(),
+        };
+        if !self.seen_names.insert(name.clone()) {
+            return;
+        }
+        self.pages_without_new_tools = 0;
+
+        match self.parse_tool(definition, redactor) {
+            Ok(tool) => {
+                self.total_bytes += tool.size();
+                self.list.tools.push(Arc::new(tool));
             }
-            Some(next) if !next.is_empty() => {
-                break journal.note("its pages of tools go round; the list ends here");
+            Err(reason) => {
+                self.total_bytes += name.len();
+                let name = redactor.apply_clipped(&text::line(&name), MAX_SHOWN_NAME_BYTES);
+                self.list.malformed.push((name, reason));
             }
-            _ => break,
         }
     }
-    if let Some(streamable) = mirroring {
-        streamable.set_mirrors(mirrors);
+
+    fn parse_tool(&mut self, definition: &Value, redactor: &Redactor) -> Result<Tool, String> {
+        let tool = Tool::from_definition(definition, redactor)?;
+
+        if let Some(mirrors) = &mut self.mirrors {
+            let of_tool = mirrored::of_schema(&definition["inputSchema"])?;
+            mirrors.insert(tool.name.clone(), of_tool);
+        }
+        Ok(tool)
     }
-    Ok(list)
+
+    /// False for a cursor that was followed before, and once the pages bring nothing new.
+    fn should_follow(&mut self, cursor: &str) -> bool {
+        if self.pages_without_new_tools >= MAX_PAGES_WITHOUT_NEW_TOOLS {
+            return false;
+        }
+
+        let cursor = text::clip(cursor, MAX_CURSOR_BYTES).into_owned();
+        self.seen_cursors.insert(cursor)
+    }
 }

@@ -1,22 +1,23 @@
-//! What both remote transports share: a server's headers and token on each request, and failures in plain words.
+//! HTTP requests to a remote server, with its headers and access token on each.
 
 use futures::{Stream, TryStreamExt};
 use http::header::{AUTHORIZATION, CONTENT_TYPE, WWW_AUTHENTICATE};
-use http::{HeaderMap, HeaderValue, Method, StatusCode};
-use reqwest::{Client, Response};
+use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
+use reqwest::{Client, Request, Response};
+use sse_stream::Sse;
 use url::Url;
 
-use super::events::events;
-use crate::model::failure::{Failure, Phase, Remedy};
+use super::events::parse_events;
+use super::http_failure::{bad_status, needs_credentials, network_failure, token_not_renewed};
+use crate::model::failure::Failure;
 use crate::model::protocol::MAX_MESSAGE_BYTES;
-use crate::runtime::auth::{Bearer, Refusal};
+use crate::runtime::auth::Bearer;
 use crate::runtime::net;
 
 pub const JSON: &str = "application/json";
 pub const EVENT_STREAM: &str = "text/event-stream";
-const SIGN_IN: &str =
-    "press `a` on it, or run `plugdeck login` or `plugdeck secret set` with its id";
 
+/// All that it takes to reach one remote server.
 pub struct Endpoint {
     pub client: Client,
     pub url: Url,
@@ -25,210 +26,145 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    /// Sends a request; `own` headers win over configured ones. A refusal of our credentials is an error.
+    /// Sends a request. A refusal of our credentials is an error, and any other status is not.
+    ///
+    /// `protocol_headers` win over the configured ones, as the standard asks.
     pub async fn send(
         &self,
         method: Method,
         url: &Url,
-        own: HeaderMap,
+        protocol_headers: HeaderMap,
         body: Option<String>,
     ) -> Result<Response, Failure> {
-        let mut request = reqwest::Request::new(method, url.clone());
+        let mut request = Request::new(method, url.clone());
         *request.headers_mut() = self.headers.clone();
-        request.headers_mut().extend(own);
+        request.headers_mut().extend(protocol_headers);
         *request.body_mut() = body.map(Into::into);
-        let Some(bearer) = &self.bearer else {
-            return self.check(self.execute(request, None).await?).await;
+
+        let response = match &self.bearer {
+            Some(bearer) => self.execute_signed_in(request, bearer).await?,
+            None => self.execute(request).await?,
         };
-        let token = bearer.token().await.map_err(not_renewed)?;
-        let again = request.try_clone();
-        let mut response = self.execute(request, Some(&token)).await?;
-        // The server did nothing with a request that it answered 401, so sending it again repeats no call.
-        if let (StatusCode::UNAUTHORIZED, Some(again)) = (response.status(), again) {
-            let challenge = challenge(&response);
-            let token = bearer.replace(token).await.map_err(|refusal| Failure {
-                challenge,
-                ..not_renewed(refusal)
-            })?;
-            response = self.execute(again, Some(&token)).await?;
-        }
-        self.check(response).await
+        self.check_credentials(response).await
     }
 
-    async fn execute(
-        &self,
-        mut request: reqwest::Request,
-        token: Option<&str>,
-    ) -> Result<Response, Failure> {
-        if let Some(mut value) =
-            token.and_then(|token| HeaderValue::try_from(format!("Bearer {token}")).ok())
-        {
-            value.set_sensitive(true);
-            request.headers_mut().insert(AUTHORIZATION, value);
-        }
-        self.client
-            .execute(request)
-            .await
-            .map_err(|error| unreachable(&self.url, &error))
-    }
-
-    async fn check(&self, response: Response) -> Result<Response, Failure> {
-        let challenge = challenge(&response);
-        let had_credentials = self.bearer.is_some() || self.headers.contains_key(AUTHORIZATION);
-        let cause = match (response.status(), &challenge) {
-            (StatusCode::UNAUTHORIZED, _) if had_credentials => {
-                "it refused the credentials it was given (HTTP 401)"
-            }
-            (StatusCode::UNAUTHORIZED, _) => "it asks for a sign-in or a key (HTTP 401)",
-            (StatusCode::FORBIDDEN, Some(challenge))
-                if challenge.contains("insufficient_scope") =>
-            {
-                if let Some(bearer) = &self.bearer {
-                    bearer.note_challenge(challenge).await;
-                }
-                "it needs a permission that the sign-in did not grant (HTTP 403, insufficient scope)"
-            }
-            _ => return Ok(response),
-        };
-        Err(Failure {
-            challenge,
-            ..Failure::new(Remedy::Credentials, cause, SIGN_IN)
-        })
-    }
-
-    pub fn events(
-        &self,
-        response: Response,
-    ) -> impl Stream<Item = Result<sse_stream::Sse, Failure>> + use<> {
+    /// A response's body as a stream of events.
+    pub fn events(&self, response: Response) -> impl Stream<Item = Result<Sse, Failure>> + use<> {
         let url = self.url.clone();
-        events(
-            response
-                .bytes_stream()
-                .map_err(move |error| unreachable(&url, &error)),
-            MAX_MESSAGE_BYTES,
-        )
+        let chunks = response
+            .bytes_stream()
+            .map_err(move |error| network_failure(&url, &error));
+        parse_events(chunks, MAX_MESSAGE_BYTES)
     }
 
+    /// A response's whole body.
     pub async fn text(&self, response: Response) -> Result<String, Failure> {
         let body = net::read_body(response, MAX_MESSAGE_BYTES)
             .await
-            .map_err(|error| unreachable(&self.url, &error))?;
-        Ok(String::from_utf8_lossy(&body.ok_or_else(Failure::too_large)?).into_owned())
+            .map_err(|error| network_failure(&self.url, &error))?
+            .ok_or_else(Failure::too_large)?;
+        Ok(String::from_utf8_lossy(&body).into_owned())
+    }
+
+    /// Explains a response whose status is no success, quoting its body if that can be read.
+    pub async fn explain_status(&self, response: Response) -> Failure {
+        let status = response.status();
+        let body = self.text(response).await.unwrap_or_default();
+        bad_status(status, &body)
+    }
+
+    /// Sends the request with the access token, and once more with a new one if that is refused.
+    async fn execute_signed_in(
+        &self,
+        request: Request,
+        bearer: &Bearer,
+    ) -> Result<Response, Failure> {
+        let token = bearer.token().await.map_err(token_not_renewed)?;
+        let copy = request.try_clone();
+        let response = self.execute(with_token(request, &token)).await?;
+
+        // The server did nothing with a request that it answered 401, so this repeats no call.
+        if response.status() == StatusCode::UNAUTHORIZED
+            && let Some(copy) = copy
+        {
+            let challenge = challenge(&response);
+            let token = bearer.replace(token).await.map_err(|refusal| Failure {
+                challenge,
+                ..token_not_renewed(refusal)
+            })?;
+            return self.execute(with_token(copy, &token)).await;
+        }
+        Ok(response)
+    }
+
+    async fn execute(&self, request: Request) -> Result<Response, Failure> {
+        let outcome = self.client.execute(request).await;
+        outcome.map_err(|error| network_failure(&self.url, &error))
+    }
+
+    async fn check_credentials(&self, response: Response) -> Result<Response, Failure> {
+        let status = response.status();
+        let challenge = challenge(&response);
+
+        if status == StatusCode::UNAUTHORIZED {
+            let had_credentials = self.bearer.is_some() || self.headers.contains_key(AUTHORIZATION);
+            let cause = if had_credentials {
+                "it refused the credentials it was given (HTTP 401)"
+            } else {
+                "it asks for a sign-in or a key (HTTP 401)"
+            };
+            return Err(needs_credentials(cause, challenge));
+        }
+
+        if status == StatusCode::FORBIDDEN
+            && let Some(challenge) = challenge
+            && challenge.contains("insufficient_scope")
+        {
+            if let Some(bearer) = &self.bearer {
+                bearer.note_challenge(&challenge).await;
+            }
+            let cause = "it needs a permission that the sign-in did not grant \
+                         (HTTP 403, insufficient scope)";
+            return Err(needs_credentials(cause, Some(challenge)));
+        }
+
+        Ok(response)
     }
 }
 
-pub fn header(name: http::HeaderName, value: &'static str) -> HeaderMap {
+pub fn single_header(name: HeaderName, value: &'static str) -> HeaderMap {
     HeaderMap::from_iter([(name, HeaderValue::from_static(value))])
 }
 
+/// The `Content-Type`, in lower case and without its parameters.
 pub fn media_type(response: &Response) -> String {
-    let declared = response
+    let content_type = response
         .headers()
         .get(CONTENT_TYPE)
         .and_then(|value| value.to_str().ok())
         .unwrap_or_default();
-    declared
-        .split(';')
-        .next()
-        .unwrap_or_default()
-        .trim()
-        .to_ascii_lowercase()
+
+    let without_parameters = content_type.split(';').next().unwrap_or_default();
+    without_parameters.trim().to_ascii_lowercase()
 }
 
+fn with_token(mut request: Request, token: &str) -> Request {
+    if let Ok(mut value) = HeaderValue::try_from(format!("Bearer {token}")) {
+        value.set_sensitive(true);
+        request.headers_mut().insert(AUTHORIZATION, value);
+    }
+    request
+}
+
+/// All `WWW-Authenticate` headers, as one.
 fn challenge(response: &Response) -> Option<String> {
-    let values = response
+    let values: Vec<_> = response
         .headers()
         .get_all(WWW_AUTHENTICATE)
         .iter()
-        .filter_map(|value| value.to_str().ok());
-    Some(values.collect::<Vec<_>>().join(", ")).filter(|joined| !joined.is_empty())
-}
+        .filter_map(|value| value.to_str().ok())
+        .collect();
 
-fn not_renewed(refusal: Refusal) -> Failure {
-    match refusal {
-        Refusal::SignInAgain(cause) => Failure::new(Remedy::Credentials, cause, SIGN_IN),
-        Refusal::TryLater(cause) => {
-            Failure::transient(cause, "check that its authorization server can be reached")
-        }
-    }
-}
-
-/// An HTTP status that is no success and carries no JSON-RPC answer.
-pub fn bad_status(status: StatusCode, body: &str) -> Failure {
-    let said = body
-        .trim()
-        .lines()
-        .next()
-        .filter(|line| !line.starts_with('<') && line.len() <= 300);
-    let said = said
-        .filter(|line| Some(*line) != status.canonical_reason())
-        .map(|line| format!(": {line}"));
-    let cause = format!("it answered HTTP {status}{}", said.unwrap_or_default());
-    match status.as_u16() {
-        300..400 => Failure::lasting(
-            cause,
-            "only a 307 or 308 redirect within its origin is followed; write the final URL",
-        ),
-        403 => Failure::lasting(cause, "check that your account or key may use this server"),
-        404 | 405 => Failure::transient(
-            cause,
-            "check the URL's path, and that `type` is the transport it serves",
-        ),
-        _ => Failure::transient(
-            cause,
-            "the fault is on the server's side, or in the headers that it is sent",
-        ),
-    }
-}
-
-fn unreachable(url: &Url, error: &reqwest::Error) -> Failure {
-    let place = format!(
-        "{}:{}",
-        url.host_str().unwrap_or_default(),
-        url.port_or_known_default().unwrap_or_default()
-    );
-    let causes = std::iter::successors(std::error::Error::source(error), |cause| cause.source());
-    let words = causes
-        .map(|cause| cause.to_string().to_lowercase())
-        .collect::<Vec<_>>()
-        .join(": ");
-    let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
-    let failure = if !error.is_connect() {
-        return Failure::transient(
-            format!("the connection to {place} broke off"),
-            "check the server and the network",
-        );
-    } else if mentions(&["dns error", "dns name"]) {
-        let host = url.host_str().unwrap_or_default();
-        Failure::transient(
-            format!("DNS cannot resolve {host}"),
-            "check the host's name, and that you are online",
-        )
-    } else if mentions(&["refused"]) {
-        Failure::transient(
-            format!("{place} refused the connection"),
-            "check that the server is running on that port",
-        )
-    } else if mentions(&["certificate"]) {
-        let fault = match () {
-            () if mentions(&["expired"]) => "has expired",
-            () if mentions(&["not valid for", "notvalidfor"]) => "is for another name",
-            () => "is not trusted",
-        };
-        let advice =
-            "if a private authority signed it, name that authority's file in SSL_CERT_FILE";
-        Failure::transient(format!("the TLS certificate of {place} {fault}"), advice)
-    } else if mentions(&["tls", "corrupt message", "alert", "peer is incompatible"]) {
-        Failure::transient(
-            format!("the TLS handshake with {place} failed"),
-            "check that it serves HTTPS on that port",
-        )
-    } else {
-        let cause = net::root_cause(error).to_lowercase();
-        Failure::transient(
-            format!("{place} cannot be reached: {cause}"),
-            "check the network and any proxy",
-        )
-    };
-    failure.at(Phase::Connect)
+    let joined = values.join(", ");
+    (!joined.is_empty()).then_some(joined)
 }

@@ -1,7 +1,8 @@
-//! The three transports, each a way to send JSON to a server and to feed what comes back to a [`Wire`].
+//! The three transports. Each sends JSON to a server, and feeds what comes back to a [`Wire`].
 
 mod events;
 mod http;
+mod http_failure;
 mod sse;
 mod stdio;
 mod streamable;
@@ -10,104 +11,88 @@ use std::sync::Arc;
 
 use rmcp::RoleClient;
 use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
+use rmcp::transport::Transport as RmcpTransport;
 use serde_json::Value;
 
+use self::sse::SseTransport;
+use self::stdio::StdinWriter;
+use self::streamable::StreamableHttp;
 use super::wire::Wire;
 use crate::model::failure::Failure;
 use crate::model::server::Transport;
-use crate::runtime::Context;
 
 pub use http::Endpoint;
-pub use stdio::Program;
+pub use stdio::StdioStreams;
 
-/// A launch with its variables filled and its secrets at hand.
-pub enum Destination {
-    Local(Program),
-    Remote(Transport, Arc<Endpoint>),
-}
-
+/// A way to exchange messages with one server. Its clones share it.
+#[derive(Clone)]
 pub struct Link {
     pub wire: Arc<Wire>,
-    pub sender: Sender,
-    process: Option<stdio::Process>,
+    sender: LinkSender,
 }
 
 #[derive(Clone)]
-pub enum Sender {
-    Stdio(stdio::StdinWriter),
-    Streamable(Arc<streamable::Streamable>),
-    Sse(Arc<sse::Sse>),
+enum LinkSender {
+    Stdio(StdinWriter),
+    StreamableHttp(Arc<StreamableHttp>),
+    Sse(Arc<SseTransport>),
 }
 
 impl Link {
-    pub async fn open(
-        destination: &Destination,
+    pub fn over_stdio(streams: &StdioStreams, wire: Arc<Wire>) -> Self {
+        let sender = LinkSender::Stdio(streams.writer());
+        Self { wire, sender }
+    }
+
+    pub async fn over_http(
+        transport: Transport,
+        endpoint: &Arc<Endpoint>,
         wire: Arc<Wire>,
-        context: &Context,
     ) -> Result<Self, Failure> {
-        let (sender, process) = match destination {
-            Destination::Local(program) => {
-                let (input, process) = stdio::Process::start(program, &wire, &context.reaper)?;
-                (Sender::Stdio(input), Some(process))
-            }
-            Destination::Remote(Transport::Sse, endpoint) => {
-                (Sender::Sse(sse::Sse::open(endpoint, &wire).await?), None)
-            }
-            Destination::Remote(_, endpoint) => (
-                Sender::Streamable(streamable::Streamable::new(endpoint, &wire)),
-                None,
-            ),
+        let sender = if transport == Transport::Sse {
+            let sse = SseTransport::open(endpoint, &wire).await?;
+            LinkSender::Sse(Arc::new(sse))
+        } else {
+            let streamable = StreamableHttp::new(endpoint, &wire);
+            LinkSender::StreamableHttp(Arc::new(streamable))
         };
-        Ok(Self {
-            wire,
-            sender,
-            process,
-        })
+        Ok(Self { wire, sender })
     }
 
-    pub fn pid(&self) -> Option<u32> {
-        self.process.as_ref().map(stdio::Process::pid)
-    }
+    /// Fails the calls in flight, and ends the HTTP session if there is one.
+    pub async fn disconnect(&self) {
+        let failure = Failure::transient("it was disconnected", "connect it again");
+        self.wire.break_with(failure);
 
-    /// Resolves when the link can carry no more.
-    pub async fn ended(&mut self) -> Failure {
-        let Some(process) = &mut self.process else {
-            return self.wire.broken().await;
-        };
-        tokio::select! {
-            failure = process.ended() => failure,
-            failure = self.wire.broken() => failure,
+        if let Some(streamable) = self.streamable_http() {
+            streamable.end_session().await;
         }
     }
 
-    /// Safe to call again after it was interrupted.
-    pub async fn close(&mut self) {
-        self.wire.break_with(Failure::transient(
-            "it was disconnected",
-            "connect it again",
-        ));
-        match (&mut self.process, &self.sender) {
-            (Some(process), _) => process.stop().await,
-            (None, Sender::Streamable(streamable)) => streamable.end_session().await,
-            (None, _) => {}
-        }
-    }
-
-    pub fn transport(&self) -> Adapter {
-        Adapter {
-            wire: self.wire.clone(),
-            sender: self.sender.clone(),
+    pub(super) fn streamable_http(&self) -> Option<&StreamableHttp> {
+        match &self.sender {
+            LinkSender::StreamableHttp(streamable) => Some(streamable),
+            LinkSender::Stdio(_) | LinkSender::Sse(_) => None,
         }
     }
 }
 
-/// A link as rmcp sees it.
-pub struct Adapter {
-    wire: Arc<Wire>,
-    sender: Sender,
+impl LinkSender {
+    /// `text` is `message`, serialised.
+    async fn send(&self, message: Value, text: String) -> Result<(), Failure> {
+        match self {
+            Self::Stdio(writer) => {
+                writer.send(text).await;
+                Ok(())
+            }
+            // Boxed, so that a local server's messages do not each carry room for an HTTP exchange.
+            Self::StreamableHttp(streamable) => Box::pin(streamable.send(message, text)).await,
+            Self::Sse(sse) => Box::pin(sse.send(text)).await,
+        }
+    }
 }
 
-impl rmcp::transport::Transport<RoleClient> for Adapter {
+impl RmcpTransport<RoleClient> for Link {
     type Error = Failure;
 
     fn send(
@@ -117,30 +102,22 @@ impl rmcp::transport::Transport<RoleClient> for Adapter {
         let message = serde_json::to_value(message).unwrap_or(Value::Null);
         let text = serde_json::to_string(&message).unwrap_or_default();
         self.wire.outgoing(&message, &text);
-        let (wire, sender) = (self.wire.clone(), self.sender.clone());
+
+        let link = self.clone();
         async move {
-            let sending = async {
-                match sender {
-                    Sender::Stdio(input) => input.send(text).await,
-                    // Boxed, so that a local server's messages do not each carry room for an HTTP exchange.
-                    Sender::Streamable(streamable) => {
-                        Box::pin(streamable.send(message, text)).await
-                    }
-                    Sender::Sse(sse) => Box::pin(sse.send(text)).await,
-                }
-            };
             tokio::select! {
                 biased;
-                outcome = sending => outcome,
-                failure = wire.broken() => Err(failure),
+                outcome = link.sender.send(message, text) => outcome,
+                failure = link.wire.broken() => Err(failure),
             }
         }
     }
 
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
-        self.wire.inbox.lock().await.recv().await
+        self.wire.next_for_rmcp().await
     }
 
+    /// Does nothing, since a second handshake may still need the link after rmcp is done with it.
     async fn close(&mut self) -> Result<(), Failure> {
         Ok(())
     }

@@ -1,132 +1,147 @@
-//! The HTTP+SSE transport of revision 2024-11-05: one event stream down, and a POST for each message up.
+//! The HTTP+SSE transport of revision 2024-11-05, for which rmcp has no client.
+//!
+//! The server's messages all come on one event stream. Each of ours is a POST to the URL that the
+//! stream names at its start.
 
 use std::sync::Arc;
 
-use futures::StreamExt;
+use futures::{Stream, StreamExt};
 use http::header::{ACCEPT, CONTENT_TYPE};
 use http::{Method, StatusCode};
+use reqwest::Response;
+use sse_stream::Sse;
 use url::Url;
 
-use super::http::{EVENT_STREAM, Endpoint, JSON, bad_status, header, media_type};
+use super::http::{EVENT_STREAM, Endpoint, JSON, media_type, single_header};
 use crate::model::failure::{Failure, Phase, Remedy};
 use crate::runtime::mcp::wire::Wire;
 
 const TRY_STREAMABLE: &str =
     "this may be the wrong transport for this URL; try \"type\": \"streamable-http\"";
 
-pub struct Sse {
+pub struct SseTransport {
     endpoint: Arc<Endpoint>,
     wire: Arc<Wire>,
-    post_to: Url,
+    post_url: Url,
 }
 
-impl Sse {
-    pub async fn open(endpoint: &Arc<Endpoint>, wire: &Arc<Wire>) -> Result<Arc<Self>, Failure> {
-        let response = endpoint
-            .send(
-                Method::GET,
-                &endpoint.url,
-                header(ACCEPT, EVENT_STREAM),
-                None,
-            )
-            .await?;
-        let status = response.status();
-        if matches!(
-            status,
-            StatusCode::BAD_REQUEST | StatusCode::METHOD_NOT_ALLOWED | StatusCode::NOT_ACCEPTABLE
-        ) {
-            return Err(Failure::lasting(
-                format!("it answered HTTP {status} to a request for events"),
-                TRY_STREAMABLE,
-            ));
-        } else if !status.is_success() {
-            return Err(bad_status(
-                status,
-                &endpoint.text(response).await.unwrap_or_default(),
-            ));
-        } else if media_type(&response) != EVENT_STREAM {
-            return Err(Failure::lasting(
-                "it did not answer with an event stream",
-                TRY_STREAMABLE,
-            ));
-        }
+impl SseTransport {
+    pub async fn open(endpoint: &Arc<Endpoint>, wire: &Arc<Wire>) -> Result<Self, Failure> {
+        let response = request_event_stream(endpoint).await?;
         let mut events = endpoint.events(response);
-        let named = loop {
-            let ended = || {
-                Failure::transient(
-                    "its event stream ended without naming an endpoint",
-                    TRY_STREAMABLE,
-                )
-            };
-            let event = events.next().await.ok_or_else(ended)??;
-            if event.event.as_deref() == Some("endpoint") {
-                break event.data.unwrap_or_default();
-            }
-        };
-        let post_to = endpoint
-            .url
-            .join(named.trim())
-            .ok()
-            .filter(|url| url.origin() == endpoint.url.origin());
-        let post_to = post_to.ok_or_else(|| {
-            let advice = "plugdeck sends a server's messages and headers only to the origin of its declared URL";
-            Failure::lasting("it named an endpoint at another origin", advice).at(Phase::Connect)
-        })?;
-        let reading = wire.clone();
-        tokio::spawn(async move {
-            loop {
-                let event = tokio::select! {
-                    event = events.next() => event,
-                    _ = reading.broken() => return,
-                };
-                match event {
-                    Some(Ok(event)) => {
-                        if let Some(data) = event.data {
-                            reading.incoming(&data, None);
-                        }
-                    }
-                    // The stream cannot go on past an oversized event, but a new one can start.
-                    Some(Err(failure)) => {
-                        return reading.break_with(Failure {
-                            remedy: Remedy::Retry,
-                            ..failure
-                        });
-                    }
-                    None => {
-                        return reading.break_with(Failure::transient(
-                            "it closed its event stream",
-                            "check the server",
-                        ));
-                    }
-                }
-            }
-        });
-        Ok(Arc::new(Self {
+
+        let announced = wait_for_endpoint_event(&mut events).await?;
+        let post_url = resolve_post_url(&endpoint.url, &announced)?;
+
+        tokio::spawn(read_events(events, wire.clone()));
+        Ok(Self {
             endpoint: endpoint.clone(),
             wire: wire.clone(),
-            post_to,
-        }))
+            post_url,
+        })
     }
 
-    pub async fn send(self: Arc<Self>, message: String) -> Result<(), Failure> {
-        let outcome = match self
+    pub async fn send(&self, message: String) -> Result<(), Failure> {
+        let headers = single_header(CONTENT_TYPE, JSON);
+        let outcome = self
             .endpoint
-            .send(
-                Method::POST,
-                &self.post_to,
-                header(CONTENT_TYPE, JSON),
-                Some(message),
-            )
-            .await
-        {
+            .send(Method::POST, &self.post_url, headers, Some(message))
+            .await;
+
+        let failure = match outcome {
             Ok(response) if response.status().is_success() => return Ok(()),
-            Ok(response) => bad_status(
-                response.status(),
-                &self.endpoint.text(response).await.unwrap_or_default(),
-            ),
+            Ok(response) => self.endpoint.explain_status(response).await,
             Err(failure) => failure,
         };
-        self.wire.suspect(&outcome);
-        Err(outcome)
+        self.wire.report_send_failure(&failure);
+        Err(failure)
     }
+}
+
+/// Whether this is the event that opens an HTTP+SSE stream, and names the URL to post to.
+pub fn is_endpoint_event(event: &Sse) -> bool {
+    event.event.as_deref() == Some("endpoint")
+}
+
+async fn request_event_stream(endpoint: &Endpoint) -> Result<Response, Failure> {
+    let headers = single_header(ACCEPT, EVENT_STREAM);
+    let response = endpoint
+        .send(Method::GET, &endpoint.url, headers, None)
+        .await?;
+
+    let status = response.status();
+    let suggests_streamable_http = matches!(
+        status,
+        StatusCode::BAD_REQUEST | StatusCode::METHOD_NOT_ALLOWED | StatusCode::NOT_ACCEPTABLE
+    );
+    if suggests_streamable_http {
+        let cause = format!("it answered HTTP {status} to a request for events");
+        return Err(Failure::lasting(cause, TRY_STREAMABLE));
+    }
+
+    if !status.is_success() {
+        return Err(endpoint.explain_status(response).await);
+    }
+
+    if media_type(&response) != EVENT_STREAM {
+        let cause = "it did not answer with an event stream";
+        return Err(Failure::lasting(cause, TRY_STREAMABLE));
+    }
+    Ok(response)
+}
+
+async fn wait_for_endpoint_event(
+    events: &mut (impl Stream<Item = Result<Sse, Failure>> + Unpin),
+) -> Result<String, Failure> {
+    while let Some(event) = events.next().await {
+        let event = event?;
+        if is_endpoint_event(&event) {
+            return Ok(event.data.unwrap_or_default());
+        }
+    }
+
+    let cause = "its event stream ended without naming an endpoint";
+    Err(Failure::transient(cause, TRY_STREAMABLE))
+}
+
+fn resolve_post_url(declared: &Url, announced: &str) -> Result<Url, Failure> {
+    if let Ok(url) = declared.join(announced.trim())
+        && url.origin() == declared.origin()
+    {
+        return Ok(url);
+    }
+
+    let failure = Failure::lasting(
+        "it named an endpoint at another origin",
+        "plugdeck sends a server's messages and headers only to the origin of its declared URL",
+    );
+    Err(failure.at(Phase::Connect))
+}
+
+/// Feeds the stream to the wire. When either of them ends, so does the other.
+async fn read_events(
+    mut events: impl Stream<Item = Result<Sse, Failure>> + Unpin,
+    wire: Arc<Wire>,
+) {
+    let failure = loop {
+        let next = tokio::select! {
+            next = events.next() => next,
+            _ = wire.broken() => return,
+        };
+
+        match next {
+            Some(Ok(event)) => {
+                if let Some(data) = event.data {
+                    wire.incoming(&data, None);
+                }
+            }
+            // The stream cannot go on past an oversized event, but a new one can start.
+            Some(Err(mut failure)) => {
+                failure.remedy = Remedy::Retry;
+                break failure;
+            }
+            None => break Failure::transient("it closed its event stream", "check the server"),
+        }
+    };
+    wire.break_with(failure);
 }

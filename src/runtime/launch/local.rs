@@ -1,0 +1,170 @@
+//! Works out what to run for a local server: its executable, arguments, environment and folder.
+//!
+//! Links can change after a scan, so the plugin's boundaries are checked again here.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use super::user_values::UserValues;
+use crate::base::host::{Host, variable_key};
+use crate::base::process::environment;
+use crate::base::redact::Redactor;
+use crate::base::{contain, text};
+use crate::model::failure::Failure;
+use crate::model::server::LocalSpec;
+
+/// A command that is ready to be spawned.
+pub struct Program {
+    pub path: PathBuf,
+    pub args: Vec<String>,
+    pub env: BTreeMap<OsString, OsString>,
+    pub cwd: PathBuf,
+}
+
+pub fn program(
+    spec: &LocalSpec,
+    values: &UserValues<'_>,
+    host: &Host,
+    redactor: &Redactor,
+) -> Result<Program, Failure> {
+    let env = build_environment(spec, values, host, redactor)?;
+
+    let mut args = Vec::new();
+    for template in &spec.args {
+        args.push(values.fill(template)?);
+    }
+    redactor.hide_arguments(&args);
+
+    let cwd = working_folder(spec)?;
+
+    let command = values.fill(&spec.command)?;
+    resolve_within(Path::new(&command), spec.command_within.as_deref())?;
+
+    let search_path = env.get(&variable_key("PATH".as_ref()));
+    let path = which::which_in(&command, search_path, &cwd)
+        .map_err(|_| explain_missing_command(&command, search_path, &cwd))?;
+
+    Ok(Program {
+        path,
+        args,
+        env,
+        cwd,
+    })
+}
+
+/// Each source overrides those before it: inherited, passed, declared, stored, reserved.
+fn build_environment(
+    spec: &LocalSpec,
+    values: &UserValues<'_>,
+    host: &Host,
+    redactor: &Redactor,
+) -> Result<BTreeMap<OsString, OsString>, Failure> {
+    let mut env: BTreeMap<OsString, OsString> = environment::inherited(host)
+        .map(|(name, value)| (name.clone(), value.clone()))
+        .collect();
+    let mut set = |name: &str, value: OsString| env.insert(variable_key(name.as_ref()), value);
+
+    for (name, value) in values.passed {
+        set(name, value.into());
+    }
+
+    for (name, template) in &spec.env {
+        let value = values.fill(template)?;
+        // The plugin's own folders are no secret, and an error that names them should be readable.
+        if !is_in_plugin_folder(spec, Path::new(&value)) {
+            redactor.hide_declared(&value);
+        }
+        set(name, value.into());
+    }
+
+    for (name, value) in &values.secrets.variables {
+        set(name, value.into());
+    }
+
+    for (name, folder) in &spec.reserved_env {
+        set(name, folder.into());
+    }
+
+    Ok(env)
+}
+
+fn is_in_plugin_folder(spec: &LocalSpec, path: &Path) -> bool {
+    spec.reserved_env
+        .iter()
+        .any(|(_, folder)| path.starts_with(folder))
+}
+
+/// Creates the data folder, and the working folder too if it lies in there.
+fn working_folder(spec: &LocalSpec) -> Result<PathBuf, Failure> {
+    if let Some(data_dir) = &spec.data_dir {
+        create_data_folder(data_dir)?;
+    }
+
+    let cwd = resolve_within(&spec.cwd, spec.cwd_within.as_deref())?;
+    let is_in_data_folder = spec.cwd_within.is_some() && spec.cwd_within == spec.data_dir;
+    if is_in_data_folder {
+        create_data_folder(&cwd)?;
+    }
+
+    if !cwd.is_dir() {
+        let cause = format!("its working folder {} does not exist", cwd.display());
+        return Err(Failure::lasting(cause, "correct `cwd`"));
+    }
+    Ok(cwd)
+}
+
+fn create_data_folder(folder: &Path) -> Result<(), Failure> {
+    fs::create_dir_all(folder).map_err(|error| {
+        let cause = format!(
+            "its data folder {} cannot be created: {}",
+            folder.display(),
+            text::cause(&error)
+        );
+        Failure::lasting(cause, "make the folder above it writable")
+    })
+}
+
+/// Follows the links in `path`, and fails if they leave `boundary`.
+fn resolve_within(path: &Path, boundary: Option<&Path>) -> Result<PathBuf, Failure> {
+    let Some(boundary) = boundary else {
+        return Ok(path.to_owned());
+    };
+
+    contain::resolve_within(path, boundary).ok_or_else(|| {
+        let cause = format!("{} leads outside the plugin", path.display());
+        Failure::lasting(cause, "keep the real file inside the plugin")
+    })
+}
+
+/// Tells a command that is not there from one that is there but cannot be run.
+fn explain_missing_command(command: &str, search_path: Option<&OsString>, cwd: &Path) -> Failure {
+    let is_bare_name = !command.contains(['/', '\\']);
+    let search_path = search_path.cloned().unwrap_or_default();
+    let folders = if is_bare_name {
+        env::split_paths(&search_path).collect()
+    } else {
+        vec![cwd.to_owned()]
+    };
+
+    for folder in folders {
+        let path = folder.join(command);
+        if path.exists() {
+            let cause = format!("{} is not executable", path.display());
+            return Failure::lasting(cause, "run `chmod +x` on it");
+        }
+    }
+
+    if is_bare_name {
+        let cause = format!("the command `{command}` was not found on the search path");
+        let advice = format!(
+            "install it, or start plugdeck with a PATH that has it. Searched: {}",
+            search_path.display()
+        );
+        Failure::lasting(cause, advice)
+    } else {
+        let cause = format!("the command {command} does not exist");
+        Failure::lasting(cause, "build it, or correct `command`")
+    }
+}

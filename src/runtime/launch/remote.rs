@@ -1,0 +1,114 @@
+//! Works out how to reach a remote server: its URL, headers, HTTP client and access token.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use http::header::AUTHORIZATION;
+use http::{HeaderMap, HeaderName, HeaderValue};
+use url::Url;
+
+use super::user_values::UserValues;
+use crate::base::redact::Redactor;
+use crate::model::credentials::{Binding, Secrets};
+use crate::model::failure::{Failure, Remedy};
+use crate::model::server::{RemoteSpec, address};
+use crate::runtime::Context;
+use crate::runtime::auth::Bearer;
+use crate::runtime::mcp::Endpoint;
+
+pub fn endpoint(
+    spec: &RemoteSpec,
+    binding: Binding,
+    values: &UserValues<'_>,
+    context: &Context,
+    redactor: &Arc<Redactor>,
+) -> Result<Endpoint, Failure> {
+    let url = remote_url(spec, values.passed, values.secrets)?;
+    hide_query(&url, redactor);
+
+    let client = context.clients.for_url(&url).map_err(|cause| {
+        Failure::lasting(
+            format!("TLS cannot be set up: {cause}"),
+            "install your system's CA certificates",
+        )
+    })?;
+    let headers = headers(spec, values, redactor)?;
+    let bearer = Bearer::new(
+        context.vault.clone(),
+        binding,
+        url.clone(),
+        values.secrets,
+        redactor.clone(),
+    );
+
+    Ok(Endpoint {
+        client,
+        url,
+        headers,
+        bearer,
+    })
+}
+
+/// The URL that a server is reached at, once its variables are filled.
+pub fn remote_url(
+    spec: &RemoteSpec,
+    passed: &BTreeMap<String, String>,
+    secrets: &Secrets,
+) -> Result<Url, Failure> {
+    let values = UserValues { passed, secrets };
+    let filled = values.fill(&spec.url)?;
+
+    address::parse_url(&filled, spec.allows_plain_http).map_err(|error| {
+        Failure::lasting(format!("with its variables filled, {error}"), error.help())
+    })
+}
+
+fn hide_query(url: &Url, redactor: &Redactor) {
+    if let Some(query) = url.query() {
+        redactor.hide_declared(query);
+    }
+    for (_, value) in url.query_pairs() {
+        redactor.hide_declared(&value);
+    }
+}
+
+/// The declared headers, overridden by those that the user has stored.
+fn headers(
+    spec: &RemoteSpec,
+    values: &UserValues<'_>,
+    redactor: &Redactor,
+) -> Result<HeaderMap, Failure> {
+    let mut headers = HeaderMap::new();
+    for (name, template) in &spec.headers {
+        let value = values.fill(template)?;
+        set_header(&mut headers, name, &value, redactor)?;
+    }
+    for (name, value) in &values.secrets.headers {
+        set_header(&mut headers, name, value, redactor)?;
+    }
+    Ok(headers)
+}
+
+fn set_header(
+    headers: &mut HeaderMap,
+    name: &str,
+    value: &str,
+    redactor: &Redactor,
+) -> Result<(), Failure> {
+    redactor.hide_declared(value);
+
+    let invalid = || {
+        let cause = format!("the value given for the header `{name}` is not one line of text");
+        Failure::new(Remedy::Credentials, cause, "give it again")
+    };
+    let name = HeaderName::try_from(name).map_err(|_| invalid())?;
+    let mut value = HeaderValue::from_bytes(value.trim().as_bytes()).map_err(|_| invalid())?;
+    value.set_sensitive(true);
+
+    // `"Authorization": "${KEY:-}"` means that the key is optional.
+    let is_omitted_key = name == AUTHORIZATION && value.is_empty();
+    if !is_omitted_key {
+        headers.insert(name, value);
+    }
+    Ok(())
+}

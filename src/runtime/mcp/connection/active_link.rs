@@ -1,0 +1,97 @@
+//! A link to a server, together with the process at its other end if the server is local.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::timeout;
+
+use crate::base::process::Reaper;
+use crate::model::failure::Failure;
+use crate::runtime::journal::Journal;
+use crate::runtime::launch::prepare::Destination;
+use crate::runtime::mcp::process::ServerProcess;
+use crate::runtime::mcp::{Link, StdioStreams, Wire};
+
+/// How long a dead server's pipes may take to empty. A grandchild can hold them open for ever.
+const PIPE_DRAIN_TIMEOUT: Duration = Duration::from_millis(100);
+
+pub struct ActiveLink {
+    pub link: Link,
+    local: Option<LocalServer>,
+}
+
+impl ActiveLink {
+    pub async fn open(
+        destination: &Destination,
+        journal: &Arc<Journal>,
+        reaper: &Arc<Reaper>,
+    ) -> Result<Self, Failure> {
+        let wire = Wire::new(journal.clone());
+
+        match destination {
+            Destination::Local(program) => {
+                let spawned = ServerProcess::spawn(program, journal, reaper)?;
+                let streams = StdioStreams::start(spawned.stdin, spawned.stdout, &wire);
+                Ok(Self {
+                    link: Link::over_stdio(&streams, wire),
+                    local: Some(LocalServer {
+                        process: spawned.process,
+                        streams,
+                    }),
+                })
+            }
+            Destination::Remote {
+                transport,
+                endpoint,
+            } => Ok(Self {
+                link: Link::over_http(*transport, endpoint, wire).await?,
+                local: None,
+            }),
+        }
+    }
+
+    pub fn pid(&self) -> Option<u32> {
+        self.local.as_ref().map(|local| local.process.pid())
+    }
+
+    /// Resolves when the link can carry no more.
+    pub async fn ended(&mut self) -> Failure {
+        let Some(local) = &mut self.local else {
+            return self.link.wire.broken().await;
+        };
+
+        tokio::select! {
+            failure = local.ended() => failure,
+            failure = self.link.wire.broken() => failure,
+        }
+    }
+
+    /// Safe to call again after it was interrupted.
+    pub async fn close(&mut self) {
+        self.link.disconnect().await;
+
+        if let Some(local) = &mut self.local {
+            local.process.stop(|| local.streams.close_input()).await;
+        }
+    }
+}
+
+struct LocalServer {
+    process: ServerProcess,
+    streams: StdioStreams,
+}
+
+impl LocalServer {
+    /// Waits for the process to end, and then for its last output, which usually says why.
+    async fn ended(&mut self) -> Failure {
+        let failure = self.process.ended(self.streams.closed()).await;
+
+        let draining = async {
+            self.streams.output_drained().await;
+            self.process.stderr_drained().await;
+        };
+        let _ = timeout(PIPE_DRAIN_TIMEOUT, draining).await;
+
+        failure
+    }
+}

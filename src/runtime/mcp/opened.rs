@@ -1,0 +1,73 @@
+//! What is known of a server once its handshake has succeeded.
+
+use std::sync::Arc;
+
+use rmcp::model::ServerCapabilities;
+
+use super::client::RunningClient;
+use super::handshake::HandshakeStep;
+use super::session::Session;
+use crate::base::redact::Redactor;
+use crate::model::status::ServerInfo;
+use crate::model::tool::ToolList;
+
+const MAX_IMPLEMENTATION_BYTES: usize = 120;
+const MAX_INSTRUCTIONS_BYTES: usize = 64 * 1024;
+
+/// A server that is ready for calls.
+pub struct Opened {
+    pub session: Arc<Session>,
+    pub server_info: ServerInfo,
+    pub tools: Arc<ToolList>,
+}
+
+impl Opened {
+    /// The handshake step to start from next time.
+    pub fn step(&self) -> HandshakeStep {
+        if self.session.is_modern {
+            HandshakeStep::Discover
+        } else {
+            HandshakeStep::Initialize
+        }
+    }
+}
+
+/// What the server said of itself in the handshake, fit to be shown.
+pub fn server_info(client: &RunningClient, pid: Option<u32>, redactor: &Redactor) -> ServerInfo {
+    let Some(peer) = client.peer_info() else {
+        return ServerInfo::default();
+    };
+
+    let implementation = peer.server_info.as_ref().map(|server| {
+        let name_and_version = format!("{} {}", server.name, server.version);
+        redactor.apply_clipped(&name_and_version, MAX_IMPLEMENTATION_BYTES)
+    });
+    let instructions = peer
+        .instructions
+        .as_ref()
+        .map(|text| redactor.apply_clipped(text, MAX_INSTRUCTIONS_BYTES));
+    let capabilities = &peer.capabilities;
+
+    ServerInfo {
+        protocol: peer.protocol_version.as_str().to_owned(),
+        pid,
+        implementation,
+        instructions,
+        has_tools: capabilities.tools.is_some(),
+        has_prompts: capabilities.prompts.is_some(),
+        has_resources: capabilities.resources.is_some(),
+        has_completions: capabilities.completions.is_some(),
+        announces_changes: announces_changes(capabilities),
+    }
+}
+
+/// Whether the server promises a notification when any of its lists changes.
+fn announces_changes(capabilities: &ServerCapabilities) -> bool {
+    let tools = capabilities.tools.as_ref();
+    let prompts = capabilities.prompts.as_ref();
+    let resources = capabilities.resources.as_ref();
+
+    tools.is_some_and(|tools| tools.list_changed == Some(true))
+        || prompts.is_some_and(|prompts| prompts.list_changed == Some(true))
+        || resources.is_some_and(|resources| resources.list_changed == Some(true))
+}

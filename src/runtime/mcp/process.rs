@@ -1,0 +1,124 @@
+//! A local server's process: starting it, logging its stderr, waiting for its exit and stopping it.
+
+use std::process::ExitStatus;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::task::JoinSet;
+use tokio::time::timeout;
+
+use super::spawn_error;
+use crate::base::framing::Piece;
+use crate::base::process::{ProcessTree, Reaper, describe_exit};
+use crate::model::failure::Failure;
+use crate::model::journal::EntryKind;
+use crate::runtime::journal::{Journal, MAX_RAW_LINE_BYTES};
+use crate::runtime::launch::Program;
+use crate::runtime::pipe;
+
+/// How long a process that has closed a pipe gets to exit, since its status says more.
+const EXIT_AFTER_CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// Dropping it kills the process and all that it has started.
+pub struct ServerProcess {
+    tree: ProcessTree,
+    /// Holds one task. A set aborts it on drop, and can be waited for more than once.
+    stderr_reader: JoinSet<()>,
+}
+
+/// A new process, and the pipes to speak to it on.
+pub struct SpawnedServer {
+    pub process: ServerProcess,
+    pub stdin: ChildStdin,
+    pub stdout: ChildStdout,
+}
+
+impl ServerProcess {
+    pub fn spawn(
+        program: &Program,
+        journal: &Arc<Journal>,
+        reaper: &Arc<Reaper>,
+    ) -> Result<SpawnedServer, Failure> {
+        let mut command = Command::new(&program.path);
+        command
+            .args(&program.args)
+            .env_clear()
+            .envs(&program.env)
+            .current_dir(&program.cwd);
+
+        let (tree, pipes) = match ProcessTree::spawn(command, reaper) {
+            Ok(spawned) => spawned,
+            Err(error) => return Err(spawn_error::explain(&program.path, &error)),
+        };
+
+        let mut stderr_reader = JoinSet::new();
+        stderr_reader.spawn(read_stderr(pipes.stderr, journal.clone()));
+
+        Ok(SpawnedServer {
+            process: Self {
+                tree,
+                stderr_reader,
+            },
+            stdin: pipes.stdin,
+            stdout: pipes.stdout,
+        })
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.tree.pid
+    }
+
+    /// Waits until the process exits, or until shortly after `pipe_closed`, and says what happened.
+    pub async fn ended(&mut self, pipe_closed: impl Future<Output = ()>) -> Failure {
+        let status = tokio::select! {
+            status = self.tree.exited() => status.ok(),
+            () = pipe_closed => self.exit_soon().await,
+        };
+        explain_exit(status)
+    }
+
+    async fn exit_soon(&mut self) -> Option<ExitStatus> {
+        let exited = timeout(EXIT_AFTER_CLOSE_TIMEOUT, self.tree.exited()).await;
+        exited.ok()?.ok()
+    }
+
+    /// Resolves once all of stderr is in the journal.
+    pub async fn stderr_drained(&mut self) {
+        self.stderr_reader.join_next().await;
+    }
+
+    /// Lets the process leave by itself once `close_stdin` has run, and then ends it by force.
+    pub async fn stop(&mut self, close_stdin: impl FnOnce()) {
+        self.tree.stop(close_stdin).await;
+    }
+}
+
+/// stderr is always read, since a server blocks on a full pipe.
+async fn read_stderr(stderr: ChildStderr, journal: Arc<Journal>) {
+    let must_be_whole = |_: &[u8]| false;
+    let add_to_log = |piece: Piece<'_>| {
+        if let Piece::Line(line) | Piece::OverlongHead(line) = piece
+            && !line.trim_ascii().is_empty()
+        {
+            journal.add(EntryKind::Stderr, &String::from_utf8_lossy(line));
+        }
+    };
+    pipe::read_lines(stderr, MAX_RAW_LINE_BYTES, must_be_whole, add_to_log).await;
+}
+
+/// `status` is `None` for a process that closed a pipe but was not seen to exit.
+fn explain_exit(status: Option<ExitStatus>) -> Failure {
+    let cause = match status {
+        Some(status) => describe_exit(status),
+        None => "closed its input or output".to_owned(),
+    };
+    let advice = match status.and_then(|status| status.code()) {
+        Some(0) => "check that the command starts an MCP server on stdio and stays running",
+        Some(126 | 127) => {
+            "a program that it runs is missing or not executable; its output should name it"
+        }
+        _ => "read its log for the cause",
+    };
+    Failure::transient(format!("the process {cause}"), advice)
+}

@@ -1,0 +1,148 @@
+//! Matches the server's answers to the requests that wait for them.
+
+use rmcp::model::{
+    CustomResult, ErrorCode, ErrorData, RequestId, ServerJsonRpcMessage, ServerResult,
+};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{AwaitedKind, AwaitedRequest, Wire, WireState};
+use crate::model::failure::Failure;
+use crate::model::journal::TrafficMessage;
+
+/// Marks an error that plugdeck made in the server's place. It is outside JSON-RPC's own range.
+pub const TOO_LARGE: ErrorCode = ErrorCode(-40_000);
+
+impl Wire {
+    pub(super) fn handle_answer(&self, mut message: Value, text: &str) {
+        let mut state = self.state();
+
+        // Old servers refuse a method that they do not know without saying which request they mean.
+        let id = if message["id"].is_null() {
+            state.newest_handshake_request()
+        } else {
+            answered_id(&message)
+        };
+        let request = id.and_then(|id| state.awaited.remove(&id));
+
+        let kind = request.as_ref().map(|request| request.kind);
+        if kind != Some(AwaitedKind::Probe) {
+            let mut entry = traffic_entry(&message, request);
+            entry.agent = id.and_then(|id| state.agent_of(id));
+            self.record(entry, text);
+        }
+
+        // An answer that nothing waits for goes no further than the traffic.
+        let Some(id) = id.map(RequestId::Number) else {
+            return;
+        };
+        let Some(kind) = kind else {
+            return;
+        };
+
+        if !message["error"].is_null() {
+            let error = parse_error(&message["error"]);
+            self.pass_to_rmcp(ServerJsonRpcMessage::error(error, Some(id)));
+            return;
+        }
+
+        let result = message["result"].take();
+        let result = if kind == AwaitedKind::Handshake {
+            state.negotiated_version = result["protocolVersion"].as_str().map(str::to_owned);
+            parse_handshake_result(result)
+        } else {
+            // rmcp's types would drop unknown fields, and refuse a whole list over one bad item.
+            ServerResult::CustomResult(CustomResult(result))
+        };
+        self.pass_to_rmcp(ServerJsonRpcMessage::response(result, id));
+    }
+
+    /// Fails the request that an overlong message answered.
+    ///
+    /// Without an id, that is known only when a single request is waiting.
+    pub fn refuse_overlong(&self, id: Option<i64>) {
+        let mut state = self.state();
+        if !state.is_established {
+            self.break_with(Failure::too_large());
+            return;
+        }
+
+        if let Some(id) = id.or_else(|| state.only_awaited_request())
+            && state.awaited.remove(&id).is_some()
+        {
+            let error = ErrorData::new(TOO_LARGE, Failure::too_large().cause, None);
+            let id = RequestId::Number(id);
+            self.pass_to_rmcp(ServerJsonRpcMessage::error(error, Some(id)));
+        }
+    }
+}
+
+impl WireState {
+    fn newest_handshake_request(&self) -> Option<i64> {
+        self.awaited
+            .iter()
+            .filter(|(_, request)| request.kind == AwaitedKind::Handshake)
+            .map(|(id, _)| *id)
+            .max()
+    }
+
+    /// Subscriptions do not count, since they stay open.
+    fn only_awaited_request(&self) -> Option<i64> {
+        let mut ids = self
+            .awaited
+            .iter()
+            .filter(|(_, request)| request.kind != AwaitedKind::Listen)
+            .map(|(id, _)| *id);
+
+        let first = ids.next()?;
+        ids.next().is_none().then_some(first)
+    }
+}
+
+/// Some servers send a numeric id back as a string.
+pub fn answered_id(message: &Value) -> Option<i64> {
+    match &message["id"] {
+        Value::String(digits) => digits.parse().ok(),
+        other => other.as_i64(),
+    }
+}
+
+fn traffic_entry(answer: &Value, request: Option<AwaitedRequest>) -> TrafficMessage {
+    let took = request.as_ref().map(|request| request.sent_at.elapsed());
+    let title = match request {
+        Some(request) => request.title,
+        None => "(answers no open request)".to_owned(),
+    };
+
+    TrafficMessage {
+        is_outgoing: false,
+        is_error: !answer["error"].is_null() || answer["result"]["isError"] == true,
+        title,
+        took,
+        agent: None,
+    }
+}
+
+/// Accepts any shape, so that a malformed error still ends its request.
+fn parse_error(error: &Value) -> ErrorData {
+    let code = error["code"]
+        .as_i64()
+        .and_then(|code| i32::try_from(code).ok())
+        .map_or(ErrorCode::INTERNAL_ERROR, ErrorCode);
+    let message = error["message"]
+        .as_str()
+        .or(error.as_str())
+        .unwrap_or("(no message)");
+
+    ErrorData::new(code, message.to_owned(), error.get("data").cloned())
+}
+
+/// rmcp reads the handshake's result itself, so it gets that one typed where it parses.
+fn parse_handshake_result(result: Value) -> ServerResult {
+    let typed = if result.get("supportedVersions").is_some() {
+        Deserialize::deserialize(&result).map(ServerResult::DiscoverResult)
+    } else {
+        Deserialize::deserialize(&result).map(ServerResult::InitializeResult)
+    };
+    typed.unwrap_or(ServerResult::CustomResult(CustomResult(result)))
+}

@@ -1,0 +1,147 @@
+//! Takes in what the server sends, and handles its notifications and requests.
+
+use std::sync::atomic::Ordering;
+
+use rmcp::model::{CustomRequest, ServerJsonRpcMessage, ServerRequest};
+use serde_json::Value;
+use tokio::time::Instant;
+
+use super::{ActiveCall, CallSignal, ParentRequest, Wire};
+use crate::base::framing;
+use crate::model::call::CallNotification;
+use crate::model::journal::{EntryKind, TrafficMessage};
+
+/// A server that floods us with requests gets no more answers than this at a time.
+const MAX_OPEN_SERVER_REQUESTS: usize = 64;
+
+impl Wire {
+    /// Takes in a line of stdout, an event's data or a response's body.
+    ///
+    /// Returns whether it held any message.
+    pub fn incoming(&self, text: &str, parent: Option<ParentRequest>) -> bool {
+        let messages = framing::messages(text);
+        let held_any = !messages.is_empty();
+
+        for message in messages {
+            self.deliver(message, text, parent);
+        }
+        held_any
+    }
+
+    /// Takes in one message. `text` is what the traffic shows for it.
+    pub fn deliver(&self, message: Value, text: &str, parent: Option<ParentRequest>) {
+        self.state().last_heard = Instant::now();
+
+        let Some(method) = message["method"].as_str() else {
+            self.handle_answer(message, text);
+            return;
+        };
+
+        let entry = TrafficMessage {
+            is_outgoing: false,
+            is_error: false,
+            title: self.title(&message),
+            took: None,
+            agent: None,
+        };
+        self.record(entry, text);
+
+        if message["id"].is_null() {
+            self.handle_notification(method, &message, parent);
+        } else {
+            self.handle_request(method, &message, parent);
+        }
+    }
+
+    fn handle_notification(&self, method: &str, message: &Value, parent: Option<ParentRequest>) {
+        let params = &message["params"];
+        match method {
+            "notifications/tools/list_changed" => self.tools_changed.notify_one(),
+            "notifications/prompts/list_changed" | "notifications/resources/list_changed" => {
+                self.other_lists_changed.notify_one();
+            }
+            "notifications/resources/updated" => self.handle_resource_update(params),
+            "notifications/progress" => self.handle_progress(params),
+            "notifications/message" => self.handle_log_message(params, parent),
+            "notifications/cancelled" => self.handle_cancellation(message),
+            _ => {}
+        }
+    }
+
+    fn handle_resource_update(&self, params: &Value) {
+        if let Some(updates) = self.resource_updates.get()
+            && let Some(uri) = params["uri"].as_str()
+        {
+            let _ = updates.send(uri.to_owned());
+        }
+    }
+
+    fn handle_progress(&self, params: &Value) {
+        let state = self.state();
+        let token = &params["progressToken"];
+        let mut calls = state.calls.values();
+
+        if let Some(call) = calls.find(|call| call.progress_token == *token) {
+            notify_caller(call, CallNotification::Progress(params.clone()));
+        }
+    }
+
+    /// Adds the message to the log, and passes it to a caller if it is clear whose it is.
+    fn handle_log_message(&self, params: &Value, parent: Option<ParentRequest>) {
+        let level = params["level"].as_str().unwrap_or("log");
+        let line = match &params["data"] {
+            Value::String(text) => format!("{level}: {text}"),
+            other => format!("{level}: {other}"),
+        };
+        self.journal.add(EntryKind::Notification, &line);
+
+        let state = self.state();
+        let call = match parent {
+            Some(parent) => state.calls.get(&parent.id),
+            None if state.calls.len() == 1 => state.calls.values().next(),
+            None => None,
+        };
+        if let Some(call) = call {
+            notify_caller(call, CallNotification::Log(params.clone()));
+        }
+    }
+
+    /// The server takes back a request of its own.
+    fn handle_cancellation(&self, message: &Value) {
+        if self.open_server_requests() == 0 {
+            return;
+        }
+
+        if let Ok(cancellation) = serde_json::from_value(message.clone()) {
+            self.close_server_request();
+            self.pass_to_rmcp(cancellation);
+        }
+    }
+
+    fn handle_request(&self, method: &str, message: &Value, parent: Option<ParentRequest>) {
+        let Ok(id) = serde_json::from_value(message["id"].clone()) else {
+            return;
+        };
+        if self.open_server_requests() >= MAX_OPEN_SERVER_REQUESTS {
+            return;
+        }
+        self.open_server_requests.fetch_add(1, Ordering::Relaxed);
+
+        let request = if method == "ping" {
+            ServerRequest::PingRequest(Default::default())
+        } else {
+            let mut request = CustomRequest::new(method, Some(message["params"].clone()));
+            if let Some(parent) = parent {
+                request.extensions.insert(parent);
+            }
+            ServerRequest::CustomRequest(request)
+        };
+        self.pass_to_rmcp(ServerJsonRpcMessage::request(request, id));
+    }
+}
+
+/// What a caller is too slow for is dropped, rather than holding up the server's other callers.
+fn notify_caller(call: &ActiveCall, notification: CallNotification) {
+    let signal = CallSignal::Notification(notification);
+    let _ = call.signals.try_send(signal);
+}
