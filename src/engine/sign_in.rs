@@ -9,8 +9,8 @@ use crate::model::server::ServerSpec;
 use crate::plan::Target;
 use crate::runtime::Context;
 use crate::runtime::auth::{SignIn, SignInRequest};
+use crate::runtime::connection::Connection;
 use crate::runtime::launch::prepare::remote_url;
-use crate::runtime::mcp::Connection;
 
 pub async fn begin(target: &Target, context: Arc<Context>) -> anyhow::Result<SignIn> {
     let launch = &target.launch;

@@ -1,6 +1,7 @@
 //! Everything that is live: a server's process, connection, sign-in and log, and their supervisor.
 
 pub mod auth;
+pub mod connection;
 pub mod journal;
 pub mod launch;
 pub mod mcp;

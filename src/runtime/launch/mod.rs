@@ -1,8 +1,10 @@
-//! Turns a plan's launch into something that can be spoken to.
+//! Turns a plan's launch into something that can be spoken to: a process or an HTTP endpoint.
 
 mod local;
 pub mod prepare;
+mod process;
 mod remote;
+mod spawn_error;
 mod user_values;
 
-pub use local::Program;
+pub use process::ServerProcess;

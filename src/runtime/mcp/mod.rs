@@ -1,5 +1,7 @@
 //! The MCP client: transports, handshake, tool list, liveness and calls.
 //!
+//! It speaks over the streams or the HTTP endpoint that it is given, and starts no processes.
+//!
 //! From the bottom up, a [`Link`] carries JSON to and from a server, its [`Wire`] matches answers
 //! to requests and records the traffic, rmcp runs the protocol, and a [`Session`] makes calls. A
 //! [`Monitor`] watches a session for as long as it lasts.
@@ -11,20 +13,16 @@
 //! no `ping`. A *legacy* server speaks an earlier one.
 
 mod client;
-mod connection;
 pub mod handshake;
 mod link;
 mod monitor;
 mod opened;
-mod process;
 mod resources;
 mod session;
-mod spawn_error;
 pub mod tools;
 mod wire;
 
 pub use client::RunningClient;
-pub use connection::Connection;
 pub use handshake::HandshakeStep;
 pub use link::{Endpoint, Link, StdioStreams};
 pub use monitor::{Monitor, ServerChange};

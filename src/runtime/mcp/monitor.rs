@@ -13,7 +13,7 @@ use super::link::Link;
 use super::session::Session;
 use super::tools;
 use super::wire::LISTEN;
-use crate::base::{process, text};
+use crate::base::text;
 use crate::model::call::CallError;
 use crate::model::failure::{Failure, Remedy};
 use crate::model::status::ServerInfo;
@@ -43,6 +43,8 @@ pub struct Monitor<'a, Report> {
     pub server_info: &'a ServerInfo,
     /// How long a server may be silent before it is probed, and how long it then has to answer.
     pub liveness_interval: Duration,
+    /// Tells from its pid whether a local server is stopped, so that no call excuses its silence.
+    pub is_suspended: fn(u32) -> bool,
     pub report: Report,
 }
 
@@ -115,7 +117,7 @@ impl<Report: Fn(ServerChange)> Monitor<'_, Report> {
                 Err(_) => {}
             }
 
-            if self.server_info.pid.is_some_and(process::is_suspended) {
+            if self.server_info.pid.is_some_and(self.is_suspended) {
                 return Err(unresponsive("the process is suspended", sent_at));
             }
             if !was_behind_a_call {

@@ -17,8 +17,9 @@ use crate::model::status::DesiredState;
 use crate::model::tool::ToolList;
 use crate::plan::Target;
 use crate::runtime::Context;
+use crate::runtime::connection::Connection;
 use crate::runtime::journal::Journal;
-use crate::runtime::mcp::{Connection, HandshakeStep, Opened, ServerChange, Session};
+use crate::runtime::mcp::{HandshakeStep, Opened, ServerChange, Session};
 
 pub use machine::Input;
 

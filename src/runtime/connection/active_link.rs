@@ -8,8 +8,8 @@ use tokio::time::timeout;
 use crate::base::process::Reaper;
 use crate::model::failure::Failure;
 use crate::runtime::journal::Journal;
+use crate::runtime::launch::ServerProcess;
 use crate::runtime::launch::prepare::Destination;
-use crate::runtime::mcp::process::ServerProcess;
 use crate::runtime::mcp::{Link, StdioStreams, Wire};
 
 /// How long a dead server's pipes may take to empty. A grandchild can hold them open for ever.

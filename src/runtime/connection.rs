@@ -1,4 +1,4 @@
-//! One attempt at a server, from launch to close.
+//! One attempt at a server, from launch to close. It joins `launch` to `mcp`.
 //!
 //! A [`Connection`] owns the link and the process from the moment they exist, so an attempt that is
 //! interrupted can still be closed cleanly.
@@ -11,6 +11,7 @@ use std::time::Duration;
 use tokio::time::timeout;
 
 use self::active_link::ActiveLink;
+use crate::base::process;
 use crate::model::failure::{Failure, Phase};
 use crate::model::server::Transport;
 use crate::model::tool::ToolList;
@@ -85,6 +86,7 @@ impl Connection {
             link: &link,
             server_info: &opened.server_info,
             liveness_interval,
+            is_suspended: process::is_suspended,
             report,
         };
         let failure = tokio::select! {

@@ -8,13 +8,13 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
+use super::local::Program;
 use super::spawn_error;
 use crate::base::framing::Piece;
 use crate::base::process::{ProcessTree, Reaper, describe_exit};
 use crate::model::failure::Failure;
 use crate::model::journal::EntryKind;
 use crate::runtime::journal::{Journal, MAX_RAW_LINE_BYTES};
-use crate::runtime::launch::Program;
 use crate::runtime::pipe;
 
 /// How long a process that has closed a pipe gets to exit, since its status says more.
