@@ -1,11 +1,12 @@
 //! HTTP clients that keep a server's headers at its own origin, and loopback traffic off proxies.
 
 use std::error::Error;
-use std::sync::OnceLock;
 use std::time::Duration;
 
 use reqwest::redirect::{Action, Attempt, Policy};
 use reqwest::{Client, Response, StatusCode};
+use tokio::sync::OnceCell;
+use tokio::task::spawn_blocking;
 use url::Url;
 
 use crate::model::server::address;
@@ -28,12 +29,30 @@ pub struct Clients {
 }
 
 /// A client, or the reason why it cannot be built.
-type ClientSlot = OnceLock<Result<Client, String>>;
+type ClientSlot = OnceCell<Result<Client, String>>;
 
 impl Clients {
+    /// The client for this URL, built off the runtime if it is the first of its kind.
+    pub async fn get(&self, url: &Url) -> Result<Client, String> {
+        let kind = AddressKind::of(url);
+        let build = || async move {
+            let built = spawn_blocking(move || build_client(kind)).await;
+            built.unwrap_or_else(|error| Err(error.to_string()))
+        };
+        self.slot(kind).get_or_init(build).await.clone()
+    }
+
+    /// Like [`Self::get`], but it blocks while it builds.
     pub fn for_url(&self, url: &Url) -> Result<Client, String> {
         let kind = AddressKind::of(url);
-        self.slot(kind).get_or_init(|| build_client(kind)).clone()
+        let slot = self.slot(kind);
+        if let Some(client) = slot.get() {
+            return client.clone();
+        }
+
+        let client = build_client(kind);
+        let _ = slot.set(client.clone());
+        client
     }
 
     fn slot(&self, kind: AddressKind) -> &ClientSlot {

@@ -30,7 +30,7 @@ impl ActiveLink {
 
         match destination {
             Destination::Local(program) => {
-                let spawned = ServerProcess::spawn(program, journal, reaper)?;
+                let spawned = ServerProcess::spawn(program, journal, reaper).await?;
                 let streams = StdioStreams::start(spawned.stdin, spawned.stdout, &wire);
                 Ok(Self {
                     link: Link::over_stdio(&streams, wire),

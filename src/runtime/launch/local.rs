@@ -23,6 +23,7 @@ pub struct Program {
     pub cwd: PathBuf,
 }
 
+/// Blocks on the file system.
 pub fn program(
     spec: &LocalSpec,
     values: &UserValues<'_>,

@@ -12,7 +12,7 @@ use super::user_values::UserValues;
 use crate::base::redact::Redactor;
 use crate::model::credentials::Secrets;
 use crate::model::failure::{Failure, Remedy};
-use crate::model::server::{ServerSpec, Transport};
+use crate::model::server::{LocalSpec, ServerSpec, Transport};
 use crate::plan::Launch;
 use crate::runtime::Context;
 use crate::runtime::mcp::Endpoint;
@@ -30,7 +30,7 @@ pub enum Destination {
 
 pub async fn prepare(
     launch: &Launch,
-    context: &Context,
+    context: &Arc<Context>,
     redactor: &Arc<Redactor>,
 ) -> Result<Destination, Failure> {
     let secrets = load_secrets(launch, context).await?;
@@ -42,17 +42,45 @@ pub async fn prepare(
 
     match &launch.spec {
         ServerSpec::Local(spec) => {
-            let program = local::program(spec, &values, &context.host, redactor)?;
+            let program = prepare_program(spec, &values, context, redactor).await?;
             Ok(Destination::Local(program))
         }
         ServerSpec::Remote(spec) => {
-            let endpoint = remote::endpoint(spec, launch.binding(), &values, context, redactor)?;
+            let binding = launch.binding();
+            let endpoint = remote::endpoint(spec, binding, &values, context, redactor).await?;
             Ok(Destination::Remote {
                 transport: spec.transport,
                 endpoint: Arc::new(endpoint),
             })
         }
     }
+}
+
+/// Searching PATH, following links and creating folders all block, so they run off the runtime.
+async fn prepare_program(
+    spec: &LocalSpec,
+    values: &UserValues<'_>,
+    context: &Arc<Context>,
+    redactor: &Arc<Redactor>,
+) -> Result<Program, Failure> {
+    let spec = spec.clone();
+    let passed = values.passed.clone();
+    let secrets = values.secrets.clone();
+    let context = context.clone();
+    let redactor = redactor.clone();
+
+    let preparing = spawn_blocking(move || {
+        let values = UserValues {
+            passed: &passed,
+            secrets: &secrets,
+        };
+        local::program(&spec, &values, &context.host, &redactor)
+    });
+
+    preparing.await.unwrap_or_else(|_| {
+        let cause = "its launch was interrupted";
+        Err(Failure::transient(cause, "connect it again"))
+    })
 }
 
 async fn load_secrets(launch: &Launch, context: &Context) -> Result<Secrets, Failure> {

@@ -35,7 +35,7 @@ pub struct SpawnedServer {
 }
 
 impl ServerProcess {
-    pub fn spawn(
+    pub async fn spawn(
         program: &Program,
         journal: &Arc<Journal>,
         reaper: &Arc<Reaper>,
@@ -49,7 +49,7 @@ impl ServerProcess {
 
         let (tree, pipes) = match ProcessTree::spawn(command, reaper) {
             Ok(spawned) => spawned,
-            Err(error) => return Err(spawn_error::explain(&program.path, &error)),
+            Err(error) => return Err(spawn_error::explain(&program.path, &error).await),
         };
 
         let mut stderr_reader = JoinSet::new();

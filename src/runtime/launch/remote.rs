@@ -16,7 +16,7 @@ use crate::runtime::Context;
 use crate::runtime::auth::Bearer;
 use crate::runtime::mcp::Endpoint;
 
-pub fn endpoint(
+pub async fn endpoint(
     spec: &RemoteSpec,
     binding: Binding,
     values: &UserValues<'_>,
@@ -26,7 +26,7 @@ pub fn endpoint(
     let url = remote_url(spec, values.passed, values.secrets)?;
     hide_query(&url, redactor);
 
-    let client = context.clients.for_url(&url).map_err(|cause| {
+    let client = context.clients.get(&url).await.map_err(|cause| {
         Failure::lasting(
             format!("TLS cannot be set up: {cause}"),
             "install your system's CA certificates",

@@ -4,18 +4,21 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
+use tokio::task::spawn_blocking;
+
 use crate::base::text;
 use crate::model::failure::{Failure, Phase};
 
 const MAX_SHEBANG_BYTES: u64 = 256;
 
-pub fn explain(program: &Path, error: &io::Error) -> Failure {
+pub async fn explain(program: &Path, error: &io::Error) -> Failure {
     let shown = program.display();
     let failure = match error.kind() {
         // The program itself was found a moment ago, so what is missing is something it needs.
         ErrorKind::NotFound => {
-            let shebang = read_shebang(program);
-            missing_interpreter(program, shebang)
+            let script = program.to_owned();
+            let shebang = spawn_blocking(move || read_shebang(&script)).await;
+            missing_interpreter(program, shebang.unwrap_or_default())
         }
         ErrorKind::PermissionDenied => {
             Failure::lasting(format!("{shown} is not executable"), "run `chmod +x` on it")
