@@ -64,7 +64,10 @@ impl Connection {
         match timeout(limit, self.establish(&destination, first_step)).await {
             Ok(Ok(opened)) => Ok(opened),
             Ok(Err(failure)) => Err(self.fail(failure)),
-            Err(_) => Err(self.fail(Failure::timed_out(limit))),
+            Err(_) => {
+                tracing::info!(phase = ?self.phase, ?limit, "connecting timed out");
+                Err(self.fail(Failure::timed_out(limit)))
+            }
         }
     }
 
@@ -197,9 +200,14 @@ fn default_step(transport: Transport) -> HandshakeStep {
 
 async fn list_tools(session: &Session, active: &mut ActiveLink) -> Result<ToolList, Failure> {
     let link = active.link.clone();
-    tokio::select! {
+    let list = tokio::select! {
         biased;
-        listed = tools::list(session, &link) => listed,
-        failure = active.ended() => Err(failure),
-    }
+        listed = tools::list(session, &link) => listed?,
+        failure = active.ended() => return Err(failure),
+    };
+
+    let count = list.tools.len();
+    let malformed = list.malformed.len();
+    tracing::info!(count, malformed, "listed the tools");
+    Ok(list)
 }

@@ -13,7 +13,7 @@ use crate::base::process::environment;
 use crate::base::redact::Redactor;
 use crate::base::{contain, text};
 use crate::model::failure::Failure;
-use crate::model::server::LocalSpec;
+use crate::model::server::{LocalSpec, ServerSpec};
 
 /// A command that is ready to be spawned.
 pub struct Program {
@@ -21,6 +21,8 @@ pub struct Program {
     pub args: Vec<String>,
     pub env: BTreeMap<OsString, OsString>,
     pub cwd: PathBuf,
+    /// The command line, redacted for the log.
+    pub shown: String,
 }
 
 /// Blocks on the file system.
@@ -47,11 +49,15 @@ pub fn program(
     let path = which::which_in(&command, search_path, &cwd)
         .map_err(|_| explain_missing_command(&command, search_path, &cwd))?;
 
+    let declared = ServerSpec::Local(spec.clone()).describe();
+    let shown = redactor.apply(&declared).into_owned();
+
     Ok(Program {
         path,
         args,
         env,
         cwd,
+        shown,
     })
 }
 

@@ -4,6 +4,7 @@ use std::process::ExitStatus;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::FutureExt;
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
@@ -25,6 +26,7 @@ pub struct ServerProcess {
     tree: ProcessTree,
     /// Holds one task. A set aborts it on drop, and can be waited for more than once.
     stderr_reader: JoinSet<()>,
+    is_exit_logged: bool,
 }
 
 /// A new process, and the pipes to speak to it on.
@@ -51,6 +53,7 @@ impl ServerProcess {
             Ok(spawned) => spawned,
             Err(error) => return Err(spawn_error::explain(&program.path, &error).await),
         };
+        tracing::info!(pid = tree.pid, command = program.shown, "spawned a server");
 
         let mut stderr_reader = JoinSet::new();
         stderr_reader.spawn(read_stderr(pipes.stderr, journal.clone()));
@@ -59,6 +62,7 @@ impl ServerProcess {
             process: Self {
                 tree,
                 stderr_reader,
+                is_exit_logged: false,
             },
             stdin: pipes.stdin,
             stdout: pipes.stdout,
@@ -75,6 +79,11 @@ impl ServerProcess {
             status = self.tree.exited() => status.ok(),
             () = pipe_closed => self.exit_soon().await,
         };
+
+        match status {
+            Some(status) => self.log_exit(status),
+            None => tracing::warn!(pid = self.pid(), "a server closed a pipe but did not exit"),
+        }
         explain_exit(status)
     }
 
@@ -91,6 +100,22 @@ impl ServerProcess {
     /// Lets the process leave by itself once `close_stdin` has run, and then ends it by force.
     pub async fn stop(&mut self, close_stdin: impl FnOnce()) {
         self.tree.stop(close_stdin).await;
+
+        match self.tree.exited().now_or_never() {
+            Some(Ok(status)) => self.log_exit(status),
+            _ => tracing::warn!(pid = self.pid(), "a server was killed but has not exited"),
+        }
+    }
+
+    /// An exit is seen twice when a server that has died is then stopped.
+    fn log_exit(&mut self, status: ExitStatus) {
+        if self.is_exit_logged {
+            return;
+        }
+        self.is_exit_logged = true;
+
+        let exit = describe_exit(status);
+        tracing::info!(pid = self.pid(), exit, "a server's process ended");
     }
 }
 

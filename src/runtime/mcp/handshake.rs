@@ -6,10 +6,15 @@
 use rmcp::model::{ErrorCode, ErrorData, ProtocolVersion};
 use rmcp::service::ClientInitializeError;
 use rmcp::{ClientLifecycleMode, ClientServiceExt};
+use tokio::time::Instant;
 
 use super::client::{ClientService, RunningClient};
 use super::link::Link;
+use crate::base::redact::Redactor;
 use crate::model::failure::{Failure, Phase, Remedy};
+
+/// The version is text of the server's own, so the log takes only so much of it.
+const MAX_LOGGED_VERSION_BYTES: usize = 40;
 
 /// One way to open a conversation. What worked is tried first the next time.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -51,6 +56,9 @@ pub async fn run(
     step: HandshakeStep,
     link_ended: impl Future<Output = Failure>,
 ) -> Result<RunningClient, HandshakeError> {
+    tracing::info!(?step, "trying a handshake");
+    let started = Instant::now();
+
     let wire = link.wire.clone();
     wire.begin_handshake();
 
@@ -62,10 +70,27 @@ pub async fn run(
         failure = link_ended => Err(unanswered(failure)),
     };
 
-    if outcome.is_ok() {
-        wire.finish_handshake();
+    let took = started.elapsed();
+    let redactor = &wire.journal.redactor;
+    match &outcome {
+        Ok(client) => {
+            wire.finish_handshake();
+
+            let protocol = shown_version(client, redactor);
+            tracing::info!(?step, protocol, ?took, "the handshake succeeded");
+        }
+        Err(error) => {
+            let cause = error.failure.clone().redacted(redactor).cause;
+            tracing::info!(?step, cause, ?took, "the handshake failed");
+        }
     }
     outcome
+}
+
+fn shown_version(client: &RunningClient, redactor: &Redactor) -> Option<String> {
+    let peer = client.peer_info()?;
+    let version = peer.protocol_version.as_str();
+    Some(redactor.apply_clipped(version, MAX_LOGGED_VERSION_BYTES))
 }
 
 fn explain(error: ClientInitializeError) -> HandshakeError {

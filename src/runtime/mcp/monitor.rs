@@ -66,6 +66,9 @@ impl<Report: Fn(ServerChange)> Monitor<'_, Report> {
             self.wait_until_probe_is_due().await;
 
             if let Err(failure) = Box::pin(self.probe()).await {
+                let redactor = &self.session.wire.journal.redactor;
+                let cause = failure.clone().redacted(redactor).cause;
+                tracing::warn!(cause, "a liveness probe failed");
                 return failure;
             }
             sleep(THROTTLE.min(self.liveness_interval)).await;
@@ -145,6 +148,7 @@ impl<Report: Fn(ServerChange)> Monitor<'_, Report> {
             match Box::pin(timeout(limit, tools::list(self.session, self.link))).await {
                 Ok(Ok(list)) if list == *known => {}
                 Ok(Ok(list)) => {
+                    tracing::info!(count = list.tools.len(), "the tools have changed");
                     known = Arc::new(list);
                     (self.report)(ServerChange::Tools(known.clone()));
                 }

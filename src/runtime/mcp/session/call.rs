@@ -39,8 +39,21 @@ impl Session {
         limit: Duration,
         caller: &mut impl Caller,
     ) -> Result<Value, CallError> {
+        let started = Instant::now();
+        let outcome = self.run_rounds(&mut request, limit, caller).await;
+
+        tracing::debug!(method = request.method, took = ?started.elapsed(), "a call ended");
+        outcome
+    }
+
+    async fn run_rounds(
+        &self,
+        request: &mut CallRequest,
+        limit: Duration,
+        caller: &mut impl Caller,
+    ) -> Result<Value, CallError> {
         for _ in 0..MAX_ROUNDS {
-            let result = self.round(&request, limit, caller).await?;
+            let result = self.round(request, limit, caller).await?;
             if result["resultType"] != "input_required" || request.relays_input {
                 return Ok(result);
             }

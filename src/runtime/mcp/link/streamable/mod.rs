@@ -139,6 +139,8 @@ impl StreamableHttp {
 
     /// Ends the connection, rather than sending the request again in a new session.
     fn session_lost(&self) -> Failure {
+        tracing::warn!("the server no longer knows the HTTP session");
+
         let failure = Failure::transient(
             "it no longer knows this session (HTTP 404)",
             "it has probably restarted",
