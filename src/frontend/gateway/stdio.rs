@@ -1,101 +1,144 @@
 //! The gateway on standard input and output, for the one agent that started it.
+//!
+//! Standard output carries the protocol, so nothing else may ever be printed there.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use rmcp::model::ErrorData;
 use serde_json::Value;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::{self, AsyncReadExt, AsyncWriteExt};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
+use tokio::time::timeout;
 
-use super::client::{Client, Outlet};
-use super::{Gateway, protocol};
+use super::Gateway;
+use super::client::{AnnouncedBy, Client};
+use super::protocol::{self, MESSAGE_TOO_LARGE, Outbox};
 use crate::base::framing::{self, Lines, Piece};
 use crate::model::protocol::MAX_MESSAGE_BYTES;
 
 /// A script may close its end right after its last request, and still read the answers.
-const LAST_ANSWERS: Duration = Duration::from_secs(4);
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(4);
+
+const OUTBOX_CAPACITY: usize = 256;
+const READ_BUFFER_BYTES: usize = 16 * 1024;
+
+/// Tells the writer that nothing follows. No real message is `null`.
+const END_OF_OUTPUT: Value = Value::Null;
 
 /// Returns when the agent closes either end.
 pub async fn serve(gateway: Arc<Gateway>) {
-    let (outlet, mut queue) = mpsc::channel::<Value>(256);
-    let mut writer = tokio::spawn(async move {
-        let mut stdout = tokio::io::stdout();
-        while let Some(message) = queue.recv().await.filter(|message| !message.is_null()) {
-            let mut line = serde_json::to_vec(&message)?;
-            line.push(b'\n');
-            stdout.write_all(&line).await?;
-            if queue.is_empty() {
-                stdout.flush().await?;
-            }
-        }
-        stdout.flush().await
-    });
-    let client = Client::new(gateway, outlet.clone(), false);
-    tokio::select! {
-        () = read(&client, &outlet) => {}
-        _ = &mut writer => return client.close(),
-    }
+    let (outbox, outgoing) = mpsc::channel(OUTBOX_CAPACITY);
+    let mut writer = tokio::spawn(write_stdout(outgoing));
+    let client = Client::new(gateway, outbox.clone(), AnnouncedBy::Client);
+
+    let is_stdout_open = tokio::select! {
+        () = read_stdin(&client, &outbox) => true,
+        _ = &mut writer => false,
+    };
     client.close();
-    // Null tells the writer that nothing follows.
-    let _ = tokio::time::timeout(LAST_ANSWERS, async {
-        (outlet.send(Value::Null).await, writer.await)
-    })
-    .await;
+
+    if is_stdout_open {
+        let drain = async {
+            let _ = outbox.send(END_OF_OUTPUT).await;
+            let _ = writer.await;
+        };
+        let _ = timeout(DRAIN_TIMEOUT, drain).await;
+    }
 }
 
-async fn read(client: &Arc<Client>, outlet: &Outlet) {
-    let (mut stdin, mut buffer) = (tokio::io::stdin(), vec![0; 16 * 1024]);
-    let (mut lines, mut requests) = (Lines::new(MAX_MESSAGE_BYTES), JoinSet::new());
-    loop {
-        let length = stdin.read(&mut buffer).await.unwrap_or(0);
-        let mut take = |piece: Piece<'_>| {
-            let Some(message) = parse(piece) else { return };
-            let is_endless = message
-                .as_ref()
-                .is_ok_and(|message| message["method"] == "subscriptions/listen");
-            let answering = answer(client.clone(), message, outlet.clone());
-            if is_endless {
-                tokio::spawn(answering);
-            } else {
-                requests.spawn(answering);
-            }
-        };
-        if length == 0 {
-            lines.flush(&mut take);
+async fn write_stdout(mut outgoing: mpsc::Receiver<Value>) -> io::Result<()> {
+    let mut stdout = io::stdout();
+
+    while let Some(message) = outgoing.recv().await {
+        if message == END_OF_OUTPUT {
             break;
         }
-        lines.feed(&buffer[..length], &mut take);
-        while requests.try_join_next().is_some() {}
-    }
-    let _ = tokio::time::timeout(LAST_ANSWERS, requests.join_all()).await;
-}
 
-/// The error is a response that says what was wrong with the line.
-fn parse(piece: Piece<'_>) -> Option<Result<Value, Value>> {
-    let refusal = |id: Option<i64>, error| protocol::response(&id.into(), Err(error));
-    match piece {
-        Piece::Line(line) if line.trim_ascii().is_empty() => None,
-        Piece::Line(line) => Some(
-            serde_json::from_slice(line)
-                .map_err(|error| refusal(None, ErrorData::parse_error(error.to_string(), None))),
-        ),
-        Piece::OverlongHead(head) => {
-            let error =
-                ErrorData::invalid_request("the message is larger than the limit of 16 MiB", None);
-            Some(Err(refusal(framing::id_in_fragment(head, true), error)))
+        let mut line = serde_json::to_vec(&message)?;
+        line.push(b'\n');
+        stdout.write_all(&line).await?;
+
+        // A burst of messages is flushed once.
+        if outgoing.is_empty() {
+            stdout.flush().await?;
         }
-        Piece::OverlongTail(_) => None,
+    }
+
+    stdout.flush().await
+}
+
+/// Handles each line in a task of its own. When the input ends, waits briefly for those tasks.
+async fn read_stdin(client: &Arc<Client>, outbox: &Outbox) {
+    let mut stdin = io::stdin();
+    let mut buffer = vec![0; READ_BUFFER_BYTES];
+    let mut lines = Lines::new(MAX_MESSAGE_BYTES);
+    let mut tasks = JoinSet::new();
+
+    loop {
+        // An error counts as the end of the input.
+        let length = stdin.read(&mut buffer).await.unwrap_or(0);
+
+        let mut on_piece = |piece: Piece<'_>| spawn_handler(piece, client, outbox, &mut tasks);
+        if length == 0 {
+            lines.flush(&mut on_piece);
+            break;
+        }
+        lines.feed(&buffer[..length], &mut on_piece);
+
+        // Frees the tasks that have finished.
+        while tasks.try_join_next().is_some() {}
+    }
+
+    let _ = timeout(DRAIN_TIMEOUT, tasks.join_all()).await;
+}
+
+fn spawn_handler(piece: Piece<'_>, client: &Arc<Client>, outbox: &Outbox, tasks: &mut JoinSet<()>) {
+    match parse(piece) {
+        StdinLine::Message(message) => {
+            let never_ends = message["method"] == "subscriptions/listen";
+            let handler = client.clone().reply_to(message, outbox.clone());
+
+            // It stays out of `tasks`, or the exit would wait for it in vain.
+            if never_ends {
+                tokio::spawn(handler);
+            } else {
+                tasks.spawn(handler);
+            }
+        }
+        StdinLine::Invalid { id, error } => {
+            let response = protocol::response(&id, Err(error));
+            let outbox = outbox.clone();
+            tasks.spawn(async move {
+                let _ = outbox.send(response).await;
+            });
+        }
+        StdinLine::Ignored => {}
     }
 }
 
-async fn answer(client: Arc<Client>, message: Result<Value, Value>, outlet: Outlet) {
-    let response = match message {
-        Ok(message) => client.receive(message, &outlet).await,
-        Err(refusal) => Some(refusal),
-    };
-    if let Some(response) = response {
-        let _ = outlet.send(response).await;
+enum StdinLine {
+    Message(Value),
+    Invalid { id: Value, error: ErrorData },
+    Ignored,
+}
+
+fn parse(piece: Piece<'_>) -> StdinLine {
+    match piece {
+        Piece::Line(line) if line.trim_ascii().is_empty() => StdinLine::Ignored,
+        Piece::Line(line) => match serde_json::from_slice(line) {
+            Ok(message) => StdinLine::Message(message),
+            Err(error) => StdinLine::Invalid {
+                id: Value::Null,
+                error: ErrorData::parse_error(error.to_string(), None),
+            },
+        },
+        Piece::OverlongHead(head) => StdinLine::Invalid {
+            id: framing::id_in_fragment(head, true).into(),
+            error: ErrorData::invalid_request(MESSAGE_TOO_LARGE, None),
+        },
+        // The line was refused when its head came.
+        Piece::OverlongTail(_) => StdinLine::Ignored,
     }
 }

@@ -1,4 +1,4 @@
-//! Who may use the HTTP gateway: only this machine, not a web page from elsewhere, and only with the token.
+//! Who may use the HTTP gateway: only this machine, no foreign web page, and only with the token.
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
@@ -8,25 +8,19 @@ use http::header::{AUTHORIZATION, HOST, ORIGIN};
 use http::{HeaderMap, StatusCode};
 use url::Url;
 
+use super::header_text;
 use crate::base::digest::{random_token, sha256_hex};
 use crate::base::disk::{self, Access};
+use crate::base::document;
 use crate::base::host::Host;
 use crate::model::server::address;
 use crate::sources::credentials::Vault;
 
-/// `PORT`, `localhost:PORT`, or a loopback address with a port.
+/// Parses `PORT`, `:PORT`, `localhost:PORT`, or a loopback address with a port.
 pub fn loopback_address(text: &str) -> anyhow::Result<SocketAddr> {
-    let port = text
-        .strip_prefix("localhost:")
-        .or(text.strip_prefix(':'))
-        .unwrap_or(text)
-        .parse::<u16>();
-    let address = port
-        .map(|port| (Ipv4Addr::LOCALHOST, port).into())
-        .or_else(|_| text.parse::<SocketAddr>());
-    let address = address
-        .ok()
-        .context("write a port, or an address such as 127.0.0.1:8765")?;
+    let address =
+        parse_address(text).context("write a port, or an address such as 127.0.0.1:8765")?;
+
     ensure!(
         address.ip().is_loopback(),
         "the gateway listens on loopback only, such as 127.0.0.1:{}",
@@ -35,10 +29,24 @@ pub fn loopback_address(text: &str) -> anyhow::Result<SocketAddr> {
     Ok(address)
 }
 
+fn parse_address(text: &str) -> Option<SocketAddr> {
+    let port = text
+        .strip_prefix("localhost:")
+        .or(text.strip_prefix(':'))
+        .unwrap_or(text);
+
+    match port.parse::<u16>() {
+        Ok(port) => Some(SocketAddr::new(Ipv4Addr::LOCALHOST.into(), port)),
+        Err(_) => text.parse().ok(),
+    }
+}
+
+/// The bearer token that every request must carry.
 pub struct Token {
-    /// Digests are compared, so that the time a comparison takes says nothing of the token.
+    /// Digests are compared, so that the time a comparison takes says nothing about the token.
     digest: String,
-    /// Where it is kept, unless `PLUGDECK_TOKEN` gave it.
+
+    /// Where the token is kept, unless `PLUGDECK_TOKEN` gave it.
     pub file: Option<PathBuf>,
 }
 
@@ -50,57 +58,96 @@ impl Token {
                 file: None,
             });
         }
+
         let vault = Vault::new(host);
-        let (file, _lock) = (
-            vault.folder.join("gateway-token"),
-            vault.lock("credentials")?,
-        );
+        let file = vault.folder.join("gateway-token");
+
+        // Two gateways that start together must end up with the same token.
+        let _lock = vault.lock("credentials")?;
         if !file.exists() {
-            disk::replace(&file, random_token()?.as_bytes(), Access::OwnerOnly)?;
+            let token = random_token()?;
+            disk::replace(&file, token.as_bytes(), Access::OwnerOnly)?;
         }
-        let token = crate::base::document::read_text(&file, 1 << 20)
-            .map_err(|problem| problem.into_error())?;
+
+        Self::read(file)
+    }
+
+    fn read(file: PathBuf) -> anyhow::Result<Self> {
+        let max_bytes = 1 << 20;
+        let text = document::read_text(&file, max_bytes).map_err(|problem| problem.into_error())?;
+
+        let token = text.trim();
         ensure!(
-            !token.trim().is_empty(),
+            !token.is_empty(),
             "{} is empty; delete it to get a new token",
             file.display()
         );
+
         Ok(Self {
-            digest: sha256_hex(token.trim().as_bytes()),
+            digest: sha256_hex(token.as_bytes()),
             file: Some(file),
         })
     }
 
-    pub fn admit(&self, headers: &HeaderMap) -> Result<(), (StatusCode, &'static str)> {
-        let text = |name| {
-            headers
-                .get(name)
-                .map(|value| value.to_str().unwrap_or_default())
-        };
-        let is_local = |url: &str| Url::parse(url).is_ok_and(|url| address::is_loopback(&url));
-        let given = text(AUTHORIZATION)
-            .and_then(|value| value.split_once(' '))
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-        if !text(HOST)
-            .is_some_and(|host| !host.contains('@') && is_local(&format!("http://{host}")))
-        {
-            Err((
-                StatusCode::FORBIDDEN,
-                "the Host header must name a loopback address",
-            ))
-        } else if !text(ORIGIN).is_none_or(is_local) {
-            Err((
-                StatusCode::FORBIDDEN,
-                "requests from other origins are refused",
-            ))
-        } else if given.is_none_or(|(_, token)| sha256_hex(token.trim().as_bytes()) != self.digest)
-        {
-            Err((
-                StatusCode::UNAUTHORIZED,
-                "the gateway's bearer token is missing or wrong",
-            ))
-        } else {
-            Ok(())
+    fn matches(&self, candidate: &str) -> bool {
+        sha256_hex(candidate.as_bytes()) == self.digest
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum AdmissionError {
+    ForeignHost,
+    ForeignOrigin,
+    BadToken,
+}
+
+impl AdmissionError {
+    pub fn status(self) -> StatusCode {
+        match self {
+            Self::ForeignHost | Self::ForeignOrigin => StatusCode::FORBIDDEN,
+            Self::BadToken => StatusCode::UNAUTHORIZED,
         }
     }
+
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::ForeignHost => "the Host header must name a loopback address",
+            Self::ForeignOrigin => "requests from other origins are refused",
+            Self::BadToken => "the gateway's bearer token is missing or wrong",
+        }
+    }
+}
+
+pub fn check(headers: &HeaderMap, token: &Token) -> Result<(), AdmissionError> {
+    // A web page can reach loopback by DNS rebinding, but still sends its own name as the host.
+    let host = header_text(headers, HOST);
+    if !host.is_some_and(is_loopback_host) {
+        return Err(AdmissionError::ForeignHost);
+    }
+
+    if let Some(origin) = header_text(headers, ORIGIN)
+        && !is_loopback_url(origin)
+    {
+        return Err(AdmissionError::ForeignOrigin);
+    }
+
+    match bearer_token(headers) {
+        Some(candidate) if token.matches(candidate) => Ok(()),
+        _ => Err(AdmissionError::BadToken),
+    }
+}
+
+fn is_loopback_host(host: &str) -> bool {
+    // In a URL, whatever stands before an `@` would pass as a user name.
+    !host.contains('@') && is_loopback_url(&format!("http://{host}"))
+}
+
+fn is_loopback_url(url: &str) -> bool {
+    Url::parse(url).is_ok_and(|url| address::is_loopback(&url))
+}
+
+fn bearer_token(headers: &HeaderMap) -> Option<&str> {
+    let authorization = header_text(headers, AUTHORIZATION)?;
+    let (scheme, token) = authorization.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }

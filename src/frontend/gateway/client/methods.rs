@@ -1,0 +1,130 @@
+//! Answers a client's request according to its MCP method.
+
+use rmcp::model::{ErrorCode, ErrorData};
+use serde_json::{Value, json};
+
+use super::Client;
+use crate::frontend::gateway::changes::{LIST_TOPICS, ListChangeNotifier};
+use crate::frontend::gateway::forward::ForwardedRequest;
+use crate::frontend::gateway::profile::ClientProfile;
+use crate::frontend::gateway::protocol::{self, Outbox};
+use crate::frontend::gateway::{lock, spawn_until_dropped};
+use crate::model::offer::ListKind;
+
+impl Client {
+    pub(super) async fn handle_request(
+        &self,
+        method: &str,
+        message: Value,
+        outbox: &Outbox,
+    ) -> Result<Value, ErrorData> {
+        // These two exist only in the legacy era, and need no handshake before them.
+        if !protocol::is_modern(&message) {
+            match method {
+                "initialize" => return Ok(self.initialize(&message["params"])),
+                "ping" => return Ok(json!({})),
+                _ => {}
+            }
+        }
+
+        let profile = self.profile_for(&message)?;
+        self.announce_once(&profile);
+
+        let result = self.dispatch(method, message, &profile, outbox).await?;
+        Ok(profile.adapt_result(method, result))
+    }
+
+    /// What a request says about its client wins over what `initialize` said.
+    fn profile_for(&self, message: &Value) -> Result<ClientProfile, ErrorData> {
+        if !protocol::is_modern(message)
+            && let Some(profile) = &lock(&self.state).legacy_profile
+        {
+            return Ok(profile.clone());
+        }
+        ClientProfile::from_modern_request(&message["params"])
+    }
+
+    async fn dispatch(
+        &self,
+        method: &str,
+        mut message: Value,
+        profile: &ClientProfile,
+        outbox: &Outbox,
+    ) -> Result<Value, ErrorData> {
+        let params = message["params"].take();
+        let is_modern = profile.is_modern();
+        let is_legacy = !is_modern;
+
+        match method {
+            "tools/list" => Ok(self.gateway.list_tools(profile.era).await),
+            "prompts/list" => Ok(self.gateway.list(ListKind::Prompt).await),
+            "resources/list" => Ok(self.gateway.list(ListKind::Resource).await),
+            "resources/templates/list" => Ok(self.gateway.list(ListKind::Template).await),
+
+            "tools/call" | "prompts/get" | "resources/read" | "completion/complete" => {
+                let request = ForwardedRequest {
+                    client: self,
+                    profile,
+                    outbox,
+                    method,
+                };
+                request.run(params).await
+            }
+
+            "server/discover" if is_modern => Ok(protocol::discover_result()),
+            "subscriptions/listen" if is_modern => {
+                Ok(self.listen(&message["id"], &params, outbox).await)
+            }
+
+            "logging/setLevel" if is_legacy => Ok(self.set_log_level(profile, &params)),
+            "resources/subscribe" if is_legacy => self.subscribe(&params).await,
+            "resources/unsubscribe" if is_legacy => Ok(self.unsubscribe(&params)),
+
+            _ => Err(unknown_method(method)),
+        }
+    }
+
+    fn initialize(&self, params: &Value) -> Value {
+        let profile = ClientProfile::from_initialize(params);
+        let version = protocol::negotiate_version(params);
+        self.announce_once(&profile);
+
+        let mut state = lock(&self.state);
+        let is_first_handshake = state.legacy_profile.is_none();
+        state.legacy_profile = Some(profile);
+
+        // A legacy client is told about changes to every list, without asking.
+        if is_first_handshake {
+            let notifier = ListChangeNotifier::new(&self.gateway, LIST_TOPICS.iter().collect());
+            let task = notifier.run(self.notifications.clone(), json!({}));
+            state.background_tasks.push(spawn_until_dropped(task));
+        }
+
+        protocol::initialize_result(version)
+    }
+
+    fn set_log_level(&self, profile: &ClientProfile, params: &Value) -> Value {
+        let mut profile = profile.clone();
+        profile.log_level = params["level"].as_str().map(str::to_owned);
+
+        lock(&self.state).legacy_profile = Some(profile);
+        json!({})
+    }
+
+    /// Shows the agent on the screen until the client is closed.
+    fn announce_once(&self, profile: &ClientProfile) {
+        let mut state = lock(&self.state);
+        if state.is_announced {
+            return;
+        }
+
+        state.is_announced = true;
+        let announcement = self.gateway.announce_agent(profile.agent.clone());
+        state.background_tasks.push(announcement);
+    }
+}
+
+fn unknown_method(method: &str) -> ErrorData {
+    let message = format!("unknown method {method}");
+    ErrorData::new(ErrorCode::METHOD_NOT_FOUND, message, None)
+}
