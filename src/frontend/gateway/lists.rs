@@ -61,7 +61,15 @@ impl Gateway {
     async fn fetch_list(&self, server: &ServerId, kind: ListKind) -> Vec<ListedItem> {
         let hides_secrets = false;
         let request = self.engine.list(server, kind, hides_secrets);
-        let Ok(Ok(items)) = timeout(LIST_TIMEOUT, request).await else {
+        let method = kind.list_method();
+
+        let Ok(outcome) = timeout(LIST_TIMEOUT, request).await else {
+            tracing::warn!(%server, method, "left a slow server out of a list");
+            return Vec::new();
+        };
+        let Ok(items) = outcome else {
+            // Common with templates. The error is not logged, since its text is not redacted.
+            tracing::debug!(%server, method, "left a server out of a list after an error");
             return Vec::new();
         };
 

@@ -72,14 +72,21 @@ impl Gateway {
             .engine
             .snapshot_where(|snapshot| count_connecting(snapshot) == 0);
 
-        match timeout_at(deadline, settled).await {
-            Ok(snapshot) => snapshot,
-            Err(_) => self.engine.snapshot(),
+        if let Ok(snapshot) = timeout_at(deadline, settled).await {
+            return snapshot;
         }
+
+        let snapshot = self.engine.snapshot();
+        tracing::info!(
+            connecting = count_connecting(&snapshot),
+            "answering a list before every server has connected"
+        );
+        snapshot
     }
 
     /// Shows an agent on the screen until the guard is dropped.
     fn announce_agent(&self, agent: Arc<str>) -> DropGuard {
+        tracing::info!(agent = &*agent, "an agent attached");
         spawn_until_dropped(keep_announced(self.engine.clone(), agent))
     }
 }

@@ -7,7 +7,7 @@ use super::Client;
 use crate::frontend::gateway::changes::{LIST_TOPICS, ListChangeNotifier};
 use crate::frontend::gateway::forward::ForwardedRequest;
 use crate::frontend::gateway::profile::ClientProfile;
-use crate::frontend::gateway::protocol::{self, Outbox};
+use crate::frontend::gateway::protocol::{self, MODERN_VERSION, Outbox};
 use crate::frontend::gateway::{lock, spawn_until_dropped};
 use crate::model::offer::ListKind;
 
@@ -71,7 +71,7 @@ impl Client {
                 request.run(params).await
             }
 
-            "server/discover" if is_modern => Ok(protocol::discover_result()),
+            "server/discover" if is_modern => Ok(discover(profile)),
             "subscriptions/listen" if is_modern => {
                 Ok(self.listen(&message["id"], &params, outbox).await)
             }
@@ -87,6 +87,7 @@ impl Client {
     fn initialize(&self, params: &Value) -> Value {
         let profile = ClientProfile::from_initialize(params);
         let version = protocol::negotiate_version(params);
+        log_handshake(&profile, version);
         self.announce_once(&profile);
 
         let mut state = lock(&self.state);
@@ -122,6 +123,17 @@ impl Client {
         let announcement = self.gateway.announce_agent(profile.agent.clone());
         state.background_tasks.push(announcement);
     }
+}
+
+/// The nearest that a modern client comes to a handshake. It may skip this.
+fn discover(profile: &ClientProfile) -> Value {
+    log_handshake(profile, MODERN_VERSION);
+    protocol::discover_result()
+}
+
+fn log_handshake(profile: &ClientProfile, version: &str) {
+    let agent = &*profile.agent;
+    tracing::info!(agent, version, "answered an agent's handshake");
 }
 
 fn unknown_method(method: &str) -> ErrorData {

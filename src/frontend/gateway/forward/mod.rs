@@ -3,6 +3,8 @@
 mod parked;
 mod target;
 
+use std::time::Instant;
+
 use rmcp::model::{ErrorCode, ErrorData};
 use serde_json::{Value, json};
 
@@ -47,13 +49,38 @@ struct UpstreamCall {
     progress_token: Option<Value>,
 }
 
+/// Logs a forwarded request when dropped, so that a cancelled one is logged too.
+struct ForwardTimer<'a> {
+    method: &'a str,
+    server: Option<ServerId>,
+    started: Instant,
+}
+
+impl Drop for ForwardTimer<'_> {
+    fn drop(&mut self) {
+        tracing::debug!(
+            method = self.method,
+            server = self.server.as_ref().map(ServerId::as_str),
+            duration = ?self.started.elapsed(),
+            "forwarded a request"
+        );
+    }
+}
+
 impl ForwardedRequest<'_> {
     pub async fn run(&self, params: Value) -> Result<Value, ErrorData> {
-        match self.start_or_resume(params).await {
-            Ok(call) => self.relay_until_done(call).await,
-            Err(RoutingError::Unavailable(reason)) => self.report_failure(reason),
-            Err(RoutingError::BadRequest(error)) => Err(self.profile.adapt_error(error)),
-        }
+        let call = match self.start_or_resume(params).await {
+            Ok(call) => call,
+            Err(RoutingError::Unavailable(reason)) => return self.report_failure(reason),
+            Err(RoutingError::BadRequest(error)) => return Err(self.profile.adapt_error(error)),
+        };
+
+        let _timer = ForwardTimer {
+            method: self.method,
+            server: call.server.clone(),
+            started: Instant::now(),
+        };
+        self.relay_until_done(call).await
     }
 
     async fn start_or_resume(&self, mut params: Value) -> Result<UpstreamCall, RoutingError> {

@@ -69,7 +69,10 @@ async fn handle_request(State(server): State<Arc<HttpGateway>>, request: Request
     match (head.method, session_id) {
         (Method::GET, Some(id)) => server.handle_get(id),
         (Method::DELETE, Some(id)) => server.handle_delete(id),
-        _ => StatusCode::METHOD_NOT_ALLOWED.into_response(),
+        _ => responses::refuse_without_body(
+            StatusCode::METHOD_NOT_ALLOWED,
+            "not a POST, nor a GET or DELETE in a session",
+        ),
     }
 }
 
@@ -77,7 +80,7 @@ impl HttpGateway {
     fn handle_get(&self, session_id: &str) -> Response {
         match self.sessions.get(session_id) {
             Some(session) => self.stream_notifications(&session),
-            None => StatusCode::NOT_FOUND.into_response(),
+            None => refuse_unknown_session(),
         }
     }
 
@@ -94,13 +97,17 @@ impl HttpGateway {
 
     fn handle_delete(&self, session_id: &str) -> Response {
         let Some(session) = self.sessions.remove(session_id) else {
-            return StatusCode::NOT_FOUND.into_response();
+            return refuse_unknown_session();
         };
 
         self.presence.remove(&session.agent);
-        session.client.close();
+        session.close("closed by the agent");
         StatusCode::NO_CONTENT.into_response()
     }
+}
+
+fn refuse_unknown_session() -> Response {
+    responses::refuse_without_body(StatusCode::NOT_FOUND, "the session is unknown or has ended")
 }
 
 fn session_id(headers: &HeaderMap) -> Option<&str> {

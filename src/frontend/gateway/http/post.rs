@@ -121,7 +121,8 @@ impl HttpGateway {
     /// Answers a legacy client's `initialize`, with the id of its new session in a header.
     async fn open_session(&self, message: Value) -> Response {
         let Ok(session_id) = random_token() else {
-            return StatusCode::INTERNAL_SERVER_ERROR.into_response();
+            let reason = "the system gives no randomness for a session id";
+            return responses::refuse_without_body(StatusCode::INTERNAL_SERVER_ERROR, reason);
         };
 
         let agent = ClientProfile::from_initialize(&message["params"]).agent;

@@ -83,10 +83,23 @@ pub fn refuse_admission(error: AdmissionError) -> Response {
 }
 
 pub fn refuse_with_text(status: StatusCode, reason: &'static str) -> Response {
+    log_refusal(status, reason);
     (status, reason).into_response()
+}
+
+/// `reason` goes only to the log.
+pub fn refuse_without_body(status: StatusCode, reason: &'static str) -> Response {
+    log_refusal(status, reason);
+    status.into_response()
 }
 
 /// Refuses with a JSON-RPC error for the request that has this `id`.
 pub fn refuse_with_error(status: StatusCode, id: &Value, error: ErrorData) -> Response {
+    log_refusal(status, &error.message);
     json(status, &protocol::response(id, Err(error)))
+}
+
+/// `reason` must not quote a header's value or the body, which may hold secrets.
+fn log_refusal(status: StatusCode, reason: &str) {
+    tracing::info!(status = status.as_u16(), reason, "refused an HTTP request");
 }

@@ -1,4 +1,4 @@
-//! The sessions of legacy HTTP clients.
+//! The sessions of legacy HTTP clients. Their ids are secrets, and are never logged.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -36,6 +36,12 @@ impl HttpSession {
     pub fn mark_used(&self) {
         *lock(&self.last_used) = Instant::now();
     }
+
+    /// Cancels everything that the session has running.
+    pub fn close(&self, reason: &'static str) {
+        tracing::info!(agent = &*self.agent, reason, "an HTTP session ended");
+        self.client.close();
+    }
 }
 
 #[derive(Default)]
@@ -54,6 +60,7 @@ impl HttpSessions {
             evict_longest_idle(&mut by_id);
         }
 
+        tracing::info!(agent = &*session.agent, "an HTTP session started");
         by_id.insert(id, Arc::new(session));
     }
 
@@ -71,6 +78,6 @@ fn evict_longest_idle(by_id: &mut HashMap<String, Arc<HttpSession>>) {
     if let Some(id) = longest_idle
         && let Some(session) = by_id.remove(&id)
     {
-        session.client.close();
+        session.close("evicted at the limit of sessions");
     }
 }
