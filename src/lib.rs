@@ -9,6 +9,7 @@ mod base;
 mod engine;
 mod frontend;
 mod model;
+mod ops;
 mod plan;
 mod runtime;
 mod sources;

@@ -14,6 +14,8 @@ pub struct Host {
     pub home: PathBuf,
     /// plugdeck's own folder among the user's data.
     pub data_dir: PathBuf,
+    /// For what is plugdeck's alone, such as its log. The data folder is also a workspace; this never is.
+    pub state_dir: PathBuf,
     pub executable: PathBuf,
 }
 
@@ -21,12 +23,18 @@ impl Host {
     pub fn read() -> anyhow::Result<Self> {
         let folders =
             directories::BaseDirs::new().context("cannot find your home folder; set HOME")?;
+        let state_dir = match folders.state_dir() {
+            Some(state) => state.join("plugdeck"),
+            None => folders.data_local_dir().join("plugdeck-state"),
+        };
+
         Ok(Self {
             variables: std::env::vars_os()
                 .map(|(name, value)| (variable_key(&name), value))
                 .collect(),
             home: folders.home_dir().to_owned(),
             data_dir: folders.data_local_dir().join("plugdeck"),
+            state_dir,
             executable: std::env::current_exe().context("cannot find plugdeck's own executable")?,
         })
     }
@@ -41,6 +49,14 @@ impl Host {
             .get(&variable_key(name.as_ref()))
             .map(OsString::as_os_str)
             .filter(|value| !value.is_empty())
+    }
+
+    /// A typed path, where a leading `~/` is the home folder.
+    pub fn expand_home(&self, typed: &str) -> PathBuf {
+        match typed.strip_prefix("~/") {
+            Some(rest) => self.home.join(rest),
+            None => PathBuf::from(typed),
+        }
     }
 
     /// A path with the home folder written as `~`.

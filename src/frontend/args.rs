@@ -30,89 +30,46 @@ const AFTER_HELP: &str = "\
 Exit codes: 0 is success, 1 means that what you asked about is not well, and 2 is a wrong call.
 
 The workspace is the first of --workspace, PLUGDECK_WORKSPACE, VELLUM_WORKSPACE_DIR, the active local Vellum \
-assistant's, ~/.vellum/workspace, and plugdeck's own data folder.";
+assistant's, ~/.vellum/workspace, and plugdeck's own data folder.
+
+plugdeck's own log is ~/.local/state/plugdeck/plugdeck.log on Linux; PLUGDECK_LOG=debug says more there.";
 
 #[derive(Subcommand)]
 pub enum CliCommand {
     /// Open the screen on a throwaway workspace of built-in plugins
     Demo,
+
+    #[command(flatten)]
+    Shell(ShellCommand),
+
+    /// One of the demo's servers, on stdio
+    #[command(hide = true)]
+    DemoServer { name: String },
+}
+
+#[derive(Subcommand)]
+pub enum ShellCommand {
     /// Show plugins, servers and problems; starts nothing
     List(OutputFormat),
     /// Connect to servers once, and report how that went
-    Check {
-        /// Server ids or plugin names [default: every enabled server]
-        #[arg(value_name = "ID", add = ArgValueCandidates::new(server_ids))]
-        ids: Vec<String>,
-        /// How long each server has to connect
-        #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-        timeout: Option<Duration>,
-        #[command(flatten)]
-        format: OutputFormat,
-    },
-    /// Switch plugins on by removing their .disabled
-    Enable(PluginArgs),
-    /// Switch plugins off by writing their .disabled
-    Disable(PluginArgs),
+    Check(CheckArgs),
+    /// Switch plugins, or your own servers, on
+    Enable(SwitchArgs),
+    /// Switch plugins, or your own servers, off
+    Disable(SwitchArgs),
     /// Check plugin folders without running them
-    Validate {
-        /// Plugin folders, or folders of them [default: this folder if it is a plugin, else the workspace]
-        #[arg(value_name = "PATH")]
-        paths: Vec<PathBuf>,
-        /// Fail on warnings too
-        #[arg(long)]
-        strict: bool,
-        #[command(flatten)]
-        format: OutputFormat,
-    },
+    Validate(ValidateArgs),
     /// List the tools that an agent would get
     Tools(OutputFormat),
     /// Call one tool, starting only its server
-    Call {
-        /// Its name in `plugdeck tools`
-        tool: String,
-        /// Its arguments as a JSON object, or - to read them from stdin
-        #[arg(value_name = "JSON")]
-        arguments: Option<String>,
-        /// Send the arguments even if the tool's schema refuses them
-        #[arg(long)]
-        unchecked: bool,
-        #[command(flatten)]
-        consent: Consent,
-        #[command(flatten)]
-        format: OutputFormat,
-    },
+    Call(CallArgs),
     /// Manage your own servers, in config.json
     #[command(subcommand)]
     Mcp(McpCommand),
     /// Install a plugin, after showing what it would run
-    Install {
-        /// A folder, a git URL, owner/repo or name@marketplace; `#REF` or `#REF:SUBFOLDER` may follow
-        source: String,
-        #[command(flatten)]
-        place: SourceArgs,
-        /// Link to the folder instead of copying it
-        #[arg(long)]
-        link: bool,
-        /// Install it switched off
-        #[arg(long)]
-        disabled: bool,
-        #[command(flatten)]
-        consent: Consent,
-    },
+    Install(InstallArgs),
     /// Update plugins, after showing what changes
-    Update {
-        /// [default: every plugin that plugdeck installed]
-        #[arg(value_name = "NAME", add = ArgValueCandidates::new(plugin_names))]
-        names: Vec<String>,
-        /// Only report what would change
-        #[arg(long)]
-        check: bool,
-        /// Replace files that were edited here
-        #[arg(long)]
-        force: bool,
-        #[command(flatten)]
-        consent: Consent,
-    },
+    Update(UpdateArgs),
     /// Return a plugin to its version before the last update
     Rollback {
         #[arg(add = ArgValueCandidates::new(plugin_names))]
@@ -122,15 +79,7 @@ pub enum CliCommand {
         yes: bool,
     },
     /// Remove a plugin and its credentials, and keep its data
-    Remove {
-        #[arg(add = ArgValueCandidates::new(plugin_names))]
-        name: String,
-        /// Delete its data too
-        #[arg(long)]
-        purge: bool,
-        #[command(flatten)]
-        consent: Consent,
-    },
+    Remove(RemoveArgs),
     /// Manage the marketplaces that plugins come from
     #[command(subcommand)]
     Marketplace(MarketplaceCommand),
@@ -141,30 +90,14 @@ pub enum CliCommand {
         format: OutputFormat,
     },
     /// Sign in to a remote server in the browser
-    Login {
-        #[command(flatten)]
-        server: ServerArg,
-        /// Only print the address, and wait for the redirect to be pasted
-        #[arg(long)]
-        no_browser: bool,
-        /// How long to wait for the browser
-        #[arg(long, value_name = "SECONDS", value_parser = seconds, default_value = "300")]
-        timeout: Duration,
-    },
+    Login(LoginArgs),
     /// Forget a server's sign-in
     Logout(ServerArg),
     /// Give one server a variable or a header
     #[command(subcommand)]
     Secret(SecretCommand),
     /// Offer the catalog to an agent as one MCP server, on stdio
-    Serve {
-        /// Serve streamable HTTP on this loopback address instead
-        #[arg(long, value_name = "ADDR", value_parser = crate::frontend::gateway::http::loopback_address)]
-        http: Option<SocketAddr>,
-        /// Leave out the tools above this risk
-        #[arg(long, value_name = "RISK", default_value = "high")]
-        max_risk: Risk,
-    },
+    Serve(ServeArgs),
     /// Connect servers of the running supervisor
     Connect(ServerArgs),
     /// Disconnect servers of the running supervisor
@@ -172,13 +105,7 @@ pub enum CliCommand {
     /// Restart servers of the running supervisor
     Restart(ServerArgs),
     /// Print a server's log from the running supervisor
-    Logs {
-        #[command(flatten)]
-        server: ServerArg,
-        /// Keep printing new lines
-        #[arg(long, short)]
-        follow: bool,
-    },
+    Logs(LogsArgs),
     /// Print the script that completes commands, plugins and servers in a shell
     Completions {
         #[arg(value_parser = ["bash", "elvish", "fish", "powershell", "zsh"])]
@@ -186,26 +113,13 @@ pub enum CliCommand {
     },
     /// Print the man page
     Man,
-    /// One of the demo's servers, on stdio
-    #[command(hide = true)]
-    DemoServer { name: String },
 }
 
 #[derive(Subcommand)]
 pub enum McpCommand {
     /// Add a remote server with --url, or a local one with `-- COMMAND…`
     #[command(group = clap::ArgGroup::new("endpoint").required(true))]
-    Add {
-        id: String,
-        /// The address of a streamable HTTP server
-        #[arg(long, group = "endpoint")]
-        url: Option<String>,
-        /// The server at --url speaks the older HTTP+SSE transport
-        #[arg(long, requires = "url", conflicts_with = "command")]
-        sse: bool,
-        #[arg(last = true, group = "endpoint")]
-        command: Vec<String>,
-    },
+    Add(AddServerArgs),
     /// Remove a server and its credentials
     Remove(ServerArg),
 }
@@ -243,6 +157,132 @@ pub enum SecretCommand {
     },
     /// Remove one value or, with no name, all that is stored for the server
     Remove(SecretName),
+}
+
+#[derive(Args)]
+pub struct CheckArgs {
+    /// Server ids or plugin names [default: every enabled server]
+    #[arg(value_name = "ID", add = ArgValueCandidates::new(server_ids))]
+    pub ids: Vec<String>,
+    /// How long each server has to connect
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub timeout: Option<Duration>,
+    #[command(flatten)]
+    pub format: OutputFormat,
+}
+
+#[derive(Args)]
+pub struct ValidateArgs {
+    /// Plugin folders, or folders of them [default: this folder if it is a plugin, else the workspace]
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Fail on warnings too
+    #[arg(long)]
+    pub strict: bool,
+    #[command(flatten)]
+    pub format: OutputFormat,
+}
+
+#[derive(Args)]
+pub struct CallArgs {
+    /// Its name in `plugdeck tools`
+    pub tool: String,
+    /// Its arguments as a JSON object, or - to read them from stdin
+    #[arg(value_name = "JSON")]
+    pub arguments: Option<String>,
+    /// Send the arguments even if the tool's schema refuses them
+    #[arg(long)]
+    pub unchecked: bool,
+    #[command(flatten)]
+    pub consent: Consent,
+    #[command(flatten)]
+    pub format: OutputFormat,
+}
+
+#[derive(Args)]
+pub struct InstallArgs {
+    /// A folder, a git URL, owner/repo or name@marketplace; `#REF` or `#REF:SUBFOLDER` may follow
+    pub source: String,
+    #[command(flatten)]
+    pub place: SourceArgs,
+    /// Link to the folder instead of copying it
+    #[arg(long)]
+    pub link: bool,
+    /// Install it switched off
+    #[arg(long)]
+    pub disabled: bool,
+    #[command(flatten)]
+    pub consent: Consent,
+}
+
+#[derive(Args)]
+pub struct UpdateArgs {
+    /// [default: every plugin that plugdeck installed]
+    #[arg(value_name = "NAME", add = ArgValueCandidates::new(plugin_names))]
+    pub names: Vec<String>,
+    /// Only report what would change
+    #[arg(long)]
+    pub check: bool,
+    /// Replace files that were edited here
+    #[arg(long)]
+    pub force: bool,
+    #[command(flatten)]
+    pub consent: Consent,
+}
+
+#[derive(Args)]
+pub struct RemoveArgs {
+    #[arg(add = ArgValueCandidates::new(plugin_names))]
+    pub name: String,
+    /// Delete its data too
+    #[arg(long)]
+    pub purge: bool,
+    #[command(flatten)]
+    pub consent: Consent,
+}
+
+#[derive(Args)]
+pub struct LoginArgs {
+    #[command(flatten)]
+    pub server: ServerArg,
+    /// Only print the address, and wait for the redirect to be pasted
+    #[arg(long)]
+    pub no_browser: bool,
+    /// How long to wait for the browser
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, default_value = "300")]
+    pub timeout: Duration,
+}
+
+#[derive(Args)]
+pub struct ServeArgs {
+    /// Serve streamable HTTP on this loopback address instead
+    #[arg(long, value_name = "ADDR", value_parser = crate::frontend::gateway::http::loopback_address)]
+    pub http: Option<SocketAddr>,
+    /// Leave out the tools above this risk
+    #[arg(long, value_name = "RISK", default_value = "high")]
+    pub max_risk: Risk,
+}
+
+#[derive(Args)]
+pub struct LogsArgs {
+    #[command(flatten)]
+    pub server: ServerArg,
+    /// Keep printing new lines
+    #[arg(long, short)]
+    pub follow: bool,
+}
+
+#[derive(Args)]
+pub struct AddServerArgs {
+    pub id: String,
+    /// The address of a streamable HTTP server
+    #[arg(long, group = "endpoint")]
+    pub url: Option<String>,
+    /// The server at --url speaks the older HTTP+SSE transport
+    #[arg(long, requires = "url", conflicts_with = "command")]
+    pub sse: bool,
+    #[arg(last = true, group = "endpoint")]
+    pub command: Vec<String>,
 }
 
 #[derive(Args)]
@@ -287,7 +327,8 @@ pub struct Consent {
 }
 
 #[derive(Args)]
-pub struct PluginArgs {
+pub struct SwitchArgs {
+    /// Plugin names, or ids of servers in config.json
     #[arg(required = true, value_name = "NAME", add = ArgValueCandidates::new(plugin_names))]
     pub names: Vec<String>,
 }

@@ -3,67 +3,57 @@
 //! clap calls these with no context, so they alone read the environment for themselves.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap_complete::CompletionCandidate;
 
 use crate::base::host::Host;
-use crate::model::workspace::Workspace;
-use crate::sources::workspace;
+use crate::model::outline::Outline;
+use crate::ops::names;
 
 /// The variable with which the completion scripts call plugdeck back.
 pub const VARIABLE: &str = "PLUGDECK_COMPLETE";
 
 pub fn plugin_names() -> Vec<CompletionCandidate> {
-    candidates(
-        workspace()
-            .and_then(|(workspace, _)| workspace::plugin_names(&workspace).ok())
-            .unwrap_or_default(),
-    )
+    let Some(outline) = outline() else {
+        return Vec::new();
+    };
+    candidates(outline.plugins.iter().map(|row| row.info.name.as_str()))
 }
 
 pub fn server_ids() -> Vec<CompletionCandidate> {
-    let Some((workspace, host)) = workspace() else {
+    let Some(outline) = outline() else {
         return Vec::new();
     };
-    let outline = crate::engine::plan_once(&workspace, &host).outline;
-    candidates(
-        outline
-            .contributed()
-            .map(|row| row.id.to_string())
-            .collect(),
-    )
+    candidates(outline.contributed().map(|row| row.id.as_str()))
 }
 
-fn candidates(names: Vec<String>) -> Vec<CompletionCandidate> {
+fn candidates<'a>(names: impl Iterator<Item = &'a str>) -> Vec<CompletionCandidate> {
     // Some shells insert a candidate unquoted.
-    let is_one_word = |name: &String| {
-        name.chars()
-            .all(|c| c.is_alphanumeric() || "-_.@+".contains(c))
-    };
+    let is_plain = |c: char| c.is_alphanumeric() || "-_.@+".contains(c);
+
     names
-        .into_iter()
-        .filter(is_one_word)
+        .filter(|name| name.chars().all(is_plain))
         .map(CompletionCandidate::new)
         .collect()
 }
 
-fn workspace() -> Option<(Workspace, Host)> {
+fn outline() -> Option<Arc<Outline>> {
     let host = Host::read().ok()?;
+    names::outline_for_completion(workspace_flag(&host).as_deref(), &host)
+}
+
+/// `--workspace` in the line that is being completed, where no shell has expanded `~` yet.
+fn workspace_flag(host: &Host) -> Option<PathBuf> {
     let words: Vec<String> = std::env::args_os()
         .map(|word| word.to_string_lossy().into_owned())
         .collect();
-    let separate = words
-        .windows(2)
-        .find(|pair| pair[0] == "--workspace")
-        .map(|pair| pair[1].as_str());
-    let named = separate.or_else(|| {
-        words
+
+    let value = match words.iter().position(|word| word == "--workspace") {
+        Some(index) => words.get(index + 1)?,
+        None => words
             .iter()
-            .find_map(|word| word.strip_prefix("--workspace="))
-    });
-    let path = named.map(|path| {
-        path.strip_prefix("~/")
-            .map_or_else(|| PathBuf::from(path), |rest| host.home.join(rest))
-    });
-    Some((workspace::locate(path.as_deref(), &host).ok()?, host))
+            .find_map(|word| word.strip_prefix("--workspace="))?,
+    };
+    Some(host.expand_home(value))
 }

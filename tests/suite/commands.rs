@@ -205,7 +205,7 @@ fn a_name_of_the_wrong_kind_is_explained() {
         .exits(2, "name its plugin, `p`");
     sandbox
         .run(&["disable", "mine"])
-        .exits(2, "`enabled` in config.json");
+        .exits(0, "mine is disabled");
     sandbox
         .run(&["check", "p"])
         .exits(0, "p__other went unchecked");

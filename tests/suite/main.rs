@@ -7,6 +7,7 @@
 mod catalog;
 mod commands;
 mod files;
+mod front_ends;
 mod gateway;
 mod host_formats;
 mod installs;

@@ -5,88 +5,96 @@ use std::path::Path;
 use anyhow::bail;
 use serde_json::{Map, Value, json};
 
-use super::{CommandResult, Invocation, output, prompt, status, wrong_call};
+use super::{CommandResult, Invocation, Verdict, output, prompt, usage_error};
 use crate::base::document::Document;
-use crate::engine::{Command, Engine};
-use crate::frontend::args::{Consent, OutputFormat};
+use crate::base::text;
+use crate::frontend::args::{CallArgs, Consent, OutputFormat};
 use crate::model::call::{CallNotification, CallRequest, Event, Question};
 use crate::model::catalog::{CatalogTool, reply, schema};
 use crate::model::protocol::MAX_MESSAGE_BYTES;
-use crate::model::server::{Risk, ServerId};
-use crate::model::snapshot::Lookup;
-use crate::model::status::{DesiredState, Status};
+use crate::ops::Exchange;
+use crate::ops::calls::{self, Audience};
 
-pub async fn call(
-    run: &Invocation,
-    name: &str,
-    arguments: Option<String>,
-    is_unchecked: bool,
-    consent: Consent,
-    format: OutputFormat,
-) -> CommandResult {
-    let arguments = parse_arguments(arguments).await?;
-    let engine = run.any_engine().await?;
-    let item = find_tool(engine, name).await?;
-    let faults = schema::check(&item.tool.definition()["inputSchema"], &arguments);
-    if !faults.is_empty() && !is_unchecked {
-        let messages: Vec<_> = faults.into_iter().map(|fault| fault.message).collect();
-        return Err(wrong_call(format!(
-            "wrong arguments for {name}: {}",
-            messages.join("; ")
-        )));
+const MAX_QUOTED_ERROR_BYTES: usize = 200;
+
+pub async fn call(invocation: &Invocation, args: CallArgs) -> CommandResult {
+    let arguments = parse_arguments(args.arguments).await?;
+    let engine = invocation.any_engine().await?;
+    let tool = calls::find_tool(engine, &args.tool).await?;
+
+    if !args.unchecked {
+        check_arguments(&tool, &arguments)?;
     }
-    if item.risk != Risk::Low
-        && !prompt::confirm(
-            &format!("{name} is a {}-risk tool. Run it?", item.risk.word()),
-            consent,
-        )
-        .await?
-    {
-        bail!("{name} was not run");
+    if calls::needs_consent(&tool) {
+        let question = format!("{} is a {}-risk tool. Run it?", tool.name, tool.risk.word());
+        if !prompt::confirm(&question, args.consent).await? {
+            bail!("{} was not run", tool.name);
+        }
     }
-    let request = CallRequest::new(
-        "tools/call",
-        json!({ "name": item.tool.name, "arguments": arguments }),
-    );
+
     let request = CallRequest {
-        client: fastrand::u64(..),
         agent: Some("plugdeck call".into()),
-        ..request
+        ..calls::tool_request(&tool, &arguments)
     };
-    let mut exchange = engine.open(Command::Call {
-        server: item.server,
-        request,
-        hides_secrets: !format.json,
-    });
-    let result = loop {
+    let audience = if args.format.json {
+        Audience::Program
+    } else {
+        Audience::Person
+    };
+    let exchange = calls::request(engine, tool.server, request, audience);
+    let result = await_result(exchange, args.consent).await?;
+
+    print_result(&tool.name, &result, args.format)
+}
+
+fn check_arguments(tool: &CatalogTool, arguments: &Value) -> anyhow::Result<()> {
+    let errors = schema::check(&tool.tool.definition()["inputSchema"], arguments);
+    if errors.is_empty() {
+        return Ok(());
+    }
+
+    let messages: Vec<String> = errors.into_iter().map(|error| error.message).collect();
+    Err(usage_error(format!(
+        "wrong arguments for {}: {}",
+        tool.name,
+        messages.join("; ")
+    )))
+}
+
+async fn await_result(mut exchange: Exchange, consent: Consent) -> anyhow::Result<Value> {
+    loop {
         match exchange.next().await {
             Event::Notice(CallNotification::Progress(progress)) => {
-                output::note(&reply::Progress::of(&progress).to_string())
+                output::note(&reply::Progress::of(&progress).to_string());
             }
             Event::Question(question) => exchange.answer(answer(question, consent).await),
-            Event::Done(outcome) => break outcome?,
+            Event::Done(outcome) => return Ok(outcome?),
             _ => {}
         }
-    };
-    let is_error = result["isError"] == true;
+    }
+}
+
+fn print_result(name: &str, result: &Value, format: OutputFormat) -> CommandResult {
+    let mut complaint = format!("{name} reported an error");
+
     if format.json {
-        output::json(&result)?;
+        output::json(result)?;
     } else {
-        reply::parts(&result)
-            .iter()
-            .for_each(|part| output::say(&part.body.readable()));
+        let parts = reply::parts(result);
+        for part in &parts {
+            output::say(&part.body.readable());
+        }
+        if let Some(first) = parts.first() {
+            complaint += ": ";
+            complaint += &text::clip(&first.body.readable(), MAX_QUOTED_ERROR_BYTES);
+        }
     }
-    if is_error {
-        let said = reply::parts(&result)
-            .first()
-            .filter(|_| !format.json)
-            .map(|part| format!(": {}", crate::base::text::clip(&part.body.readable(), 200)));
-        output::warn(&format!(
-            "{name} reported an error{}",
-            said.unwrap_or_default()
-        ));
+
+    if result["isError"] == true {
+        output::warn(&complaint);
+        return Ok(Verdict::NotWell);
     }
-    Ok(!is_error)
+    Ok(Verdict::Well)
 }
 
 async fn parse_arguments(given: Option<String>) -> anyhow::Result<Value> {
@@ -94,57 +102,19 @@ async fn parse_arguments(given: Option<String>) -> anyhow::Result<Value> {
         None => return Ok(json!({})),
         Some(dash) if dash == "-" => prompt::all_input(MAX_MESSAGE_BYTES)
             .await
-            .map_err(wrong_call)?,
+            .map_err(usage_error)?,
         Some(text) => text,
     };
     let document = Document::parse(Path::new("arguments"), text)
-        .map_err(|problem| wrong_call(problem.into_error()))?;
-    document.require_unique_keys().map_err(wrong_call)?;
+        .map_err(|problem| usage_error(problem.into_error()))?;
+    document.require_unique_keys().map_err(usage_error)?;
     if !document.root.is_object() {
-        return Err(wrong_call(format!(
+        return Err(usage_error(format!(
             "the arguments must be a JSON object, not {}",
             document.root.describe()
         )));
     }
     document.deserialize()
-}
-
-/// Connects the servers that could have the tool, unless the user has disconnected them.
-async fn find_tool(engine: &Engine, name: &str) -> anyhow::Result<CatalogTool> {
-    let now = engine.snapshot();
-    let owners: Vec<ServerId> = now
-        .possible_owners(name)
-        .filter(|row| now.status(row).is_some())
-        .map(|row| row.id.clone())
-        .collect();
-    let is_idle = |id: &&ServerId| {
-        now.live.statuses.get(id) == Some(&Status::Declared)
-            && now.live.desired_states.get(id) != Some(&DesiredState::Disconnected)
-    };
-    engine
-        .send(Command::Connect(
-            owners.iter().filter(is_idle).cloned().collect(),
-        ))
-        .await?;
-    match status::settled(engine, &owners).await.look_up(name) {
-        Lookup::Found(item) => Ok(item.clone()),
-        Lookup::Unavailable(why) => bail!(why),
-        Lookup::Unknown(why) if !owners.is_empty() || why.ends_with('?') => Err(wrong_call(why)),
-        Lookup::Unknown(why) => {
-            let id = name
-                .trim_start_matches("mcp__")
-                .rsplit_once("__")
-                .map_or(name, |(id, _)| id);
-            let nearest = crate::base::text::nearest(
-                id,
-                now.outline.contributed().map(|row| row.id.as_str()),
-            );
-            let hint = nearest.map_or("`plugdeck tools` lists them".to_owned(), |id| {
-                format!("did you mean one that starts with `mcp__{id}__`?")
-            });
-            Err(wrong_call(format!("{why}; {hint}")))
-        }
-    }
 }
 
 /// Asks on the terminal. Without one, `--yes` accepts a form's defaults if they are enough.

@@ -1,237 +1,217 @@
 //! `login`, `logout` and `secret`.
 
-use std::sync::Arc;
-use std::time::Duration;
-
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, bail};
 use serde_json::json;
 use tokio::sync::mpsc;
 
 use super::output::{self, Table};
-use super::{CommandResult, Invocation, find_server, prompt, wrong_call};
-use crate::engine::sign_in;
-use crate::frontend::args::{OutputFormat, SecretCommand, SecretName};
+use super::{CommandResult, Invocation, Verdict, prompt, usage_error};
+use crate::base::browser;
+use crate::frontend::args::{LoginArgs, OutputFormat, SecretName, ServerArg};
 use crate::model::credentials::SecretSlot;
 use crate::model::outline::{Eligibility, ServerRow};
-use crate::model::server::ServerSpec;
-use crate::model::snapshot::Snapshot;
-use crate::plan::{Plan, Target};
+use crate::ops::credentials::{self, Forget, MAX_SECRET_BYTES, NewSecret};
+use crate::ops::names;
 
-const MAX_SECRET_BYTES: usize = 64 * 1024;
-
-fn target<'a>(plan: &'a Plan, name: &str) -> anyhow::Result<(&'a ServerRow, Arc<Target>)> {
-    let row = find_server(&plan.outline, name)?;
-    let target = plan
-        .target_of(row)
-        .with_context(|| Snapshot::at_rest(plan.outline.clone()).why_unavailable(row))?;
-    Ok((row, target))
-}
-
-pub async fn login(
-    run: &Invocation,
-    name: &str,
-    avoids_browser: bool,
-    patience: Duration,
-) -> CommandResult {
-    let plan = run.plan()?;
-    let (row, target) = target(&plan, name)?;
+pub async fn login(invocation: &Invocation, args: LoginArgs) -> CommandResult {
+    let backend = invocation.backend().await?;
+    let row = find_server(invocation, &args.server.id).await?;
     let failed = || format!("cannot sign in to {}", row.id);
-    let sign_in = sign_in::begin(&target, run.context.clone())
+
+    let sign_in = credentials::begin_sign_in(backend, &row)
         .await
         .with_context(failed)?;
-    let is_open =
-        !avoids_browser && crate::base::browser::open(sign_in.address(), &run.context.host);
+
+    let address = sign_in.address();
+    let is_opening = !args.no_browser && browser::open(address, backend.host());
+    let lead = if is_opening {
+        "Your browser is opening this address:"
+    } else {
+        "Open this address in a browser:"
+    };
     output::note(&format!(
-        "{}\n\n  {}\n\nIf the browser is on another machine, it ends on a page that does not load: \
-         paste that page's address here.",
-        if is_open {
-            "Your browser is opening this address:"
-        } else {
-            "Open this address in a browser:"
-        },
-        sign_in.address()
+        "{lead}\n\n  {address}\n\nIf the browser is on another machine, it ends on a page that \
+         does not load: paste that page's address here."
     ));
+
     let (paste, mut pasted) = mpsc::channel(1);
-    tokio::spawn(async move {
-        while let Some(line) = prompt::line("").await {
-            if !line.trim().is_empty() {
-                return drop(paste.send(line).await);
-            }
-        }
-    });
-    let place = sign_in
-        .finish(&mut pasted, patience)
+    tokio::spawn(read_pasted_address(paste));
+    let store = sign_in
+        .finish(&mut pasted, args.timeout)
         .await
         .with_context(failed)?;
-    run.apply(&plan.outline.workspace).await;
+
     output::say(&format!(
         "signed in to {}; the tokens are in {}",
         row.id,
-        place.describe()
+        store.describe()
     ));
-    Ok(true)
+    Ok(Verdict::Well)
 }
 
-pub async fn logout(run: &Invocation, name: &str) -> CommandResult {
-    let plan = run.plan()?;
-    let (row, target) = target(&plan, name)?;
-    let was_signed_in = run.context.vault.sign_out(&target.launch.binding())?;
-    run.apply(&plan.outline.workspace).await;
-    output::say(&format!(
-        "{} {}",
-        if was_signed_in {
-            "signed out of"
-        } else {
-            "you were not signed in to"
-        },
-        row.id
-    ));
-    Ok(true)
-}
+pub async fn logout(invocation: &Invocation, server: ServerArg) -> CommandResult {
+    let backend = invocation.backend().await?;
+    let row = find_server(invocation, &server.id).await?;
 
-pub async fn secret(run: &Invocation, command: SecretCommand) -> CommandResult {
-    // A plan carries on without a store that it cannot read, which here would pass for "nothing is stored".
-    run.context.vault.index()?;
-    let plan = run.plan()?;
-    match command {
-        SecretCommand::List { id, format } => return list(&plan, id, format),
-        SecretCommand::Set(name) => set(run, &plan, name).await?,
-        SecretCommand::Remove(name) => remove(run, &plan, name)?,
-    }
-    run.apply(&plan.outline.workspace).await;
-    Ok(true)
-}
-
-fn slot(name: &SecretName) -> Option<SecretSlot> {
-    match name.name.clone() {
-        _ if name.client_secret => Some(SecretSlot::ClientSecret),
-        given if name.header => Some(SecretSlot::Header(
-            given.unwrap_or("Authorization".to_owned()),
-        )),
-        given => given.map(SecretSlot::Variable),
-    }
-}
-
-async fn set(run: &Invocation, plan: &Plan, name: SecretName) -> anyhow::Result<()> {
-    let (row, target) = target(plan, &name.server.id)?;
-    let slot = match (slot(&name), &row.eligibility) {
-        (Some(slot), _) => slot,
-        (None, Eligibility::MissingVariables(names)) if names.len() == 1 => {
-            SecretSlot::Variable(names.concat())
-        }
-        (None, _) => return Err(wrong_call("name the variable, or pass --header")),
-    };
-    match (&slot, &target.launch.spec) {
-        (SecretSlot::Header(_) | SecretSlot::ClientSecret, ServerSpec::Local(_)) => {
-            return Err(wrong_call(format!(
-                "{} is a local process, which takes only variables",
-                row.id
-            )));
-        }
-        (SecretSlot::Variable(name), spec @ ServerSpec::Remote(_)) if !spec.uses_variable(name) => {
-            return Err(wrong_call(format!(
-                "{} is remote, and its entry uses no such variable; --header gives it a header",
-                row.id
-            )));
-        }
-        (SecretSlot::Variable(name), ServerSpec::Local(local))
-            if local.reserved_env.iter().any(|(set, _)| set == name) =>
-        {
-            return Err(wrong_call(format!("plugdeck sets {name} itself")));
-        }
-        _ => slot.check("value").map_err(wrong_call)?,
-    }
-    let value = if prompt::has_terminal() {
-        prompt::hidden_line(&format!("Value of the {slot} for {} (hidden): ", row.id))
-            .await?
-            .context("nothing was stored")?
+    if credentials::forget(backend, &row, Forget::SignIn).await? {
+        output::say(&format!("signed out of {}", row.id));
     } else {
-        prompt::all_input(MAX_SECRET_BYTES)
-            .await
-            .map_err(wrong_call)?
-            .trim_end_matches(['\r', '\n'])
-            .to_owned()
+        output::say(&format!("you were not signed in to {}", row.id));
+    }
+    Ok(Verdict::Well)
+}
+
+pub async fn set(invocation: &Invocation, args: SecretName) -> CommandResult {
+    let backend = invocation.backend().await?;
+    let row = find_server(invocation, &args.server.id).await?;
+
+    let Some(slot) = named_slot(args).or_else(|| awaited_slot(&row)) else {
+        return Err(usage_error("name the variable, or pass --header"));
     };
-    slot.check(&value).map_err(wrong_call)?;
-    let (_, place) = run
-        .context
-        .vault
-        .change(&target.launch.binding(), |secrets| {
-            slot.put(secrets, Some(value))
-        })?;
+    credentials::check_slot(backend, &row, &slot).await?;
+
+    let secret = NewSecret {
+        value: read_value(&slot, &row).await?,
+        slot: slot.clone(),
+    };
+    let stored = credentials::store(backend, &row, vec![secret]).await?;
+
     output::say(&format!(
         "stored the {slot} for {} in {}",
         row.id,
-        place.describe()
+        stored.store.describe()
     ));
-    if let Eligibility::MissingVariables(names) = &row.eligibility {
-        let missing: Vec<&str> = names
-            .iter()
-            .filter(|name| slot != SecretSlot::Variable(name.to_string()))
-            .map(String::as_str)
-            .collect();
-        if !missing.is_empty() {
-            output::warn(&format!("{} still needs {}", row.id, missing.join(", ")));
+    if !stored.missing.is_empty() {
+        output::warn(&format!(
+            "{} still needs {}",
+            row.id,
+            stored.missing.join(", ")
+        ));
+    }
+    Ok(Verdict::Well)
+}
+
+pub async fn remove(invocation: &Invocation, args: SecretName) -> CommandResult {
+    let backend = invocation.backend().await?;
+    let row = find_server(invocation, &args.server.id).await?;
+    let id = &row.id;
+
+    if let Some(slot) = named_slot(args) {
+        if !credentials::forget(backend, &row, Forget::Secret(slot.clone())).await? {
+            bail!("no {slot} is stored for {id}");
+        }
+        output::say(&format!("removed the {slot} of {id}"));
+    } else {
+        if !credentials::forget(backend, &row, Forget::Everything).await? {
+            bail!("nothing is stored for {id}");
+        }
+        output::say(&format!("removed everything stored for {id}"));
+    }
+    Ok(Verdict::Well)
+}
+
+pub async fn list(
+    invocation: &Invocation,
+    name: Option<String>,
+    format: OutputFormat,
+) -> CommandResult {
+    credentials::require_readable(invocation.backend().await?).await?;
+    let outline = invocation.outline().await?;
+
+    let rows = match &name {
+        Some(name) => std::slice::from_ref(names::find_server(&outline, name)?),
+        None => &outline.servers,
+    };
+
+    if format.json {
+        let secrets: Vec<_> = rows.iter().filter_map(secrets_json).collect();
+        output::json(&json!({ "secrets": secrets }))?;
+    } else {
+        output::say(&describe_secrets(rows));
+    }
+    Ok(Verdict::Well)
+}
+
+fn secrets_json(row: &ServerRow) -> Option<serde_json::Value> {
+    let stored = row.credentials.as_ref()?;
+    Some(json!({
+        "server": row.id,
+        "variables": stored.variables,
+        "headers": stored.headers,
+        "clientSecret": stored.client_secret,
+        "signedIn": stored.signed_in,
+        "store": stored.place,
+    }))
+}
+
+fn describe_secrets(rows: &[ServerRow]) -> String {
+    let mut table = Table::default();
+    for row in rows {
+        if let Some(stored) = &row.credentials {
+            table.row([row.id.as_str(), &stored.describe()]);
         }
     }
-    Ok(())
+    for row in rows {
+        if let Some(why) = &row.withheld {
+            table.row([row.id.as_str(), why]);
+        }
+    }
+
+    let text = table.render();
+    if text.is_empty() {
+        "nothing is stored".to_owned()
+    } else {
+        text
+    }
 }
 
-fn remove(run: &Invocation, plan: &Plan, name: SecretName) -> anyhow::Result<()> {
-    let (row, target) = target(plan, &name.server.id)?;
-    let Some(slot) = slot(&name) else {
-        let removed = run
-            .context
-            .vault
-            .forget(|binding| binding.owner == target.launch.owner)?;
-        ensure!(removed > 0, "nothing is stored for {}", row.id);
-        output::say(&format!("removed everything stored for {}", row.id));
-        return Ok(());
-    };
-    if row.credentials.is_none()
-        || !run
-            .context
-            .vault
-            .change(&target.launch.binding(), |secrets| slot.put(secrets, None))?
-            .0
-    {
-        bail!("no {slot} is stored for {}", row.id);
-    }
-    output::say(&format!("removed the {slot} of {}", row.id));
-    Ok(())
+async fn find_server(invocation: &Invocation, name: &str) -> anyhow::Result<ServerRow> {
+    credentials::require_readable(invocation.backend().await?).await?;
+    let outline = invocation.outline().await?;
+    Ok(names::find_server(&outline, name)?.clone())
 }
 
-fn list(plan: &Plan, name: Option<String>, format: OutputFormat) -> CommandResult {
-    let rows = match &name {
-        Some(name) => vec![find_server(&plan.outline, name)?],
-        None => plan.outline.servers.iter().collect(),
+fn named_slot(args: SecretName) -> Option<SecretSlot> {
+    if args.client_secret {
+        return Some(SecretSlot::ClientSecret);
+    }
+    if args.header {
+        let name = args.name.unwrap_or("Authorization".to_owned());
+        return Some(SecretSlot::Header(name));
+    }
+    args.name.map(SecretSlot::Variable)
+}
+
+/// The one variable that the server waits for.
+fn awaited_slot(row: &ServerRow) -> Option<SecretSlot> {
+    let Eligibility::MissingVariables(names) = &row.eligibility else {
+        return None;
     };
-    let stored = rows
-        .iter()
-        .filter_map(|row| Some((&row.id, row.credentials.as_ref()?)));
-    if format.json {
-        let entry = |(id, it): (_, &crate::model::credentials::CredentialSummary)| {
-            json!({
-                "server": id, "variables": it.variables, "headers": it.headers, "clientSecret": it.client_secret,
-                "signedIn": it.signed_in, "store": it.place,
-            })
-        };
-        return output::json(&json!({ "secrets": stored.map(entry).collect::<Vec<_>>() }))
-            .map(|()| true);
+    match &names[..] {
+        [only] => Some(SecretSlot::Variable(only.clone())),
+        _ => None,
     }
-    let mut table = Table::default();
-    stored.for_each(|(id, listing)| table.row([id.as_str(), &listing.describe()]));
-    for (row, why) in rows
-        .iter()
-        .filter_map(|row| Some((row, row.withheld.as_ref()?)))
-    {
-        table.row([row.id.as_str(), why]);
+}
+
+async fn read_value(slot: &SecretSlot, row: &ServerRow) -> anyhow::Result<String> {
+    if prompt::has_terminal() {
+        let question = format!("Value of the {slot} for {} (hidden): ", row.id);
+        return prompt::hidden_line(&question)
+            .await?
+            .context("nothing was stored");
     }
-    output::say(
-        Some(table.render())
-            .filter(|text| !text.is_empty())
-            .as_deref()
-            .unwrap_or("nothing is stored"),
-    );
-    Ok(true)
+
+    let input = prompt::all_input(MAX_SECRET_BYTES)
+        .await
+        .map_err(usage_error)?;
+    Ok(input.trim_end_matches(['\r', '\n']).to_owned())
+}
+
+async fn read_pasted_address(paste: mpsc::Sender<String>) {
+    while let Some(line) = prompt::line("").await {
+        if !line.trim().is_empty() {
+            let _ = paste.send(line).await;
+            return;
+        }
+    }
 }

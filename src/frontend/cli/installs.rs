@@ -5,126 +5,86 @@ use std::sync::Arc;
 use anyhow::bail;
 
 use super::output::{self, Table};
-use super::{CommandResult, Invocation, prompt, require_plugin, wrong_call};
+use super::{CommandResult, Invocation, Verdict, is_usage_error, prompt};
 use crate::base::text;
-use crate::frontend::args::{Consent, SourceArgs};
-use crate::model::outline::Outline;
-use crate::sources::install::source::{self, SourceOptions};
-use crate::sources::install::{Installer, Proposal, Update};
-use crate::sources::workspace;
-use crate::sources::workspace::records::Records;
+use crate::frontend::args::{InstallArgs, RemoveArgs, UpdateArgs};
+use crate::ops::installs::{
+    self, DataFate, InitialState, ProgressSink, Proposal, SourceOptions, Update,
+};
+use crate::ops::{Backend, names};
 
-pub fn installer(run: &Invocation) -> anyhow::Result<Installer> {
-    // git's percentages would fill a script's log.
-    let progress = Arc::new(|line: &str| {
+pub fn progress_to_stderr() -> ProgressSink {
+    Arc::new(|line| {
+        // git's percentages would fill a script's log.
         if !line.contains("% (") {
             output::note(line);
         }
-    });
-    Ok(Installer {
-        workspace: run.workspace()?,
-        host: Arc::new(run.context.host.clone()),
-        reaper: run.context.reaper.clone(),
-        progress,
     })
 }
 
-fn show(proposal: &Proposal) {
-    let mut table = Table::default();
-    table.row([&proposal.title]);
-    proposal
-        .facts
-        .iter()
-        .for_each(|fact| table.row([&format!("{} {}", fact.sign(), fact.label), &fact.text]));
-    output::say(&table.render());
-}
-
-pub async fn install(
-    run: &Invocation,
-    typed: &str,
-    place: SourceArgs,
-    links: bool,
-    disables: bool,
-    consent: Consent,
-) -> CommandResult {
-    let installer = installer(run)?;
-    let choices = SourceOptions {
-        reference: place.reference,
-        subfolder: place.path,
-        links,
+pub async fn install(invocation: &Invocation, args: InstallArgs) -> CommandResult {
+    let backend = invocation.backend().await?;
+    let options = SourceOptions {
+        reference: args.place.reference,
+        subfolder: args.place.path,
+        links: args.link,
     };
-    let wanted = source::parse(typed, &choices, &run.context.host).map_err(wrong_call)?;
-    let proposal = installer
-        .propose_install(wanted, place.name, &run.plan()?.outline)
-        .await?;
+    let target = installs::parse_source(backend, args.source, options).await?;
+    invocation.warn_of_settings().await?;
+
+    let proposal =
+        installs::propose_install(backend, target, args.place.name, progress_to_stderr()).await?;
     show(&proposal);
+
     let name = proposal.name.clone();
-    if !prompt::confirm(
-        &format!("Install {name}? Its servers run with your rights."),
-        consent,
-    )
-    .await?
-    {
+    let question = format!("Install {name}? Its servers run with your rights.");
+    if !prompt::confirm(&question, args.consent).await? {
         bail!("{name} was not installed");
     }
-    installer.accept(proposal, disables).await?;
-    run.apply(&installer.workspace).await;
-    output::say(&format!(
-        "installed {name}{}",
-        if disables { ", switched off" } else { "" }
-    ));
-    Ok(true)
+
+    if args.disabled {
+        installs::accept(backend, proposal, InitialState::Disabled).await?;
+        output::say(&format!("installed {name}, switched off"));
+    } else {
+        installs::accept(backend, proposal, InitialState::Enabled).await?;
+        output::say(&format!("installed {name}"));
+    }
+    Ok(Verdict::Well)
 }
 
-pub async fn update(
-    run: &Invocation,
-    mut names: Vec<String>,
-    only_checks: bool,
-    forces: bool,
-    consent: Consent,
-) -> CommandResult {
-    let installer = installer(run)?;
-    // A scan carries on without records that it cannot read, which here would pass for "nothing to update".
-    Records::read(&installer.workspace)?;
-    let outline = run.plan()?.outline;
-    names
-        .iter()
-        .try_for_each(|name| require_plugin(&installer.workspace, name))?;
-    if names.is_empty() {
-        names = outline
-            .plugins
-            .iter()
-            .filter(|it| it.record.is_some())
-            .map(|it| it.info.name.clone())
-            .collect();
+pub async fn update(invocation: &Invocation, args: UpdateArgs) -> CommandResult {
+    let backend = invocation.backend().await?;
+    let updatable = installs::updatable(backend).await?;
+    invocation.warn_of_settings().await?;
+
+    for name in &args.names {
+        names::require_plugin(backend, name).await?;
     }
+    let names = if args.names.is_empty() {
+        &updatable
+    } else {
+        &args.names
+    };
     if names.is_empty() {
         output::say("no plugin here was installed by plugdeck, so there is nothing to update");
     }
-    let mut is_well = true;
-    for name in &names {
-        match update_one(&installer, name, &outline, only_checks, forces, consent).await {
+
+    let mut verdict = Verdict::Well;
+    for name in names {
+        match update_one(backend, name, &args).await {
             Ok(()) => {}
-            Err(error) if error.is::<super::WrongCall>() => return Err(error),
+            Err(error) if is_usage_error(&error) => return Err(error),
             Err(error) => {
                 output::warn(&format!("{error:#}"));
-                is_well = false;
+                verdict = Verdict::NotWell;
             }
         }
     }
-    run.apply(&installer.workspace).await;
-    Ok(is_well)
+    Ok(verdict)
 }
 
-async fn update_one(
-    installer: &Installer,
-    name: &str,
-    outline: &Outline,
-    only_checks: bool,
-    forces: bool,
-    consent: Consent,
-) -> anyhow::Result<()> {
-    let proposal = match installer.propose_update(name, outline).await? {
+async fn update_one(backend: &Backend, name: &str, args: &UpdateArgs) -> anyhow::Result<()> {
+    let proposal = match installs::propose_update(backend, name, progress_to_stderr()).await? {
         Update::Available(proposal) => *proposal,
         Update::None(why) => {
             output::say(&why);
@@ -132,87 +92,104 @@ async fn update_one(
         }
     };
     show(&proposal);
-    if only_checks {
+    if args.check {
         return Ok(());
     }
+
     // `--yes` agrees to an update, and not to losing work.
-    if proposal.overwrites_edits && !forces && (consent.yes || !prompt::has_terminal()) {
+    let will_be_asked = !args.consent.yes && prompt::has_terminal();
+    if proposal.overwrites_edits && !args.force && !will_be_asked {
         bail!("{name} has local edits, so it stays as it is; --force replaces them");
     }
-    let question = format!(
-        "Update {name}{}?",
-        if proposal.overwrites_edits {
-            ", and replace your edits"
-        } else {
-            ""
-        }
-    );
-    if !prompt::confirm(&question, consent).await? {
+
+    let question = if proposal.overwrites_edits {
+        format!("Update {name}, and replace your edits?")
+    } else {
+        format!("Update {name}?")
+    };
+    if !prompt::confirm(&question, args.consent).await? {
         bail!("{name} was not updated");
     }
-    installer.accept(proposal, false).await?;
+
+    installs::accept(backend, proposal, InitialState::Enabled).await?;
     output::say(&format!("updated {name}"));
     Ok(())
 }
 
-pub async fn rollback(run: &Invocation, name: &str) -> CommandResult {
-    let installer = installer(run)?;
-    require_plugin(&installer.workspace, name)?;
-    let proposal = installer
-        .propose_rollback(name, &run.plan()?.outline)
-        .await?;
+pub async fn rollback(invocation: &Invocation, name: &str) -> CommandResult {
+    let backend = invocation.backend().await?;
+    invocation.warn_of_settings().await?;
+
+    let proposal = installs::propose_rollback(backend, name).await?;
     show(&proposal);
-    installer.accept(proposal, false).await?;
-    run.apply(&installer.workspace).await;
+    installs::accept(backend, proposal, InitialState::Enabled).await?;
+
     output::say(&format!("rolled {name} back; another rollback undoes this"));
-    Ok(true)
+    Ok(Verdict::Well)
 }
 
-pub async fn remove(run: &Invocation, name: &str, purges: bool, consent: Consent) -> CommandResult {
-    let installer = installer(run)?;
-    let workspace = &installer.workspace;
-    if purges && installer.has_kept_data(name) {
-        if !prompt::confirm(
-            &format!("{name} is already removed. Delete the data that it left?"),
-            consent,
-        )
-        .await?
-        {
-            bail!("the data of {name} was not deleted");
-        }
-        installer.purge_kept_data(name).await?;
-        output::say(&format!("deleted the data of {name}"));
-        return Ok(true);
+pub async fn remove(invocation: &Invocation, args: RemoveArgs) -> CommandResult {
+    let backend = invocation.backend().await?;
+    let name = &args.name;
+    if args.purge && installs::has_kept_data(backend, name).await? {
+        return delete_kept_data(backend, &args).await;
     }
-    require_plugin(workspace, name)?;
-    if let Some(loss) = installer.loss_by_removal(name).await {
+
+    names::require_plugin(backend, name).await?;
+    if let Some(loss) = installs::loss_by_removal(backend, name).await {
         output::warn(&format!("{name}: {loss}"));
     }
-    let what = if workspace.plugins_dir().join(name).is_symlink() {
+
+    let is_link = backend.workspace().plugins_dir().join(name).is_symlink();
+    let what = if is_link {
         format!("the link to {name}")
     } else {
-        name.to_owned()
+        name.clone()
     };
-    if !prompt::confirm(
-        &format!(
-            "Remove {what}{}?",
-            if purges { " and delete its data" } else { "" }
-        ),
-        consent,
-    )
-    .await?
-    {
+    let question = if args.purge {
+        format!("Remove {what} and delete its data?")
+    } else {
+        format!("Remove {what}?")
+    };
+    if !prompt::confirm(&question, args.consent).await? {
         bail!("{name} was not removed");
     }
-    installer.remove(name, purges, run.apply(workspace)).await?;
-    let data = workspace::placement(workspace, name).data_dir();
-    let kept = data
-        .exists()
-        .then(|| format!("; its data stays in {}", data.display()));
-    output::say(&format!(
-        "removed {}{}",
-        text::line(&what),
-        kept.unwrap_or_default()
-    ));
-    Ok(true)
+
+    let data = if args.purge {
+        DataFate::Delete
+    } else {
+        DataFate::Keep
+    };
+    let removed = installs::remove(backend, name, data).await?;
+
+    let what = text::line(&what);
+    match removed.kept_data {
+        Some(folder) => output::say(&format!(
+            "removed {what}; its data stays in {}",
+            folder.display()
+        )),
+        None => output::say(&format!("removed {what}")),
+    }
+    Ok(Verdict::Well)
+}
+
+async fn delete_kept_data(backend: &Backend, args: &RemoveArgs) -> CommandResult {
+    let name = &args.name;
+    let question = format!("{name} is already removed. Delete the data that it left?");
+    if !prompt::confirm(&question, args.consent).await? {
+        bail!("the data of {name} was not deleted");
+    }
+
+    installs::delete_kept_data(backend, name).await?;
+    output::say(&format!("deleted the data of {name}"));
+    Ok(Verdict::Well)
+}
+
+fn show(proposal: &Proposal) {
+    let mut table = Table::default();
+    table.row([&proposal.title]);
+    for line in &proposal.facts {
+        table.row([&format!("{} {}", line.sign(), line.label), &line.text]);
+    }
+    output::say(&table.render());
 }

@@ -7,7 +7,7 @@ use clap::CommandFactory;
 use clap_complete::env::Shells;
 use clap_mangen::Man;
 
-use super::CommandResult;
+use super::{CommandResult, Verdict};
 use crate::frontend::args::Arguments;
 
 pub fn completions(shell: &str) -> CommandResult {
@@ -24,7 +24,7 @@ pub fn completions(shell: &str) -> CommandResult {
         &mut script,
     )?;
     let _ = std::io::stdout().write_all(&script);
-    Ok(true)
+    Ok(Verdict::Well)
 }
 
 /// One page, with a section for each command in place of a page for each.
@@ -41,7 +41,7 @@ pub fn man_page() -> CommandResult {
     describe_commands(&command, &mut page)?;
     main.render_extra_section(&mut page)?;
     let _ = std::io::stdout().write_all(&page);
-    Ok(true)
+    Ok(Verdict::Well)
 }
 
 fn describe_commands(parent: &clap::Command, page: &mut Vec<u8>) -> std::io::Result<()> {

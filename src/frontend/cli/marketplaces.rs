@@ -1,139 +1,152 @@
 //! `marketplace` and `search`.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::installs::installer;
+use super::installs::progress_to_stderr;
 use super::output::{self, Table};
-use super::{CommandResult, Invocation, wrong_call};
+use super::{CommandResult, Invocation, Verdict};
 use crate::base::text;
-use crate::frontend::args::{MarketplaceCommand, OutputFormat};
-use crate::model::install::{self, Listing};
-use crate::sources::install::source::{self, InstallTarget, SourceOptions};
+use crate::frontend::args::{OutputFormat, SourceArgs};
+use crate::model::install::{Listing, Marketplace};
+use crate::ops::installs::SourceOptions;
+use crate::ops::marketplaces::{self, NewMarketplace};
 
-pub async fn manage(run: &Invocation, command: MarketplaceCommand) -> CommandResult {
-    let installer = installer(run)?;
-    let known = installer.marketplaces()?;
-    let require = |name: &String| match known.iter().any(|marketplace| marketplace.name == *name) {
-        true => Ok(()),
-        false => Err(wrong_call(text::unknown_name(
-            "marketplace",
-            name,
-            known.iter().map(|it| it.name.as_str()),
-        ))),
+const MAX_DESCRIPTION_BYTES: usize = 100;
+
+pub async fn add(invocation: &Invocation, source: String, place: SourceArgs) -> CommandResult {
+    let backend = invocation.backend().await?;
+    let new = NewMarketplace {
+        source,
+        options: SourceOptions {
+            reference: place.reference,
+            subfolder: place.path,
+            links: false,
+        },
+        name: place.name,
     };
-    match command {
-        MarketplaceCommand::Add { source, place } => {
-            let choices = SourceOptions {
-                reference: place.reference,
-                subfolder: place.path,
-                links: false,
-            };
-            let InstallTarget::Source(source) =
-                source::parse(&source, &choices, &run.context.host).map_err(wrong_call)?
-            else {
-                return Err(wrong_call(
-                    "a marketplace comes from a folder, a git URL or owner/repo",
-                ));
-            };
-            let (name, size) = installer.add_marketplace(source, place.name).await?;
-            output::say(&format!(
-                "added the marketplace {name}, with {}",
-                text::count(size, "plugin")
-            ));
-        }
-        MarketplaceCommand::List(format) => list(&known, format)?,
-        MarketplaceCommand::Update { names } => {
-            names.iter().try_for_each(require)?;
-            let mut is_well = true;
-            for marketplace in known
-                .iter()
-                .filter(|it| names.is_empty() || names.contains(&it.name))
-            {
-                match installer
-                    .add_marketplace(marketplace.source.clone(), Some(marketplace.name.clone()))
-                    .await
-                {
-                    Ok((name, size)) => {
-                        output::say(&format!("{name} has {}", text::count(size, "plugin")))
-                    }
-                    Err(error) => {
-                        output::warn(&format!("{error:#}"));
-                        is_well = false;
-                    }
-                }
+
+    let added = marketplaces::add(backend, new, progress_to_stderr()).await?;
+
+    let size = text::count(added.plugins, "plugin");
+    output::say(&format!(
+        "added the marketplace {}, with {size}",
+        added.name
+    ));
+    Ok(Verdict::Well)
+}
+
+pub async fn update(invocation: &Invocation, names: &[String]) -> CommandResult {
+    let backend = invocation.backend().await?;
+
+    let mut verdict = Verdict::Well;
+    for marketplace in marketplaces::find(backend, names).await? {
+        match marketplaces::update(backend, marketplace, progress_to_stderr()).await {
+            Ok(fetched) => {
+                let size = text::count(fetched.plugins, "plugin");
+                output::say(&format!("{} has {size}", fetched.name));
             }
-            return Ok(is_well);
-        }
-        MarketplaceCommand::Remove { name } => {
-            require(&name)?;
-            installer.remove_marketplace(name.clone()).await?;
-            output::say(&format!("removed the marketplace {name}"));
+            Err(error) => {
+                output::warn(&format!("{error:#}"));
+                verdict = Verdict::NotWell;
+            }
         }
     }
-    Ok(true)
+    Ok(verdict)
 }
 
-fn list(known: &[install::Marketplace], format: OutputFormat) -> anyhow::Result<()> {
-    if format.json {
-        let entry = |it: &install::Marketplace| {
-            let (plugins, error) = (
-                it.listings.as_ref().ok().map(Vec::len),
-                it.listings.as_ref().err().map(|error| format!("{error:#}")),
-            );
-            json!({ "name": it.name, "source": it.source.to_string(), "plugins": plugins, "error": error })
-        };
-        return output::json(
-            &json!({ "marketplaces": known.iter().map(entry).collect::<Vec<_>>() }),
-        );
-    }
-    let mut table = Table::default();
-    for it in known {
-        let size = it.listings.as_ref().map_or_else(
-            |error| format!("{error:#}"),
-            |listings| text::count(listings.len(), "plugin"),
-        );
-        table.row([&it.name, &size, &it.source.to_string()]);
-    }
-    if known.is_empty() {
-        table.row(["no marketplaces; `plugdeck marketplace add SOURCE` adds one"]);
-    }
-    output::say(&table.render());
-    Ok(())
+pub async fn remove(invocation: &Invocation, name: String) -> CommandResult {
+    marketplaces::remove(invocation.backend().await?, name.clone()).await?;
+
+    output::say(&format!("removed the marketplace {name}"));
+    Ok(Verdict::Well)
 }
 
-pub fn search(run: &Invocation, query: &str, format: OutputFormat) -> CommandResult {
-    let (mut listings, faults) = installer(run)?.listings();
-    faults.iter().for_each(|fault| output::warn(fault));
-    let has_sources = !listings.is_empty();
-    listings.retain(|listing| listing.matches(query));
+pub async fn list(invocation: &Invocation, format: OutputFormat) -> CommandResult {
+    let known = marketplaces::find(invocation.backend().await?, &[]).await?;
+
     if format.json {
-        let entry = |it: &Listing| {
-            json!({
-                "name": it.name, "marketplace": it.marketplace, "version": it.version, "description": it.description,
-                "source": it.source.as_ref().ok().map(ToString::to_string), "unsupported": it.source.as_ref().err(),
-            })
-        };
-        return output::json(&json!({ "plugins": listings.iter().map(entry).collect::<Vec<_>>() }))
-            .map(|()| true);
+        let known: Vec<Value> = known.iter().map(marketplace_json).collect();
+        output::json(&json!({ "marketplaces": known }))?;
+    } else if known.is_empty() {
+        output::say("no marketplaces; `plugdeck marketplace add SOURCE` adds one");
+    } else {
+        output::say(&describe_marketplaces(&known));
     }
-    let mut table = Table::default();
-    for it in &listings {
-        let about = it.source.as_ref().map_or_else(
-            |why| format!("(cannot be installed: {why})"),
-            |_| text::clip(&it.description, 100).into_owned(),
-        );
-        table.row([
-            &it.address(),
-            it.version.as_deref().unwrap_or_default(),
-            &about,
-        ]);
+    Ok(Verdict::Well)
+}
+
+pub async fn search(
+    invocation: &Invocation,
+    words: &[String],
+    format: OutputFormat,
+) -> CommandResult {
+    let installable = marketplaces::installable(invocation.backend().await?).await?;
+    for error in &installable.errors {
+        output::warn(error);
     }
-    match (has_sources, listings.is_empty()) {
-        (false, _) => output::note(
+
+    let query = words.join(" ");
+    let listings = installable.listings.iter();
+    let found: Vec<&Listing> = listings.filter(|listing| listing.matches(&query)).collect();
+
+    if format.json {
+        let found: Vec<Value> = found.into_iter().map(listing_json).collect();
+        output::json(&json!({ "plugins": found }))?;
+    } else if installable.listings.is_empty() {
+        output::note(
             "there is nothing to search yet; `plugdeck marketplace add SOURCE` adds a marketplace",
-        ),
-        (true, true) => output::note("nothing matches"),
-        (true, false) => output::say(&table.render()),
+        );
+    } else if found.is_empty() {
+        output::note("nothing matches");
+    } else {
+        output::say(&describe_listings(&found));
     }
-    Ok(true)
+    Ok(Verdict::Well)
+}
+
+fn marketplace_json(marketplace: &Marketplace) -> Value {
+    let listings = marketplace.listings.as_ref();
+    json!({
+        "name": marketplace.name,
+        "source": marketplace.source.to_string(),
+        "plugins": listings.ok().map(Vec::len),
+        "error": listings.err().map(|error| format!("{error:#}")),
+    })
+}
+
+fn listing_json(listing: &Listing) -> Value {
+    let source = listing.source.as_ref();
+    json!({
+        "name": listing.name,
+        "marketplace": listing.marketplace,
+        "version": listing.version,
+        "description": listing.description,
+        "source": source.ok().map(ToString::to_string),
+        "unsupported": source.err(),
+    })
+}
+
+fn describe_marketplaces(known: &[Marketplace]) -> String {
+    let mut table = Table::default();
+    for marketplace in known {
+        let size = match &marketplace.listings {
+            Ok(listings) => text::count(listings.len(), "plugin"),
+            Err(error) => format!("{error:#}"),
+        };
+        table.row([&marketplace.name, &size, &marketplace.source.to_string()]);
+    }
+    table.render()
+}
+
+fn describe_listings(listings: &[&Listing]) -> String {
+    let mut table = Table::default();
+    for listing in listings {
+        let description = match &listing.source {
+            Ok(_) => text::clip(&listing.description, MAX_DESCRIPTION_BYTES).into_owned(),
+            Err(why) => format!("(cannot be installed: {why})"),
+        };
+        let version = listing.version.as_deref().unwrap_or_default();
+        table.row([&listing.address(), version, &description]);
+    }
+    table.render()
 }

@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 use crossterm::event::{self, Event, KeyCode, KeyEventKind, KeyModifiers};
 use tokio::task::spawn_blocking;
 
-use super::wrong_call;
+use super::usage_error;
 use crate::base::text;
 use crate::frontend::args::Consent;
 
@@ -19,7 +19,7 @@ pub async fn confirm(question: &str, consent: Consent) -> anyhow::Result<bool> {
         return Ok(true);
     }
     if !has_terminal() {
-        return Err(wrong_call(format!(
+        return Err(usage_error(format!(
             "{question} There is no terminal to ask on; pass --yes to agree"
         )));
     }

@@ -1,33 +1,31 @@
-//! `list`, `check` and `tools`.
+//! `list` and `check`.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use serde_json::json;
-
+use super::json::WorkspaceJson;
 use super::output::{self, Table};
-use super::report::WorkspaceJson;
-use super::{CommandResult, Invocation, find_servers};
+use super::{CommandResult, Invocation, Verdict};
 use crate::base::text;
-use crate::engine::{self, Command, Engine};
-use crate::frontend::args::OutputFormat;
+use crate::frontend::args::{CheckArgs, OutputFormat};
 use crate::model::catalog;
-use crate::model::outline::{Eligibility, ServerRow};
-use crate::model::server::{ServerId, ServerOrigin, Start};
+use crate::model::outline::{Outline, PluginRow, ServerRow};
+use crate::model::server::{ServerOrigin, Transport};
 use crate::model::snapshot::{DisplayStatus, Snapshot};
+use crate::model::status::Status;
+use crate::model::workspace::CONFIG_FILE;
+use crate::ops::connections::{self, Settled};
 
-pub async fn list(run: &Invocation, format: OutputFormat) -> CommandResult {
-    let workspace = run.workspace()?;
-    let running = run.running(&workspace).await.unwrap_or_else(|error| {
+pub async fn list(invocation: &Invocation, format: OutputFormat) -> CommandResult {
+    let backend = invocation.backend().await?;
+    let running = backend.running_engine().await.unwrap_or_else(|error| {
         output::warn(&format!("{error:#}. The statuses below are not live."));
         None
     });
-    let at_rest = || {
-        Arc::new(Snapshot::at_rest(
-            engine::plan_once(&workspace, &run.context.host).outline,
-        ))
+    let snapshot = match running {
+        Some(engine) => engine.snapshot(),
+        None => Arc::new(Snapshot::at_rest(backend.outline().await?)),
     };
-    let snapshot = running.map_or_else(at_rest, Engine::snapshot);
+
     if format.json {
         output::json(&WorkspaceJson::new(
             &snapshot,
@@ -36,256 +34,169 @@ pub async fn list(run: &Invocation, format: OutputFormat) -> CommandResult {
     } else {
         output::say(&describe_workspace(&snapshot));
     }
-    Ok(true)
+    Ok(Verdict::Well)
+}
+
+pub async fn check(invocation: &Invocation, args: CheckArgs) -> CommandResult {
+    let backend = invocation.backend().await?;
+    let settled = connections::check(backend, &args.ids, args.timeout).await?;
+    let Settled { rows, snapshot } = &settled;
+    let outline = &snapshot.outline;
+
+    let is_connected = |row: &&ServerRow| snapshot.display_status(row) == DisplayStatus::Connected;
+    let connected = rows.iter().filter(is_connected).count();
+    let errors = outline
+        .diagnostics
+        .iter()
+        .filter(|problem| problem.is_error())
+        .count();
+    let checks_everything = args.ids.is_empty();
+
+    if args.format.json && checks_everything {
+        output::json(&WorkspaceJson::new(snapshot, outline.contributed()))?;
+    } else if args.format.json {
+        output::json(&WorkspaceJson::new(snapshot, rows))?;
+    } else {
+        let total = text::count(rows.len(), "server");
+        output::say(&format!(
+            "{}{connected} of {total} connected",
+            describe_servers(&settled)
+        ));
+
+        if checks_everything && errors > 0 {
+            let errors = text::count(errors, "error");
+            output::warn(&format!(
+                "the workspace also has {errors} in its files; `plugdeck list` shows them"
+            ));
+        }
+    }
+
+    for name in &args.ids {
+        warn_of_unchecked_siblings(name, rows, outline);
+    }
+
+    // Nothing to check is not well when errors are why.
+    let is_empty_by_error = rows.is_empty() && errors > 0;
+    Ok(Verdict::well_if(
+        connected == rows.len() && !is_empty_by_error,
+    ))
+}
+
+/// One line for each server, and under it the whole reason when it is not well.
+pub fn describe_servers(Settled { rows, snapshot }: &Settled) -> String {
+    let mut table = Table::default();
+    for row in rows {
+        let details = describe_connection(snapshot, row).unwrap_or_default();
+        add_server(&mut table, snapshot, row, row.id.as_str(), &details);
+
+        if snapshot.display_status(row) != DisplayStatus::Declared {
+            for line in snapshot.reason(row).unwrap_or_default().lines() {
+                table.row([&format!("  {line}")]);
+            }
+        }
+    }
+    table.render()
+}
+
+/// A name that is both a server's id and its plugin's name stands for the server alone.
+fn warn_of_unchecked_siblings(name: &str, checked: &[ServerRow], outline: &Outline) {
+    let unchecked: Vec<&str> = outline
+        .contributed()
+        .filter(|row| row.origin.plugin() == Some(name) && !checked.contains(row))
+        .map(|row| row.id.as_str())
+        .collect();
+
+    if !unchecked.is_empty() {
+        output::warn(&format!(
+            "`{name}` is one server's id, so its plugin's {} went unchecked",
+            unchecked.join(", ")
+        ));
+    }
 }
 
 fn describe_workspace(snapshot: &Snapshot) -> String {
     let outline = &snapshot.outline;
     let mut table = Table::default();
+
     if outline.plugins.is_empty() && outline.servers.is_empty() {
-        table.row([&format!(
-            "No plugins in {}.",
-            outline.workspace.plugins_dir().display()
-        )]);
+        let folder = outline.workspace.plugins_dir();
+        table.row([&format!("No plugins in {}.", folder.display())]);
         table.row(["`plugdeck install SOURCE` adds one, and `plugdeck demo` shows some."]);
     } else {
         table.row(["NAME", "STATUS", "VIA", "DETAILS"]);
     }
+
     for plugin in &outline.plugins {
-        let info = &plugin.info;
-        let name = format!(
-            "{} {}",
-            info.name,
-            info.version.as_deref().unwrap_or_default()
-        );
-        let skills = Some(info.skills.len())
-            .filter(|skills| *skills > 0)
-            .map(|skills| text::count(skills, "skill"));
-        table.row([
-            &name,
-            info.state.word(),
-            &info.format.map(|it| it.to_string()).unwrap_or_default(),
-            &skills.unwrap_or_default(),
-        ]);
-        outline.servers[plugin.servers.clone()]
-            .iter()
-            .for_each(|row| add_server(&mut table, snapshot, row, "  "));
-    }
-    for (at, row) in outline
-        .servers
-        .iter()
-        .filter(|row| row.origin == ServerOrigin::Workspace)
-        .enumerate()
-    {
-        if at == 0 {
-            table.row(["config.json"]);
+        add_plugin(&mut table, plugin);
+        for row in &outline.servers[plugin.servers.clone()] {
+            add_indented_server(&mut table, snapshot, row);
         }
-        add_server(&mut table, snapshot, row, "  ");
     }
-    for diagnostic in &outline.diagnostics {
+
+    let is_own = |row: &&ServerRow| row.origin == ServerOrigin::Workspace;
+    let own: Vec<&ServerRow> = outline.servers.iter().filter(is_own).collect();
+    if !own.is_empty() {
+        table.row([CONFIG_FILE]);
+    }
+    for row in own {
+        add_indented_server(&mut table, snapshot, row);
+    }
+
+    for problem in &outline.diagnostics {
+        let place = problem.place(&outline.workspace.root);
         table.row([""]);
         table.row([&format!(
-            "{}: {}: {}",
-            diagnostic.severity.word(),
-            diagnostic.place(&outline.workspace.root),
-            diagnostic.message
+            "{}: {place}: {}",
+            problem.severity.word(),
+            problem.message
         )]);
-        table.row([&format!("  help: {}", diagnostic.help)]);
+        table.row([&format!("  help: {}", problem.help)]);
     }
     table.render()
 }
 
-fn add_server(table: &mut Table, snapshot: &Snapshot, row: &ServerRow, indent: &str) {
-    let details = match snapshot.status(row).and_then(|status| status.server_info()) {
-        Some(server_info) => {
-            format!(
-                "{}, MCP {}",
-                text::count(catalog::offered(snapshot.tools(row)).count(), "tool"),
-                server_info.protocol
-            )
-        }
-        None if snapshot.needs_attention(row) && row.is_contributed() && !indent.is_empty() => {
-            snapshot.summary(row).unwrap_or_default()
-        }
-        None => String::new(),
-    };
-    table.row([
-        &format!("{indent}{}", row.id),
-        &snapshot.display_status(row).to_string(),
-        row.transport.map_or("", |it| it.short()),
-        &details,
-    ]);
-}
-
-/// Waits until none of the servers is still connecting.
-pub async fn settled(engine: &Engine, ids: &[ServerId]) -> Arc<Snapshot> {
-    engine
-        .snapshot_where(|now| !ids.iter().any(|id| now.is_connecting(id)))
-        .await
-}
-
-/// One line for each server, and under it the whole reason when it is not well.
-pub fn describe_servers(snapshot: &Snapshot, rows: &[&ServerRow]) -> String {
-    let mut table = Table::default();
-    for row in rows {
-        add_server(&mut table, snapshot, row, "");
-        let reason = snapshot
-            .reason(row)
-            .filter(|_| snapshot.display_status(row) != DisplayStatus::Declared)
-            .unwrap_or_default();
-        reason
-            .lines()
-            .for_each(|line| table.row([&format!("  {line}")]));
-    }
-    table.render()
-}
-
-pub async fn check(
-    run: &Invocation,
-    names: &[String],
-    timeout: Option<Duration>,
-    format: OutputFormat,
-) -> CommandResult {
-    let workspace = run.workspace()?;
-    let private = Engine::private(workspace, run.context.clone(), timeout).await;
-    let engine = run.engine.get_or_init(|| private);
-    let outline = engine.snapshot().outline.clone();
-    let enabled = || {
-        outline
-            .contributed()
-            .filter(|row| row.eligibility != Eligibility::Disabled)
-            .collect()
-    };
-    let rows = if names.is_empty() {
-        enabled()
-    } else {
-        find_servers(&outline, names)?
-    };
-    let ids: Vec<ServerId> = rows
-        .iter()
-        .filter(|row| row.eligibility == Eligibility::Runnable)
-        .map(|row| row.id.clone())
-        .collect();
-    engine.send(Command::Connect(ids.clone())).await?;
-    let snapshot = settled(engine, &ids).await;
-    let connected = rows
-        .iter()
-        .filter(|row| snapshot.display_status(row) == DisplayStatus::Connected)
-        .count();
-    let errors = outline
-        .diagnostics
-        .iter()
-        .filter(|diagnostic| diagnostic.is_error())
-        .count();
-    if format.json {
-        let shown = if names.is_empty() {
-            outline.contributed().collect()
-        } else {
-            rows.clone()
-        };
-        output::json(&WorkspaceJson::new(&snapshot, shown))?;
-    } else {
-        output::say(&format!(
-            "{}{connected} of {} connected",
-            describe_servers(&snapshot, &rows),
-            text::count(rows.len(), "server")
-        ));
-        if errors > 0 && names.is_empty() {
-            output::warn(&format!(
-                "the workspace also has {} in its files; `plugdeck list` shows them",
-                text::count(errors, "error")
-            ));
-        }
-    }
-    for name in names {
-        let siblings = outline
-            .contributed()
-            .filter(|row| row.origin.plugin() == Some(name) && !rows.contains(row));
-        let ids: Vec<&str> = siblings.map(|row| row.id.as_str()).collect();
-        if !ids.is_empty() {
-            output::warn(&format!(
-                "`{name}` is one server's id, so its plugin's {} went unchecked",
-                ids.join(", ")
-            ));
-        }
-    }
-    // Nothing to check is not well when errors are why.
-    Ok(connected == rows.len() && (!rows.is_empty() || errors == 0))
-}
-
-pub async fn tools(run: &Invocation, format: OutputFormat) -> CommandResult {
-    let engine = run.any_engine().await?;
-    engine.send(Command::Engage).await?;
-    let ids: Vec<ServerId> = engine.snapshot().live.statuses.keys().cloned().collect();
-    let snapshot = settled(engine, &ids).await;
-    for row in snapshot.outline.contributed() {
-        if snapshot.needs_attention(row)
-            || (snapshot.display_status(row) == DisplayStatus::Declared
-                && row.tuning.start == Start::Manual)
-        {
-            output::warn(&format!(
-                "{} is {}, so its tools are missing. {}",
-                row.id,
-                snapshot.display_status(row),
-                snapshot.summary(row).unwrap_or_default()
-            ));
-        }
-    }
-    let catalog = &snapshot.catalog;
-    let left_out = catalog.items.iter().filter_map(|item| {
-        Some((
-            &item.server,
-            item.tool.name.as_str(),
-            item.left_out?.to_string(),
-        ))
-    });
-    let hidden = left_out.chain(
-        catalog
-            .malformed
-            .iter()
-            .map(|it| (&it.server, it.tool.as_str(), it.reason.clone())),
+fn add_plugin(table: &mut Table, PluginRow { info, .. }: &PluginRow) {
+    let name = format!(
+        "{} {}",
+        info.name,
+        info.version.as_deref().unwrap_or_default()
     );
-    if format.json {
-        let tool = |item: &catalog::CatalogTool| {
-            json!({
-                "name": item.name, "server": item.server, "tool": item.tool.name, "description": item.tool.description,
-                "risk": item.risk, "estimatedTokens": item.tool.estimated_tokens(),
-            })
-        };
-        let hidden: Vec<_> =
-            hidden.map(|(server, tool, reason)| json!({ "server": server, "tool": tool, "reason": reason })).collect();
-        output::json(
-            &json!({ "tools": catalog::offered(&catalog.items).map(tool).collect::<Vec<_>>(), "hidden": hidden }),
-        )?;
-        return Ok(true);
-    }
-    let mut table = Table::default();
-    for item in catalog::offered(&catalog.items) {
-        table.row([
-            &item.name,
-            item.risk.word(),
-            &text::clip(
-                item.tool
-                    .description
-                    .trim()
-                    .lines()
-                    .next()
-                    .unwrap_or_default(),
-                90,
-            ),
-        ]);
-    }
-    hidden.for_each(|(server, tool, reason)| {
-        table.row([&format!("left out: {tool} of {server}: {reason}")])
-    });
-    let (count, tokens) = (
-        catalog::offered(&catalog.items).count(),
-        catalog::estimated_tokens(&catalog.items),
-    );
-    table.row([&format!(
-        "{}, an estimated {tokens} tokens",
-        text::count(count, "tool")
-    )]);
-    output::say(&table.render());
-    Ok(true)
+    let format = info
+        .format
+        .map(|format| format.to_string())
+        .unwrap_or_default();
+    let skills = match info.skills.len() {
+        0 => String::new(),
+        count => text::count(count, "skill"),
+    };
+
+    table.row([&name, info.state.word(), &format, &skills]);
+}
+
+fn add_indented_server(table: &mut Table, snapshot: &Snapshot, row: &ServerRow) {
+    // An entry that gives no server is explained by its diagnostic.
+    let details = if snapshot.needs_attention(row) && row.is_contributed() {
+        snapshot.summary(row)
+    } else {
+        describe_connection(snapshot, row)
+    };
+
+    let name = format!("  {}", row.id);
+    add_server(table, snapshot, row, &name, &details.unwrap_or_default());
+}
+
+fn add_server(table: &mut Table, snapshot: &Snapshot, row: &ServerRow, name: &str, details: &str) {
+    let status = snapshot.display_status(row).to_string();
+    let transport = row.transport.map_or("", Transport::short);
+    table.row([name, &status, transport, details]);
+}
+
+fn describe_connection(snapshot: &Snapshot, row: &ServerRow) -> Option<String> {
+    let info = snapshot.status(row).and_then(Status::server_info)?;
+    let tools = catalog::offered(snapshot.tools(row)).count();
+    Some(format!(
+        "{}, MCP {}",
+        text::count(tools, "tool"),
+        info.protocol
+    ))
 }

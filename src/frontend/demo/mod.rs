@@ -4,7 +4,7 @@ mod handler;
 mod sse;
 mod toolboxes;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Context;
@@ -15,15 +15,14 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 
 use self::handler::Handler;
 use crate::base::host::Host;
-use crate::model::workspace::{Workspace, WorkspaceOrigin};
-use crate::sources::workspace;
 
 static ASSETS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/assets/demo");
 /// Stands in the assets for the address at which the remote servers come to listen.
 const ADDRESS_IN_ASSETS: &str = "127.0.0.1:1/";
 
 pub struct Demo {
-    pub workspace: Workspace,
+    /// The throwaway workspace.
+    pub root: PathBuf,
     /// Keeps credentials and sockets in the throwaway folder, and has this program on its search path.
     pub host: Host,
     _folder: tempfile::TempDir,
@@ -69,8 +68,9 @@ impl Demo {
         host.variables
             .extend(overrides.map(|(name, value)| (name.into(), value)));
         host.data_dir = folder.path().join("data");
+        host.state_dir = folder.path().join("state");
         Ok(Self {
-            workspace: workspace::at(&root, WorkspaceOrigin::Demo),
+            root,
             host,
             _folder: folder,
         })

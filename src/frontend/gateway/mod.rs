@@ -29,10 +29,10 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use self::changes::Revisions;
 use self::forward::ParkedCalls;
 use self::routes::Routes;
-use crate::engine::{Command, Engine};
 use crate::model::catalog::{self, CatalogTool};
 use crate::model::server::Risk;
 use crate::model::snapshot::Snapshot;
+use crate::ops::{Engine, calls};
 
 /// The pause before an agent is announced again, so that a failing announcement does not spin.
 const REANNOUNCE_DELAY: Duration = Duration::from_millis(25);
@@ -94,8 +94,7 @@ impl Gateway {
 /// An announcement ends with its supervisor, so it is repeated for the one that takes over.
 async fn keep_announced(engine: Engine, agent: Arc<str>) {
     loop {
-        let agent = agent.to_string();
-        let _ = engine.send(Command::Announce { agent }).await;
+        calls::announce_agent(&engine, agent.clone()).await;
 
         sleep(REANNOUNCE_DELAY).await;
     }

@@ -3,34 +3,61 @@
 use serde_json::Value;
 use tokio::sync::mpsc;
 use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio_util::task::TaskTracker;
 
+use super::model::form::Form;
 use crate::model::call::{Event, Outcome, Question};
-use crate::model::install::Listing;
 use crate::model::journal::JournalEntry;
 use crate::model::offer::ListKind;
-use crate::sources::install::Update;
+use crate::ops::installs::Update;
+use crate::ops::marketplaces::{FetchedMarketplace, Installable};
+use crate::ops::own_servers::AddedServer;
+use crate::ops::{OpError, OpResult};
 
 /// A server's resources and prompts, each with its identifier, or why they could not be listed.
 pub type Offers = Result<Vec<(ListKind, String, Value)>, String>;
 
 pub enum JobEvent {
+    /// The next snapshot shows all there is to say.
+    Done,
+    Say(String),
+    Failed(OpError),
+    /// The work that a form was submitted for has failed. `depth` is the number of dialogs under it.
+    FormRefused {
+        form: Box<Form>,
+        depth: usize,
+        error: OpError,
+    },
     /// How a piece of work ended; it closes the dialog that waited for it.
-    Finished(anyhow::Result<String>),
-    /// The same, for work that no dialog waits for.
-    Flash(anyhow::Result<String>),
+    Finished(OpResult<String>),
     Status(String),
     Entries(Vec<JournalEntry>),
     Offers(Offers),
     Progress(Value),
     Question(Question),
     Answered(Outcome),
-    Listings(Vec<Listing>, Vec<String>),
-    Proposed(anyhow::Result<Update>),
+    SkillRead {
+        name: String,
+        text: String,
+    },
+    Installable(Installable),
+    Proposed(OpResult<Update>),
     Installed(String),
-    /// What removing the named plugin would cost.
-    LossByRemoval(Option<&'static str>, String),
+    /// What removing the plugin would cost.
+    LossByRemoval {
+        plugin: String,
+        loss: Option<&'static str>,
+    },
+    MarketplaceAdded {
+        form: Box<Form>,
+        outcome: OpResult<FetchedMarketplace>,
+    },
+    ServerAdded {
+        id: String,
+        added: AddedServer,
+    },
     SignInAddress(String),
-    SignInImpossible(anyhow::Error),
+    SignInImpossible(OpError),
 }
 
 impl JobEvent {
@@ -53,6 +80,7 @@ pub type Job = DropGuard;
 pub struct Reporter {
     sender: mpsc::Sender<(JobEvent, CancellationToken)>,
     cancelled: CancellationToken,
+    changes: TaskTracker,
 }
 
 pub struct Inbox(mpsc::Receiver<(JobEvent, CancellationToken)>);
@@ -63,6 +91,7 @@ pub fn channel() -> (Reporter, Inbox) {
         Reporter {
             sender,
             cancelled: CancellationToken::new(),
+            changes: TaskTracker::new(),
         },
         Inbox(receiver),
     )
@@ -74,8 +103,8 @@ impl Reporter {
         work: impl FnOnce(Self) -> Work,
     ) -> Job {
         let reporter = Self {
-            sender: self.sender.clone(),
             cancelled: CancellationToken::new(),
+            ..self.clone()
         };
         let (cancelled, work) = (reporter.cancelled.clone(), work(reporter.clone()));
         tokio::spawn(
@@ -86,9 +115,19 @@ impl Reporter {
         cancelled.drop_guard()
     }
 
-    /// Work that runs to its end whatever the user does next.
+    /// Work that only reads. It runs to its end whatever the user does next, short of quitting.
     pub fn detach(&self, work: impl Future<Output = JobEvent> + Send + 'static) {
         self.start(|_| work).disarm();
+    }
+
+    /// Work that changes something. It runs to its end even if the very next key quits.
+    pub fn change(&self, work: impl Future<Output = JobEvent> + Send + 'static) {
+        self.detach(self.changes.track_future(work));
+    }
+
+    pub async fn finish_changes(&self) {
+        self.changes.close();
+        self.changes.wait().await;
     }
 
     pub async fn send(&self, news: JobEvent) {

@@ -11,37 +11,35 @@ mod terminal;
 mod update;
 mod view;
 
-use std::sync::Arc;
-
 use anyhow::anyhow;
 use futures::FutureExt;
 
 use self::keyboard::TerminalInput;
+use self::keys::{Action, Mode};
 use self::model::{App, TerminalTask};
 use self::terminal::Terminal;
 use crate::base::signals::{ExitSignal, Signals};
-use crate::engine::Engine;
-use crate::runtime::Context;
+use crate::ops::{Backend, Engine};
 
 pub use terminal::restore as restore_terminal;
 
 /// Runs until the servers have stopped after a quit, or the user will not wait for that. Returns the exit code.
-pub fn run(engine: Engine, context: Arc<Context>) -> anyhow::Result<u8> {
+pub fn run(backend: Backend, engine: Engine) -> anyhow::Result<u8> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;
-    let outcome = runtime.block_on(event_loop(engine, context));
+    let outcome = runtime.block_on(event_loop(backend, engine));
     runtime.shutdown_background();
     restore_terminal();
     outcome
 }
 
-async fn event_loop(engine: Engine, context: Arc<Context>) -> anyhow::Result<u8> {
+async fn event_loop(backend: Backend, engine: Engine) -> anyhow::Result<u8> {
     let mut signals = Signals::listen()?;
     let mut terminal = Terminal::open()?;
     let (jobs, mut inbox) = jobs::channel();
     let mut snapshots = engine.snapshots.clone();
-    let mut app = App::new(engine.clone(), context, jobs);
+    let mut app = App::new(backend, engine.clone(), jobs);
     let mut exit_code = 0;
     loop {
         app.follow_selection();
@@ -56,7 +54,7 @@ async fn event_loop(engine: Engine, context: Arc<Context>) -> anyhow::Result<u8>
             input = terminal.keyboard.next() => take_input(&mut app, input),
             changed = snapshots.changed() => match changed {
                 Ok(()) => app.on_snapshot(),
-                Err(_) => return engine.ended().await.map_or(Ok(exit_code), |reason| Err(anyhow!(reason))),
+                Err(_) => break,
             },
             news = inbox.next() => app.on_job_event(news),
             () = sleep_or_never(app.next_redraw()) => app.on_tick(),
@@ -78,7 +76,7 @@ async fn event_loop(engine: Engine, context: Arc<Context>) -> anyhow::Result<u8>
             Some(TerminalTask::Suspend) => terminal.suspend().await?,
             Some(TerminalTask::Edit { file, line, draft }) => {
                 let editing = terminal
-                    .edit(&file, line, &app.context.host, &mut signals)
+                    .edit(&file, line, app.backend.host(), &mut signals)
                     .await?;
                 ending = editing.ending;
                 app.on_edited(editing.outcome, draft);
@@ -97,6 +95,29 @@ async fn event_loop(engine: Engine, context: Arc<Context>) -> anyhow::Result<u8>
             app.stop();
         }
     }
+
+    tokio::select! {
+        () = app.jobs.finish_changes() => {}
+        signal = signals.next() => return Ok(signal.exit_code()),
+        () = interrupt_key(&mut terminal) => return Ok(ExitSignal::Interrupt.exit_code()),
+    }
+    match engine.ended().await {
+        Some(reason) => Err(anyhow!(reason)),
+        None => Ok(exit_code),
+    }
+}
+
+/// In raw mode, ctrl-c comes as a key and not as a signal.
+async fn interrupt_key(terminal: &mut Terminal) {
+    while let TerminalInput::Event(event) = terminal.keyboard.next().await {
+        let action = event
+            .as_key_press_event()
+            .and_then(|key| keys::action(key, Mode::Browsing));
+        if action == Some(Action::Interrupt) {
+            return;
+        }
+    }
+    std::future::pending().await
 }
 
 fn take_input(app: &mut App, input: TerminalInput) {

@@ -3,6 +3,7 @@
 //! The list alone answers "is this variable given?", so the keychain is opened only for a value.
 //! Without a keychain the values stand in the same file. Every call here may block.
 
+pub mod gateway_token;
 mod keychain;
 
 use std::fs::File;

@@ -8,13 +8,13 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use super::Client;
-use crate::engine::{Command, Exchange};
 use crate::frontend::gateway::changes::{LIST_TOPICS, ListChangeNotifier, ListTopic};
 use crate::frontend::gateway::protocol::{Outbox, notification};
 use crate::frontend::gateway::{Gateway, lock, spawn_until_dropped};
 use crate::model::call::Event;
 use crate::model::offer::ListKind;
 use crate::model::protocol::meta;
+use crate::ops::{Exchange, calls};
 
 /// How long a server has to confirm a subscription.
 const SUBSCRIBE_TIMEOUT: Duration = Duration::from_secs(2);
@@ -108,9 +108,8 @@ struct ResourceWatch {
 impl ResourceWatch {
     async fn open(gateway: &Gateway, public_uri: &str) -> Result<Self, ErrorData> {
         let route = gateway.find_route(ListKind::Resource, public_uri).await?;
-        let server = route.server;
-        let uri = route.original_name;
-        let mut exchange = gateway.engine.open(Command::WatchResource { server, uri });
+        let mut exchange =
+            calls::watch_resource(&gateway.engine, route.server, route.original_name);
 
         // The first `Updated` is the confirmation, not a change.
         match timeout(SUBSCRIBE_TIMEOUT, exchange.next()).await {

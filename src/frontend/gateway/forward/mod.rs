@@ -8,16 +8,18 @@ use std::time::Instant;
 use rmcp::model::{ErrorCode, ErrorData};
 use serde_json::{Value, json};
 
-pub use self::parked::ParkedCalls;
 use self::target::RoutingError;
 use super::client::Client;
 use super::lock;
 use super::profile::ClientProfile;
 use super::protocol::{Outbox, notification};
-use crate::engine::{Command, Exchange};
 use crate::model::call::{CallError, CallNotification, CallRequest, Event, Outcome, Question};
 use crate::model::protocol::meta;
 use crate::model::server::ServerId;
+use crate::ops::Exchange;
+use crate::ops::calls::{self, Audience};
+
+pub use self::parked::ParkedCalls;
 
 /// The keys of `_meta` that concern only the hop from the client to the gateway.
 const HOP_BY_HOP_META: [&str; 4] = [
@@ -113,12 +115,12 @@ impl ForwardedRequest<'_> {
             ..CallRequest::new(self.method, params)
         };
 
-        let command = Command::Call {
+        calls::request(
+            &self.client.gateway.engine,
             server,
             request,
-            hides_secrets: false,
-        };
-        self.client.gateway.engine.open(command)
+            Audience::Program,
+        )
     }
 
     fn forwarded_meta(&self, request_meta: &Value) -> Value {

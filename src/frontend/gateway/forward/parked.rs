@@ -12,9 +12,9 @@ use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use crate::base::digest::random_token;
-use crate::engine::Exchange;
 use crate::frontend::gateway::lock;
 use crate::model::call::Question;
+use crate::ops::Exchange;
 
 /// A call is dropped when its client has not come back after this long.
 const PARKED_CALL_TIMEOUT: Duration = Duration::from_secs(600);

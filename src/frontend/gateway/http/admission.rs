@@ -1,7 +1,6 @@
 //! Who may use the HTTP gateway: only this machine, no foreign web page, and only with the token.
 
 use std::net::{Ipv4Addr, SocketAddr};
-use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use http::header::{AUTHORIZATION, HOST, ORIGIN};
@@ -9,12 +8,8 @@ use http::{HeaderMap, StatusCode};
 use url::Url;
 
 use super::header_text;
-use crate::base::digest::{random_token, sha256_hex};
-use crate::base::disk::{self, Access};
-use crate::base::document;
-use crate::base::host::Host;
+use crate::base::digest::sha256_hex;
 use crate::model::server::address;
-use crate::sources::credentials::Vault;
 
 /// Parses `PORT`, `:PORT`, `localhost:PORT`, or a loopback address with a port.
 pub fn loopback_address(text: &str) -> anyhow::Result<SocketAddr> {
@@ -45,48 +40,13 @@ fn parse_address(text: &str) -> Option<SocketAddr> {
 pub struct Token {
     /// Digests are compared, so that the time a comparison takes says nothing about the token.
     digest: String,
-
-    /// Where the token is kept, unless `PLUGDECK_TOKEN` gave it.
-    pub file: Option<PathBuf>,
 }
 
 impl Token {
-    pub fn load_or_create(host: &Host) -> anyhow::Result<Self> {
-        if let Some(token) = host.var("PLUGDECK_TOKEN") {
-            return Ok(Self {
-                digest: sha256_hex(token.as_bytes()),
-                file: None,
-            });
+    pub fn new(value: &str) -> Self {
+        Self {
+            digest: sha256_hex(value.as_bytes()),
         }
-
-        let vault = Vault::new(host);
-        let file = vault.folder.join("gateway-token");
-
-        // Two gateways that start together must end up with the same token.
-        let _lock = vault.lock("credentials")?;
-        if !file.exists() {
-            let token = random_token()?;
-            disk::replace(&file, token.as_bytes(), Access::OwnerOnly)?;
-        }
-
-        Self::read(file)
-    }
-
-    fn read(file: PathBuf) -> anyhow::Result<Self> {
-        let max_bytes = 1 << 20;
-        let text = document::read_text(&file, max_bytes).map_err(|problem| problem.into_error())?;
-
-        let token = text.trim();
-        ensure!(
-            !token.is_empty(),
-            "{} is empty; delete it to get a new token",
-            file.display()
-        );
-
-        Ok(Self {
-            digest: sha256_hex(token.as_bytes()),
-            file: Some(file),
-        })
     }
 
     fn matches(&self, candidate: &str) -> bool {

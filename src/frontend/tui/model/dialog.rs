@@ -13,8 +13,10 @@ use crate::frontend::tui::jobs::Job;
 use crate::model::catalog::CatalogTool;
 use crate::model::catalog::reply::{Body, Part, Progress};
 use crate::model::install::{Listing, PreviewLine};
+use crate::model::outline::ServerRow;
 use crate::model::server::ServerId;
-use crate::sources::install::{FoundPlugin, Proposal, SeveralPlugins};
+use crate::ops::credentials::Forget;
+use crate::ops::installs::{FoundPlugin, Proposal, SeveralPlugins};
 
 pub enum Dialog {
     Help(Cursor),
@@ -67,6 +69,7 @@ impl Reader {
 }
 
 /// Something of a result that can be saved.
+#[derive(Clone)]
 pub struct Attachment {
     pub label: String,
     pub extension: String,
@@ -85,6 +88,11 @@ pub enum ConfirmedAction {
     Call(CatalogTool, Value),
     Place(Box<Proposal>),
     Remove(String),
+    RemoveServer(ServerId),
+    Forget {
+        server: Box<ServerRow>,
+        what: Forget,
+    },
     /// A server's request to visit an address.
     Visit(String, mpsc::Sender<Option<Value>>),
 }
@@ -165,7 +173,7 @@ impl InstallDialog {
 }
 
 pub struct SignInDialog {
-    pub server: ServerId,
+    pub server: Box<ServerRow>,
     /// `None` until the authorization server has been found.
     pub address: Option<String>,
     pub is_browser_open: bool,

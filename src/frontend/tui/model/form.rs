@@ -7,8 +7,11 @@ use tui_input::Input;
 use super::dialog::Attachment;
 use crate::model::catalog::CatalogTool;
 use crate::model::catalog::schema::{self, Field, FieldKind};
+use crate::model::outline::ServerRow;
 use crate::model::server::ServerId;
+use crate::ops::credentials::Forget;
 
+#[derive(Clone)]
 pub struct Form {
     pub title: String,
     pub introduction: String,
@@ -22,6 +25,7 @@ pub struct Form {
     pub purpose: Purpose,
 }
 
+#[derive(Clone)]
 pub struct Line {
     pub field: Field,
     pub input: Input,
@@ -29,21 +33,34 @@ pub struct Line {
     pub fault: Option<String>,
 }
 
+#[derive(Clone)]
 pub enum Purpose {
     Call(CatalogTool),
     Answer(mpsc::Sender<Option<Value>>),
     Prompt(ServerId, String),
     Template(ServerId),
-    /// With the values that it opened on, so that only changes are written.
-    Settings(ServerId, Value),
+    /// With the row that it opened on, so that only changes are written.
+    Settings(ServerRow),
     /// Each line is a variable of that name.
-    Variables(ServerId),
+    Variables(ServerRow),
     /// A `name` and a `value`.
     NamedSecret {
-        server: ServerId,
-        is_header: bool,
+        server: ServerRow,
+        kind: SecretKind,
     },
+    Forget {
+        server: ServerRow,
+        choices: Vec<Forget>,
+    },
+    NewServer,
+    NewMarketplace,
     Save(Vec<Attachment>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum SecretKind {
+    Variable,
+    Header,
 }
 
 impl Line {

@@ -21,16 +21,16 @@ use self::search::Search;
 use self::tree::{Row, Tree};
 use super::jobs::Reporter;
 use super::keys::Mode;
-use crate::engine::Engine;
 use crate::model::catalog::CatalogTool;
 use crate::model::outline::{PluginRow, ServerRow};
 use crate::model::snapshot::Snapshot;
 use crate::model::status::Status;
-use crate::runtime::Context;
+use crate::model::switch::Switch;
+use crate::ops::{Backend, Engine};
 
 pub struct App {
     pub engine: Engine,
-    pub context: Arc<Context>,
+    pub backend: Backend,
     pub jobs: Reporter,
     pub snapshot: Arc<Snapshot>,
     pub tree: Tree,
@@ -84,13 +84,13 @@ pub struct Areas {
 }
 
 impl App {
-    pub fn new(engine: Engine, context: Arc<Context>, jobs: Reporter) -> Self {
+    pub fn new(backend: Backend, engine: Engine, jobs: Reporter) -> Self {
         let snapshot = engine.snapshot();
         let mut tree = Tree::default();
         tree.rebuild(&snapshot);
         Self {
             engine,
-            context,
+            backend,
             jobs,
             snapshot,
             tree,
@@ -126,6 +126,28 @@ impl App {
                 .outline
                 .plugin(self.snapshot.outline.servers.get(*at)?.origin.plugin()?),
             Row::File(_) => None,
+        }
+    }
+
+    /// What `space` flips. A plugin's server goes with its plugin.
+    pub fn switch(&self) -> Switch {
+        if let Some(plugin) = self.plugin() {
+            return plugin.switch();
+        }
+        match self.selected_server() {
+            Some(row) => row.switch(),
+            None => Switch::Absent {
+                reason: "A file cannot be switched off; select a plugin, or one of its servers."
+                    .to_owned(),
+            },
+        }
+    }
+
+    /// The selected row, if it is itself a server.
+    pub fn selected_server(&self) -> Option<&ServerRow> {
+        match self.tree.selected()? {
+            Row::Server { .. } => self.server(),
+            Row::Plugin(_) | Row::File(_) => None,
         }
     }
 
@@ -188,7 +210,7 @@ impl App {
         });
     }
 
-    pub fn complain(&mut self, error: &anyhow::Error) {
+    pub fn complain(&mut self, error: &impl std::fmt::Display) {
         self.flash = Some(Flash {
             text: crate::base::text::sentence(&format!("{error:#}")),
             until: None,

@@ -4,8 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::ActionResult;
 use super::forms::all_required;
-use crate::base::{document, text};
-use crate::engine::Command;
+use crate::base::text;
 use crate::frontend::tui::jobs::JobEvent;
 use crate::frontend::tui::model::App;
 use crate::frontend::tui::model::details::Readable;
@@ -17,7 +16,10 @@ use crate::model::catalog::reply::{self, Progress};
 use crate::model::install::{PreviewLine, PreviewMark};
 use crate::model::journal;
 use crate::model::offer::ListKind;
-use crate::model::server::{Risk, ServerId};
+use crate::model::plugin::Skill;
+use crate::model::server::ServerId;
+use crate::ops::calls::{self, Audience};
+use crate::ops::skills;
 
 impl App {
     pub(super) fn open_call(&mut self, item: CatalogTool) -> ActionResult {
@@ -39,7 +41,7 @@ impl App {
 
     pub(super) fn submit_call(&mut self, item: CatalogTool, arguments: Value) {
         self.remembered.insert(item.name.clone(), arguments.clone());
-        if item.risk == Risk::Low {
+        if !calls::needs_consent(&item) {
             return self.call_tool(&item, arguments);
         }
         let facts = vec![PreviewLine::new(
@@ -57,11 +59,10 @@ impl App {
     }
 
     pub(super) fn call_tool(&mut self, item: &CatalogTool, arguments: Value) {
-        self.request(
+        self.send_request(
             item.name.clone(),
             item.server.clone(),
-            "tools/call",
-            json!({ "name": item.tool.name, "arguments": arguments }),
+            calls::tool_request(item, &arguments),
         );
         if let Some(working) = self.working() {
             working.tool = Some(item.name.clone());
@@ -69,15 +70,11 @@ impl App {
     }
 
     pub(super) fn request(&mut self, title: String, server: ServerId, method: &str, params: Value) {
-        let request = CallRequest {
-            client: std::process::id().into(),
-            ..CallRequest::new(method, params)
-        };
-        let mut exchange = self.engine.open(Command::Call {
-            server,
-            request,
-            hides_secrets: true,
-        });
+        self.send_request(title, server, calls::own_request(method, params));
+    }
+
+    fn send_request(&mut self, title: String, server: ServerId, request: CallRequest) {
+        let mut exchange = calls::request(&self.engine, server, request, Audience::Person);
         let answers = exchange.answers.clone();
         self.work(title, "Waiting for the server", |reporter| async move {
             loop {
@@ -179,19 +176,23 @@ impl App {
                 return self.read_offer(*offer, (*name).to_owned(), (*item).clone());
             }
             Readable::Instructions(text) => Reader::of_text("Instructions", (*text).to_owned()),
-            Readable::Skill(skill) => {
-                let root = self
-                    .plugin()
-                    .map(|plugin| plugin.info.path.as_path())
-                    .ok_or("Its plugin is gone.")?;
-                let file = crate::base::contain::resolve_within(&skill.file, root)
-                    .ok_or("Its file now leads outside the plugin.")?;
-                let content = document::read_text(&file, document::MAX_BYTES)
-                    .map_err(|problem| problem.explain())?;
-                Reader::of_text(skill.name.clone(), content)
-            }
+            Readable::Skill(skill) => return self.read_skill((*skill).clone()),
         };
         self.dialogs.push(Dialog::Reader(reader));
+        Ok(())
+    }
+
+    fn read_skill(&self, skill: Skill) -> ActionResult {
+        let plugin = self.plugin().ok_or("Its plugin is gone.")?;
+        let folder = plugin.info.path.clone();
+
+        self.jobs.detach(async move {
+            let name = skill.name.clone();
+            match skills::read(folder, skill).await {
+                Ok(text) => JobEvent::SkillRead { name, text },
+                Err(error) => JobEvent::Failed(error),
+            }
+        });
         Ok(())
     }
 

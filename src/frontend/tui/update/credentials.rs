@@ -1,234 +1,200 @@
-//! `a`: signing in, and giving a server a secret.
+//! `a` and `F`: giving a server a secret, and forgetting what it was given.
 
-use std::sync::Arc;
-use std::time::Duration;
-
-use anyhow::Context as _;
 use serde_json::{Value, json};
-use tokio::sync::mpsc;
-use tokio::task::spawn_blocking;
 
 use super::ActionResult;
-use super::forms::all_required;
-use crate::base::text;
-use crate::engine::{self, Command, Engine, sign_in};
-use crate::frontend::tui::jobs::{JobEvent, Reporter};
-use crate::frontend::tui::keys::Action;
+use super::forms::{Submitted, all_required};
+use crate::frontend::tui::jobs::JobEvent;
 use crate::frontend::tui::model::App;
-use crate::frontend::tui::model::dialog::{Dialog, SignInDialog};
-use crate::frontend::tui::model::form::{Form, Purpose};
-use crate::model::credentials::SecretSlot;
-use crate::model::outline::Eligibility;
-use crate::model::server::{ServerId, Transport};
+use crate::frontend::tui::model::dialog::ConfirmedAction;
+use crate::frontend::tui::model::form::{Form, Purpose, SecretKind};
+use crate::model::credentials::{CredentialSummary, SecretSlot};
+use crate::model::install::{PreviewLine, PreviewMark};
+use crate::model::outline::{Eligibility, ServerRow};
+use crate::model::server::Transport;
 use crate::model::snapshot::DisplayStatus;
-use crate::plan::Target;
-use crate::runtime::Context;
-use crate::runtime::auth::CannotRegister;
+use crate::ops::connections::{self, ConnectionChange};
+use crate::ops::credentials::{self, Forget, NewSecret};
 
-const SIGN_IN_PATIENCE: Duration = Duration::from_secs(300);
-const ONLY_THIS_SERVER: &str = "Only this server gets it, and it is not stored in the workspace.";
+pub const ONLY_THIS_SERVER: &str =
+    "Only this server gets it, and it is not stored in the workspace.";
 
-fn masked(description: &str) -> Value {
+impl App {
+    /// On a plugin, `a` is for the first of its servers that waits for something.
+    pub(super) fn give_credentials(&mut self) -> ActionResult {
+        let is_waiting =
+            |row: &&ServerRow| self.snapshot.display_status(row) == DisplayStatus::NeedsAuth;
+        let row = match self.servers().iter().find(is_waiting) {
+            Some(row) => row.clone(),
+            None => self.require_server()?.clone(),
+        };
+
+        match &row.eligibility {
+            Eligibility::MissingVariables(names) => {
+                let fields = names.iter().map(|name| (name.clone(), masked_field("")));
+                let schema = all_required(fields.collect());
+                let title = format!("Give {} what it needs", row.id);
+                self.open_form(Form::new(
+                    title,
+                    ONLY_THIS_SERVER,
+                    schema,
+                    Purpose::Variables(row),
+                ));
+            }
+            Eligibility::Runnable if row.transport == Some(Transport::Stdio) => {
+                self.ask_for_named_secret(row, SecretKind::Variable, ONLY_THIS_SERVER);
+            }
+            Eligibility::Runnable => self.begin_sign_in(row),
+            _ => {
+                let why = self.snapshot.summary(&row).unwrap_or_default();
+                return Err(format!("It does not run. {why}"));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn ask_for_named_secret(
+        &mut self,
+        server: ServerRow,
+        kind: SecretKind,
+        introduction: &str,
+    ) {
+        let title;
+        let properties = match kind {
+            SecretKind::Variable => {
+                title = format!("Give {} a variable", server.id);
+                json!({ "name": { "type": "string", "default": "" }, "value": masked_field("") })
+            }
+            SecretKind::Header => {
+                title = format!("Give {} a header", server.id);
+                json!({
+                    "name": { "type": "string", "default": "Authorization" },
+                    "value": masked_field("For a token, type `Bearer ` before it."),
+                })
+            }
+        };
+
+        let purpose = Purpose::NamedSecret { server, kind };
+        let mut form = Form::new(title, introduction, all_required(properties), purpose);
+        // A header's name is nearly always the default one.
+        form.focus = usize::from(kind == SecretKind::Header);
+        self.open_form(form);
+    }
+
+    pub(super) fn store_secrets(&self, server: &ServerRow, secrets: Vec<NewSecret>) -> Submitted {
+        let backend = self.backend.clone();
+        let engine = self.engine.clone();
+        let server = server.clone();
+
+        Submitted::pending(async move {
+            let stored = credentials::store(&backend, &server, secrets).await?;
+            connections::begin(&engine, vec![server.id], ConnectionChange::Connect).await?;
+            Ok(JobEvent::Say(format!(
+                "Stored in {}.",
+                stored.store.describe()
+            )))
+        })
+    }
+
+    pub(super) fn choose_what_to_forget(&mut self) -> ActionResult {
+        let row = self.require_server()?.clone();
+        let choices = match &row.credentials {
+            Some(stored) => forgettable(stored),
+            // What was given to its earlier command or URL can only go as a whole.
+            None if row.withheld.is_some() => vec![Forget::Everything],
+            None => return Err("Nothing is stored for it.".to_owned()),
+        };
+
+        if let [only] = &choices[..] {
+            self.ask_to_forget(row, only.clone());
+            return Ok(());
+        }
+
+        let labels: Vec<String> = choices.iter().map(describe).collect();
+        let schema = all_required(json!({ "forget": { "enum": labels, "default": labels[0] } }));
+        let title = format!("Credentials of {}", row.id);
+        let purpose = Purpose::Forget {
+            server: row,
+            choices,
+        };
+        self.open_form(Form::new(title, "", schema, purpose));
+        Ok(())
+    }
+
+    pub(super) fn on_chosen_to_forget(
+        &mut self,
+        server: &ServerRow,
+        choices: &[Forget],
+        values: &Value,
+    ) {
+        if let Some(chosen) = choices
+            .iter()
+            .find(|choice| values["forget"] == describe(choice))
+        {
+            self.ask_to_forget(server.clone(), chosen.clone());
+        }
+    }
+
+    fn ask_to_forget(&mut self, server: ServerRow, what: Forget) {
+        let lines = vec![
+            PreviewLine::new(PreviewMark::Removed, "Forget", describe(&what)),
+            PreviewLine::new(
+                PreviewMark::Plain,
+                "Server",
+                "restarts without it, if it is running",
+            ),
+        ];
+
+        self.confirm(
+            format!("Credentials of {}", server.id),
+            lines,
+            "Forget it? It cannot be brought back.".to_owned(),
+            ConfirmedAction::Forget {
+                server: Box::new(server),
+                what,
+            },
+        );
+    }
+
+    pub(super) fn forget(&self, server: ServerRow, what: Forget) {
+        let backend = self.backend.clone();
+        self.change(async move {
+            let done = format!("Forgot {} of {}.", describe(&what), server.id);
+            if credentials::forget(&backend, &server, what).await? {
+                Ok(JobEvent::Say(done))
+            } else {
+                Ok(JobEvent::Say("Nothing is stored for it.".to_owned()))
+            }
+        });
+    }
+}
+
+fn masked_field(description: &str) -> Value {
     json!({ "type": "string", "writeOnly": true, "description": description })
 }
 
-impl App {
-    pub(super) fn give_credentials(&mut self) -> ActionResult {
-        let waiting = self
-            .servers()
-            .iter()
-            .find(|row| self.snapshot.display_status(row) == DisplayStatus::NeedsAuth);
-        let row = waiting.map_or_else(|| self.require_server(), Ok)?;
-        let id = row.id.clone();
-        match &row.eligibility {
-            Eligibility::MissingVariables(names) => {
-                let schema = all_required(
-                    names
-                        .iter()
-                        .map(|name| (name.clone(), masked("")))
-                        .collect(),
-                );
-                self.dialogs.push(Dialog::Form(Box::new(Form::new(
-                    format!("Give {id} what it needs"),
-                    ONLY_THIS_SERVER,
-                    schema,
-                    Purpose::Variables(id),
-                ))));
-            }
-            Eligibility::Runnable if row.transport == Some(Transport::Stdio) => {
-                self.ask_for_named_secret(id, false, ONLY_THIS_SERVER)
-            }
-            Eligibility::Runnable => {
-                let ((paste, pasted), engine, context) =
-                    (mpsc::channel(1), self.engine.clone(), self.context.clone());
-                let job = self
-                    .jobs
-                    .start(|reporter| sign_in(id.clone(), engine, context, pasted, reporter));
-                self.dialogs.push(Dialog::SignIn(SignInDialog {
-                    server: id,
-                    address: None,
-                    is_browser_open: false,
-                    input: Default::default(),
-                    paste,
-                    _job: job,
-                }));
-            }
-            _ => {
-                return Err(format!(
-                    "It does not run. {}",
-                    self.snapshot.summary(row).unwrap_or_default()
-                ));
-            }
-        }
-        Ok(())
-    }
+/// Each thing that is stored and, when there are several, all of them at once.
+fn forgettable(stored: &CredentialSummary) -> Vec<Forget> {
+    let variables = stored.variables.iter().cloned().map(SecretSlot::Variable);
+    let headers = stored.headers.iter().cloned().map(SecretSlot::Header);
+    let mut choices: Vec<Forget> = variables.chain(headers).map(Forget::Secret).collect();
 
-    fn ask_for_named_secret(&mut self, server: ServerId, is_header: bool, introduction: &str) {
-        let (kind, hint) = if is_header {
-            ("header", "For a token, type `Bearer ` before it.")
-        } else {
-            ("variable", "")
-        };
-        let name =
-            json!({ "type": "string", "default": if is_header { "Authorization" } else { "" } });
-        let (title, schema) = (
-            format!("Give {server} a {kind}"),
-            all_required(json!({ "name": name, "value": masked(hint) })),
-        );
-        let mut form = Form::new(
-            title,
-            introduction,
-            schema,
-            Purpose::NamedSecret { server, is_header },
-        );
-        form.focus = usize::from(is_header);
-        self.dialogs.push(Dialog::Form(Box::new(form)));
+    if stored.client_secret {
+        choices.push(Forget::Secret(SecretSlot::ClientSecret));
     }
-
-    pub(super) fn act_in_sign_in(&mut self, action: Action) -> ActionResult {
-        let Some(Dialog::SignIn(sign_in)) = self.dialogs.last_mut() else {
-            return Ok(());
-        };
-        match (action, sign_in.address.clone()) {
-            (Action::Copy, Some(address)) => self.copy("the address", address),
-            (Action::Enter, Some(_)) if !sign_in.input.value().is_empty() => {
-                _ = sign_in.paste.try_send(sign_in.input.value_and_reset())
-            }
-            (Action::OtherPane, _) => {
-                let server = sign_in.server.clone();
-                self.dialogs.pop();
-                self.ask_for_named_secret(server, true, ONLY_THIS_SERVER);
-            }
-            _ => {}
-        }
-        Ok(())
+    if stored.signed_in {
+        choices.push(Forget::SignIn);
     }
-
-    pub(super) fn on_sign_in_address(&mut self, address: String) {
-        if let Some(Dialog::SignIn(sign_in)) = self.dialogs.last_mut() {
-            sign_in.is_browser_open = crate::base::browser::open(&address, &self.context.host);
-            sign_in.address = Some(address);
-        }
+    if choices.len() != 1 {
+        choices.push(Forget::Everything);
     }
-
-    /// A server that has no OAuth may still take a key.
-    pub(super) fn on_sign_in_impossible(&mut self, error: &anyhow::Error) {
-        if let Some(Dialog::SignIn(sign_in)) = self.dialogs.pop() {
-            let why = if error.is::<CannotRegister>() {
-                "It offers plugdeck no sign-in, so give its key here. \
-                 If you have an OAuth client for it, set `oauthClientId` in plugdeck.json instead."
-                    .to_owned()
-            } else {
-                format!(
-                    "{} If it takes a key, give that here.",
-                    text::sentence(&format!("{error:#}"))
-                )
-            };
-            self.ask_for_named_secret(sign_in.server, true, &why);
-        }
-    }
-
-    pub(super) fn store_secrets(
-        &mut self,
-        server: &ServerId,
-        secrets: Vec<(SecretSlot, String)>,
-    ) -> anyhow::Result<()> {
-        secrets
-            .iter()
-            .try_for_each(|(slot, value)| slot.check(value))?;
-        let (server, engine, context) = (server.clone(), self.engine.clone(), self.context.clone());
-        let store = async move {
-            let binding = shown_target(&server, &engine, &context)
-                .await?
-                .launch
-                .binding();
-            let put_all = |stored: &mut _| {
-                for (slot, value) in secrets {
-                    slot.put(stored, Some(value));
-                }
-            };
-            let ((), place) =
-                spawn_blocking(move || context.vault.change(&binding, put_all)).await??;
-            reconnect(&server, &engine).await?;
-            Ok(format!("Stored in {}.", place.describe()))
-        };
-        self.jobs
-            .detach(async move { JobEvent::Flash(store.await) });
-        Ok(())
-    }
+    choices
 }
 
-/// The snapshot holds no secret, so the server's whole declaration is read anew, and must be the one on the screen.
-async fn shown_target(
-    id: &ServerId,
-    engine: &Engine,
-    context: &Arc<Context>,
-) -> anyhow::Result<Arc<Target>> {
-    let (shown, context) = (engine.snapshot().outline.clone(), context.clone());
-    let workspace = shown.workspace.clone();
-    let plan = spawn_blocking(move || engine::plan_once(&workspace, &context.host)).await?;
-    let rows = plan
-        .outline
-        .server(id.as_str())
-        .zip(shown.server(id.as_str()));
-    let same =
-        rows.filter(|(now, then)| (&now.origin, &now.endpoint) == (&then.origin, &then.endpoint));
-    same.and_then(|(now, _)| plan.target_of(now))
-        .context("the server has just changed; look at it, and try again")
-}
-
-async fn reconnect(id: &ServerId, engine: &Engine) -> anyhow::Result<()> {
-    engine.send(Command::Rescan).await?;
-    engine.send(Command::Connect(vec![id.clone()])).await?;
-    Ok(())
-}
-
-async fn sign_in(
-    id: ServerId,
-    engine: Engine,
-    context: Arc<Context>,
-    mut pasted: mpsc::Receiver<String>,
-    reporter: Reporter,
-) -> JobEvent {
-    let begun = async {
-        sign_in::begin(
-            &*shown_target(&id, &engine, &context).await?,
-            context.clone(),
-        )
-        .await
-    };
-    let flow = match begun.await {
-        Ok(flow) => flow,
-        Err(error) => return JobEvent::SignInImpossible(error),
-    };
-    reporter
-        .send(JobEvent::SignInAddress(flow.address().to_owned()))
-        .await;
-    let finished = async {
-        let place = flow.finish(&mut pasted, SIGN_IN_PATIENCE).await?;
-        reconnect(&id, &engine)
-            .await
-            .map(|()| format!("Signed in. The tokens are in {}.", place.describe()))
-    };
-    JobEvent::Finished(finished.await)
+fn describe(what: &Forget) -> String {
+    match what {
+        Forget::Everything => "all the credentials".to_owned(),
+        Forget::SignIn => "the sign-in".to_owned(),
+        Forget::Secret(slot) => format!("the {slot}"),
+    }
 }

@@ -12,6 +12,8 @@ use crate::frontend::tui::model::dialog::{
     Confirm, ConfirmedAction, Dialog, ProgressDialog, Reader,
 };
 use crate::model::install::PreviewLine;
+use crate::ops::OpResult;
+use crate::ops::installs::DataFate;
 
 impl App {
     pub(super) fn act_in_dialog(&mut self, action: Action) -> ActionResult {
@@ -35,7 +37,7 @@ impl App {
             (Dialog::Working(_), _) => {
                 return Err("It is still running; esc cancels it.".to_owned());
             }
-            (Dialog::SignIn(_), _) => return self.act_in_sign_in(action),
+            (Dialog::SignIn(_), _) => self.act_in_sign_in(action),
             (Dialog::Sources(sources), Action::Move(motion)) => {
                 sources.cursor.go(motion, sources.offered().len())
             }
@@ -106,7 +108,7 @@ impl App {
                 let _ = answers.try_send(Some(
                     json!({ "action": if agrees { "accept" } else { "decline" } }),
                 ));
-                if agrees && !crate::base::browser::open(&address, &self.context.host) {
+                if agrees && !crate::base::browser::open(&address, self.backend.host()) {
                     self.copy("the address", address);
                 }
             }
@@ -115,8 +117,15 @@ impl App {
             (ConfirmedAction::Call(item, arguments), true) => self.call_tool(&item, arguments),
             (ConfirmedAction::Place(proposal), true) => self.accept(*proposal),
             (ConfirmedAction::Remove(name), true) => {
-                self.remove(name, action == Action::AgreeAndPurge)
+                let data = if action == Action::AgreeAndPurge {
+                    DataFate::Delete
+                } else {
+                    DataFate::Keep
+                };
+                self.remove_plugin(name, data);
             }
+            (ConfirmedAction::RemoveServer(id), true) => self.remove_server(id),
+            (ConfirmedAction::Forget { server, what }, true) => self.forget(*server, what),
         }
         Ok(())
     }
@@ -163,10 +172,10 @@ impl App {
         }
     }
 
-    pub(super) fn on_finished(&mut self, outcome: anyhow::Result<String>) {
+    pub(super) fn on_finished(&mut self, outcome: OpResult<String>) {
         let title = match self.dialogs.pop() {
             Some(Dialog::Working(working)) => working.title,
-            Some(Dialog::SignIn(sign_in)) => format!("Sign in to {}", sign_in.server),
+            Some(Dialog::SignIn(sign_in)) => format!("Sign in to {}", sign_in.server.id),
             _ => String::new(),
         };
         match outcome {

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use crate::engine::Engine;
 use crate::frontend::tui::jobs::{JobEvent, Reporter};
 use crate::frontend::tui::model::details::{DetailsSource, Tab};
 use crate::frontend::tui::model::{App, Focus};
@@ -10,6 +9,7 @@ use crate::model::journal::Feed;
 use crate::model::offer::ListKind;
 use crate::model::server::ServerId;
 use crate::model::status::{ServerInfo, Status};
+use crate::ops::Engine;
 
 /// A flooding log is redrawn this often at most.
 const PACE: Duration = Duration::from_millis(80);
@@ -24,7 +24,7 @@ impl App {
         }
         if self.snapshot.outline.plugins.is_empty() && self.installable.is_none() {
             self.installable = Some(Vec::new());
-            self.jobs.detach(self.read_listings());
+            self.jobs.detach(self.read_installable());
         }
         let wanted = self.wanted_source();
         if wanted.as_ref() == self.details.source.as_ref().map(|(source, _)| source) {

@@ -1,22 +1,37 @@
 //! Keys in a form, and what becomes of its values.
 
 use std::io::Write;
-use std::path::PathBuf;
 
 use anyhow::Context;
+use futures::future::BoxFuture;
 use serde_json::{Value, json};
 use tui_input::InputRequest;
 
 use super::ActionResult;
 use crate::base::document::Document;
-use crate::base::{disk, text};
-use crate::engine::Command;
+use crate::base::text;
+use crate::frontend::tui::jobs::JobEvent;
 use crate::frontend::tui::keys::{Action, Motion};
 use crate::frontend::tui::model::dialog::{Attachment, Dialog, Reader};
-use crate::frontend::tui::model::form::{Form, Line, Purpose};
+use crate::frontend::tui::model::form::{Form, Line, Purpose, SecretKind};
 use crate::frontend::tui::model::{App, TerminalTask};
 use crate::model::catalog::reply::{self, Body};
 use crate::model::credentials::SecretSlot;
+use crate::ops::credentials::NewSecret;
+use crate::ops::{OpError, OpResult, calls};
+
+/// What has become of a form's values.
+pub enum Submitted {
+    Done,
+    /// An operation is under way, and the form comes back if it fails.
+    Pending(BoxFuture<'static, OpResult<JobEvent>>),
+}
+
+impl Submitted {
+    pub fn pending(operation: impl Future<Output = OpResult<JobEvent>> + Send + 'static) -> Self {
+        Self::Pending(Box::pin(operation))
+    }
+}
 
 pub fn all_required(properties: Value) -> Value {
     let required: Vec<&String> = properties
@@ -83,54 +98,84 @@ impl App {
         Ok(())
     }
 
-    /// Closes the form, unless its values are refused.
-    fn submit(&mut self, values: Value) {
-        let Some(Dialog::Form(mut form)) = self.dialogs.pop() else {
-            return;
-        };
-        if let Err(error) = self.carry_out(&form, values) {
-            form.fault = Some(format!("{error:#}"));
-            self.dialogs.push(Dialog::Form(form));
+    pub(super) fn open_form(&mut self, form: Form) {
+        self.dialogs.push(Dialog::Form(Box::new(form)));
+    }
+
+    pub(super) fn reopen_form(&mut self, mut form: Box<Form>, error: &anyhow::Error) {
+        form.fault = Some(format!("{error:#}"));
+        self.dialogs.push(Dialog::Form(form));
+    }
+
+    pub(super) fn on_form_refused(&mut self, form: Box<Form>, depth: usize, error: OpError) {
+        // The form must not jump on top of whatever the user has opened since.
+        if self.dialogs.len() == depth && !self.is_quitting {
+            self.reopen_form(form, &error.into());
+        } else {
+            self.complain(&error);
         }
     }
 
-    fn carry_out(&mut self, form: &Form, values: Value) -> anyhow::Result<()> {
-        let text = |key: &str| values[key].as_str().unwrap_or_default().to_owned();
+    /// Closes the form. It comes back, as it was filled in, if its values are refused.
+    fn submit(&mut self, values: Value) {
+        let Some(Dialog::Form(form)) = self.dialogs.pop() else {
+            return;
+        };
+
+        match self.carry_out(&form, values) {
+            Ok(Submitted::Done) => {}
+            Ok(Submitted::Pending(operation)) => {
+                let depth = self.dialogs.len();
+                self.jobs.change(async move {
+                    let refused = |error| JobEvent::FormRefused { form, depth, error };
+                    operation.await.unwrap_or_else(refused)
+                });
+            }
+            Err(error) => self.reopen_form(form, &error),
+        }
+    }
+
+    fn carry_out(&mut self, form: &Form, values: Value) -> anyhow::Result<Submitted> {
+        let typed = |key: &str| values[key].as_str().unwrap_or_default().to_owned();
+
         match &form.purpose {
             Purpose::Call(item) => self.submit_call(item.clone(), values),
             Purpose::Answer(answers) => {
-                _ = answers.try_send(Some(json!({ "action": "accept", "content": values })))
+                let _ = answers.try_send(Some(json!({ "action": "accept", "content": values })));
             }
-            Purpose::Prompt(server, name) => self.request(
-                name.clone(),
-                server.clone(),
-                "prompts/get",
-                json!({ "name": name, "arguments": values }),
-            ),
+            Purpose::Prompt(server, name) => {
+                let params = json!({ "name": name, "arguments": values });
+                self.request(name.clone(), server.clone(), "prompts/get", params);
+            }
             Purpose::Template(server) => {
-                self.request(text("uri"), server.clone(), "resources/read", values)
+                self.request(typed("uri"), server.clone(), "resources/read", values)
             }
-            Purpose::Settings(server, before) => self.save_settings(server, before, &values),
+            Purpose::Forget { server, choices } => {
+                self.on_chosen_to_forget(server, choices, &values)
+            }
+            Purpose::NewMarketplace => self.add_marketplace(Box::new(form.clone()), &values),
+            Purpose::NewServer => return self.add_server(&values),
+            Purpose::Settings(server) => return Ok(self.save_settings(server, &values)),
             Purpose::Variables(server) => {
-                let names = form.lines.iter().map(|line| &line.field.name);
-                self.store_secrets(
-                    server,
-                    names
-                        .map(|name| (SecretSlot::Variable(name.clone()), text(name)))
-                        .collect(),
-                )?;
+                let secret = |line: &Line| NewSecret {
+                    slot: SecretSlot::Variable(line.field.name.clone()),
+                    value: typed(&line.field.name),
+                };
+                return Ok(self.store_secrets(server, form.lines.iter().map(secret).collect()));
             }
-            Purpose::NamedSecret { server, is_header } => {
-                let slot = if *is_header {
-                    SecretSlot::Header
-                } else {
-                    SecretSlot::Variable
-                }(text("name"));
-                self.store_secrets(server, vec![(slot, text("value"))])?;
+            Purpose::NamedSecret { server, kind } => {
+                let slot = match kind {
+                    SecretKind::Variable => SecretSlot::Variable(typed("name")),
+                    SecretKind::Header => SecretSlot::Header(typed("name")),
+                };
+                let value = typed("value");
+                return Ok(self.store_secrets(server, vec![NewSecret { slot, value }]));
             }
-            Purpose::Save(attachments) => self.save(attachments, &text("what"), &text("file"))?,
+            Purpose::Save(attachments) => {
+                return self.save(attachments, &typed("what"), &typed("file"));
+            }
         }
-        Ok(())
+        Ok(Submitted::Done)
     }
 
     pub fn on_edited(&mut self, outcome: anyhow::Result<()>, draft: Option<tempfile::TempPath>) {
@@ -138,7 +183,7 @@ impl App {
             return self.complain(&error);
         }
         let Some(draft) = draft else {
-            return self.command(Command::Rescan, String::new());
+            return self.rescan(JobEvent::Done);
         };
         let Some(Dialog::Form(form)) = self.dialogs.last_mut() else {
             return;
@@ -190,23 +235,29 @@ impl App {
         ))));
     }
 
-    fn save(&mut self, attachments: &[Attachment], label: &str, typed: &str) -> anyhow::Result<()> {
+    fn save(
+        &self,
+        attachments: &[Attachment],
+        label: &str,
+        typed: &str,
+    ) -> anyhow::Result<Submitted> {
         let attachment = attachments
             .iter()
             .find(|attachment| attachment.label == label)
             .context("there is nothing to save")?;
-        let mut path = std::path::absolute(typed.strip_prefix("~/").map_or_else(
-            || PathBuf::from(typed),
-            |rest| self.context.host.home.join(rest),
-        ))?;
+
+        let host = self.backend.host();
+        let mut path = std::path::absolute(host.expand_home(typed))?;
         if path.extension().is_none() {
             path.set_extension(&attachment.extension);
         }
-        std::fs::File::create_new(&path)
-            .and_then(|mut file| file.write_all(&attachment.bytes))
-            .map_err(disk::failed("write", &path))?;
-        self.say(format!("Saved {}.", self.context.host.abbreviate(&path)));
-        Ok(())
+
+        let done = format!("Saved {}.", host.abbreviate(&path));
+        let bytes = attachment.bytes.clone();
+        Ok(Submitted::pending(async move {
+            calls::save_result(path, bytes).await?;
+            Ok(JobEvent::Say(done))
+        }))
     }
 }
 

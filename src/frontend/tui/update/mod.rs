@@ -6,8 +6,12 @@ mod dialogs;
 mod fetch;
 mod forms;
 mod installs;
+mod marketplaces;
+mod own_servers;
 mod panes;
 mod servers;
+mod settings;
+mod sign_in;
 
 use std::time::Instant;
 
@@ -18,9 +22,10 @@ use tui_input::{Input, InputRequest};
 
 use super::jobs::JobEvent;
 use super::keys::{self, Action, Mode, Motion};
-use super::model::dialog::Dialog;
+use super::model::dialog::{Dialog, Reader};
 use super::model::{App, Focus, TerminalTask};
-use crate::engine::Command;
+use crate::base::text;
+use crate::ops::{OpError, OpResult};
 
 /// The error is why the action does not apply here.
 type ActionResult = Result<(), String>;
@@ -75,7 +80,7 @@ impl App {
             _ if !self.dialogs.is_empty() => self.act_in_dialog(action)?,
             Action::Quit => self.stop(),
             Action::Help => self.dialogs.push(Dialog::Help(Default::default())),
-            Action::Rescan => self.command(Command::Rescan, "Rescanned.".to_owned()),
+            Action::Rescan => self.rescan(JobEvent::Say("Rescanned.".to_owned())),
             _ => self.act_in_panes(action)?,
         }
         Ok(())
@@ -195,9 +200,19 @@ impl App {
 
     pub fn on_job_event(&mut self, news: JobEvent) {
         match news {
-            JobEvent::Flash(Ok(text)) if text.is_empty() => {}
-            JobEvent::Flash(Ok(text)) => self.say(text),
-            JobEvent::Flash(Err(error)) => self.complain(&error),
+            JobEvent::Done => {}
+            JobEvent::Say(text) => self.say(text),
+            JobEvent::Failed(error) => self.on_failed(&error),
+            JobEvent::FormRefused { form, depth, error } => {
+                self.on_form_refused(form, depth, error)
+            }
+            JobEvent::SkillRead { name, text } => self
+                .dialogs
+                .push(Dialog::Reader(Reader::of_text(name, text))),
+            JobEvent::MarketplaceAdded { form, outcome } => {
+                self.on_marketplace_added(form, outcome)
+            }
+            JobEvent::ServerAdded { id, added } => self.on_server_added(id, &added),
             JobEvent::Finished(outcome) => self.on_finished(outcome),
             JobEvent::Entries(entries) => self.details.append(entries),
             JobEvent::Offers(offers) => self.details.offers = Some(offers),
@@ -209,28 +224,26 @@ impl App {
             JobEvent::Progress(params) => self.on_progress(&params),
             JobEvent::Question(question) => self.on_question(question),
             JobEvent::Answered(outcome) => self.on_answered(outcome),
-            JobEvent::Listings(listings, faults) => self.on_listings(listings, faults),
+            JobEvent::Installable(installable) => self.on_installable(installable),
             JobEvent::Proposed(proposed) => self.on_proposed(proposed),
             JobEvent::Installed(name) => self.on_installed(&name),
-            JobEvent::LossByRemoval(loss, name) => self.on_loss_by_removal(loss, &name),
+            JobEvent::LossByRemoval { plugin, loss } => self.on_loss_by_removal(&plugin, loss),
             JobEvent::SignInAddress(address) => self.on_sign_in_address(address),
             JobEvent::SignInImpossible(error) => self.on_sign_in_impossible(&error),
         }
     }
 
-    /// Sends a command, and says `done` once it has taken effect.
-    fn command(&self, command: Command, done: String) {
-        let mut exchange = self.engine.open(command);
-        self.jobs.detach(async move {
-            JobEvent::Flash(exchange.outcome().await.map(|_| done).map_err(Into::into))
-        });
+    /// Runs an operation in the background. Only the snapshot that follows changes what is shown.
+    fn change(&self, operation: impl Future<Output = OpResult<JobEvent>> + Send + 'static) {
+        self.jobs
+            .change(async move { operation.await.unwrap_or_else(JobEvent::Failed) });
     }
 
-    /// Follows a write to the workspace: only the rescan changes what the screen shows.
-    fn after_write(&mut self, outcome: anyhow::Result<()>, done: String) {
-        match outcome {
-            Ok(()) => self.command(Command::Rescan, done),
-            Err(error) => self.complain(&error),
+    /// A request that does not apply gets a passing note, and a failure stays until the next key.
+    fn on_failed(&mut self, error: &OpError) {
+        match error {
+            OpError::Invalid(why) => self.say(text::sentence(why)),
+            _ => self.complain(error),
         }
     }
 

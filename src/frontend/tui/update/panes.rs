@@ -8,6 +8,7 @@ use crate::frontend::tui::model::search::Search;
 use crate::frontend::tui::model::tree::Row;
 use crate::frontend::tui::model::{App, Focus, TerminalTask};
 use crate::model::server::Transport;
+use crate::ops::connections::ConnectionChange;
 
 impl App {
     pub(super) fn act_in_panes(&mut self, action: Action) -> ActionResult {
@@ -20,7 +21,9 @@ impl App {
         }
         let tab = Some(self.details.tab).filter(|_| self.focus == Focus::Details);
         match (action, tab) {
-            (Action::Install, _) => self.open_sources(),
+            (Action::Install, _) => self.open_install_dialog(),
+            (Action::AddServer, _) => self.open_new_server(),
+            (Action::AddMarketplace, _) => self.open_new_marketplace(),
             (Action::Catalog, _) | (Action::Filter, Some(Tab::Tools)) => {
                 self.search = Some(Search::new(&self.snapshot.catalog))
             }
@@ -64,9 +67,12 @@ impl App {
             (Action::Edit, _) | (Action::Enter, Some(Tab::Problems)) => return self.edit(),
             (Action::Copy, _) => return self.copy_selection(),
             (Action::Toggle, _) => return self.toggle(),
-            (Action::Connect | Action::Disconnect | Action::Restart, _) => {
-                return self.drive(action);
+            (Action::Connect, _) => return self.change_connections(ConnectionChange::Connect),
+            (Action::Disconnect, _) => {
+                return self.change_connections(ConnectionChange::Disconnect);
             }
+            (Action::Restart, _) => return self.change_connections(ConnectionChange::Restart),
+            (Action::Forget, _) => return self.choose_what_to_forget(),
             (Action::Settings, _) => return self.open_settings(),
             (Action::SignIn, _) => return self.give_credentials(),
             (Action::Update, _) => return self.update_plugin(),
@@ -74,6 +80,19 @@ impl App {
             (Action::Remove, _) => return self.ask_to_remove(),
             _ => {}
         }
+        Ok(())
+    }
+
+    fn ask_to_remove(&mut self) -> ActionResult {
+        if let Some(plugin) = self.plugin() {
+            self.ask_to_remove_plugin(plugin.info.clone());
+            return Ok(());
+        }
+
+        let row = self
+            .selected_server()
+            .ok_or("Select a plugin, or one of your own servers.")?;
+        self.ask_to_remove_server(row.clone());
         Ok(())
     }
 
@@ -113,7 +132,7 @@ impl App {
     fn act_on_tool(&mut self, action: Action) -> ActionResult {
         let item = self.tool().cloned().ok_or("There is no tool here.")?;
         match action {
-            Action::Toggle => return self.toggle_tool(&item),
+            Action::Toggle => self.toggle_tool(item),
             Action::Copy => self.copy("its name", item.name),
             Action::Right => self.dialogs.push(Dialog::Tool(item, Default::default())),
             _ => return self.open_call(item),
@@ -219,7 +238,7 @@ impl App {
         if !file.is_file() {
             return Err(format!(
                 "There is no file to edit at {}.",
-                self.context.host.abbreviate(&file)
+                self.backend.host().abbreviate(&file)
             ));
         }
         self.terminal_task = Some(TerminalTask::Edit {

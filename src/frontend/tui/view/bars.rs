@@ -74,7 +74,7 @@ pub fn draw_header(frame: &mut Frame<'_>, area: Rect, app: &App) {
             if count == 1 { "s" } else { "" }
         ),
     };
-    let path = app.context.host.abbreviate(&outline.workspace.root);
+    let path = app.backend.host().abbreviate(&outline.workspace.root);
     let place = match outline.workspace.origin {
         WorkspaceOrigin::Demo => "demo".to_owned(),
         WorkspaceOrigin::Vellum => format!("{path} (Vellum)"),
@@ -370,6 +370,15 @@ fn row_hints(app: &App) -> Hints {
             ),
         ),
         (Action::Settings, when(is_one, "settings")),
+        (
+            Action::Forget,
+            when(
+                app.server().is_some_and(|row| row.credentials.is_some()),
+                "forget a secret",
+            ),
+        ),
+        (Action::AddServer, "add a server"),
+        (Action::AddMarketplace, "add a marketplace"),
     ])
 }
 
@@ -413,6 +422,8 @@ fn dialog_hints(dialog: &Dialog) -> Hints {
                 Purpose::Call(_) => ("call", "$EDITOR"),
                 Purpose::Answer(_) => ("answer", "$EDITOR"),
                 Purpose::Prompt(..) | Purpose::Template(_) => ("read", ""),
+                Purpose::NewServer | Purpose::NewMarketplace => ("add", ""),
+                Purpose::Forget { .. } => ("choose", ""),
                 _ => ("save", ""),
             };
             listed([

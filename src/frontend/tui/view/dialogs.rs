@@ -280,7 +280,7 @@ fn draw_sources(frame: &mut Frame<'_>, body: Rect, sources: &mut InstallDialog, 
 }
 
 fn draw_sign_in(frame: &mut Frame<'_>, body: Rect, sign_in: &SignInDialog, mut page: Page) {
-    let title = format!("Sign in to {}", sign_in.server);
+    let title = format!("Sign in to {}", sign_in.server.id);
     let Some(address) = &sign_in.address else {
         let inner = draw_box(frame, body, &title, "", 1);
         return page::draw_note(frame, inner, "Asking the server how to sign in…");

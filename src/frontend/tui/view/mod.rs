@@ -43,7 +43,7 @@ pub fn draw(frame: &mut Frame<'_>, app: &mut App) {
     }
     dialogs::draw(frame, body, app);
     bars::draw_key_bar(frame, key_bar, app);
-    if app.context.host.var("NO_COLOR").is_some() {
+    if app.backend.host().var("NO_COLOR").is_some() {
         theme::remove_colour(frame.buffer_mut());
     }
 }

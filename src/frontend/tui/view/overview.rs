@@ -21,7 +21,7 @@ pub fn write(page: &mut Page, app: &App) {
         (Some(Row::File(path)), ..) => {
             write_file_state(page, app);
             page.gap();
-            page.field("File", &app.context.host.abbreviate(path));
+            page.field("File", &app.backend.host().abbreviate(path));
             write_servers(page, app);
         }
         _ => {}

@@ -320,8 +320,8 @@ fn draw_empty(frame: &mut Frame<'_>, area: Rect, app: &App) {
     page.paragraph(
         &format!(
             "No plugins in {}",
-            app.context
-                .host
+            app.backend
+                .host()
                 .abbreviate(&outline.workspace.plugins_dir())
         ),
         theme::STRONG,

@@ -1,0 +1,52 @@
+//! `mcp add` and `mcp remove`.
+
+use super::{CommandResult, Invocation, Verdict, output};
+use crate::frontend::args::{AddServerArgs, ServerArg};
+use crate::model::server::{NewEndpoint, Transport};
+use crate::ops::own_servers::{self, NewServer};
+
+pub async fn add(invocation: &Invocation, args: AddServerArgs) -> CommandResult {
+    let backend = invocation.backend().await?;
+    invocation.warn_of_settings().await?;
+
+    let id = args.id.clone();
+    let server = NewServer {
+        id: id.clone(),
+        endpoint: endpoint(args),
+    };
+    let added = own_servers::add(backend, server).await?;
+
+    output::say(&format!("added {id} to config.json"));
+    for warning in &added.warnings {
+        output::warn(warning);
+    }
+    Ok(Verdict::Well)
+}
+
+pub async fn remove(invocation: &Invocation, server: ServerArg) -> CommandResult {
+    let backend = invocation.backend().await?;
+    invocation.warn_of_settings().await?;
+
+    own_servers::remove(backend, &server.id).await?;
+
+    output::say(&format!("removed {} from config.json", server.id));
+    Ok(Verdict::Well)
+}
+
+fn endpoint(args: AddServerArgs) -> NewEndpoint {
+    if let Some(url) = args.url {
+        let transport = if args.sse {
+            Transport::Sse
+        } else {
+            Transport::StreamableHttp
+        };
+        return NewEndpoint::Url { transport, url };
+    }
+
+    // clap demands a URL or a command.
+    let mut words = args.command.into_iter();
+    NewEndpoint::Command {
+        program: words.next().unwrap_or_default(),
+        arguments: words.collect(),
+    }
+}

@@ -1,0 +1,162 @@
+//! What operations work on: one workspace, and the engine that runs its servers if there is one.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use tokio::sync::Mutex;
+
+use super::{OpError, OpResult, blocking};
+use crate::base::host::Host;
+use crate::base::process::Reaper;
+use crate::engine::{self, Command, Engine, SocketPaths};
+use crate::model::outline::Outline;
+use crate::model::snapshot::Snapshot;
+use crate::model::workspace::{Workspace, WorkspaceOrigin};
+use crate::plan::Plan;
+use crate::runtime::Context;
+use crate::sources::{install, workspace};
+
+/// Clones share the engine.
+#[derive(Clone)]
+pub struct Backend {
+    workspace: Workspace,
+    pub(super) context: Arc<Context>,
+    engine: Arc<OnceLock<Engine>>,
+    /// The lock is fair, so two quick key presses reach the disk in their order.
+    write_order: Arc<Mutex<()>>,
+}
+
+impl Backend {
+    /// For the workspace that `--workspace` names, or else the usual one.
+    pub async fn open(flag: Option<PathBuf>, host: Host, reaper: Arc<Reaper>) -> OpResult<Self> {
+        blocking(move || {
+            let workspace = workspace::locate(flag.as_deref(), &host).map_err(OpError::invalid)?;
+            Ok(Self::new(workspace, host, reaper))
+        })
+        .await
+    }
+
+    pub fn for_demo(root: &Path, host: Host, reaper: Arc<Reaper>) -> Self {
+        Self::new(workspace::at(root, WorkspaceOrigin::Demo), host, reaper)
+    }
+
+    fn new(workspace: Workspace, host: Host, reaper: Arc<Reaper>) -> Self {
+        Self {
+            workspace,
+            context: Context::new(host, reaper),
+            engine: Arc::default(),
+            write_order: Arc::default(),
+        }
+    }
+
+    pub fn workspace(&self) -> &Workspace {
+        &self.workspace
+    }
+
+    pub fn host(&self) -> &Host {
+        &self.context.host
+    }
+
+    /// Clears up after an install, update or removal that was killed.
+    pub async fn recover(&self) -> OpResult<()> {
+        self.blocking(|backend| Ok(install::tidy(&backend.workspace, backend.host())?))
+            .await
+    }
+
+    /// The workspace as the disk has it now.
+    pub async fn outline(&self) -> OpResult<Arc<Outline>> {
+        Ok(self.plan().await?.outline)
+    }
+
+    /// Owns the workspace's supervisor or attaches to it, and takes over when its owner goes.
+    ///
+    /// `connects` decides from the first snapshot whether the `auto` servers should connect.
+    pub async fn shared_engine(&self, connects: impl Fn(&Snapshot) -> bool) -> OpResult<&Engine> {
+        let engine = Engine::shared(self.workspace.clone(), self.context.clone(), connects).await?;
+        Ok(self.engine.get_or_init(|| engine))
+    }
+
+    /// The supervisor that is already running, brought up to date with the disk.
+    pub async fn running_engine(&self) -> OpResult<Option<&Engine>> {
+        if let Some(engine) = self.engine.get() {
+            return Ok(Some(engine));
+        }
+
+        let socket = SocketPaths::of(&self.workspace, self.host());
+        let Some(engine) = Engine::attach(&socket).await? else {
+            return Ok(None);
+        };
+
+        // It may have been on its way out.
+        if engine.send(Command::Rescan).await.is_err() {
+            return Ok(None);
+        }
+        Ok(Some(self.engine.get_or_init(|| engine)))
+    }
+
+    /// The running supervisor, or else a private one.
+    pub async fn any_engine(&self) -> OpResult<&Engine> {
+        match self.running_engine().await? {
+            Some(engine) => Ok(engine),
+            None => self.private_engine(None).await,
+        }
+    }
+
+    /// A supervisor that nobody else uses, which tries each server once and starts none unasked.
+    pub(super) async fn private_engine(
+        &self,
+        connect_timeout: Option<Duration>,
+    ) -> OpResult<&Engine> {
+        let engine = Engine::private(
+            self.workspace.clone(),
+            self.context.clone(),
+            connect_timeout,
+        )
+        .await;
+        Ok(self.engine.get_or_init(|| engine))
+    }
+
+    /// Stops this process's servers, or leaves the supervisor that it is attached to.
+    pub async fn shut_down(&self) {
+        if let Some(engine) = self.engine.get() {
+            engine.shut_down().await;
+        }
+    }
+
+    pub(super) async fn plan(&self) -> OpResult<Plan> {
+        self.blocking(|backend| Ok(engine::plan_once(&backend.workspace, backend.host())))
+            .await
+    }
+
+    pub(super) async fn blocking<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self) -> OpResult<T> + Send + 'static,
+    ) -> OpResult<T> {
+        let backend = self.clone();
+        blocking(move || work(&backend)).await
+    }
+
+    /// Changes the workspace's files, after every change that was asked for earlier.
+    pub(super) async fn write<T: Send + 'static>(
+        &self,
+        change: impl FnOnce(&Workspace) -> anyhow::Result<T> + Send + 'static,
+    ) -> OpResult<T> {
+        let turn = self.write_order.lock().await;
+        let outcome = self
+            .blocking(|backend| Ok(change(&backend.workspace)?))
+            .await?;
+        drop(turn);
+
+        self.apply().await;
+        Ok(outcome)
+    }
+
+    /// Returns once a running supervisor has acted on what was written. Its watcher would make it,
+    /// but a moment later.
+    pub(super) async fn apply(&self) {
+        if let Ok(Some(engine)) = self.running_engine().await {
+            engine.settle().await;
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Requests to a connected server: calling a tool, reading a resource, and so on.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::connections::{self, ConnectionChange};
+use super::{OpError, OpResult, blocking};
+use crate::base::{disk, text};
+use crate::engine::{Command, Engine, Exchange};
+use crate::model::call::CallRequest;
+use crate::model::catalog::CatalogTool;
+use crate::model::outline::ServerRow;
+use crate::model::server::{Risk, ServerId};
+use crate::model::snapshot::{Lookup, Snapshot};
+use crate::model::status::{DesiredState, Status};
+
+/// Who reads a result.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Audience {
+    /// The server's secrets are hidden in it.
+    Person,
+    /// It passes through whole.
+    Program,
+}
+
+/// Sends any request. Dropping the exchange cancels it.
+pub fn request(
+    engine: &Engine,
+    server: ServerId,
+    request: CallRequest,
+    audience: Audience,
+) -> Exchange {
+    engine.open(Command::Call {
+        server,
+        request,
+        hides_secrets: audience == Audience::Person,
+    })
+}
+
+/// A request of the user's own, as opposed to one that the gateway forwards for an agent.
+pub fn own_request(method: &str, params: Value) -> CallRequest {
+    CallRequest {
+        client: std::process::id().into(),
+        ..CallRequest::new(method, params)
+    }
+}
+
+pub fn tool_request(tool: &CatalogTool, arguments: &Value) -> CallRequest {
+    own_request(
+        "tools/call",
+        json!({ "name": tool.tool.name, "arguments": arguments }),
+    )
+}
+
+/// Whether the user is to be asked before the tool runs.
+pub fn needs_consent(tool: &CatalogTool) -> bool {
+    tool.risk != Risk::Low
+}
+
+/// Gives an event when the watch has begun, and one for each change of the resource.
+pub fn watch_resource(engine: &Engine, server: ServerId, uri: String) -> Exchange {
+    engine.open(Command::WatchResource { server, uri })
+}
+
+/// Shows an agent as attached, until this is dropped or the supervisor goes.
+pub async fn announce_agent(engine: &Engine, agent: Arc<str>) {
+    let agent = agent.to_string();
+    let _ = engine.send(Command::Announce { agent }).await;
+}
+
+/// Writes part of a result to a new file, and never over one that is there.
+pub async fn save_result(path: PathBuf, bytes: Vec<u8>) -> OpResult<()> {
+    blocking(move || {
+        let written = File::create_new(&path).and_then(|mut file| file.write_all(&bytes));
+        Ok(written.map_err(disk::failed("write", &path))?)
+    })
+    .await
+}
+
+/// Finds a tool by the name that agents see. It connects the servers that could have it, unless the
+/// user has disconnected them.
+pub async fn find_tool(engine: &Engine, name: &str) -> OpResult<CatalogTool> {
+    let before = engine.snapshot();
+    let candidates: Vec<&ServerRow> = before.possible_owners(name).collect();
+    let ids = connections::runnable_ids(&candidates);
+
+    let idle = ids
+        .iter()
+        .filter(|id| is_idle(&before, id))
+        .cloned()
+        .collect();
+    connections::begin(engine, idle, ConnectionChange::Connect).await?;
+    let snapshot = connections::settled(engine, &ids).await;
+
+    match snapshot.look_up(name) {
+        Lookup::Found(tool) => Ok(tool.clone()),
+        Lookup::Unavailable(why) => Err(OpError::failed(why)),
+        // The server is right, or the message already suggests a tool.
+        Lookup::Unknown(why) if !ids.is_empty() || why.ends_with('?') => Err(OpError::Invalid(why)),
+        Lookup::Unknown(why) => {
+            let hint = suggest_server(&snapshot, name);
+            Err(OpError::Invalid(format!("{why}; {hint}")))
+        }
+    }
+}
+
+fn is_idle(snapshot: &Snapshot, id: &ServerId) -> bool {
+    let live = &snapshot.live;
+    live.statuses.get(id) == Some(&Status::Declared)
+        && live.desired_states.get(id) != Some(&DesiredState::Disconnected)
+}
+
+fn suggest_server(snapshot: &Snapshot, tool_name: &str) -> String {
+    let typed_id = match tool_name.trim_start_matches("mcp__").rsplit_once("__") {
+        Some((id, _)) => id,
+        None => tool_name,
+    };
+
+    let ids = snapshot.outline.contributed().map(|row| row.id.as_str());
+    match text::nearest(typed_id, ids) {
+        Some(id) => format!("did you mean one that starts with `mcp__{id}__`?"),
+        None => "`plugdeck tools` lists them".to_owned(),
+    }
+}

@@ -1,0 +1,214 @@
+//! Giving a server a secret, signing in to it, and forgetting either.
+//!
+//! Each operation takes the row that the user was looking at, so that nothing goes to a server
+//! whose command or URL has changed meanwhile.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::mpsc;
+
+use super::{Backend, OpError, OpResult};
+use crate::engine::sign_in;
+use crate::model::credentials::{SecretSlot, SecretStore};
+use crate::model::outline::{Eligibility, ServerRow};
+use crate::model::server::ServerSpec;
+use crate::model::snapshot::Snapshot;
+use crate::plan::Target;
+use crate::runtime::auth::SignIn;
+use crate::sources::credentials::gateway_token;
+
+pub use crate::sources::credentials::gateway_token::GatewayToken;
+
+pub const MAX_SECRET_BYTES: usize = 64 * 1024;
+
+pub struct NewSecret {
+    pub slot: SecretSlot,
+    pub value: String,
+}
+
+pub struct StoredSecrets {
+    pub store: SecretStore,
+    /// The variables that the server still waits for.
+    pub missing: Vec<String>,
+}
+
+/// What to forget of a server's credentials.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Forget {
+    Everything,
+    SignIn,
+    Secret(SecretSlot),
+}
+
+/// A sign-in that waits for the user's consent in a browser.
+pub struct PendingSignIn {
+    backend: Backend,
+    flow: SignIn,
+}
+
+/// Fails when the store cannot be read. An outline carries on without it, which would pass for
+/// "nothing is stored".
+pub async fn require_readable(backend: &Backend) -> OpResult<()> {
+    backend
+        .blocking(|backend| {
+            backend.context.vault.index()?;
+            Ok(())
+        })
+        .await
+}
+
+/// Refuses a slot that the server could not use, so that a value need not be asked for in vain.
+pub async fn check_slot(backend: &Backend, shown: &ServerRow, slot: &SecretSlot) -> OpResult<()> {
+    let target = current_target(backend, shown).await?;
+    require_usable(slot, shown, &target.launch.spec)?;
+    slot.check("any value").map_err(OpError::invalid)
+}
+
+pub async fn store(
+    backend: &Backend,
+    shown: &ServerRow,
+    secrets: Vec<NewSecret>,
+) -> OpResult<StoredSecrets> {
+    let target = current_target(backend, shown).await?;
+    for secret in &secrets {
+        require_usable(&secret.slot, shown, &target.launch.spec)?;
+        secret.slot.check(&secret.value).map_err(OpError::invalid)?;
+    }
+    let missing = still_missing(shown, &secrets);
+
+    let store = backend
+        .blocking(move |backend| {
+            let vault = &backend.context.vault;
+            let (_, store) = vault.change(&target.launch.binding(), |stored| {
+                for secret in secrets {
+                    secret.slot.put(stored, Some(secret.value));
+                }
+            })?;
+            Ok(store)
+        })
+        .await?;
+
+    backend.apply().await;
+    Ok(StoredSecrets { store, missing })
+}
+
+/// Returns whether there was anything to forget.
+pub async fn forget(backend: &Backend, shown: &ServerRow, what: Forget) -> OpResult<bool> {
+    let target = current_target(backend, shown).await?;
+
+    let was_stored = backend
+        .blocking(move |backend| {
+            let vault = &backend.context.vault;
+            let binding = target.launch.binding();
+            match what {
+                Forget::Everything => Ok(vault.forget(|stored| stored.owner == binding.owner)? > 0),
+                Forget::SignIn => Ok(vault.sign_out(&binding)?),
+                // Spares opening the keychain.
+                Forget::Secret(_) if target.launch.credentials.is_none() => Ok(false),
+                Forget::Secret(slot) => {
+                    let (was_stored, _) =
+                        vault.change(&binding, |stored| slot.put(stored, None))?;
+                    Ok(was_stored)
+                }
+            }
+        })
+        .await?;
+
+    backend.apply().await;
+    Ok(was_stored)
+}
+
+/// Asks the server how it wants to be authorized. The caller then shows the address.
+pub async fn begin_sign_in(backend: &Backend, shown: &ServerRow) -> OpResult<PendingSignIn> {
+    let target = current_target(backend, shown).await?;
+    let flow = sign_in::begin(&target, backend.context.clone()).await?;
+
+    Ok(PendingSignIn {
+        backend: backend.clone(),
+        flow,
+    })
+}
+
+impl PendingSignIn {
+    /// Where the user consents.
+    pub fn address(&self) -> &str {
+        self.flow.address()
+    }
+
+    /// Waits for the browser's return, or for that address to be pasted, and stores the tokens.
+    pub async fn finish(
+        self,
+        pasted: &mut mpsc::Receiver<String>,
+        timeout: Duration,
+    ) -> OpResult<SecretStore> {
+        let store = self.flow.finish(pasted, timeout).await?;
+        self.backend.apply().await;
+        Ok(store)
+    }
+}
+
+/// The token that agents show to `serve --http`. It is made on first use.
+pub async fn gateway_token(backend: &Backend) -> OpResult<GatewayToken> {
+    backend
+        .blocking(|backend| Ok(gateway_token::load_or_create(backend.host())?))
+        .await
+}
+
+/// A row holds no secret, so the server's whole declaration is read anew.
+async fn current_target(backend: &Backend, shown: &ServerRow) -> OpResult<Arc<Target>> {
+    let plan = backend.plan().await?;
+
+    let is_unchanged =
+        |row: &&ServerRow| row.origin == shown.origin && row.endpoint == shown.endpoint;
+    let Some(row) = plan.outline.server(shown.id.as_str()).filter(is_unchanged) else {
+        return Err(OpError::failed(
+            "the server has just changed; look at it, and try again",
+        ));
+    };
+
+    plan.target_of(row).ok_or_else(|| {
+        let snapshot = Snapshot::at_rest(plan.outline.clone());
+        OpError::failed(snapshot.why_unavailable(row))
+    })
+}
+
+fn require_usable(slot: &SecretSlot, row: &ServerRow, spec: &ServerSpec) -> OpResult<()> {
+    let id = &row.id;
+    let refusal = match (slot, spec) {
+        (SecretSlot::Header(_) | SecretSlot::ClientSecret, ServerSpec::Local(_)) => {
+            format!("{id} is a local process, which takes only variables")
+        }
+        (SecretSlot::Variable(name), ServerSpec::Remote(_)) if !spec.uses_variable(name) => {
+            format!(
+                "{id} is remote, and its entry uses no such variable; --header gives it a header"
+            )
+        }
+        (SecretSlot::Variable(name), ServerSpec::Local(local))
+            if local
+                .reserved_env
+                .iter()
+                .any(|(reserved, _)| reserved == name) =>
+        {
+            format!("plugdeck sets {name} itself")
+        }
+        _ => return Ok(()),
+    };
+    Err(OpError::Invalid(refusal))
+}
+
+fn still_missing(row: &ServerRow, given: &[NewSecret]) -> Vec<String> {
+    let Eligibility::MissingVariables(names) = &row.eligibility else {
+        return Vec::new();
+    };
+
+    let is_given = |name: &String| {
+        let slot = SecretSlot::Variable(name.clone());
+        given.iter().any(|secret| secret.slot == slot)
+    };
+    names
+        .iter()
+        .filter(|name| !is_given(name))
+        .cloned()
+        .collect()
+}

@@ -1,0 +1,143 @@
+//! Installing, updating, rolling back and removing plugins.
+//!
+//! A change comes in two steps. Proposing it touches only a staging folder, and can be cancelled by
+//! dropping it. The front end shows the proposal, and accepts it once the user has agreed.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::{Backend, OpError, OpResult, blocking, names};
+use crate::sources::install::{Installer, source};
+use crate::sources::workspace;
+use crate::sources::workspace::records::Records;
+
+pub use crate::sources::install::source::{InstallTarget, SourceOptions};
+pub use crate::sources::install::{FoundPlugin, Proposal, SeveralPlugins, Update};
+
+/// Is told, a line at a time, what slow work is doing.
+pub type ProgressSink = Arc<dyn Fn(&str) + Send + Sync>;
+
+/// How a plugin starts out. An update leaves the switch as it is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum InitialState {
+    Enabled,
+    Disabled,
+}
+
+/// What becomes of a plugin's data when the plugin is removed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum DataFate {
+    Keep,
+    Delete,
+}
+
+pub struct RemovedPlugin {
+    /// Where its data stays, if it has any.
+    pub kept_data: Option<PathBuf>,
+}
+
+/// What a typed source stands for: a folder, a git URL, `owner/repo` or `name@marketplace`.
+pub async fn parse_source(
+    backend: &Backend,
+    typed: String,
+    options: SourceOptions,
+) -> OpResult<InstallTarget> {
+    backend
+        .blocking(move |backend| {
+            source::parse(&typed, &options, backend.host()).map_err(OpError::invalid)
+        })
+        .await
+}
+
+pub async fn propose_install(
+    backend: &Backend,
+    target: InstallTarget,
+    name: Option<String>,
+    progress: ProgressSink,
+) -> OpResult<Proposal> {
+    let outline = backend.outline().await?;
+    let installer = installer(backend, progress);
+    Ok(installer.propose_install(target, name, &outline).await?)
+}
+
+/// The plugins that plugdeck installed, and so can update.
+pub async fn updatable(backend: &Backend) -> OpResult<Vec<String>> {
+    backend
+        .blocking(|backend| {
+            let records = Records::read(backend.workspace())?;
+            let mut names = workspace::plugin_names(backend.workspace()).unwrap_or_default();
+            names.retain(|name| records.plugins.contains_key(name));
+            Ok(names)
+        })
+        .await
+}
+
+pub async fn propose_update(
+    backend: &Backend,
+    name: &str,
+    progress: ProgressSink,
+) -> OpResult<Update> {
+    let outline = backend.outline().await?;
+    let installer = installer(backend, progress);
+    Ok(installer.propose_update(name, &outline).await?)
+}
+
+pub async fn propose_rollback(backend: &Backend, name: &str) -> OpResult<Proposal> {
+    names::require_plugin(backend, name).await?;
+    let outline = backend.outline().await?;
+    let installer = quiet_installer(backend);
+    Ok(installer.propose_rollback(name, &outline).await?)
+}
+
+pub async fn accept(backend: &Backend, proposal: Proposal, state: InitialState) -> OpResult<()> {
+    let installer = quiet_installer(backend);
+    installer
+        .accept(proposal, state == InitialState::Disabled)
+        .await?;
+
+    backend.apply().await;
+    Ok(())
+}
+
+/// Why installing the plugin again would not bring its files back, if so. It reads every file.
+pub async fn loss_by_removal(backend: &Backend, name: &str) -> Option<&'static str> {
+    quiet_installer(backend).loss_by_removal(name).await
+}
+
+/// Removes a plugin and its credentials.
+pub async fn remove(backend: &Backend, name: &str, data: DataFate) -> OpResult<RemovedPlugin> {
+    names::require_plugin(backend, name).await?;
+    let installer = quiet_installer(backend);
+    installer
+        .remove(name, data == DataFate::Delete, backend.apply())
+        .await?;
+
+    let data_dir = workspace::placement(backend.workspace(), name).data_dir();
+    let kept_data = blocking(move || Ok(Some(data_dir).filter(|dir| dir.exists()))).await?;
+    Ok(RemovedPlugin { kept_data })
+}
+
+/// Whether a plugin that is not installed has data from when it was.
+pub async fn has_kept_data(backend: &Backend, name: &str) -> OpResult<bool> {
+    let name = name.to_owned();
+    backend
+        .blocking(move |backend| Ok(quiet_installer(backend).has_kept_data(&name)))
+        .await
+}
+
+pub async fn delete_kept_data(backend: &Backend, name: &str) -> OpResult<()> {
+    Ok(quiet_installer(backend).purge_kept_data(name).await?)
+}
+
+pub(super) fn installer(backend: &Backend, progress: ProgressSink) -> Installer {
+    Installer {
+        workspace: backend.workspace().clone(),
+        host: Arc::new(backend.host().clone()),
+        reaper: backend.context.reaper.clone(),
+        progress,
+    }
+}
+
+pub(super) fn quiet_installer(backend: &Backend) -> Installer {
+    installer(backend, Arc::new(|_| {}))
+}
