@@ -9,6 +9,7 @@ pub mod disk;
 pub mod document;
 pub mod framing;
 pub mod host;
+pub mod log;
 pub mod process;
 pub mod redact;
 pub mod signals;

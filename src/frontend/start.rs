@@ -11,6 +11,7 @@ use super::cli::{self, Invocation, Verdict, output};
 use super::demo::{self, Demo};
 use super::{completion, tui};
 use crate::base::host::Host;
+use crate::base::log;
 use crate::base::process::Reaper;
 use crate::base::signals::Signals;
 use crate::ops::Backend;
@@ -79,12 +80,14 @@ async fn dispatch(arguments: Arguments, host: Host, reaper: Arc<Reaper>) -> anyh
     match arguments.command {
         None => {
             require_terminal()?;
+            log::start(&host);
             let invocation = Invocation::new(arguments.workspace, host, reaper.clone());
             run_screen(invocation.backend().await?, &reaper, !arguments.no_connect).await
         }
         Some(CliCommand::Demo) => {
             require_terminal()?;
             let demo = Demo::set_up(host).await?;
+            log::start(&demo.host);
             let backend = Backend::for_demo(&demo.root, demo.host.clone(), reaper.clone());
             run_screen(&backend, &reaper, !arguments.no_connect).await
         }
@@ -93,6 +96,7 @@ async fn dispatch(arguments: Arguments, host: Host, reaper: Arc<Reaper>) -> anyh
             Ok(0)
         }
         Some(CliCommand::Shell(command)) => {
+            log::start(&host);
             let invocation = Invocation::new(arguments.workspace, host, reaper.clone());
             run_command(&invocation, command, &reaper).await
         }
