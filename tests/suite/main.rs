@@ -11,6 +11,7 @@ mod front_ends;
 mod gateway;
 mod host_formats;
 mod installs;
+mod layout;
 mod leftovers;
 mod marketplaces;
 mod oauth;
