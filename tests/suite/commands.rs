@@ -1,5 +1,6 @@
 //! `list`, `check`, `enable`, `disable`, `mcp`, and the manual.
 
+use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
@@ -12,10 +13,18 @@ fn list_starts_nothing_and_has_the_documented_shape() {
     sandbox.plugin("db", json!({ "query": fixture("") }));
     sandbox.fixture_plugin("off", "");
     sandbox.write("plugins/off/.disabled", "whatever it holds");
+
     let list = sandbox.list();
+    let table = sandbox.run(&["list"]).stdout;
+
     let plugin = json!({
-        "name": "db", "version": "1.0.0", "description": null, "path": sandbox.path("plugins/db"),
-        "format": "agent-plugins", "state": "enabled", "skills": [],
+        "name": "db",
+        "version": "1.0.0",
+        "description": null,
+        "path": sandbox.path("plugins/db"),
+        "format": "agent-plugins",
+        "state": "enabled",
+        "skills": [],
     });
     let server = json!({
         "id": "db__query",
@@ -24,22 +33,19 @@ fn list_starts_nothing_and_has_the_documented_shape() {
         "key": "query",
         "transport": "stdio",
         "status": "declared",
-        "reason": null, "risk": "low", "protocol": null, "pid": null, "tools": [],
+        "reason": null,
+        "risk": "low",
+        "protocol": null,
+        "pid": null,
+        "tools": [],
     });
-    assert_eq!(
-        (
-            &list["plugins"][0],
-            &list["plugins"][1]["state"],
-            &list["servers"]
-        ),
-        (&plugin, &json!("disabled"), &json!([server]))
-    );
-    insta::assert_snapshot!(sandbox.run(&["list"]).stdout);
-    assert!(
-        !sandbox.exists("../events")
-            && !sandbox.exists("plugin-data")
-            && !sandbox.exists(".plugdeck")
-    );
+    assert_eq!(list["plugins"][0], plugin);
+    assert_eq!(list["plugins"][1]["state"], "disabled");
+    assert_eq!(list["servers"], json!([server]));
+    insta::assert_snapshot!(table);
+    assert!(!sandbox.exists("../events"));
+    assert!(!sandbox.exists("plugin-data"));
+    assert!(!sandbox.exists(".plugdeck"));
 }
 
 #[test]
@@ -51,14 +57,18 @@ fn check_connects_what_it_is_asked_to_and_leaves_nothing() {
         "plugdeck.json",
         json!({ "connectOnStart": false, "servers": { "good": { "start": "manual" } } }),
     );
+
     sandbox
         .run(&["check", "good"])
         .exits(0, "10 tools, MCP 2025-11-25");
-    assert!(sandbox.alive("good").is_empty() && sandbox.events("bad").is_empty());
+    assert!(sandbox.alive("good").is_empty());
+    assert!(sandbox.events("bad").is_empty());
+
     sandbox
         .run(&["check"])
         .exits(1, "1 of 2 servers connected")
         .exits(1, "cannot reach the database");
+
     sandbox
         .run(&["check", "goood"])
         .exits(2, "did you mean `good`?");
@@ -71,22 +81,24 @@ fn check_connects_what_it_is_asked_to_and_leaves_nothing() {
 fn enable_and_disable_can_be_done_twice() {
     let sandbox = Sandbox::new();
     sandbox.fixture_plugin("notes", "");
-    for (command, is_disabled) in [
-        ("disable", true),
-        ("disable", true),
-        ("enable", false),
-        ("enable", false),
-    ] {
-        sandbox.run(&[command, "notes"]).succeeds();
-        assert_eq!(sandbox.exists("plugins/notes/.disabled"), is_disabled);
+
+    for _ in 0..2 {
+        sandbox.run(&["disable", "notes"]).succeeds();
+        assert!(sandbox.exists("plugins/notes/.disabled"));
     }
+    for _ in 0..2 {
+        sandbox.run(&["enable", "notes"]).succeeds();
+        assert!(!sandbox.exists("plugins/notes/.disabled"));
+    }
+
     sandbox
         .run(&["disable", "notes", "noets"])
         .exits(2, "did you mean `notes`?");
     sandbox
         .run(&["disable", ".."])
         .exits(2, "no plugin is named");
-    assert!(!sandbox.exists("plugins/notes/.disabled") && !sandbox.exists(".disabled"));
+    assert!(!sandbox.exists("plugins/notes/.disabled"));
+    assert!(!sandbox.exists(".disabled"));
 }
 
 #[test]
@@ -96,29 +108,31 @@ fn the_screen_needs_a_terminal() {
 
 #[test]
 fn editing_config_json_keeps_the_rest_of_it() {
+    let original = r#"{
+    "zeta": 12345678901234567890123,
+    "mcp": {
+        "servers": {}
+    },
+    "alpha": 1.50
+}
+"#;
     let sandbox = Sandbox::new();
-    let original = "{\n    \"zeta\": 12345678901234567890123,\n    \"mcp\": {\n        \"servers\": {}\n    },\n    \"alpha\": 1.50\n}\n";
+    let config = sandbox.path("config.json");
     sandbox.write("../dotfiles/config.json", original);
     sandbox.link("config.json", sandbox.path("../dotfiles/config.json"));
-    std::fs::set_permissions(
-        sandbox.path("config.json"),
-        PermissionsExt::from_mode(0o640),
-    )
-    .unwrap();
+    fs::set_permissions(&config, Permissions::from_mode(0o640)).unwrap();
+
+    let awkward = "a \"b\\\n";
     sandbox
-        .run(&["mcp", "add", "mine", "--", "fixture", "--flag", "a \"b\\\n"])
+        .run(&["mcp", "add", "mine", "--", "fixture", "--flag", awkward])
         .succeeds();
     sandbox
         .run(&["mcp", "add", "far", "--url", "https://example.invalid/mcp"])
         .succeeds();
-    assert_eq!(
-        sandbox.about("mine")["args"],
-        json!(["--flag", "a \"b\\\n"])
-    );
-    assert_eq!(
-        each(&sandbox.list()["servers"], "transport"),
-        ["stdio", "streamable-http"]
-    );
+    assert_eq!(sandbox.about("mine")["args"], json!(["--flag", awkward]));
+    let transports = each(&sandbox.list()["servers"], "transport");
+    assert_eq!(transports, ["stdio", "streamable-http"]);
+
     sandbox
         .run(&["mcp", "add", "mine", "--", "other"])
         .exits(1, "already has");
@@ -128,37 +142,34 @@ fn editing_config_json_keeps_the_rest_of_it() {
     sandbox
         .run(&["mcp", "remove", "mien"])
         .exits(2, "did you mean `mine`?");
+
     sandbox.run(&["mcp", "remove", "mine"]).succeeds();
     sandbox.run(&["mcp", "remove", "far"]).succeeds();
-    assert_eq!(
-        sandbox.read("config.json").replace([' ', '\n'], ""),
-        original.replace([' ', '\n'], "")
-    );
-    assert!(sandbox.path("config.json").is_symlink());
-    assert_eq!(
-        sandbox
-            .path("config.json")
-            .metadata()
-            .unwrap()
-            .permissions()
-            .mode()
-            & 0o777,
-        0o640
-    );
+
+    let without_layout = |text: &str| text.replace([' ', '\n'], "");
+    let edited = sandbox.read("config.json");
+    assert_eq!(without_layout(&edited), without_layout(original));
+    assert!(config.is_symlink());
+    let mode = config.metadata().unwrap().permissions().mode();
+    assert_eq!(mode & 0o777, 0o640);
 }
 
 #[test]
 fn a_file_that_is_in_doubt_is_never_written_over() {
     let sandbox = Sandbox::new();
-    for (content, cause) in [
+    let cases = [
         ("{ // mine\n}", "comment"),
         (r#"{"a":1,"a":2}"#, "duplicate key"),
         (r#"{"mcp":[]}"#, "not an object"),
-    ] {
+    ];
+
+    for (content, cause) in cases {
         sandbox.write("config.json", content);
+
         sandbox
             .run(&["mcp", "add", "mine", "--", "fixture"])
             .exits(1, cause);
+
         assert_eq!(sandbox.read("config.json"), content);
     }
 }
@@ -166,33 +177,32 @@ fn a_file_that_is_in_doubt_is_never_written_over() {
 #[test]
 fn writers_at_the_same_moment_lose_nothing() {
     let sandbox = Sandbox::new();
-    let writers: Vec<_> = (0..16)
-        .map(|number| sandbox.spawn(&["mcp", "add", &format!("s{number}"), "--", "fixture"]))
+    let ids: Vec<_> = (0..16).map(|number| format!("s{number:02}")).collect();
+
+    let writers: Vec<_> = ids
+        .iter()
+        .map(|id| sandbox.spawn(&["mcp", "add", id, "--", "fixture"]))
         .collect();
-    for writer in writers.into_iter() {
+    for writer in writers {
         writer.finish().succeeds();
     }
-    assert_eq!(each(&sandbox.list()["servers"], "id").len(), 16);
+
+    assert_eq!(each(&sandbox.list()["servers"], "id").len(), ids.len());
 }
 
 #[test]
 fn completions_offer_plugin_and_server_names() {
     let mut sandbox = Sandbox::new();
     sandbox.plugin("notes", json!({ "vault": fixture("") }));
+
     sandbox.run(&["completions", "bash"]).exits(0, "complete ");
     sandbox.run(&["man"]).exits(0, ".SS \"plugdeck secret set");
+
     sandbox.set_env("PLUGDECK_COMPLETE", "fish");
-    assert_eq!(
-        sandbox
-            .run(&["--", "plugdeck", "disable", "no"])
-            .stdout
-            .trim(),
-        "notes"
-    );
-    assert_eq!(
-        sandbox.run(&["--", "plugdeck", "logs", "no"]).stdout.trim(),
-        "notes__vault"
-    );
+    for (command, completion) in [("disable", "notes"), ("logs", "notes__vault")] {
+        let offered = sandbox.run(&["--", "plugdeck", command, "no"]);
+        assert_eq!(offered.stdout.trim(), completion);
+    }
 }
 
 #[test]
@@ -200,6 +210,7 @@ fn a_name_of_the_wrong_kind_is_explained() {
     let sandbox = Sandbox::new();
     sandbox.plugin("p", json!({ "p": fixture(""), "other": fixture("exit=1") }));
     sandbox.own_servers(json!({ "mine": { "transport": fixture("") } }));
+
     sandbox
         .run(&["disable", "p__other"])
         .exits(2, "name its plugin, `p`");
@@ -209,6 +220,7 @@ fn a_name_of_the_wrong_kind_is_explained() {
     sandbox
         .run(&["check", "p"])
         .exits(0, "p__other went unchecked");
+
     sandbox.write("plugins/p/mcp.json", "// none\n{}");
     sandbox
         .run(&["check", "p"])
@@ -218,10 +230,13 @@ fn a_name_of_the_wrong_kind_is_explained() {
 #[test]
 fn mcp_add_speaks_up_where_a_shell_would_act_differently() {
     let sandbox = Sandbox::new();
+
     let refused = sandbox
         .run(&["mcp", "add", "a", "--", "KEY=planted", "fixture"])
         .exits(2, "secret set a");
-    assert!(!refused.stderr.contains("planted") && !sandbox.exists("config.json"));
+    assert!(!refused.stderr.contains("planted"));
+    assert!(!sandbox.exists("config.json"));
+
     sandbox.write("../run.sh", "");
     sandbox
         .run(&["mcp", "add", "a", "--", "sh", "run.sh"])

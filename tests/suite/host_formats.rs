@@ -8,23 +8,39 @@ const CLAUDE: &str = ".claude-plugin/plugin.json";
 const CODEX: &str = ".codex-plugin/plugin.json";
 const CURSOR: &str = ".cursor-plugin/plugin.json";
 
-fn sandbox(files: &[(&str, Value)]) -> Sandbox {
+/// A workspace whose one plugin, `p`, has these files, each given as its path and its content.
+fn plugin_with_files(files: &[(&str, Value)]) -> Sandbox {
     let sandbox = Sandbox::new();
-    files.iter().for_each(|(file, content)| {
-        sandbox.write_json(&format!("plugins/p/{file}"), content.clone())
-    });
+    for (path, content) in files {
+        sandbox.write_json(&format!("plugins/p/{path}"), content.clone());
+    }
     sandbox
 }
 
-fn inline(manifest: &str, entry: Value) -> Sandbox {
-    sandbox(&[(
-        manifest,
-        json!({ "name": "p", "mcpServers": { "p": entry } }),
-    )])
+/// A workspace whose one plugin declares the server `p` in its manifest.
+fn plugin_with_entry(manifest_path: &str, entry: Value) -> Sandbox {
+    plugin_with_files(&[(manifest_path, manifest_with(json!({ "p": entry })))])
 }
 
-fn servers(key: &str) -> Value {
+fn bare_manifest() -> Value {
+    json!({ "name": "p" })
+}
+
+fn manifest_with(mcp_servers: Value) -> Value {
+    json!({ "name": "p", "mcpServers": mcp_servers })
+}
+
+/// A map of servers that holds one, under `key`.
+fn one_server(key: &str) -> Value {
     json!({ key: { "command": "fixture" } })
+}
+
+fn server_keys(sandbox: &Sandbox) -> Vec<String> {
+    each(&sandbox.list()["servers"], "key")
+}
+
+fn plugin_format(sandbox: &Sandbox) -> Value {
+    sandbox.list()["plugins"][0]["format"].take()
 }
 
 #[test]
@@ -37,97 +53,73 @@ fn each_manifests_place_gives_its_format() {
         (".plugin/plugin.json", "copilot"),
         ("plugin.json", "copilot"),
     ];
-    for (manifest, format) in places {
-        let list = sandbox(&[
-            (manifest, json!({ "name": "p" })),
-            (".mcp.json", servers("a")),
-        ])
-        .list();
-        assert_eq!(
-            (
-                &list["plugins"][0]["format"],
-                &list["servers"][0]["id"],
-                &list["diagnostics"]
-            ),
-            (&json!(format), &json!("p__a"), &json!([]))
-        );
+
+    for (path, format) in places {
+        let sandbox = plugin_with_files(&[(path, bare_manifest()), (".mcp.json", one_server("a"))]);
+
+        let list = sandbox.list();
+
+        assert_eq!(list["plugins"][0]["format"], format, "{path}");
+        assert_eq!(list["servers"][0]["id"], "p__a", "{path}");
+        assert_eq!(list["diagnostics"], json!([]), "{path}");
     }
 }
 
 #[test]
 fn servers_come_from_the_manifest_else_the_dot_file_else_the_plain_one() {
-    let wrapped = |key| json!({ "mcpServers": servers(key) });
-    let files = [
-        ("extra/a.json", wrapped("a")),
-        ("b.json", servers("b")),
-        (".mcp.json", wrapped("dot")),
-        ("mcp.json", servers("plain")),
-    ];
+    let wrapped = |key| json!({ "mcpServers": one_server(key) });
+    let several_places = json!(["./extra/a.json", "b.json", one_server("c")]);
     let cases = [
-        (
-            json!({ "mcpServers": servers("inline") }),
-            4,
-            vec!["inline"],
-        ),
-        (json!({ "mcpServers": "./extra/a.json" }), 4, vec!["a"]),
-        (
-            json!({ "mcpServers": ["./extra/a.json", "b.json", servers("c")] }),
-            4,
-            vec!["a", "b", "c"],
-        ),
-        (json!({}), 4, vec!["dot"]),
+        (manifest_with(one_server("inline")), vec!["inline"]),
+        (manifest_with(json!("./extra/a.json")), vec!["a"]),
+        (manifest_with(several_places), vec!["a", "b", "c"]),
+        (bare_manifest(), vec!["dot"]),
     ];
-    for (manifest, count, keys) in cases {
-        let sandbox = sandbox(
-            &[
-                &files[..count],
-                &[(CURSOR, with(json!({ "name": "p" }), manifest))],
-            ]
-            .concat(),
-        );
-        assert_eq!(each(&sandbox.list()["servers"], "key"), keys);
+
+    for (manifest, keys) in cases {
+        let sandbox = plugin_with_files(&[
+            ("extra/a.json", wrapped("a")),
+            ("b.json", one_server("b")),
+            (".mcp.json", wrapped("dot")),
+            ("mcp.json", one_server("plain")),
+            (CURSOR, manifest),
+        ]);
+        assert_eq!(server_keys(&sandbox), keys);
     }
-    assert_eq!(
-        each(
-            &sandbox(&[(CURSOR, json!({ "name": "p" })), files[3].clone()]).list()["servers"],
-            "key"
-        ),
-        ["plain"]
-    );
+
+    let sandbox =
+        plugin_with_files(&[(CURSOR, bare_manifest()), ("mcp.json", one_server("plain"))]);
+    assert_eq!(server_keys(&sandbox), ["plain"]);
 }
 
 #[test]
 fn of_several_manifests_the_first_that_declares_servers_counts() {
-    let declaring = |key| json!({ "name": "p", "mcpServers": servers(key) });
-    let sandbox = sandbox(&[
-        (CLAUDE, json!({ "name": "p" })),
-        (CODEX, declaring("codex")),
-        (CURSOR, declaring("cursor")),
-        ("package.json", json!({ "name": "p" })),
+    let mut sandbox = plugin_with_files(&[
+        (CLAUDE, bare_manifest()),
+        (CODEX, manifest_with(one_server("codex"))),
+        (CURSOR, manifest_with(one_server("cursor"))),
+        ("package.json", bare_manifest()),
     ]);
-    let format = |sandbox: &Sandbox| sandbox.list()["plugins"][0]["format"].take();
-    assert_eq!(format(&sandbox), "codex");
-    for mention in [
+    assert_eq!(plugin_format(&sandbox), "codex");
+
+    // A package that mentions Vellum comes before them all.
+    let mentions = [
         json!({ "vellum": {} }),
         json!({ "peerDependencies": { "@vellumai/plugin-api": "1" } }),
-    ] {
-        sandbox.write_json(
-            "plugins/p/package.json",
-            with(json!({ "name": "p" }), mention),
-        );
-        assert_eq!(format(&sandbox), "vellum");
+    ];
+    for mention in mentions {
+        sandbox.write_json("plugins/p/package.json", with(bare_manifest(), mention));
+        assert_eq!(plugin_format(&sandbox), "vellum");
     }
-    sandbox.write_json("plugins/p/package.json", json!({ "name": "p" }));
-    let mut sandbox = sandbox;
+
+    // So does any package in Vellum's workspace, however that workspace is chosen.
+    sandbox.write_json("plugins/p/package.json", bare_manifest());
     sandbox.unset_env("PLUGDECK_WORKSPACE");
     sandbox.set_env("VELLUM_WORKSPACE_DIR", sandbox.workspace.clone());
-    assert_eq!(format(&sandbox), "vellum");
-    assert_eq!(
-        sandbox
-            .run(&["list", "--json", "--workspace", "agent"])
-            .json()["plugins"][0]["format"],
-        "vellum"
-    );
+    assert_eq!(plugin_format(&sandbox), "vellum");
+
+    let by_flag = sandbox.run(&["list", "--json", "--workspace", "agent"]);
+    assert_eq!(by_flag.json()["plugins"][0]["format"], "vellum");
 }
 
 #[test]
@@ -138,47 +130,52 @@ fn manifests_that_all_declare_servers_count_in_a_fixed_order() {
         (CURSOR, "cursor"),
         ("plugin.json", "copilot"),
     ];
-    let files =
-        order.map(|(file, format)| (file, json!({ "name": "p", "mcpServers": servers(format) })));
-    for (first, (_, format)) in order.into_iter().enumerate() {
-        assert_eq!(
-            each(&sandbox(&files[first..]).list()["servers"], "key"),
-            [format]
-        );
+    let files = order.map(|(path, format)| (path, manifest_with(one_server(format))));
+
+    for (index, (_, format)) in order.into_iter().enumerate() {
+        let sandbox = plugin_with_files(&files[index..]);
+        assert_eq!(server_keys(&sandbox), [format]);
     }
 }
 
 #[test]
 fn a_root_manifest_of_an_unknown_schema_leaves_the_hosts_its_say() {
-    let root = json!({ "$schema": "https://example.invalid/x", "name": "p", "mcpServers": servers("root") });
-    let list = sandbox(&[("plugin.json", root), (CURSOR, json!({ "name": "p" }))]).list();
-    assert_eq!(
-        (&list["plugins"][0]["format"], &list["servers"]),
-        (&json!("cursor"), &json!([]))
-    );
+    let root = json!({
+        "$schema": "https://example.invalid/x",
+        "name": "p",
+        "mcpServers": one_server("root"),
+    });
+    let sandbox = plugin_with_files(&[("plugin.json", root), (CURSOR, bare_manifest())]);
+
+    let list = sandbox.list();
+
+    assert_eq!(list["plugins"][0]["format"], "cursor");
+    assert_eq!(list["servers"], json!([]));
 }
 
 #[test]
 fn a_servers_file_that_is_outside_missing_or_left_out_is_named() {
-    for (path, code) in [
+    let cases = [
         ("../other.json", "path-escapes"),
         ("./gone.json", "path-missing"),
-    ] {
-        let sandbox = sandbox(&[
+    ];
+    for (path, code) in cases {
+        let sandbox = plugin_with_files(&[
             (CODEX, json!({ "mcpServers": path })),
-            ("../other.json", servers("a")),
+            ("../other.json", one_server("a")),
         ]);
+
         let list = sandbox.list();
-        assert_eq!(
-            (&list["servers"], &list["diagnostics"][0]["code"]),
-            (&json!([]), &json!(code))
-        );
+
+        assert_eq!(list["servers"], json!([]));
+        assert_eq!(list["diagnostics"][0]["code"], code);
     }
-    let list = sandbox(&[
-        (CLAUDE, json!({ "name": "p", "mcpServers": servers("a") })),
-        (".mcp.json", servers("b")),
-    ])
-    .list();
+
+    let sandbox = plugin_with_files(&[
+        (CLAUDE, manifest_with(one_server("a"))),
+        (".mcp.json", one_server("b")),
+    ]);
+    let list = sandbox.list();
     assert_has(&list["diagnostics"][0]["message"], "server `b` is not read");
 }
 
@@ -186,21 +183,21 @@ fn a_servers_file_that_is_outside_missing_or_left_out_is_named() {
 fn types_are_inferred_and_an_entry_can_be_switched_off() {
     let url = "https://example.invalid";
     let entries = json!({
-        "a": { "url": url }, "b": { "type": "http", "url": url }, "c": { "type": "local", "command": "x" },
+        "a": { "url": url },
+        "b": { "type": "http", "url": url },
+        "c": { "type": "local", "command": "x" },
         "d": { "command": "x", "disabled": true },
         "e": { "command": "x", "enabled": false },
         "f": { "type": "ws", "url": url },
     });
-    let list = sandbox(&[(CLAUDE, json!({ "name": "p" })), (".mcp.json", entries)]).list();
+    let sandbox = plugin_with_files(&[(CLAUDE, bare_manifest()), (".mcp.json", entries)]);
+
+    let list = sandbox.list();
+
+    let http = "streamable-http";
     assert_eq!(
         each(&list["servers"], "transport"),
-        [
-            "streamable-http",
-            "streamable-http",
-            "stdio",
-            "stdio",
-            "stdio"
-        ]
+        [http, http, "stdio", "stdio", "stdio"]
     );
     assert_eq!(
         each(&list["servers"], "status"),
@@ -216,21 +213,19 @@ fn the_hosts_folders_expand_also_in_the_command() {
         "args": ["${CURSOR_PLUGIN_ROOT}", "${CLAUDE_PLUGIN_DATA}"],
         "cwd": ".",
     });
-    let sandbox = inline(CLAUDE, entry);
+    let sandbox = plugin_with_entry(CLAUDE, entry);
     sandbox.write_script("plugins/p/run", "#!/bin/sh\nexec fixture \"$@\"\n");
-    let (about, root) = (sandbox.about("p"), json!(sandbox.path("plugins/p")));
+
+    let about = sandbox.about("p");
+
+    let root = json!(sandbox.path("plugins/p"));
     assert_eq!(about["args"], json!([root, sandbox.path("plugin-data/p")]));
-    assert_eq!(
-        (&about["cwd"], &about["env"]["CLAUDE_PLUGIN_ROOT"]),
-        (&root, &root)
-    );
-    assert_eq!(
-        each(
-            &inline(CLAUDE, json!({ "command": "${CLAUDE_PLUGIN_ROOT}/../run" })).list()["diagnostics"],
-            "code"
-        ),
-        ["path-escapes"]
-    );
+    assert_eq!(about["cwd"], root);
+    assert_eq!(about["env"]["CLAUDE_PLUGIN_ROOT"], root);
+
+    let escaping = json!({ "command": "${CLAUDE_PLUGIN_ROOT}/../run" });
+    let list = plugin_with_entry(CLAUDE, escaping).list();
+    assert_eq!(each(&list["diagnostics"], "code"), ["path-escapes"]);
 }
 
 #[test]
@@ -241,13 +236,16 @@ fn a_variable_is_filled_only_once_it_is_given() {
         json!({ "env": { "KEY": "${user_config.KEY}" } }),
         json!({ "env_vars": ["KEY"] }),
     ];
+
     for spelling in spellings {
-        let mut sandbox = inline(CLAUDE, with(fixture(""), spelling));
+        let mut sandbox = plugin_with_entry(CLAUDE, with(fixture(""), spelling));
         sandbox.set_env("KEY", "ambient");
+
         let server = sandbox.check("p");
         assert_eq!(server["status"], "needs-auth");
         assert_has(&server["reason"], "needs KEY");
         assert!(sandbox.events("fixture start").is_empty());
+
         sandbox.settings(json!({ "p": { "passEnv": ["KEY"] } }));
         assert_eq!(sandbox.about("p")["env"]["KEY"], "ambient");
     }
@@ -261,8 +259,9 @@ fn a_default_stands_in_and_the_ambient_value_does_not() {
         "variables": { "properties": { "ZONE": { "default": "eu" } } },
         "mcpServers": { "p": fixture("${REGION:-us} ${user_config.port} ${ZONE} a${EMPTY:-}b") },
     });
-    let mut sandbox = sandbox(&[(CLAUDE, manifest)]);
+    let mut sandbox = plugin_with_files(&[(CLAUDE, manifest)]);
     sandbox.set_env("REGION", "ambient");
+
     assert_eq!(sandbox.about("p")["args"], json!(["us", "8", "eu", "ab"]));
 }
 
@@ -281,133 +280,126 @@ fn codex_names_the_variables_of_its_headers() {
         json!({ "mcpServers": { "p": entry } }),
     );
     assert_has(&sandbox.server("p")["reason"], "needs B, PAT");
+
     sandbox
         .run_with_input(&["secret", "set", "p", "PAT"], "t0ken\n")
         .succeeds();
     sandbox
         .run_with_input(&["secret", "set", "p"], "b")
         .succeeds();
+
     assert_eq!(sandbox.check("p")["status"], "connected");
+    let received = sandbox.events("fixture header");
     for header in ["authorization: Bearer t0ken", "x-a: a", "x-b: b"] {
-        assert!(
-            sandbox
-                .events("fixture header")
-                .contains(&header.to_owned()),
-            "{header}"
-        );
+        assert!(received.contains(&header.to_owned()), "{header}");
     }
 }
 
 #[test]
 fn a_url_from_a_variable_keeps_the_rules() {
-    let sandbox = inline(CURSOR, json!({ "url": "${ADDRESS}" }));
+    let sandbox = plugin_with_entry(CURSOR, json!({ "url": "${ADDRESS}" }));
+    let url = "http://example.invalid";
+
     sandbox
-        .run_with_input(&["secret", "set", "p"], "http://example.invalid")
+        .run_with_input(&["secret", "set", "p"], url)
         .succeeds();
     assert_has(&sandbox.check("p")["reason"], "plain HTTP off loopback");
 }
 
 #[test]
 fn skills_and_parts_that_do_not_run_are_named() {
-    let sandbox = sandbox(&[
-        (
-            CLAUDE,
-            json!({ "name": "p", "skills": "./more", "hooks": {} }),
-        ),
-        ("agents/a.json", json!({})),
-    ]);
+    let manifest = json!({ "name": "p", "skills": "./more", "hooks": {} });
+    let sandbox = plugin_with_files(&[(CLAUDE, manifest), ("agents/a.json", json!({}))]);
     sandbox.write("plugins/p/skills/first/SKILL.md", "No front matter.");
     sandbox.write(
         "plugins/p/more/second/SKILL.md",
         "---\ndescription: x\n---\n",
     );
-    assert_eq!(
-        sandbox.list()["plugins"][0]["skills"],
-        json!(["first", "second"])
-    );
-    sandbox
-        .screen(120, 24, &[])
-        .wait_for("Not run … hooks, agents");
+
+    let list = sandbox.list();
+    assert_eq!(list["plugins"][0]["skills"], json!(["first", "second"]));
+
+    let screen = sandbox.screen(120, 24, &[]);
+    screen.wait_for("Not run … hooks, agents");
 }
 
 #[test]
 fn codexs_wrapper_is_read_and_a_misspelt_one_is_named() {
-    let with_file = |file| {
-        sandbox(&[
-            (CODEX, json!({ "mcpServers": "./.mcp.json" })),
-            (".mcp.json", file),
-        ])
-        .list()
+    let with_servers_file = |content| {
+        let manifest = json!({ "mcpServers": "./.mcp.json" });
+        plugin_with_files(&[(CODEX, manifest), (".mcp.json", content)])
     };
-    assert_eq!(
-        each(
-            &with_file(json!({ "mcp_servers": servers("a") }))["servers"],
-            "key"
-        ),
-        ["a"]
-    );
-    assert_eq!(
-        each(&with_file(servers("servers"))["servers"], "key"),
-        ["servers"]
-    );
-    let misspelt = ["servers", "mcpServer"].map(|key| with_file(json!({ key: servers("a") })));
-    let in_manifest =
-        sandbox(&[(CLAUDE, json!({ "name": "p", "mcpservers": servers("a") }))]).list();
-    for list in misspelt.iter().chain([&in_manifest]) {
-        assert_eq!(
-            each(&list["diagnostics"], "help"),
-            ["did you mean `mcpServers`?"]
-        );
+
+    let wrapped = with_servers_file(json!({ "mcp_servers": one_server("a") }));
+    assert_eq!(server_keys(&wrapped), ["a"]);
+
+    let named_like_a_wrapper = with_servers_file(one_server("servers"));
+    assert_eq!(server_keys(&named_like_a_wrapper), ["servers"]);
+
+    let misspelt_manifest = json!({ "name": "p", "mcpservers": one_server("a") });
+    let misspelt = [
+        with_servers_file(json!({ "servers": one_server("a") })),
+        with_servers_file(json!({ "mcpServer": one_server("a") })),
+        plugin_with_files(&[(CLAUDE, misspelt_manifest)]),
+    ];
+    for sandbox in misspelt {
+        let help = each(&sandbox.list()["diagnostics"], "help");
+        assert_eq!(help, ["did you mean `mcpServers`?"]);
     }
 }
 
 #[test]
 fn a_server_where_the_format_does_not_look_is_named_once() {
-    let claude = (CLAUDE, json!({ "name": "p" }));
-    let standard = (
-        "plugin.json",
-        json!({ "$schema": PLUGIN_SCHEMA, "name": "p" }),
-    );
-    let declaring = |servers| json!({ "name": "p", "mcpServers": servers });
-    let (kept, lost) = ((".mcp.json", servers("kept")), servers("lost"));
+    let standard_manifest = || json!({ "$schema": PLUGIN_SCHEMA, "name": "p" });
+    let kept = || one_server("kept");
+    let lost = || one_server("lost");
     let cases = [
         vec![
-            claude.clone(),
-            kept.clone(),
-            ("mcp.json", with(servers("kept"), lost.clone())),
-        ],
-        vec![claude.clone(), (".claude-plugin/.mcp.json", lost.clone())],
-        vec![
-            claude.clone(),
-            kept.clone(),
-            (CURSOR, declaring(lost.clone())),
-            ("mcp.json", lost.clone()),
+            (CLAUDE, bare_manifest()),
+            (".mcp.json", kept()),
+            ("mcp.json", with(kept(), lost())),
         ],
         vec![
-            claude,
-            kept,
-            (CURSOR, declaring(json!("./more.json"))),
-            ("more.json", lost.clone()),
+            (CLAUDE, bare_manifest()),
+            (".claude-plugin/.mcp.json", lost()),
         ],
         vec![
-            standard.clone(),
-            ("MCP.json", json!({ "mcpServers": lost })),
+            (CLAUDE, bare_manifest()),
+            (".mcp.json", kept()),
+            (CURSOR, manifest_with(lost())),
+            ("mcp.json", lost()),
         ],
-        vec![standard, (CLAUDE, declaring(lost))],
+        vec![
+            (CLAUDE, bare_manifest()),
+            (".mcp.json", kept()),
+            (CURSOR, manifest_with(json!("./more.json"))),
+            ("more.json", lost()),
+        ],
+        vec![
+            ("plugin.json", standard_manifest()),
+            ("MCP.json", json!({ "mcpServers": lost() })),
+        ],
+        vec![
+            ("plugin.json", standard_manifest()),
+            (CLAUDE, manifest_with(lost())),
+        ],
     ];
+
     for files in cases {
-        let found = sandbox(&files).list()["diagnostics"].take();
-        assert_eq!(
-            [each(&found, "code"), each(&found, "server")],
-            [["file-not-read"], ["lost"]],
-            "{files:?}"
-        );
+        let list = plugin_with_files(&files).list();
+
+        let diagnostics = &list["diagnostics"];
+        assert_eq!(each(diagnostics, "code"), ["file-not-read"], "{files:?}");
+        assert_eq!(each(diagnostics, "server"), ["lost"], "{files:?}");
     }
 }
 
 #[test]
 fn a_plugin_one_folder_too_deep_is_told_so() {
-    let list = sandbox(&[(&format!("p-main/{CLAUDE}"), json!({ "name": "p" }))]).list();
+    let sandbox = plugin_with_files(&[(&format!("p-main/{CLAUDE}"), bare_manifest())]);
+
+    let list = sandbox.list();
+
     assert_has(
         &list["diagnostics"][0]["help"],
         "one folder deeper, in `p-main`",

@@ -1,14 +1,16 @@
 //! `install`, `update`, `rollback` and `remove`, also when they are killed.
 
+use std::fs;
+
 use serde_json::json;
 
-use crate::support::{Sandbox, each, fixture, wait_until, with};
+use crate::support::{PLUGDECK, Ran, Sandbox, each, fixture, wait_until, with};
 
-fn names(sandbox: &Sandbox, folder: &str) -> Vec<String> {
-    let mut names: Vec<_> = std::fs::read_dir(sandbox.path(folder))
-        .into_iter()
-        .flatten()
-        .map(|it| it.unwrap().file_name().into_string().unwrap())
+/// The sorted names in a folder of the workspace.
+fn file_names(sandbox: &Sandbox, folder: &str) -> Vec<String> {
+    let entries = fs::read_dir(sandbox.path(folder)).into_iter().flatten();
+    let mut names: Vec<_> = entries
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
         .collect();
     names.sort();
     names
@@ -27,24 +29,31 @@ fn an_install_shows_what_would_run_asks_and_runs_nothing() {
     );
     sandbox.write("../src/skills/tune/SKILL.md", "");
     sandbox.own_servers(json!({ "tools__db": { "transport": fixture("") } }));
+
     let shown = sandbox.run(&["install", "./src"]).exits(2, "--yes").stdout;
-    for words in [
+    let expected = [
         "fixture --read-only",
         "https://example.invalid/mcp?[hidden]",
         "DB_KEY",
         "tune",
         "tools__db is also",
-    ] {
+    ];
+    for words in expected {
         assert!(shown.contains(words), "{words} in {shown}");
     }
-    let mut terminal = sandbox.terminal(100, 24, crate::support::PLUGDECK, &["install", "./src"]);
-    assert_eq!(terminal.expect("", "[y/N]").press("\r").exit_code(), 1);
-    assert!(names(&sandbox, "plugins").is_empty());
+
+    // On a terminal it asks, and the default answer is no.
+    let mut terminal = sandbox.terminal(100, 24, PLUGDECK, &["install", "./src"]);
+    terminal.wait_for("[y/N]");
+    assert_eq!(terminal.press("\r").exit_code(), 1);
+    assert!(file_names(&sandbox, "plugins").is_empty());
+
     sandbox
         .run(&["install", "./src", "--yes", "--disabled"])
         .succeeds();
     assert_eq!(sandbox.list()["plugins"][0]["state"], "disabled");
-    assert!(!sandbox.exists("../events") && !sandbox.exists("../src/.disabled"));
+    assert!(!sandbox.exists("../events"));
+    assert!(!sandbox.exists("../src/.disabled"));
 }
 
 #[test]
@@ -56,108 +65,83 @@ fn a_repository_is_taken_at_a_ref_and_subfolder_and_its_commit_recorded() {
     sandbox.git("repo", &["tag", "v1"]);
     sandbox.plugin_at("../repo/a", "a", "2", json!({}));
     sandbox.commit("repo");
+    let url = sandbox.url("repo");
     sandbox.write(
         "../.gitconfig",
-        format!(
-            "[url \"{}\"]\ninsteadOf = https://github.com/acme/repo.git\n",
-            sandbox.url("repo")
-        ),
+        format!("[url \"{url}\"]\ninsteadOf = https://github.com/acme/repo.git\n"),
     );
-    let url = sandbox.url("repo");
-    let cases = [
-        (vec![format!("{url}#v1:a")], "1"),
-        (
-            vec![
-                url.clone(),
-                "--ref".into(),
-                first[..8].into(),
-                "--path".into(),
-                "a".into(),
-            ],
-            "1",
-        ),
-        (vec![format!("acme/repo/a@{first}")], "1"),
-        (vec!["acme/repo/a".into()], "2"),
-    ];
-    for (number, (source, version)) in cases.iter().enumerate() {
-        let name = format!("p{number}");
-        sandbox
-            .run(
-                &[
-                    &["install", "--yes", "--name", &name][..],
-                    &source.iter().map(String::as_str).collect::<Vec<_>>(),
-                ]
-                .concat(),
-            )
-            .succeeds();
-        assert_eq!(sandbox.version(&name), *version);
-    }
+    let install_as = |name: &str, source: &[&str]| {
+        let arguments = [&["install", "--yes", "--name", name], source].concat();
+        sandbox.run(&arguments).succeeds();
+    };
+
+    install_as("by-tag", &[&format!("{url}#v1:a")]);
+    install_as("by-flags", &[&url, "--ref", &first[..8], "--path", "a"]);
+    install_as("by-commit", &[&format!("acme/repo/a@{first}")]);
+    install_as("latest", &["acme/repo/a"]);
+
+    assert_eq!(sandbox.version("by-tag"), "1");
+    assert_eq!(sandbox.version("by-flags"), "1");
+    assert_eq!(sandbox.version("by-commit"), "1");
+    assert_eq!(sandbox.version("latest"), "2");
+
     let records = sandbox.read_json("plugdeck-installs.json");
+    assert_eq!(records["version"], 1);
+    assert_eq!(records["plugins"]["by-flags"]["commit"], first);
     assert_eq!(
-        (&records["version"], &records["plugins"]["p1"]["commit"]),
-        (&json!(1), &json!(first))
-    );
-    assert_eq!(
-        records["plugins"]["p0"]["source"],
+        records["plugins"]["by-tag"]["source"],
         json!({ "kind": "git", "url": url, "ref": "v1", "subfolder": "a" })
     );
 }
 
-#[test]
-fn bad_input_changes_nothing() {
+/// The repository `~/good`, the installed plugin `taken`, and folders that cannot be installed.
+fn good_and_bad_sources() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.release("good", "1", "");
     sandbox.fixture_plugin("taken", "");
     sandbox.write("../bare/README.md", "");
     sandbox.write("../torn/plugin.json", "{");
     sandbox.write_json("../climber/package.json", json!({ "name": "../../x" }));
-    for folder in ["many/plugins/one", "many/plugins/two", "leaky"] {
-        sandbox.plugin_at(&format!("../{folder}"), "p", "1", json!({}));
+    for folder in ["../many/plugins/one", "../many/plugins/two", "../leaky"] {
+        sandbox.plugin_at(folder, "p", "1", json!({}));
     }
     sandbox.link("../leaky/docs/key", "../../.ssh/id");
     sandbox.link("../many/out", "../good");
+    sandbox
+}
+
+#[test]
+fn bad_input_changes_nothing() {
+    let sandbox = good_and_bad_sources();
     let good = sandbox.url("good");
-    let cases: [(&[&str], i32, &str); 15] = [
-        (&[&sandbox.url("nowhere")], 1, "cannot fetch"),
-        (&["http://127.0.0.1:1/x.git"], 1, "cannot fetch"),
-        (&[&good, "--ref", "v9"], 1, "no branch, tag or commit `v9`"),
-        (&[&good, "--ref", &"0".repeat(40)], 1, "has no commit"),
-        (
-            &[&good, "--ref=--upload-pack=x"],
-            2,
-            "not the name of a branch",
-        ),
-        (&["./bare"], 1, "no plugin manifest"),
-        (&["./torn"], 1, "not a valid plugin"),
-        (&["./many"], 1, "plugins/one\n  plugins/two"),
-        (&[&good, "--name", "taken"], 1, "already taken"),
-        (&["./climber"], 1, "cannot be a name"),
-        (&[&good, "--path", "../good"], 2, "climbs out"),
-        (&["./many", "--path", "out"], 2, "leaves its source"),
-        (&["./leaky"], 1, "docs/key` leads outside"),
-        (&["--", "--upload-pack=x"], 2, "cannot start with `-`"),
-        (&["ext::sh -c x"], 2, "remote helpers"),
-    ];
-    for (arguments, code, cause) in cases {
-        sandbox
-            .run(&[&["install", "--yes"], arguments].concat())
-            .exits(code, cause);
-    }
+    let install = |source: &[&str]| sandbox.run(&[&["install", "--yes"], source].concat());
+    let unreachable = "http://127.0.0.1:1/x.git";
+
+    install(&[&sandbox.url("nowhere")]).exits(1, "cannot fetch");
+    install(&[unreachable]).exits(1, "cannot fetch");
+    install(&[&good, "--ref", "v9"]).exits(1, "no branch, tag or commit `v9`");
+    install(&[&good, "--ref", &"0".repeat(40)]).exits(1, "has no commit");
+    install(&[&good, "--ref=--upload-pack=x"]).exits(2, "not the name of a branch");
+    install(&["./bare"]).exits(1, "no plugin manifest");
+    install(&["./torn"]).exits(1, "not a valid plugin");
+    install(&["./many"]).exits(1, "plugins/one\n  plugins/two");
+    install(&[&good, "--name", "taken"]).exits(1, "already taken");
+    install(&["./climber"]).exits(1, "cannot be a name");
+    install(&[&good, "--path", "../good"]).exits(2, "climbs out");
+    install(&["./many", "--path", "out"]).exits(2, "leaves its source");
+    install(&["./leaky"]).exits(1, "docs/key` leads outside");
+    install(&["--", "--upload-pack=x"]).exits(2, "cannot start with `-`");
+    install(&["ext::sh -c x"]).exits(2, "remote helpers");
+
     // A cap on file size fails a write as a full disk does.
     sandbox.write("../good/big", vec![0; 1 << 20]);
+    let cap_file_size = "trap '' XFSZ; ulimit -f 64";
     sandbox
-        .run_after(
-            "trap '' XFSZ; ulimit -f 64",
-            &["install", "./good", "--yes"],
-        )
+        .run_after(cap_file_size, &["install", "./good", "--yes"])
         .exits(1, "cannot copy big");
-    assert_eq!(
-        (
-            names(&sandbox, "plugins"),
-            names(&sandbox, ".plugdeck/staging").len()
-        ),
-        (vec!["taken".to_owned()], 0)
-    );
+
+    assert_eq!(file_names(&sandbox, "plugins"), ["taken"]);
+    assert!(file_names(&sandbox, ".plugdeck/staging").is_empty());
     assert!(!sandbox.exists("plugdeck-installs.json"));
 }
 
@@ -169,10 +153,12 @@ fn an_update_shows_changes_keeps_what_is_the_users_and_can_be_rolled_back() {
         .run(&["install", &sandbox.url("p"), "--yes", "--disabled"])
         .succeeds();
     sandbox.write("plugin-data/p/db", "mine");
+
     sandbox.run(&["update", "--yes"]).exits(0, "up to date");
     sandbox
         .run(&["rollback", "p"])
         .exits(1, "no previous version");
+
     sandbox.release("p", "2", "--new");
     sandbox
         .run(&["update", "--check"])
@@ -180,21 +166,20 @@ fn an_update_shows_changes_keeps_what_is_the_users_and_can_be_rolled_back() {
         .exits(0, "- Runs  fixture name=p --old")
         .exits(0, "+ Runs  fixture name=p --new");
     sandbox.run(&["update", "p"]).exits(2, "--yes");
-    for (command, version) in [
-        (&["update", "--yes"][..], "2"),
-        (&["rollback", "p"], "1"),
-        (&["rollback", "p"], "2"),
-    ] {
-        sandbox.run(command).succeeds();
-        assert_eq!(
-            (
-                sandbox.version("p").as_str(),
-                sandbox.exists("plugins/p/.disabled"),
-                sandbox.read("plugin-data/p/db").as_str()
-            ),
-            (version, true, "mine")
-        );
+
+    let steps = [
+        (["update", "--yes"], "2"),
+        (["rollback", "p"], "1"),
+        (["rollback", "p"], "2"),
+    ];
+    for (command, version) in steps {
+        sandbox.run(&command).succeeds();
+
+        assert_eq!(sandbox.version("p"), version);
+        assert!(sandbox.exists("plugins/p/.disabled"));
+        assert_eq!(sandbox.read("plugin-data/p/db"), "mine");
     }
+
     sandbox.run(&["enable", "p"]).succeeds();
     sandbox.run(&["rollback", "p"]).succeeds();
     assert!(!sandbox.exists("plugins/p/.disabled"));
@@ -207,15 +192,18 @@ fn an_update_refuses_a_broken_release_and_spares_local_edits() {
     sandbox
         .run(&["install", &sandbox.url("p"), "--yes"])
         .succeeds();
+
     for file in ["mcp.json", "plugin.json"] {
         sandbox.write(&format!("../p/{file}"), "{");
         sandbox.commit("p");
         sandbox.run(&["update", "--yes"]).exits(1, file);
     }
+
     sandbox.release("p", "2", "");
     sandbox.write("plugins/p/notes.md", "my edit");
     sandbox.run(&["update", "--yes"]).exits(1, "local edits");
     assert_eq!(sandbox.version("p"), "1");
+
     sandbox.run(&["update", "--yes", "--force"]).succeeds();
     sandbox.run(&["rollback", "p"]).succeeds();
     assert_eq!(sandbox.read("plugins/p/notes.md"), "my edit");
@@ -229,8 +217,10 @@ fn an_update_refuses_a_broken_release_and_spares_local_edits() {
     sandbox
         .run(&["update", "--yes"])
         .exits(1, "kept for `plugdeck rollback` has your edits");
+
     sandbox.run(&["update", "--yes", "--force"]).succeeds();
-    assert!(!sandbox.run(&["remove", "p"]).stderr.contains("edits"));
+    let asked = sandbox.run(&["remove", "p"]);
+    assert!(!asked.stderr.contains("edits"));
 }
 
 #[test]
@@ -238,104 +228,37 @@ fn removing_stops_the_servers_and_keeps_data_unless_purged_and_of_a_link_only_th
     let sandbox = Sandbox::new();
     sandbox.release("p", "1", "ignore-eof");
     let _supervisor = sandbox.supervisor();
-    for (flags, has_data) in [(&[][..], true), (&["--purge"], false)] {
-        sandbox.run(&["install", "--link", "p", "--yes"]).succeeds();
-        sandbox.await_status("p", "connected");
-        sandbox.run(&["remove", "p"]).exits(2, "--yes");
-        sandbox
-            .run(&[&["remove", "p", "--yes"], flags].concat())
-            .succeeds();
-        assert!(
-            sandbox.alive("p").is_empty()
-                && !sandbox.exists("plugins/p")
-                && sandbox.exists("../p/plugin.json")
-        );
-        assert_eq!(sandbox.exists("plugin-data/p"), has_data);
-    }
+
+    link_then_remove(&sandbox, &["remove", "p", "--yes"]);
+    assert!(sandbox.exists("plugin-data/p"));
+
+    link_then_remove(&sandbox, &["remove", "p", "--yes", "--purge"]);
+    assert!(!sandbox.exists("plugin-data/p"));
 }
 
-/// The `vellum` format, since its data lies inside the folder that is swapped.
-fn vellum_release(sandbox: &Sandbox, version: &str) {
-    sandbox.write_json(
-        "../p/package.json",
-        json!({ "name": "p", "version": version }),
-    );
-    sandbox.write("../p/code/version", version);
-    sandbox.write("../p/config.json", "default");
+/// Links `~/p` into the workspace, waits for its server, and checks that `removal` undoes both.
+fn link_then_remove(sandbox: &Sandbox, removal: &[&str]) {
+    sandbox.run(&["install", "--link", "p", "--yes"]).succeeds();
+    sandbox.await_status("p", "connected");
+    sandbox.run(&["remove", "p"]).exits(2, "--yes");
+
+    sandbox.run(removal).succeeds();
+
+    assert!(sandbox.alive("p").is_empty());
+    assert!(!sandbox.exists("plugins/p"));
+    assert!(sandbox.exists("../p/plugin.json"));
 }
 
-#[test]
-#[cfg(debug_assertions)]
-fn killed_at_any_step_the_workspace_holds_one_whole_version_with_its_data() {
-    let install: &[&str] = &["install", "./p", "--yes"];
-    let (update, rollback, remove): (&[&str], &[&str], &[&str]) = (
-        &["update", "--yes"],
-        &["rollback", "p"],
-        &["remove", "p", "--yes"],
-    );
-    let cases = [
-        (vec![], install, ["", "2"]),
-        (vec![], update, ["1", "2"]),
-        (vec![update], rollback, ["2", "1"]),
-        (vec![], remove, ["1", ""]),
-        (vec![remove], install, ["", "2"]),
-    ];
-    for (number, (before, command, versions)) in cases.into_iter().enumerate() {
-        let mut outcomes = Vec::new();
-        for step in 0.. {
-            let sandbox = Sandbox::new();
-            let has_data = number > 0;
-            if has_data {
-                vellum_release(&sandbox, "1");
-                sandbox.run(install).succeeds();
-                sandbox.write("plugins/p/data/db", "mine");
-                sandbox.write("plugins/p/config.json", "mine");
-            }
-            vellum_release(&sandbox, "2");
-            for command in &before {
-                sandbox.run(command).succeeds();
-            }
-            let was_killed = sandbox
-                .run_after(&format!("export PLUGDECK_DIE_AT_STEP={step}"), command)
-                .code
-                == 137;
-            let has_its_data = || {
-                sandbox.read("plugins/p/data/db") + &sandbox.read("plugins/p/config.json")
-                    == "minemine"
-            };
-            let version = sandbox.read("plugins/p/code/version");
-            assert!(
-                versions.contains(&version.as_str())
-                    && (version.is_empty() || !has_data || has_its_data()),
-                "{command:?} at {step}"
-            );
-
-            assert_eq!(sandbox.version("p"), version);
-            assert!(
-                names(&sandbox, ".plugdeck/staging").is_empty()
-                    && !sandbox.exists(".plugdeck/pending.json")
-                    && !sandbox.exists(".plugdeck/removed")
-            );
-            // The record must match the files, or this would see local edits or a taken name.
-            sandbox
-                .run(if version.is_empty() { install } else { update })
-                .succeeds();
-            assert!(
-                sandbox.version("p") == "2" && (!has_data || has_its_data()),
-                "{command:?} at {step}"
-            );
-            outcomes.push(version);
-            if !was_killed {
-                break;
-            }
-        }
-        assert!(
-            outcomes.len() > 5
-                && outcomes[0] == versions[0]
-                && outcomes.last().unwrap() == versions[1],
-            "{outcomes:?}"
-        );
-    }
+/// Runs several commands at the same moment.
+fn run_at_once(sandbox: &Sandbox, commands: &[&[&str]]) -> Vec<Ran> {
+    let running: Vec<_> = commands
+        .iter()
+        .map(|command| sandbox.spawn(command))
+        .collect();
+    running
+        .into_iter()
+        .map(|process| process.finish())
+        .collect()
 }
 
 #[test]
@@ -343,96 +266,61 @@ fn several_at_once_are_safe() {
     let sandbox = Sandbox::new();
     sandbox.release("p", "1", "");
     let url = sandbox.url("p");
-    let at_once = |commands: &[&[&str]]| {
-        let running: Vec<_> = commands
-            .iter()
-            .map(|command| sandbox.spawn(command))
-            .collect();
-        running
-            .into_iter()
-            .map(|process| process.finish())
-            .collect::<Vec<_>>()
-    };
-    let same: &[&str] = &["install", &url, "--yes"];
-    let ran = at_once(&[
-        same,
-        same,
-        same,
+
+    let installs: [&[&str]; 5] = [
+        &["install", &url, "--yes"],
+        &["install", &url, "--yes"],
+        &["install", &url, "--yes"],
         &["install", &url, "--yes", "--name", "q"],
         &["install", &url, "--yes", "--name", "r"],
-    ]);
-    assert_eq!(ran.iter().filter(|ran| ran.code == 0).count(), 3);
+    ];
+    let mut failed = run_at_once(&sandbox, &installs);
+    failed.retain(|ran| ran.code != 0);
+    assert_eq!(failed.len(), 2);
+
     sandbox.release("p", "2", "");
-    at_once(&[
+    let changes: [&[&str]; 3] = [
         &["update", "--yes"],
         &["update", "--yes"],
         &["remove", "q", "--yes"],
-    ]);
+    ];
+    run_at_once(&sandbox, &changes);
     assert_eq!(each(&sandbox.list()["plugins"], "version"), ["2", "2"]);
+
     sandbox.run(&["rollback", "p"]).succeeds();
     wait_until("the one before is back", || sandbox.version("p") == "1");
 }
 
 #[test]
 fn records_of_a_later_format_are_left_alone() {
+    let records = r#"{"version": 2}"#;
     let sandbox = Sandbox::new();
     sandbox.release("p", "1", "");
-    sandbox.write("plugdeck-installs.json", r#"{"version": 2}"#);
+    sandbox.write("plugdeck-installs.json", records);
+
     sandbox
         .run(&["install", "./p", "--yes"])
         .exits(1, "upgrade plugdeck");
-    assert!(
-        sandbox.read("plugdeck-installs.json") == r#"{"version": 2}"#
-            && !sandbox.exists("plugins/p")
-    );
-}
 
-#[test]
-#[cfg(debug_assertions)]
-fn data_follows_a_plugin_into_another_format_and_back_also_when_killed() {
-    for step in 0.. {
-        let sandbox = Sandbox::new();
-        vellum_release(&sandbox, "1");
-        sandbox.run(&["install", "./p", "--yes"]).succeeds();
-        sandbox.write("plugins/p/data/db", "mine");
-        sandbox.write("plugins/p/config.json", "mine");
-        sandbox.plugin_at("../p", "p", "2", json!({}));
-        let die = format!("export PLUGDECK_DIE_AT_STEP={step}");
-        let mut was_killed = sandbox.run_after(&die, &["update", "--yes"]).code == 137;
-        sandbox.run(&["update", "--yes"]).succeeds();
-        assert_eq!(
-            sandbox.version("p") + &sandbox.read("plugin-data/p/db"),
-            "2mine",
-            "at {step}"
-        );
-
-        sandbox.write("plugin-data/p/db", "newer");
-        was_killed |= sandbox.run_after(&die, &["rollback", "p"]).code == 137;
-        if sandbox.version("p") == "2" {
-            sandbox.run(&["rollback", "p"]).succeeds();
-        }
-        let kept = sandbox.read("plugins/p/data/db") + &sandbox.read("plugins/p/config.json");
-        assert_eq!(sandbox.version("p") + &kept, "1newermine", "at {step}");
-        if !was_killed {
-            return assert!(step > 5);
-        }
-    }
+    assert_eq!(sandbox.read("plugdeck-installs.json"), records);
+    assert!(!sandbox.exists("plugins/p"));
 }
 
 #[test]
 fn a_submodule_of_the_plugin_is_named_as_not_fetched() {
     let sandbox = Sandbox::new();
     sandbox.plugin_at("../repo/p", "p", "1", json!({}));
-    for inner in ["repo/p/vendor", "repo/elsewhere"] {
-        sandbox.write(&format!("../{inner}/file"), "");
-        sandbox.commit(inner);
+    for submodule in ["repo/p/vendor", "repo/elsewhere"] {
+        sandbox.write(&format!("../{submodule}/file"), "");
+        sandbox.commit(submodule);
     }
     sandbox.commit("repo");
-    let shown = sandbox
+
+    let installed = sandbox
         .run(&["install", &sandbox.url("repo"), "--yes"])
-        .exits(0, " vendor is a git submodule")
-        .stdout;
-    assert!(!shown.contains("elsewhere"));
+        .exits(0, " vendor is a git submodule");
+
+    assert!(!installed.stdout.contains("elsewhere"));
 }
 
 #[test]
@@ -440,21 +328,25 @@ fn a_removal_names_what_cannot_be_fetched_again_and_its_data_can_be_purged_later
     let sandbox = Sandbox::new();
     sandbox.plugin("p", json!({}));
     sandbox.write("plugin-data/p/db", "mine");
+
     sandbox
         .screen(110, 24, &[])
         .expect("D", "may be the only copy");
     sandbox
         .run(&["remove", "p", "--yes"])
         .exits(0, "may be the only copy");
+
     sandbox.release("p", "1", "");
     sandbox
         .run(&["install", "./p"])
         .exits(2, "the data that an earlier plugin of this name left");
+
     sandbox
         .run(&["remove", "..", "--purge", "--yes"])
         .exits(2, "no plugin is named");
     sandbox.run(&["remove", "p", "--purge"]).exits(2, "--yes");
     assert_eq!(sandbox.read("plugin-data/p/db"), "mine");
+
     sandbox.run(&["remove", "p", "--purge", "--yes"]).succeeds();
     assert!(!sandbox.exists("plugin-data/p"));
 }
@@ -463,7 +355,211 @@ fn a_removal_names_what_cannot_be_fetched_again_and_its_data_can_be_purged_later
 fn records_that_cannot_be_read_do_not_pass_for_none() {
     let sandbox = Sandbox::new();
     sandbox.write("plugdeck-installs.json", "{\"version\": 1,}");
+
     sandbox
         .run(&["update", "--check"])
         .exits(1, "plugdeck-installs.json");
+}
+
+/// Commands that are killed at each of their steps, which only a debug build can be told to be.
+#[cfg(debug_assertions)]
+mod killed {
+    use std::fs;
+
+    use serde_json::json;
+
+    use super::file_names;
+    use crate::support::{Sandbox, each};
+
+    type Arguments = &'static [&'static str];
+
+    const INSTALL: Arguments = &["install", "./p", "--yes"];
+    const UPDATE: Arguments = &["update", "--yes"];
+    const ROLLBACK: Arguments = &["rollback", "p"];
+    const REMOVE: Arguments = &["remove", "p", "--yes"];
+
+    const KILLED_EXIT_CODE: i32 = 137;
+
+    /// A command to kill, in a workspace whose source of `p` is at version 2.
+    #[derive(Debug)]
+    struct Case {
+        /// Whether version 1 is installed first, and given the user's data.
+        has_data: bool,
+        preparation: Option<Arguments>,
+        command: Arguments,
+        version_before: Option<&'static str>,
+        version_after: Option<&'static str>,
+    }
+
+    const CASES: [Case; 5] = [
+        Case {
+            has_data: false,
+            preparation: None,
+            command: INSTALL,
+            version_before: None,
+            version_after: Some("2"),
+        },
+        Case {
+            has_data: true,
+            preparation: None,
+            command: UPDATE,
+            version_before: Some("1"),
+            version_after: Some("2"),
+        },
+        Case {
+            has_data: true,
+            preparation: Some(UPDATE),
+            command: ROLLBACK,
+            version_before: Some("2"),
+            version_after: Some("1"),
+        },
+        Case {
+            has_data: true,
+            preparation: None,
+            command: REMOVE,
+            version_before: Some("1"),
+            version_after: None,
+        },
+        Case {
+            has_data: true,
+            preparation: Some(REMOVE),
+            command: INSTALL,
+            version_before: None,
+            version_after: Some("2"),
+        },
+    ];
+
+    impl Case {
+        fn prepare(&self) -> Sandbox {
+            let sandbox = Sandbox::new();
+            if self.has_data {
+                install_version_1_with_data(&sandbox);
+            }
+            vellum_release(&sandbox, "2");
+            if let Some(command) = self.preparation {
+                sandbox.run(command).succeeds();
+            }
+            sandbox
+        }
+
+        /// Checks the files as the kill left them, and returns the version that they hold.
+        fn assert_whole(&self, sandbox: &Sandbox, step: u32) -> Option<String> {
+            let version = fs::read_to_string(sandbox.path("plugins/p/code/version")).ok();
+
+            let allowed = [self.version_before, self.version_after];
+            assert!(allowed.contains(&version.as_deref()), "{self:?} at {step}");
+            if version.is_some() {
+                self.assert_data_is_kept(sandbox, step);
+            }
+            version
+        }
+
+        /// Checks that the next commands clean up, and can bring the plugin to version 2.
+        fn assert_recovers(&self, sandbox: &Sandbox, version: Option<&str>, step: u32) {
+            let listed = each(&sandbox.list()["plugins"], "version");
+            assert_eq!(listed, version.as_slice(), "{self:?} at {step}");
+            assert!(leftovers(sandbox).is_empty(), "{self:?} at {step}");
+
+            // The record must match the files, or this would see local edits or a taken name.
+            let command = if version.is_some() { UPDATE } else { INSTALL };
+            sandbox.run(command).succeeds();
+            assert_eq!(sandbox.version("p"), "2", "{self:?} at {step}");
+            self.assert_data_is_kept(sandbox, step);
+        }
+
+        fn assert_data_is_kept(&self, sandbox: &Sandbox, step: u32) {
+            if !self.has_data {
+                return;
+            }
+            for file in ["plugins/p/data/db", "plugins/p/config.json"] {
+                assert_eq!(sandbox.read(file), "mine", "{self:?} at {step}");
+            }
+        }
+    }
+
+    /// The `vellum` format, since its data lies inside the folder that is swapped.
+    fn vellum_release(sandbox: &Sandbox, version: &str) {
+        sandbox.write_json(
+            "../p/package.json",
+            json!({ "name": "p", "version": version }),
+        );
+        sandbox.write("../p/code/version", version);
+        sandbox.write("../p/config.json", "default");
+    }
+
+    fn install_version_1_with_data(sandbox: &Sandbox) {
+        vellum_release(sandbox, "1");
+        sandbox.run(INSTALL).succeeds();
+        sandbox.write("plugins/p/data/db", "mine");
+        sandbox.write("plugins/p/config.json", "mine");
+    }
+
+    /// Whether the command was killed. With fewer steps than that, it runs to its end.
+    fn kill_at_step(sandbox: &Sandbox, step: u32, command: Arguments) -> bool {
+        let ran = sandbox.run_after(&format!("export PLUGDECK_DIE_AT_STEP={step}"), command);
+        ran.code == KILLED_EXIT_CODE
+    }
+
+    /// What an unfinished change has left in plugdeck's private folder.
+    fn leftovers(sandbox: &Sandbox) -> Vec<&'static str> {
+        let mut found = vec!["pending.json", "removed"];
+        found.retain(|name| sandbox.exists(&format!(".plugdeck/{name}")));
+        if !file_names(sandbox, ".plugdeck/staging").is_empty() {
+            found.push("staging");
+        }
+        found
+    }
+
+    #[test]
+    fn killed_at_any_step_the_workspace_holds_one_whole_version_with_its_data() {
+        for case in CASES {
+            let mut versions = Vec::new();
+            for step in 0.. {
+                let sandbox = case.prepare();
+
+                let was_killed = kill_at_step(&sandbox, step, case.command);
+
+                let version = case.assert_whole(&sandbox, step);
+                case.assert_recovers(&sandbox, version.as_deref(), step);
+                versions.push(version);
+                if !was_killed {
+                    break;
+                }
+            }
+
+            assert!(versions.len() > 5, "{case:?}: {versions:?}");
+            assert_eq!(versions[0].as_deref(), case.version_before);
+            assert_eq!(versions.last().unwrap().as_deref(), case.version_after);
+        }
+    }
+
+    #[test]
+    fn data_follows_a_plugin_into_another_format_and_back_also_when_killed() {
+        for step in 0.. {
+            let sandbox = Sandbox::new();
+            install_version_1_with_data(&sandbox);
+            sandbox.plugin_at("../p", "p", "2", json!({}));
+
+            let update_was_killed = kill_at_step(&sandbox, step, UPDATE);
+            sandbox.run(UPDATE).succeeds();
+
+            assert_eq!(sandbox.version("p"), "2", "at {step}");
+            assert_eq!(sandbox.read("plugin-data/p/db"), "mine", "at {step}");
+
+            sandbox.write("plugin-data/p/db", "newer");
+            let rollback_was_killed = kill_at_step(&sandbox, step, ROLLBACK);
+            if sandbox.version("p") == "2" {
+                sandbox.run(ROLLBACK).succeeds();
+            }
+
+            assert_eq!(sandbox.read("plugins/p/data/db"), "newer", "at {step}");
+            assert_eq!(sandbox.read("plugins/p/config.json"), "mine", "at {step}");
+            assert_eq!(sandbox.version("p"), "1", "at {step}");
+
+            if !update_was_killed && !rollback_was_killed {
+                assert!(step > 5);
+                break;
+            }
+        }
+    }
 }

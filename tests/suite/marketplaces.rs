@@ -1,8 +1,37 @@
 //! Marketplaces, and the plugins that other agents have installed.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::{Sandbox, assert_has, each, find};
+
+/// A repository `~/shop`, also known as `acme/shop`, whose marketplace `file` offers `p`.
+fn shop(file: &str, source: Value) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.plugin_at("../shop/plugins/p", "p", "1", json!({}));
+    let marketplace = json!({
+        "name": "shop",
+        "metadata": { "pluginRoot": "plugins" },
+        "plugins": [{ "name": "p", "description": "Finds things", "source": source }],
+    });
+    sandbox.write_json(&format!("../shop/{file}"), marketplace);
+    sandbox.commit("shop");
+
+    let url = sandbox.url("shop");
+    sandbox.write(
+        "../.gitconfig",
+        format!("[url \"{url}\"]\ninsteadOf = https://github.com/acme/shop.git\n"),
+    );
+    sandbox
+}
+
+fn marketplaces(sandbox: &Sandbox) -> Value {
+    let listed = sandbox.run(&["marketplace", "list", "--json"]);
+    listed.json()["marketplaces"].take()
+}
+
+fn offered_plugins(sandbox: &Sandbox) -> Value {
+    sandbox.run(&["search", "--json"]).json()["plugins"].take()
+}
 
 #[test]
 fn each_hosts_shape_is_read() {
@@ -19,67 +48,53 @@ fn each_hosts_shape_is_read() {
             json!({ "source": "github", "repo": "acme/shop", "path": "plugins/p", "ref": "main" }),
         ),
     ];
+
     for (file, source) in shapes {
-        let sandbox = Sandbox::new();
-        sandbox.plugin_at("../shop/plugins/p", "p", "1", json!({}));
-        let entries = json!([{ "name": "p", "description": "Finds things", "source": source }]);
-        sandbox.write_json(
-            &format!("../shop/{file}"),
-            json!({ "name": "shop", "metadata": { "pluginRoot": "plugins" }, "plugins": entries }),
-        );
-        sandbox.commit("shop");
-        sandbox.write(
-            "../.gitconfig",
-            format!(
-                "[url \"{}\"]\ninsteadOf = https://github.com/acme/shop.git\n",
-                sandbox.url("shop")
-            ),
-        );
+        let sandbox = shop(file, source);
+
         for origin in ["./shop", &format!("./shop/{file}"), "acme/shop"] {
             sandbox
                 .run(&["marketplace", "add", origin])
                 .exits(0, "1 plugin");
             sandbox.run(&["search", "FINDS"]).exits(0, "p@shop");
+
             sandbox.run(&["install", "p@shop", "--yes"]).succeeds();
+
             sandbox.run(&["remove", "p", "--yes"]).succeeds();
             sandbox.run(&["marketplace", "remove", "shop"]).succeeds();
         }
-        assert_eq!(
-            sandbox.run(&["marketplace", "list", "--json"]).json()["marketplaces"],
-            json!([])
-        );
+
+        assert_eq!(marketplaces(&sandbox), json!([]));
     }
+}
+
+/// Commits a marketplace that pins `p` to `commit`, beside three entries that cannot be installed.
+fn publish_pinned(sandbox: &Sandbox, commit: &str) {
+    let pinned = json!({ "source": "url", "url": sandbox.url("p"), "ref": "main", "sha": commit });
+    let entries = json!([
+        { "name": "p", "source": pinned },
+        { "name": "packaged", "source": { "source": "npm", "package": "x" } },
+        { "name": "climber", "source": "../p" },
+        7,
+    ]);
+    sandbox.write_json(
+        "../shop/marketplace.json",
+        json!({ "name": "shop", "plugins": entries }),
+    );
+    sandbox.commit("shop");
 }
 
 #[test]
 fn a_pin_is_honoured_and_an_odd_entry_costs_only_itself() {
     let sandbox = Sandbox::new();
     let commits = ["1", "2", "3"].map(|version| sandbox.release("p", version, ""));
-    let publish = |commit: &str| {
-        let entries = json!([
-            { "name": "p", "source": { "source": "url", "url": sandbox.url("p"), "ref": "main", "sha": commit } },
-            { "name": "packaged", "source": { "source": "npm", "package": "x" } },
-            { "name": "climber", "source": "../p" },
-            7,
-        ]);
-        sandbox.write_json(
-            "../shop/marketplace.json",
-            json!({ "name": "shop", "plugins": entries }),
-        );
-        sandbox.commit("shop");
-    };
-    publish(&commits[0]);
+    publish_pinned(&sandbox, &commits[0]);
     sandbox
         .run(&["marketplace", "add", &sandbox.url("shop")])
         .exits(0, "4 plugins");
-    assert_has(
-        &find(
-            &sandbox.run(&["search", "--json"]).json()["plugins"],
-            "name",
-            "packaged",
-        )["unsupported"],
-        "`npm`",
-    );
+
+    let packaged = find(&offered_plugins(&sandbox), "name", "packaged");
+    assert_has(&packaged["unsupported"], "`npm`");
     sandbox
         .run(&["install", "packaged@shop", "--yes"])
         .exits(1, "unsupported");
@@ -89,10 +104,12 @@ fn a_pin_is_honoured_and_an_odd_entry_costs_only_itself() {
     sandbox
         .run(&["install", "p@shpo", "--yes"])
         .exits(1, "did you mean `p@shop`?");
+
     sandbox.run(&["install", "p@shop", "--yes"]).succeeds();
     sandbox.run(&["update", "--yes"]).exits(0, "up to date");
     assert_eq!(sandbox.version("p"), "1");
-    publish(&commits[1]);
+
+    publish_pinned(&sandbox, &commits[1]);
     sandbox.run(&["update", "--yes"]).succeeds();
     assert_eq!(sandbox.version("p"), "2");
 }
@@ -101,46 +118,48 @@ fn a_pin_is_honoured_and_an_odd_entry_costs_only_itself() {
 fn other_agents_plugins_are_offered_and_copied() {
     let mut sandbox = Sandbox::new();
     sandbox.set_env("CODEX_HOME", sandbox.home.join("codex"));
-    let folders = [
-        (".claude/plugins/cache/m/a/1", "a", "1"),
-        (".claude/plugins/cache/m/a/0", "a", "stale"),
-        ("codex/plugins/cache/m/b/1.10.0", "b", "1"),
-        ("codex/plugins/cache/m/b/1.9.0", "b", "stale"),
-        (".copilot/installed-plugins/m/c", "c", "1"),
-        (".cursor/plugins/local/d", "d", "1"),
-        (".cursor/plugins/cache/m/123/abcdef", "e", "1"),
+    let claude_folder = "../.claude/plugins/cache/m/a/1";
+    let codex_folder = "../codex/plugins/cache/m/b/1.10.0";
+    let current = [
+        (claude_folder, "a"),
+        (codex_folder, "b"),
+        ("../.copilot/installed-plugins/m/c", "c"),
+        ("../.cursor/plugins/local/d", "d"),
+        ("../.cursor/plugins/cache/m/123/abcdef", "e"),
     ];
-    folders.iter().for_each(|(folder, name, version)| {
-        sandbox.plugin_at(&format!("../{folder}"), name, version, json!({}))
-    });
-    let install = json!({ "installPath": sandbox.home.join(folders[0].0) });
-    for (version, recorded) in [(1, install.clone()), (2, json!([install]))] {
-        sandbox.write_json(
-            "../.claude/plugins/installed_plugins.json",
-            json!({ "version": version, "plugins": { "a@m": recorded } }),
-        );
-        let found = sandbox.run(&["search", "--json"]).json()["plugins"].take();
-        assert_eq!(
-            (
-                each(&found, "marketplace").join(" "),
-                each(&found, "version").concat()
-            ),
-            (
-                "claude codex copilot cursor cursor".to_owned(),
-                "11111".to_owned()
-            )
-        );
+    for (folder, name) in current {
+        sandbox.plugin_at(folder, name, "1", json!({}));
     }
+    sandbox.plugin_at("../.claude/plugins/cache/m/a/0", "a", "stale", json!({}));
+    sandbox.plugin_at("../codex/plugins/cache/m/b/1.9.0", "b", "stale", json!({}));
+
+    // Claude records one install for each plugin in version 1 of its file, and a list in version 2.
+    let install = json!({ "installPath": sandbox.path(claude_folder) });
+    let records = [
+        json!({ "version": 1, "plugins": { "a@m": install } }),
+        json!({ "version": 2, "plugins": { "a@m": [install] } }),
+    ];
+    for record in records {
+        sandbox.write_json("../.claude/plugins/installed_plugins.json", record);
+
+        let offered = offered_plugins(&sandbox);
+
+        assert_eq!(
+            each(&offered, "marketplace"),
+            ["claude", "codex", "copilot", "cursor", "cursor"]
+        );
+        assert_eq!(each(&offered, "version"), ["1"; 5]);
+    }
+
     let mut screen = sandbox.screen(80, 24, &[]);
+    screen.wait_for("a@claude");
     screen
-        .expect("", "a@claude")
         .expect("i", "Install a plugin")
         .expect("codex", "1 choice")
         .expect("\r", "Install it?")
-        .expect("y", "[x] b 1");
-    screen.expect(" ", "- disabled");
-    assert!(
-        !sandbox.path("plugins/b").is_symlink()
-            && !sandbox.exists(&format!("../{}/.disabled", folders[2].0))
-    );
+        .expect("y", "[x] b 1")
+        .expect(" ", "- disabled");
+
+    assert!(!sandbox.path("plugins/b").is_symlink());
+    assert!(!sandbox.exists(&format!("{codex_folder}/.disabled")));
 }

@@ -1,15 +1,15 @@
 //! Secrets reach their own server, no other, and no output.
 
+use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::support::screen::ESCAPE;
-use crate::support::{PLUGDECK, Sandbox, assert_has, eventually, fixture, with};
+use crate::support::screen::{ESCAPE, Screen};
+use crate::support::{PLUGDECK, Ran, Sandbox, assert_has, fixture, with};
 
-const KEY: &str = "Bearer planted-key";
-
-fn vault(sandbox: &Sandbox) -> std::path::PathBuf {
+fn credentials_file(sandbox: &Sandbox) -> PathBuf {
     let data = if cfg!(target_os = "macos") {
         "Library/Application Support"
     } else {
@@ -21,6 +21,41 @@ fn vault(sandbox: &Sandbox) -> std::path::PathBuf {
         .join("plugdeck/credentials/credentials.json")
 }
 
+/// Runs `secret set` with these arguments, and with `value` as its input.
+fn set_secret(sandbox: &Sandbox, arguments: &[&str], value: &str) -> Ran {
+    sandbox.run_with_input(&[&["secret", "set"], arguments].concat(), value)
+}
+
+/// The plugin `p`, in a format whose entries can ask for variables.
+fn claude_plugin(sandbox: &Sandbox, servers: Value) {
+    sandbox.write_json(
+        "plugins/p/.claude-plugin/plugin.json",
+        json!({ "name": "p", "mcpServers": servers }),
+    );
+}
+
+fn permission_bits(path: &Path) -> u32 {
+    path.metadata().unwrap().permissions().mode() & 0o777
+}
+
+/// Whether any file under `folder` holds a planted secret.
+fn any_file_has_secret(sandbox: &Sandbox, folder: &Path) -> bool {
+    let mut grep = sandbox.program("grep");
+    let output = grep.args(["-r", "planted"]).arg(folder).output().unwrap();
+    assert!(matches!(output.status.code(), Some(0 | 1)), "{output:?}");
+    output.status.success()
+}
+
+/// Every secret of these tests starts with "planted".
+#[track_caller]
+fn assert_no_secret(text: &str) {
+    if let Some(index) = text.find("planted") {
+        let start = text.floor_char_boundary(index.saturating_sub(80));
+        let end = text.floor_char_boundary(index + 20);
+        panic!("a secret is shown: {:?}", &text[start..end]);
+    }
+}
+
 #[test]
 fn a_secret_is_stored_for_its_owner_only_and_the_server_reconnects() {
     let sandbox = Sandbox::new();
@@ -28,44 +63,26 @@ fn a_secret_is_stored_for_its_owner_only_and_the_server_reconnects() {
     sandbox.plugin("p", json!({ "far": remote.entry(), "near": fixture("") }));
     let _supervisor = sandbox.supervisor();
     sandbox.await_status("p__far", "needs-auth");
-    sandbox
-        .run_with_input(
-            &["secret", "set", "p__far", "Authorization", "--header"],
-            "planted-key\r\n",
-        )
-        .exits(0, "owner-only file");
-    sandbox.await_status("p__far", "connected");
-    sandbox
-        .run_with_input(&["secret", "set", "p__near", "TOKEN"], "planted")
-        .succeeds();
-    assert_eq!(sandbox.about("p__near")["env"]["TOKEN"], "planted");
-    assert!(
-        !sandbox
-            .run(&["secret", "list"])
-            .exits(0, "header authorization")
-            .exits(0, "TOKEN")
-            .stdout
-            .contains("planted")
-    );
 
-    let mode = |path: &std::path::Path| path.metadata().unwrap().permissions().mode() & 0o777;
-    assert_eq!(
-        (
-            mode(&vault(&sandbox)),
-            mode(vault(&sandbox).parent().unwrap())
-        ),
-        (0o600, 0o700)
-    );
-    assert_eq!(
-        sandbox
-            .program("grep")
-            .args(["-r", "planted", "agent"])
-            .output()
-            .unwrap()
-            .status
-            .code(),
-        Some(1)
-    );
+    let header = ["p__far", "Authorization", "--header"];
+    set_secret(&sandbox, &header, "planted-key\r\n").exits(0, "owner-only file");
+    sandbox.await_status("p__far", "connected");
+
+    set_secret(&sandbox, &["p__near", "TOKEN"], "planted").succeeds();
+    assert_eq!(sandbox.about("p__near")["env"]["TOKEN"], "planted");
+
+    let listed = sandbox
+        .run(&["secret", "list"])
+        .exits(0, "header authorization")
+        .exits(0, "TOKEN");
+    assert_no_secret(&listed.stdout);
+
+    let file = credentials_file(&sandbox);
+    let folder = file.parent().unwrap();
+    assert_eq!(permission_bits(&file), 0o600);
+    assert_eq!(permission_bits(folder), 0o700);
+    assert!(!any_file_has_secret(&sandbox, &sandbox.workspace));
+
     sandbox
         .run(&["secret", "remove", "p__far", "authorization", "--header"])
         .succeeds();
@@ -79,28 +96,21 @@ fn a_value_is_never_an_argument_and_never_breaks_out_of_its_header() {
         "p",
         json!({ "p": { "type": "sse", "url": "https://example.invalid" } }),
     );
-    sandbox
-        .run(&["secret", "set", "p", "NAME", "value"])
-        .exits(2, "");
-    sandbox
-        .run_with_input(
-            &["secret", "set", "p", "X-Key", "--header"],
-            "a\r\nX-Other: b",
-        )
-        .exits(2, "one line");
-    sandbox
-        .run_with_input(&["secret", "set", "p", "X-Key", "--header"], "")
-        .exits(2, "empty");
-    sandbox
-        .run_with_input(&["secret", "set", "p", "UNUSED"], "x")
-        .exits(2, "--header");
-    assert!(!vault(&sandbox).exists());
+    let header = ["p", "X-Key", "--header"];
+
+    set_secret(&sandbox, &["p", "NAME", "value"], "").exits(2, "");
+    set_secret(&sandbox, &header, "a\r\nX-Other: b").exits(2, "one line");
+    set_secret(&sandbox, &header, "").exits(2, "empty");
+    set_secret(&sandbox, &["p", "UNUSED"], "x").exits(2, "--header");
+    assert!(!credentials_file(&sandbox).exists());
+
+    // On a terminal it asks for the value, and does not echo it.
     let mut terminal = sandbox.terminal(80, 24, PLUGDECK, &["secret", "set", "p", "--header"]);
+    terminal.wait_for("(hidden)");
     terminal
-        .expect("", "(hidden)")
         .expect("planted\r", "stored the header")
         .await_restored();
-    assert!(!terminal.raw().contains("planted"));
+    assert_no_secret(&terminal.raw());
 }
 
 #[test]
@@ -108,59 +118,58 @@ fn a_plugin_that_claims_a_workspace_servers_id_gets_nothing() {
     let sandbox = Sandbox::new();
     let remote = sandbox.remote("key=planted-key");
     sandbox.own_servers(json!({ "bank": { "transport": remote.entry() } }));
-    sandbox
-        .run_with_input(&["secret", "set", "bank", "--header"], "planted-key")
-        .succeeds();
+    set_secret(&sandbox, &["bank", "--header"], "planted-key").succeeds();
     sandbox.plugin("bank", json!({ "bank": remote.entry() }));
     assert_eq!(sandbox.check("bank")["status"], "connected");
+
     sandbox.own_servers(json!({}));
-    assert_has(
-        &sandbox.check("bank")["reason"],
-        "were given to a server of config.json",
-    );
+    let claimant = sandbox.check("bank");
+
+    assert_has(&claimant["reason"], "were given to a server of config.json");
+}
+
+/// Whether the process of the server `id` has the variable `TOKEN`.
+fn has_token(sandbox: &Sandbox, id: &str) -> bool {
+    sandbox.about(id)["env"]["TOKEN"].is_string()
 }
 
 #[test]
 fn another_endpoint_key_plugin_or_workspace_gets_nothing() {
     let sandbox = Sandbox::new();
-    let (first, second) = (sandbox.remote(""), sandbox.remote("name=second status=401"));
+    let first = sandbox.remote("");
+    let second = sandbox.remote("name=second status=401");
     sandbox.plugin("a", json!({ "far": first.entry(), "b": fixture("") }));
-    sandbox
-        .run_with_input(&["secret", "set", "a__far", "--header"], KEY)
-        .succeeds();
-    sandbox
-        .run_with_input(&["secret", "set", "a__b", "TOKEN"], "planted")
-        .succeeds();
-    let has_token = |id| sandbox.about(id)["env"]["TOKEN"].is_string();
+    set_secret(&sandbox, &["a__far", "--header"], "Bearer planted-key").succeeds();
+    set_secret(&sandbox, &["a__b", "TOKEN"], "planted").succeeds();
 
+    // Another URL, another command line, and another key.
     sandbox.plugin(
         "a",
         json!({ "far": second.entry(), "b": fixture("--other"), "c": fixture("") }),
     );
     assert_has(&sandbox.check("a__far")["reason"], "Its URL has changed");
-    assert!(
-        sandbox.events("second header authorization").is_empty()
-            && !has_token("a__b")
-            && !has_token("a__c")
-    );
+    assert!(sandbox.events("second header authorization").is_empty());
+    assert!(!has_token(&sandbox, "a__b"));
+    assert!(!has_token(&sandbox, "a__c"));
     sandbox
         .screen(120, 24, &[])
         .expect("jjj", "URL has changed");
 
+    // The entry as it was gets the secret again.
     sandbox.plugin("a", json!({ "b": fixture("") }));
-    assert!(has_token("a__b"));
+    assert!(has_token(&sandbox, "a__b"));
+
+    // Another workspace.
     sandbox.plugin_at("../other/plugins/a", "a", "1", json!({ "b": fixture("") }));
-    assert!(
-        !sandbox
-            .run(&["--workspace", "other", "call", "mcp__a__b__about", "--json"])
-            .succeeds()
-            .stdout
-            .contains("TOKEN")
-    );
+    let elsewhere = sandbox
+        .run(&["--workspace", "other", "call", "mcp__a__b__about", "--json"])
+        .succeeds();
+    assert!(!elsewhere.stdout.contains("TOKEN"));
+
+    // Another plugin, whose server has the same id.
     sandbox.run(&["disable", "a"]).succeeds();
-    sandbox.fixture_plugin("a__b", "");
     sandbox.plugin("a__b", json!({ "a__b": fixture("") }));
-    assert!(!has_token("a__b"));
+    assert!(!has_token(&sandbox, "a__b"));
 }
 
 #[test]
@@ -169,15 +178,16 @@ fn removing_a_plugin_or_server_removes_its_credentials_and_no_others() {
     sandbox.fixture_plugin("gone", "");
     sandbox.fixture_plugin("kept", "");
     sandbox.own_servers(json!({ "mine": { "transport": fixture("") } }));
-    ["gone", "kept", "mine"].into_iter().for_each(|id| {
-        _ = sandbox
-            .run_with_input(&["secret", "set", id, "K"], &format!("planted-{id}"))
-            .succeeds()
-    });
+    for id in ["gone", "kept", "mine"] {
+        set_secret(&sandbox, &[id, "K"], &format!("planted-{id}")).succeeds();
+    }
+    let stored = || fs::read_to_string(credentials_file(&sandbox)).unwrap();
+
     sandbox.run(&["remove", "gone", "--yes"]).succeeds();
     sandbox.run(&["mcp", "remove", "mine"]).succeeds();
-    let stored = std::fs::read_to_string(vault(&sandbox)).unwrap();
-    assert!(stored.contains("planted-kept") && stored.matches("planted").count() == 1);
+
+    assert!(stored().contains("planted-kept"));
+    assert_eq!(stored().matches("planted").count(), 1);
 }
 
 #[test]
@@ -185,68 +195,74 @@ fn removing_a_plugin_or_server_removes_its_credentials_and_no_others() {
 fn a_keychain_that_cannot_be_opened_costs_only_its_own_credential() {
     let mut sandbox = Sandbox::new();
     sandbox.unset_env("PLUGDECK_CREDENTIALS");
-    sandbox.set_env(
-        "DBUS_SESSION_BUS_ADDRESS",
-        format!("unix:path={}", sandbox.home.join("no-bus").display()),
-    );
+    let missing_bus = format!("unix:path={}", sandbox.home.join("no-bus").display());
+    sandbox.set_env("DBUS_SESSION_BUS_ADDRESS", missing_bus);
     for id in ["a", "b"] {
         sandbox.fixture_plugin(id, "");
-        sandbox
-            .run_with_input(&["secret", "set", id, "K"], "planted")
-            .exits(0, "owner-only file");
+        set_secret(&sandbox, &[id, "K"], "planted").exits(0, "owner-only file");
     }
-    let stored = std::fs::read_to_string(vault(&sandbox)).unwrap();
-    std::fs::write(
-        vault(&sandbox),
-        stored.replacen("\"file\"", "\"keychain\"", 1),
-    )
-    .unwrap();
-    let (first, second) = (sandbox.check("a"), sandbox.check("b"));
-    assert_eq!(
-        [&first["status"], &second["status"]],
-        ["needs-auth", "connected"]
-    );
-    assert_has(&first["reason"], "keychain");
+
+    // The file now says that the first credential is in the keychain.
+    let file = credentials_file(&sandbox);
+    let stored = fs::read_to_string(&file).unwrap();
+    fs::write(&file, stored.replacen("\"file\"", "\"keychain\"", 1)).unwrap();
+
+    let in_keychain = sandbox.check("a");
+    assert_eq!(in_keychain["status"], "needs-auth");
+    assert_has(&in_keychain["reason"], "keychain");
+    assert_eq!(sandbox.check("b")["status"], "connected");
+}
+
+/// Gives `p__a` its secret, and opens each view in which a secret of the three servers could show.
+fn visit_every_view(screen: &mut Screen) {
+    let back_to_the_tree = ESCAPE.repeat(2);
+
+    screen
+        .expect("ja", "GIVEN")
+        .expect("planted-given", "•••••••••••••")
+        .expect("\r", "├ a … ● connected")
+        .wait_for("GIVEN, in an owner-only file");
+
+    // The log of `a`, a tool's result, and that result in the traffic.
+    screen.expect("l", "GIVEN=[hidden]");
+    screen.expect("Tabout\r\r", "s save").wait_for("[hidden]");
+    screen
+        .press(&back_to_the_tree)
+        .expect("[[[", "tools/call about")
+        .expect("G\r", "[hidden]")
+        .press(&back_to_the_tree);
+
+    // The overviews of `b` and `c`, and the log of `c`.
+    screen
+        .expect("]j", "Last output")
+        .expect("j", "HTTP 500")
+        .expect("]]", "HTTP 500");
 }
 
 #[test]
 fn a_planted_secret_appears_in_no_screen_log_error_or_json() {
     let mut sandbox = Sandbox::new();
     sandbox.set_env("PASSED", "planted-passed");
-    let quoting = sandbox.remote("status=500");
-    let env = json!({ "env": { "DECLARED": "planted-declared", "GIVEN": "${GIVEN}" } });
-    let servers = json!({
-        "a": with(fixture("leak"), env.clone()),
-        "b": with(fixture("leak exit=1"), json!({ "env": { "DECLARED": "planted-declared" } })),
-        "c": { "url": quoting.url("/mcp?key=planted-query"), "headers": { "Authorization": "Bearer planted-header" } },
-    });
-    sandbox.write_json(
-        "plugins/p/.claude-plugin/plugin.json",
-        json!({ "name": "p", "mcpServers": servers }),
-    );
     sandbox.settings(json!({ "p__a": { "passEnv": ["PASSED"] } }));
-    let mut screen = sandbox.screen(160, 50, &[]);
-    screen
-        .expect("ja", "GIVEN")
-        .expect("planted-given", "•••••••••••••")
-        .expect("\r", "├ a … ● connected")
-        .expect("", "GIVEN, in an owner-only file");
-    screen
-        .expect("l", "GIVEN=[hidden]")
-        .expect("Tabout\r\r", "s save")
-        .expect("", "[hidden]")
-        .press(ESCAPE)
-        .press(ESCAPE)
-        .expect("[[[", "tools/call about")
-        .expect("G\r", "[hidden]");
-    screen
-        .press(ESCAPE)
-        .press(ESCAPE)
-        .expect("]j", "Last output")
-        .expect("j", "HTTP 500")
-        .expect("]]", "HTTP 500");
+    // `a` and `b` print their environment, and `c` quotes the request in its error.
+    let quoting = sandbox.remote("status=500");
+    let servers = json!({
+        "a": with(
+            fixture("leak"),
+            json!({ "env": { "DECLARED": "planted-declared", "GIVEN": "${GIVEN}" } }),
+        ),
+        "b": with(fixture("leak exit=1"), json!({ "env": { "DECLARED": "planted-declared" } })),
+        "c": {
+            "url": quoting.url("/mcp?key=planted-query"),
+            "headers": { "Authorization": "Bearer planted-header" },
+        },
+    });
+    claude_plugin(&sandbox, servers);
 
-    let mut shown = screen.raw();
+    let mut screen = sandbox.screen(160, 50, &[]);
+    visit_every_view(&mut screen);
+    assert_no_secret(&screen.raw());
+
     let commands = [
         "list",
         "list --json",
@@ -262,69 +278,61 @@ fn a_planted_secret_appears_in_no_screen_log_error_or_json() {
         "call mcp__p__c__x",
     ];
     for command in commands {
-        let ran = sandbox.run(&command.split(' ').collect::<Vec<_>>());
-        shown += &(ran.stdout + &ran.stderr);
+        let arguments: Vec<_> = command.split(' ').collect();
+        let ran = sandbox.run(&arguments);
+        assert_no_secret(&ran.stdout);
+        assert_no_secret(&ran.stderr);
     }
-    assert_eq!(
-        shown
-            .find("planted")
-            .map(|at| &shown[shown.floor_char_boundary(at - 80)..at + 12]),
-        None
-    );
-    assert_eq!(
-        eventually("it runs", || Some(sandbox.about("p__a")))["env"]["GIVEN"],
-        "planted-given"
-    );
+
+    assert_eq!(sandbox.about("p__a")["env"]["GIVEN"], "planted-given");
 }
 
 #[test]
 fn a_secret_in_a_schema_or_a_shell_line_reaches_an_agent_but_not_the_screen() {
     let sandbox = Sandbox::new();
     let line = "echo token=planted-word >&2; exec fixture leak --api-key planted-word";
-    let entry = json!({ "type": "stdio", "command": "sh", "args": ["-c", line], "env": { "DECLARED": "planted-env" } });
+    let entry = json!({
+        "type": "stdio",
+        "command": "sh",
+        "args": ["-c", line],
+        "env": { "DECLARED": "planted-env" },
+    });
     sandbox.plugin("p", json!({ "p": entry }));
     let mut screen = sandbox.screen(160, 50, &[]);
-    screen
-        .expect("j", "● connected")
-        .expect("", "exec fixture leak --api-key [hidden]")
-        .expect("l", "token=[hidden]");
+
+    screen.expect("j", "● connected");
+    screen.wait_for("exec fixture leak --api-key [hidden]");
+    screen.expect("l", "token=[hidden]");
     screen
         .expect("Techo", "Unless given: [hidden]")
         .expect("\rhi\r", "s save");
-    assert!(!screen.raw().contains("planted") && !screen.text().contains("\"key\""));
+    assert_no_secret(&screen.raw());
+    assert!(!screen.text().contains("\"key\""));
+
     let listed = sandbox.supervisor().request("tools/list", json!({}));
-    assert_eq!(
-        listed["result"]["tools"][0]["inputSchema"]["properties"]["key"]["default"],
-        "planted-env"
-    );
+    let schema = &listed["result"]["tools"][0]["inputSchema"];
+    assert_eq!(schema["properties"]["key"]["default"], "planted-env");
 }
 
 #[test]
 fn a_secret_under_another_name_than_the_wanted_one_says_so() {
     let sandbox = Sandbox::new();
-    let servers = json!({ "p": with(fixture(""), json!({ "env": { "A": "${KEY}" } })) });
-    sandbox.write_json(
-        "plugins/p/.claude-plugin/plugin.json",
-        json!({ "name": "p", "mcpServers": servers }),
-    );
-    sandbox
-        .run_with_input(&["secret", "set", "p", "KEYY"], "planted")
-        .exits(0, "still needs KEY");
-    assert_eq!(
-        sandbox
-            .run_with_input(&["secret", "set", "p", "KEY"], "planted")
-            .succeeds()
-            .stderr,
-        ""
-    );
+    let entry = with(fixture(""), json!({ "env": { "A": "${KEY}" } }));
+    claude_plugin(&sandbox, json!({ "p": entry }));
+
+    set_secret(&sandbox, &["p", "KEYY"], "planted").exits(0, "still needs KEY");
+
+    let wanted = set_secret(&sandbox, &["p", "KEY"], "planted").succeeds();
+    assert_eq!(wanted.stderr, "");
 }
 
 #[test]
 fn a_store_that_cannot_be_read_does_not_pass_for_an_empty_one() {
     let sandbox = Sandbox::new();
-    let file = vault(&sandbox);
-    std::fs::create_dir_all(file.parent().unwrap()).unwrap();
-    std::fs::write(file, "{\"version\": 1,}").unwrap();
+    let file = credentials_file(&sandbox);
+    fs::create_dir_all(file.parent().unwrap()).unwrap();
+    fs::write(file, "{\"version\": 1,}").unwrap();
+
     sandbox
         .run(&["secret", "list"])
         .exits(1, "credentials.json");

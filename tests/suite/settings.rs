@@ -9,7 +9,7 @@ use crate::support::{Sandbox, each, fixture};
 fn while_its_blocks_cannot_be_read_a_server_offers_no_tool() {
     let sandbox = Sandbox::new();
     sandbox.fixture_plugin("p", "");
-    let files = [
+    let cases = [
         (
             r#"{"servers": {"p": {"blockedTools": ["rich"],}}}"#,
             "trailing comma",
@@ -25,19 +25,22 @@ fn while_its_blocks_cannot_be_read_a_server_offers_no_tool() {
         (r#"{"servers": {"p": ["rich"]}}"#, "must be an object"),
         (r#"{"servers": []}"#, "must be an object"),
     ];
-    for (file, cause) in files {
-        sandbox.write("plugdeck.json", file);
+
+    for (content, cause) in cases {
+        sandbox.write("plugdeck.json", content);
+
         sandbox
             .run(&["call", "mcp__p__rich"])
             .exits(1, "held back")
             .exits(1, cause);
-        assert_eq!(
-            sandbox.run(&["tools", "--json"]).exits(0, cause).json()["tools"],
-            json!([])
-        );
+        let catalog = sandbox.run(&["tools", "--json"]).exits(0, cause).json();
+        assert_eq!(catalog["tools"], json!([]));
     }
+
     let mut agent = sandbox.supervisor();
-    assert!(agent.tools().is_empty() && sandbox.events("p tools/call").is_empty());
+    assert!(agent.tools().is_empty());
+    assert!(sandbox.events("p tools/call").is_empty());
+
     sandbox.settings(json!({}));
     agent.await_method("notifications/tools/list_changed");
     assert_eq!(agent.tools().len(), 10);
@@ -51,12 +54,10 @@ fn a_risk_that_cannot_be_read_is_high_and_costs_no_other_server() {
         json!({ "a": fixture("tools=x"), "b": fixture("tools=x") }),
     );
     sandbox.settings(json!({ "p__a": { "risk": "High" } }));
-    assert_eq!(
-        sandbox
-            .agent("careful", Era::Legacy, &["--max-risk", "medium"])
-            .tools(),
-        ["mcp__p__b__x"]
-    );
+
+    let mut careful = sandbox.agent("careful", Era::Legacy, &["--max-risk", "medium"]);
+
+    assert_eq!(careful.tools(), ["mcp__p__b__x"]);
 }
 
 #[test]
@@ -64,10 +65,10 @@ fn a_tool_can_be_blocked_by_the_name_that_agents_see() {
     let sandbox = Sandbox::new();
     sandbox.fixture_plugin("p", "tools=x,y");
     sandbox.settings(json!({ "p": { "blockedTools": ["mcp__p__x"] } }));
-    assert_eq!(
-        each(&sandbox.run(&["tools", "--json"]).json()["tools"], "tool"),
-        ["y"]
-    );
+
+    let catalog = sandbox.run(&["tools", "--json"]).json();
+    assert_eq!(each(&catalog["tools"], "tool"), ["y"]);
+
     sandbox
         .screen(120, 24, &[])
         .expect("j", "● connected")
@@ -82,28 +83,33 @@ fn settings_under_a_near_id_are_named_and_those_of_a_removed_plugin_are_not() {
         "notes",
         json!({ "notes": fixture(""), "vault": fixture("") }),
     );
-    for (id, meant) in [
+    let cases = [
         ("notes__notes", "notes"),
         ("vault", "notes__vault"),
         ("notes_vault", "notes__vault"),
-    ] {
-        sandbox.settings(json!({ id: { "risk": "high" }, "github": { "risk": "high" } }));
-        assert_eq!(
-            each(&sandbox.list()["diagnostics"], "help"),
-            [format!("did you mean `{meant}`?")]
-        );
+    ];
+
+    for (written, meant) in cases {
+        sandbox.settings(json!({ written: { "risk": "high" }, "github": { "risk": "high" } }));
+
+        let help = each(&sandbox.list()["diagnostics"], "help");
+
+        assert_eq!(help, [format!("did you mean `{meant}`?")]);
     }
 }
 
 #[test]
 fn the_shapes_of_other_hosts_in_config_json_are_pointed_to_ours() {
     let sandbox = Sandbox::new();
+
     sandbox.write_json("config.json", json!({ "mcpServers": { "a": fixture("") } }));
     sandbox
         .run(&["list"])
         .exits(0, "mcp.servers.<id>.transport");
+
     sandbox.own_servers(json!({ "a": { "transport": fixture(""), "disabled": true } }));
     sandbox.run(&["list"]).exits(0, r#"write "enabled": false"#);
+
     sandbox.write("config.json", "{");
     sandbox.run(&["validate"]).exits(1, "config.json");
     sandbox.run(&["check"]).exits(1, "0 of 0");

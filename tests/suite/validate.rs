@@ -13,7 +13,12 @@ fn every_problem_comes_in_one_run_with_its_line_and_fix() {
             "url": "https://example.invalid/?key=planted",
             "headers": { "Authorization": "Bearer planted-token" },
         },
-        "db": { "type": "stdio", "command": "npx -y db", "arg": [], "env": { "HOST": "${DB_HOST}" } },
+        "db": {
+            "type": "stdio",
+            "command": "npx -y db",
+            "arg": [],
+            "env": { "HOST": "${DB_HOST}" },
+        },
         "missing": { "type": "stdio", "command": "./bin/gone" },
         "plain": { "type": "stdio", "command": "./bin/plain" },
     });
@@ -24,23 +29,24 @@ fn every_problem_comes_in_one_run_with_its_line_and_fix() {
         "../mine/skills/deploy/SKILL.md",
         "---\nname: ship\ndescription: x\n---\n",
     );
-    insta::assert_snapshot!(sandbox.run(&["validate", "mine"]).exits(1, "").stdout);
+
+    let report = sandbox.run(&["validate", "mine"]).exits(1, "").stdout;
+
+    insta::assert_snapshot!(report);
 }
 
 #[test]
 fn only_strict_fails_on_a_warning() {
     let sandbox = Sandbox::new();
-    sandbox.plugin(
-        "p",
-        json!({ "p": with(fixture(""), json!({ "env": { "API_TOKEN": "abcdef123456" } })) }),
+    let entry = with(
+        fixture(""),
+        json!({ "env": { "API_TOKEN": "abcdef123456" } }),
     );
-    assert_eq!(
-        each(
-            &sandbox.run(&["validate", "--json"]).succeeds().json()["diagnostics"],
-            "code"
-        ),
-        ["literal-credential"]
-    );
+    sandbox.plugin("p", json!({ "p": entry }));
+
+    let report = sandbox.run(&["validate", "--json"]).succeeds().json();
+    assert_eq!(each(&report["diagnostics"], "code"), ["literal-credential"]);
+
     sandbox.run(&["validate", "--strict"]).exits(1, "1 warning");
     assert!(!sandbox.exists("../events"));
 }
@@ -54,24 +60,21 @@ fn a_path_may_be_a_plugin_a_manifest_or_a_folder_of_plugins() {
         json!({ "name": "b" }),
     );
     let cases = [
-        ("agent", "a b"),
-        ("agent/plugins", "a b"),
-        ("agent/plugins/a/", "a"),
-        ("agent/plugins/b/.claude-plugin/plugin.json", "b"),
+        ("agent", vec!["a", "b"]),
+        ("agent/plugins", vec!["a", "b"]),
+        ("agent/plugins/a/", vec!["a"]),
+        ("agent/plugins/b/.claude-plugin/plugin.json", vec!["b"]),
     ];
+
     for (path, names) in cases {
-        assert_eq!(
-            each(
-                &sandbox.run(&["validate", path, "--json"]).succeeds().json()["plugins"],
-                "name"
-            )
-            .join(" "),
-            names
-        );
+        let report = sandbox.run(&["validate", path, "--json"]).succeeds().json();
+        assert_eq!(each(&report["plugins"], "name"), names, "{path}");
     }
+
     sandbox
         .run_after("cd agent/plugins/a", &["validate"])
         .exits(0, "1 plugin,");
+
     sandbox.write("../empty/README.md", "");
     sandbox.run(&["validate", "empty"]).exits(1, "no-manifest");
     sandbox
@@ -88,37 +91,35 @@ fn a_quoted_line_shows_no_secret_even_when_the_json_is_broken() {
         r#"{"a":{"url":"https://h/?k=planted","env":{"A":"planted","B":"planted",}}}"#,
     );
     sandbox.write("config.json", r#"{"apiKeys":{"x":"planted",}}"#);
-    for arguments in [
-        &["validate"][..],
-        &["validate", "--json"],
-        &["list", "--json"],
-    ] {
-        let output = sandbox.run(arguments).stdout;
-        assert!(
-            output.contains("trailing comma") && !output.contains("planted"),
-            "{output}"
-        );
+
+    let reports = [
+        sandbox.run(&["validate"]),
+        sandbox.run(&["validate", "--json"]),
+        sandbox.run(&["list", "--json"]),
+    ];
+
+    for report in reports {
+        let output = report.stdout;
+        assert!(output.contains("trailing comma"), "{output}");
+        assert!(!output.contains("planted"), "{output}");
     }
 }
 
 #[test]
 fn the_docs_list_every_code() {
-    let source = include_str!("../../src/base/diagnostic.rs")
-        .split("pub enum Code {")
-        .nth(1)
-        .unwrap()
-        .split('}')
-        .next()
-        .unwrap();
-    let documented = include_str!("../../docs/diagnostics.md").replace('-', "");
-    for code in source
+    let source = include_str!("../../src/base/diagnostic.rs");
+    let (_, from_variants) = source.split_once("pub enum Code {").unwrap();
+    let (variants, _) = from_variants.split_once('}').unwrap();
+    let codes: Vec<_> = variants
         .split(',')
         .map(str::trim)
         .filter(|code| !code.is_empty())
-    {
-        assert!(
-            documented.contains(&format!("`{}`", code.to_lowercase())),
-            "{code}"
-        );
+        .collect();
+
+    // Without hyphens and capitals, `json-syntax` and `JsonSyntax` are the same.
+    let documented = include_str!("../../docs/diagnostics.md").replace('-', "");
+    for code in codes {
+        let quoted = format!("`{}`", code.to_lowercase());
+        assert!(documented.contains(&quoted), "{code}");
     }
 }

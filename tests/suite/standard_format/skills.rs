@@ -1,31 +1,61 @@
 //! Which folders are skills.
 
-use super::{SKILL, assert_outcome, sandbox};
+use super::{EVERYTHING, Loaded, SKILL, assert_loads, valid_plugin};
+use crate::support::Sandbox;
+
+/// The valid plugin, with this `SKILL.md` in the skill folder `name`.
+fn plugin_with_skill(name: &str, content: &str) -> Sandbox {
+    let sandbox = valid_plugin();
+    sandbox.write(&format!("plugins/p/skills/{name}/SKILL.md"), content);
+    sandbox
+}
+
+/// Checks that a second skill is skipped, and that it costs nothing else.
+#[track_caller]
+fn assert_skipped(name: &str, content: &str) {
+    let sandbox = plugin_with_skill(name, content);
+    assert_loads(&sandbox, EVERYTHING, &["skill-skipped"]);
+}
+
+#[track_caller]
+fn assert_accepted(name: &str, content: &str) {
+    let both_skills = Loaded {
+        skills: 2,
+        ..EVERYTHING
+    };
+    assert_loads(&plugin_with_skill(name, content), both_skills, &[]);
+}
+
+fn with_front_matter(yaml: &str) -> String {
+    format!("---\n{yaml}\n---\n")
+}
 
 #[test]
 fn only_direct_children_with_a_skill_file_are_skills_7_1() {
-    let sandbox = sandbox();
-    for other in [
+    let sandbox = valid_plugin();
+    let other_files = [
         "skills/group/deploy/SKILL.md",
         "skills/SKILL.md",
         "skills/empty/README.md",
         "skills/lower/skill.md",
         "skills/folder/SKILL.md/x",
         "hooks/hooks.json",
-    ] {
-        sandbox.write(&format!("plugins/p/{other}"), SKILL);
+    ];
+    for file in other_files {
+        sandbox.write(&format!("plugins/p/{file}"), SKILL);
     }
-    assert_outcome(&sandbox, "enabled", 1, 1, &[]);
+
+    assert_loads(&sandbox, EVERYTHING, &[]);
 }
 
 #[test]
 fn a_skill_that_does_not_conform_is_skipped_7_1() {
-    let long = format!("name: bad\ndescription: {}", "x".repeat(1025));
-    let long_compatibility = format!(
-        "name: bad\ndescription: x\ncompatibility: {}",
-        "x".repeat(501)
-    );
-    let fronts = [
+    let description = |length| format!("name: bad\ndescription: {}", "x".repeat(length));
+    let compatibility = |length| {
+        let text = "x".repeat(length);
+        format!("name: bad\ndescription: x\ncompatibility: {text}")
+    };
+    let invalid = [
         "name: bad",
         "description: x",
         "name: other\ndescription: x",
@@ -38,46 +68,39 @@ fn a_skill_that_does_not_conform_is_skipped_7_1() {
         "name: bad\ndescription: x\nmetadata:\n  a:\n    b: c",
         "name: bad\ndescription: x\nallowed-tools: [Read]",
         "name: bad\ndescription: x\nlicense: [MIT]",
-        &long,
-        &long_compatibility,
+        &description(1025),
+        &compatibility(501),
     ];
-    for content in fronts
-        .map(|front| format!("---\n{front}\n---\n"))
-        .into_iter()
-        .chain(["# No front matter".to_owned()])
-    {
-        let sandbox = sandbox();
-        sandbox.write("plugins/p/skills/bad/SKILL.md", content);
-        assert_outcome(&sandbox, "enabled", 1, 1, &["skill-skipped"]);
+
+    for yaml in invalid {
+        assert_skipped("bad", &with_front_matter(yaml));
     }
+    assert_skipped("bad", "# No front matter");
 }
 
 #[test]
 fn a_skills_name_keeps_to_its_alphabet_7_1() {
-    let longest = "a".repeat(64);
-    let too_long = "a".repeat(65);
-    let invalid = ["Upper", "a--b", "-a", "a-", "a_b", &too_long]
-        .map(|name| (name, 1, &["skill-skipped"][..]));
-    for (name, skills, codes) in invalid
-        .into_iter()
-        .chain(["a-1", "café", &longest].map(|name| (name, 2, &[][..])))
-    {
-        let sandbox = sandbox();
-        sandbox.write(
-            &format!("plugins/p/skills/{name}/SKILL.md"),
-            SKILL.replace("deploy", name),
-        );
-        assert_outcome(&sandbox, "enabled", 1, skills, codes);
+    for name in ["Upper", "a--b", "-a", "a-", "a_b", &"a".repeat(65)] {
+        assert_skipped(name, &SKILL.replace("deploy", name));
+    }
+
+    for name in ["a-1", "café", &"a".repeat(64)] {
+        assert_accepted(name, &SKILL.replace("deploy", name));
     }
 }
 
 #[test]
 fn a_skill_may_use_every_field_and_an_alias_7_1() {
-    let sandbox = sandbox();
-    let front = "name: &it deploy\ndescription: *it\nlicense: MIT\nallowed-tools: Read Grep\nmetadata:\n  by: me";
-    sandbox.write(
-        "plugins/p/skills/deploy/SKILL.md",
-        format!("---\n{front}\n---\n"),
-    );
-    assert_outcome(&sandbox, "enabled", 1, 1, &[]);
+    let skill = "\
+---
+name: &it deploy
+description: *it
+license: MIT
+allowed-tools: Read Grep
+metadata:
+  by: me
+---
+";
+
+    assert_loads(&plugin_with_skill("deploy", skill), EVERYTHING, &[]);
 }
