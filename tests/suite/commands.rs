@@ -15,7 +15,7 @@ fn list_starts_nothing_and_has_the_documented_shape() {
     sandbox.write("plugins/off/.disabled", "whatever it holds");
 
     let list = sandbox.list();
-    let table = sandbox.run(&["list"]).stdout;
+    let table = sandbox.run(&["list"]).succeeds().stdout;
 
     let plugin = json!({
         "name": "db",
@@ -46,6 +46,11 @@ fn list_starts_nothing_and_has_the_documented_shape() {
     assert!(!sandbox.exists("../events"));
     assert!(!sandbox.exists("plugin-data"));
     assert!(!sandbox.exists(".plugdeck"));
+
+    // A command that does start the server leaves these traces.
+    sandbox.run(&["check"]).succeeds();
+    assert!(sandbox.exists("../events"));
+    assert!(sandbox.exists("plugin-data"));
 }
 
 #[test]
@@ -61,6 +66,7 @@ fn check_connects_what_it_is_asked_to_and_leaves_nothing() {
     sandbox
         .run(&["check", "good"])
         .exits(0, "10 tools, MCP 2025-11-25");
+    assert_eq!(sandbox.events("good start").len(), 1);
     assert!(sandbox.alive("good").is_empty());
     assert!(sandbox.events("bad").is_empty());
 
@@ -68,6 +74,7 @@ fn check_connects_what_it_is_asked_to_and_leaves_nothing() {
         .run(&["check"])
         .exits(1, "1 of 2 servers connected")
         .exits(1, "cannot reach the database");
+    assert!(!sandbox.events("bad").is_empty());
 
     sandbox
         .run(&["check", "goood"])
@@ -121,17 +128,19 @@ fn editing_config_json_keeps_the_rest_of_it() {
     sandbox.write("../dotfiles/config.json", original);
     sandbox.link("config.json", sandbox.path("../dotfiles/config.json"));
     fs::set_permissions(&config, Permissions::from_mode(0o640)).unwrap();
+    let remote = sandbox.remote("");
 
     let awkward = "a \"b\\\n";
     sandbox
         .run(&["mcp", "add", "mine", "--", "fixture", "--flag", awkward])
         .succeeds();
     sandbox
-        .run(&["mcp", "add", "far", "--url", "https://example.invalid/mcp"])
+        .run(&["mcp", "add", "far", "--url", &remote.url("/mcp")])
         .succeeds();
     assert_eq!(sandbox.about("mine")["args"], json!(["--flag", awkward]));
     let transports = each(&sandbox.list()["servers"], "transport");
     assert_eq!(transports, ["stdio", "streamable-http"]);
+    assert_eq!(sandbox.check("far")["status"], "connected");
 
     sandbox
         .run(&["mcp", "add", "mine", "--", "other"])
@@ -187,7 +196,9 @@ fn writers_at_the_same_moment_lose_nothing() {
         writer.finish().succeeds();
     }
 
-    assert_eq!(each(&sandbox.list()["servers"], "id").len(), ids.len());
+    let mut listed = each(&sandbox.list()["servers"], "id");
+    listed.sort();
+    assert_eq!(listed, ids);
 }
 
 #[test]
@@ -200,7 +211,7 @@ fn completions_offer_plugin_and_server_names() {
 
     sandbox.set_env("PLUGDECK_COMPLETE", "fish");
     for (command, completion) in [("disable", "notes"), ("logs", "notes__vault")] {
-        let offered = sandbox.run(&["--", "plugdeck", command, "no"]);
+        let offered = sandbox.run(&["--", "plugdeck", command, "no"]).succeeds();
         assert_eq!(offered.stdout.trim(), completion);
     }
 }
@@ -234,6 +245,7 @@ fn mcp_add_speaks_up_where_a_shell_would_act_differently() {
     let refused = sandbox
         .run(&["mcp", "add", "a", "--", "KEY=planted", "fixture"])
         .exits(2, "secret set a");
+    assert!(!refused.stdout.contains("planted"));
     assert!(!refused.stderr.contains("planted"));
     assert!(!sandbox.exists("config.json"));
 
@@ -241,4 +253,5 @@ fn mcp_add_speaks_up_where_a_shell_would_act_differently() {
     sandbox
         .run(&["mcp", "add", "a", "--", "sh", "run.sh"])
         .exits(0, "`run.sh` means the one here");
+    assert!(sandbox.exists("config.json"));
 }

@@ -50,6 +50,10 @@ fn a_byte_order_mark_crlf_or_utf16_changes_nothing() {
     let variants_by_file = files.map(|file| encodings(&sandbox.read(file)));
 
     let plain = sandbox.list();
+    // Each file shows in the listing, so one that is misread changes it.
+    assert_eq!(plain["plugins"][0]["skills"], json!(["s"]));
+    assert_eq!(find(&plain["servers"], "id", "mine")["risk"], "medium");
+    assert!(find(&plain["diagnostics"], "server", "bad")["line"].is_u64());
 
     for encoding in 0..4 {
         for (file, variants) in files.iter().zip(&variants_by_file) {
@@ -120,7 +124,9 @@ fn what_is_not_json_is_named_with_its_place() {
         let diagnostic = sandbox.list()["diagnostics"][0].take();
 
         assert_has(&diagnostic["message"], case.cause);
-        let place = json!([diagnostic["line"], diagnostic["column"]]);
+        let line = diagnostic.get("line").expect("it is there, even as null");
+        let column = diagnostic.get("column").expect("it is there, even as null");
+        let place = json!([line, column]);
         assert_eq!(place, case.line_and_column, "{}", case.cause);
     }
 }
@@ -138,7 +144,7 @@ fn a_duplicate_key_is_never_resolved_in_silence() {
 
     let list = sandbox.list();
 
-    assert_eq!(list["servers"][0]["transport"], "stdio");
+    assert_eq!(each(&list["servers"], "transport"), ["stdio"]);
     assert_eq!(list["diagnostics"][0]["code"], "duplicate-key");
 }
 
@@ -199,6 +205,9 @@ fn past_a_limit_only_that_plugin_is_refused_under_a_cap_on_memory_and_time() {
         .json();
 
     assert_eq!(each(&list["servers"], "id").len(), 1002);
+    let mut loaded = each(&list["servers"], "plugin");
+    loaded.dedup();
+    assert_eq!(loaded, ["fine", "full", "yaml"]);
     let causes = [
         ("crowd", "limit is 1,000"),
         ("deep", "nested"),
@@ -305,6 +314,7 @@ fn each_loads_or_is_explained(plugins: Vec<RandomPlugin>) -> TestCaseResult {
     }
 
     let is_unprintable = |character: char| character.is_control() && character != '\n';
+    prop_assert_eq!(report.code, 1, "{}", report.stderr);
     prop_assert!(report.stdout.contains("150 plugins"));
     prop_assert!(!report.stdout.contains(is_unprintable));
     Ok(())

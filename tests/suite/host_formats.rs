@@ -60,7 +60,7 @@ fn each_manifests_place_gives_its_format() {
         let list = sandbox.list();
 
         assert_eq!(list["plugins"][0]["format"], format, "{path}");
-        assert_eq!(list["servers"][0]["id"], "p__a", "{path}");
+        assert_eq!(each(&list["servers"], "id"), ["p__a"], "{path}");
         assert_eq!(list["diagnostics"], json!([]), "{path}");
     }
 }
@@ -114,12 +114,13 @@ fn of_several_manifests_the_first_that_declares_servers_counts() {
 
     // So does any package in Vellum's workspace, however that workspace is chosen.
     sandbox.write_json("plugins/p/package.json", bare_manifest());
+    assert_eq!(plugin_format(&sandbox), "codex");
     sandbox.unset_env("PLUGDECK_WORKSPACE");
     sandbox.set_env("VELLUM_WORKSPACE_DIR", sandbox.workspace.clone());
     assert_eq!(plugin_format(&sandbox), "vellum");
 
     let by_flag = sandbox.run(&["list", "--json", "--workspace", "agent"]);
-    assert_eq!(by_flag.json()["plugins"][0]["format"], "vellum");
+    assert_eq!(by_flag.succeeds().json()["plugins"][0]["format"], "vellum");
 }
 
 #[test]
@@ -177,6 +178,7 @@ fn a_servers_file_that_is_outside_missing_or_left_out_is_named() {
     ]);
     let list = sandbox.list();
     assert_has(&list["diagnostics"][0]["message"], "server `b` is not read");
+    assert_eq!(each(&list["servers"], "key"), ["a"]);
 }
 
 #[test]
@@ -226,6 +228,7 @@ fn the_hosts_folders_expand_also_in_the_command() {
     let escaping = json!({ "command": "${CLAUDE_PLUGIN_ROOT}/../run" });
     let list = plugin_with_entry(CLAUDE, escaping).list();
     assert_eq!(each(&list["diagnostics"], "code"), ["path-escapes"]);
+    assert_eq!(list["servers"], json!([]));
 }
 
 #[test]
@@ -248,6 +251,7 @@ fn a_variable_is_filled_only_once_it_is_given() {
 
         sandbox.settings(json!({ "p": { "passEnv": ["KEY"] } }));
         assert_eq!(sandbox.about("p")["env"]["KEY"], "ambient");
+        assert_eq!(sandbox.events("fixture start").len(), 1);
     }
 }
 
@@ -263,6 +267,10 @@ fn a_default_stands_in_and_the_ambient_value_does_not() {
     sandbox.set_env("REGION", "ambient");
 
     assert_eq!(sandbox.about("p")["args"], json!(["us", "8", "eu", "ab"]));
+
+    // The ambient value was there to be had.
+    sandbox.settings(json!({ "p": { "passEnv": ["REGION"] } }));
+    assert_eq!(sandbox.about("p")["args"][0], "ambient");
 }
 
 #[test]
@@ -298,12 +306,21 @@ fn codex_names_the_variables_of_its_headers() {
 #[test]
 fn a_url_from_a_variable_keeps_the_rules() {
     let sandbox = plugin_with_entry(CURSOR, json!({ "url": "${ADDRESS}" }));
-    let url = "http://example.invalid";
+    let remote = sandbox.remote("");
+    // This does not count as loopback, yet a request to it would reach the fixture.
+    let url = &format!("http://0.0.0.0:{}/mcp", remote.port);
 
     sandbox
         .run_with_input(&["secret", "set", "p"], url)
         .succeeds();
     assert_has(&sandbox.check("p")["reason"], "plain HTTP off loopback");
+    assert!(sandbox.events("fixture request").is_empty());
+
+    sandbox
+        .run_with_input(&["secret", "set", "p", "ADDRESS"], &remote.url("/mcp"))
+        .succeeds();
+    assert_eq!(sandbox.check("p")["status"], "connected");
+    assert!(!sandbox.events("fixture request").is_empty());
 }
 
 #[test]

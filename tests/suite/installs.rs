@@ -1,14 +1,15 @@
 //! `install`, `update`, `rollback` and `remove`, also when they are killed.
 
 use std::fs;
+use std::net::{TcpListener, TcpStream};
 
 use serde_json::json;
 
-use crate::support::{PLUGDECK, Ran, Sandbox, each, fixture, wait_until, with};
+use crate::support::{PLUGDECK, Ran, Sandbox, each, fixture, with};
 
 /// The sorted names in a folder of the workspace.
 fn file_names(sandbox: &Sandbox, folder: &str) -> Vec<String> {
-    let entries = fs::read_dir(sandbox.path(folder)).into_iter().flatten();
+    let entries = fs::read_dir(sandbox.path(folder)).unwrap();
     let mut names: Vec<_> = entries
         .map(|entry| entry.unwrap().file_name().into_string().unwrap())
         .collect();
@@ -41,6 +42,7 @@ fn an_install_shows_what_would_run_asks_and_runs_nothing() {
     for words in expected {
         assert!(shown.contains(words), "{words} in {shown}");
     }
+    assert!(!shown.contains("planted"), "{shown}");
 
     // On a terminal it asks, and the default answer is no.
     let mut terminal = sandbox.terminal(100, 24, PLUGDECK, &["install", "./src"]);
@@ -53,7 +55,12 @@ fn an_install_shows_what_would_run_asks_and_runs_nothing() {
         .succeeds();
     assert_eq!(sandbox.list()["plugins"][0]["state"], "disabled");
     assert!(!sandbox.exists("../events"));
+    assert!(sandbox.exists("plugins/tools/.disabled"));
     assert!(!sandbox.exists("../src/.disabled"));
+
+    // A server that does run leaves events.
+    sandbox.run(&["check", "tools__db"]).succeeds();
+    assert!(sandbox.exists("../events"));
 }
 
 #[test]
@@ -84,6 +91,11 @@ fn a_repository_is_taken_at_a_ref_and_subfolder_and_its_commit_recorded() {
     assert_eq!(sandbox.version("by-flags"), "1");
     assert_eq!(sandbox.version("by-commit"), "1");
     assert_eq!(sandbox.version("latest"), "2");
+    // `b` is at version 1 too, so only the manifest tells which subfolder was taken.
+    for name in ["by-tag", "by-flags", "by-commit"] {
+        let manifest = sandbox.read_json(&format!("plugins/{name}/plugin.json"));
+        assert_eq!(manifest["name"], "a", "{name}");
+    }
 
     let records = sandbox.read_json("plugdeck-installs.json");
     assert_eq!(records["version"], 1);
@@ -115,7 +127,10 @@ fn bad_input_changes_nothing() {
     let sandbox = good_and_bad_sources();
     let good = sandbox.url("good");
     let install = |source: &[&str]| sandbox.run(&[&["install", "--yes"], source].concat());
-    let unreachable = "http://127.0.0.1:1/x.git";
+    // The near end of a connection holds a port on which nothing else can listen.
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let closed = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+    let unreachable = &format!("http://{}/x.git", closed.local_addr().unwrap());
 
     install(&[&sandbox.url("nowhere")]).exits(1, "cannot fetch");
     install(&[unreachable]).exits(1, "cannot fetch");
@@ -143,6 +158,11 @@ fn bad_input_changes_nothing() {
     assert_eq!(file_names(&sandbox, "plugins"), ["taken"]);
     assert!(file_names(&sandbox, ".plugdeck/staging").is_empty());
     assert!(!sandbox.exists("plugdeck-installs.json"));
+
+    // Good input does change them.
+    install(&[&good]).succeeds();
+    assert_eq!(file_names(&sandbox, "plugins"), ["good", "taken"]);
+    assert!(sandbox.exists("plugdeck-installs.json"));
 }
 
 #[test]
@@ -166,6 +186,7 @@ fn an_update_shows_changes_keeps_what_is_the_users_and_can_be_rolled_back() {
         .exits(0, "- Runs  fixture name=p --old")
         .exits(0, "+ Runs  fixture name=p --new");
     sandbox.run(&["update", "p"]).exits(2, "--yes");
+    assert_eq!(sandbox.version("p"), "1");
 
     let steps = [
         (["update", "--yes"], "2"),
@@ -182,6 +203,7 @@ fn an_update_shows_changes_keeps_what_is_the_users_and_can_be_rolled_back() {
 
     sandbox.run(&["enable", "p"]).succeeds();
     sandbox.run(&["rollback", "p"]).succeeds();
+    assert_eq!(sandbox.version("p"), "1");
     assert!(!sandbox.exists("plugins/p/.disabled"));
 }
 
@@ -197,6 +219,7 @@ fn an_update_refuses_a_broken_release_and_spares_local_edits() {
         sandbox.write(&format!("../p/{file}"), "{");
         sandbox.commit("p");
         sandbox.run(&["update", "--yes"]).exits(1, file);
+        assert_eq!(each(&sandbox.list()["servers"], "id"), ["p"]);
     }
 
     sandbox.release("p", "2", "");
@@ -205,6 +228,8 @@ fn an_update_refuses_a_broken_release_and_spares_local_edits() {
     assert_eq!(sandbox.version("p"), "1");
 
     sandbox.run(&["update", "--yes", "--force"]).succeeds();
+    assert_eq!(sandbox.version("p"), "2");
+    assert!(!sandbox.exists("plugins/p/notes.md"));
     sandbox.run(&["rollback", "p"]).succeeds();
     assert_eq!(sandbox.read("plugins/p/notes.md"), "my edit");
     sandbox
@@ -219,7 +244,8 @@ fn an_update_refuses_a_broken_release_and_spares_local_edits() {
         .exits(1, "kept for `plugdeck rollback` has your edits");
 
     sandbox.run(&["update", "--yes", "--force"]).succeeds();
-    let asked = sandbox.run(&["remove", "p"]);
+    let asked = sandbox.run(&["remove", "p"]).exits(2, "Remove p?");
+    assert!(!asked.stdout.contains("edits"));
     assert!(!asked.stderr.contains("edits"));
 }
 
@@ -241,6 +267,8 @@ fn link_then_remove(sandbox: &Sandbox, removal: &[&str]) {
     sandbox.run(&["install", "--link", "p", "--yes"]).succeeds();
     sandbox.await_status("p", "connected");
     sandbox.run(&["remove", "p"]).exits(2, "--yes");
+    assert_eq!(sandbox.alive("p").len(), 1);
+    assert!(sandbox.path("plugins/p").is_symlink());
 
     sandbox.run(removal).succeeds();
 
@@ -277,6 +305,10 @@ fn several_at_once_are_safe() {
     let mut failed = run_at_once(&sandbox, &installs);
     failed.retain(|ran| ran.code != 0);
     assert_eq!(failed.len(), 2);
+    for ran in failed {
+        ran.exits(1, "already taken");
+    }
+    assert_eq!(file_names(&sandbox, "plugins"), ["p", "q", "r"]);
 
     sandbox.release("p", "2", "");
     let changes: [&[&str]; 3] = [
@@ -284,11 +316,18 @@ fn several_at_once_are_safe() {
         &["update", "--yes"],
         &["remove", "q", "--yes"],
     ];
-    run_at_once(&sandbox, &changes);
+    let mut updates = run_at_once(&sandbox, &changes);
+    let removal = updates.pop().unwrap();
+    removal.succeeds();
+    for update in updates {
+        // An update may lose the race for a plugin and say so, but it may not crash.
+        assert!(matches!(update.code, 0 | 1), "{}", update.stderr);
+    }
+    assert_eq!(file_names(&sandbox, "plugins"), ["p", "r"]);
     assert_eq!(each(&sandbox.list()["plugins"], "version"), ["2", "2"]);
 
     sandbox.run(&["rollback", "p"]).succeeds();
-    wait_until("the one before is back", || sandbox.version("p") == "1");
+    assert_eq!(sandbox.version("p"), "1");
 }
 
 #[test]
@@ -321,6 +360,7 @@ fn a_submodule_of_the_plugin_is_named_as_not_fetched() {
         .exits(0, " vendor is a git submodule");
 
     assert!(!installed.stdout.contains("elsewhere"));
+    assert!(!installed.stderr.contains("elsewhere"));
 }
 
 #[test]
@@ -364,6 +404,7 @@ fn records_that_cannot_be_read_do_not_pass_for_none() {
 /// Commands that are killed at each of their steps, which only a debug build can be told to be.
 #[cfg(debug_assertions)]
 mod killed {
+    use std::collections::BTreeSet;
     use std::fs;
 
     use serde_json::json;
@@ -445,6 +486,7 @@ mod killed {
         /// Checks the files as the kill left them, and returns the version that they hold.
         fn assert_whole(&self, sandbox: &Sandbox, step: u32) -> Option<String> {
             let version = fs::read_to_string(sandbox.path("plugins/p/code/version")).ok();
+            assert_eq!(sandbox.exists("plugins/p"), version.is_some());
 
             let allowed = [self.version_before, self.version_after];
             assert!(allowed.contains(&version.as_deref()), "{self:?} at {step}");
@@ -497,7 +539,11 @@ mod killed {
     /// Whether the command was killed. With fewer steps than that, it runs to its end.
     fn kill_at_step(sandbox: &Sandbox, step: u32, command: Arguments) -> bool {
         let ran = sandbox.run_after(&format!("export PLUGDECK_DIE_AT_STEP={step}"), command);
-        ran.code == KILLED_EXIT_CODE
+        if ran.code == KILLED_EXIT_CODE {
+            return true;
+        }
+        ran.succeeds();
+        false
     }
 
     /// What an unfinished change has left in plugdeck's private folder.
@@ -512,6 +558,8 @@ mod killed {
 
     #[test]
     fn killed_at_any_step_the_workspace_holds_one_whole_version_with_its_data() {
+        let mut leftovers_seen = BTreeSet::new();
+
         for case in CASES {
             let mut versions = Vec::new();
             for step in 0.. {
@@ -519,6 +567,7 @@ mod killed {
 
                 let was_killed = kill_at_step(&sandbox, step, case.command);
 
+                leftovers_seen.extend(leftovers(&sandbox));
                 let version = case.assert_whole(&sandbox, step);
                 case.assert_recovers(&sandbox, version.as_deref(), step);
                 versions.push(version);
@@ -531,6 +580,12 @@ mod killed {
             assert_eq!(versions[0].as_deref(), case.version_before);
             assert_eq!(versions.last().unwrap().as_deref(), case.version_after);
         }
+
+        // Each kind was there to be cleaned up at least once.
+        assert_eq!(
+            leftovers_seen,
+            BTreeSet::from(["pending.json", "removed", "staging"])
+        );
     }
 
     #[test]
@@ -549,6 +604,7 @@ mod killed {
             sandbox.write("plugin-data/p/db", "newer");
             let rollback_was_killed = kill_at_step(&sandbox, step, ROLLBACK);
             if sandbox.version("p") == "2" {
+                assert!(rollback_was_killed, "a whole rollback changed nothing");
                 sandbox.run(ROLLBACK).succeeds();
             }
 

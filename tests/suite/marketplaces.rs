@@ -26,11 +26,11 @@ fn shop(file: &str, source: Value) -> Sandbox {
 
 fn marketplaces(sandbox: &Sandbox) -> Value {
     let listed = sandbox.run(&["marketplace", "list", "--json"]);
-    listed.json()["marketplaces"].take()
+    listed.succeeds().json()["marketplaces"].take()
 }
 
 fn offered_plugins(sandbox: &Sandbox) -> Value {
-    sandbox.run(&["search", "--json"]).json()["plugins"].take()
+    sandbox.run(&["search", "--json"]).succeeds().json()["plugins"].take()
 }
 
 #[test]
@@ -56,9 +56,11 @@ fn each_hosts_shape_is_read() {
             sandbox
                 .run(&["marketplace", "add", origin])
                 .exits(0, "1 plugin");
+            assert_eq!(each(&marketplaces(&sandbox), "name"), ["shop"]);
             sandbox.run(&["search", "FINDS"]).exits(0, "p@shop");
 
             sandbox.run(&["install", "p@shop", "--yes"]).succeeds();
+            assert_eq!(sandbox.version("p"), "1");
 
             sandbox.run(&["remove", "p", "--yes"]).succeeds();
             sandbox.run(&["marketplace", "remove", "shop"]).succeeds();
@@ -160,6 +162,8 @@ fn other_agents_plugins_are_offered_and_copied() {
         .expect("y", "[x] b 1")
         .expect(" ", "- disabled");
 
+    assert!(sandbox.exists("plugins/b/.disabled"));
     assert!(!sandbox.path("plugins/b").is_symlink());
+    assert!(sandbox.exists(&format!("{codex_folder}/plugin.json")));
     assert!(!sandbox.exists(&format!("{codex_folder}/.disabled")));
 }

@@ -1,6 +1,7 @@
 //! Which workspace is used, and who keeps an id.
 
 use std::fs;
+use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
@@ -53,8 +54,15 @@ fn the_first_place_that_applies_is_the_workspace() {
     // Each place below comes before all those above it.
     let own = workspace_in_use(&sandbox);
     assert_has(&own, "plugdeck");
+    let own = PathBuf::from(own.as_str().unwrap());
+    assert!(own.starts_with(&sandbox.home), "{own:?}");
+    assert!(!own.exists(), "reading creates nothing");
     assert!(!sandbox.exists("../.local"), "reading creates nothing");
     assert!(!sandbox.exists("../run"), "reading creates nothing");
+    sandbox
+        .run(&["mcp", "add", "mine", "--", "fixture"])
+        .succeeds();
+    assert!(own.join("config.json").exists());
 
     sandbox.write("../.vellum/workspace/x", "");
     let vellums_default = json!(sandbox.path("../.vellum/workspace"));
@@ -75,7 +83,10 @@ fn the_first_place_that_applies_is_the_workspace() {
     }
 
     let by_flag = sandbox.run(&["list", "--json", "--workspace", "agent"]);
-    assert_eq!(by_flag.json()["workspace"], json!(sandbox.workspace));
+    assert_eq!(
+        by_flag.succeeds().json()["workspace"],
+        json!(sandbox.workspace)
+    );
     sandbox
         .run(&["--workspace", "nowhere", "list"])
         .exits(2, "nowhere does not exist");
@@ -133,8 +144,8 @@ fn the_older_install_keeps_a_contested_id() {
 #[test]
 fn a_server_in_config_json_replaces_the_plugins_whole() {
     let sandbox = Sandbox::new();
-    let theirs = json!({ "type": "streamable-http", "url": "https://example.invalid" });
-    sandbox.plugin("p", json!({ "s": theirs }));
+    let theirs = sandbox.remote("name=theirs");
+    sandbox.plugin("p", json!({ "s": theirs.entry() }));
     sandbox.own_servers(json!({ "p__s": { "transport": fixture("") } }));
 
     let server = sandbox.check("p__s");
@@ -153,6 +164,12 @@ fn a_server_in_config_json_replaces_the_plugins_whole() {
         "bad": { "transport": {} },
     }));
     assert_eq!(each(&sandbox.list()["servers"], "status"), ["disabled"]);
+    assert!(sandbox.events("theirs request").is_empty());
+
+    // Deleting it does.
+    sandbox.own_servers(json!({}));
+    assert_eq!(sandbox.check("p__s")["status"], "connected");
+    assert!(!sandbox.events("theirs request").is_empty());
 }
 
 #[test]
@@ -168,10 +185,18 @@ fn an_override_inherits_nothing_and_the_plugins_server_never_starts() {
     let about = sandbox.about("p");
 
     assert_eq!(about["args"], json!([]));
-    let env = &about["env"];
+    let env = about["env"].as_object().unwrap();
     assert_eq!(env.get("THEIRS"), None);
     assert_eq!(env.get("PLUGIN_ROOT"), None);
     assert!(sandbox.events("theirs").is_empty());
+
+    // Without the override, all of that shows.
+    sandbox.own_servers(json!({}));
+    sandbox.await_event("theirs tools/list");
+    sandbox.await_status("p", "connected");
+    let env = sandbox.about("p")["env"].take();
+    assert_eq!(env["THEIRS"], "1");
+    assert_eq!(env["PLUGIN_ROOT"], json!(sandbox.path("plugins/p")));
 }
 
 #[test]

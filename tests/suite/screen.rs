@@ -125,7 +125,8 @@ fn any_size_can_be_drawn() {
     }
 
     screen.resize(10, 4);
-    screen.wait_for("too");
+    screen.wait_for("is too");
+    screen.wait_for("small");
     assert_eq!(screen.press(CTRL_C).exit_code(), 0);
 }
 
@@ -142,20 +143,23 @@ fn the_main_journey() {
     let mut screen = sandbox.screen(80, 24, &[]);
     screen.wait_for("memory … ● connected … 10");
     screen.expect("c", "already connected");
+    await_processes(2);
 
     screen.expect("x", "○ declared");
     await_processes(0);
 
     screen.expect("c", "● connected");
+    await_processes(2);
 
     screen
         .expect(" ", "[ ] memory … - disabled")
-        .expect("c", "space enables it");
+        .expect("c", "Its plugin is disabled; space enables it");
     assert!(sandbox.exists("plugins/memory/.disabled"));
     await_processes(0);
 
     fs::remove_file(sandbox.path("plugins/memory/.disabled")).unwrap();
     screen.wait_for("● connected");
+    await_processes(2);
 
     let before = processes();
     screen.press("r");
@@ -163,6 +167,7 @@ fn the_main_journey() {
         let new = processes().into_iter().filter(|pid| !before.contains(pid));
         new.count() == 2
     });
+    await_processes(2);
 
     assert_eq!(screen.press("q").exit_code(), 0);
     assert!(processes().is_empty());
@@ -178,6 +183,7 @@ fn assert_server_waits(sandbox: &Sandbox, flags: &[&str]) {
     assert!(sandbox.events("p").is_empty());
 
     screen.expect("c", "● connected");
+    assert_eq!(sandbox.events("p start").len(), 1);
 }
 
 #[test]
@@ -213,10 +219,12 @@ fn a_server_keeps_its_reason_while_it_is_tried_again() {
     sandbox.plugin("p", json!({ "p": { "type": "stdio", "command": "./run" } }));
     sandbox.write_script("plugins/p/run", script);
     let mut screen = sandbox.screen(140, 24, &[]);
-    screen.expect("j", "↻ retrying");
+    screen.expect("j", "> … └ p … ↻ retrying");
 
     sandbox.write("../hang", "");
-    screen.expect("!", "◌ connecting 1s");
+    screen
+        .expect("!", "problems only")
+        .wait_for("◌ connecting 1s");
 
     screen.wait_for("Attempt … of 5 is under way");
     screen.wait_for("exited with code 3");
@@ -274,6 +282,7 @@ fn the_log_follows_scrolls_and_searches() {
     screen.expect("l", "line 300").wait_for("following");
 
     screen.expect("g", "line 18 ").wait_for("paused");
+    screen.wait_for("line 2 ");
     screen.expect("jj", "line 20 ").wait_until_gone("line 2 ");
 
     screen
@@ -286,7 +295,10 @@ fn the_log_follows_scrolls_and_searches() {
         .expect("x", "[plugdeck] disconnected");
 
     screen.expect("y", "clipboard");
-    assert!(screen.raw().contains(SET_CLIPBOARD));
+    let raw = screen.raw();
+    let (_, copied) = raw.split_once(SET_CLIPBOARD).unwrap();
+    let is_base64 = copied.starts_with(|first: char| first.is_ascii_alphanumeric());
+    assert!(is_base64, "nothing was copied");
 }
 
 /// Whether any cell of a screen of 80 by 24 has a colour.
@@ -300,6 +312,9 @@ fn has_color(cells: &vt100::Screen) -> bool {
 
 #[test]
 fn no_color_leaves_the_selection_visible() {
+    let usual = varied_workspace();
+    assert!(has_color(&settled_screen(&usual, 80, 24).cells()));
+
     let mut sandbox = varied_workspace();
     sandbox.set_env("NO_COLOR", "1");
 
@@ -309,6 +324,7 @@ fn no_color_leaves_the_selection_visible() {
     let selected_row = 3;
     for column in 1..79 {
         assert!(cells.cell(selected_row, column).unwrap().inverse());
+        assert!(!cells.cell(selected_row + 1, column).unwrap().inverse());
     }
 }
 
@@ -322,7 +338,7 @@ fn an_idle_screen_draws_nothing() {
             sandbox.events("p ping").len() >= count
         });
     };
-    let screen = sandbox.screen(120, 24, &[]);
+    let mut screen = sandbox.screen(120, 24, &[]);
     screen.wait_for("● connected");
     await_pings(1);
     let written = screen.raw().len();
@@ -330,6 +346,9 @@ fn an_idle_screen_draws_nothing() {
     await_pings(4);
 
     assert_eq!(screen.raw().len(), written);
+
+    // It was idle, and not stuck.
+    screen.expect("x", "○ declared");
 }
 
 #[test]
@@ -384,6 +403,7 @@ mv ~/new "$3"
     screen
         .expect("args\r", "● connected")
         .wait_for("No problems");
+    assert!(screen.cells().alternate_screen());
 }
 
 #[test]
@@ -392,15 +412,17 @@ fn suspending_hands_the_terminal_to_the_shell() {
     sandbox.fixture_plugin("p", "");
     let mut shell = sandbox.terminal(80, 24, "sh", &["-i"]);
     shell.expect(&format!("{PLUGDECK}\r"), "● connected");
+    assert!(shell.cells().alternate_screen());
 
     shell
         .expect(CTRL_Z, "Stopped")
-        .expect("echo $((6*7))\r", "42");
+        .expect("echo answer=$((6*7))\r", "answer=42");
     assert!(!shell.cells().alternate_screen());
 
     shell
         .expect("fg\r", "● connected")
         .expect("x", "○ declared");
+    shell.wait_for("Plugins");
     shell.press("q").wait_until_gone("Plugins");
 }
 
@@ -430,6 +452,7 @@ fn the_demo_runs_each_transport_with_nothing_installed() {
         .expect("\r", "The release is on Friday");
 
     let files_in_home = || fs::read_dir(&sandbox.home).unwrap().count();
+    assert!(files_in_home() > 1, "the demo's folder is here");
     assert_eq!(screen.press(CTRL_C).exit_code(), 0);
     assert_eq!(files_in_home(), 1, "only the test's own workspace is left");
 }

@@ -46,6 +46,7 @@ fn a_plugin_is_installed_connects_restarts_alone_on_update_and_is_removed() {
 
     assert_eq!(sandbox.events("notes start").len(), 3);
     assert_eq!(sandbox.events("bystander start").len(), 1);
+    assert_eq!(sandbox.alive("bystander").len(), 1);
 }
 
 #[test]
@@ -55,8 +56,10 @@ fn a_password_prompt_neither_hangs_nor_garbles_the_screen() {
     let mut screen = sandbox.screen(110, 30, &[]);
 
     screen.expect(&format!("i{}\r", private.url("/x.git")), "credential");
+    assert!(!sandbox.events("fixture request").is_empty());
 
     screen.expect(ESCAPE, "Install a plugin");
+    screen.wait_until_gone("credential");
 }
 
 #[test]
@@ -64,6 +67,7 @@ fn a_slow_fetch_shows_and_can_be_cancelled() {
     let slow_ssh = r#"#!/bin/sh
 echo "ssh start $$" >> ~/events
 echo GRAFFITI > /dev/tty
+echo "ssh tried the terminal" >> ~/events
 exec sleep 60
 "#;
     let mut sandbox = Sandbox::new();
@@ -78,6 +82,9 @@ exec sleep 60
 
     screen.expect("igit@localhost:x.git\r", "Fetching git@localhost:x.git");
     sandbox.await_event("ssh start");
+    sandbox.await_event("ssh tried the terminal");
+    assert_eq!(sandbox.alive("ssh").len(), 1);
+    assert_eq!(staged(), 1);
 
     screen.expect(ESCAPE, "Cancelled");
     wait_until("nothing is left", || {

@@ -48,6 +48,7 @@ fn from_search_to_form_to_result() {
         .press(CLEAR_FIELD)
         .press(&format!("2\t{RIGHT}\t[\"a\"]\r"))
         .wait_for(r#"{"text":"hi","times":2,"tone":"loud","tags":["a"]}"#);
+    assert_eq!(sandbox.events("p tools/call"), ["echo"]);
 
     // The form keeps its values, for a repeat and when it is opened anew.
     screen.expect("r", "text * … hi").wait_for("‹ loud ›");
@@ -95,6 +96,7 @@ fn progress_shows_the_screen_stays_live_and_escape_cancels() {
 
         sandbox.fixture_plugin("late", "");
         screen.wait_for("2 of 2 servers connected");
+        assert!(sandbox.events("p cancelled").is_empty());
 
         screen.expect(ESCAPE, "Cancelled");
         sandbox.await_event("p cancelled");
@@ -117,6 +119,7 @@ fn a_risky_tool_asks_first() {
     screen
         .expect("\ry", "the disk is on fire")
         .wait_for("✗ Error");
+    assert_eq!(sandbox.events("p tools/call"), ["fail"]);
 }
 
 #[test]
@@ -149,7 +152,9 @@ fn other_content_is_named_and_can_be_saved() {
     screen.expect("s\r", "Saved ~/result.png");
     assert_eq!(sandbox.read("../result.png"), "PNG!");
 
+    sandbox.write("../result.png", "mine");
     screen.expect("s\r", "file exists");
+    assert_eq!(sandbox.read("../result.png"), "mine");
 }
 
 #[test]
@@ -164,7 +169,10 @@ fn skills_instructions_resources_prompts_and_traffic_can_be_read() {
     // The Browse tab: a skill, the instructions, a resource, a template and a prompt.
     screen.expect("\t[[", "prompt … greet");
     screen.expect("\r", "Its body").press(ESCAPE);
-    screen.expect("j\r", "Instructions").press(ESCAPE);
+    screen
+        .expect("j\r", "Instructions")
+        .wait_for("Use echo first.");
+    screen.press(ESCAPE);
     screen.expect("j\r", "p read fixture://name").press(ESCAPE);
     screen
         .expect("j\r", "uri … {word}")
@@ -235,6 +243,12 @@ fn two_screens_that_block_at_once_lose_nothing() {
     wait_until("all ten are blocked", || {
         sandbox.exists("plugdeck.json") && blocked()[9].is_string()
     });
+    let mut names: Vec<String> = serde_json::from_value(blocked()).unwrap();
+    names.sort();
+    assert_eq!(
+        names.join(" "),
+        "about ask block echo exit fail grow huge rich wait"
+    );
 }
 
 #[test]
@@ -248,6 +262,9 @@ fn space_on_a_server_of_config_json_writes_its_enabled() {
     assert_eq!(config["mcp"]["servers"]["mine"]["enabled"], false);
 
     screen.expect(" ", "mine … ● connected");
+    let config = sandbox.read_json("config.json");
+    let entry = config["mcp"]["servers"]["mine"].as_object().unwrap();
+    assert_ne!(entry.get("enabled"), Some(&json!(false)));
 }
 
 #[test]

@@ -76,11 +76,13 @@ fn a_secret_is_stored_for_its_owner_only_and_the_server_reconnects() {
         .exits(0, "header authorization")
         .exits(0, "TOKEN");
     assert_no_secret(&listed.stdout);
+    assert_no_secret(&listed.stderr);
 
     let file = credentials_file(&sandbox);
     let folder = file.parent().unwrap();
     assert_eq!(permission_bits(&file), 0o600);
     assert_eq!(permission_bits(folder), 0o700);
+    assert!(any_file_has_secret(&sandbox, folder));
     assert!(!any_file_has_secret(&sandbox, &sandbox.workspace));
 
     sandbox
@@ -98,7 +100,7 @@ fn a_value_is_never_an_argument_and_never_breaks_out_of_its_header() {
     );
     let header = ["p", "X-Key", "--header"];
 
-    set_secret(&sandbox, &["p", "NAME", "value"], "").exits(2, "");
+    set_secret(&sandbox, &["p", "NAME", "value"], "").exits(2, "unexpected argument");
     set_secret(&sandbox, &header, "a\r\nX-Other: b").exits(2, "one line");
     set_secret(&sandbox, &header, "").exits(2, "empty");
     set_secret(&sandbox, &["p", "UNUSED"], "x").exits(2, "--header");
@@ -111,6 +113,8 @@ fn a_value_is_never_an_argument_and_never_breaks_out_of_its_header() {
         .expect("planted\r", "stored the header")
         .await_restored();
     assert_no_secret(&terminal.raw());
+    assert_eq!(terminal.exit_code(), 0);
+    assert!(any_file_has_secret(&sandbox, &credentials_file(&sandbox)));
 }
 
 #[test]
@@ -125,12 +129,15 @@ fn a_plugin_that_claims_a_workspace_servers_id_gets_nothing() {
     sandbox.own_servers(json!({}));
     let claimant = sandbox.check("bank");
 
+    // The server lets in whoever has the key.
+    assert_eq!(claimant["status"], "needs-auth");
     assert_has(&claimant["reason"], "were given to a server of config.json");
 }
 
 /// Whether the process of the server `id` has the variable `TOKEN`.
 fn has_token(sandbox: &Sandbox, id: &str) -> bool {
-    sandbox.about(id)["env"]["TOKEN"].is_string()
+    let about = sandbox.about(id);
+    about["env"].as_object().unwrap().contains_key("TOKEN")
 }
 
 #[test]
@@ -141,6 +148,11 @@ fn another_endpoint_key_plugin_or_workspace_gets_nothing() {
     sandbox.plugin("a", json!({ "far": first.entry(), "b": fixture("") }));
     set_secret(&sandbox, &["a__far", "--header"], "Bearer planted-key").succeeds();
     set_secret(&sandbox, &["a__b", "TOKEN"], "planted").succeeds();
+    assert_eq!(sandbox.check("a__far")["status"], "connected");
+    assert_eq!(
+        sandbox.events("fixture header authorization:")[0],
+        "Bearer planted-key"
+    );
 
     // Another URL, another command line, and another key.
     sandbox.plugin(
@@ -148,6 +160,7 @@ fn another_endpoint_key_plugin_or_workspace_gets_nothing() {
         json!({ "far": second.entry(), "b": fixture("--other"), "c": fixture("") }),
     );
     assert_has(&sandbox.check("a__far")["reason"], "Its URL has changed");
+    assert!(!sandbox.events("second request").is_empty());
     assert!(sandbox.events("second header authorization").is_empty());
     assert!(!has_token(&sandbox, "a__b"));
     assert!(!has_token(&sandbox, "a__c"));
@@ -164,6 +177,7 @@ fn another_endpoint_key_plugin_or_workspace_gets_nothing() {
     let elsewhere = sandbox
         .run(&["--workspace", "other", "call", "mcp__a__b__about", "--json"])
         .succeeds();
+    assert!(elsewhere.stdout.contains("PLUGIN_ROOT"));
     assert!(!elsewhere.stdout.contains("TOKEN"));
 
     // Another plugin, whose server has the same id.
@@ -182,6 +196,7 @@ fn removing_a_plugin_or_server_removes_its_credentials_and_no_others() {
         set_secret(&sandbox, &[id, "K"], &format!("planted-{id}")).succeeds();
     }
     let stored = || fs::read_to_string(credentials_file(&sandbox)).unwrap();
+    assert_eq!(stored().matches("planted").count(), 3);
 
     sandbox.run(&["remove", "gone", "--yes"]).succeeds();
     sandbox.run(&["mcp", "remove", "mine"]).succeeds();
@@ -211,6 +226,7 @@ fn a_keychain_that_cannot_be_opened_costs_only_its_own_credential() {
     assert_eq!(in_keychain["status"], "needs-auth");
     assert_has(&in_keychain["reason"], "keychain");
     assert_eq!(sandbox.check("b")["status"], "connected");
+    assert_eq!(sandbox.about("b")["env"]["K"], "planted");
 }
 
 /// Gives `p__a` its secret, and opens each view in which a secret of the three servers could show.
@@ -218,7 +234,9 @@ fn visit_every_view(screen: &mut Screen) {
     let back_to_the_tree = ESCAPE.repeat(2);
 
     screen
-        .expect("ja", "GIVEN")
+        .expect("ja", "Give p__a what it needs")
+        .wait_for("> GIVEN");
+    screen
         .expect("planted-given", "•••••••••••••")
         .expect("\r", "├ a … ● connected")
         .wait_for("GIVEN, in an owner-only file");
@@ -236,7 +254,8 @@ fn visit_every_view(screen: &mut Screen) {
     screen
         .expect("]j", "Last output")
         .expect("j", "HTTP 500")
-        .expect("]]", "HTTP 500");
+        .expect("]]", "[Log]")
+        .wait_for("[plugdeck] … HTTP 500");
 }
 
 #[test]
@@ -263,28 +282,37 @@ fn a_planted_secret_appears_in_no_screen_log_error_or_json() {
     visit_every_view(&mut screen);
     assert_no_secret(&screen.raw());
 
-    let commands = [
-        "list",
-        "list --json",
-        "check",
-        "check --json",
-        "tools --json",
-        "validate",
-        "logs p__a",
-        "logs p__b",
-        "logs p__c",
-        "secret list --json",
-        "call mcp__p__a__about",
-        "call mcp__p__c__x",
-    ];
-    for command in commands {
+    // Each command must print the place where a secret would stand.
+    let run = |command: &str| {
         let arguments: Vec<_> = command.split(' ').collect();
         let ran = sandbox.run(&arguments);
         assert_no_secret(&ran.stdout);
         assert_no_secret(&ran.stderr);
-    }
+        ran
+    };
+    let quoted_request = "no, [hidden] /mcp?[hidden]";
+    run("list").exits(0, "`Authorization` looks like a credential");
+    run("list --json").exits(0, "literal-credential");
+    run("check").exits(1, quoted_request);
+    run("check --json").exits(1, quoted_request);
+    run("tools --json").exits(0, "mcp__p__a__echo");
+    run("validate").exits(0, r#""Authorization": "***"#);
+    run("logs p__a").exits(0, "PASSED=[hidden]");
+    run("logs p__b").exits(0, "DECLARED=[hidden]");
+    run("logs p__c").exits(0, quoted_request);
+    run("secret list --json").exits(0, "GIVEN");
+    run("call mcp__p__a__about").exits(0, r#""GIVEN":"[hidden]""#);
+    run("call mcp__p__c__x").exits(1, "`p__c` is not connected");
 
-    assert_eq!(sandbox.about("p__a")["env"]["GIVEN"], "planted-given");
+    // The servers did get the secrets.
+    let env = sandbox.about("p__a")["env"].take();
+    assert_eq!(env["GIVEN"], "planted-given");
+    assert_eq!(env["DECLARED"], "planted-declared");
+    assert_eq!(env["PASSED"], "planted-passed");
+    assert_eq!(
+        sandbox.events("fixture header authorization:")[0],
+        "Bearer planted-header"
+    );
 }
 
 #[test]
@@ -300,12 +328,15 @@ fn a_secret_in_a_schema_or_a_shell_line_reaches_an_agent_but_not_the_screen() {
     sandbox.plugin("p", json!({ "p": entry }));
     let mut screen = sandbox.screen(160, 50, &[]);
 
-    screen.expect("j", "● connected");
+    screen.expect("j", "> … └ p … ● connected");
     screen.wait_for("exec fixture leak --api-key [hidden]");
-    screen.expect("l", "token=[hidden]");
+    // The overview has the same words, in the command.
+    screen.expect("l", "[Log]").wait_until_gone("exec fixture");
+    screen.wait_for("token=[hidden]");
     screen
         .expect("Techo", "Unless given: [hidden]")
         .expect("\rhi\r", "s save");
+    screen.wait_for(r#"{"text":"hi","tone":"calm"}"#);
     assert_no_secret(&screen.raw());
     assert!(!screen.text().contains("\"key\""));
 
@@ -320,7 +351,8 @@ fn a_secret_under_another_name_than_the_wanted_one_says_so() {
     let entry = with(fixture(""), json!({ "env": { "A": "${KEY}" } }));
     claude_plugin(&sandbox, json!({ "p": entry }));
 
-    set_secret(&sandbox, &["p", "KEYY"], "planted").exits(0, "still needs KEY");
+    let misspelt = set_secret(&sandbox, &["p", "KEYY"], "planted").succeeds();
+    assert!(misspelt.stderr.contains("still needs KEY"));
 
     let wanted = set_secret(&sandbox, &["p", "KEY"], "planted").succeeds();
     assert_eq!(wanted.stderr, "");

@@ -35,15 +35,19 @@ fn while_its_blocks_cannot_be_read_a_server_offers_no_tool() {
             .exits(1, cause);
         let catalog = sandbox.run(&["tools", "--json"]).exits(0, cause).json();
         assert_eq!(catalog["tools"], json!([]));
+        assert_eq!(each(&catalog["hidden"], "server"), ["p"; 10]);
     }
 
     let mut agent = sandbox.supervisor();
+    sandbox.await_status("p", "connected");
     assert!(agent.tools().is_empty());
     assert!(sandbox.events("p tools/call").is_empty());
 
     sandbox.settings(json!({}));
     agent.await_method("notifications/tools/list_changed");
     assert_eq!(agent.tools().len(), 10);
+    sandbox.run(&["call", "mcp__p__rich"]).succeeds();
+    assert_eq!(sandbox.events("p tools/call"), ["rich"]);
 }
 
 #[test]
@@ -58,6 +62,13 @@ fn a_risk_that_cannot_be_read_is_high_and_costs_no_other_server() {
     let mut careful = sandbox.agent("careful", Era::Legacy, &["--max-risk", "medium"]);
 
     assert_eq!(careful.tools(), ["mcp__p__b__x"]);
+
+    // Its risk is all that keeps the other tool back.
+    assert_eq!(sandbox.server("p__a")["risk"], "high");
+    assert_eq!(
+        sandbox.supervisor().tools(),
+        ["mcp__p__a__x", "mcp__p__b__x"]
+    );
 }
 
 #[test]
@@ -66,12 +77,12 @@ fn a_tool_can_be_blocked_by_the_name_that_agents_see() {
     sandbox.fixture_plugin("p", "tools=x,y");
     sandbox.settings(json!({ "p": { "blockedTools": ["mcp__p__x"] } }));
 
-    let catalog = sandbox.run(&["tools", "--json"]).json();
+    let catalog = sandbox.run(&["tools", "--json"]).succeeds().json();
     assert_eq!(each(&catalog["tools"], "tool"), ["y"]);
 
     sandbox
         .screen(120, 24, &[])
-        .expect("j", "● connected")
+        .expect("j", "> … └ p … ● connected")
         .expect("t", "[ ] x")
         .expect(" ", "[x] x");
 }

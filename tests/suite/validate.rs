@@ -49,6 +49,10 @@ fn only_strict_fails_on_a_warning() {
 
     sandbox.run(&["validate", "--strict"]).exits(1, "1 warning");
     assert!(!sandbox.exists("../events"));
+
+    // A command that does start the server leaves events.
+    sandbox.run(&["check"]).succeeds();
+    assert!(sandbox.exists("../events"));
 }
 
 #[test]
@@ -92,16 +96,19 @@ fn a_quoted_line_shows_no_secret_even_when_the_json_is_broken() {
     );
     sandbox.write("config.json", r#"{"apiKeys":{"x":"planted",}}"#);
 
+    let masked_line = r#""env":{"A":"*******""#;
     let reports = [
-        sandbox.run(&["validate"]),
-        sandbox.run(&["validate", "--json"]),
-        sandbox.run(&["list", "--json"]),
+        sandbox.run(&["validate"]).exits(1, masked_line),
+        sandbox.run(&["validate", "--json"]).exits(1, ""),
+        sandbox.run(&["list", "--json"]).succeeds(),
     ];
 
     for report in reports {
         let output = report.stdout;
-        assert!(output.contains("trailing comma"), "{output}");
+        // One for each file.
+        assert_eq!(output.matches("trailing comma").count(), 2, "{output}");
         assert!(!output.contains("planted"), "{output}");
+        assert!(!report.stderr.contains("planted"), "{}", report.stderr);
     }
 }
 
@@ -115,6 +122,7 @@ fn the_docs_list_every_code() {
         .map(str::trim)
         .filter(|code| !code.is_empty())
         .collect();
+    assert!(codes.contains(&"JsonSyntax"), "{codes:?}");
 
     // Without hyphens and capitals, `json-syntax` and `JsonSyntax` are the same.
     let documented = include_str!("../../docs/diagnostics.md").replace('-', "");

@@ -38,7 +38,7 @@ fn assert_ignored(sandbox: &Sandbox) {
     let list = sandbox.list();
     let plugin = &list["plugins"][0];
     assert_eq!(plugin["state"], "ignored");
-    assert_eq!(plugin["format"], Value::Null);
+    assert_eq!(plugin.get("format"), Some(&Value::Null));
     assert_eq!(list["servers"], json!([]));
     assert_eq!(each(&list["diagnostics"], "plugin"), ["p"]);
 }
@@ -127,10 +127,12 @@ fn a_bad_entry_costs_itself_and_a_bad_file_only_its_plugin() {
 
     let list = sandbox.list();
     assert_eq!(each(&list["servers"], "id"), ["p__good", "sibling"]);
+    assert_eq!(each(&list["diagnostics"], "server"), ["untyped", "built"]);
 
     sandbox.write("plugins/p/mcp.json", "{");
     let list = sandbox.list();
     assert_eq!(each(&list["servers"], "id"), ["sibling"]);
+    assert_eq!(each(&list["diagnostics"], "code"), ["json-syntax"]);
 }
 
 #[track_caller]
@@ -144,6 +146,7 @@ fn assert_no_servers_or_problems(sandbox: &Sandbox, state: &str) {
 #[test]
 fn servers_are_optional_and_the_sentinel_takes_them_away() {
     let sandbox = vellum_plugin(json!({ "p": fixture("") }));
+    assert_eq!(each(&sandbox.list()["servers"], "id"), ["p"]);
 
     sandbox.write("plugins/p/.disabled", "");
     assert_no_servers_or_problems(&sandbox, "disabled");
@@ -203,7 +206,7 @@ fn an_absolute_command_runs_and_a_url_or_header_is_literal() {
     });
     sandbox.write_json("plugins/p/mcp.json", json!({ "mcpServers": servers }));
 
-    let checked = sandbox.run(&["check", "--json"]).json();
+    let checked = sandbox.run(&["check", "--json"]).exits(1, "").json();
 
     assert_eq!(each(&checked["servers"], "status"), ["failed", "connected"]);
     let requests = sandbox.events("fixture request");

@@ -28,7 +28,7 @@ fn plugin_with_link(part: &str, target: &str) -> Sandbox {
 fn await_refusal(agent: &mut Agent, cause: &str) {
     wait_until("the launch is refused", || {
         let result = agent.call("mcp__p__echo", json!({}));
-        result.to_string().contains(cause)
+        result["isError"] == true && result.to_string().contains(cause)
     });
 }
 
@@ -112,6 +112,12 @@ fn a_link_that_is_turned_outward_after_the_scan_is_not_run_4_1() {
 
     await_refusal(&mut agent, "leads outside the plugin");
     assert!(sandbox.events("outside").is_empty());
+
+    // Had the script run, it would have left events.
+    let script = sandbox.path("plugins/p/bin/server");
+    let status = sandbox.program("sh").arg(script).status().unwrap();
+    assert!(status.success());
+    assert!(!sandbox.events("outside").is_empty());
 }
 
 #[test]

@@ -8,7 +8,7 @@ use super::{
     EVERYTHING, ONLY_THE_SERVER, ONLY_THE_SKILL, REJECTED, SKILL, assert_loads,
     plugin_with_manifest, valid_plugin,
 };
-use crate::support::{PLUGIN_SCHEMA, fixture};
+use crate::support::{PLUGIN_SCHEMA, each, fixture};
 
 #[test]
 fn no_other_manifest_stands_in_for_an_invalid_one_5_1() {
@@ -42,7 +42,8 @@ fn no_other_manifest_adds_to_a_valid_one_5_1() {
 
     assert_loads(&sandbox, EVERYTHING, &["file-not-read"]);
     let list = sandbox.list();
-    assert_eq!(list["plugins"][0]["version"], Value::Null);
+    assert_eq!(list["plugins"][0].get("version"), Some(&Value::Null));
+    assert_eq!(each(&list["servers"], "key"), ["good"]);
 }
 
 #[test]
@@ -57,6 +58,10 @@ fn an_unknown_field_is_reported_and_means_nothing_5_2() {
     );
 
     assert_loads(&sandbox, EVERYTHING, &["unknown-field", "unknown-field"]);
+    // The counts would be the same if the fields had replaced the usual places.
+    let list = sandbox.list();
+    assert_eq!(each(&list["servers"], "key"), ["good"]);
+    assert_eq!(list["plugins"][0]["skills"], json!(["deploy"]));
 }
 
 #[test]
@@ -105,10 +110,19 @@ fn an_unknown_schema_is_rejected_without_being_fetched_5_2() {
         REJECTED,
         &["schema-missing", "schema-unsupported"],
     );
-    let checked = sandbox.run(&["check", "--json"]).json();
+    let checked = sandbox.run(&["check", "--json"]).exits(1, "").json();
     assert_eq!(checked["servers"], json!([]));
     assert!(sandbox.events("host header").is_empty());
     assert!(sandbox.events("good").is_empty());
+
+    // Both do leave events when a valid plugin uses them.
+    sandbox.plugin(
+        "p",
+        json!({ "good": fixture("name=good"), "host": host.entry() }),
+    );
+    sandbox.run(&["check"]).succeeds();
+    assert!(!sandbox.events("host header").is_empty());
+    assert!(!sandbox.events("good").is_empty());
 }
 
 #[test]

@@ -87,6 +87,7 @@ fn assert_entries_invalid(cases: &[(Value, &str)]) {
         let list = sandbox.list();
 
         assert_eq!(each(&list["servers"], "id"), ["p__good"], "{entry}");
+        assert_eq!(list["plugins"][0]["skills"], json!(["deploy"]), "{entry}");
         let error = find(&list["diagnostics"], "severity", "error");
         assert_eq!(error["code"], *code, "{entry}");
         assert_eq!(error["server"], "bad", "{entry}");

@@ -1,9 +1,11 @@
 //! What a server is started with, and what its failure costs.
 
+use std::net::{TcpListener, TcpStream};
+
 use serde_json::json;
 
 use super::{assert_entries_invalid, local, remote, valid_plugin};
-use crate::support::{Sandbox, each, fixture};
+use crate::support::{Sandbox, assert_has, each, fixture};
 
 #[test]
 fn a_process_gets_its_folders_its_env_and_little_else_9_1() {
@@ -36,6 +38,7 @@ fn a_process_gets_its_folders_its_env_and_little_else_9_1() {
     ];
     assert_eq!(names, expected);
     assert_eq!(env["LANG"], "pt_PT");
+    assert_eq!(env["PASSED"], "yes");
     assert_eq!(env["PLUGIN_ROOT"], json!(sandbox.path("../real")));
     assert_eq!(env["PLUGIN_DATA"], json!(sandbox.path("plugin-data/p")));
     assert!(sandbox.path("plugin-data/p").is_dir());
@@ -116,7 +119,7 @@ fn placeholders_stay_literal_in_a_command_and_a_url_9_2() {
 
     assert_eq!(sandbox.check("p__near")["status"], "connected");
 
-    sandbox.check("p__far");
+    assert_has(&sandbox.check("p__far")["reason"], "404");
     let requests = sandbox.events("fixture request");
     assert_eq!(requests[0], "POST /any/$%7BPLUGIN_ROOT%7D");
 }
@@ -125,7 +128,10 @@ fn placeholders_stay_literal_in_a_command_and_a_url_9_2() {
 fn a_server_that_fails_costs_no_other_11_3() {
     let sandbox = valid_plugin();
     let unauthorized = sandbox.remote("status=401");
-    let unreachable = "http://127.0.0.1:1/mcp";
+    // The near end of a connection holds a port on which nothing else can listen.
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let closed = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+    let unreachable = format!("http://{}/mcp", closed.local_addr().unwrap());
     let servers = json!({
         "a": fixture("exit=1"),
         "b": unauthorized.entry(),

@@ -1,5 +1,7 @@
 //! Which folders are skills.
 
+use serde_json::json;
+
 use super::{EVERYTHING, Loaded, SKILL, assert_loads, valid_plugin};
 use crate::support::Sandbox;
 
@@ -15,6 +17,7 @@ fn plugin_with_skill(name: &str, content: &str) -> Sandbox {
 fn assert_skipped(name: &str, content: &str) {
     let sandbox = plugin_with_skill(name, content);
     assert_loads(&sandbox, EVERYTHING, &["skill-skipped"]);
+    assert_eq!(sandbox.list()["plugins"][0]["skills"], json!(["deploy"]));
 }
 
 #[track_caller]
@@ -76,6 +79,11 @@ fn a_skill_that_does_not_conform_is_skipped_7_1() {
         assert_skipped("bad", &with_front_matter(yaml));
     }
     assert_skipped("bad", "# No front matter");
+
+    // Without the mistake, and right at each limit, the same skill loads.
+    for yaml in [description(1024), compatibility(500)] {
+        assert_accepted("bad", &with_front_matter(&yaml));
+    }
 }
 
 #[test]
