@@ -20,7 +20,9 @@ def suite(sandbox, peers, *arguments):
 
 def required(sandbox, peers, revision, side):
     listing = suite(sandbox, peers, "list", "--requirements", revision).split(f"{side} scenarios")[1].split("\n\n")[0]
-    return re.findall(r"- (\S+)", listing)
+    scenarios = re.findall(r"- (\S+)", listing)
+    assert scenarios, f"no {side} scenario of {revision} in {listing!r}"
+    return scenarios
 
 
 def verdict(folder, scenario):

@@ -34,18 +34,18 @@ def secret_service(build, _peers):
             sandbox.local(name, "fixture")
 
         for ran in (sandbox.run("secret", "set", "near", "TOKEN", stdin="planted"), sandbox.run("login", "far")):
-            yield f"plugdeck {ran.args[1]} uses the keychain", "the system keychain" in ran.stdout, ran
+            yield f"plugdeck {ran.args[1]} uses the keychain", ran.returncode == 0 and "the system keychain" in ran.stdout, ran
         listed = (sandbox.home / ".local/share/plugdeck/credentials/credentials.json").read_text()
         yield "the values are in the keychain and not in the file", items() == 2 and "planted" not in listed, listed
         binding = [json.loads(listed)["credentials"][0][key] for key in ("workspace", "plugin", "key", "endpoint")]
         account = hashlib.sha256(json.dumps(binding, separators=(",", ":")).encode()).hexdigest()
         yield "an entry has the attributes by which a release finds it", items(f",username,{account}") == 1, binding
         ran = sandbox.run("call", "mcp__near__about", "--json")
-        yield "a server gets its variable from the keychain", "planted" in ran.stdout, ran
+        yield "a server gets its variable from the keychain", ran.returncode == 0 and "planted" in ran.stdout, ran
         ran = sandbox.run("check", "far")
         yield "a token is renewed through the keychain", ran.returncode == 0 and "token refresh_token" in (sandbox.home / "events").read_text(), ran
         ran = sandbox.run("remove", "far", "--yes")
-        yield "removing a plugin deletes its entry", items() == 1, ran
+        yield "removing a plugin deletes its entry", ran.returncode == 0 and items() == 1, ran
 
         service("Lock", "array:objpath:/org/freedesktop/secrets/collection/login")
         near, plain = sandbox.json("check")["servers"]

@@ -58,7 +58,7 @@ def servers(build, peers):
 
         for server in sandbox.json("check", "--timeout", "90")["servers"]:
             protocol = expected.pop(server["id"])
-            held = server["protocol"] == protocol and len(server["tools"]) > 0
+            held = server["status"] == "connected" and server["protocol"] == protocol and len(server["tools"]) > 0
             yield f"{server['id']} lists its tools over {server['transport']} in {protocol}", held, server
             if server["id"].startswith(("py", "typescript")):
                 calls.append((f"mcp__{server['id']}__greet", {}, "hello"))
@@ -77,7 +77,8 @@ def sdk_clients(build, peers):
         port = free_port()
         sandbox.start(sandbox.plugdeck, "serve", "--http", port)
         await_port(port)
-        sandbox.run("connect", "everything", "filesystem", "memory", "time")
+        connected = sandbox.run("connect", "everything", "filesystem", "memory", "time")
+        assert connected.returncode == 0, connected
         clients = {
             "TypeScript": ["node", node_script(peers, "client.mjs")],
             "Python": [peers / "mcp-2.4.1/bin/python", HERE / "client.py"],
