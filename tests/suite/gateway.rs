@@ -1,55 +1,48 @@
 //! `serve`: the catalog as one MCP server.
 
+use std::fs;
+
 use serde_json::{Value, json};
 
 use crate::support::agent::{Agent, ERAS, Era, modern_meta};
-use crate::support::{Sandbox, assert_has, each, http};
+use crate::support::http::{self, Answer, HttpGateway};
+use crate::support::{Sandbox, assert_has, each, wait_until};
 
-/// Each era of client against each era of backend.
+/// Each era of client against each era of backend, which is the server `p`.
 fn in_every_pairing(test: impl Fn(&Sandbox, &mut Agent)) {
-    for (era, backend) in ERAS
-        .into_iter()
-        .flat_map(|era| [(era, ""), (era, "modern")])
-    {
-        let sandbox = Sandbox::new();
-        sandbox.fixture_plugin("p", backend);
-        test(&sandbox, &mut sandbox.agent("agent", era, &[]));
+    for client_era in ERAS {
+        for backend_modes in ["", "modern"] {
+            let sandbox = Sandbox::new();
+            sandbox.fixture_plugin("p", backend_modes);
+            let mut agent = sandbox.agent("agent", client_era, &[]);
+
+            test(&sandbox, &mut agent);
+        }
     }
 }
 
 #[test]
 fn tools_and_results_pass_through_whole() {
     in_every_pairing(|_, agent| {
-        let listed = agent.request("tools/list", json!({}))["result"].take();
+        let listed = agent.result("tools/list", json!({}));
+        let result = agent.call("mcp__p__rich", json!({}));
+
         let echo = &listed["tools"][0];
-        assert_eq!(
-            (&echo["name"], &echo["x-vendor"], &echo["annotations"]),
-            (
-                &json!("mcp__p__echo"),
-                &json!({ "kept": true }),
-                &json!({ "readOnlyHint": true })
-            )
-        );
+        assert_eq!(echo["name"], "mcp__p__echo");
+        assert_eq!(echo["x-vendor"], json!({ "kept": true }));
+        assert_eq!(echo["annotations"], json!({ "readOnlyHint": true }));
         assert_eq!(
             echo["inputSchema"]["properties"]["times"],
             json!({ "type": "integer", "minimum": 1 })
         );
-        let result = agent.call("mcp__p__rich", json!({}));
-        assert_eq!(
-            (
-                &result["x-vendor"],
-                &result["content"][2]["depth"],
-                &result["structuredContent"]["answer"]
-            ),
-            (&json!("kept"), &json!(3), &json!(42))
-        );
-        assert_eq!(
-            [
-                result["resultType"].is_string(),
-                listed["ttlMs"].is_number()
-            ],
-            [agent.era == Era::Modern; 2]
-        );
+
+        assert_eq!(result["x-vendor"], "kept");
+        assert_eq!(result["content"][2]["depth"], 3);
+        assert_eq!(result["structuredContent"]["answer"], 42);
+
+        let is_modern = agent.era == Era::Modern;
+        assert_eq!(result["resultType"].is_string(), is_modern);
+        assert_eq!(listed["ttlMs"].is_number(), is_modern);
     });
 }
 
@@ -57,74 +50,86 @@ fn tools_and_results_pass_through_whole() {
 fn progress_and_cancellation_pass_both_ways() {
     in_every_pairing(|sandbox, agent| {
         let id = agent.begin("tools/call", json!({ "name": "mcp__p__wait" }));
-        assert_eq!(
-            agent.await_method("notifications/progress")["params"]["progressToken"],
-            id
-        );
+
+        let progress = agent.await_method("notifications/progress");
+        assert_eq!(progress["params"]["progressToken"], id);
+
         agent.send(json!({ "method": "notifications/cancelled", "params": { "requestId": id } }));
+
         sandbox.await_event("p cancelled");
     });
 }
 
-/// Waits for the question of the call `id`, answers it, and returns the question and the result.
-fn answer(agent: &mut Agent, id: u64, colour: &str) -> (Value, Value) {
+struct AnsweredCall {
+    question: Value,
+    result: Value,
+}
+
+/// Waits for the question of the call `id`, answers it, and waits for the call's result.
+fn answer_question(agent: &mut Agent, id: u64, colour: &str) -> AnsweredCall {
     let answer = json!({ "action": "accept", "content": { "colour": colour } });
+
     if agent.era == Era::Legacy {
-        let question = agent.await_method("elicitation/create");
-        agent.send(json!({ "id": question["id"], "result": answer }));
-        return (
-            question["params"]["message"].clone(),
-            agent.response(id)["result"]["content"][0]["text"].take(),
-        );
+        let request = agent.await_method("elicitation/create");
+        agent.send(json!({ "id": request["id"], "result": answer }));
+        return AnsweredCall {
+            question: request["params"]["message"].clone(),
+            result: agent.await_result(id),
+        };
     }
-    let interim = agent.response(id)["result"].take();
-    let (key, question) = interim["inputRequests"]
-        .as_object()
-        .unwrap()
-        .iter()
-        .next()
-        .unwrap();
-    let retry = json!({ "name": "mcp__p__ask", "requestState": interim["requestState"], "inputResponses": { key: answer } });
-    (
-        question["params"]["message"].clone(),
-        agent.request("tools/call", retry)["result"]["content"][0]["text"].take(),
-    )
+
+    let interim = agent.await_result(id);
+    let requests = interim["inputRequests"].as_object().unwrap();
+    let (key, request) = requests.iter().next().unwrap();
+    let retry = json!({
+        "name": "mcp__p__ask",
+        "requestState": interim["requestState"],
+        "inputResponses": { key: answer },
+    });
+    AnsweredCall {
+        question: request["params"]["message"].clone(),
+        result: agent.result("tools/call", retry),
+    }
+}
+
+#[track_caller]
+fn assert_only_list_changes_are_unread(agent: &Agent) {
+    for message in &agent.unread {
+        let method = message["method"].as_str().unwrap_or_default();
+        assert!(method.ends_with("list_changed"), "{message}");
+    }
 }
 
 #[test]
 fn a_question_reaches_the_client_whose_call_it_is() {
     in_every_pairing(|sandbox, agent| {
         let mut other = sandbox.agent("other", Era::Legacy, &[]);
-        let id = agent.begin(
-            "tools/call",
-            json!({ "name": "mcp__p__ask", "arguments": { "tag": "mine" } }),
-        );
-        let (question, result) = answer(agent, id, "plum");
-        assert_eq!(question, "mine");
-        assert_has(&result, "plum");
 
-        // The other client's call is in flight when the question comes.
-        let waiting = other.begin(
-            "tools/call",
-            json!({ "name": "mcp__p__wait", "arguments": { "tag": "theirs" } }),
-        );
-        assert_eq!(
-            other.await_method("notifications/progress")["params"]["message"],
-            "theirs"
-        );
-        let asked = sandbox.events("p tools/call ask").len();
+        let ask = json!({ "name": "mcp__p__ask", "arguments": { "tag": "mine" } });
+        let id = agent.begin("tools/call", ask);
+        let answered = answer_question(agent, id, "plum");
+
+        assert_eq!(answered.question, "mine");
+        assert_has(&answered.result["content"][0]["text"], "plum");
+
+        // The other client's call is in flight when the next question comes.
+        let wait = json!({ "name": "mcp__p__wait", "arguments": { "tag": "theirs" } });
+        let other_id = other.begin("tools/call", wait);
+        let progress = other.await_method("notifications/progress");
+        assert_eq!(progress["params"]["message"], "theirs");
+
+        let asks_before = sandbox.events("p tools/call ask").len();
         let id = agent.begin("tools/call", json!({ "name": "mcp__p__ask" }));
-        crate::support::wait_until("it has asked", || {
-            sandbox.events("p tools/call ask").len() > asked
+        wait_until("it has asked", || {
+            sandbox.events("p tools/call ask").len() > asks_before
         });
         sandbox.write("../release", "");
-        other.response(waiting);
-        assert_has(&answer(agent, id, "rust").1, "rust");
-        assert!(other.unread.iter().chain(&agent.unread).all(|it| {
-            it["method"]
-                .as_str()
-                .is_some_and(|method| method.ends_with("list_changed"))
-        }));
+        other.response(other_id);
+        let answered = answer_question(agent, id, "rust");
+
+        assert_has(&answered.result["content"][0]["text"], "rust");
+        assert_only_list_changes_are_unread(&other);
+        assert_only_list_changes_are_unread(agent);
     });
 }
 
@@ -133,23 +138,21 @@ fn a_change_in_the_catalog_is_announced() {
     in_every_pairing(|sandbox, agent| {
         agent.tools();
         if agent.era == Era::Modern {
-            agent.begin(
-                "subscriptions/listen",
-                json!({ "notifications": { "toolsListChanged": true } }),
-            );
+            let wanted = json!({ "notifications": { "toolsListChanged": true } });
+            agent.begin("subscriptions/listen", wanted);
             agent.await_method("notifications/subscriptions/acknowledged");
         }
+
         sandbox.write("plugins/p/.disabled", "");
+
         loop {
             agent.await_method("notifications/tools/list_changed");
             if agent.tools().is_empty() {
                 break;
             }
         }
-        assert_has(
-            &agent.call("mcp__p__echo", json!({}))["content"][0]["text"],
-            "Its plugin is disabled",
-        );
+        let result = agent.call("mcp__p__echo", json!({}));
+        assert_has(&result["content"][0]["text"], "Its plugin is disabled");
     });
 }
 
@@ -160,48 +163,38 @@ fn prompts_and_resources_come_from_the_right_server() {
     sandbox.fixture_plugin("b", "modern");
     sandbox.fixture_plugin("slow", "slow-lists");
     let mut agent = sandbox.supervisor();
+
+    let listed = agent.result("prompts/list", json!({}));
     assert_eq!(
-        each(
-            &agent.request("prompts/list", json!({}))["result"]["prompts"],
-            "name"
-        ),
+        each(&listed["prompts"], "name"),
         ["mcp__a__greet", "mcp__b__greet"]
     );
-    assert_has(
-        &agent.request(
-            "prompts/get",
-            json!({
-                "name": "mcp__b__greet",
-                "arguments": { "who": "Ada" },
-            }),
-        )["result"]["messages"][0]["content"]["text"],
-        "Ada",
-    );
-    let cases = [
+
+    let greet = json!({ "name": "mcp__b__greet", "arguments": { "who": "Ada" } });
+    let prompt = agent.result("prompts/get", greet);
+    assert_has(&prompt["messages"][0]["content"]["text"], "Ada");
+
+    for (uri, text) in [
         ("fixture://name", "a read"),
         ("plugdeck://b/fixture://name", "b read fixture://name"),
         ("plugdeck://b/fixture://say/hi", "b read fixture://say/hi"),
-    ];
-    for (uri, content) in cases {
-        assert_has(
-            &agent.request("resources/read", json!({ "uri": uri }))["result"]["contents"][0]["text"],
-            content,
-        );
+    ] {
+        let resource = agent.result("resources/read", json!({ "uri": uri }));
+        assert_has(&resource["contents"][0]["text"], text);
     }
-    assert_eq!(
-        agent.request("resources/read", json!({ "uri": "other://x" }))["error"]["code"],
-        -32002
-    );
-    for (uri, tool) in [
+
+    let unknown = agent.request("resources/read", json!({ "uri": "other://x" }));
+    assert_eq!(unknown["error"]["code"], -32002);
+
+    for (uri, updating_tool) in [
         ("fixture://name", "mcp__a__grow"),
         ("plugdeck://b/fixture://name", "mcp__b__grow"),
     ] {
         agent.request("resources/subscribe", json!({ "uri": uri }));
-        agent.call(tool, json!({}));
-        assert_eq!(
-            agent.await_method("notifications/resources/updated")["params"]["uri"],
-            uri
-        );
+        agent.call(updating_tool, json!({}));
+
+        let update = agent.await_method("notifications/resources/updated");
+        assert_eq!(update["params"]["uri"], uri);
     }
 }
 
@@ -211,16 +204,18 @@ fn one_slow_or_dead_server_blocks_nothing_and_limits_apply() {
     sandbox.fixture_plugin("fine", "slow-start=0.3 tools=a,b,c");
     sandbox.fixture_plugin("hung", "hang");
     sandbox.fixture_plugin("risky", "");
-    sandbox.plugin(
-        "dead",
-        json!({ "dead": { "type": "stdio", "command": "no-such-program" } }),
-    );
-    sandbox.settings(
-        json!({ "fine": { "blockedTools": ["a"], "maxTools": 1 }, "risky": { "risk": "medium" } }),
-    );
+    let missing = json!({ "type": "stdio", "command": "no-such-program" });
+    sandbox.plugin("dead", json!({ "dead": missing }));
+    sandbox.settings(json!({
+        "fine": { "blockedTools": ["a"], "maxTools": 1 },
+        "risky": { "risk": "medium" },
+    }));
+
     let mut agent = sandbox.agent("agent", Era::Legacy, &["--max-risk", "low"]);
+
     assert_eq!(agent.tools(), ["mcp__fine__b", "mcp__risky__echo"]);
     assert_eq!(sandbox.server("hung")["status"], "connecting");
+
     for (tool, reason) in [
         ("mcp__dead__x", "not found on the search path"),
         ("mcp__fine__a", "blocked"),
@@ -231,16 +226,15 @@ fn one_slow_or_dead_server_blocks_nothing_and_limits_apply() {
         assert_eq!(result["isError"], true);
         assert_has(&result["content"][0]["text"], reason);
     }
-    assert!(
-        sandbox.events("fine tools/call").is_empty()
-            && sandbox.events("risky tools/call").is_empty()
-    );
+    assert!(sandbox.events("fine tools/call").is_empty());
+    assert!(sandbox.events("risky tools/call").is_empty());
 }
 
 #[test]
 fn a_bad_message_gets_an_error_and_the_conversation_goes_on() {
     let sandbox = Sandbox::new();
     let mut agent = sandbox.supervisor();
+
     for (line, code) in [
         ("not json", -32700),
         ("7", -32600),
@@ -249,94 +243,113 @@ fn a_bad_message_gets_an_error_and_the_conversation_goes_on() {
         (r#"{"id":"x","method":"tools/call"}"#, -32602),
     ] {
         agent.send_line(line);
-        assert_eq!(
-            agent.await_message(|message| message.get("error").is_some())["error"]["code"],
-            code,
-            "{line}"
-        );
+
+        let response = agent.await_message(|message| message.get("error").is_some());
+        assert_eq!(response["error"]["code"], code, "{line}");
     }
-    assert_eq!(
-        agent.request("tools/call", json!({ "name": "x", "_meta": { "a": 1 } }))["error"]["code"],
-        -32602
-    );
+
+    let response = agent.request("tools/call", json!({ "name": "x", "_meta": { "a": 1 } }));
+    assert_eq!(response["error"]["code"], -32602);
     assert_eq!(agent.leave(), 0);
+}
+
+/// The value of the `Authorization` header that the gateway accepts.
+fn bearer(gateway: &HttpGateway) -> String {
+    let token = fs::read_to_string(&gateway.token_file).unwrap();
+    format!("Bearer {token}")
+}
+
+fn post(gateway: &HttpGateway, headers: &[(&str, &str)], method: &str, params: Value) -> Answer {
+    let request = json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params });
+    http::request(gateway.port, "POST", "/mcp", headers, &request.to_string())
 }
 
 #[test]
 fn http_is_for_this_machine_and_the_tokens_holder() {
     let sandbox = Sandbox::new();
     sandbox.fixture_plugin("p", "");
+
     sandbox
         .run(&["serve", "--http", "0.0.0.0:1"])
         .exits(2, "loopback only");
-    let gateway = sandbox.http_gateway();
-    let port = gateway.port;
-    let token = std::fs::read_to_string(&gateway.token_file).unwrap();
-    let bearer = format!("Bearer {token}");
-    let post = |headers: &[(&str, &str)], method: &str, params: Value| {
-        http::request(
-            port,
-            "POST",
-            "/mcp",
-            headers,
-            &json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params }).to_string(),
-        )
-    };
-    let authorized = ("Authorization", bearer.as_str());
-    let refused: [(&[_], u16); 5] = [
-        (&[], 401),
-        (&[("Authorization", "Bearer wrong")], 401),
-        (&[authorized, ("Host", "example.invalid")], 403),
-        (&[authorized, ("Origin", "https://example.invalid")], 403),
-        (&[authorized, ("Origin", "null")], 403),
-    ];
-    refused.into_iter().for_each(|(headers, status)| {
-        assert_eq!(
-            post(headers, "initialize", json!({})).status,
-            status,
-            "{headers:?}"
-        )
-    });
 
-    let opened = post(
-        &[authorized],
-        "initialize",
-        json!({ "protocolVersion": "2025-06-18", "clientInfo": { "name": "web" } }),
+    let gateway = sandbox.http_gateway();
+    let bearer = bearer(&gateway);
+    let authorized = ("Authorization", bearer.as_str());
+    let status_with = |headers: &[_]| post(&gateway, headers, "initialize", json!({})).status;
+
+    assert_eq!(status_with(&[]), 401);
+    assert_eq!(status_with(&[("Authorization", "Bearer wrong")]), 401);
+    assert_eq!(status_with(&[authorized, ("Host", "example.invalid")]), 403);
+    assert_eq!(
+        status_with(&[authorized, ("Origin", "https://example.invalid")]),
+        403
     );
+    assert_eq!(status_with(&[authorized, ("Origin", "null")]), 403);
+}
+
+#[test]
+fn a_legacy_client_over_http_has_a_session_until_it_deletes_it() {
+    let sandbox = Sandbox::new();
+    sandbox.fixture_plugin("p", "");
+    let gateway = sandbox.http_gateway();
+    let bearer = bearer(&gateway);
+    let authorized = ("Authorization", bearer.as_str());
+
+    let params = json!({ "protocolVersion": "2025-06-18", "clientInfo": { "name": "web" } });
+    let opened = post(&gateway, &[authorized], "initialize", params);
     let in_session = [
         authorized,
         ("Mcp-Session-Id", opened.header("mcp-session-id")),
     ];
-    assert!(
-        opened.body.contains("2025-06-18")
-            && post(&in_session, "tools/call", json!({ "name": "mcp__p__rich" }))
-                .body
-                .contains("hologram")
+    let called = post(
+        &gateway,
+        &in_session,
+        "tools/call",
+        json!({ "name": "mcp__p__rich" }),
     );
-    crate::support::wait_until("it shows as attached", || {
+
+    assert!(opened.body.contains("2025-06-18"));
+    assert!(called.body.contains("hologram"));
+    wait_until("it shows as attached", || {
         sandbox.list()["agents"] == json!(["web"])
     });
-    assert_eq!(
-        http::request(port, "DELETE", "/mcp", &in_session, "").status,
-        204
-    );
-    assert_eq!(post(&in_session, "tools/list", json!({})).status, 404);
 
+    let deleted = http::request(gateway.port, "DELETE", "/mcp", &in_session, "");
+    let afterwards = post(&gateway, &in_session, "tools/list", json!({}));
+
+    assert_eq!(deleted.status, 204);
+    assert_eq!(afterwards.status, 404);
+}
+
+#[test]
+fn a_modern_call_over_http_streams_progress_and_must_match_its_headers() {
+    let sandbox = Sandbox::new();
+    sandbox.fixture_plugin("p", "");
     sandbox.write("../release", "");
-    let modern = |name| {
+    let gateway = sandbox.http_gateway();
+    let bearer = bearer(&gateway);
+    let headers_naming = |tool| {
         [
-            authorized,
+            ("Authorization", bearer.as_str()),
             ("MCP-Protocol-Version", "2026-07-28"),
             ("Mcp-Method", "tools/call"),
-            ("Mcp-Name", name),
+            ("Mcp-Name", tool),
         ]
     };
     let mut call = json!({ "name": "mcp__p__wait", "_meta": modern_meta("web") });
     call["_meta"]["progressToken"] = "t".into();
-    let streamed = post(&modern("mcp__p__wait"), "tools/call", call.clone()).body;
-    assert!(
-        streamed.contains("\"progressToken\":\"t\"") && streamed.contains("released"),
-        "{streamed}"
-    );
-    assert_eq!(post(&modern("another"), "tools/call", call).status, 400);
+
+    let streamed = post(
+        &gateway,
+        &headers_naming("mcp__p__wait"),
+        "tools/call",
+        call.clone(),
+    )
+    .body;
+    let mismatched = post(&gateway, &headers_naming("another"), "tools/call", call);
+
+    assert!(streamed.contains(r#""progressToken":"t""#), "{streamed}");
+    assert!(streamed.contains("released"), "{streamed}");
+    assert_eq!(mismatched.status, 400);
 }

@@ -1,24 +1,35 @@
 //! One supervisor for each workspace, whoever starts, attaches, quits or dies.
 
+use std::fs::{self, File, Permissions};
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::UnixListener;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
 
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::support::agent::{ERAS, Era};
+use crate::support::agent::{Agent, ERAS, Era};
 use crate::support::{Sandbox, assert_has, send_signal, wait_until};
 
-fn runtime_file(sandbox: &Sandbox, extension: &str) -> std::path::PathBuf {
-    let mut files = sandbox
-        .path("../run")
-        .read_dir()
+const CTRL_Z: &str = "\x1a";
+
+fn runtime_files(sandbox: &Sandbox) -> Vec<PathBuf> {
+    let entries = sandbox.path("../run").read_dir().unwrap();
+    entries.map(|entry| entry.unwrap().path()).collect()
+}
+
+fn runtime_file(sandbox: &Sandbox, extension: &str) -> PathBuf {
+    runtime_files(sandbox)
+        .into_iter()
+        .find(|path| path.extension().is_some_and(|found| found == extension))
         .unwrap()
-        .map(|entry| entry.unwrap().path());
-    files
-        .find(|path| path.extension().is_some_and(|it| it == extension))
-        .unwrap()
+}
+
+fn echo_works(agent: &mut Agent, tool: &str) -> bool {
+    agent.call(tool, json!({}))["isError"].is_null()
 }
 
 #[test]
@@ -29,71 +40,65 @@ fn three_clients_and_the_screen_share_one_copy_and_outlive_the_owner() {
     sandbox.fixture_plugin("held", "");
     let mut owner = sandbox.screen(120, 30, &[]);
     let mut agents = [
-        ("one", Era::Legacy),
-        ("two", Era::Modern),
-        ("three", Era::Legacy),
-    ]
-    .map(|(name, era)| sandbox.agent(name, era, &[]));
-    agents.iter_mut().for_each(|agent| {
-        assert_has(
-            &agent.call("mcp__a__echo", json!({ "n": 1 }))["content"][0]["text"],
-            "1",
-        )
-    });
+        sandbox.agent("one", Era::Legacy, &[]),
+        sandbox.agent("two", Era::Modern, &[]),
+        sandbox.agent("three", Era::Legacy, &[]),
+    ];
+
+    // All of them use the owner's copy of each server.
+    for agent in &mut agents {
+        let result = agent.call("mcp__a__echo", json!({ "n": 1 }));
+        assert_has(&result["content"][0]["text"], "1");
+    }
     owner
         .expect("", "agents: one, three, two")
         .expect("[", "tools/call echo … three")
-        .expect("\x1a", "would freeze");
-    owner.expect("Gx", "held … ○ declared");
-    assert_eq!(
-        [
-            sandbox.events("a start").len(),
-            sandbox.events("b start").len()
-        ],
-        [1, 1]
-    );
+        .expect(CTRL_Z, "would freeze")
+        .expect("Gx", "held … ○ declared");
+    assert_eq!(sandbox.events("a start").len(), 1);
+    assert_eq!(sandbox.events("b start").len(), 1);
 
+    // The owner dies in the middle of a call, and an agent takes over.
     let in_flight = agents[0].begin("tools/call", json!({ "name": "mcp__a__wait" }));
     agents[0].await_method("notifications/progress");
     send_signal(owner.pid(), Signal::KILL);
-    assert_has(
-        &agents[0].response(in_flight)["result"]["content"][0]["text"],
-        "was not repeated",
-    );
+
+    let interrupted = agents[0].await_result(in_flight);
+    assert_has(&interrupted["content"][0]["text"], "was not repeated");
     for agent in &mut agents {
         wait_until("calls work again", || {
-            ["mcp__a__echo", "mcp__b__echo"]
-                .iter()
-                .all(|tool| agent.call(tool, json!({}))["isError"].is_null())
+            echo_works(agent, "mcp__a__echo") && echo_works(agent, "mcp__b__echo")
         });
     }
-    assert_eq!(
-        [
-            sandbox.alive("a").len(),
-            sandbox.alive("b").len(),
-            sandbox.alive("held").len(),
-            sandbox.events("a tools/call wait").len()
-        ],
-        [1, 1, 0, 1]
-    );
+    assert_eq!(sandbox.alive("a").len(), 1);
+    assert_eq!(sandbox.alive("b").len(), 1);
+    assert_eq!(sandbox.alive("held").len(), 0);
+    assert_eq!(sandbox.events("a tools/call wait").len(), 1);
 
+    // A second screen attaches, and disables `a` for everyone.
     let mut guest = sandbox.screen(120, 30, &[]);
     guest
         .expect("", "agents: one, three, two")
         .expect(" ", "- disabled");
+
     wait_until("its tools are gone", || {
         !agents[1].tools().concat().contains("mcp__a__")
     });
-    agents
-        .into_iter()
-        .for_each(|agent| assert_eq!(agent.leave(), 0));
+
+    // The agents leave, and the screen takes over.
+    for agent in agents {
+        assert_eq!(agent.leave(), 0);
+    }
+
     wait_until("the screen has taken over", || {
         sandbox.server("b")["status"] == "connected" && sandbox.list()["agents"] == json!([])
     });
+
+    // The last to leave cleans up.
     assert_eq!(guest.press("q").exit_code(), 0);
-    assert!(
-        sandbox.alive("b").is_empty() && sandbox.path("../run").read_dir().unwrap().count() == 0
-    );
+
+    assert!(sandbox.alive("b").is_empty());
+    assert!(runtime_files(&sandbox).is_empty());
 }
 
 #[test]
@@ -104,15 +109,34 @@ fn an_attached_screen_stops_saying_connected_while_the_owner_is_frozen() {
     let mut owner = sandbox.screen(120, 30, &[]);
     let mut guest = sandbox.screen(160, 30, &[]);
     guest.expect("j", "● connected");
-    owner.expect("\x1a", "would freeze");
+    owner.expect(CTRL_Z, "would freeze");
+
     send_signal(owner.pid(), Signal::STOP);
-    guest
-        .expect("", &format!("(process {}) does not answer", owner.pid()))
-        .wait_until_gone("● connected");
+
+    guest.wait_for(&format!("(process {}) does not answer", owner.pid()));
+    guest.wait_until_gone("● connected");
+
     send_signal(owner.pid(), Signal::CONT);
-    guest
-        .expect("", "● connected")
-        .wait_until_gone("does not answer");
+
+    guest.wait_for("● connected");
+    guest.wait_until_gone("does not answer");
+}
+
+/// Makes 25 batches of 25 calls at once, each with arguments that no other call has.
+fn call_in_batches(client: usize, agent: &mut Agent) {
+    for batch in 0..25 {
+        let mut in_flight = Vec::new();
+        for call in 0..25 {
+            let arguments = json!({ "text": format!("{client} {batch} {call}") });
+            let params = json!({ "name": "mcp__steady__echo", "arguments": arguments });
+            in_flight.push((agent.begin("tools/call", params), arguments));
+        }
+
+        for (id, arguments) in in_flight {
+            let result = agent.await_result(id);
+            assert_eq!(result["content"][0]["text"], arguments.to_string());
+        }
+    }
 }
 
 #[test]
@@ -124,49 +148,32 @@ fn ten_thousand_calls_from_sixteen_clients_each_get_their_own_answer() {
         .map(|number| sandbox.agent("many", ERAS[number % 2], &[]))
         .collect();
     let is_done = AtomicBool::new(false);
-    std::thread::scope(|scope| {
+
+    let successes = thread::scope(|scope| {
         scope.spawn(|| {
             while !is_done.load(Ordering::SeqCst) {
-                ["disable", "enable"]
-                    .into_iter()
-                    .for_each(|command| _ = sandbox.run(&[command, "toggled"]).succeeds());
+                sandbox.run(&["disable", "toggled"]).succeeds();
+                sandbox.run(&["enable", "toggled"]).succeeds();
             }
         });
-        let call_many = |(client, agent): (usize, &mut crate::support::agent::Agent)| {
-            for batch in 0..25 {
-                let arguments: Vec<_> = (0..25)
-                    .map(|call| json!({ "text": format!("{client} {batch} {call}") }))
-                    .collect();
-                let ids: Vec<_> = arguments
-                    .iter()
-                    .map(|it| {
-                        agent.begin(
-                            "tools/call",
-                            json!({ "name": "mcp__steady__echo", "arguments": it }),
-                        )
-                    })
-                    .collect();
-                ids.into_iter().zip(arguments).for_each(|(id, sent)| {
-                    assert_eq!(
-                        agent.response(id)["result"]["content"][0]["text"],
-                        sent.to_string()
-                    )
-                });
-            }
-        };
-        let clients: Vec<_> = agents
-            .iter_mut()
-            .enumerate()
-            .map(|client| scope.spawn(move || call_many(client)))
-            .collect();
-        let outcomes: Vec<_> = clients
+
+        let mut clients = Vec::new();
+        for (number, agent) in agents.iter_mut().enumerate() {
+            clients.push(scope.spawn(move || call_in_batches(number, agent)));
+        }
+
+        // A client's panic must not skip the stop, or the scope would never end.
+        let successes: Vec<_> = clients
             .into_iter()
             .map(|client| client.join().is_ok())
             .collect();
         is_done.store(true, Ordering::SeqCst);
-        assert_eq!(outcomes, [true; 16]);
+        successes
     });
-    assert!(sandbox.events("steady start").len() == 1 && sandbox.events("toggled start").len() > 1);
+
+    assert_eq!(successes, [true; 16]);
+    assert_eq!(sandbox.events("steady start").len(), 1);
+    assert!(sandbox.events("toggled start").len() > 1);
 }
 
 #[test]
@@ -175,89 +182,93 @@ fn starts_at_the_same_instant_over_a_stale_socket_in_a_very_long_path_make_one_o
     sandbox.workspace = sandbox.home.join("long".repeat(50)).join("path".repeat(50));
     sandbox.set_env("PLUGDECK_WORKSPACE", sandbox.workspace.clone());
     sandbox.fixture_plugin("p", "");
+
+    // Dropping an agent kills it, which leaves its socket behind.
     let mut first = sandbox.supervisor();
     first.tools();
     drop(first);
-    assert_eq!(
-        runtime_file(&sandbox, "sock")
-            .metadata()
-            .unwrap()
-            .permissions()
-            .mode()
-            & 0o777,
-        0o600
-    );
+
+    let socket = runtime_file(&sandbox, "sock").metadata().unwrap();
+    assert_eq!(socket.permissions().mode() & 0o777, 0o600);
     assert_eq!(sandbox.server("p")["status"], "declared");
+
     let mut agents: Vec<_> = (0..6)
         .map(|_| sandbox.silent_agent("agent", Era::Modern, &[]))
         .collect();
-    agents
-        .iter_mut()
-        .for_each(|agent| assert!(agent.call("mcp__p__echo", json!({}))["isError"].is_null()));
-    assert_eq!(
-        (sandbox.events("p start").len(), sandbox.alive("p").len()),
-        (2, 1)
-    );
+
+    for agent in &mut agents {
+        assert!(echo_works(agent, "mcp__p__echo"));
+    }
+    assert_eq!(sandbox.events("p start").len(), 2);
+    assert_eq!(sandbox.alive("p").len(), 1);
 }
 
 #[test]
 fn a_peer_of_another_version_is_named_and_left_alone() {
     let sandbox = Sandbox::new();
     sandbox.fixture_plugin("p", "");
+
+    // The test poses as the peer, with the lock and socket that a killed supervisor has left.
     drop(sandbox.supervisor());
-    let (lock, socket) = (
-        std::fs::File::open(runtime_file(&sandbox, "lock")).unwrap(),
-        runtime_file(&sandbox, "sock"),
-    );
+    let lock = File::open(runtime_file(&sandbox, "lock")).unwrap();
     lock.lock().unwrap();
-    std::fs::remove_file(&socket).unwrap();
-    let listener = std::os::unix::net::UnixListener::bind(socket).unwrap();
-    std::thread::spawn(move || {
-        listener.incoming().try_for_each(|guest| {
-            guest?.write_all(b"{\"plugdeck\":\"9.0.0\",\"protocol\":7,\"pid\":1}\n")
-        })
+    let socket = runtime_file(&sandbox, "sock");
+    fs::remove_file(&socket).unwrap();
+    let listener = UnixListener::bind(&socket).unwrap();
+    let greeting = json!({ "plugdeck": "9.0.0", "protocol": 7, "pid": 1 });
+    thread::spawn(move || {
+        let line = format!("{greeting}\n");
+        listener
+            .incoming()
+            .try_for_each(|guest| guest?.write_all(line.as_bytes()))
     });
-    sandbox
-        .run(&["serve"])
-        .exits(1, "another version, plugdeck 9.0.0");
-    sandbox.run(&["list"]).exits(0, "not live");
+
+    let serve = sandbox.run(&["serve"]);
+    let list = sandbox.run(&["list"]);
+
+    serve.exits(1, "another version, plugdeck 9.0.0");
+    list.exits(0, "not live");
 }
 
 #[test]
 fn a_folder_that_others_can_open_is_not_used() {
     let sandbox = Sandbox::new();
-    std::fs::create_dir(sandbox.path("../run")).unwrap();
-    std::fs::set_permissions(sandbox.path("../run"), PermissionsExt::from_mode(0o777)).unwrap();
-    sandbox.run(&["serve"]).exits(1, "only you can open");
+    let folder = sandbox.path("../run");
+    fs::create_dir(&folder).unwrap();
+    fs::set_permissions(&folder, Permissions::from_mode(0o777)).unwrap();
+
+    let serve = sandbox.run(&["serve"]);
+
+    serve.exits(1, "only you can open");
 }
 
 #[test]
 fn commands_use_the_running_supervisor_or_say_that_there_is_none() {
     let sandbox = Sandbox::new();
     sandbox.fixture_plugin("p", "banner");
+
     for command in ["connect", "disconnect", "restart", "logs"] {
         sandbox
             .run(&[command, "p"])
             .exits(1, "no supervisor is running");
     }
-    let _supervisor = sandbox.supervisor();
-    let pid = sandbox.await_status("p", "connected")["pid"].take();
-    sandbox.run(&["tools"]).exits(0, "mcp__p__echo");
-    assert_eq!(
-        (
-            sandbox.about("p")["pid"].take(),
-            sandbox.events("p start").len()
-        ),
-        (pid, 1)
-    );
 
-    let mut following = sandbox.spawn(&["logs", "p", "-f"]);
-    let mut lines = BufReader::new(following.0.stdout.take().unwrap())
-        .lines()
-        .map(Result::unwrap);
-    assert!(lines.any(|line| line.contains("connected")));
+    let _supervisor = sandbox.supervisor();
+    let server = sandbox.await_status("p", "connected");
+
+    sandbox.run(&["tools"]).exits(0, "mcp__p__echo");
+    assert_eq!(sandbox.about("p")["pid"], server["pid"]);
+    assert_eq!(sandbox.events("p start").len(), 1);
+
+    let mut follower = sandbox.spawn(&["logs", "p", "-f"]);
+    let stdout = BufReader::new(follower.0.stdout.take().unwrap());
+    let mut log = stdout.lines().map(Result::unwrap);
+    assert!(log.any(|line| line.contains("connected")));
+
     sandbox.run(&["disconnect", "p"]).succeeds();
-    assert!(lines.any(|line| line.contains("disconnected")) && sandbox.alive("p").is_empty());
+
+    assert!(log.any(|line| line.contains("disconnected")));
+    assert!(sandbox.alive("p").is_empty());
     sandbox
         .run(&["call", "mcp__p__rich"])
         .exits(1, "You disconnected it");

@@ -1,149 +1,243 @@
-//! A long random run that must end with every status right and nothing leaked. `docs/development.md` has the command.
+//! A long random run that must end with every status right and nothing leaked.
+//!
+//! `docs/development.md` has the command.
 
 #![cfg(target_os = "linux")]
 
-use rustix::process::Signal;
+use std::fs::{self, DirEntry};
+use std::path::PathBuf;
 
-use crate::support::{Sandbox, each, eventually, send_signal, wait_until};
+use rustix::process::Signal;
+use serde_json::Value;
+
+use crate::support::{Sandbox, assert_has, send_signal, wait_until};
 
 const SERVERS: usize = 50;
 const ROUNDS: usize = 10;
-const STEPS_A_ROUND: usize = 200;
+const STEPS_PER_ROUND: usize = 200;
 
-/// Open descriptors, and resident memory in KiB.
-fn usage(pid: u32) -> (usize, usize) {
-    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-    let resident = status
-        .lines()
-        .find_map(|line| line.strip_prefix("VmRSS:"))
-        .unwrap()
-        .trim_end_matches("kB")
-        .trim()
-        .parse()
-        .unwrap();
-    (
-        std::fs::read_dir(format!("/proc/{pid}/fd"))
-            .unwrap()
-            .count(),
-        resident,
-    )
+#[derive(Clone, Copy, Debug)]
+struct ResourceUsage {
+    descriptors: usize,
+    resident_kib: usize,
 }
 
-/// The fixture processes that the sandbox's HOME marks as its own, by name and with their last argument.
-fn processes(sandbox: &Sandbox) -> Vec<(String, String, i32)> {
-    let marker = format!("HOME={}\0", sandbox.home.display());
-    let describe = |entry: std::fs::DirEntry| {
-        let read = |file| std::fs::read_to_string(entry.path().join(file)).ok();
-        let words: Vec<String> = read("cmdline")?
-            .split_terminator('\0')
-            .map(str::to_owned)
-            .collect();
-        let name = words.get(1)?.strip_prefix("name=")?.to_owned();
-        read("environ")?.contains(&marker).then_some((
-            name,
-            words.last()?.clone(),
-            entry.file_name().to_str()?.parse().ok()?,
-        ))
-    };
-    let mut found: Vec<_> = std::fs::read_dir("/proc")
-        .unwrap()
-        .flatten()
-        .filter_map(describe)
-        .collect();
-    found.sort();
-    found
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct FixtureProcess {
+    name: String,
+
+    /// `edit=N`, which tells the version of the declaration that it runs.
+    last_argument: String,
+    pid: i32,
+}
+
+/// The workspace under test. Its servers are known by their index.
+struct Soak {
+    sandbox: Sandbox,
+    random: fastrand::Rng,
+
+    /// How often each server's declaration has been edited.
+    edits: [usize; SERVERS],
 }
 
 #[test]
 #[ignore = "takes about a minute"]
 fn two_thousand_toggles_kills_and_edits() {
-    let (sandbox, mut random) = (Sandbox::new(), fastrand::Rng::with_seed(1));
-    let names: Vec<String> = (0..SERVERS).map(|number| format!("s{number:02}")).collect();
-    let mut edits = [0; SERVERS];
-    let declare = |server: usize, edit: usize| {
-        sandbox.fixture_plugin(
-            &names[server],
-            &format!("{} edit={edit}", ["quiet", "quiet modern"][server % 2]),
-        )
-    };
-    let sentinel = |server: usize| sandbox.path(&format!("plugins/{}/.disabled", names[server]));
-    (0..SERVERS).for_each(|server| declare(server, 0));
-    let supervisor = sandbox.supervisor();
-    let settle = |edits: &[usize]| {
-        eventually("every status is right", || {
-            let servers = sandbox.list()["servers"].take();
-            // Five kills in a row are rightly taken for a crash loop.
-            for server in servers
-                .as_array()?
-                .iter()
-                .filter(|server| server["status"] == "failed")
-            {
-                crate::support::assert_has(&server["reason"], "Gave up after 5 attempts");
-                sandbox.run(&["restart", server["id"].as_str()?]);
-            }
-            let enabled = (0..SERVERS)
-                .filter(|server| !sentinel(*server).exists())
-                .zip(servers.as_array()?);
-            let expected: Option<Vec<_>> = enabled
-                .map(|(at, it)| {
-                    Some((
-                        names[at].clone(),
-                        format!("edit={}", edits[at]),
-                        it["pid"].as_i64()? as i32,
-                    ))
-                })
-                .collect();
-            let is_complete = each(&servers, "id").len()
-                == (0..SERVERS)
-                    .filter(|server| !sentinel(*server).exists())
-                    .count();
-            (is_complete && expected? == processes(&sandbox)).then_some(())
-        });
-    };
-    let mut levels = Vec::new();
-    for round in 0..ROUNDS {
-        for step in 0..STEPS_A_ROUND {
-            let server = random.usize(..SERVERS);
-            match random.u8(..3) {
-                0 if sentinel(server).exists() => std::fs::remove_file(sentinel(server)).unwrap(),
-                0 => std::fs::write(sentinel(server), "").unwrap(),
-                1 => sandbox
-                    .alive(&names[server])
-                    .into_iter()
-                    .for_each(|pid| send_signal(pid, Signal::KILL)),
-                _ => {
-                    edits[server] += 1;
-                    declare(server, edits[server]);
-                }
-            }
-            // A command makes the supervisor act on the steps so far, instead of on all of them at once.
+    let mut soak = Soak::new();
+    let supervisor = soak.sandbox.supervisor();
+
+    let mut usages = Vec::new();
+    for round in 1..=ROUNDS {
+        soak.run_round();
+
+        let usage = resource_usage(supervisor.process.0.id());
+        println!("after {} steps: {usage:?}", round * STEPS_PER_ROUND);
+        usages.push(usage);
+    }
+
+    let first = usages[0];
+    let middle = usages[ROUNDS / 2];
+    let last = usages[ROUNDS - 1];
+    assert!(last.descriptors <= first.descriptors + 2, "{usages:?}");
+    assert!(
+        last.resident_kib <= middle.resident_kib * 115 / 100,
+        "{usages:?}"
+    );
+
+    assert_eq!(supervisor.leave(), 0);
+    wait_until("no process is left", || soak.processes().is_empty());
+}
+
+impl Soak {
+    fn new() -> Self {
+        let soak = Self {
+            sandbox: Sandbox::new(),
+            random: fastrand::Rng::with_seed(1),
+            edits: [0; SERVERS],
+        };
+        for server in 0..SERVERS {
+            soak.declare(server);
+        }
+        soak
+    }
+
+    fn declare(&self, server: usize) {
+        let era = ["", "modern"][server % 2];
+        let modes = format!("quiet {era} edit={}", self.edits[server]);
+        self.sandbox.fixture_plugin(&server_name(server), &modes);
+    }
+
+    /// The file that disables the server's plugin.
+    fn sentinel(&self, server: usize) -> PathBuf {
+        let name = server_name(server);
+        self.sandbox.path(&format!("plugins/{name}/.disabled"))
+    }
+
+    fn run_round(&mut self) {
+        for step in 0..STEPS_PER_ROUND {
+            self.take_random_step();
+
+            // A command makes the supervisor act on the steps so far, not on all of them at once.
             if step % 2 == 0 {
-                sandbox.list();
+                self.sandbox.list();
             }
         }
-        settle(&edits);
-        (0..SERVERS).for_each(|server| drop(std::fs::remove_file(sentinel(server))));
-        settle(&edits);
-        // Forgets the dead, whose ids may come to be another process's.
-        sandbox.write(
-            "../events",
-            processes(&sandbox)
-                .iter()
-                .map(|(name, _, pid)| format!("{name} start {pid}\n"))
-                .collect::<String>(),
-        );
-        levels.push(usage(supervisor.process.0.id()));
-        println!(
-            "after {} steps: {:?} descriptors and KiB",
-            (round + 1) * STEPS_A_ROUND,
-            levels[round]
-        );
+        self.settle();
+
+        for server in 0..SERVERS {
+            let _ = fs::remove_file(self.sentinel(server));
+        }
+        self.settle();
+
+        self.forget_dead_processes();
     }
-    let (middle, last) = (levels[ROUNDS / 2], levels[ROUNDS - 1]);
-    assert!(
-        last.0 <= levels[0].0 + 2 && last.1 <= middle.1 * 115 / 100,
-        "{levels:?}"
-    );
-    assert_eq!(supervisor.leave(), 0);
-    wait_until("no process is left", || processes(&sandbox).is_empty());
+
+    fn take_random_step(&mut self) {
+        let server = self.random.usize(..SERVERS);
+        match self.random.u8(..3) {
+            0 => self.toggle(server),
+            1 => self.kill(server),
+            _ => self.edit(server),
+        }
+    }
+
+    fn toggle(&self, server: usize) {
+        let sentinel = self.sentinel(server);
+        if sentinel.exists() {
+            fs::remove_file(sentinel).unwrap();
+        } else {
+            fs::write(sentinel, "").unwrap();
+        }
+    }
+
+    fn kill(&self, server: usize) {
+        for pid in self.sandbox.alive(&server_name(server)) {
+            send_signal(pid, Signal::KILL);
+        }
+    }
+
+    fn edit(&mut self, server: usize) {
+        self.edits[server] += 1;
+        self.declare(server);
+    }
+
+    /// Waits until the listed servers, their declarations and the running processes all agree.
+    fn settle(&self) {
+        wait_until("every status is right", || {
+            let list = self.sandbox.list();
+            let listed = list["servers"].as_array().unwrap();
+            self.restart_failed(listed);
+
+            self.expected_processes(listed)
+                .is_some_and(|expected| expected == self.processes())
+        });
+    }
+
+    /// Five kills in a row are rightly taken for a crash loop.
+    fn restart_failed(&self, listed: &[Value]) {
+        for server in listed {
+            if server["status"] == "failed" {
+                assert_has(&server["reason"], "Gave up after 5 attempts");
+                let id = server["id"].as_str().unwrap();
+                self.sandbox.run(&["restart", id]);
+            }
+        }
+    }
+
+    /// `None` until each enabled server, and no other, is listed with a process.
+    fn expected_processes(&self, listed: &[Value]) -> Option<Vec<FixtureProcess>> {
+        let enabled: Vec<_> = (0..SERVERS)
+            .filter(|server| !self.sentinel(*server).exists())
+            .collect();
+        if listed.len() != enabled.len() {
+            return None;
+        }
+
+        let mut expected = Vec::new();
+        for (server, entry) in enabled.into_iter().zip(listed) {
+            expected.push(FixtureProcess {
+                name: server_name(server),
+                last_argument: format!("edit={}", self.edits[server]),
+                pid: entry["pid"].as_i64()? as i32,
+            });
+        }
+        Some(expected)
+    }
+
+    /// The fixture processes that the sandbox's HOME marks as its own, in order of name.
+    fn processes(&self) -> Vec<FixtureProcess> {
+        let home_variable = format!("HOME={}\0", self.sandbox.home.display());
+        let mut processes: Vec<_> = fs::read_dir("/proc")
+            .unwrap()
+            .flatten()
+            .filter_map(|entry| fixture_process(&entry, &home_variable))
+            .collect();
+        processes.sort();
+        processes
+    }
+
+    /// The id of a dead process may come to be another's, which a later step would kill.
+    fn forget_dead_processes(&self) {
+        let starts: String = self
+            .processes()
+            .iter()
+            .map(|process| format!("{} start {}\n", process.name, process.pid))
+            .collect();
+        self.sandbox.write("../events", starts);
+    }
+}
+
+fn server_name(server: usize) -> String {
+    format!("s{server:02}")
+}
+
+/// Reads an entry of `/proc`, if it is a fixture with this variable in its environment.
+fn fixture_process(entry: &DirEntry, variable: &str) -> Option<FixtureProcess> {
+    let read = |file| fs::read_to_string(entry.path().join(file)).ok();
+
+    let command_line = read("cmdline")?;
+    let arguments: Vec<_> = command_line.split_terminator('\0').collect();
+    let name = arguments.get(1)?.strip_prefix("name=")?;
+    if !read("environ")?.contains(variable) {
+        return None;
+    }
+
+    Some(FixtureProcess {
+        name: name.to_owned(),
+        last_argument: (*arguments.last()?).to_owned(),
+        pid: entry.file_name().to_str()?.parse().ok()?,
+    })
+}
+
+fn resource_usage(pid: u32) -> ResourceUsage {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+    let resident = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmRSS:"))
+        .unwrap();
+
+    ResourceUsage {
+        descriptors: fs::read_dir(format!("/proc/{pid}/fd")).unwrap().count(),
+        resident_kib: resident.trim_end_matches("kB").trim().parse().unwrap(),
+    }
 }

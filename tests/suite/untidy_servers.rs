@@ -2,18 +2,21 @@
 
 use serde_json::json;
 
-use crate::support::{Sandbox, assert_has, each};
+use crate::support::{Sandbox, assert_has, each, eventually, fixture};
 
+const RIGHT_TO_LEFT_OVERRIDE: char = '\u{202e}';
+
+/// Checks that the fixture connects in these modes, with all of its tools.
 #[track_caller]
 fn assert_works(modes: &str) -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.fixture_plugin("p", modes);
+
     let server = sandbox.check("p");
-    assert_eq!(
-        (&server["status"], server["tools"].as_array().unwrap().len()),
-        (&json!("connected"), 10),
-        "{modes}: {server}"
-    );
+
+    assert_eq!(server["status"], "connected", "{modes}: {server}");
+    let tools = server["tools"].as_array().unwrap();
+    assert_eq!(tools.len(), 10, "{modes}: {server}");
     sandbox
 }
 
@@ -48,25 +51,18 @@ fn a_probe_that_is_answered_with_nothing_or_with_an_exit() {
 #[test]
 fn a_probe_that_is_ignored_and_a_start_slower_than_ten_seconds() {
     let sandbox = Sandbox::new();
-    for (name, modes) in [
-        ("deaf", "ignore-probe"),
-        ("legacy", "slow-start=10.5"),
-        ("modern", "modern slow-start=10.5"),
-    ] {
-        sandbox.fixture_plugin(name, modes);
-    }
+    sandbox.fixture_plugin("deaf", "ignore-probe");
+    sandbox.fixture_plugin("legacy", "slow-start=10.5");
+    sandbox.fixture_plugin("modern", "modern slow-start=10.5");
+
+    let report = sandbox.run(&["check", "--json"]).succeeds().json();
+
     assert_eq!(
-        each(
-            &sandbox.run(&["check", "--json"]).succeeds().json()["servers"],
-            "protocol"
-        ),
+        each(&report["servers"], "protocol"),
         ["2025-11-25", "2025-11-25", "2026-07-28"]
     );
-    assert_eq!(
-        sandbox.events("modern start").len(),
-        1,
-        "a slow start is not paid for twice"
-    );
+    let starts = sandbox.events("modern start");
+    assert_eq!(starts.len(), 1, "a slow start is not paid for twice");
 }
 
 #[test]
@@ -75,23 +71,21 @@ fn the_handshake_that_worked_is_remembered() {
     sandbox.fixture_plugin("p", "exit-on-probe");
     let _supervisor = sandbox.supervisor();
     sandbox.await_status("p", "connected");
+
     sandbox.run(&["restart", "p"]).succeeds();
-    assert_eq!(
-        (
-            sandbox.events("p server/discover").len(),
-            sandbox.events("p initialize").len()
-        ),
-        (1, 2)
-    );
+
+    assert_eq!(sandbox.events("p server/discover").len(), 1);
+    assert_eq!(sandbox.events("p initialize").len(), 2);
 }
 
 #[test]
 fn a_malformed_tool_costs_only_itself() {
-    let hidden = assert_works("malformed-tools")
-        .run(&["tools", "--json"])
-        .json()["hidden"]
-        .take();
-    assert_eq!(each(&hidden, "tool"), ["no-schema", "text-schema", "7"]);
+    let sandbox = assert_works("malformed-tools");
+
+    let catalog = sandbox.run(&["tools", "--json"]).json();
+
+    let hidden = &catalog["hidden"];
+    assert_eq!(each(hidden, "tool"), ["no-schema", "text-schema", "7"]);
     assert_has(&hidden[0]["reason"], "inputSchema");
 }
 
@@ -99,47 +93,46 @@ fn a_malformed_tool_costs_only_itself() {
 fn a_server_without_tools_is_not_asked_for_them() {
     let sandbox = Sandbox::new();
     sandbox.fixture_plugin("p", "no-tools");
-    sandbox.run(&["check"]).exits(0, "0 tools");
+
+    let check = sandbox.run(&["check"]);
+
+    check.exits(0, "0 tools");
     assert!(sandbox.events("p tools/list").is_empty());
 }
 
 #[test]
 fn the_log_is_bounded_and_marks_stray_stdout() {
+    const LONGEST_LINE: usize = "00:00:00  ".len() + 4096;
+
     let sandbox = Sandbox::new();
     sandbox.fixture_plugin("flood", "flood=5000 long-line");
     sandbox.fixture_plugin("banner", "banner");
     let _supervisor = sandbox.supervisor();
     sandbox.await_status("banner", "connected");
-    sandbox
-        .run(&["logs", "banner"])
-        .exits(0, "[stdout] *** Fixture 1.0 ***");
-    let log = crate::support::eventually("the flood is read", || {
-        Some(sandbox.run(&["logs", "flood"]).stdout).filter(|log| log.contains("yyy"))
+
+    let banner_log = sandbox.run(&["logs", "banner"]);
+    let flood_log = eventually("the flood is read", || {
+        let log = sandbox.run(&["logs", "flood"]).stdout;
+        log.contains("yyy").then_some(log)
     });
-    assert_eq!(log.lines().count(), 2000);
-    assert!(
-        log.contains("line 5000")
-            && log
-                .lines()
-                .all(|line| line.len() <= 4096 + "00:00:00  ".len())
-    );
+
+    banner_log.exits(0, "[stdout] *** Fixture 1.0 ***");
+    assert_eq!(flood_log.lines().count(), 2000);
+    assert!(flood_log.contains("line 5000"));
+    assert!(flood_log.lines().all(|line| line.len() <= LONGEST_LINE));
 }
 
 #[test]
 fn limits_hold_under_a_cap_on_memory_and_time() {
     let sandbox = Sandbox::new();
-    for (name, modes) in [
-        ("at-limit", "tools=10000"),
-        ("endless", "endless-line"),
-        ("fine", ""),
-        ("over", "tools=10001"),
-    ] {
-        sandbox.fixture_plugin(name, modes);
-    }
-    let servers = sandbox
-        .run_after("ulimit -d 400000; ulimit -t 30", &["check", "--json"])
-        .json()["servers"]
-        .take();
+    sandbox.fixture_plugin("at-limit", "tools=10000");
+    sandbox.fixture_plugin("endless", "endless-line");
+    sandbox.fixture_plugin("fine", "");
+    sandbox.fixture_plugin("over", "tools=10001");
+
+    let check = sandbox.run_after("ulimit -d 400000; ulimit -t 30", &["check", "--json"]);
+
+    let servers = check.json()["servers"].take();
     assert_eq!(
         each(&servers, "status"),
         ["connected", "failed", "connected", "failed"]
@@ -153,54 +146,55 @@ fn an_oversized_answer_costs_only_its_request() {
     let sandbox = Sandbox::new();
     sandbox.fixture_plugin("p", "");
     let mut agent = sandbox.supervisor();
-    let waiting = agent.begin("tools/call", json!({ "name": "mcp__p__wait" }));
-    assert_has(
-        &agent.call("mcp__p__huge", json!({}))["content"][0]["text"],
-        "16 MiB",
-    );
+    let in_flight = agent.begin("tools/call", json!({ "name": "mcp__p__wait" }));
+
+    let oversized = agent.call("mcp__p__huge", json!({}));
     sandbox.write("../release", "");
-    assert_eq!(
-        agent.response(waiting)["result"]["content"][0]["text"],
-        "released"
-    );
+    let released = agent.await_result(in_flight);
+
+    assert_has(&oversized["content"][0]["text"], "16 MiB");
+    assert_eq!(released["content"][0]["text"], "released");
     assert_eq!(sandbox.events("p start").len(), 1);
+}
+
+fn is_unsafe_to_print(character: char) -> bool {
+    (character.is_control() && character != '\n') || character == RIGHT_TO_LEFT_OVERRIDE
 }
 
 #[test]
 fn no_control_character_of_theirs_is_printed() {
     let sandbox = Sandbox::new();
-    sandbox.plugin_at(
-        "plugins/p\x1b[2J",
-        "p",
-        "1\x07",
-        json!({ "s\u{9b}": crate::support::fixture("escapes"), "\x1b]0;x": 1 }),
-    );
+    let servers = json!({ "s\u{9b}": fixture("escapes"), "\x1b]0;x": 1 });
+    sandbox.plugin_at("plugins/p\x1b[2J", "p", "1\x07", servers);
     sandbox.fixture_plugin("dying", "escapes exit=1");
+
     for command in ["list", "check", "tools", "validate"] {
-        for flags in [&[][..], &["--json"]] {
-            let ran = sandbox.run(&[&[command], flags].concat());
+        for arguments in [&[command][..], &[command, "--json"]] {
+            let ran = sandbox.run(arguments);
+
             let output = ran.stdout + &ran.stderr;
             assert!(
-                !output.contains(|c: char| (c.is_control() && c != '\n') || c == '\u{202e}'),
+                !output.contains(is_unsafe_to_print),
                 "{command}: {output:?}"
             );
         }
     }
+
     let mut screen = sandbox.screen(120, 30, &[]);
     screen
         .expect("l", "red … owned")
         .expect("T", "mcp__p")
         .expect("echo", "red");
-    assert!(
-        ![
-            "\x1b]",
-            "\x07",
-            "\u{9b}",
-            "\u{202e}",
-            "\x1b[?1049l",
-            "\x1b[31m "
-        ]
-        .iter()
-        .any(|it| screen.raw().contains(it))
-    );
+
+    let raw = screen.raw();
+    for sequence in [
+        "\x1b]",
+        "\x07",
+        "\u{9b}",
+        "\u{202e}",
+        "\x1b[?1049l",
+        "\x1b[31m ",
+    ] {
+        assert!(!raw.contains(sequence), "{sequence:?}");
+    }
 }

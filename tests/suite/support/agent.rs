@@ -1,15 +1,23 @@
 //! An MCP client of `plugdeck serve`, on stdio.
 
 use std::io::{BufRead, BufReader, Write};
+use std::process::ChildStdout;
 use std::sync::mpsc;
+use std::thread;
 
 use serde_json::{Value, json};
 
-use super::{PATIENCE, Process, Sandbox};
+use super::{Process, Sandbox, WAIT_TIMEOUT, each};
+
+const LEGACY_VERSION: &str = "2025-11-25";
+const MODERN_VERSION: &str = "2026-07-28";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Era {
+    /// Opens with `initialize`.
     Legacy,
+
+    /// Describes itself in each request's `_meta`.
     Modern,
 }
 
@@ -20,6 +28,7 @@ pub struct Agent {
     pub era: Era,
     name: String,
     inbox: mpsc::Receiver<Value>,
+
     /// Messages that nothing has waited for yet.
     pub unread: Vec<Value>,
     last_id: u64,
@@ -27,7 +36,7 @@ pub struct Agent {
 
 pub fn modern_meta(name: &str) -> Value {
     json!({
-        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/protocolVersion": MODERN_VERSION,
         "io.modelcontextprotocol/clientCapabilities": { "elicitation": {} },
         "io.modelcontextprotocol/clientInfo": { "name": name, "version": "1" },
     })
@@ -39,41 +48,24 @@ impl Sandbox {
         self.agent("keeper", Era::Legacy, &[])
     }
 
+    /// An agent that has completed the handshake of its era.
     pub fn agent(&self, name: &str, era: Era, flags: &[&str]) -> Agent {
         let mut agent = self.silent_agent(name, era, flags);
-        if era == Era::Modern {
-            assert_eq!(
-                agent.request("server/discover", json!({}))["result"]["supportedVersions"][0],
-                "2026-07-28"
-            );
-        } else {
-            let hello = json!({
-                "protocolVersion": "2025-11-25",
-                "capabilities": { "elicitation": {} },
-                "clientInfo": { "name": name, "version": "1" },
-            });
-            assert_eq!(
-                agent.request("initialize", hello)["result"]["protocolVersion"],
-                "2025-11-25"
-            );
-            agent.send(json!({ "method": "notifications/initialized" }));
+        match era {
+            Era::Legacy => agent.initialize(),
+            Era::Modern => agent.discover(),
         }
         agent
     }
 
-    /// One that has said nothing yet.
+    /// An agent that has sent nothing yet.
     pub fn silent_agent(&self, name: &str, era: Era, flags: &[&str]) -> Agent {
         let mut process = self.spawn(&[&["serve"], flags].concat());
-        let ((sender, inbox), output) = (
-            mpsc::channel(),
-            BufReader::new(process.0.stdout.take().unwrap()),
-        );
-        std::thread::spawn(move || {
-            output
-                .lines()
-                .map_while(Result::ok)
-                .try_for_each(|line| sender.send(serde_json::from_str(&line).unwrap()))
-        });
+
+        let stdout = process.0.stdout.take().unwrap();
+        let (sender, inbox) = mpsc::channel();
+        thread::spawn(move || read_messages(stdout, &sender));
+
         Agent {
             process,
             era,
@@ -85,15 +77,36 @@ impl Sandbox {
     }
 }
 
+fn read_messages(stdout: ChildStdout, sender: &mpsc::Sender<Value>) {
+    for line in BufReader::new(stdout).lines().map_while(Result::ok) {
+        let message = serde_json::from_str(&line).unwrap();
+        if sender.send(message).is_err() {
+            return;
+        }
+    }
+}
+
 impl Agent {
+    fn initialize(&mut self) {
+        let params = json!({
+            "protocolVersion": LEGACY_VERSION,
+            "capabilities": { "elicitation": {} },
+            "clientInfo": { "name": self.name, "version": "1" },
+        });
+        let result = self.result("initialize", params);
+        assert_eq!(result["protocolVersion"], LEGACY_VERSION);
+
+        self.send(json!({ "method": "notifications/initialized" }));
+    }
+
+    fn discover(&mut self) {
+        let result = self.result("server/discover", json!({}));
+        assert_eq!(result["supportedVersions"][0], MODERN_VERSION);
+    }
+
     pub fn send_line(&mut self, line: &str) {
-        self.process
-            .0
-            .stdin
-            .as_mut()
-            .unwrap()
-            .write_all(format!("{line}\n").as_bytes())
-            .unwrap();
+        let stdin = self.process.0.stdin.as_mut().unwrap();
+        stdin.write_all(format!("{line}\n").as_bytes()).unwrap();
     }
 
     pub fn send(&mut self, mut message: Value) {
@@ -104,25 +117,28 @@ impl Agent {
     /// Sends a request, with its id as the progress token, and returns that id.
     pub fn begin(&mut self, method: &str, mut params: Value) -> u64 {
         self.last_id += 1;
+        let id = self.last_id;
+
         if self.era == Era::Modern {
             params["_meta"] = modern_meta(&self.name);
         }
-        params["_meta"]["progressToken"] = self.last_id.into();
-        self.send(json!({ "id": self.last_id, "method": method, "params": params }));
-        self.last_id
+        params["_meta"]["progressToken"] = id.into();
+
+        self.send(json!({ "id": id, "method": method, "params": params }));
+        id
     }
 
+    /// Takes the first message that matches, which may have arrived already.
     #[track_caller]
     pub fn await_message(&mut self, matches: impl Fn(&Value) -> bool) -> Value {
         loop {
-            if let Some(at) = self.unread.iter().position(&matches) {
-                return self.unread.remove(at);
+            if let Some(index) = self.unread.iter().position(&matches) {
+                return self.unread.remove(index);
             }
-            let message = self
-                .inbox
-                .recv_timeout(PATIENCE)
-                .unwrap_or_else(|why| panic!("{why}; unread: {:?}", self.unread));
-            self.unread.push(message);
+            match self.inbox.recv_timeout(WAIT_TIMEOUT) {
+                Ok(message) => self.unread.push(message),
+                Err(error) => panic!("{error}; unread: {:?}", self.unread),
+            }
         }
     }
 
@@ -136,26 +152,38 @@ impl Agent {
         self.await_message(|message| message["id"] == id && message.get("method").is_none())
     }
 
+    /// Sends a request, and returns the whole response.
     #[track_caller]
     pub fn request(&mut self, method: &str, params: Value) -> Value {
         let id = self.begin(method, params);
         self.response(id)
     }
 
+    /// Waits for the response to a request, and returns its result.
     #[track_caller]
-    pub fn call(&mut self, tool: &str, arguments: Value) -> Value {
-        self.request(
-            "tools/call",
-            json!({ "name": tool, "arguments": arguments }),
-        )["result"]
-            .take()
+    pub fn await_result(&mut self, id: u64) -> Value {
+        self.response(id)["result"].take()
     }
 
+    /// Sends a request, and returns its result.
+    #[track_caller]
+    pub fn result(&mut self, method: &str, params: Value) -> Value {
+        let id = self.begin(method, params);
+        self.await_result(id)
+    }
+
+    /// Calls a tool, and returns its result.
+    #[track_caller]
+    pub fn call(&mut self, tool: &str, arguments: Value) -> Value {
+        let params = json!({ "name": tool, "arguments": arguments });
+        self.result("tools/call", params)
+    }
+
+    /// The names of the tools on offer.
+    #[track_caller]
     pub fn tools(&mut self) -> Vec<String> {
-        super::each(
-            &self.request("tools/list", json!({}))["result"]["tools"],
-            "name",
-        )
+        let result = self.result("tools/list", json!({}));
+        each(&result["tools"], "name")
     }
 
     /// Closes its input, as an agent that exits does, and returns the exit code.

@@ -1,6 +1,6 @@
 //! One HTTP/1.0 exchange on loopback, with exactly the headers that are given.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Write};
 use std::net::TcpStream;
 
 use super::{Process, Sandbox};
@@ -12,37 +12,36 @@ pub struct HttpGateway {
     _process: Process,
 }
 
+/// An HTTP response.
+pub struct Answer {
+    pub status: u16,
+
+    /// The status line and the headers.
+    head: String,
+    pub body: String,
+}
+
 impl Sandbox {
     pub fn http_gateway(&self) -> HttpGateway {
         let mut process = self.spawn(&["serve", "--http", "127.0.0.1:0"]);
-        let mut said = BufReader::new(process.0.stderr.take().unwrap())
-            .lines()
-            .map(Result::unwrap);
+        let stderr = BufReader::new(process.0.stderr.take().unwrap());
+        let mut lines = stderr.lines().map(Result::unwrap);
 
-        let address = said.find(|line| line.starts_with("Serving")).unwrap();
-        let (_, port) = address.trim_end_matches("/mcp").rsplit_once(':').unwrap();
-        let token_file = said
-            .next()
-            .unwrap()
-            .split_once(" is in ")
-            .unwrap()
-            .1
-            .to_owned();
+        let url_line = lines.find(|line| line.starts_with("Serving")).unwrap();
+        let (_, port) = url_line.trim_end_matches("/mcp").rsplit_once(':').unwrap();
+
+        let token_line = lines.next().unwrap();
+        let (_, token_file) = token_line.split_once(" is in ").unwrap();
 
         HttpGateway {
             port: port.parse().unwrap(),
-            token_file,
+            token_file: token_file.to_owned(),
             _process: process,
         }
     }
 }
 
-pub struct Answer {
-    pub status: u16,
-    head: String,
-    pub body: String,
-}
-
+/// Adds only `Content-Length`, and `Host` if that is not given.
 pub fn request(
     port: u16,
     method: &str,
@@ -50,39 +49,38 @@ pub fn request(
     headers: &[(&str, &str)],
     body: &str,
 ) -> Answer {
-    let mut stream = TcpStream::connect(("127.0.0.1", port)).unwrap();
-    let host = [("Host", "localhost")]
-        .into_iter()
-        .filter(|_| headers.iter().all(|(name, _)| *name != "Host"));
-    let headers: String = headers
-        .iter()
-        .copied()
-        .chain(host)
-        .map(|(name, value)| format!("{name}: {value}\r\n"))
-        .collect();
-    stream
-        .write_all(
-            format!(
-                "{method} {path} HTTP/1.0\r\n{headers}Content-Length: {}\r\n\r\n{body}",
-                body.len()
-            )
-            .as_bytes(),
-        )
-        .unwrap();
-    let answer = std::io::read_to_string(stream).unwrap();
-    let (head, body) = answer.split_once("\r\n\r\n").unwrap();
-    Answer {
-        status: head[9..12].parse().unwrap(),
-        head: head.to_owned(),
-        body: body.to_owned(),
+    let mut message = format!("{method} {path} HTTP/1.0\r\n");
+    for (name, value) in headers {
+        message += &format!("{name}: {value}\r\n");
     }
+    if !headers.iter().any(|(name, _)| *name == "Host") {
+        message += "Host: localhost\r\n";
+    }
+    message += &format!("Content-Length: {}\r\n\r\n{body}", body.len());
+
+    let mut stream = TcpStream::connect(("127.0.0.1", port)).unwrap();
+    stream.write_all(message.as_bytes()).unwrap();
+
+    Answer::parse(&io::read_to_string(stream).unwrap())
 }
 
 impl Answer {
+    fn parse(response: &str) -> Self {
+        let (head, body) = response.split_once("\r\n\r\n").unwrap();
+        let status = head.split(' ').nth(1).unwrap();
+        Self {
+            status: status.parse().unwrap(),
+            head: head.to_owned(),
+            body: body.to_owned(),
+        }
+    }
+
     pub fn header(&self, name: &str) -> &str {
-        self.head
+        let prefix = format!("{name}: ");
+        let value = self
+            .head
             .lines()
-            .find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
-            .unwrap_or_default()
+            .find_map(|line| line.strip_prefix(&prefix));
+        value.unwrap_or_default()
     }
 }
