@@ -7,7 +7,7 @@ use crate::support::{PLUGDECK, Sandbox, assert_has, each, find, fixture};
 /// The output of `tools --json`.
 #[track_caller]
 fn read_catalog(sandbox: &Sandbox) -> Value {
-    sandbox.run(&["tools", "--json"]).json()
+    sandbox.run(&["tools", "--json"]).succeeds().json()
 }
 
 #[track_caller]
@@ -45,8 +45,11 @@ fn two_tools_never_share_a_name() {
 
     let names = each(&read_catalog(&sandbox)["tools"], "name");
 
-    sandbox.run(&["call", &names[0]]).exits(0, "b__c of a");
-    sandbox.run(&["call", &names[1]]).exits(0, "c of a__b");
+    // Whole outputs, since "b__c of a__b" would contain both.
+    let output_of = |name| sandbox.run(&["call", name]).succeeds().stdout;
+    assert_eq!(names.len(), 2);
+    assert_eq!(output_of(&names[0]), "b__c of a\n");
+    assert_eq!(output_of(&names[1]), "c of a__b\n");
 }
 
 #[test]
@@ -97,6 +100,7 @@ fn a_read_only_hint_lowers_medium_and_never_high() {
 
     let confirmed = sandbox.run(&["call", "mcp__p__rich", "--yes"]);
     confirmed.exits(0, "a picture\n[image/png, 4 bytes]\n[hologram content");
+    assert_eq!(sandbox.events("p tools/call"), ["rich"]);
 }
 
 #[test]
@@ -118,13 +122,14 @@ fn call_starts_only_its_server_and_prints_the_result_as_it_came() {
     );
     echo.exits(0, "piped");
     assert!(sandbox.events("other").is_empty());
-    assert!(sandbox.alive("p").is_empty());
+    sandbox.assert_all_exited("p");
 
     // `tools` starts the other server, and not the manual one.
     let tools = sandbox.run(&["tools", "--json"]);
 
     let catalog = tools.exits(0, "only when asked").json();
-    assert_eq!(find(&catalog["tools"], "server", "p"), json!(null));
+    assert_eq!(each(&catalog["tools"], "server"), ["other"; 10]);
+    assert_eq!(sandbox.events("other start").len(), 1);
 }
 
 #[test]
@@ -151,6 +156,7 @@ fn wrong_arguments_are_refused_by_name_before_anything_is_sent() {
     sandbox
         .run(&["call", "mcp__p__echo", "{}", "--unchecked"])
         .succeeds();
+    assert_eq!(sandbox.events("p tools/call"), ["echo"]);
 }
 
 #[test]
@@ -175,15 +181,19 @@ fn a_question_is_asked_on_the_terminal_and_declined_without_one() {
         let sandbox = Sandbox::new();
         sandbox.fixture_plugin("p", modes);
 
+        // The tool returns the answer that it got, so standard output shows what was sent.
         let declined = sandbox.run(&["call", "mcp__p__ask"]);
+        assert_eq!(declined.json()["action"], "decline");
         declined.exits(0, "decline").exits(0, "--yes");
 
         let defaulted = sandbox.run(&["call", "mcp__p__ask", "--yes"]);
+        assert_eq!(defaulted.json()["content"]["colour"], "teal");
         defaulted.exits(0, "teal");
 
         let mut terminal = sandbox.terminal(80, 24, PLUGDECK, &["call", "mcp__p__ask"]);
         terminal.wait_for("colour (string) [teal]:");
         terminal.expect("plum\r", "\"colour\":\"plum\"");
+        assert_eq!(terminal.exit_code(), 0);
     }
 }
 

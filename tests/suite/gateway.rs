@@ -4,9 +4,9 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::agent::{Agent, ERAS, Era, modern_meta};
+use crate::support::agent::{Agent, ERAS, Era, assert_tool_error, modern_meta, success_text};
 use crate::support::http::{self, Answer, HttpGateway};
-use crate::support::{Sandbox, assert_has, each, wait_until};
+use crate::support::{Sandbox, assert_has, each, field, wait_until};
 
 /// Each era of client against each era of backend, which is the server `p`.
 fn in_every_pairing(test: impl Fn(&Sandbox, &mut Agent)) {
@@ -40,9 +40,13 @@ fn tools_and_results_pass_through_whole() {
         assert_eq!(result["content"][2]["depth"], 3);
         assert_eq!(result["structuredContent"]["answer"], 42);
 
-        let is_modern = agent.era == Era::Modern;
-        assert_eq!(result["resultType"].is_string(), is_modern);
-        assert_eq!(listed["ttlMs"].is_number(), is_modern);
+        if agent.era == Era::Modern {
+            assert_eq!(result["resultType"], "complete");
+            assert!(listed["ttlMs"].is_number());
+        } else {
+            assert_eq!(result.get("resultType"), None);
+            assert_eq!(listed.get("ttlMs"), None);
+        }
     });
 }
 
@@ -53,6 +57,7 @@ fn progress_and_cancellation_pass_both_ways() {
 
         let progress = agent.await_method("notifications/progress");
         assert_eq!(progress["params"]["progressToken"], id);
+        assert!(sandbox.events("p cancelled").is_empty());
 
         agent.send(json!({ "method": "notifications/cancelled", "params": { "requestId": id } }));
 
@@ -93,7 +98,10 @@ fn answer_question(agent: &mut Agent, id: u64, colour: &str) -> AnsweredCall {
 }
 
 #[track_caller]
-fn assert_only_list_changes_are_unread(agent: &Agent) {
+fn assert_only_list_changes_are_unread(agent: &mut Agent) {
+    // A message counts as unread only once a wait has passed over it.
+    agent.tools();
+
     for message in &agent.unread {
         let method = message["method"].as_str().unwrap_or_default();
         assert!(method.ends_with("list_changed"), "{message}");
@@ -124,11 +132,12 @@ fn a_question_reaches_the_client_whose_call_it_is() {
             sandbox.events("p tools/call ask").len() > asks_before
         });
         sandbox.write("../release", "");
-        other.response(other_id);
+        let other_result = other.await_result(other_id);
         let answered = answer_question(agent, id, "rust");
 
+        assert_eq!(success_text(&other_result), "released");
         assert_has(&answered.result["content"][0]["text"], "rust");
-        assert_only_list_changes_are_unread(&other);
+        assert_only_list_changes_are_unread(&mut other);
         assert_only_list_changes_are_unread(agent);
     });
 }
@@ -136,12 +145,15 @@ fn a_question_reaches_the_client_whose_call_it_is() {
 #[test]
 fn a_change_in_the_catalog_is_announced() {
     in_every_pairing(|sandbox, agent| {
-        agent.tools();
+        sandbox.await_status("p", "connected");
+        assert_eq!(agent.tools().len(), 10);
         if agent.era == Era::Modern {
             let wanted = json!({ "notifications": { "toolsListChanged": true } });
             agent.begin("subscriptions/listen", wanted);
             agent.await_method("notifications/subscriptions/acknowledged");
         }
+        // The server's start was announced too, and must not pass for the change.
+        agent.unread.clear();
 
         sandbox.write("plugins/p/.disabled", "");
 
@@ -152,7 +164,7 @@ fn a_change_in_the_catalog_is_announced() {
             }
         }
         let result = agent.call("mcp__p__echo", json!({}));
-        assert_has(&result["content"][0]["text"], "Its plugin is disabled");
+        assert_tool_error(&result, "Its plugin is disabled");
     });
 }
 
@@ -173,14 +185,15 @@ fn prompts_and_resources_come_from_the_right_server() {
     let greet = json!({ "name": "mcp__b__greet", "arguments": { "who": "Ada" } });
     let prompt = agent.result("prompts/get", greet);
     assert_has(&prompt["messages"][0]["content"]["text"], "Ada");
+    assert_eq!(sandbox.events("b prompts/get"), ["greet"]);
 
     for (uri, text) in [
-        ("fixture://name", "a read"),
+        ("fixture://name", "a read fixture://name"),
         ("plugdeck://b/fixture://name", "b read fixture://name"),
         ("plugdeck://b/fixture://say/hi", "b read fixture://say/hi"),
     ] {
         let resource = agent.result("resources/read", json!({ "uri": uri }));
-        assert_has(&resource["contents"][0]["text"], text);
+        assert_eq!(resource["contents"][0]["text"], text);
     }
 
     let unknown = agent.request("resources/read", json!({ "uri": "other://x" }));
@@ -190,7 +203,7 @@ fn prompts_and_resources_come_from_the_right_server() {
         ("fixture://name", "mcp__a__grow"),
         ("plugdeck://b/fixture://name", "mcp__b__grow"),
     ] {
-        agent.request("resources/subscribe", json!({ "uri": uri }));
+        agent.result("resources/subscribe", json!({ "uri": uri }));
         agent.call(updating_tool, json!({}));
 
         let update = agent.await_method("notifications/resources/updated");
@@ -222,12 +235,17 @@ fn one_slow_or_dead_server_blocks_nothing_and_limits_apply() {
         ("mcp__fine__c", "cap"),
         ("mcp__risky__exit", "--max-risk"),
     ] {
-        let result = agent.call(tool, json!({}));
-        assert_eq!(result["isError"], true);
-        assert_has(&result["content"][0]["text"], reason);
+        assert_tool_error(&agent.call(tool, json!({})), reason);
     }
     assert!(sandbox.events("fine tools/call").is_empty());
     assert!(sandbox.events("risky tools/call").is_empty());
+
+    // The tools within the limits do reach their servers.
+    agent.call("mcp__fine__b", json!({}));
+    agent.call("mcp__risky__echo", json!({}));
+
+    assert_eq!(sandbox.events("fine tools/call"), ["b"]);
+    assert_eq!(sandbox.events("risky tools/call"), ["echo"]);
 }
 
 #[test]
@@ -246,10 +264,13 @@ fn a_bad_message_gets_an_error_and_the_conversation_goes_on() {
 
         let response = agent.await_message(|message| message.get("error").is_some());
         assert_eq!(response["error"]["code"], code, "{line}");
+        let sent_id = line.contains("\"id\"").then_some("x");
+        assert_eq!(field(&response, "id"), &json!(sent_id), "{line}");
     }
 
     let response = agent.request("tools/call", json!({ "name": "x", "_meta": { "a": 1 } }));
     assert_eq!(response["error"]["code"], -32602);
+    assert_eq!(agent.result("ping", json!({})), json!({}));
     assert_eq!(agent.leave(), 0);
 }
 
@@ -278,6 +299,7 @@ fn http_is_for_this_machine_and_the_tokens_holder() {
     let authorized = ("Authorization", bearer.as_str());
     let status_with = |headers: &[_]| post(&gateway, headers, "initialize", json!({})).status;
 
+    assert_eq!(status_with(&[authorized]), 200);
     assert_eq!(status_with(&[]), 401);
     assert_eq!(status_with(&[("Authorization", "Bearer wrong")]), 401);
     assert_eq!(status_with(&[authorized, ("Host", "example.invalid")]), 403);
@@ -309,7 +331,7 @@ fn a_legacy_client_over_http_has_a_session_until_it_deletes_it() {
         json!({ "name": "mcp__p__rich" }),
     );
 
-    assert!(opened.body.contains("2025-06-18"));
+    assert!(opened.body.contains(r#""protocolVersion":"2025-06-18""#));
     assert!(called.body.contains("hologram"));
     wait_until("it shows as attached", || {
         sandbox.list()["agents"] == json!(["web"])
@@ -352,4 +374,5 @@ fn a_modern_call_over_http_streams_progress_and_must_match_its_headers() {
     assert!(streamed.contains(r#""progressToken":"t""#), "{streamed}");
     assert!(streamed.contains("released"), "{streamed}");
     assert_eq!(mismatched.status, 400);
+    assert_eq!(sandbox.events("p tools/call"), ["wait"]);
 }

@@ -5,7 +5,7 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use crate::support::screen::Screen;
-use crate::support::{PLUGDECK, Sandbox, fixture, send_signal, wait_until};
+use crate::support::{PLUGDECK, Sandbox, eventually, fixture, send_signal, wait_until};
 
 const SAME_GROUP: &str = "same-group";
 
@@ -29,6 +29,7 @@ fn open_with_stubborn_server(sandbox: &Sandbox, child_group: &str) -> Screen {
     let screen = sandbox.screen(80, 24, &[]);
     screen.wait_for("● connected");
     assert_eq!(sandbox.alive("p").len(), 3);
+    assert!(!screen.is_restored());
     screen
 }
 
@@ -39,13 +40,16 @@ fn await_no_process(sandbox: &Sandbox) {
 
 #[test]
 fn after_a_disconnect_or_a_disable() {
-    for key in ["x", " "] {
+    for (key, status) in [("x", "○ declared"), (" ", "- disabled")] {
         let sandbox = Sandbox::new();
         let mut screen = open_with_stubborn_server(&sandbox, SAME_GROUP);
 
         screen.press(key);
 
         await_no_process(&sandbox);
+        // A crash of plugdeck would have ended them too.
+        screen.wait_for(status);
+        assert_eq!(screen.press("q").exit_code(), 0);
     }
 }
 
@@ -126,7 +130,7 @@ fn after_a_command_is_interrupted() {
     check.signal(Signal::INT);
 
     check.finish().exits(130, "");
-    assert!(sandbox.alive("p").is_empty());
+    sandbox.assert_all_exited("p");
 }
 
 #[test]
@@ -149,7 +153,7 @@ fn two_hundred_servers_start_under_a_low_limit_on_files() {
     let check = sandbox.run_after("ulimit -Sn 256", &["check"]);
 
     check.exits(0, "200 of 200 servers connected");
-    assert!(sandbox.alive("p").is_empty());
+    sandbox.assert_all_exited("p");
 }
 
 #[test]
@@ -162,10 +166,14 @@ fn closing_the_terminal_ends_everything_with_or_without_a_signal() {
         command.set_controlling_tty(sends_hangup);
         let mut plugdeck = pty.slave.spawn_command(command).unwrap();
         sandbox.await_event("p tools/list");
+        assert_eq!(sandbox.alive("p").len(), 1);
 
         drop(pty);
 
-        wait_until("plugdeck exits", || plugdeck.try_wait().unwrap().is_some());
+        let status = eventually("plugdeck exits", || plugdeck.try_wait().unwrap());
+        // plugdeck may notice the closed terminal, and quit, before the signal arrives.
+        let clean_exits: &[u32] = if sends_hangup { &[0, 129] } else { &[0] };
+        assert!(clean_exits.contains(&status.exit_code()), "{status}");
         await_no_process(&sandbox);
     }
 }

@@ -50,7 +50,10 @@ fn a_key_on_the_screen_signs_in_and_only_that_opens_a_browser() {
         .expect("a", "● connected")
         .expect("j", "sign-in, in an owner-only file");
 
+    // The token that must not be shown is in use.
+    sandbox.await_event("fixture header authorization: Bearer planted");
     assert!(!screen.raw().contains("planted"));
+    screen.wait_until_gone("! needs-auth");
 
     sandbox.run(&["logout", "p"]).exits(0, "signed out");
 
@@ -76,6 +79,7 @@ fn over_ssh_the_redirect_is_pasted_back() {
     terminal.press(&format!("{}\r", redirect.header("location")));
 
     terminal.wait_for("signed in");
+    assert_eq!(terminal.exit_code(), 0);
     assert_eq!(sandbox.check("p")["status"], "connected");
 }
 
@@ -103,6 +107,7 @@ fn a_token_is_renewed_before_it_expires() {
     let sandbox = Sandbox::new();
     let _remote = signed_in_server(&sandbox, "lifetime=0");
     let unauthorized_before = unauthorized_count(&sandbox);
+    assert!(unauthorized_before > 0, "the sign-in began with a 401");
 
     let server = sandbox.check("p");
 
@@ -117,6 +122,7 @@ fn a_token_is_renewed_after_a_401_without_a_reconnect() {
     let _remote = signed_in_server(&sandbox, "");
     let _supervisor = sandbox.supervisor();
     sandbox.await_status("p", "connected");
+    assert_eq!(refresh_count(&sandbox), 0);
 
     expire_tokens(&sandbox, 1);
     sandbox.run(&["call", "mcp__p__rich"]).succeeds();
@@ -137,7 +143,7 @@ fn processes_that_renew_at_once_do_not_lose_a_rotating_token() {
         let checks: Vec<_> = (0..4).map(|_| sandbox.spawn(&["check"])).collect();
 
         for check in checks {
-            check.finish().succeeds();
+            check.finish().exits(0, "1 of 1 server connected");
         }
         assert_eq!(refresh_count(&sandbox), generation);
     }
@@ -195,6 +201,9 @@ fn a_sign_in_that_goes_wrong_says_why_and_costs_no_other_credential() {
         assert_eq!(sandbox.check("other")["status"], "needs-auth");
         assert_eq!(sandbox.check("p")["status"], "connected");
     }
+
+    // The two with a browser got as far as consent, and no further.
+    assert_eq!(sandbox.events("other authorize").len(), 2);
     assert!(sandbox.events("other token").is_empty());
 }
 
@@ -211,6 +220,7 @@ fn a_revoked_refresh_token_ends_in_needs_auth() {
     sandbox.run(&["call", "mcp__p__rich"]).exits(1, "revoked");
     let server = sandbox.await_status("p", "needs-auth");
     assert_has(&server["reason"], "revoked");
+    assert!(!sandbox.events("fixture token refused").is_empty());
     assert_eq!(sandbox.events("fixture browser").len(), 1);
 
     sandbox.run(&["login", "p"]).succeeds();
@@ -227,6 +237,8 @@ fn a_sign_in_replaces_a_declared_authorization_header() {
     let headers = json!({ "Authorization": "Bearer old" });
     let entry = with(remote.entry(), json!({ "headers": headers }));
     sandbox.plugin("p", json!({ "p": entry }));
+    assert_eq!(sandbox.check("p")["status"], "needs-auth");
+    assert!(!sandbox.events(DECLARED_HEADER).is_empty());
 
     sandbox.run(&["login", "p"]).exits(0, "signed in");
     sandbox.write("../events", "");

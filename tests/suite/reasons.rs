@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::support::http::ClosedPort;
 use crate::support::{Sandbox, assert_has, fixture};
 
 /// Signs that a Rust error was printed as it is.
@@ -116,7 +117,8 @@ fn a_process_that_ends_or_never_answers() {
         .run(&["check", "--timeout", "0.2"])
         .exits(1, "timed out after 200ms");
 
-    assert!(sandbox.alive("fixture").is_empty());
+    sandbox.assert_all_exited("fixture");
+    // On a busy machine, this one can time out before it has recorded its start.
     assert!(sandbox.alive("p").is_empty());
 }
 
@@ -124,7 +126,8 @@ fn a_process_that_ends_or_never_answers() {
 fn a_remote_server_that_cannot_be_reached() {
     let sandbox = Sandbox::new();
 
-    let address = "127.0.0.1:1";
+    let closed = ClosedPort::new();
+    let address = format!("127.0.0.1:{}", closed.port);
     assert_fails(
         &sandbox,
         streamable_http(&format!("http://{address}/mcp")),

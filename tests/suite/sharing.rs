@@ -11,8 +11,8 @@ use std::thread;
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::support::agent::{Agent, ERAS, Era};
-use crate::support::{Sandbox, assert_has, send_signal, wait_until};
+use crate::support::agent::{Agent, ERAS, Era, assert_tool_error, success_text};
+use crate::support::{Sandbox, is_alive, pid_of, send_signal, wait_until};
 
 const CTRL_Z: &str = "\x1a";
 
@@ -29,7 +29,11 @@ fn runtime_file(sandbox: &Sandbox, extension: &str) -> PathBuf {
 }
 
 fn echo_works(agent: &mut Agent, tool: &str) -> bool {
-    agent.call(tool, json!({}))["isError"].is_null()
+    let call = json!({ "name": tool, "arguments": { "text": "again" } });
+    let response = agent.request("tools/call", call);
+
+    let result = &response["result"];
+    result["content"][0]["text"] == r#"{"text":"again"}"# && result.get("isError").is_none()
 }
 
 #[test]
@@ -48,7 +52,7 @@ fn three_clients_and_the_screen_share_one_copy_and_outlive_the_owner() {
     // All of them use the owner's copy of each server.
     for agent in &mut agents {
         let result = agent.call("mcp__a__echo", json!({ "n": 1 }));
-        assert_has(&result["content"][0]["text"], "1");
+        assert_eq!(success_text(&result), r#"{"n":1}"#);
     }
     owner
         .expect("", "agents: one, three, two")
@@ -64,7 +68,7 @@ fn three_clients_and_the_screen_share_one_copy_and_outlive_the_owner() {
     send_signal(owner.pid(), Signal::KILL);
 
     let interrupted = agents[0].await_result(in_flight);
-    assert_has(&interrupted["content"][0]["text"], "was not repeated");
+    assert_tool_error(&interrupted, "was not repeated");
     for agent in &mut agents {
         wait_until("calls work again", || {
             echo_works(agent, "mcp__a__echo") && echo_works(agent, "mcp__b__echo")
@@ -73,6 +77,7 @@ fn three_clients_and_the_screen_share_one_copy_and_outlive_the_owner() {
     assert_eq!(sandbox.alive("a").len(), 1);
     assert_eq!(sandbox.alive("b").len(), 1);
     assert_eq!(sandbox.alive("held").len(), 0);
+    assert_eq!(sandbox.server("held")["status"], "declared");
     assert_eq!(sandbox.events("a tools/call wait").len(), 1);
 
     // A second screen attaches, and disables `a` for everyone.
@@ -82,7 +87,8 @@ fn three_clients_and_the_screen_share_one_copy_and_outlive_the_owner() {
         .expect(" ", "- disabled");
 
     wait_until("its tools are gone", || {
-        !agents[1].tools().concat().contains("mcp__a__")
+        let names = agents[1].tools().concat();
+        names.contains("mcp__b__") && !names.contains("mcp__a__")
     });
 
     // The agents leave, and the screen takes over.
@@ -185,7 +191,7 @@ fn starts_at_the_same_instant_over_a_stale_socket_in_a_very_long_path_make_one_o
 
     // Dropping an agent kills it, which leaves its socket behind.
     let mut first = sandbox.supervisor();
-    first.tools();
+    assert!(echo_works(&mut first, "mcp__p__echo"));
     drop(first);
 
     let socket = runtime_file(&sandbox, "sock").metadata().unwrap();
@@ -215,7 +221,9 @@ fn a_peer_of_another_version_is_named_and_left_alone() {
     let socket = runtime_file(&sandbox, "sock");
     fs::remove_file(&socket).unwrap();
     let listener = UnixListener::bind(&socket).unwrap();
-    let greeting = json!({ "plugdeck": "9.0.0", "protocol": 7, "pid": 1 });
+    let stand_in = sandbox.remote("name=peer");
+    let peer_pid = stand_in.process.0.id() as i32;
+    let greeting = json!({ "plugdeck": "9.0.0", "protocol": 7, "pid": peer_pid });
     thread::spawn(move || {
         let line = format!("{greeting}\n");
         listener
@@ -228,6 +236,8 @@ fn a_peer_of_another_version_is_named_and_left_alone() {
 
     serve.exits(1, "another version, plugdeck 9.0.0");
     list.exits(0, "not live");
+    assert!(is_alive(peer_pid));
+    assert!(socket.exists());
 }
 
 #[test]
@@ -240,6 +250,7 @@ fn a_folder_that_others_can_open_is_not_used() {
     let serve = sandbox.run(&["serve"]);
 
     serve.exits(1, "only you can open");
+    assert!(runtime_files(&sandbox).is_empty());
 }
 
 #[test]
@@ -257,13 +268,14 @@ fn commands_use_the_running_supervisor_or_say_that_there_is_none() {
     let server = sandbox.await_status("p", "connected");
 
     sandbox.run(&["tools"]).exits(0, "mcp__p__echo");
-    assert_eq!(sandbox.about("p")["pid"], server["pid"]);
+    assert_eq!(sandbox.about("p")["pid"], pid_of(&server));
     assert_eq!(sandbox.events("p start").len(), 1);
 
     let mut follower = sandbox.spawn(&["logs", "p", "-f"]);
     let stdout = BufReader::new(follower.0.stdout.take().unwrap());
     let mut log = stdout.lines().map(Result::unwrap);
-    assert!(log.any(|line| line.contains("connected")));
+    let connection = log.find(|line| line.contains("connected")).unwrap();
+    assert!(!connection.contains("disconnected"), "{connection}");
 
     sandbox.run(&["disconnect", "p"]).succeeds();
 

@@ -38,6 +38,7 @@ struct Soak {
 
     /// How often each server's declaration has been edited.
     edits: [usize; SERVERS],
+    kills: usize,
 }
 
 #[test]
@@ -55,6 +56,7 @@ fn two_thousand_toggles_kills_and_edits() {
         usages.push(usage);
     }
 
+    assert!(soak.kills > 0, "no step found a process to kill");
     let first = usages[0];
     let middle = usages[ROUNDS / 2];
     let last = usages[ROUNDS - 1];
@@ -74,6 +76,7 @@ impl Soak {
             sandbox: Sandbox::new(),
             random: fastrand::Rng::with_seed(1),
             edits: [0; SERVERS],
+            kills: 0,
         };
         for server in 0..SERVERS {
             soak.declare(server);
@@ -108,6 +111,7 @@ impl Soak {
             let _ = fs::remove_file(self.sentinel(server));
         }
         self.settle();
+        assert_eq!(self.processes().len(), SERVERS);
 
         self.forget_dead_processes();
     }
@@ -130,9 +134,10 @@ impl Soak {
         }
     }
 
-    fn kill(&self, server: usize) {
+    fn kill(&mut self, server: usize) {
         for pid in self.sandbox.alive(&server_name(server)) {
             send_signal(pid, Signal::KILL);
+            self.kills += 1;
         }
     }
 
@@ -159,7 +164,7 @@ impl Soak {
             if server["status"] == "failed" {
                 assert_has(&server["reason"], "Gave up after 5 attempts");
                 let id = server["id"].as_str().unwrap();
-                self.sandbox.run(&["restart", id]);
+                self.sandbox.run(&["restart", id]).succeeds();
             }
         }
     }
@@ -175,6 +180,9 @@ impl Soak {
 
         let mut expected = Vec::new();
         for (server, entry) in enabled.into_iter().zip(listed) {
+            if entry["status"] != "connected" {
+                return None;
+            }
             expected.push(FixtureProcess {
                 name: server_name(server),
                 last_argument: format!("edit={}", self.edits[server]),

@@ -6,12 +6,13 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use crate::support::{
-    Remote, Sandbox, assert_has, eventually, fixture, is_alive, pid_of, send_signal, wait_until,
+    Remote, Sandbox, assert_has, eventually, field, fixture, is_alive, pid_of, send_signal,
+    wait_until,
 };
 
 #[track_caller]
 fn log(sandbox: &Sandbox, id: &str) -> String {
-    sandbox.run(&["logs", id]).stdout
+    sandbox.run(&["logs", id]).succeeds().stdout
 }
 
 #[track_caller]
@@ -23,7 +24,7 @@ fn await_log(sandbox: &Sandbox, id: &str, words: &str) {
 fn await_new_process(sandbox: &Sandbox, id: &str, old_pid: i32) -> Value {
     eventually("it is back", || {
         let server = sandbox.server(id);
-        let is_back = server["status"] == "connected" && server["pid"] != old_pid;
+        let is_back = server["status"] == "connected" && pid_of(&server) != old_pid;
         is_back.then_some(server)
     })
 }
@@ -80,6 +81,7 @@ fn only_the_servers_that_changed_start_or_stop() {
     await_copies(&sandbox, "host", stopped(1));
 
     assert_eq!(sandbox.events("steady start").len(), 1);
+    assert_eq!(sandbox.alive("steady").len(), 1);
 }
 
 #[test]
@@ -89,6 +91,7 @@ fn a_settings_file_that_breaks_leaves_its_last_good_version_in_force() {
     sandbox.settings(json!({ "mine": { "risk": "low" } }));
     let _supervisor = sandbox.supervisor();
     let before = sandbox.await_status("mine", "connected");
+    assert_eq!(before["risk"], "low");
 
     sandbox.write("config.json", "{");
     sandbox.write("plugdeck.json", "{,}");
@@ -105,6 +108,8 @@ fn an_exit_shows_and_the_server_comes_back_with_its_tools() {
     let _supervisor = sandbox.supervisor();
     let before = sandbox.await_status("p", "connected");
     let server_and_child = sandbox.alive("p");
+    assert_eq!(server_and_child.len(), 2);
+    assert_eq!(before["tools"][0], "mcp__p__echo");
 
     let call = sandbox.run(&["call", "mcp__p__exit"]);
 
@@ -154,7 +159,8 @@ fn a_server_that_is_only_busy_is_left_to_finish() {
 
     call.finish().exits(0, "released");
     wait_until("it is no longer busy", || {
-        sandbox.server("p")["reason"].is_null()
+        let server = sandbox.server("p");
+        server["status"] == "connected" && field(&server, "reason").is_null()
     });
     assert_eq!(sandbox.server("p")["pid"], pid);
 }
@@ -241,6 +247,8 @@ fn a_changed_tool_list_is_picked_up_however_the_server_tells() {
     for key in 'a'..='g' {
         let id = format!("p__{key}");
         let has_grown = || sandbox.server(&id)["tools"].to_string().contains("grown0");
+        sandbox.await_status(&id, "connected");
+        assert!(!has_grown());
 
         sandbox
             .run(&["call", &format!("mcp__{id}__grow")])
@@ -275,6 +283,7 @@ fn a_crash_loop_fails_after_five_attempts_and_hopeless_cases_after_one() {
     // The others have had as long as those five attempts took.
     let missing_log = log(&sandbox, "p__missing");
     assert_eq!(missing_log.lines().count(), 1);
+    assert!(missing_log.contains("not found"), "{missing_log}");
 
     assert_eq!(sandbox.server("p__closed")["status"], "needs-auth");
     assert_eq!(sandbox.events("closed header host").len(), 1);

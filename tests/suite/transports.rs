@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::support::http::ClosedPort;
 use crate::support::{Sandbox, assert_has, fixture, wait_until, with};
 
 #[test]
@@ -9,7 +10,8 @@ fn every_transport_lists_and_calls_in_its_eras() {
     let mut sandbox = Sandbox::new();
 
     // Nothing listens there, so a request through the proxy would fail.
-    sandbox.set_env("HTTP_PROXY", "http://127.0.0.1:1");
+    let proxy = ClosedPort::new();
+    sandbox.set_env("HTTP_PROXY", format!("http://127.0.0.1:{}", proxy.port));
 
     let legacy = sandbox.remote("");
     let legacy_json = sandbox.remote("json");
@@ -124,6 +126,11 @@ fn nothing_follows_a_redirect_or_an_endpoint_to_another_origin() {
         assert_has(&check_with_header(entry)["reason"], cause);
     }
     assert!(sandbox.events("other header").is_empty());
+
+    // A request that does reach the other origin is recorded.
+    check_with_header(other.entry());
+
+    assert!(!sandbox.events("other header x-tenant: mine").is_empty());
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::support::agent::assert_tool_error;
 use crate::support::{Sandbox, assert_has, each, eventually, fixture};
 
 const RIGHT_TO_LEFT_OVERRIDE: char = '\u{202e}';
@@ -37,15 +38,21 @@ fn noise_on_either_output() {
 
 #[test]
 fn pages_of_any_kind() {
-    for cursor in ["paged", "looping", "endless", "empty"] {
-        assert_works(&format!("cursor={cursor}"));
+    for (cursor, fewest_pages) in [("paged", 10), ("looping", 10), ("endless", 2), ("empty", 1)] {
+        let sandbox = assert_works(&format!("cursor={cursor}"));
+
+        let pages = sandbox.events("p tools/list").len();
+        assert!(pages >= fewest_pages, "{cursor}: {pages} pages");
     }
 }
 
 #[test]
 fn a_probe_that_is_answered_with_nothing_or_with_an_exit() {
-    assert_works("empty-probe");
-    assert_works("exit-on-probe");
+    for modes in ["empty-probe", "exit-on-probe"] {
+        let sandbox = assert_works(modes);
+
+        assert_eq!(sandbox.events("p server/discover").len(), 1, "{modes}");
+    }
 }
 
 #[test]
@@ -82,7 +89,7 @@ fn the_handshake_that_worked_is_remembered() {
 fn a_malformed_tool_costs_only_itself() {
     let sandbox = assert_works("malformed-tools");
 
-    let catalog = sandbox.run(&["tools", "--json"]).json();
+    let catalog = sandbox.run(&["tools", "--json"]).succeeds().json();
 
     let hidden = &catalog["hidden"];
     assert_eq!(each(hidden, "tool"), ["no-schema", "text-schema", "7"]);
@@ -96,7 +103,9 @@ fn a_server_without_tools_is_not_asked_for_them() {
 
     let check = sandbox.run(&["check"]);
 
-    check.exits(0, "0 tools");
+    // The space keeps "10 tools" from matching.
+    check.exits(0, " 0 tools");
+    assert_eq!(sandbox.events("p initialize").len(), 1);
     assert!(sandbox.events("p tools/list").is_empty());
 }
 
@@ -112,7 +121,7 @@ fn the_log_is_bounded_and_marks_stray_stdout() {
 
     let banner_log = sandbox.run(&["logs", "banner"]);
     let flood_log = eventually("the flood is read", || {
-        let log = sandbox.run(&["logs", "flood"]).stdout;
+        let log = sandbox.run(&["logs", "flood"]).succeeds().stdout;
         log.contains("yyy").then_some(log)
     });
 
@@ -132,7 +141,7 @@ fn limits_hold_under_a_cap_on_memory_and_time() {
 
     let check = sandbox.run_after("ulimit -d 400000; ulimit -t 30", &["check", "--json"]);
 
-    let servers = check.json()["servers"].take();
+    let servers = check.exits(1, "").json()["servers"].take();
     assert_eq!(
         each(&servers, "status"),
         ["connected", "failed", "connected", "failed"]
@@ -147,12 +156,13 @@ fn an_oversized_answer_costs_only_its_request() {
     sandbox.fixture_plugin("p", "");
     let mut agent = sandbox.supervisor();
     let in_flight = agent.begin("tools/call", json!({ "name": "mcp__p__wait" }));
+    agent.await_method("notifications/progress");
 
     let oversized = agent.call("mcp__p__huge", json!({}));
     sandbox.write("../release", "");
     let released = agent.await_result(in_flight);
 
-    assert_has(&oversized["content"][0]["text"], "16 MiB");
+    assert_tool_error(&oversized, "16 MiB");
     assert_eq!(released["content"][0]["text"], "released");
     assert_eq!(sandbox.events("p start").len(), 1);
 }
@@ -163,14 +173,48 @@ fn is_unsafe_to_print(character: char) -> bool {
 
 #[test]
 fn no_control_character_of_theirs_is_printed() {
+    struct Case {
+        command: &'static str,
+        exit_code: i32,
+
+        /// What is left of some text that had a control character, to show that it was printed.
+        remnant: &'static str,
+    }
+    let cases = [
+        Case {
+            command: "list",
+            exit_code: 0,
+            remnant: "]0;x",
+        },
+        Case {
+            command: "check",
+            exit_code: 1,
+            remnant: "owned",
+        },
+        Case {
+            command: "tools",
+            exit_code: 0,
+            remnant: "owned",
+        },
+        Case {
+            command: "validate",
+            exit_code: 1,
+            remnant: "]0;x",
+        },
+    ];
     let sandbox = Sandbox::new();
     let servers = json!({ "s\u{9b}": fixture("escapes"), "\x1b]0;x": 1 });
     sandbox.plugin_at("plugins/p\x1b[2J", "p", "1\x07", servers);
     sandbox.fixture_plugin("dying", "escapes exit=1");
 
-    for command in ["list", "check", "tools", "validate"] {
+    for Case {
+        command,
+        exit_code,
+        remnant,
+    } in cases
+    {
         for arguments in [&[command][..], &[command, "--json"]] {
-            let ran = sandbox.run(arguments);
+            let ran = sandbox.run(arguments).exits(exit_code, remnant);
 
             let output = ran.stdout + &ran.stderr;
             assert!(
@@ -184,7 +228,7 @@ fn no_control_character_of_theirs_is_printed() {
     screen
         .expect("l", "red … owned")
         .expect("T", "mcp__p")
-        .expect("echo", "red");
+        .expect("echo", "red … owned … 2J");
 
     let raw = screen.raw();
     for sequence in [

@@ -7,7 +7,7 @@ use std::thread;
 
 use serde_json::{Value, json};
 
-use super::{Process, Sandbox, WAIT_TIMEOUT, each};
+use super::{Process, Sandbox, WAIT_TIMEOUT, assert_has, each, field};
 
 const LEGACY_VERSION: &str = "2025-11-25";
 const MODERN_VERSION: &str = "2026-07-28";
@@ -40,6 +40,23 @@ pub fn modern_meta(name: &str) -> Value {
         "io.modelcontextprotocol/clientCapabilities": { "elicitation": {} },
         "io.modelcontextprotocol/clientInfo": { "name": name, "version": "1" },
     })
+}
+
+/// The first text of a tool's result, which must not report a failure.
+#[track_caller]
+pub fn success_text(result: &Value) -> &str {
+    assert_ne!(result["isError"], true, "{result}");
+    let Some(text) = result["content"][0]["text"].as_str() else {
+        panic!("no text in {result}");
+    };
+    text
+}
+
+/// Checks that a tool's result reports a failure, with `words` in its first text.
+#[track_caller]
+pub fn assert_tool_error(result: &Value, words: &str) {
+    assert_eq!(result["isError"], true, "{result}");
+    assert_has(&result["content"][0]["text"], words);
 }
 
 impl Sandbox {
@@ -159,13 +176,13 @@ impl Agent {
         self.response(id)
     }
 
-    /// Waits for the response to a request, and returns its result.
+    /// Waits for the response to a request, and returns its result. An error fails the test.
     #[track_caller]
     pub fn await_result(&mut self, id: u64) -> Value {
-        self.response(id)["result"].take()
+        field(&self.response(id), "result").clone()
     }
 
-    /// Sends a request, and returns its result.
+    /// Sends a request, and returns its result. An error fails the test.
     #[track_caller]
     pub fn result(&mut self, method: &str, params: Value) -> Value {
         let id = self.begin(method, params);

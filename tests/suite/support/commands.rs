@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
-use super::{PLUGDECK, Process, Ran, Sandbox, eventually, find, try_find};
+use super::{PLUGDECK, Process, Ran, Sandbox, each, eventually, find, try_find};
 
 impl Sandbox {
     /// Any program, set to run in the home folder with only the sandbox's environment.
@@ -54,7 +54,7 @@ impl Sandbox {
         self.run(&["list", "--json"]).succeeds().json()
     }
 
-    /// The server's entry in `list --json`, or null.
+    /// The server's entry in `list --json`. It must be listed.
     #[track_caller]
     pub fn server(&self, id: &str) -> Value {
         find(&self.list()["servers"], "id", id)
@@ -69,11 +69,16 @@ impl Sandbox {
         })
     }
 
-    /// The server's entry in `check --json`.
+    /// The server's entry in `check --json`, whose exit code must agree with the statuses.
     #[track_caller]
     pub fn check(&self, id: &str) -> Value {
         let ran = self.run(&["check", id, "--json"]);
         let servers = ran.json()["servers"].take();
+
+        let statuses = each(&servers, "status");
+        let all_connected = statuses.iter().all(|status| status == "connected");
+        ran.exits(if all_connected { 0 } else { 1 }, "");
+
         find(&servers, "id", id)
     }
 

@@ -43,6 +43,8 @@ impl Sandbox {
     }
 
     /// The rest of each of the fixtures' events that starts with `prefix`.
+    ///
+    /// A misspelt prefix finds none, so a test that expects none should also cause one.
     pub fn events(&self, prefix: &str) -> Vec<String> {
         self.read("../events")
             .lines()
@@ -57,12 +59,24 @@ impl Sandbox {
     }
 
     /// The fixture processes of this name, and their children, that still run.
+    ///
+    /// It is also empty if none ever started, which `assert_all_exited` rules out.
     pub fn alive(&self, name: &str) -> Vec<i32> {
         self.events(&format!("{name} start"))
             .iter()
             .map(|pid| pid.parse().unwrap())
             .filter(|pid| is_alive(*pid))
             .collect()
+    }
+
+    /// Checks that a fixture of this name has run, and that none of its processes is left.
+    #[track_caller]
+    pub fn assert_all_exited(&self, name: &str) {
+        let starts = self.events(&format!("{name} start"));
+        assert!(!starts.is_empty(), "{name} never started");
+
+        let alive = self.alive(name);
+        assert!(alive.is_empty(), "{name} still runs as {alive:?}");
     }
 }
 

@@ -1,7 +1,7 @@
 //! One HTTP/1.0 exchange on loopback, with exactly the headers that are given.
 
 use std::io::{self, BufRead, BufReader, Write};
-use std::net::TcpStream;
+use std::net::{TcpListener, TcpStream};
 
 use super::{Process, Sandbox};
 
@@ -19,6 +19,26 @@ pub struct Answer {
     /// The status line and the headers.
     head: String,
     pub body: String,
+}
+
+/// A loopback port that refuses connections, and that nothing else can take meanwhile.
+pub struct ClosedPort {
+    pub port: u16,
+    _listener: TcpListener,
+    _client: TcpStream,
+}
+
+impl ClosedPort {
+    /// The client's end of a connection holds a port without listening on it.
+    pub fn new() -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let client = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+        Self {
+            port: client.local_addr().unwrap().port(),
+            _listener: listener,
+            _client: client,
+        }
+    }
 }
 
 impl Sandbox {
@@ -75,12 +95,14 @@ impl Answer {
         }
     }
 
+    /// The value of a header that must be there.
+    #[track_caller]
     pub fn header(&self, name: &str) -> &str {
         let prefix = format!("{name}: ");
         let value = self
             .head
             .lines()
             .find_map(|line| line.strip_prefix(&prefix));
-        value.unwrap_or_default()
+        value.unwrap_or_else(|| panic!("no {name} header in\n{}", self.head))
     }
 }

@@ -1,4 +1,7 @@
 //! Building JSON, and looking into it.
+//!
+//! Indexing a `Value` gives null for anything missing, so that a check for null or for inequality
+//! also passes on an error or a typo. These lookups fail the test instead.
 
 use serde_json::Value;
 
@@ -9,9 +12,22 @@ pub fn with(mut entry: Value, more: Value) -> Value {
     entry
 }
 
-/// The first item whose `key` is `value`, or null.
+/// A field that must be there, though it may be null.
+#[track_caller]
+pub fn field<'a>(object: &'a Value, key: &str) -> &'a Value {
+    let Some(value) = object.get(key) else {
+        panic!("no `{key}` in {object}");
+    };
+    value
+}
+
+/// The first item whose `key` is `value`. There must be one.
+#[track_caller]
 pub fn find(list: &Value, key: &str, value: &str) -> Value {
-    try_find(list, key, value).unwrap_or_default()
+    let Some(item) = try_find(list, key, value) else {
+        panic!("no item has the {key} {value:?} in {list}");
+    };
+    item
 }
 
 pub fn try_find(list: &Value, key: &str, value: &str) -> Option<Value> {
@@ -19,11 +35,16 @@ pub fn try_find(list: &Value, key: &str, value: &str) -> Option<Value> {
     items.iter().find(|item| item[key] == value).cloned()
 }
 
-/// One key of each item of a list.
+/// One key of each item of a list. Each must have it, and a null becomes an empty string.
+#[track_caller]
 pub fn each(list: &Value, key: &str) -> Vec<String> {
     let mut values = Vec::new();
     for item in list.as_array().unwrap() {
-        values.push(item[key].as_str().unwrap_or_default().to_owned());
+        match field(item, key) {
+            Value::String(text) => values.push(text.clone()),
+            Value::Null => values.push(String::new()),
+            other => panic!("`{key}` is not a string: {other}"),
+        }
     }
     values
 }

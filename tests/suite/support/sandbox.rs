@@ -1,6 +1,6 @@
 //! A test's own home folder and workspace, and the files in them.
 
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -99,8 +99,13 @@ impl Sandbox {
     }
 
     /// The file's text, or an empty string if there is no such file.
+    #[track_caller]
     pub fn read(&self, relative: &str) -> String {
-        fs::read_to_string(self.path(relative)).unwrap_or_default()
+        match fs::read_to_string(self.path(relative)) {
+            Ok(text) => text,
+            Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
+            Err(error) => panic!("cannot read {relative}: {error}"),
+        }
     }
 
     pub fn read_json(&self, relative: &str) -> Value {

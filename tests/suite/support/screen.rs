@@ -104,6 +104,8 @@ impl Screen {
     }
 
     /// Presses keys, and waits for what they should bring up.
+    ///
+    /// Words that are already on the screen end the wait at once, and prove nothing of the keys.
     #[track_caller]
     pub fn expect(&mut self, keys: &str, words: &str) -> &mut Self {
         self.press(keys).wait_for(words);
@@ -195,7 +197,7 @@ impl Screen {
         wait_until("the terminal is restored", || self.is_restored());
     }
 
-    fn is_restored(&self) -> bool {
+    pub fn is_restored(&self) -> bool {
         let cells = self.cells();
         let local_flags = self.master.get_termios().unwrap().local_flags;
         let reads_lines = format!("{local_flags:?}").contains("ICANON");
