@@ -1,12 +1,14 @@
 //! Input from the terminal, read on a thread of its own.
 //!
-//! crossterm's reader blocks on half an escape sequence, and spins for ever once the terminal has closed. The
-//! screen has to outlast both, so it never calls that reader itself.
+//! crossterm's reader blocks on half an escape sequence, and spins for ever once the terminal has
+//! closed. The screen has to outlast both, so it never calls that reader itself.
 
 use std::{io, thread};
 
 use crossterm::event::{Event, EventStream};
 use futures::StreamExt;
+#[cfg(unix)]
+use rustix::event::{PollFd, PollFlags, poll};
 use tokio::sync::mpsc;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
@@ -18,70 +20,83 @@ pub enum TerminalInput {
 
 pub struct Keyboard {
     sender: mpsc::UnboundedSender<TerminalInput>,
-    inputs: mpsc::UnboundedReceiver<TerminalInput>,
-    /// `None` while another program has the terminal.
-    reading: Option<DropGuard>,
+    receiver: mpsc::UnboundedReceiver<TerminalInput>,
+    /// Stops the reading thread when dropped. `None` while another program has the terminal.
+    reader_guard: Option<DropGuard>,
 }
 
 impl Keyboard {
     pub fn open() -> io::Result<Self> {
-        let (sender, inputs) = mpsc::unbounded_channel();
+        let (sender, receiver) = mpsc::unbounded_channel();
+
         #[cfg(unix)]
-        report_hangup(sender.clone())?;
+        watch_for_hangup(sender.clone())?;
+
         let mut keyboard = Self {
             sender,
-            inputs,
-            reading: None,
+            receiver,
+            reader_guard: None,
         };
         keyboard.resume()?;
         Ok(keyboard)
     }
 
     pub fn pause(&mut self) {
-        self.reading = None;
+        self.reader_guard = None;
     }
 
     pub fn resume(&mut self) -> io::Result<()> {
-        let (sender, paused) = (self.sender.clone(), CancellationToken::new());
-        self.reading = Some(paused.clone().drop_guard());
-        let reading = paused.run_until_cancelled_owned(async move {
-            let mut events = EventStream::new();
-            while let Some(Ok(event)) = events.next().await {
-                let _ = sender.send(TerminalInput::Event(event));
-            }
-            let _ = sender.send(TerminalInput::Gone);
-        });
+        let paused = CancellationToken::new();
+        self.reader_guard = Some(paused.clone().drop_guard());
+
+        let reader = forward_events(self.sender.clone());
+        let reader = paused.run_until_cancelled_owned(reader);
         let runtime = tokio::runtime::Builder::new_current_thread().build()?;
         thread::Builder::new()
             .name("keyboard".to_owned())
-            .spawn(move || runtime.block_on(reading))
-            .map(drop)
+            .spawn(move || runtime.block_on(reader))?;
+        Ok(())
     }
 
+    /// Waits for the next input.
     pub async fn next(&mut self) -> TerminalInput {
-        self.inputs.recv().await.unwrap_or(TerminalInput::Gone)
+        self.receiver.recv().await.unwrap_or(TerminalInput::Gone)
     }
 
+    /// The next input, if it has already arrived.
     pub fn ready(&mut self) -> Option<TerminalInput> {
-        self.inputs.try_recv().ok()
+        self.receiver.try_recv().ok()
     }
 }
 
-/// SIGHUP does not come when the terminal is not the controlling one, or when a shell keeps it to itself.
+async fn forward_events(sender: mpsc::UnboundedSender<TerminalInput>) {
+    let mut events = EventStream::new();
+    while let Some(Ok(event)) = events.next().await {
+        let _ = sender.send(TerminalInput::Event(event));
+    }
+    let _ = sender.send(TerminalInput::Gone);
+}
+
+/// SIGHUP is not enough: it does not come when the terminal is not the controlling one, or when a
+/// shell does not pass it on.
 #[cfg(unix)]
-fn report_hangup(sender: mpsc::UnboundedSender<TerminalInput>) -> io::Result<()> {
-    use rustix::event::{PollFd, PollFlags, poll};
-    let watch = move || {
-        let stdin = io::stdin();
-        let mut watched = [PollFd::new(&stdin, PollFlags::HUP)];
-        if rustix::io::retry_on_intr(|| poll(&mut watched, None)).is_ok()
-            && watched[0].revents().contains(PollFlags::HUP)
-        {
+fn watch_for_hangup(sender: mpsc::UnboundedSender<TerminalInput>) -> io::Result<()> {
+    let watcher = move || {
+        if wait_for_hangup() {
             let _ = sender.send(TerminalInput::Gone);
         }
     };
     thread::Builder::new()
         .name("hangup".to_owned())
-        .spawn(watch)
-        .map(drop)
+        .spawn(watcher)?;
+    Ok(())
+}
+
+/// Blocks until stdin hangs up. Returns false if the wait ends for another reason.
+#[cfg(unix)]
+fn wait_for_hangup() -> bool {
+    let stdin = io::stdin();
+    let mut watched = [PollFd::new(&stdin, PollFlags::HUP)];
+    let polled = rustix::io::retry_on_intr(|| poll(&mut watched, None));
+    polled.is_ok() && watched[0].revents().contains(PollFlags::HUP)
 }
