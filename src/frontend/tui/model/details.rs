@@ -1,7 +1,8 @@
-//! The details pane: its tab, and what the tabs that need more than the snapshot have fetched.
+//! The state of the details pane: which tab is open, and the items that it lists.
 
 use std::collections::VecDeque;
 
+use jiff::Timestamp;
 use serde_json::Value;
 use tui_input::Input;
 
@@ -11,7 +12,7 @@ use super::tree::Row;
 use crate::base::diagnostic::Diagnostic;
 use crate::frontend::tui::jobs::{Job, Offers};
 use crate::model::catalog::MalformedTool;
-use crate::model::journal::{self, Feed, JournalEntry};
+use crate::model::journal::{EntryKind, Feed, JournalEntry};
 use crate::model::offer::ListKind;
 use crate::model::outline::{Eligibility, ServerRow};
 use crate::model::plugin::Skill;
@@ -39,7 +40,14 @@ impl Tab {
     ];
 
     pub fn title(self) -> &'static str {
-        ["Overview", "Tools", "Log", "Problems", "Browse", "Traffic"][self as usize]
+        match self {
+            Self::Overview => "Overview",
+            Self::Tools => "Tools",
+            Self::Log => "Log",
+            Self::Problems => "Problems",
+            Self::Browse => "Browse",
+            Self::Traffic => "Traffic",
+        }
     }
 }
 
@@ -47,14 +55,20 @@ impl Tab {
 pub struct Details {
     pub tab: Tab,
     pub cursor: Cursor,
-    /// What is being fetched for the tab, and the work that does so.
+
+    /// What is being fetched for the tab, and the job that fetches it.
     pub source: Option<(DetailsSource, Job)>,
+
+    /// What has been fetched for the Log or the Traffic tab, oldest first.
     pub entries: VecDeque<JournalEntry>,
+
+    /// What has been fetched for the Browse tab.
     pub offers: Option<Offers>,
+
     pub log: Log,
 }
 
-/// When any part of it changes, what was fetched is out of date.
+/// What a tab needs beyond the snapshot. When any field changes, what was fetched is out of date.
 #[derive(PartialEq)]
 pub enum DetailsSource {
     Feed {
@@ -64,104 +78,108 @@ pub enum DetailsSource {
     },
     Offers {
         server: ServerId,
-        since: jiff::Timestamp,
+        since: Timestamp,
         changes: u32,
     },
 }
 
+/// The search in the Log or the Traffic tab, and how far the log is scrolled.
 #[derive(Default)]
 pub struct Log {
     pub query: Input,
     pub is_typing: bool,
-    /// The lowest entry in view, and how many of its lines are below the edge. `None` follows the end.
+
+    /// The number of the lowest entry in view, and how many of its lines are below the edge.
+    /// `None` follows the end.
     pub anchor: Option<(u64, usize)>,
+
     /// Lines to scroll towards the past, which only the next layout can turn into an anchor.
     pub pending_scroll: isize,
 }
 
+/// An item of the Problems tab.
 pub enum Problem<'a> {
     Status(&'a ServerRow),
     File(&'a Diagnostic),
     Tool(&'a MalformedTool),
 }
 
+/// An item of the Browse tab.
 pub enum Readable<'a> {
     Skill(&'a Skill),
     Instructions(&'a str),
+    /// A resource, template or prompt, with its name and its definition.
     Offer(ListKind, &'a str, &'a Value),
 }
 
 impl App {
+    /// What the Problems tab lists for the selected row.
     pub fn problems(&self) -> Vec<Problem<'_>> {
         let snapshot = &self.snapshot;
-        // An invalid or skipped entry is already among the diagnostics.
-        let is_unwell = |row: &&ServerRow| snapshot.needs_attention(row) && row.is_contributed();
-        let statuses = self.servers().iter().filter(is_unwell).map(Problem::Status);
-        let files = self
-            .tree
-            .selected()
-            .into_iter()
-            .flat_map(|row| self.tree.diagnostics(row, &snapshot.outline))
-            .map(Problem::File);
-        let is_here = |it: &&MalformedTool| {
-            self.servers()
-                .iter()
-                .any(|row| row.id == it.server && row.eligibility == Eligibility::Runnable)
-        };
-        statuses
-            .chain(files)
-            .chain(
-                snapshot
-                    .catalog
-                    .malformed
-                    .iter()
-                    .filter(is_here)
-                    .map(Problem::Tool),
-            )
-            .collect()
+        let servers = self.servers();
+        let mut problems = Vec::new();
+
+        for server in servers {
+            // An invalid or skipped entry is already among the diagnostics.
+            if snapshot.needs_attention(server) && server.is_contributed() {
+                problems.push(Problem::Status(server));
+            }
+        }
+
+        if let Some(row) = self.tree.selected() {
+            let diagnostics = self.tree.diagnostics(row, &snapshot.outline);
+            problems.extend(diagnostics.map(Problem::File));
+        }
+
+        for tool in &snapshot.catalog.malformed {
+            if servers.iter().any(|server| is_source_of(server, tool)) {
+                problems.push(Problem::Tool(tool));
+            }
+        }
+        problems
     }
 
+    /// What the Browse tab lists for the selected row.
     pub fn readables(&self) -> Vec<Readable<'_>> {
-        let plugin = self
-            .plugin()
-            .filter(|_| matches!(self.tree.selected(), Some(Row::Plugin(_))));
-        let skills = plugin
-            .into_iter()
-            .flat_map(|plugin| &plugin.info.skills)
-            .map(Readable::Skill);
-        let server_info = self
-            .server()
-            .and_then(|row| self.snapshot.status(row)?.server_info());
-        let instructions = server_info
-            .and_then(|server_info| server_info.instructions.as_deref())
-            .map(Readable::Instructions);
-        let offers = self
-            .details
-            .offers
-            .iter()
-            .flatten()
-            .flatten()
-            .map(|(offer, name, item)| Readable::Offer(*offer, name, item));
-        skills.chain(instructions).chain(offers).collect()
+        let mut readables = Vec::new();
+
+        if let Some(Row::Plugin(_)) = self.tree.selected()
+            && let Some(plugin) = self.plugin()
+        {
+            readables.extend(plugin.info.skills.iter().map(Readable::Skill));
+        }
+
+        if let Some(instructions) = self.server_instructions() {
+            readables.push(Readable::Instructions(instructions));
+        }
+
+        if let Some(Ok(offers)) = &self.details.offers {
+            for (kind, name, definition) in offers {
+                readables.push(Readable::Offer(*kind, name, definition));
+            }
+        }
+        readables
+    }
+
+    fn server_instructions(&self) -> Option<&str> {
+        let status = self.snapshot.status(self.server()?)?;
+        status.server_info()?.instructions.as_deref()
     }
 }
 
+/// Several rows can share an id, and the tools are those of the one that may run.
+fn is_source_of(server: &ServerRow, tool: &MalformedTool) -> bool {
+    server.id == tool.server && server.eligibility == Eligibility::Runnable
+}
+
 impl Details {
-    /// The entries that the search leaves.
+    /// The entries that match the search; all of them when there is none.
     pub fn matching(&self) -> Vec<&JournalEntry> {
         let query = self.log.query.value().to_lowercase();
-        let matches = |entry: &&JournalEntry| {
-            let title = if let journal::EntryKind::Message(message) = &entry.source {
-                &*message.title
-            } else {
-                ""
-            };
-            query.is_empty()
-                || [title, &entry.text]
-                    .iter()
-                    .any(|text| text.to_lowercase().contains(&query))
-        };
-        self.entries.iter().filter(matches).collect()
+        self.entries
+            .iter()
+            .filter(|entry| query.is_empty() || entry_contains(entry, &query))
+            .collect()
     }
 
     /// The selected entry of the Traffic tab.
@@ -171,34 +189,60 @@ impl Details {
 
     /// Shows every entry again, and stays at the match so that what surrounds it can be read.
     pub fn end_search(&mut self) {
-        let selected = self.message().map(|entry| entry.number);
-        let last = self.matching().last().map(|entry| (entry.number, 0));
-        if !self.log.query.value_and_reset().is_empty() {
-            self.log.anchor = self.log.anchor.or(last);
-            self.select(selected);
+        let selected = self.selected_number();
+        let last_match = self.matching().last().map(|entry| entry.number);
+
+        let query = self.log.query.value_and_reset();
+        if query.is_empty() {
+            return;
         }
+
+        if self.log.anchor.is_none() {
+            self.log.anchor = last_match.map(|number| (number, 0));
+        }
+        self.select(selected);
     }
 
+    /// Adds new entries, and drops the oldest beyond the feed's capacity.
     pub fn append(&mut self, entries: Vec<JournalEntry>) {
         let Some((DetailsSource::Feed { feed, .. }, _)) = &self.source else {
             return;
         };
-        let was_at_end = self.cursor.index + 1 >= self.matching().len();
-        let selected = self
-            .message()
-            .map(|entry| entry.number)
-            .filter(|_| !was_at_end);
+
+        // A selection on the last entry follows the new ones. Any other stays on its entry.
+        let is_at_end = self.cursor.index + 1 >= self.matching().len();
+        let selected = if is_at_end {
+            None
+        } else {
+            self.selected_number()
+        };
+
         self.entries.extend(entries);
-        self.entries
-            .drain(..self.entries.len().saturating_sub(feed.capacity()));
+        let excess = self.entries.len().saturating_sub(feed.capacity());
+        self.entries.drain(..excess);
         self.select(selected);
     }
 
-    /// Selects the entry of this number, or else the last.
+    /// Selects the entry of this number, or the next after it, or else the last.
     pub fn select(&mut self, number: Option<u64>) {
         let entries = self.matching();
-        let before =
-            entries.partition_point(|entry| number.is_none_or(|number| entry.number < number));
-        self.cursor.index = before.min(entries.len().saturating_sub(1));
+        let last = entries.len().saturating_sub(1);
+        let index = match number {
+            Some(number) => entries.partition_point(|entry| entry.number < number),
+            None => last,
+        };
+        self.cursor.index = index.min(last);
+    }
+
+    fn selected_number(&self) -> Option<u64> {
+        self.message().map(|entry| entry.number)
+    }
+}
+
+fn entry_contains(entry: &JournalEntry, lowercase_query: &str) -> bool {
+    let has_query = |text: &str| text.to_lowercase().contains(lowercase_query);
+    match &entry.source {
+        EntryKind::Message(message) => has_query(&message.title) || has_query(&entry.text),
+        _ => has_query(&entry.text),
     }
 }

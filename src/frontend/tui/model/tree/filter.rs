@@ -1,0 +1,72 @@
+//! Decides which rows of a group pass the text filter and "problems only".
+
+use super::{Identity, Row, Tree};
+use crate::model::outline::ServerRow;
+use crate::model::snapshot::Snapshot;
+use crate::model::workspace::CONFIG_FILE;
+
+pub struct GroupFilter<'a> {
+    tree: &'a Tree,
+    snapshot: &'a Snapshot,
+    /// The text filter, in lowercase.
+    query: &'a str,
+    /// When the group's name matches the query, so do all of its servers.
+    name_matches: bool,
+    /// The diagnostics of a disabled plugin do not count as problems.
+    is_disabled: bool,
+}
+
+impl<'a> GroupFilter<'a> {
+    pub fn new(tree: &'a Tree, group: &Row, query: &'a str, snapshot: &'a Snapshot) -> Self {
+        let outline = &snapshot.outline;
+        let name = match group {
+            Row::Plugin(index) => &outline.plugins[*index].info.name,
+            _ => CONFIG_FILE,
+        };
+        Self {
+            tree,
+            snapshot,
+            query,
+            name_matches: query.is_empty() || contains_every_word(name, query),
+            is_disabled: group.is_disabled_plugin(outline),
+        }
+    }
+
+    /// Whether the group's row is shown even when none of its servers is.
+    pub fn keeps_group(&self, group: &Row) -> bool {
+        if !self.name_matches {
+            return false;
+        }
+        if !self.tree.shows_problems_only {
+            return true;
+        }
+        self.has_problem(&group.identity(&self.snapshot.outline))
+    }
+
+    pub fn keeps_server(&self, server: &ServerRow) -> bool {
+        if !self.name_matches && !self.server_matches(server) {
+            return false;
+        }
+        if !self.tree.shows_problems_only {
+            return true;
+        }
+        self.snapshot.needs_attention(server) || self.has_problem(&Identity::of_server(server))
+    }
+
+    /// A server is found by its status as well as by its id.
+    fn server_matches(&self, server: &ServerRow) -> bool {
+        let status = self.snapshot.display_status(server);
+        contains_every_word(&format!("{} {status}", server.id), self.query)
+    }
+
+    fn has_problem(&self, row: &Identity) -> bool {
+        !self.is_disabled && self.tree.diagnostics.contains_key(row)
+    }
+}
+
+fn contains_every_word(text: &str, lowercase_query: &str) -> bool {
+    let text = text.to_lowercase();
+    lowercase_query
+        .split_whitespace()
+        .all(|word| text.contains(word))
+}
