@@ -1,0 +1,213 @@
+//! The Overview tab: the status of the selected row, and the facts about it.
+
+use std::path::Path;
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+
+use crate::frontend::tui::model::App;
+use crate::frontend::tui::model::cursor::Cursor;
+use crate::frontend::tui::model::tree::Row;
+use crate::frontend::tui::view::page::Page;
+use crate::frontend::tui::view::status::{self, StatusLabel};
+use crate::frontend::tui::view::{theme, tool};
+use crate::model::outline::{PluginRow, ServerRow};
+use crate::model::server::{Start, Transport};
+use crate::model::status::{ServerInfo, Status};
+
+const MAX_LISTED_SERVERS: usize = 100;
+
+pub fn draw(frame: &mut Frame<'_>, area: Rect, app: &App, cursor: &mut Cursor) {
+    let mut page = Page::new(area.width);
+    match app.tree.selected() {
+        Some(Row::Server { .. }) => {
+            if let Some(server) = app.server() {
+                write_server(&mut page, app, server);
+            }
+        }
+        Some(Row::Plugin(_)) => {
+            if let Some(plugin) = app.plugin() {
+                write_plugin(&mut page, app, plugin);
+            }
+        }
+        Some(Row::File(path)) => write_file(&mut page, app, path),
+        None => {}
+    }
+    page.draw_scrolled(frame, area, cursor);
+}
+
+fn write_server(page: &mut Page, app: &App, server: &ServerRow) {
+    let status = app.snapshot.status(server);
+    status::write_server_status(page, &app.snapshot, server);
+
+    if let Some(failure) = status.and_then(Status::last_failure)
+        && !failure.output.is_empty()
+    {
+        page.heading("Last output");
+        for line in &failure.output {
+            page.paragraph(line, theme::PLAIN);
+        }
+    }
+
+    page.gap();
+    write_origin(page, app, server);
+    write_endpoint(page, server);
+    write_settings(page, server);
+
+    if let Some(server_info) = status.and_then(Status::server_info) {
+        page.gap();
+        write_connection(page, server, server_info);
+        write_tool_count(page, app);
+    }
+}
+
+fn write_origin(page: &mut Page, app: &App, server: &ServerRow) {
+    if let Some(plugin) = app.plugin() {
+        let version = plugin.info.version.as_deref().unwrap_or_default();
+        page.field("Plugin", &format!("{} {version}", plugin.info.name));
+    }
+
+    let file = relative_to_workspace(app, &server.file);
+    page.field("Declared", &format!("{}:{}", file.display(), server.line));
+}
+
+fn write_endpoint(page: &mut Page, server: &ServerRow) {
+    let is_local = server.transport == Some(Transport::Stdio);
+
+    if let Some(endpoint) = &server.endpoint {
+        let label = if is_local { "Command" } else { "URL" };
+        page.field(label, endpoint);
+    }
+
+    if !server.setting_names.is_empty() {
+        let label = if is_local { "Env" } else { "Headers" };
+        let names = server.setting_names.join(", ");
+        page.field(label, &format!("{names} (values hidden)"));
+    }
+}
+
+fn write_settings(page: &mut Page, server: &ServerRow) {
+    page.field("Passed", &server.tuning.pass_env.join(", "));
+
+    if let Some(credentials) = &server.credentials {
+        page.field("Secrets", &credentials.describe());
+    } else if let Some(reason) = &server.withheld {
+        page.field("Secrets", reason);
+    }
+
+    page.field("Risk", server.tuning.risk.word());
+    if server.tuning.start == Start::Manual {
+        page.field("Start", "manual");
+    }
+}
+
+fn write_connection(page: &mut Page, server: &ServerRow, server_info: &ServerInfo) {
+    if let Some(implementation) = &server_info.implementation {
+        page.field("Server", implementation);
+    }
+
+    let protocol = &server_info.protocol;
+    let transport = server.transport.map_or("", Transport::word);
+    page.field("Protocol", &format!("{protocol} over {transport}"));
+
+    if let Some(pid) = server_info.pid {
+        page.field("Process", &pid.to_string());
+    }
+}
+
+/// How many tools the selected row offers, and how many tokens they take.
+fn write_tool_count(page: &mut Page, app: &App) {
+    let tools = app.tools();
+    if tools.is_empty() {
+        return;
+    }
+
+    let mut offered = 0;
+    let mut tokens = 0;
+    for item in &tools {
+        if item.left_out.is_none() {
+            offered += 1;
+            tokens += item.tool.estimated_tokens();
+        }
+    }
+
+    let count = match tools.len() - offered {
+        0 => offered.to_string(),
+        left_out => format!("{offered} ({left_out} left out)"),
+    };
+    let tokens = tool::format_tokens(tokens);
+    page.field("Tools", &format!("{count}, {tokens} tokens (estimate)"));
+}
+
+fn write_plugin(page: &mut Page, app: &App, plugin: &PluginRow) {
+    status::write_plugin_status(page, app, plugin);
+    page.gap();
+    write_plugin_fields(page, app, plugin);
+    write_tool_count(page, app);
+    write_server_list(page, app);
+}
+
+fn write_plugin_fields(page: &mut Page, app: &App, plugin: &PluginRow) {
+    let info = &plugin.info;
+
+    if let Some(version) = &info.version {
+        page.field("Version", version);
+    }
+    if let Some(format) = info.format
+        && let Some(manifest) = &info.manifest
+    {
+        page.field("Format", &format!("{format} ({manifest})"));
+    }
+
+    let folder = relative_to_workspace(app, &info.path);
+    page.field("Folder", &folder.to_string_lossy());
+    if let Some(record) = &plugin.record {
+        page.field("Source", &record.release.to_string());
+    }
+
+    let skills = info.skills.iter();
+    let skill_names: Vec<&str> = skills.map(|skill| skill.name.as_str()).collect();
+    page.field("Skills", &skill_names.join(", "));
+
+    if !info.not_run.is_empty() {
+        let parts = info.not_run.join(", ");
+        page.field("Not run", &format!("{parts}: these are for its own host"));
+    }
+}
+
+fn write_file(page: &mut Page, app: &App, path: &Path) {
+    status::write_file_status(page, app);
+    page.gap();
+    page.field("File", &app.backend.host().abbreviate(path));
+    write_server_list(page, app);
+}
+
+fn write_server_list(page: &mut Page, app: &App) {
+    let snapshot = &app.snapshot;
+    let servers = app.servers();
+    if servers.is_empty() {
+        return;
+    }
+
+    page.heading("Servers");
+    for server in servers.iter().take(MAX_LISTED_SERVERS) {
+        let status = StatusLabel::of_server(snapshot, server);
+        page.hanging(status.cell(), server.id.as_str(), theme::PLAIN);
+
+        if snapshot.needs_attention(server)
+            && let Some(summary) = snapshot.summary(server)
+        {
+            page.indented(&summary, theme::FAINT);
+        }
+    }
+
+    let unlisted = servers.len().saturating_sub(MAX_LISTED_SERVERS);
+    if unlisted > 0 {
+        page.paragraph(&format!("and {unlisted} more in the tree"), theme::FAINT);
+    }
+}
+
+fn relative_to_workspace<'a>(app: &App, path: &'a Path) -> &'a Path {
+    let root = &app.snapshot.outline.workspace.root;
+    path.strip_prefix(root).unwrap_or(path)
+}

@@ -1,0 +1,139 @@
+//! The dialog in which a plugin to install is searched for and chosen.
+
+use std::mem;
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::text::Span;
+
+use super::popup::Popup;
+use crate::base::{redact, text};
+use crate::frontend::tui::model::dialog::{InstallChoice, InstallDialog};
+use crate::frontend::tui::view::input::draw_input;
+use crate::frontend::tui::view::layout::{skip_columns, skip_rows, split_bottom, take_rows};
+use crate::frontend::tui::view::list::ListView;
+use crate::frontend::tui::view::spans::{cell, span};
+use crate::frontend::tui::view::{page, theme};
+use crate::model::install::Listing;
+use crate::model::outline::Outline;
+
+const HEIGHT: usize = 22;
+
+/// The query, and a blank line under it.
+const QUERY_HEIGHT: usize = 2;
+
+/// A blank line, and three for the note.
+const NOTE_HEIGHT: usize = 4;
+
+pub fn draw(frame: &mut Frame<'_>, body: Rect, dialog: &mut InstallDialog, outline: &Outline) {
+    // Taken out, so that the list can move the cursor while the choices borrow the dialog.
+    let mut cursor = mem::take(&mut dialog.cursor);
+    let choices = dialog.offered();
+
+    let title = match dialog.within {
+        Some(_) => "Which of its plugins?",
+        None => "Install a plugin",
+    };
+    let footer = text::count(choices.len(), "choice");
+    let popup = Popup::new(body, title).with_footer(&footer);
+    let inner = popup.draw(frame, HEIGHT);
+
+    draw_query(frame, take_rows(inner, 1), dialog);
+
+    let [list_area, note_area] = split_bottom(skip_rows(inner, QUERY_HEIGHT), NOTE_HEIGHT);
+    let list = ListView {
+        cursor: &mut cursor,
+        length: choices.len(),
+        is_focused: true,
+    };
+    list.draw(frame, list_area, |index| {
+        row(&choices[index], outline, list_area.width.into())
+    });
+
+    let note = note(dialog, choices.get(cursor.index));
+    page::draw_note(frame, skip_rows(note_area, 1), &note);
+
+    dialog.cursor = cursor;
+}
+
+fn draw_query(frame: &mut Frame<'_>, area: Rect, dialog: &InstallDialog) {
+    frame.render_widget(span("/", theme::KEY), area);
+
+    let input_area = skip_columns(area, 2);
+    if dialog.query.value().is_empty() {
+        let placeholder = match dialog.within {
+            Some(_) => "search",
+            None => "search, or type a folder, a git URL or owner/repo",
+        };
+        frame.render_widget(span(placeholder, theme::FAINT), input_area);
+    }
+
+    let is_masked = false;
+    let is_focused = true;
+    draw_input(frame, input_area, &dialog.query, is_masked, is_focused);
+}
+
+fn row(choice: &InstallChoice<'_>, outline: &Outline, width: usize) -> Vec<Span<'static>> {
+    match choice {
+        InstallChoice::Typed(source) => {
+            let label = format!("Install from {}", redact::url(source));
+            vec![span(&label, theme::PLAIN)]
+        }
+        InstallChoice::Found(found) => vec![span(&found.subfolder, theme::PLAIN)],
+        InstallChoice::Listed(listing) => listing_row(listing, outline, width),
+    }
+}
+
+fn listing_row(listing: &Listing, outline: &Outline, width: usize) -> Vec<Span<'static>> {
+    let address_style = match listing.source {
+        Ok(_) => theme::PLAIN,
+        Err(_) => theme::FAINT,
+    };
+    let description = match &listing.source {
+        Err(reason) => reason,
+        Ok(_) if outline.plugin(&listing.name).is_some() => "installed",
+        Ok(_) => &listing.description,
+    };
+
+    let address_width = width * 2 / 5;
+    let description_width = (width * 3 / 5).saturating_sub(2);
+    vec![
+        cell(&listing.address(), address_width, address_style),
+        Span::raw(" "),
+        cell(description, description_width, theme::FAINT),
+    ]
+}
+
+/// An error if there is one; else more about the selected choice, or why there is none.
+fn note(dialog: &InstallDialog, selected: Option<&InstallChoice<'_>>) -> String {
+    if let Some(error) = dialog.faults.first() {
+        return error.clone();
+    }
+    match selected {
+        Some(choice) => describe_choice(choice),
+        None => empty_note(dialog).to_owned(),
+    }
+}
+
+fn describe_choice(choice: &InstallChoice<'_>) -> String {
+    match choice {
+        InstallChoice::Listed(listing) => match &listing.source {
+            Ok(source) => format!("{source}\n{}", listing.description),
+            Err(_) => format!("\n{}", listing.description),
+        },
+        InstallChoice::Found(found) => found.source.to_string(),
+        InstallChoice::Typed(_) => {
+            "Nothing of it runs before you have seen what it would run, and agreed.".to_owned()
+        }
+    }
+}
+
+fn empty_note(dialog: &InstallDialog) -> &'static str {
+    if dialog.within.is_some() {
+        "Nothing matches."
+    } else if dialog.listings.is_none() {
+        "Reading the marketplaces…"
+    } else {
+        "`plugdeck marketplace add SOURCE` adds a marketplace to search here."
+    }
+}

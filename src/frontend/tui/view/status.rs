@@ -1,0 +1,249 @@
+//! Puts the status of a server, a plugin or a file into words.
+
+use jiff::Timestamp;
+use ratatui::style::Style;
+use ratatui::text::Span;
+
+use super::page::Page;
+use super::spans::{cell, fit, span};
+use super::theme;
+use crate::base::text;
+use crate::frontend::tui::model::App;
+use crate::frontend::tui::model::tree::Row;
+use crate::model::catalog;
+use crate::model::outline::{Eligibility, PluginRow, ServerRow};
+use crate::model::plugin::PluginState;
+use crate::model::server::ServerOrigin;
+use crate::model::snapshot::{DisplayStatus, Snapshot, seconds_until};
+use crate::model::status::Status;
+
+/// A status in a few words, for a column of a table.
+pub struct StatusLabel {
+    pub text: String,
+    pub style: Style,
+}
+
+impl StatusLabel {
+    pub const WIDTH: usize = 17;
+
+    pub fn new(text: impl Into<String>, style: Style) -> Self {
+        let text = text.into();
+        Self { text, style }
+    }
+
+    /// "● connected"
+    pub fn of_status(status: DisplayStatus) -> Self {
+        let icon = theme::status(status);
+        Self::new(format!("{} {status}", icon.glyph), icon.style)
+    }
+
+    /// "↻ retrying 4s"
+    pub fn of_server(snapshot: &Snapshot, server: &ServerRow) -> Self {
+        let mut label = Self::of_status(snapshot.display_status(server));
+        if let Some(seconds) = snapshot.status(server).and_then(timer_seconds) {
+            label.text.push(' ');
+            label.text.push_str(&format_timer(seconds));
+        }
+        label
+    }
+
+    pub fn cell(&self) -> Span<'static> {
+        cell(&self.text, Self::WIDTH, self.style)
+    }
+}
+
+/// How long a server has been connecting, or how long until its next attempt.
+fn timer_seconds(status: &Status) -> Option<u64> {
+    match status {
+        Status::Connecting { since, .. } => {
+            // `seconds_until` rounds up, and only whole seconds count as elapsed.
+            let elapsed = seconds_until(Timestamp::now(), *since).saturating_sub(1);
+            (elapsed > 0).then_some(elapsed)
+        }
+        Status::Retrying { at, .. } => Some(seconds_until(*at, Timestamp::now())),
+        _ => None,
+    }
+}
+
+/// In the smallest unit that needs no more than two digits.
+fn format_timer(seconds: u64) -> String {
+    match seconds {
+        0..100 => format!("{seconds}s"),
+        100..6000 => format!("{}m", seconds / 60),
+        _ => format!("{}h", seconds / 3600),
+    }
+}
+
+/// What matters most about the selected row, for the two lines under the tree in a narrow window.
+pub fn write_summary(page: &mut Page, app: &App) {
+    let snapshot = &app.snapshot;
+    let selected = app.tree.selected();
+
+    if let Some(Row::Server { .. }) = selected
+        && let Some(server) = app.server()
+    {
+        write_server_summary(page, snapshot, server, "");
+        return;
+    }
+
+    let mut servers = app.servers().iter();
+    if let Some(server) = servers.find(|server| snapshot.needs_attention(server)) {
+        let prefix = format!("{}: ", server.key);
+        write_server_summary(page, snapshot, server, &prefix);
+        return;
+    }
+
+    if let Some(Row::Plugin(_)) = selected
+        && let Some(plugin) = app.plugin()
+    {
+        write_plugin_status(page, app, plugin);
+    } else {
+        write_file_status(page, app);
+    }
+}
+
+/// The status, and one more line that shows if there is room for it.
+fn write_server_summary(page: &mut Page, snapshot: &Snapshot, server: &ServerRow, prefix: &str) {
+    let icon = theme::status(snapshot.display_status(server));
+    let headline = format!("{prefix}{}", headline(snapshot, server));
+    page.hanging(icon.bullet(), &headline, theme::PLAIN);
+
+    let detail = most_useful_detail(snapshot, server).unwrap_or_default();
+    let detail = fit(&detail, page.width.saturating_sub(2));
+    page.indented(&detail, theme::FAINT);
+}
+
+fn most_useful_detail(snapshot: &Snapshot, server: &ServerRow) -> Option<String> {
+    if snapshot.display_status(server) == DisplayStatus::NeedsAuth {
+        return key_hint(snapshot, server).map(str::to_owned);
+    }
+
+    let failure = snapshot.status(server).and_then(Status::last_failure);
+    if let Some(last_output) = failure.and_then(|failure| failure.output.last()) {
+        return Some(last_output.clone());
+    }
+
+    advice(snapshot, server).or_else(|| server.endpoint.clone())
+}
+
+/// The status in a sentence, followed by what can be done about it.
+pub fn write_server_status(page: &mut Page, snapshot: &Snapshot, server: &ServerRow) {
+    let icon = theme::status(snapshot.display_status(server));
+    let headline_style = if icon.style == theme::FAINT {
+        theme::PLAIN
+    } else {
+        icon.style
+    };
+    page.hanging(icon.bullet(), &headline(snapshot, server), headline_style);
+
+    if let Some(attempts) = snapshot.attempts(server, Timestamp::now()) {
+        page.indented(&attempts, theme::PLAIN);
+    }
+    if let Some(advice) = advice(snapshot, server) {
+        page.indented(&advice, theme::PLAIN);
+    }
+    if let Some(hint) = key_hint(snapshot, server) {
+        page.indented(hint, theme::FAINT);
+    }
+}
+
+fn headline(snapshot: &Snapshot, server: &ServerRow) -> String {
+    if let Some(summary) = snapshot.summary(server) {
+        return summary;
+    }
+
+    match snapshot.status(server) {
+        Some(Status::Connected { since, .. }) => {
+            let offered = catalog::offered(snapshot.tools(server)).count();
+            let tools = text::count(offered, "tool");
+            format!("Connected since {}, with {tools}.", text::clock(*since))
+        }
+        Some(Status::Connecting { .. }) => {
+            let timeout = text::duration(server.tuning.connect_timeout);
+            format!("Connecting; it has {timeout} to answer.")
+        }
+        _ => "Not started.".to_owned(),
+    }
+}
+
+fn advice(snapshot: &Snapshot, server: &ServerRow) -> Option<String> {
+    // The advice for a missing credential names a command; on the screen, a key does that.
+    if snapshot.display_status(server) == DisplayStatus::NeedsAuth {
+        return None;
+    }
+    snapshot.advice(server)
+}
+
+/// The keys that would change the server's status.
+fn key_hint(snapshot: &Snapshot, server: &ServerRow) -> Option<&'static str> {
+    match &server.eligibility {
+        Eligibility::MissingVariables(_) => Some("a asks you for it."),
+        Eligibility::PluginDisabled => Some("space enables the plugin."),
+        Eligibility::Disabled if server.origin == ServerOrigin::Workspace => {
+            Some("space enables it.")
+        }
+        _ => key_hint_for_status(snapshot.display_status(server)),
+    }
+}
+
+fn key_hint_for_status(status: DisplayStatus) -> Option<&'static str> {
+    match status {
+        DisplayStatus::NeedsAuth => Some("a signs in or takes a key; r tries again."),
+        DisplayStatus::Declared => Some("c connects it."),
+        DisplayStatus::Retrying => Some("r retries now, x stops trying."),
+        DisplayStatus::Failed => Some("r tries again, l shows the log, s has its settings."),
+        DisplayStatus::Disabled | DisplayStatus::Invalid | DisplayStatus::Skipped => {
+            Some("e opens its entry.")
+        }
+        DisplayStatus::Connecting | DisplayStatus::Connected | DisplayStatus::Overridden => None,
+    }
+}
+
+/// What is wrong with the plugin, if anything, and its description.
+pub fn write_plugin_status(page: &mut Page, app: &App, plugin: &PluginRow) {
+    let info = &plugin.info;
+
+    match &info.fault {
+        Some(reason) if info.state == PluginState::Ignored => {
+            page.hanging(span("? ", theme::FAINT), reason, theme::PLAIN);
+        }
+        Some(error) => page.hanging(span("⊘ ", theme::BAD), error, theme::BAD),
+        None if info.state == PluginState::Disabled => {
+            let note = "Disabled: it contributes nothing. space enables it.";
+            page.hanging(span("- ", theme::FAINT), note, theme::PLAIN);
+        }
+        None => write_first_error(page, app),
+    }
+
+    if let Some(description) = &info.description {
+        page.paragraph(description, theme::PLAIN);
+    }
+}
+
+/// The selected file's first error, or else what the file is. `page` must be empty.
+pub fn write_file_status(page: &mut Page, app: &App) {
+    write_first_error(page, app);
+
+    if page.lines.is_empty() {
+        let note = if app.servers().is_empty() {
+            "The Problems tab says what is wrong with this file."
+        } else {
+            "Your own servers, which belong to no plugin."
+        };
+        page.paragraph(note, theme::PLAIN);
+    }
+}
+
+/// The selected row's first error that belongs to none of its servers.
+fn write_first_error(page: &mut Page, app: &App) {
+    let Some(row) = app.tree.selected() else {
+        return;
+    };
+    let Some(error) = app.tree.first_own_error(row, &app.snapshot.outline) else {
+        return;
+    };
+
+    let file = error.file.file_name().unwrap_or_default().display();
+    let message = format!("{file}: {}", error.explain());
+    page.hanging(span("✗ ", theme::BAD), &message, theme::BAD);
+}
