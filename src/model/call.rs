@@ -15,22 +15,26 @@ use crate::model::journal::JournalEntry;
 pub struct CallRequest {
     pub method: String,
     pub params: Map<String, Value>,
+
     /// The caller's capabilities, for a modern server; without them, plugdeck's own.
     pub capabilities: Option<Value>,
+
     /// The caller handles an `input_required` result itself.
     pub relays_input: bool,
+
     /// Calls of one client share this.
     pub client: u64,
+
     pub agent: Option<Arc<str>>,
 }
 
 impl CallRequest {
     pub fn new(method: &str, params: Value) -> Self {
-        let params = if let Value::Object(params) = params {
-            params
-        } else {
-            Map::new()
+        let params = match params {
+            Value::Object(params) => params,
+            _ => Map::new(),
         };
+
         Self {
             method: method.to_owned(),
             params,
@@ -62,7 +66,10 @@ impl Question {
 pub enum CallError {
     #[error("the server answered with error {}: {}", .0.code.0, .0.message)]
     Refused(ErrorData),
-    #[error("the call timed out after {}; `callTimeoutSeconds` in plugdeck.json raises the limit", text::duration(*.0))]
+    #[error(
+        "the call timed out after {}; `callTimeoutSeconds` in plugdeck.json raises the limit",
+        text::duration(*.0)
+    )]
     TimedOut(Duration),
     #[error("{}", .0.explain_for_call())]
     Broken(Box<Failure>),
@@ -72,12 +79,18 @@ pub enum CallError {
 
 pub type Outcome = Result<Value, CallError>;
 
+/// What the sender of a command hears back.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Event {
     Notice(CallNotification),
     Question(Question),
+
+    /// A watched resource has changed.
     Updated,
+
+    /// The answer to a read of a server's log or traffic.
     Entries(Vec<JournalEntry>),
+
     Done(Outcome),
 }
 

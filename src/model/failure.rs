@@ -1,4 +1,4 @@
-//! Why a server is not connected, in words that say what happened, when, and what to do next.
+//! Why a server is not connected: what happened, when, and what to do next.
 
 use std::time::Duration;
 
@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::redact::Redactor;
 use crate::base::text;
+
+/// For each of a failure's cause and advice.
+const MAX_TEXT_BYTES: usize = 2000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -21,8 +24,10 @@ pub enum Phase {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Remedy {
     Retry,
-    /// Nothing changes until the user mends something.
+
+    /// Nothing changes until the user fixes something.
     Repair,
+
     Credentials,
 }
 
@@ -31,10 +36,15 @@ pub enum Remedy {
 pub struct Failure {
     pub phase: Phase,
     pub remedy: Remedy,
+
     /// A clause, such as "the process exited with code 1".
     pub cause: String,
+
     pub advice: String,
+
+    /// The last lines that the server wrote.
     pub output: Vec<String>,
+
     /// The `WWW-Authenticate` header of a 401 or 403.
     #[serde(skip)]
     pub challenge: Option<String>,
@@ -42,29 +52,31 @@ pub struct Failure {
 
 impl Failure {
     pub fn new(remedy: Remedy, cause: impl Into<String>, advice: impl Into<String>) -> Self {
-        let (cause, advice) = (cause.into(), advice.into());
         Self {
             phase: Phase::Running,
             remedy,
-            cause,
-            advice,
+            cause: cause.into(),
+            advice: advice.into(),
             output: Vec::new(),
             challenge: None,
         }
     }
 
+    /// A failure that another attempt may not meet.
     pub fn transient(cause: impl Into<String>, advice: impl Into<String>) -> Self {
         Self::new(Remedy::Retry, cause, advice)
     }
 
+    /// A failure that lasts until the user fixes something.
     pub fn lasting(cause: impl Into<String>, advice: impl Into<String>) -> Self {
         Self::new(Remedy::Repair, cause, advice)
     }
 
     pub fn timed_out(limit: Duration) -> Self {
-        let advice =
-            "if it only needs longer, raise `connectTimeoutSeconds` for it in plugdeck.json";
-        Self::transient(format!("timed out after {}", text::duration(limit)), advice)
+        Self::transient(
+            format!("timed out after {}", text::duration(limit)),
+            "if it only needs longer, raise `connectTimeoutSeconds` for it in plugdeck.json",
+        )
     }
 
     pub fn too_large() -> Self {
@@ -74,6 +86,7 @@ impl Failure {
         )
     }
 
+    /// Sets the phase.
     pub fn at(self, phase: Phase) -> Self {
         Self { phase, ..self }
     }
@@ -88,18 +101,21 @@ impl Failure {
     }
 
     pub fn redacted(self, redactor: &Redactor) -> Self {
-        let clean = |words: &str| redactor.apply_clipped(&text::line(words), 2000);
+        let redact = |raw: &str| redactor.apply_clipped(&text::line(raw), MAX_TEXT_BYTES);
         Self {
-            cause: clean(&self.cause),
-            advice: clean(&self.advice),
+            cause: redact(&self.cause),
+            advice: redact(&self.advice),
             ..self
         }
     }
 
     /// One sentence with the phase and the cause.
     pub fn headline(&self) -> String {
+        if self.remedy == Remedy::Credentials {
+            return text::sentence(&self.cause);
+        }
+
         let phase = match self.phase {
-            _ if self.remedy == Remedy::Credentials => return text::sentence(&self.cause),
             Phase::Launch => "Launch failed",
             Phase::Connect => "Could not connect",
             Phase::Handshake => "Handshake failed",
@@ -109,6 +125,7 @@ impl Failure {
         text::sentence(&format!("{phase}: {}", self.cause))
     }
 
+    /// The message for a call that this failure cut short.
     pub fn explain_for_call(&self) -> String {
         format!(
             "the call did not finish: {}; {}{}",
@@ -118,6 +135,7 @@ impl Failure {
         )
     }
 
+    /// The server's last output, to append to a message. Empty if there was none.
     pub fn quoted_output(&self) -> String {
         if self.output.is_empty() {
             String::new()

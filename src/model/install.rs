@@ -1,41 +1,56 @@
 //! Where plugins come from, and what a user is shown before one is installed.
 
+use std::fmt;
 use std::path::PathBuf;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::base::redact;
+
+const SHORT_COMMIT_LENGTH: usize = 12;
+
+/// What is stored about an installed plugin. Its serde names, at every depth, are a file format.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Record {
     /// Of the first install: an update does not make a plugin younger.
-    pub installed_at: jiff::Timestamp,
+    pub installed_at: Timestamp,
+
     #[serde(flatten)]
     pub release: Release,
+
     /// What `rollback` returns to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub previous: Option<Release>,
 }
 
+/// One installed version of a plugin.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Release {
     pub source: InstallSource,
+
     /// The marketplace entry that named the source, as `name@marketplace`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub listing: Option<String>,
+
     pub commit: Option<String>,
+
     /// Of the files as installed, to notice a new release and local edits.
     pub digest: String,
 }
 
-impl std::fmt::Display for Release {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Display for Release {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(listing) = &self.listing {
             write!(formatter, "{listing}: ")?;
         }
         write!(formatter, "{}", self.source)?;
-        self.commit.as_ref().map_or(Ok(()), |commit| {
-            write!(formatter, " at {}", commit.get(..12).unwrap_or(commit))
-        })
+        if let Some(commit) = &self.commit {
+            let short_commit = commit.get(..SHORT_COMMIT_LENGTH).unwrap_or(commit);
+            write!(formatter, " at {short_commit}")?;
+        }
+        Ok(())
     }
 }
 
@@ -56,8 +71,8 @@ pub enum InstallSource {
     },
 }
 
-impl std::fmt::Display for InstallSource {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Display for InstallSource {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Folder { path } => write!(formatter, "{}", path.display()),
             Self::Link { path } => write!(formatter, "link to {}", path.display()),
@@ -66,26 +81,31 @@ impl std::fmt::Display for InstallSource {
                 reference,
                 subfolder,
             } => {
-                formatter.write_str(&crate::base::redact::url(url))?;
-                if let Some(reference) = &reference {
+                formatter.write_str(&redact::url(url))?;
+                if let Some(reference) = reference {
                     write!(formatter, "#{reference}")?;
                 }
-                subfolder
-                    .as_ref()
-                    .map_or(Ok(()), |subfolder| write!(formatter, " ({subfolder})"))
+                if let Some(subfolder) = subfolder {
+                    write!(formatter, " ({subfolder})")?;
+                }
+                Ok(())
             }
         }
     }
 }
 
+/// A plugin that a marketplace offers.
 #[derive(Debug, Clone)]
 pub struct Listing {
     pub name: String,
+
     /// A marketplace's name, or that of the agent that has the plugin installed.
     pub marketplace: String,
+
     pub description: String,
     pub version: Option<String>,
-    /// Or why it cannot be installed.
+
+    /// Where to get it, or why it cannot be installed.
     pub source: Result<InstallSource, String>,
 }
 
@@ -97,10 +117,8 @@ impl Listing {
     /// Whether each word of the query is in its name, marketplace or description.
     pub fn matches(&self, query: &str) -> bool {
         let text = format!("{} {}", self.address(), self.description).to_lowercase();
-        query
-            .to_lowercase()
-            .split_whitespace()
-            .all(|word| text.contains(word))
+        let query = query.to_lowercase();
+        query.split_whitespace().all(|word| text.contains(word))
     }
 }
 
@@ -118,6 +136,7 @@ pub enum PreviewMark {
     Warning,
 }
 
+/// One line of what a user is shown before an install or update.
 #[derive(Debug, Clone)]
 pub struct PreviewLine {
     pub mark: PreviewMark,

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::base::text;
@@ -14,6 +15,7 @@ pub enum Feed {
 }
 
 impl Feed {
+    /// How many entries are kept.
     pub fn capacity(self) -> usize {
         match self {
             Self::Log => 2000,
@@ -25,7 +27,7 @@ impl Feed {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct JournalEntry {
     pub number: u64,
-    pub at: jiff::Timestamp,
+    pub at: Timestamp,
     pub source: EntryKind,
     pub text: String,
 }
@@ -33,11 +35,17 @@ pub struct JournalEntry {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum EntryKind {
     Stderr,
+
     /// What the server printed where only messages belong.
     Stdout,
+
     /// An MCP log notification.
     Notification,
+
+    /// A note of plugdeck's own.
     Plugdeck,
+
+    /// An entry of the traffic feed.
     Message(Box<TrafficMessage>),
 }
 
@@ -45,9 +53,12 @@ pub enum EntryKind {
 pub struct TrafficMessage {
     pub is_outgoing: bool,
     pub is_error: bool,
+
     /// The method and what it names; for an answer, those of its request.
     pub title: String,
+
     pub took: Option<Duration>,
+
     /// The agent on whose behalf it was sent.
     pub agent: Option<Arc<str>>,
 }
@@ -65,6 +76,7 @@ impl EntryKind {
 }
 
 impl JournalEntry {
+    /// The time of day at which it was added.
     pub fn clock(&self) -> String {
         text::clock(self.at)
     }

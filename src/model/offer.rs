@@ -38,11 +38,11 @@ impl ListKind {
         }
     }
 
+    /// Whether the server says that it has this list.
     pub fn is_made_by(self, server_info: &ServerInfo) -> bool {
-        if self == Self::Prompt {
-            server_info.has_prompts
-        } else {
-            server_info.has_resources
+        match self {
+            Self::Resource | Self::Template => server_info.has_resources,
+            Self::Prompt => server_info.has_prompts,
         }
     }
 }

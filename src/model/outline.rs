@@ -1,10 +1,11 @@
 //! The part of a plan that holds no secret: a row for each plugin and server.
 
+use std::ops::Range;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::diagnostic::Diagnostic;
+use crate::base::diagnostic::{Diagnostic, lossy_path};
 use crate::model::credentials::CredentialSummary;
 use crate::model::install::Record;
 use crate::model::plugin::PluginInfo;
@@ -17,49 +18,68 @@ pub struct Outline {
     pub connect_on_start: bool,
     pub global_max_tools: Option<usize>,
     pub plugins: Vec<PluginRow>,
+
     /// Plugins' servers in the plugins' order, then the workspace's own.
     pub servers: Vec<ServerRow>,
+
     pub diagnostics: Vec<Diagnostic>,
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct PluginRow {
     pub info: PluginInfo,
+
+    /// How plugdeck installed it, if it did.
     pub record: Option<Record>,
+
     /// Its rows in [`Outline::servers`].
-    pub servers: std::ops::Range<usize>,
+    pub servers: Range<usize>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ServerRow {
     pub id: ServerId,
     pub origin: ServerOrigin,
+
+    /// Its entry's name in the file that declares it.
     pub key: String,
+
     pub transport: Option<Transport>,
     pub eligibility: Eligibility,
-    #[serde(serialize_with = "crate::base::diagnostic::lossy_path")]
+    #[serde(serialize_with = "lossy_path")]
     pub file: PathBuf,
     pub line: usize,
+
     /// The command line or URL, without secrets.
     pub endpoint: Option<String>,
+
     /// The names of its declared variables or headers.
     pub setting_names: Vec<String>,
+
     pub tuning: Tuning,
     pub credentials: Option<CredentialSummary>,
+
     /// Why credentials that might be expected are not handed to it.
     pub withheld: Option<String>,
 }
 
+/// Whether a server may run, and if not, why.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Eligibility {
     Runnable,
+
     /// The variables that the user has yet to give.
     MissingVariables(Vec<String>),
+
     PluginDisabled,
+
     /// By its own entry.
     Disabled,
+
     Invalid(String),
     Skipped(String),
+
+    /// A server of the same id in `config.json` replaces it.
     Overridden,
 }
 

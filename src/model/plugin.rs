@@ -1,9 +1,13 @@
 //! What may be shown of a plugin.
 
+use std::fmt;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::diagnostic::lossy_path;
+
+/// A plugin is disabled while a file of this name is in its folder.
 pub const SENTINEL: &str = ".disabled";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,8 +21,8 @@ pub enum PluginFormat {
     Copilot,
 }
 
-impl std::fmt::Display for PluginFormat {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Display for PluginFormat {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(formatter)
     }
 }
@@ -43,23 +47,29 @@ impl PluginState {
     }
 }
 
-/// What may be shown of a plugin.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PluginInfo {
     /// The folder's name.
     pub name: String,
-    #[serde(serialize_with = "crate::base::diagnostic::lossy_path")]
+
+    #[serde(serialize_with = "lossy_path")]
     pub path: PathBuf,
     pub format: Option<PluginFormat>,
     pub state: PluginState,
+
     /// Why it is invalid or ignored, also while it is disabled.
     pub fault: Option<String>,
+
     /// Relative to the folder.
     pub manifest: Option<String>,
+
+    /// The name in its manifest.
     pub declared_name: Option<String>,
+
     pub version: Option<String>,
     pub description: Option<String>,
     pub skills: Vec<Skill>,
+
     /// Parts for another host, such as hooks, that plugdeck does not run.
     pub not_run: Vec<String>,
 }
@@ -68,6 +78,6 @@ pub struct PluginInfo {
 pub struct Skill {
     pub name: String,
     pub description: String,
-    #[serde(serialize_with = "crate::base::diagnostic::lossy_path")]
+    #[serde(serialize_with = "lossy_path")]
     pub file: PathBuf,
 }

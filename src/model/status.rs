@@ -1,5 +1,6 @@
 //! What has been observed of a server that may run.
 
+use std::fmt;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -17,13 +18,17 @@ pub enum Status {
     Connected {
         since: Timestamp,
         server_info: Arc<ServerInfo>,
+
         /// It does not answer probes while it works on a call.
         is_busy: bool,
+
         /// Counts changes of its prompts and resources.
         list_changes: u32,
     },
     Retrying {
         retry: Retry,
+
+        /// When the next attempt starts.
         at: Timestamp,
     },
     Failed {
@@ -38,19 +43,22 @@ pub enum Status {
 pub struct Retry {
     pub failure: Arc<Failure>,
     pub attempt: u32,
+
     /// `None` when it is tried for as long as it takes.
     pub last_attempt: Option<u32>,
 }
 
-impl std::fmt::Display for Retry {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Display for Retry {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "Attempt {}", self.attempt)?;
-        self.last_attempt
-            .map_or(Ok(()), |last| write!(formatter, " of {last}"))
+        if let Some(last_attempt) = self.last_attempt {
+            write!(formatter, " of {last_attempt}")?;
+        }
+        Ok(())
     }
 }
 
-/// What the user has asked of a server in this run. It is kept apart from enabled, which is on disk.
+/// What the user has asked of a server in this run, as opposed to "enabled", which is on disk.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum DesiredState {
     Connected,
@@ -66,23 +74,19 @@ impl Status {
         }
     }
 
-    /// Also the failure that a running attempt follows.
+    /// Like [`Self::failure`], but also while the next attempt is under way.
     pub fn last_failure(&self) -> Option<&Failure> {
-        if let Self::Connecting {
-            retry: Some(retry), ..
-        } = self
-        {
-            Some(&retry.failure)
-        } else {
-            self.failure()
+        match self {
+            Self::Connecting { retry, .. } => Some(&retry.as_ref()?.failure),
+            _ => self.failure(),
         }
     }
 
+    /// `None` unless it is connected.
     pub fn server_info(&self) -> Option<&ServerInfo> {
-        if let Self::Connected { server_info, .. } = self {
-            Some(server_info)
-        } else {
-            None
+        match self {
+            Self::Connected { server_info, .. } => Some(server_info),
+            _ => None,
         }
     }
 
@@ -96,12 +100,16 @@ impl Status {
 pub struct ServerInfo {
     pub protocol: String,
     pub pid: Option<u32>,
+
     /// Its own name and version.
     pub implementation: Option<String>,
+
     pub instructions: Option<String>,
     pub has_tools: bool,
     pub has_prompts: bool,
     pub has_resources: bool,
     pub has_completions: bool,
+
+    /// It sends a notification when one of its lists changes.
     pub announces_changes: bool,
 }

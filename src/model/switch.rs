@@ -8,8 +8,10 @@ use super::server::ServerOrigin;
 pub enum Switch {
     /// The plugin is off while `.disabled` is in its folder.
     Sentinel { plugin: String },
+
     /// The server is off while its `enabled` in `config.json` is false.
     ConfigKey { server: String },
+
     /// There is nothing to flip, and this says what to do instead.
     Absent { reason: String },
 }
@@ -19,6 +21,7 @@ pub enum Switch {
 pub enum Position {
     On,
     Off,
+
     /// The opposite of what the disk says, which a snapshot may not show yet.
     Flipped,
 }
@@ -54,12 +57,11 @@ impl ServerRow {
             ServerOrigin::Workspace => Switch::ConfigKey {
                 server: self.key.clone(),
             },
-            ServerOrigin::Plugin(plugin) => Switch::Absent {
-                reason: format!(
-                    "`{}` is a server of a plugin; name its plugin, `{plugin}`",
-                    self.id
-                ),
-            },
+            ServerOrigin::Plugin(plugin) => {
+                let id = &self.id;
+                let reason = format!("`{id}` is a server of a plugin; name its plugin, `{plugin}`");
+                Switch::Absent { reason }
+            }
         }
     }
 }

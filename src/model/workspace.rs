@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::diagnostic::lossy_path;
+
 /// The user's own servers.
 pub const CONFIG_FILE: &str = "config.json";
 
@@ -12,10 +14,12 @@ pub const SETTINGS_FILE: &str = "plugdeck.json";
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Workspace {
-    #[serde(serialize_with = "crate::base::diagnostic::lossy_path")]
+    #[serde(serialize_with = "lossy_path")]
     pub root: PathBuf,
     pub origin: WorkspaceOrigin,
-    /// Vellum uses it, however it was found: a plugin must have one format, whoever asks.
+
+    /// Whether Vellum uses it. This does not depend on how it was found, so that a plugin is read
+    /// in the same format whoever asks.
     pub is_vellums: bool,
 }
 
@@ -23,6 +27,7 @@ pub struct Workspace {
 pub enum WorkspaceOrigin {
     /// `--workspace` or `PLUGDECK_WORKSPACE`.
     Named,
+
     Vellum,
     OwnDataFolder,
     Demo,

@@ -17,8 +17,13 @@ use crate::model::tool::Tool;
 pub struct Catalog {
     /// The workspace's own servers first, as they come first for a name or under the global cap.
     pub items: Vec<CatalogTool>,
+
     pub malformed: Vec<MalformedTool>,
+
+    /// Each server's part of `items`.
     pub by_server: BTreeMap<ServerId, Range<usize>>,
+
+    /// Indices into `items`, built at the first lookup.
     #[serde(skip)]
     by_name: OnceLock<HashMap<String, usize>>,
 }
@@ -27,6 +32,7 @@ pub struct Catalog {
 pub struct CatalogTool {
     /// What agents call it.
     pub name: String,
+
     pub server: ServerId,
     pub tool: Arc<Tool>,
     pub risk: Risk,
@@ -40,6 +46,7 @@ pub struct MalformedTool {
     pub reason: String,
 }
 
+/// Why agents do not get a tool.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 pub enum LeftOut {
     #[error("blocked in plugdeck.json")]
@@ -67,14 +74,17 @@ impl Catalog {
     }
 
     pub fn find(&self, name: &str) -> Option<&CatalogTool> {
-        let index = || {
-            self.items
-                .iter()
-                .enumerate()
-                .map(|(at, item)| (item.name.clone(), at))
-                .collect()
-        };
-        self.items.get(*self.by_name.get_or_init(index).get(name)?)
+        let by_name = self.by_name.get_or_init(|| self.index_by_name());
+        let index = *by_name.get(name)?;
+        self.items.get(index)
+    }
+
+    fn index_by_name(&self) -> HashMap<String, usize> {
+        self.items
+            .iter()
+            .enumerate()
+            .map(|(index, item)| (item.name.clone(), index))
+            .collect()
     }
 }
 

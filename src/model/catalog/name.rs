@@ -4,7 +4,11 @@ use crate::base::digest::sha256_hex;
 use crate::model::server::ServerId;
 
 const MAX_LENGTH: usize = 64;
+
+/// A name that cannot be used as it is becomes `<stem>__<hash>`.
 const STEM_LENGTH: usize = 50;
+
+const HASH_LENGTH: usize = 12;
 
 /// `mcp__<id>__<tool>`, renamed as Vellum does when model providers would refuse it.
 pub fn qualified(id: &ServerId, tool: &str) -> String {
@@ -18,41 +22,48 @@ pub fn qualified(id: &ServerId, tool: &str) -> String {
 
 /// For a tool whose usual name is taken, as `a` with `b__c` takes that of `a__b` with `c`.
 pub fn disambiguated(id: &ServerId, tool: &str, attempt: usize) -> String {
-    hashed(
-        &format!("mcp__{id}__{tool}"),
-        &format!("{id}\n{tool}\n{attempt}"),
-    )
+    let full = format!("mcp__{id}__{tool}");
+    let identity = format!("{id}\n{tool}\n{attempt}");
+    hashed(&full, &identity)
 }
 
 /// Whether a tool of this server could go by `name`.
 pub fn could_belong_to(name: &str, id: &ServerId) -> bool {
     let prefix = format!("mcp__{id}__");
-    let is_hashed = name
-        .rsplit_once("__")
-        .is_some_and(|(_, tail)| tail.len() == 12);
-    name.starts_with(&prefix)
-        || (is_hashed
-            && name
-                .strip_prefix(&stem(&prefix))
-                .is_some_and(|rest| rest.starts_with('_')))
+    if name.starts_with(&prefix) {
+        return true;
+    }
+    if !looks_hashed(name) {
+        return false;
+    }
+
+    name.strip_prefix(&stem(&prefix))
+        .is_some_and(|rest| rest.starts_with('_'))
 }
 
-fn is_safe(c: char) -> bool {
-    c.is_ascii_alphanumeric() || c == '_' || c == '-'
+fn looks_hashed(name: &str) -> bool {
+    name.rsplit_once("__")
+        .is_some_and(|(_, hash)| hash.len() == HASH_LENGTH)
+}
+
+fn is_safe(character: char) -> bool {
+    character.is_ascii_alphanumeric() || character == '_' || character == '-'
 }
 
 fn hashed(full: &str, identity: &str) -> String {
-    format!("{}__{}", stem(full), &sha256_hex(identity.as_bytes())[..12])
+    let digest = sha256_hex(identity.as_bytes());
+    format!("{}__{}", stem(full), &digest[..HASH_LENGTH])
 }
 
+/// The start of a name, with `_` for each run of unsafe characters.
 fn stem(full: &str) -> String {
-    let joined = full
-        .split(|c| !is_safe(c))
+    let safe_runs: Vec<&str> = full
+        .split(|character| !is_safe(character))
         .filter(|run| !run.is_empty())
-        .collect::<Vec<_>>()
-        .join("_");
+        .collect();
+    let joined = safe_runs.join("_");
+
     let trimmed = joined.trim_matches('_');
-    trimmed[..trimmed.len().min(STEM_LENGTH)]
-        .trim_end_matches('_')
-        .to_owned()
+    let length = trimmed.len().min(STEM_LENGTH);
+    trimmed[..length].trim_end_matches('_').to_owned()
 }

@@ -2,6 +2,23 @@
 
 use url::{Host, Url};
 
+use crate::base::redact;
+
+/// The headers that HTTP or MCP has the client write.
+const CLIENT_HEADERS: [&str; 11] = [
+    "accept",
+    "connection",
+    "content-length",
+    "content-type",
+    "host",
+    "last-event-id",
+    "transfer-encoding",
+    "mcp-method",
+    "mcp-name",
+    "mcp-protocol-version",
+    "mcp-session-id",
+];
+
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum UrlFault {
     #[error("the URL is not an absolute HTTP or HTTPS one")]
@@ -31,24 +48,35 @@ impl UrlFault {
 
 pub fn parse_url(text: &str, allows_plain_http: bool) -> Result<Url, UrlFault> {
     let url = Url::parse(text).map_err(|_| UrlFault::NotHttp)?;
-    // The parser forgives `https:host`, spaces and backslashes, which other hosts would read otherwise.
-    let is_exact = text
-        .get(url.scheme().len()..)
-        .is_some_and(|rest| rest.starts_with("://") && !rest.starts_with(":///"))
-        && !text.contains(|c: char| c.is_whitespace() || c.is_control() || c == '\\');
-    if !is_exact || !matches!(url.scheme(), "http" | "https") {
-        Err(UrlFault::NotHttp)
-    } else if crate::base::redact::user_information(text.split('#').next().unwrap_or(text))
-        .is_some()
-    {
-        Err(UrlFault::UserInformation)
-    } else if url.fragment().is_some() {
-        Err(UrlFault::Fragment)
-    } else if url.scheme() == "http" && !is_loopback(&url) && !allows_plain_http {
-        Err(UrlFault::Insecure)
-    } else {
-        Ok(url)
+    if !is_written_strictly(text, &url) || !matches!(url.scheme(), "http" | "https") {
+        return Err(UrlFault::NotHttp);
     }
+
+    let before_fragment = text.split('#').next().unwrap_or(text);
+    if redact::user_information(before_fragment).is_some() {
+        return Err(UrlFault::UserInformation);
+    }
+    if url.fragment().is_some() {
+        return Err(UrlFault::Fragment);
+    }
+    if url.scheme() == "http" && !is_loopback(&url) && !allows_plain_http {
+        return Err(UrlFault::Insecure);
+    }
+    Ok(url)
+}
+
+/// The parser forgives `https:host`, spaces and backslashes, which other hosts read differently.
+fn is_written_strictly(text: &str, url: &Url) -> bool {
+    let Some(after_scheme) = text.get(url.scheme().len()..) else {
+        return false;
+    };
+
+    let has_two_slashes = after_scheme.starts_with("://") && !after_scheme.starts_with(":///");
+    has_two_slashes && !text.contains(is_forbidden)
+}
+
+fn is_forbidden(character: char) -> bool {
+    character.is_whitespace() || character.is_control() || character == '\\'
 }
 
 pub fn is_loopback(url: &Url) -> bool {
@@ -60,23 +88,8 @@ pub fn is_loopback(url: &Url) -> bool {
     }
 }
 
-/// Headers that HTTP or MCP has the client write; a configured one of these names is dropped.
+/// Whether plugdeck writes this header itself. A configured header of such a name is dropped.
 pub fn is_client_header(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
-    let http = [
-        "accept",
-        "connection",
-        "content-length",
-        "content-type",
-        "host",
-        "last-event-id",
-        "transfer-encoding",
-    ];
-    let mcp = [
-        "mcp-method",
-        "mcp-name",
-        "mcp-protocol-version",
-        "mcp-session-id",
-    ];
-    http.contains(&name.as_str()) || mcp.contains(&name.as_str()) || name.starts_with("mcp-param-")
+    CLIENT_HEADERS.contains(&name.as_str()) || name.starts_with("mcp-param-")
 }

@@ -13,6 +13,7 @@ use crate::model::workspace::CONFIG_FILE;
 pub enum ServerOrigin {
     /// One of the user's own, in `config.json`.
     Workspace,
+
     /// The plugin in the folder of this name.
     Plugin(String),
 }

@@ -1,4 +1,4 @@
-//! Text with holes for the variables that a user gives to a server.
+//! Text with placeholders for the variables that a user gives to a server.
 
 use std::fmt;
 
@@ -14,16 +14,22 @@ enum Segment {
     },
 }
 
+/// One place where a template names a variable.
+pub(super) struct VariableUse<'a> {
+    pub name: &'a str,
+    pub has_default: bool,
+}
+
 impl Template {
     pub fn literal(text: impl Into<String>) -> Self {
         Self(vec![Segment::Text(text.into())])
     }
 
     pub fn push_text(&mut self, text: &str) {
-        match self.0.last_mut() {
-            Some(Segment::Text(last)) => last.push_str(text),
-            _ if text.is_empty() => {}
-            _ => self.0.push(Segment::Text(text.to_owned())),
+        if let Some(Segment::Text(last)) = self.0.last_mut() {
+            last.push_str(text);
+        } else if !text.is_empty() {
+            self.0.push(Segment::Text(text.to_owned()));
         }
     }
 
@@ -34,7 +40,7 @@ impl Template {
         });
     }
 
-    /// The whole text, when it has no holes.
+    /// The whole text, when it has no variables.
     pub fn as_literal(&self) -> Option<&str> {
         match &self.0[..] {
             [] => Some(""),
@@ -43,54 +49,68 @@ impl Template {
         }
     }
 
-    /// Each variable, and whether it has a default.
-    pub fn variables(&self) -> impl Iterator<Item = (&str, bool)> {
-        self.0.iter().filter_map(|piece| match piece {
-            Segment::Variable { name, default } => Some((name.as_str(), default.is_some())),
-            Segment::Text(_) => None,
-        })
+    pub(super) fn variables(&self) -> impl Iterator<Item = VariableUse<'_>> {
+        self.0.iter().filter_map(Segment::variable)
     }
 
-    /// Fills each hole once, from `given` or else its default. The error is the first name with neither.
+    /// Fills in each variable from `given`, or else its default. Values are not expanded in turn.
+    ///
+    /// The error is the name of the first variable that has neither.
     pub fn fill<'a>(&'a self, given: impl Fn(&str) -> Option<&'a str>) -> Result<String, &'a str> {
-        let text = |piece: &'a Segment| match piece {
-            Segment::Text(text) => Ok(text.as_str()),
-            Segment::Variable { name, default } => {
-                given(name).or(default.as_deref()).ok_or(name.as_str())
+        let mut filled = String::new();
+        for segment in &self.0 {
+            match segment {
+                Segment::Text(text) => filled.push_str(text),
+                Segment::Variable { name, default } => {
+                    let value = given(name).or(default.as_deref());
+                    filled.push_str(value.ok_or(name.as_str())?);
+                }
             }
-        };
-        self.0.iter().map(text).collect()
+        }
+        Ok(filled)
     }
 
     /// Text that differs whenever the result could, defaults included.
+    ///
+    /// Stored credentials are found by a digest of it, so its spelling must not change.
     pub(super) fn identity(&self) -> String {
-        let spell = |piece: &Segment| match piece {
-            Segment::Text(text) => text.replace('$', "$$"),
-            Segment::Variable {
+        self.0.iter().map(Segment::identity).collect()
+    }
+}
+
+impl Segment {
+    fn variable(&self) -> Option<VariableUse<'_>> {
+        match self {
+            Self::Text(_) => None,
+            Self::Variable { name, default } => Some(VariableUse {
                 name,
-                default: None,
-            } => format!("${{{name}}}"),
-            Segment::Variable {
-                name,
-                default: Some(default),
-            } => format!("${{{name}:{}:{default}}}", default.len()),
-        };
-        self.0.iter().map(spell).collect()
+                has_default: default.is_some(),
+            }),
+        }
+    }
+
+    fn identity(&self) -> String {
+        match self {
+            Self::Text(text) => text.replace('$', "$$"),
+            Self::Variable { name, default } => match default {
+                Some(default) => format!("${{{name}:{}:{default}}}", default.len()),
+                None => format!("${{{name}}}"),
+            },
+        }
     }
 }
 
 impl fmt::Display for Template {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().try_for_each(|piece| match piece {
-            Segment::Text(text) => formatter.write_str(text),
-            Segment::Variable {
-                name,
-                default: None,
-            } => write!(formatter, "${{{name}}}"),
-            Segment::Variable {
-                name,
-                default: Some(default),
-            } => write!(formatter, "${{{name}:-{default}}}"),
-        })
+        for segment in &self.0 {
+            match segment {
+                Segment::Text(text) => formatter.write_str(text)?,
+                Segment::Variable { name, default } => match default {
+                    Some(default) => write!(formatter, "${{{name}:-{default}}}")?,
+                    None => write!(formatter, "${{{name}}}")?,
+                },
+            }
+        }
+        Ok(())
     }
 }

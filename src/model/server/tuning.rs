@@ -36,6 +36,7 @@ impl Risk {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Start {
     Auto,
+
     /// Stays `declared` until it is asked for.
     Manual,
 }
@@ -57,19 +58,28 @@ pub struct Tuning {
     pub risk: Risk,
     pub max_tools: usize,
     pub allowed_tools: Option<Vec<String>>,
+
     /// From the server's entry in `config.json`.
     pub blocked_by_config: Vec<String>,
+
+    /// From `plugdeck.json`.
     pub blocked_tools: Vec<String>,
+
     /// An error in `plugdeck.json` leaves open which tools the user has blocked.
     pub blocks_are_unknown: bool,
+
     pub connect_timeout: Duration,
     pub call_timeout: Duration,
+
     /// How long a server may be silent before it is probed, and then how long it has to answer.
     pub liveness: Duration,
+
+    /// The variables of plugdeck's own environment that the server gets.
     pub pass_env: Vec<String>,
 }
 
 impl Tuning {
+    /// The defaults, for a server of this risk.
     pub fn with_risk(risk: Risk) -> Self {
         Self {
             start: Start::Auto,

@@ -1,0 +1,139 @@
+//! The sentences that say why a server has its status, and what to do about it.
+
+use jiff::Timestamp;
+
+use super::{DisplayStatus, Snapshot};
+use crate::base::text;
+use crate::model::failure::Failure;
+use crate::model::outline::{Eligibility, ServerRow};
+use crate::model::server::Start;
+use crate::model::status::{DesiredState, Status};
+
+impl Snapshot {
+    /// Why the row has its status, in a sentence or two, when that needs saying.
+    pub fn summary(&self, row: &ServerRow) -> Option<String> {
+        let summary = match &row.eligibility {
+            Eligibility::Runnable => self.status_summary(row)?,
+            Eligibility::MissingVariables(names) => {
+                let names = names.join(", ");
+                format!("It needs {names}, which you have not given it.")
+            }
+            Eligibility::PluginDisabled => "Its plugin is disabled.".to_owned(),
+            Eligibility::Disabled => {
+                let file_name = row.file.file_name()?;
+                format!("It is switched off in {}.", file_name.display())
+            }
+            Eligibility::Invalid(reason) | Eligibility::Skipped(reason) => reason.clone(),
+            Eligibility::Overridden => {
+                "A server of the same id in config.json replaces it.".to_owned()
+            }
+        };
+
+        if let Some(withheld) = &row.withheld
+            && self.display_status(row) == DisplayStatus::NeedsAuth
+        {
+            return Some(format!("{summary} {withheld}"));
+        }
+        Some(summary)
+    }
+
+    /// The summary of a row that may run.
+    fn status_summary(&self, row: &ServerRow) -> Option<String> {
+        match self.status(row)? {
+            Status::Declared => self.why_not_started(row).map(str::to_owned),
+            Status::Connected { is_busy: true, .. } => {
+                Some("It is busy with a call, and answers nothing else.".to_owned())
+            }
+            Status::Connecting { .. } if self.live.is_stale => {
+                let pid = self.live.supervisor_pid?;
+                Some(format!(
+                    "The plugdeck that runs it (process {pid}) does not answer; \
+                     resume or end that one."
+                ))
+            }
+            status => status.last_failure().map(Failure::headline),
+        }
+    }
+
+    fn why_not_started(&self, row: &ServerRow) -> Option<&'static str> {
+        if self.live.desired_states.get(&row.id) == Some(&DesiredState::Disconnected) {
+            Some("You disconnected it.")
+        } else if row.tuning.start == Start::Manual {
+            Some("It starts only when asked.")
+        } else {
+            None
+        }
+    }
+
+    /// How the attempts stand, for a server that is retrying or has given up.
+    pub fn attempts(&self, row: &ServerRow, now: Timestamp) -> Option<String> {
+        match self.status(row)? {
+            Status::Retrying { retry, at } => {
+                let seconds = seconds_until(*at, now);
+                Some(format!("{retry} starts in {seconds}s."))
+            }
+            Status::Connecting { retry, .. } => {
+                let retry = retry.as_ref()?;
+                Some(format!("{retry} is under way."))
+            }
+            Status::Failed { attempts, .. } if *attempts > 1 => {
+                Some(format!("Gave up after {attempts} attempts."))
+            }
+            _ => None,
+        }
+    }
+
+    /// What the user can do about it.
+    pub fn advice(&self, row: &ServerRow) -> Option<String> {
+        if let Eligibility::MissingVariables(names) = &row.eligibility {
+            let id = &row.id;
+            let name = names.first()?;
+            return Some(format!(
+                "Run `plugdeck secret set {id} {name}`, or name it in the server's `passEnv`."
+            ));
+        }
+
+        let failure = self.last_failure(row)?;
+        Some(text::sentence(&failure.advice))
+    }
+
+    /// The whole explanation, last output included.
+    pub fn reason(&self, row: &ServerRow) -> Option<String> {
+        let mut sentences = vec![self.summary(row)?];
+        if let Some(advice) = self.advice(row) {
+            sentences.push(advice);
+        }
+        if let Some(attempts) = self.attempts(row, Timestamp::now()) {
+            sentences.push(attempts);
+        }
+
+        let mut reason = sentences.join(" ");
+        if let Some(failure) = self.last_failure(row) {
+            reason.push_str(&failure.quoted_output());
+        }
+        Some(reason)
+    }
+
+    /// The message for a request that the server cannot take.
+    pub fn why_unavailable(&self, row: &ServerRow) -> String {
+        let id = &row.id;
+        let status = self.display_status(row);
+
+        let mut message = format!("the server `{id}` is not connected ({status}).");
+        if let Some(reason) = self.reason(row) {
+            message.push(' ');
+            message.push_str(&reason);
+        }
+        message
+    }
+
+    fn last_failure(&self, row: &ServerRow) -> Option<&Failure> {
+        self.status(row)?.last_failure()
+    }
+}
+
+/// Rounded up, and zero for a moment that has passed.
+pub fn seconds_until(moment: Timestamp, now: Timestamp) -> u64 {
+    let milliseconds = moment.as_millisecond() - now.as_millisecond();
+    u64::try_from(milliseconds).unwrap_or(0).div_ceil(1000)
+}
