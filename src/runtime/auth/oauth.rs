@@ -1,0 +1,106 @@
+//! Sets up rmcp's authorization manager for a server, for both signing in and renewing.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rmcp::transport::auth::{
+    AuthError, AuthorizationManager, AuthorizationMetadata, InMemoryCredentialStore,
+    OAuthHttpClient, OAuthHttpClientFuture, OAuthHttpRequest,
+};
+use url::Url;
+
+use crate::base::{redact, text};
+use crate::model::server::address;
+use crate::runtime::net::{self, Clients};
+
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
+const MAX_RESPONSE_BYTES: usize = 1 << 20;
+const MAX_ERROR_BYTES: usize = 400;
+
+/// A manager that has found the server's authorization server.
+pub struct Discovered {
+    pub manager: AuthorizationManager,
+    pub metadata: AuthorizationMetadata,
+
+    /// Where the manager leaves the tokens that it gets.
+    pub store: InMemoryCredentialStore,
+}
+
+pub async fn discover(url: &Url, challenge: Option<&str>) -> Result<Discovered, AuthError> {
+    let mut manager = new_manager(url).await?;
+    let resolved = manager.resolve_metadata_from_challenge(challenge).await?;
+    let metadata = resolved.metadata;
+
+    let store = InMemoryCredentialStore::new();
+    manager.set_metadata(metadata.clone());
+    manager.set_credential_store(store.clone());
+
+    Ok(Discovered {
+        manager,
+        metadata,
+        store,
+    })
+}
+
+/// rmcp's own HTTP client keeps a remote server from pointing at private addresses. But it sends
+/// loopback through a proxy, so a server on this machine gets plugdeck's client.
+async fn new_manager(url: &Url) -> Result<AuthorizationManager, AuthError> {
+    if address::is_loopback(url) {
+        let client = Arc::new(LoopbackHttpClient::default());
+        AuthorizationManager::new_with_oauth_http_client(url.clone(), client).await
+    } else {
+        AuthorizationManager::new(url.clone()).await
+    }
+}
+
+/// An error's message, without the query of any URL in it.
+pub fn describe(error: &AuthError) -> String {
+    let message = match error {
+        AuthError::HttpError(error) => net::root_cause(error),
+        _ => error.to_string(),
+    };
+
+    let clipped = text::clip(&message, MAX_ERROR_BYTES);
+    let words: Vec<String> = clipped.split(' ').map(redact_if_url).collect();
+    words.join(" ")
+}
+
+fn redact_if_url(word: &str) -> String {
+    if word.contains("://") {
+        redact::url(word)
+    } else {
+        word.to_owned()
+    }
+}
+
+/// An HTTP client for rmcp that reaches loopback addresses without a proxy.
+#[derive(Default)]
+struct LoopbackHttpClient {
+    clients: Clients,
+}
+
+impl OAuthHttpClient for LoopbackHttpClient {
+    fn execute(&self, request: OAuthHttpRequest) -> OAuthHttpClientFuture<'_> {
+        Box::pin(async move {
+            let mut request = reqwest::Request::try_from(request.request)?;
+            *request.timeout_mut() = Some(REQUEST_TIMEOUT);
+
+            let client = self.clients.for_url(request.url())?;
+            let response = client
+                .execute(request)
+                .await
+                .map_err(|error| net::root_cause(&error))?;
+
+            let status = response.status();
+            let headers = response.headers().clone();
+            let body = net::read_body(response, MAX_RESPONSE_BYTES)
+                .await?
+                .ok_or("the answer is larger than 1 MiB")?;
+
+            let mut converted = http::Response::new(body);
+            *converted.status_mut() = status;
+            *converted.headers_mut() = headers;
+            Ok(converted)
+        })
+    }
+}

@@ -1,0 +1,241 @@
+//! One OAuth sign-in, from discovery to stored tokens.
+//!
+//! The caller shows the address; nothing here opens a browser.
+
+use std::time::Duration;
+
+use anyhow::{Context, anyhow, bail, ensure};
+use rmcp::transport::auth::{
+    AuthError, AuthorizationMetadata, AuthorizationRequest, AuthorizationSession, CredentialStore,
+    InMemoryCredentialStore,
+};
+use serde_json::Value;
+use tokio::sync::mpsc;
+use tokio::task::spawn_blocking;
+use tokio::time::sleep;
+use url::Url;
+
+use super::callback::Callback;
+use super::grant::url_digest;
+use super::oauth::{self, Discovered};
+use crate::base::text;
+use crate::model::credentials::{Binding, Grant, SecretStore, Secrets, Tokens};
+use crate::model::server::{OAuthClient, address};
+use crate::sources::credentials::Vault;
+
+const MAX_ERROR_CODE_BYTES: usize = 80;
+
+pub struct SignInRequest {
+    pub vault: Vault,
+    pub binding: Binding,
+    pub url: Url,
+    pub client: OAuthClient,
+
+    /// The server's `WWW-Authenticate` header, if it sent one.
+    pub challenge: Option<String>,
+
+    pub secrets: Secrets,
+}
+
+/// Most often the server has no OAuth at all, and takes a key.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "the server offers plugdeck no sign-in ({0}); \
+     give it a key with `plugdeck secret set --header`, or set `oauthClientId` in plugdeck.json"
+)]
+pub struct CannotRegister(String);
+
+/// A sign-in that waits for the user's consent.
+pub struct SignIn {
+    request: SignInRequest,
+    session: AuthorizationSession,
+    store: InMemoryCredentialStore,
+    client_secret: Option<String>,
+    callback: Callback,
+}
+
+impl SignIn {
+    pub async fn begin(request: SignInRequest) -> anyhow::Result<Self> {
+        let mut discovered = oauth::discover(&request.url, request.challenge.as_deref())
+            .await
+            .map_err(cannot_start)?;
+        check_endpoints(&discovered.metadata)?;
+
+        let callback = Callback::listen(request.client.callback_port).await?;
+
+        let mut scopes = discovered.manager.select_initial_scopes(&[]).await;
+        scopes.extend(step_up_scopes(&request)?);
+        scopes.sort();
+        scopes.dedup();
+
+        let authorization =
+            authorization_request(&request, &mut discovered, &callback.address, scopes).await?;
+        let client_secret = authorization.client_secret.clone();
+        let session = AuthorizationSession::new(discovered.manager, authorization)
+            .await
+            .map_err(|(_, error)| cannot_start(error))?;
+
+        Ok(Self {
+            request,
+            session,
+            store: discovered.store,
+            client_secret,
+            callback,
+        })
+    }
+
+    /// Where the user consents.
+    pub fn address(&self) -> &str {
+        self.session.get_authorization_url()
+    }
+
+    /// Waits for the browser's return, or for that address to be pasted, and stores the tokens.
+    pub async fn finish(
+        mut self,
+        pasted: &mut mpsc::Receiver<String>,
+        timeout: Duration,
+    ) -> anyhow::Result<SecretStore> {
+        let redirect = tokio::select! {
+            Some(address) = self.callback.next_visit() => address,
+            Some(address) = pasted.recv() => address,
+            () = sleep(timeout) => {
+                bail!("the browser did not come back within {}", text::duration(timeout))
+            }
+        };
+        let redirect = redirect.trim();
+
+        self.check_redirect(redirect)?;
+        let grant = self.exchange_code(redirect).await?;
+
+        let SignInRequest { vault, binding, .. } = self.request;
+        let save = move || vault.change(&binding, |secrets| secrets.grant = Some(grant));
+        let ((), secret_store) = spawn_blocking(save).await??;
+        Ok(secret_store)
+    }
+
+    /// Refuses a redirect that reports an error, or that belongs to another sign-in.
+    fn check_redirect(&self, redirect: &str) -> anyhow::Result<()> {
+        let Ok(redirect) = Url::parse(redirect) else {
+            bail!("that is not an address; paste all of the browser's address bar");
+        };
+
+        let state = query_value(&redirect, "state");
+        let expected_state = query_value(&Url::parse(self.address())?, "state");
+        let is_ours = state == expected_state;
+
+        if (is_ours || state.is_none())
+            && let Some(error) = query_value(&redirect, "error")
+        {
+            if error == "access_denied" {
+                bail!("consent was denied");
+            }
+            let error = text::clip(&error, MAX_ERROR_CODE_BYTES);
+            bail!("the authorization server answered `{error}`");
+        }
+
+        ensure!(
+            is_ours,
+            "the browser came back with the wrong `state`, so the answer was not used"
+        );
+        Ok(())
+    }
+
+    /// Trades the redirect's authorization code for tokens.
+    async fn exchange_code(&self, redirect: &str) -> anyhow::Result<Grant> {
+        let response = self
+            .session
+            .handle_callback_url(redirect)
+            .await
+            .map_err(|error| anyhow!("the sign-in was refused: {}", oauth::describe(&error)))?;
+
+        let stored = self.store.load().await?;
+        let stored = stored.context("the authorization server gave no token")?;
+
+        Ok(Grant {
+            url: url_digest(&self.request.url),
+            challenge: self.request.challenge.clone(),
+            issuer: stored.issuer,
+            client_id: stored.client_id,
+            client_secret: self.client_secret.clone(),
+            scopes: stored.granted_scopes,
+            tokens: Tokens::from_response(&response)?,
+        })
+    }
+}
+
+fn cannot_start(error: AuthError) -> anyhow::Error {
+    anyhow!("cannot start the sign-in: {}", oauth::describe(&error))
+}
+
+fn cannot_register(error: AuthError) -> CannotRegister {
+    let cause = oauth::describe(&error);
+    CannotRegister(cause.trim_end_matches([':', ' ']).to_owned())
+}
+
+/// Both must be safe: one goes to the browser, and the other gets the code.
+fn check_endpoints(metadata: &AuthorizationMetadata) -> anyhow::Result<()> {
+    let allows_plain_http = false;
+    for endpoint in [&metadata.authorization_endpoint, &metadata.token_endpoint] {
+        if let Err(error) = address::parse_url(endpoint, allows_plain_http) {
+            bail!("the authorization server is unsafe: {error}");
+        }
+    }
+    Ok(())
+}
+
+/// The scopes that the server has asked for since the last sign-in, with those it granted then.
+fn step_up_scopes(request: &SignInRequest) -> anyhow::Result<Vec<String>> {
+    let index = request.vault.index()?;
+    let Some(summary) = index.find(&request.binding) else {
+        return Ok(Vec::new());
+    };
+
+    let mut scopes = summary.wanted_scopes.clone();
+    if !scopes.is_empty()
+        && let Some(grant) = &request.secrets.grant
+    {
+        scopes.extend_from_slice(&grant.scopes);
+    }
+    Ok(scopes)
+}
+
+/// Identifies the client by its configured id, else by its metadata document, else by registering.
+async fn authorization_request(
+    request: &SignInRequest,
+    discovered: &mut Discovered,
+    redirect_uri: &str,
+    scopes: Vec<String>,
+) -> anyhow::Result<AuthorizationRequest> {
+    let mut authorization = AuthorizationRequest::new(redirect_uri).with_initial_scope_selection();
+
+    if let Some(client_id) = &request.client.client_id {
+        authorization.client_id = Some(client_id.clone());
+        authorization.client_secret = request.secrets.client_secret.clone();
+    } else if request.client.metadata_url.is_some() && takes_metadata_url(&discovered.metadata) {
+        authorization.client_metadata_url = request.client.metadata_url.clone();
+    } else {
+        // The session could register too, but would not give up the secret that renewal needs.
+        let scope_names: Vec<&str> = scopes.iter().map(String::as_str).collect();
+        let client = discovered
+            .manager
+            .register_client("plugdeck", redirect_uri, &scope_names)
+            .await
+            .map_err(cannot_register)?;
+
+        authorization.client_id = Some(client.client_id);
+        authorization.client_secret = client.client_secret;
+    }
+
+    authorization.scopes = scopes;
+    Ok(authorization)
+}
+
+fn takes_metadata_url(metadata: &AuthorizationMetadata) -> bool {
+    let fields = &metadata.additional_fields;
+    fields.get("client_id_metadata_document_supported") == Some(&Value::Bool(true))
+}
+
+fn query_value(url: &Url, name: &str) -> Option<String> {
+    let (_, value) = url.query_pairs().find(|(key, _)| key == name)?;
+    Some(value.into_owned())
+}
