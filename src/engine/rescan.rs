@@ -1,0 +1,245 @@
+//! Reads the disk into a [`Plan`], off the owner's loop, on request and when files change.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{Notify, mpsc};
+use tokio::task::spawn_blocking;
+use tokio::time::{Instant, timeout};
+
+use super::exchange::EventSender;
+use crate::base::diagnostic::{Code, Diagnostic};
+use crate::base::host::Host;
+use crate::model::credentials::CredentialIndex;
+use crate::model::workspace::Workspace;
+use crate::plan::{self, Plan};
+use crate::runtime::Context;
+use crate::sources::credentials::Vault;
+use crate::sources::workspace::watch::Watcher;
+use crate::sources::workspace::{Inventory, Scanner};
+
+/// An editor saves in several steps, and a scan between them would restart a server for nothing.
+const DEBOUNCE: Duration = Duration::from_millis(50);
+
+/// Changes that never pause are scanned after this long.
+const MAX_DEBOUNCE: Duration = Duration::from_millis(400);
+
+/// Scans the workspace on the calling thread.
+pub fn plan_once(workspace: &Workspace, host: &Host) -> Plan {
+    let mut rescanner = Rescanner::new(workspace.clone(), Vault::new(host));
+    rescanner.plan(host)
+}
+
+/// When a [`RescanTask`] scans.
+#[derive(Clone, Copy, PartialEq)]
+pub enum WatchMode {
+    /// On request, and when files change.
+    OnChange,
+
+    OnRequestOnly,
+}
+
+pub struct RescanResult {
+    pub plan: Plan,
+
+    /// The `Rescan` commands that this scan answers.
+    pub requesters: Vec<EventSender>,
+}
+
+/// A handle on a [`Rescanner`] that runs in the background. Dropping it ends the task.
+pub struct RescanTask {
+    requests: mpsc::UnboundedSender<EventSender>,
+    results: mpsc::Receiver<RescanResult>,
+}
+
+impl RescanTask {
+    pub fn request(&self, requester: EventSender) {
+        let _ = self.requests.send(requester);
+    }
+
+    /// Safe to cancel.
+    pub async fn next_result(&mut self) -> Option<RescanResult> {
+        self.results.recv().await
+    }
+}
+
+pub struct Rescanner {
+    scanner: Scanner,
+    vault: Vault,
+
+    /// As last read.
+    credentials: CredentialIndex,
+
+    watcher: Option<Watcher>,
+    watch_error: Option<String>,
+
+    /// Notified when the disk may have changed.
+    changed: Arc<Notify>,
+}
+
+impl Rescanner {
+    pub fn new(workspace: Workspace, vault: Vault) -> Self {
+        Self {
+            scanner: Scanner::new(workspace),
+            vault,
+            credentials: CredentialIndex::default(),
+            watcher: None,
+            watch_error: None,
+            changed: Arc::new(Notify::new()),
+        }
+    }
+
+    /// Blocks while it reads the disk.
+    pub fn plan(&mut self, host: &Host) -> Plan {
+        let inventory = self.scan();
+        plan::plan(&inventory, &self.credentials, host)
+    }
+
+    pub fn spawn(self, context: Arc<Context>, mode: WatchMode) -> RescanTask {
+        let (request_sender, request_receiver) = mpsc::unbounded_channel();
+        let (result_sender, result_receiver) = mpsc::channel(1);
+        tokio::spawn(self.run(context, mode, request_receiver, result_sender));
+
+        RescanTask {
+            requests: request_sender,
+            results: result_receiver,
+        }
+    }
+
+    async fn run(
+        mut self,
+        context: Arc<Context>,
+        mode: WatchMode,
+        mut requests: mpsc::UnboundedReceiver<EventSender>,
+        results: mpsc::Sender<RescanResult>,
+    ) {
+        if mode == WatchMode::OnChange {
+            // The watcher is set up after a scan, so begin with one.
+            self.changed.notify_one();
+        }
+
+        while let Some(requesters) = wait_for_trigger(&mut requests, &self.changed).await {
+            let context = context.clone();
+            let results = results.clone();
+            let rescan = spawn_blocking(move || {
+                self.rescan(&context.host, mode, requesters, &results);
+                self
+            });
+
+            let Ok(rescanner) = rescan.await else { return };
+            self = rescanner;
+        }
+    }
+
+    fn rescan(
+        &mut self,
+        host: &Host,
+        mode: WatchMode,
+        requesters: Vec<EventSender>,
+        results: &mpsc::Sender<RescanResult>,
+    ) {
+        let inventory = self.scan();
+        let plan = plan::plan(&inventory, &self.credentials, host);
+
+        let sent = results.blocking_send(RescanResult { plan, requesters });
+        if sent.is_ok() && mode == WatchMode::OnChange {
+            self.watch(&inventory);
+        }
+    }
+
+    /// Reads the workspace and the list of credentials.
+    fn scan(&mut self) -> Inventory {
+        let mut inventory = self.scanner.scan();
+
+        match self.vault.index() {
+            Ok(index) => self.credentials = index,
+            Err(error) => inventory.diagnostics.push(Diagnostic::error(
+                Code::FileUnreadable,
+                &self.vault.path(),
+                format!("{error:#}"),
+                "until it is readable, no stored credential is used",
+            )),
+        }
+
+        if let Some(error) = &self.watch_error {
+            inventory.diagnostics.push(Diagnostic::warning(
+                Code::NotWatching,
+                &inventory.workspace.root,
+                format!("changes on disk are not being watched: {error}"),
+                "press R to rescan, or raise the system's limits on file watches",
+            ));
+        }
+        inventory
+    }
+
+    /// Watches what `inventory` was read from, and asks for another scan if any of that is new.
+    fn watch(&mut self, inventory: &Inventory) {
+        if self.watcher.is_none() && self.watch_error.is_none() {
+            self.start_watcher(inventory);
+        }
+        let Some(watcher) = &mut self.watcher else {
+            return;
+        };
+
+        match watcher.follow(inventory, &self.vault.folder) {
+            Ok(has_new_folder) => {
+                if has_new_folder {
+                    self.changed.notify_one();
+                }
+            }
+            Err(error) => self.record_watch_error(error.to_string()),
+        }
+    }
+
+    fn start_watcher(&mut self, inventory: &Inventory) {
+        let changed = self.changed.clone();
+        let on_change = move || changed.notify_one();
+
+        match Watcher::new(inventory.workspace.plugins_dir(), on_change) {
+            Ok(watcher) => {
+                self.watcher = Some(watcher);
+                self.changed.notify_one();
+            }
+            Err(error) => self.record_watch_error(error.to_string()),
+        }
+    }
+
+    /// Keeps the first error, and asks for a scan, which shows it as a diagnostic.
+    fn record_watch_error(&mut self, error: String) {
+        if self.watch_error.is_none() {
+            self.watch_error = Some(error);
+            self.changed.notify_one();
+        }
+    }
+}
+
+/// Waits for a reason to scan, and returns the requests that the scan will answer.
+///
+/// `None` once the owner has gone.
+async fn wait_for_trigger(
+    requests: &mut mpsc::UnboundedReceiver<EventSender>,
+    changed: &Notify,
+) -> Option<Vec<EventSender>> {
+    let mut requesters = Vec::new();
+    tokio::select! {
+        requester = requests.recv() => requesters.push(requester?),
+        () = debounce(changed) => {}
+    }
+
+    while let Ok(requester) = requests.try_recv() {
+        requesters.push(requester);
+    }
+    Some(requesters)
+}
+
+/// Waits for a change, and then for changes to pause.
+async fn debounce(changed: &Notify) {
+    changed.notified().await;
+
+    let deadline = Instant::now() + MAX_DEBOUNCE;
+    while Instant::now() < deadline {
+        if timeout(DEBOUNCE, changed.notified()).await.is_err() {
+            return;
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! The owner's side of the socket: sends each guest the snapshots, and runs its commands.
+
+use std::collections::HashMap;
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use serde_json::Value;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::sync::mpsc;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use super::frames::{self, ExchangeId, FrameReader, Greeting, ToGuest, ToOwner};
+use super::socket::Listener;
+use crate::engine::{Engine, Exchange};
+use crate::model::snapshot::Snapshot;
+
+/// How many frames may wait to be written to one guest.
+const OUTBOX_CAPACITY: usize = 64;
+
+/// Accepts guests. When the engine is told to stop, this ends and disconnects them all.
+pub async fn accept(mut listener: Listener, engine: Engine) {
+    while let Some(stream) = engine.stop.run_until_cancelled(listener.accept()).await {
+        tokio::spawn(serve_guest(stream, engine.clone()));
+    }
+}
+
+async fn serve_guest(stream: impl AsyncRead + AsyncWrite, engine: Engine) {
+    let (reader, writer) = tokio::io::split(stream);
+    let (outbox, queue) = mpsc::channel(OUTBOX_CAPACITY);
+
+    engine.guest_count.fetch_add(1, Ordering::Relaxed);
+    tokio::select! {
+        () = engine.stop.cancelled() => {}
+        () = read_frames(reader, &engine, outbox) => {}
+        _ = write_frames(writer, &engine, queue) => {}
+    }
+    engine.guest_count.fetch_sub(1, Ordering::Relaxed);
+}
+
+/// An exchange that is open on a guest's behalf. Dropping it cancels the command.
+struct GuestExchange {
+    answers: mpsc::Sender<Option<Value>>,
+    _cancel_on_drop: DropGuard,
+}
+
+impl GuestExchange {
+    fn start(id: ExchangeId, exchange: Exchange, outbox: mpsc::Sender<ToGuest>) -> Self {
+        let answers = exchange.answers.clone();
+        let cancel = CancellationToken::new();
+
+        let forwarding = forward_events(id, exchange, outbox);
+        tokio::spawn(cancel.clone().run_until_cancelled_owned(forwarding));
+
+        Self {
+            answers,
+            _cancel_on_drop: cancel.drop_guard(),
+        }
+    }
+}
+
+async fn read_frames(
+    reader: impl AsyncRead + Unpin,
+    engine: &Engine,
+    outbox: mpsc::Sender<ToGuest>,
+) {
+    let mut reader = FrameReader::new(reader);
+    let mut exchanges = HashMap::new();
+
+    while let Some(frame) = reader.next().await {
+        match frame {
+            ToOwner::Open(id, command) => {
+                let exchange = GuestExchange::start(id, engine.open(command), outbox.clone());
+                exchanges.insert(id, exchange);
+            }
+            ToOwner::Answer(id, answer) => {
+                if let Some(exchange) = exchanges.get(&id) {
+                    let _ = exchange.answers.try_send(answer);
+                }
+            }
+            ToOwner::Close(id) => {
+                exchanges.remove(&id);
+            }
+            ToOwner::Ping => {
+                // If the outbox is full, the frames in it show just as well that we are alive.
+                let _ = outbox.try_send(ToGuest::Pong);
+            }
+        }
+    }
+}
+
+async fn forward_events(id: ExchangeId, mut exchange: Exchange, outbox: mpsc::Sender<ToGuest>) {
+    loop {
+        let event = exchange.next().await;
+        let is_last = event.is_last();
+
+        let sent = outbox.send(ToGuest::Event(id, event)).await;
+        if sent.is_err() || is_last {
+            return;
+        }
+    }
+}
+
+async fn write_frames(
+    mut writer: impl AsyncWrite + Unpin,
+    engine: &Engine,
+    mut queue: mpsc::Receiver<ToGuest>,
+) -> io::Result<()> {
+    frames::write(&mut writer, &Greeting::own()).await?;
+
+    let mut snapshots = engine.snapshots.clone();
+    snapshots.mark_changed();
+    let mut last_sent: Option<Arc<Snapshot>> = None;
+
+    loop {
+        let frame = tokio::select! {
+            // Snapshots go first: a command's effect must be visible by the time that it is done.
+            biased;
+            Ok(()) = snapshots.changed() => {
+                let snapshot = snapshots.borrow_and_update().clone();
+                let frame = snapshot_frame(&snapshot, last_sent.as_deref());
+                last_sent = Some(snapshot);
+                frame
+            }
+            Some(frame) = queue.recv() => frame,
+            else => return Ok(()),
+        };
+        frames::write(&mut writer, &frame).await?;
+    }
+}
+
+/// Leaves out the large parts that the guest already has.
+fn snapshot_frame(snapshot: &Snapshot, last_sent: Option<&Snapshot>) -> ToGuest {
+    ToGuest::Snapshot {
+        outline: unless_sent(&snapshot.outline, last_sent.map(|sent| &sent.outline)),
+        catalog: unless_sent(&snapshot.catalog, last_sent.map(|sent| &sent.catalog)),
+        live: snapshot.live.clone(),
+    }
+}
+
+fn unless_sent<T>(part: &Arc<T>, sent: Option<&Arc<T>>) -> Option<Arc<T>> {
+    match sent {
+        Some(sent) if Arc::ptr_eq(sent, part) => None,
+        _ => Some(part.clone()),
+    }
+}
