@@ -3,6 +3,7 @@
 //! Behind an [`Engine`] is either this process's own supervisor (it is the *owner*) or a socket to
 //! another's (it is a *guest*). A guest can become the owner while the engine is in use.
 
+mod blocking;
 mod catalog;
 mod exchange;
 mod offers;
@@ -88,7 +89,7 @@ impl Engine {
         connect_timeout: Option<Duration>,
     ) -> Self {
         let mode = OwnerMode::OneCommand { connect_timeout };
-        let owner = Owner::new(workspace, context, mode);
+        let owner = Owner::new(workspace, context, mode).await;
 
         let mut channels = EngineChannels::new(owner.snapshot());
         let engine = channels.engine.clone();

@@ -12,6 +12,7 @@ use serde_json::Value;
 
 use self::agents::AttachedAgents;
 use self::requests::{JournalRead, ResourceSubscription, ServerCall};
+use super::blocking::run_blocking;
 use super::exchange::{Command, EventSender, PendingCommand};
 use super::rescan::{RescanResult, RescanTask, Rescanner, WatchMode};
 use super::{EngineChannels, catalog};
@@ -51,9 +52,15 @@ enum SnapshotChange {
 }
 
 impl Owner {
-    pub fn new(workspace: Workspace, context: Arc<Context>, mode: OwnerMode<'_>) -> Self {
-        let mut rescanner = Rescanner::new(workspace, context.vault.clone());
-        let plan = rescanner.plan(&context.host);
+    /// Scans the workspace, and starts the servers that the last owner ran.
+    pub async fn new(workspace: Workspace, context: Arc<Context>, mode: OwnerMode<'_>) -> Self {
+        let scan_context = context.clone();
+        let first_scan = run_blocking(move || {
+            let mut rescanner = Rescanner::new(workspace, scan_context.vault.clone());
+            let plan = rescanner.plan(&scan_context.host);
+            (rescanner, plan)
+        });
+        let (rescanner, plan) = first_scan.await;
 
         let watch_mode = match mode {
             OwnerMode::LongRunning { .. } => WatchMode::OnChange,

@@ -17,6 +17,7 @@ use tokio::time::{Instant, sleep};
 
 use self::guest::Guest;
 use self::socket::SocketLock;
+use super::blocking::run_blocking;
 use super::owner::{Owner, OwnerMode};
 use super::{Command, Engine, EngineChannels};
 use crate::model::snapshot::{LiveState, Snapshot};
@@ -108,7 +109,7 @@ impl Participant {
         let deadline = Instant::now() + ELECTION_TIMEOUT;
         while Instant::now() < deadline {
             if let Some(socket_lock) = self.socket.try_lock()? {
-                return self.become_owner(socket_lock, inherited);
+                return self.become_owner(socket_lock, inherited).await;
             }
             if let Some(guest) = Guest::join(&self.socket).await? {
                 return Ok(Role::Guest(guest));
@@ -122,12 +123,22 @@ impl Participant {
         )
     }
 
-    fn become_owner(&self, socket_lock: SocketLock, inherited: &LiveState) -> anyhow::Result<Role> {
+    async fn become_owner(
+        &self,
+        socket_lock: SocketLock,
+        inherited: &LiveState,
+    ) -> anyhow::Result<Role> {
+        // A signal or a quit may cancel this during the scan, and should leave no files behind.
+        let cleanup = self.socket.cleanup_on_drop();
+
         let lock = socket_lock.lock.try_clone()?;
-        self.context.reaper.hold_until_reaped(lock);
+        let reaper = self.context.reaper.clone();
+        run_blocking(move || reaper.hold_until_reaped(lock)).await;
 
         let mode = OwnerMode::LongRunning { inherited };
-        let owner = Owner::new(self.workspace.clone(), self.context.clone(), mode);
+        let owner = Owner::new(self.workspace.clone(), self.context.clone(), mode).await;
+
+        cleanup.keep_files();
         Ok(Role::Owner {
             owner: Box::new(owner),
             socket_lock,
@@ -162,7 +173,8 @@ impl Participant {
         tokio::spawn(serve_guests::accept(listener, channels.engine.clone()));
         owner.run(channels).await;
 
-        self.context.reaper.finish();
+        let reaper = self.context.reaper.clone();
+        run_blocking(move || reaper.finish()).await;
         self.socket.unlock(lock);
     }
 

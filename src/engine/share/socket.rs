@@ -30,6 +30,25 @@ pub struct SocketLock {
     pub listener: Listener,
 }
 
+/// Removes the lock's and the socket's files when dropped, unless told to keep them.
+pub struct SocketCleanup<'a> {
+    paths: Option<&'a SocketPaths>,
+}
+
+impl SocketCleanup<'_> {
+    pub fn keep_files(mut self) {
+        self.paths = None;
+    }
+}
+
+impl Drop for SocketCleanup<'_> {
+    fn drop(&mut self) {
+        if let Some(paths) = self.paths {
+            paths.remove_files();
+        }
+    }
+}
+
 impl SocketPaths {
     pub fn of(workspace: &Workspace, host: &Host) -> Self {
         let folder = match host.var_os("PLUGDECK_RUNTIME_DIR") {
@@ -70,9 +89,18 @@ impl SocketPaths {
         Ok(Some(SocketLock { lock, listener }))
     }
 
+    /// Only for the holder of the lock, who must still hold it when this is dropped.
+    pub(super) fn cleanup_on_drop(&self) -> SocketCleanup<'_> {
+        SocketCleanup { paths: Some(self) }
+    }
+
     pub(super) fn unlock(&self, lock: File) {
-        system::remove_files(&self.folder, &self.name, &self.lock_path());
+        self.remove_files();
         drop(lock);
+    }
+
+    fn remove_files(&self) {
+        system::remove_files(&self.folder, &self.name, &self.lock_path());
     }
 
     /// `None` when nobody listens.

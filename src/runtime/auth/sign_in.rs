@@ -64,7 +64,7 @@ impl SignIn {
         let callback = Callback::listen(request.client.callback_port).await?;
 
         let mut scopes = discovered.manager.select_initial_scopes(&[]).await;
-        scopes.extend(step_up_scopes(&request)?);
+        scopes.extend(step_up_scopes(&request).await?);
         scopes.sort();
         scopes.dedup();
 
@@ -184,8 +184,9 @@ fn check_endpoints(metadata: &AuthorizationMetadata) -> anyhow::Result<()> {
 }
 
 /// The scopes that the server has asked for since the last sign-in, with those it granted then.
-fn step_up_scopes(request: &SignInRequest) -> anyhow::Result<Vec<String>> {
-    let index = request.vault.index()?;
+async fn step_up_scopes(request: &SignInRequest) -> anyhow::Result<Vec<String>> {
+    let vault = request.vault.clone();
+    let index = spawn_blocking(move || vault.index()).await??;
     let Some(summary) = index.find(&request.binding) else {
         return Ok(Vec::new());
     };
