@@ -91,8 +91,8 @@ impl Rescanner {
 
     /// Blocks while it reads the disk.
     pub fn plan(&mut self, host: &Host) -> Plan {
-        let inventory = self.scan();
-        plan::plan(&inventory, &self.credentials, host)
+        let (_, plan) = self.scan_and_plan(host);
+        plan
     }
 
     pub fn spawn(self, context: Arc<Context>, mode: WatchMode) -> RescanTask {
@@ -138,13 +138,26 @@ impl Rescanner {
         requesters: Vec<EventSender>,
         results: &mpsc::Sender<RescanResult>,
     ) {
-        let inventory = self.scan();
-        let plan = plan::plan(&inventory, &self.credentials, host);
+        let (inventory, plan) = self.scan_and_plan(host);
 
         let sent = results.blocking_send(RescanResult { plan, requesters });
         if sent.is_ok() && mode == WatchMode::OnChange {
             self.watch(&inventory);
         }
+    }
+
+    fn scan_and_plan(&mut self, host: &Host) -> (Inventory, Plan) {
+        let started = Instant::now();
+        let inventory = self.scan();
+        let plan = plan::plan(&inventory, &self.credentials, host);
+
+        tracing::debug!(
+            plugins = plan.outline.plugins.len(),
+            servers = plan.outline.servers.len(),
+            took = ?started.elapsed(),
+            "scanned the workspace"
+        );
+        (inventory, plan)
     }
 
     /// Reads the workspace and the list of credentials.
@@ -207,6 +220,7 @@ impl Rescanner {
     /// Keeps the first error, and asks for a scan, which shows it as a diagnostic.
     fn record_watch_error(&mut self, error: String) {
         if self.watch_error.is_none() {
+            tracing::warn!(error, "changes on disk are not being watched");
             self.watch_error = Some(error);
             self.changed.notify_one();
         }

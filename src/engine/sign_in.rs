@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::bail;
 use tokio::task::spawn_blocking;
+use tracing::Instrument;
 
 use crate::base::text;
 use crate::model::credentials::Secrets;
@@ -26,7 +27,11 @@ pub async fn begin(target: &Target, context: Arc<Context>) -> anyhow::Result<Sig
     let secrets = load_secrets(target, &context).await?;
     let url = remote_url(remote, &launch.passed, &secrets)?;
 
-    let challenge = fetch_challenge(target, &context).await?;
+    let id = launch.owner.server_id();
+    tracing::info!(server = %id, "starting a sign-in");
+
+    let span = tracing::info_span!("server", id = %id);
+    let challenge = fetch_challenge(target, &context).instrument(span).await?;
     // A server that still accepts the stored token sends no challenge.
     let challenge = challenge.or_else(|| secrets.grant.as_ref()?.challenge.clone());
 

@@ -33,6 +33,7 @@ impl AttachedAgents {
             name: text::clip(name, MAX_NAME_BYTES).into_owned(),
             since: Timestamp::now(),
         };
+        tracing::info!(number, agent = agent.name, "an agent joined the supervisor");
         self.by_number.insert(number, agent);
 
         self.departures.spawn(async move {
@@ -47,6 +48,8 @@ impl AttachedAgents {
     }
 
     pub fn remove(&mut self, number: u64) {
-        self.by_number.remove(&number);
+        if let Some(agent) = self.by_number.remove(&number) {
+            tracing::info!(number, agent = agent.name, "an agent left the supervisor");
+        }
     }
 }

@@ -134,7 +134,7 @@ impl Owner {
 
     fn apply_rescan(&mut self, result: RescanResult) {
         let Plan { outline, targets } = result.plan;
-        self.supervisor.apply(Input::Plan(targets));
+        self.supervisor.replan(targets);
         self.awaiting_snapshot.extend(result.requesters);
 
         if outline != self.outline {

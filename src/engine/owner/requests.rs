@@ -5,6 +5,7 @@
 use std::sync::Arc;
 
 use serde_json::Value;
+use tracing::Instrument;
 
 use crate::base::redact::Redactor;
 use crate::engine::Engine;
@@ -67,13 +68,15 @@ impl ServerCall {
             relay.redactor = Some(supervisor.journal(&self.server).redactor.clone());
         }
 
-        spawn_until_closed(events, async move {
+        let span = tracing::info_span!("server", id = %self.server);
+        let call = async move {
             let mut outcome = session.call(self.request, timeout, &mut relay).await;
             if let Ok(result) = &mut outcome {
                 relay.redact(result);
             }
             Event::Done(outcome)
-        });
+        };
+        spawn_until_closed(events, call.instrument(span));
     }
 }
 

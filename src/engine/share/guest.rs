@@ -24,6 +24,7 @@ const DEFAULT_PING_INTERVAL: Duration = Duration::from_secs(5);
 
 /// A connection to the owner that has been greeted and has had its first snapshot.
 pub struct Guest {
+    pub owner_pid: u32,
     reader: FrameReader<ReadHalf<GuestStream>>,
     writer: WriteHalf<GuestStream>,
     first_snapshot: Snapshot,
@@ -39,6 +40,7 @@ impl Guest {
         let mut reader = FrameReader::new(reader);
 
         let Ok(greeting) = timeout(GREETING_TIMEOUT, reader.next::<Greeting>()).await else {
+            tracing::warn!(timeout = ?GREETING_TIMEOUT, "the owner sent no greeting");
             bail!(
                 "the plugdeck that runs this workspace's servers does not answer; \
                  if it is suspended, resume it"
@@ -53,6 +55,7 @@ impl Guest {
             return Ok(None);
         };
         Ok(Some(Self {
+            owner_pid: greeting.pid,
             reader,
             writer,
             first_snapshot,
@@ -133,6 +136,7 @@ struct GuestState<'a> {
 impl GuestState<'_> {
     fn handle_frame(&mut self, frame: ToGuest) {
         if self.liveness == OwnerLiveness::Unresponsive {
+            tracing::info!("the owner answers again");
             self.snapshots.send_replace(self.last_snapshot.clone());
         }
         self.liveness = OwnerLiveness::Responsive;
@@ -170,6 +174,9 @@ impl GuestState<'_> {
 
         self.liveness = OwnerLiveness::Unresponsive;
         let last = &self.last_snapshot;
+        let owner_pid = last.live.supervisor_pid;
+        tracing::warn!(owner_pid, "the owner has stopped answering");
+
         let stale = Snapshot {
             outline: last.outline.clone(),
             catalog: last.catalog.clone(),

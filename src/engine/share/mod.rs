@@ -96,6 +96,9 @@ impl Engine {
             return Ok(None);
         };
 
+        // Not `info`, since commands that only read attach too.
+        tracing::debug!(owner_pid = guest.owner_pid, "attached for one command");
+
         let mut channels = EngineChannels::new(guest.first_snapshot());
         let engine = channels.engine.clone();
         tokio::spawn(async move { guest.run(&mut channels).await });
@@ -112,6 +115,7 @@ impl Participant {
                 return self.become_owner(socket_lock, inherited).await;
             }
             if let Some(guest) = Guest::join(&self.socket).await? {
+                tracing::info!(owner_pid = guest.owner_pid, "attached as a guest");
                 return Ok(Role::Guest(guest));
             }
             sleep(ELECTION_RETRY_DELAY).await;
@@ -128,6 +132,8 @@ impl Participant {
         socket_lock: SocketLock,
         inherited: &LiveState,
     ) -> anyhow::Result<Role> {
+        tracing::info!(workspace = ?self.workspace.root, "became the owner");
+
         // A signal or a quit may cancel this during the scan, and should leave no files behind.
         let cleanup = self.socket.cleanup_on_drop();
 
@@ -176,6 +182,7 @@ impl Participant {
         let reaper = self.context.reaper.clone();
         run_blocking(move || reaper.finish()).await;
         self.socket.unlock(lock);
+        tracing::info!("stopped every server and released the lock");
     }
 
     /// `None` when the engine has been stopped, or the election fails.
@@ -183,14 +190,21 @@ impl Participant {
         let orphaned = Arc::new(without_supervisor(&channels.engine.snapshot()));
         channels.snapshots.send_replace(orphaned.clone());
 
-        let election = self.elect(&orphaned.live);
+        let election = async {
+            tracing::info!("the owner has gone; electing another");
+            self.elect(&orphaned.live).await
+        };
         match channels.engine.stop.run_until_cancelled(election).await? {
             Ok(role) => {
+                if matches!(role, Role::Owner { .. }) {
+                    tracing::info!("took over from the last owner");
+                }
                 channels.snapshots.send_replace(Arc::new(role.snapshot()));
                 Some(role)
             }
             Err(error) => {
                 let reason = format!("{error:#}");
+                tracing::warn!(reason, "could neither take over nor attach");
                 channels.exit_reason.send_replace(Some(reason));
                 None
             }

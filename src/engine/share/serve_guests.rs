@@ -29,13 +29,18 @@ async fn serve_guest(stream: impl AsyncRead + AsyncWrite, engine: Engine) {
     let (reader, writer) = tokio::io::split(stream);
     let (outbox, queue) = mpsc::channel(OUTBOX_CAPACITY);
 
-    engine.guest_count.fetch_add(1, Ordering::Relaxed);
+    // Not `info`, since every `plugdeck list` is a guest for a moment.
+    let guests = engine.guest_count.fetch_add(1, Ordering::Relaxed) + 1;
+    tracing::debug!(guests, "a guest attached");
+
     tokio::select! {
         () = engine.stop.cancelled() => {}
         () = read_frames(reader, &engine, outbox) => {}
         _ = write_frames(writer, &engine, queue) => {}
     }
-    engine.guest_count.fetch_sub(1, Ordering::Relaxed);
+
+    let guests = engine.guest_count.fetch_sub(1, Ordering::Relaxed) - 1;
+    tracing::debug!(guests, "a guest left");
 }
 
 /// An exchange that is open on a guest's behalf. Dropping it cancels the command.

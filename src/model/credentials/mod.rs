@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::base::digest::sha256_hex;
-use crate::model::server::ServerOrigin;
+use crate::model::server::{ServerId, ServerOrigin};
 
 pub use slot::SecretSlot;
 
@@ -23,6 +23,13 @@ pub struct ServerIdentity {
     #[serde(rename = "plugin")]
     pub origin: ServerOrigin,
     pub key: String,
+}
+
+impl ServerIdentity {
+    /// The id that it claims, to name it in the log.
+    pub fn server_id(&self) -> ServerId {
+        self.origin.server_id(&self.key)
+    }
 }
 
 /// A server together with where its credentials would go.

@@ -121,20 +121,33 @@ impl Bearer {
             vault.update(binding, |_, summary| summary.wanted_scopes = scopes)
         };
         // If this fails, the next sign-in asks for the usual scopes, and the server says so again.
-        let _ = self.with_vault(save_scopes).await;
+        if let Err(error) = self.with_vault(save_scopes).await {
+            let server = self.binding.owner.server_id();
+            tracing::warn!(%server, %error, "could not store the scopes that a server asks for");
+        }
     }
 
     /// Of several requests that were refused with the same token, only the first renews it.
     async fn renew_unless_replaced(self, stale: String) -> Result<String, Refusal> {
         let mut tokens = self.tokens.lock().await;
         if tokens.access_token == stale {
-            *tokens = self.renew(&stale).await?;
+            let renewed = self.renew(&stale).await;
+            *tokens = renewed.inspect_err(|refusal| self.log_refusal(refusal))?;
             hide_tokens(&self.redactor, &tokens);
         }
         Ok(tokens.access_token.clone())
     }
 
+    fn log_refusal(&self, refusal: &Refusal) {
+        let server = self.binding.owner.server_id();
+        // The authorization server's message may quote the token that it refuses.
+        let reason = refusal.to_string();
+        let reason = self.redactor.apply(&reason);
+        tracing::warn!(%server, reason = &*reason, "could not renew a token");
+    }
+
     async fn renew(&self, stale: &str) -> Result<Tokens, Refusal> {
+        let server = self.binding.owner.server_id();
         let _lock = self
             .with_vault(|vault, binding| vault.lock(&binding.account()))
             .await?;
@@ -142,6 +155,7 @@ impl Bearer {
 
         let was_renewed_elsewhere = grant.tokens.access_token != stale && !grant.tokens.is_due();
         if was_renewed_elsewhere {
+            tracing::info!(%server, "using a token that was renewed elsewhere");
             return Ok(grant.tokens);
         }
         if grant.tokens.refresh_token.is_none() {
@@ -153,6 +167,8 @@ impl Bearer {
             .await
             .map_err(Refusal::from_refresh_error)?;
         self.store_tokens(grant.tokens, renewed.clone()).await?;
+
+        tracing::info!(%server, "renewed a token");
         Ok(renewed)
     }
 

@@ -56,6 +56,18 @@ pub struct SignIn {
 
 impl SignIn {
     pub async fn begin(request: SignInRequest) -> anyhow::Result<Self> {
+        let server = request.binding.owner.server_id();
+        let outcome = Self::prepare(request).await;
+
+        // The error goes only to the user: it may quote the authorization server's answer.
+        match &outcome {
+            Ok(_) => tracing::info!(%server, "a sign-in waits for consent"),
+            Err(_) => tracing::info!(%server, "a sign-in could not be started"),
+        }
+        outcome
+    }
+
+    async fn prepare(request: SignInRequest) -> anyhow::Result<Self> {
         let mut discovered = oauth::discover(&request.url, request.challenge.as_deref())
             .await
             .map_err(cannot_start)?;
@@ -91,6 +103,22 @@ impl SignIn {
 
     /// Waits for the browser's return, or for that address to be pasted, and stores the tokens.
     pub async fn finish(
+        self,
+        pasted: &mut mpsc::Receiver<String>,
+        timeout: Duration,
+    ) -> anyhow::Result<SecretStore> {
+        let server = self.request.binding.owner.server_id();
+        let outcome = self.obtain_tokens(pasted, timeout).await;
+
+        // The error goes only to the user: it may quote the authorization code.
+        match &outcome {
+            Ok(store) => tracing::info!(%server, ?store, "signed in"),
+            Err(_) => tracing::info!(%server, "a sign-in failed"),
+        }
+        outcome
+    }
+
+    async fn obtain_tokens(
         mut self,
         pasted: &mut mpsc::Receiver<String>,
         timeout: Duration,

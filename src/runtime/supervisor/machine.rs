@@ -115,6 +115,17 @@ impl Machine {
             .map(|(id, server)| (id, &server.status))
     }
 
+    pub fn status(&self, id: &ServerId) -> Option<&Status> {
+        Some(&self.servers.get(id)?.status)
+    }
+
+    /// Whether a plan with this target would leave the server as it is.
+    pub fn can_carry_on(&self, id: &ServerId, target: &Target) -> bool {
+        self.servers
+            .get(id)
+            .is_some_and(|server| server.can_carry_on(target))
+    }
+
     pub fn desired_states(&self) -> &BTreeMap<ServerId, DesiredState> {
         &self.desired_states
     }

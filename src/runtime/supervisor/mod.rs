@@ -3,6 +3,7 @@
 //! Each running server has a task. Logs and calls bypass the machine, and go straight to a
 //! server's journal and session.
 
+mod log;
 mod machine;
 mod task;
 
@@ -14,6 +15,7 @@ use jiff::Timestamp;
 use tokio::sync::mpsc;
 use tokio::time::sleep;
 use tokio_util::sync::{CancellationToken, DropGuard};
+use tracing::Instrument;
 
 use self::machine::{Effect, Epoch, Machine, Observation};
 use self::task::{ServerTask, TaskEvent, TaskEventKind, TaskEventSender};
@@ -114,6 +116,12 @@ impl Supervisor {
         }
     }
 
+    /// Applies the plan of a rescan, and logs what that changes.
+    pub fn replan(&mut self, targets: BTreeMap<ServerId, Arc<Target>>) {
+        log::plan_changes(&self.machine, &targets);
+        self.apply(Input::Plan(targets));
+    }
+
     /// Stops every server, and returns once they are gone.
     pub async fn shut_down(&mut self) {
         self.apply(Input::Shutdown);
@@ -163,6 +171,7 @@ impl Supervisor {
         });
         self.tools_changed = true;
 
+        tracing::info!(server = %id, "a server is connected");
         let server_info = Arc::new(opened.server_info.clone());
         self.observe(id, epoch, Observation::Connected(server_info));
     }
@@ -190,7 +199,8 @@ impl Supervisor {
             server.handshake_step = None;
         }
 
-        self.observe(id, epoch, Observation::Lost(failure));
+        self.observe(id.clone(), epoch, Observation::Lost(failure));
+        log::final_failure(&self.machine, &id);
     }
 
     /// `None` when the task of that epoch has since been stopped or replaced.
@@ -210,6 +220,9 @@ impl Supervisor {
     }
 
     fn start(&mut self, id: ServerId, epoch: Epoch, target: Arc<Target>) {
+        tracing::info!(server = %id, epoch, "starting a server");
+        let span = tracing::info_span!("server", id = %id);
+
         let stop = CancellationToken::new();
         let server = self.servers.entry(id.clone()).or_default();
         server.task = Some(stop.clone().drop_guard());
@@ -220,10 +233,12 @@ impl Supervisor {
             handshake_step: server.handshake_step,
             events: TaskEventSender::new(id, epoch, self.event_sender.clone()),
         };
-        tokio::spawn(task.run(stop));
+        tokio::spawn(task.run(stop).instrument(span));
     }
 
     fn stop(&mut self, id: ServerId) {
+        tracing::info!(server = %id, "stopping a server");
+
         let server = self.servers.entry(id).or_default();
         server.journal.note("disconnected");
         server.task = None;
@@ -235,6 +250,8 @@ impl Supervisor {
     }
 
     fn start_timer(&self, id: ServerId, epoch: Epoch, delay: Duration) {
+        log::retry(&self.machine, &id, delay);
+
         let events = TaskEventSender::new(id, epoch, self.event_sender.clone());
         tokio::spawn(async move {
             sleep(delay).await;

@@ -1,0 +1,143 @@
+//! Writes the supervisor's decisions to plugdeck's own log, so that the machine can stay pure.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::machine::Machine;
+use crate::model::server::{ServerId, ServerSpec};
+use crate::model::status::Status;
+use crate::plan::{Launch, Target};
+
+/// How a new plan differs from the machine's. Call it before the plan is applied.
+pub fn plan_changes(machine: &Machine, targets: &BTreeMap<ServerId, Arc<Target>>) {
+    let runnable = |id| targets.get(id).filter(|target| target.is_runnable);
+
+    for id in targets.keys() {
+        if runnable(id).is_some() && machine.target(id).is_none() {
+            tracing::info!(server = %id, "a rescan added a server");
+        }
+    }
+
+    for (id, status) in machine.statuses() {
+        let Some(new) = runnable(id) else {
+            tracing::info!(server = %id, "a rescan removed a server");
+            continue;
+        };
+
+        if let Some(old) = machine.target(id)
+            && !machine.can_carry_on(id, new)
+        {
+            let changed = changed_parts(old, new).join(", ");
+            if *status == Status::Declared {
+                tracing::info!(server = %id, changed, "a rescan changed an idle server");
+            } else {
+                tracing::info!(server = %id, changed, "a rescan restarts a server");
+            }
+        }
+    }
+}
+
+/// The decision to try a server again.
+pub fn retry(machine: &Machine, id: &ServerId, delay: Duration) {
+    if let Some(Status::Retrying { retry, .. }) = machine.status(id) {
+        let failure = retry.failure.headline();
+        let attempt = retry.attempt;
+        tracing::info!(server = %id, attempt, ?delay, failure, "retrying a server");
+    }
+}
+
+/// The decision, if it was made, to leave a server that has just failed to the user.
+pub fn final_failure(machine: &Machine, id: &ServerId) {
+    match machine.status(id) {
+        Some(Status::Failed { failure, attempts }) => {
+            let failure = failure.headline();
+            tracing::info!(server = %id, attempts, failure, "giving up on a server");
+        }
+        Some(Status::NeedsAuth(failure)) => {
+            let failure = failure.headline();
+            tracing::info!(server = %id, failure, "a server needs credentials");
+        }
+        _ => {}
+    }
+}
+
+/// Names only, since the values may be secret.
+fn changed_parts(old: &Target, new: &Target) -> Vec<&'static str> {
+    // Spelled out, so that a new field cannot be forgotten here.
+    let Launch {
+        spec,
+        owner,
+        credentials,
+        passed,
+        folder,
+        liveness,
+    } = &old.launch;
+
+    let mut parts = Vec::new();
+    if *spec != new.launch.spec {
+        parts.extend(changed_spec_parts(spec, &new.launch.spec));
+    }
+    if *owner != new.launch.owner {
+        parts.push("origin");
+    }
+    if *credentials != new.launch.credentials {
+        parts.push("credentials");
+    }
+    if *passed != new.launch.passed {
+        parts.push("passEnv");
+    }
+    if *folder != new.launch.folder {
+        parts.push("plugin folder");
+    }
+    if *liveness != new.launch.liveness {
+        parts.push("livenessSeconds");
+    }
+    if old.tuning.connect_timeout != new.tuning.connect_timeout {
+        parts.push("connectTimeoutSeconds");
+    }
+    parts
+}
+
+/// For two declarations that differ.
+fn changed_spec_parts(old: &ServerSpec, new: &ServerSpec) -> Vec<&'static str> {
+    let mut parts = Vec::new();
+    if old.transport() != new.transport() {
+        parts.push("transport");
+    }
+
+    match (old, new) {
+        (ServerSpec::Local(old), ServerSpec::Local(new)) => {
+            if old.command != new.command {
+                parts.push("command");
+            }
+            if old.args != new.args {
+                parts.push("args");
+            }
+            if old.env != new.env {
+                parts.push("env");
+            }
+            if old.cwd != new.cwd {
+                parts.push("cwd");
+            }
+        }
+        (ServerSpec::Remote(old), ServerSpec::Remote(new)) => {
+            if old.url != new.url {
+                parts.push("url");
+            }
+            if old.headers != new.headers {
+                parts.push("headers");
+            }
+            if old.oauth != new.oauth {
+                parts.push("OAuth client");
+            }
+        }
+        _ => {}
+    }
+
+    // What is left is derived from where it is declared, such as its data folder.
+    if parts.is_empty() {
+        parts.push("declaration");
+    }
+    parts
+}
