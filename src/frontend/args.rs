@@ -1,13 +1,16 @@
 //! The command line. Its names and flags are public interface: add to them, and change none.
+//!
+//! The doc comments here are the text of `--help` and of the man page.
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{ArgGroup, Args, Parser, Subcommand, ValueHint};
 use clap_complete::engine::ArgValueCandidates;
 
 use crate::frontend::completion::{plugin_names, server_ids};
+use crate::frontend::gateway::http::loopback_address;
 use crate::model::server::{Risk, TIMEOUT_SECONDS};
 
 /// See which MCP servers of your agent plugins are alive, and switch them with one key.
@@ -17,11 +20,13 @@ use crate::model::server::{Risk, TIMEOUT_SECONDS};
 #[command(name = "plugdeck", version, after_long_help = AFTER_HELP)]
 pub struct Arguments {
     /// The folder that holds plugins/
-    #[arg(long, global = true, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
+    #[arg(long, global = true, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub workspace: Option<PathBuf>,
+
     /// Open the screen without connecting any server
     #[arg(long)]
     pub no_connect: bool,
+
     #[command(subcommand)]
     pub command: Option<CliCommand>,
 }
@@ -29,10 +34,11 @@ pub struct Arguments {
 const AFTER_HELP: &str = "\
 Exit codes: 0 is success, 1 means that what you asked about is not well, and 2 is a wrong call.
 
-The workspace is the first of --workspace, PLUGDECK_WORKSPACE, VELLUM_WORKSPACE_DIR, the active local Vellum \
-assistant's, ~/.vellum/workspace, and plugdeck's own data folder.
+The workspace is the first of --workspace, PLUGDECK_WORKSPACE, VELLUM_WORKSPACE_DIR, the active \
+local Vellum assistant's, ~/.vellum/workspace, and plugdeck's own data folder.
 
-plugdeck's own log is ~/.local/state/plugdeck/plugdeck.log on Linux; PLUGDECK_LOG=debug says more there.";
+plugdeck's own log is ~/.local/state/plugdeck/plugdeck.log on Linux; PLUGDECK_LOG=debug says more \
+there.";
 
 #[derive(Subcommand)]
 pub enum CliCommand {
@@ -51,66 +57,91 @@ pub enum CliCommand {
 pub enum ShellCommand {
     /// Show plugins, servers and problems; starts nothing
     List(OutputFormat),
+
     /// Connect to servers once, and report how that went
     Check(CheckArgs),
+
     /// Switch plugins, or your own servers, on
     Enable(SwitchArgs),
+
     /// Switch plugins, or your own servers, off
     Disable(SwitchArgs),
+
     /// Check plugin folders without running them
     Validate(ValidateArgs),
+
     /// List the tools that an agent would get
     Tools(OutputFormat),
+
     /// Call one tool, starting only its server
     Call(CallArgs),
+
     /// Manage your own servers, in config.json
     #[command(subcommand)]
     Mcp(McpCommand),
+
     /// Install a plugin, after showing what it would run
     Install(InstallArgs),
+
     /// Update plugins, after showing what changes
     Update(UpdateArgs),
+
     /// Return a plugin to its version before the last update
     Rollback {
         #[arg(add = ArgValueCandidates::new(plugin_names))]
         name: String,
+
         /// Accepted for symmetry: a rollback can be undone by another, so it does not ask
         #[arg(long, short, hide = true)]
         yes: bool,
     },
+
     /// Remove a plugin and its credentials, and keep its data
     Remove(RemoveArgs),
+
     /// Manage the marketplaces that plugins come from
     #[command(subcommand)]
     Marketplace(MarketplaceCommand),
+
     /// Search marketplaces, and the plugins that other agents have installed here
     Search {
         text: Vec<String>,
+
         #[command(flatten)]
         format: OutputFormat,
     },
+
     /// Sign in to a remote server in the browser
     Login(LoginArgs),
+
     /// Forget a server's sign-in
     Logout(ServerArg),
+
     /// Give one server a variable or a header
     #[command(subcommand)]
     Secret(SecretCommand),
+
     /// Offer the catalog to an agent as one MCP server, on stdio
     Serve(ServeArgs),
+
     /// Connect servers of the running supervisor
     Connect(ServerArgs),
+
     /// Disconnect servers of the running supervisor
     Disconnect(ServerArgs),
+
     /// Restart servers of the running supervisor
     Restart(ServerArgs),
+
     /// Print a server's log from the running supervisor
     Logs(LogsArgs),
+
     /// Print the script that completes commands, plugins and servers in a shell
     Completions {
         #[arg(value_parser = ["bash", "elvish", "fish", "powershell", "zsh"])]
         shell: String,
     },
+
     /// Print the man page
     Man,
 }
@@ -118,8 +149,9 @@ pub enum ShellCommand {
 #[derive(Subcommand)]
 pub enum McpCommand {
     /// Add a remote server with --url, or a local one with `-- COMMAND…`
-    #[command(group = clap::ArgGroup::new("endpoint").required(true))]
+    #[command(group = ArgGroup::new("endpoint").required(true))]
     Add(AddServerArgs),
+
     /// Remove a server and its credentials
     Remove(ServerArg),
 }
@@ -129,17 +161,21 @@ pub enum MarketplaceCommand {
     /// Add a marketplace from a folder, a marketplace.json, a git URL or owner/repo
     Add {
         source: String,
+
         #[command(flatten)]
         place: SourceArgs,
     },
+
     /// List the marketplaces
     List(OutputFormat),
+
     /// Fetch marketplaces again
     Update {
         /// [default: all of them]
         #[arg(value_name = "NAME")]
         names: Vec<String>,
     },
+
     /// Forget a marketplace; the plugins installed from it stay
     Remove { name: String },
 }
@@ -148,13 +184,16 @@ pub enum MarketplaceCommand {
 pub enum SecretCommand {
     /// Store a value, read from stdin
     Set(SecretName),
+
     /// Name what is stored, without the values
     List {
         #[arg(add = ArgValueCandidates::new(server_ids))]
         id: Option<String>,
+
         #[command(flatten)]
         format: OutputFormat,
     },
+
     /// Remove one value or, with no name, all that is stored for the server
     Remove(SecretName),
 }
@@ -164,21 +203,26 @@ pub struct CheckArgs {
     /// Server ids or plugin names [default: every enabled server]
     #[arg(value_name = "ID", add = ArgValueCandidates::new(server_ids))]
     pub ids: Vec<String>,
+
     /// How long each server has to connect
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_timeout)]
     pub timeout: Option<Duration>,
+
     #[command(flatten)]
     pub format: OutputFormat,
 }
 
 #[derive(Args)]
 pub struct ValidateArgs {
-    /// Plugin folders, or folders of them [default: this folder if it is a plugin, else the workspace]
+    /// Plugin folders, or folders of them
+    /// [default: this folder if it is a plugin, else the workspace]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
+
     /// Fail on warnings too
     #[arg(long)]
     pub strict: bool,
+
     #[command(flatten)]
     pub format: OutputFormat,
 }
@@ -187,30 +231,39 @@ pub struct ValidateArgs {
 pub struct CallArgs {
     /// Its name in `plugdeck tools`
     pub tool: String,
+
     /// Its arguments as a JSON object, or - to read them from stdin
     #[arg(value_name = "JSON")]
     pub arguments: Option<String>,
+
     /// Send the arguments even if the tool's schema refuses them
     #[arg(long)]
     pub unchecked: bool,
+
     #[command(flatten)]
     pub consent: Consent,
+
     #[command(flatten)]
     pub format: OutputFormat,
 }
 
 #[derive(Args)]
 pub struct InstallArgs {
-    /// A folder, a git URL, owner/repo or name@marketplace; `#REF` or `#REF:SUBFOLDER` may follow
+    /// A folder, a git URL, owner/repo or name@marketplace;
+    /// `#REF` or `#REF:SUBFOLDER` may follow
     pub source: String,
+
     #[command(flatten)]
     pub place: SourceArgs,
+
     /// Link to the folder instead of copying it
     #[arg(long)]
     pub link: bool,
+
     /// Install it switched off
     #[arg(long)]
     pub disabled: bool,
+
     #[command(flatten)]
     pub consent: Consent,
 }
@@ -220,12 +273,15 @@ pub struct UpdateArgs {
     /// [default: every plugin that plugdeck installed]
     #[arg(value_name = "NAME", add = ArgValueCandidates::new(plugin_names))]
     pub names: Vec<String>,
+
     /// Only report what would change
     #[arg(long)]
     pub check: bool,
+
     /// Replace files that were edited here
     #[arg(long)]
     pub force: bool,
+
     #[command(flatten)]
     pub consent: Consent,
 }
@@ -234,9 +290,11 @@ pub struct UpdateArgs {
 pub struct RemoveArgs {
     #[arg(add = ArgValueCandidates::new(plugin_names))]
     pub name: String,
+
     /// Delete its data too
     #[arg(long)]
     pub purge: bool,
+
     #[command(flatten)]
     pub consent: Consent,
 }
@@ -245,19 +303,22 @@ pub struct RemoveArgs {
 pub struct LoginArgs {
     #[command(flatten)]
     pub server: ServerArg,
+
     /// Only print the address, and wait for the redirect to be pasted
     #[arg(long)]
     pub no_browser: bool,
+
     /// How long to wait for the browser
-    #[arg(long, value_name = "SECONDS", value_parser = seconds, default_value = "300")]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_timeout, default_value = "300")]
     pub timeout: Duration,
 }
 
 #[derive(Args)]
 pub struct ServeArgs {
     /// Serve streamable HTTP on this loopback address instead
-    #[arg(long, value_name = "ADDR", value_parser = crate::frontend::gateway::http::loopback_address)]
+    #[arg(long, value_name = "ADDR", value_parser = loopback_address)]
     pub http: Option<SocketAddr>,
+
     /// Leave out the tools above this risk
     #[arg(long, value_name = "RISK", default_value = "high")]
     pub max_risk: Risk,
@@ -267,6 +328,7 @@ pub struct ServeArgs {
 pub struct LogsArgs {
     #[command(flatten)]
     pub server: ServerArg,
+
     /// Keep printing new lines
     #[arg(long, short)]
     pub follow: bool,
@@ -275,12 +337,15 @@ pub struct LogsArgs {
 #[derive(Args)]
 pub struct AddServerArgs {
     pub id: String,
+
     /// The address of a streamable HTTP server
     #[arg(long, group = "endpoint")]
     pub url: Option<String>,
+
     /// The server at --url speaks the older HTTP+SSE transport
     #[arg(long, requires = "url", conflicts_with = "command")]
     pub sse: bool,
+
     #[arg(last = true, group = "endpoint")]
     pub command: Vec<String>,
 }
@@ -289,11 +354,15 @@ pub struct AddServerArgs {
 pub struct SecretName {
     #[command(flatten)]
     pub server: ServerArg,
-    /// The variable or header [default for `set`: the variable that the server waits for, or Authorization]
+
+    /// The variable or header
+    /// [default for `set`: the variable that the server waits for, or Authorization]
     pub name: Option<String>,
+
     /// It is an HTTP header, not an environment variable
     #[arg(long)]
     pub header: bool,
+
     /// It is the secret of a pre-registered OAuth client
     #[arg(long, conflicts_with_all = ["header", "name"])]
     pub client_secret: bool,
@@ -304,9 +373,11 @@ pub struct SourceArgs {
     /// A branch, tag or commit
     #[arg(long = "ref", value_name = "REF")]
     pub reference: Option<String>,
+
     /// A subfolder of the source
     #[arg(long, value_name = "SUBFOLDER")]
     pub path: Option<String>,
+
     /// The name to give it here
     #[arg(long)]
     pub name: Option<String>,
@@ -346,12 +417,9 @@ pub struct ServerArgs {
     pub ids: Vec<String>,
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text
-        .parse()
-        .ok()
-        .filter(|seconds| TIMEOUT_SECONDS.contains(seconds));
-    seconds
-        .map(Duration::from_secs_f64)
-        .ok_or("write a number of seconds, from 0.05 to 86400")
+fn parse_timeout(text: &str) -> Result<Duration, &'static str> {
+    match text.parse() {
+        Ok(seconds) if TIMEOUT_SECONDS.contains(&seconds) => Ok(Duration::from_secs_f64(seconds)),
+        _ => Err("write a number of seconds, from 0.05 to 86400"),
+    }
 }

@@ -10,6 +10,7 @@ use crate::model::outline::ServerRow;
 use crate::model::plugin::{PluginFormat, PluginInfo, PluginState};
 use crate::model::server::{Risk, ServerId, ServerOrigin, Transport};
 use crate::model::snapshot::{DisplayStatus, Snapshot};
+use crate::model::status::Status;
 
 #[derive(Serialize)]
 pub struct WorkspaceJson<'a> {
@@ -49,30 +50,24 @@ struct ServerJson<'a> {
 impl<'a> WorkspaceJson<'a> {
     pub fn new(snapshot: &'a Snapshot, rows: impl IntoIterator<Item = &'a ServerRow>) -> Self {
         let outline = &snapshot.outline;
+        let plugins = outline.plugins.iter();
+        let agents = snapshot.live.agents.values();
+        let to_server = |row| ServerJson::new(snapshot, row);
+
         Self {
             workspace: outline.workspace.root.to_string_lossy(),
-            plugins: outline
-                .plugins
-                .iter()
-                .map(|plugin| PluginJson::new(&plugin.info))
-                .collect(),
-            servers: rows
-                .into_iter()
-                .map(|row| ServerJson::new(snapshot, row))
-                .collect(),
+            plugins: plugins.map(|row| PluginJson::new(&row.info)).collect(),
+            servers: rows.into_iter().map(to_server).collect(),
             diagnostics: &outline.diagnostics,
-            agents: snapshot
-                .live
-                .agents
-                .values()
-                .map(|agent| agent.name.as_str())
-                .collect(),
+            agents: agents.map(|agent| agent.name.as_str()).collect(),
         }
     }
 }
 
 impl<'a> PluginJson<'a> {
     pub fn new(info: &'a PluginInfo) -> Self {
+        let skill_names = info.skills.iter().map(|skill| skill.name.as_str());
+
         Self {
             name: &info.name,
             version: info.version.as_deref(),
@@ -80,36 +75,32 @@ impl<'a> PluginJson<'a> {
             path: info.path.to_string_lossy(),
             format: info.format,
             state: info.state,
-            skills: info
-                .skills
-                .iter()
-                .map(|skill| skill.name.as_str())
-                .collect(),
+            skills: skill_names.collect(),
         }
     }
 }
 
 impl<'a> ServerJson<'a> {
     fn new(snapshot: &'a Snapshot, row: &'a ServerRow) -> Self {
-        let server_info = snapshot.status(row).and_then(|status| status.server_info());
+        let source = match row.origin {
+            ServerOrigin::Plugin(_) => "plugin",
+            ServerOrigin::Workspace => "workspace",
+        };
+        let server_info = snapshot.status(row).and_then(Status::server_info);
+        let tools = catalog::offered(snapshot.tools(row));
+
         Self {
             id: &row.id,
-            source: if row.origin != ServerOrigin::Workspace {
-                "plugin"
-            } else {
-                "workspace"
-            },
+            source,
             plugin: row.origin.plugin(),
             key: &row.key,
             transport: row.transport,
             status: snapshot.display_status(row),
             reason: snapshot.reason(row),
             risk: row.tuning.risk,
-            protocol: server_info.map(|server_info| server_info.protocol.as_str()),
-            pid: server_info.and_then(|server_info| server_info.pid),
-            tools: catalog::offered(snapshot.tools(row))
-                .map(|item| item.name.as_str())
-                .collect(),
+            protocol: server_info.map(|info| info.protocol.as_str()),
+            pid: server_info.and_then(|info| info.pid),
+            tools: tools.map(|tool| tool.name.as_str()).collect(),
         }
     }
 }

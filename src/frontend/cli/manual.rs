@@ -1,29 +1,28 @@
 //! `completions` and `man`, both made from the command line's definition.
 
-use std::io::Write;
+use std::io::{self, Write};
 
 use anyhow::Context;
-use clap::CommandFactory;
+use clap::{Arg, Command, CommandFactory};
 use clap_complete::env::Shells;
 use clap_mangen::Man;
 
 use super::{CommandResult, Verdict};
 use crate::frontend::args::Arguments;
+use crate::frontend::completion;
+
+const PROGRAM: &str = "plugdeck";
 
 pub fn completions(shell: &str) -> CommandResult {
-    let mut script = Vec::new();
     let shells = Shells::builtins();
-    let shell = shells
+    let completer = shells
         .completer(shell)
         .context("that shell is not supported")?;
-    shell.write_registration(
-        crate::frontend::completion::VARIABLE,
-        "plugdeck",
-        "plugdeck",
-        "plugdeck",
-        &mut script,
-    )?;
-    let _ = std::io::stdout().write_all(&script);
+
+    let mut script = Vec::new();
+    completer.write_registration(completion::VARIABLE, PROGRAM, PROGRAM, PROGRAM, &mut script)?;
+
+    let _ = io::stdout().write_all(&script);
     Ok(Verdict::Well)
 }
 
@@ -31,56 +30,63 @@ pub fn completions(shell: &str) -> CommandResult {
 pub fn man_page() -> CommandResult {
     let mut command = Arguments::command().disable_help_subcommand(true);
     command.build();
-    let (main, mut page) = (Man::new(command.clone()), Vec::new());
-    main.render_title(&mut page)?;
-    main.render_name_section(&mut page)?;
-    main.render_synopsis_section(&mut page)?;
-    main.render_description_section(&mut page)?;
-    main.render_options_section(&mut page)?;
+    let man = Man::new(command.clone());
+
+    let mut page = Vec::new();
+    man.render_title(&mut page)?;
+    man.render_name_section(&mut page)?;
+    man.render_synopsis_section(&mut page)?;
+    man.render_description_section(&mut page)?;
+    man.render_options_section(&mut page)?;
     writeln!(page, ".SH COMMANDS")?;
-    describe_commands(&command, &mut page)?;
-    main.render_extra_section(&mut page)?;
-    let _ = std::io::stdout().write_all(&page);
+    write_subcommands(&command, &mut page)?;
+    man.render_extra_section(&mut page)?;
+
+    let _ = io::stdout().write_all(&page);
     Ok(Verdict::Well)
 }
 
-fn describe_commands(parent: &clap::Command, page: &mut Vec<u8>) -> std::io::Result<()> {
-    for command in parent
-        .get_subcommands()
-        .filter(|command| !command.is_hide_set())
-    {
-        if command.has_subcommands() {
-            describe_commands(command, page)?;
+fn write_subcommands(parent: &Command, page: &mut Vec<u8>) -> io::Result<()> {
+    for command in parent.get_subcommands() {
+        if command.is_hide_set() {
             continue;
         }
-        let mut command = command
-            .clone()
-            .mut_args(|argument| match argument.get_id().as_str() {
-                "help" | "workspace" => argument.hide(true),
-                _ => argument,
-            });
-        let usage = command.render_usage().to_string();
-        writeln!(
-            page,
-            ".SS \"{}\"",
-            usage.trim_start_matches("Usage: ").replace('-', "\\-")
-        )?;
-        writeln!(
-            page,
-            "{}.",
-            command
-                .get_about()
-                .map(ToString::to_string)
-                .unwrap_or_default()
-        )?;
-        let mut options = Vec::new();
-        Man::new(command).render_options_section(&mut options)?;
-        for line in String::from_utf8_lossy(&options)
-            .lines()
-            .filter(|line| !line.starts_with(".SH"))
-        {
+
+        if command.has_subcommands() {
+            write_subcommands(command, page)?;
+        } else {
+            write_command(command, page)?;
+        }
+    }
+    Ok(())
+}
+
+/// A subsection that is headed by the command's usage.
+fn write_command(command: &Command, page: &mut Vec<u8>) -> io::Result<()> {
+    let mut command = command.clone().mut_args(hide_if_global);
+
+    let usage = command.render_usage().to_string();
+    let heading = usage.trim_start_matches("Usage: ").replace('-', "\\-");
+    writeln!(page, ".SS \"{heading}\"")?;
+
+    let about = command.get_about().map(ToString::to_string);
+    writeln!(page, "{}.", about.unwrap_or_default())?;
+
+    let mut options = Vec::new();
+    Man::new(command).render_options_section(&mut options)?;
+    for line in String::from_utf8_lossy(&options).lines() {
+        // The options' own heading would end the section of commands.
+        if !line.starts_with(".SH") {
             writeln!(page, "{line}")?;
         }
     }
     Ok(())
+}
+
+/// The options that every command has are described once, at the top of the page.
+fn hide_if_global(argument: Arg) -> Arg {
+    match argument.get_id().as_str() {
+        "help" | "workspace" => argument.hide(true),
+        _ => argument,
+    }
 }

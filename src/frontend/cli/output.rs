@@ -1,92 +1,111 @@
 //! The only way that commands print, so that no outside text can act on a terminal.
 
 use std::fmt::Write as _;
-use std::io::Write;
+use std::io::{self, Write};
 
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
 use crate::base::text;
 
+const MAX_COLUMN_WIDTH: usize = 64;
+const COLUMN_GAP: usize = 2;
+
+/// Prints to stdout.
 pub fn say(text: &str) {
     say_if_heard(text);
 }
 
-/// False when nobody reads any more, which is no error: `plugdeck list | head` is fine.
+/// Prints to stdout, and returns whether that is still open.
+///
+/// A closed stdout is no error: `plugdeck list | head` is fine.
 pub fn say_if_heard(text: &str) -> bool {
-    raw(&text::block(text))
+    print_line(&text::block(text)).is_ok()
 }
 
-fn raw(text: &str) -> bool {
-    std::io::stdout()
-        .write_all(format!("{}\n", text.strip_suffix('\n').unwrap_or(text)).as_bytes())
-        .is_ok()
-}
-
+/// Prints to stderr.
 pub fn note(text: &str) {
-    let _ = writeln!(std::io::stderr(), "{}", text::block(text));
+    let _ = writeln!(io::stderr(), "{}", text::block(text));
 }
 
+/// Prints to stderr, after the program's name.
 pub fn warn(text: &str) {
     note(&format!("plugdeck: {text}"));
 }
 
 pub fn json(value: &impl Serialize) -> anyhow::Result<()> {
     let mut json = serde_json::to_string_pretty(value)?;
-    // JSON lets these stand bare, and a terminal would obey them.
-    let is_risky = |c: char| c > '~' && text::is_unprintable(c);
-    if json.contains(is_risky) {
-        json = json
-            .chars()
-            .map(|c| {
-                if is_risky(c) {
-                    format!("\\u{:04x}", u32::from(c))
-                } else {
-                    c.into()
-                }
-            })
-            .collect();
+    if json.contains(needs_escape) {
+        json = escape_unprintable(&json);
     }
-    raw(&json);
+
+    let _ = print_line(&json);
     Ok(())
+}
+
+/// JSON allows these characters unescaped, and a terminal would obey them.
+fn needs_escape(character: char) -> bool {
+    character > '~' && text::is_unprintable(character)
+}
+
+fn escape_unprintable(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len());
+    for character in json.chars() {
+        if needs_escape(character) {
+            let _ = write!(escaped, "\\u{:04x}", u32::from(character));
+        } else {
+            escaped.push(character);
+        }
+    }
+    escaped
+}
+
+/// Adds a line break, unless the text ends with one.
+fn print_line(text: &str) -> io::Result<()> {
+    let text = text.strip_suffix('\n').unwrap_or(text);
+    let line = format!("{text}\n");
+    io::stdout().write_all(line.as_bytes())
 }
 
 /// Rows of cells in aligned columns. A row of one cell stands outside them.
 #[derive(Default)]
-pub struct Table(Vec<Vec<String>>);
+pub struct Table {
+    rows: Vec<Vec<String>>,
+}
 
 impl Table {
-    const WIDEST_COLUMN: usize = 64;
-
     pub fn row<const CELLS: usize>(&mut self, cells: [&str; CELLS]) {
-        self.0.push(
-            cells
-                .iter()
-                .map(|cell| text::line(cell).into_owned())
-                .collect(),
-        );
+        let safe_cells = cells.map(|cell| text::line(cell).into_owned());
+        self.rows.push(safe_cells.into());
     }
 
     pub fn render(&self) -> String {
-        let mut widths = Vec::new();
-        for row in self.0.iter().filter(|row| row.len() > 1) {
-            widths.resize(widths.len().max(row.len()), 0);
-            widths.iter_mut().zip(row).for_each(|(width, cell)| {
-                *width = cell.width().min(Self::WIDEST_COLUMN).max(*width)
-            });
-        }
+        let widths = self.column_widths();
+
         let mut table = String::new();
-        for row in &self.0 {
-            for (at, cell) in row.iter().enumerate() {
-                let padding = widths
-                    .get(at)
-                    .map_or(0, |width| width.saturating_sub(cell.width()))
-                    + 2;
+        for row in &self.rows {
+            for (column, cell) in row.iter().enumerate() {
+                let width = widths.get(column).copied().unwrap_or(0);
+                let padding = width.saturating_sub(cell.width()) + COLUMN_GAP;
                 let _ = write!(table, "{cell}{:padding$}", "");
             }
             table.truncate(table.trim_end_matches(' ').len());
             table.push('\n');
         }
         table
+    }
+
+    fn column_widths(&self) -> Vec<usize> {
+        let mut widths = Vec::new();
+        for row in self.rows.iter().filter(|row| row.len() > 1) {
+            if widths.len() < row.len() {
+                widths.resize(row.len(), 0);
+            }
+            for (width, cell) in widths.iter_mut().zip(row) {
+                let needed = cell.width().min(MAX_COLUMN_WIDTH);
+                *width = needed.max(*width);
+            }
+        }
+        widths
     }
 }

@@ -1,15 +1,17 @@
-//! `call`: one tool, once.
+//! `plugdeck call`: calls one tool and prints its result.
+
+mod questions;
 
 use std::path::Path;
 
 use anyhow::bail;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::{CommandResult, Invocation, Verdict, output, prompt, usage_error};
 use crate::base::document::Document;
 use crate::base::text;
 use crate::frontend::args::{CallArgs, Consent, OutputFormat};
-use crate::model::call::{CallNotification, CallRequest, Event, Question};
+use crate::model::call::{CallNotification, CallRequest, Event};
 use crate::model::catalog::{CatalogTool, reply, schema};
 use crate::model::protocol::MAX_MESSAGE_BYTES;
 use crate::ops::Exchange;
@@ -67,7 +69,10 @@ async fn await_result(mut exchange: Exchange, consent: Consent) -> anyhow::Resul
             Event::Notice(CallNotification::Progress(progress)) => {
                 output::note(&reply::Progress::of(&progress).to_string());
             }
-            Event::Question(question) => exchange.answer(answer(question, consent).await),
+            Event::Question(question) => {
+                let answer = questions::answer(question, consent).await;
+                exchange.answer(answer);
+            }
             Event::Done(outcome) => return Ok(outcome?),
             _ => {}
         }
@@ -75,7 +80,7 @@ async fn await_result(mut exchange: Exchange, consent: Consent) -> anyhow::Resul
 }
 
 fn print_result(name: &str, result: &Value, format: OutputFormat) -> CommandResult {
-    let mut complaint = format!("{name} reported an error");
+    let mut error_message = format!("{name} reported an error");
 
     if format.json {
         output::json(result)?;
@@ -85,29 +90,32 @@ fn print_result(name: &str, result: &Value, format: OutputFormat) -> CommandResu
             output::say(&part.body.readable());
         }
         if let Some(first) = parts.first() {
-            complaint += ": ";
-            complaint += &text::clip(&first.body.readable(), MAX_QUOTED_ERROR_BYTES);
+            error_message += ": ";
+            error_message += &text::clip(&first.body.readable(), MAX_QUOTED_ERROR_BYTES);
         }
     }
 
     if result["isError"] == true {
-        output::warn(&complaint);
+        output::warn(&error_message);
         return Ok(Verdict::NotWell);
     }
     Ok(Verdict::Well)
 }
 
+/// The arguments are given as JSON, or as `-` for JSON on stdin, or not at all.
 async fn parse_arguments(given: Option<String>) -> anyhow::Result<Value> {
-    let text = match given {
-        None => return Ok(json!({})),
-        Some(dash) if dash == "-" => prompt::all_input(MAX_MESSAGE_BYTES)
-            .await
-            .map_err(usage_error)?,
-        Some(text) => text,
+    let Some(mut text) = given else {
+        return Ok(json!({}));
     };
+    if text == "-" {
+        let input = prompt::all_input(MAX_MESSAGE_BYTES).await;
+        text = input.map_err(usage_error)?;
+    }
+
     let document = Document::parse(Path::new("arguments"), text)
         .map_err(|problem| usage_error(problem.into_error()))?;
     document.require_unique_keys().map_err(usage_error)?;
+
     if !document.root.is_object() {
         return Err(usage_error(format!(
             "the arguments must be a JSON object, not {}",
@@ -115,70 +123,4 @@ async fn parse_arguments(given: Option<String>) -> anyhow::Result<Value> {
         )));
     }
     document.deserialize()
-}
-
-/// Asks on the terminal. Without one, `--yes` accepts a form's defaults if they are enough.
-async fn answer(question: Question, consent: Consent) -> Option<Value> {
-    if question.method != Question::ELICIT {
-        return None;
-    }
-    let params = &question.params;
-    output::note(&format!(
-        "The server asks: {} {}",
-        params["message"].as_str().unwrap_or_default(),
-        params["url"].as_str().unwrap_or_default()
-    ));
-    let form = &params["requestedSchema"];
-    let (fields, is_asked) = (
-        schema::fields(form, form),
-        prompt::has_terminal() && !consent.yes,
-    );
-    let mut content = Map::new();
-    for field in &fields {
-        let value = if is_asked {
-            ask_for(field).await?
-        } else {
-            field.default.clone()
-        };
-        content.extend(value.map(|value| (field.name.clone(), value)));
-    }
-    let (content, is_form) = (Value::Object(content), form.is_object());
-    let agreed = consent.yes
-        || (is_asked && (!fields.is_empty() || prompt::confirm("Go on?", consent).await.ok()?));
-    match schema::check(form, &content).first().filter(|_| is_form) {
-        None if agreed && is_form => {
-            return Some(json!({ "action": "accept", "content": content }));
-        }
-        None if agreed => return Some(json!({ "action": "accept" })),
-        Some(fault) if agreed => output::warn(&format!("declined, since {}", fault.message)),
-        _ if is_asked => {}
-        _ => output::warn(
-            "declined, since there is no terminal to ask on; --yes accepts its defaults",
-        ),
-    }
-    Some(json!({ "action": "decline" }))
-}
-
-/// The outer `None` is the end of input, and the inner one a field left out.
-async fn ask_for(field: &schema::Field) -> Option<Option<Value>> {
-    let default = field
-        .default
-        .as_ref()
-        .map(|default| format!(" [{}]", schema::plain(default)))
-        .unwrap_or_default();
-    loop {
-        let typed = prompt::line(&format!(
-            "  {} ({}){default}: ",
-            field.name,
-            field.kind.describe()
-        ))
-        .await?;
-        match field.kind.parse(&typed) {
-            _ if typed.is_empty() && (field.default.is_some() || !field.is_required) => {
-                return Some(field.default.clone());
-            }
-            Ok(value) => return Some(Some(value)),
-            Err(why) => output::note(&format!("  it {why}")),
-        }
-    }
 }
