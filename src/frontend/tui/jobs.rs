@@ -1,4 +1,6 @@
-//! Work that the screen waits for without stopping, and the news that it sends back.
+//! Runs the screen's work in the background, and carries its events back.
+
+use std::future;
 
 use serde_json::Value;
 use tokio::sync::mpsc;
@@ -6,7 +8,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 
 use super::model::form::Form;
-use crate::model::call::{Event, Outcome, Question};
+use crate::model::call::{Outcome, Question};
 use crate::model::journal::JournalEntry;
 use crate::model::offer::ListKind;
 use crate::ops::installs::Update;
@@ -14,38 +16,63 @@ use crate::ops::marketplaces::{FetchedMarketplace, Installable};
 use crate::ops::own_servers::AddedServer;
 use crate::ops::{OpError, OpResult};
 
-/// A server's resources and prompts, each with its identifier, or why they could not be listed.
-pub type Offers = Result<Vec<(ListKind, String, Value)>, String>;
+const MAX_QUEUED_EVENTS: usize = 16;
+
+/// A resource, a resource template or a prompt of a server.
+#[derive(Clone)]
+pub struct Offer {
+    pub kind: ListKind,
+
+    /// What it is asked for by: a URI, a URI template or a prompt's name.
+    pub name: String,
+
+    /// The item as the server listed it.
+    pub definition: Value,
+}
+
+/// All that a server offers besides tools, or why that could not be listed.
+pub type OffersResult = Result<Vec<Offer>, String>;
 
 pub enum JobEvent {
     /// The next snapshot shows all there is to say.
     Done,
     Say(String),
     Failed(OpError),
-    /// The work that a form was submitted for has failed. `depth` is the number of dialogs under it.
+
+    /// The operation that a form was submitted for has failed.
     FormRefused {
         form: Box<Form>,
+        /// How many dialogs lay under the form.
         depth: usize,
         error: OpError,
     },
-    /// How a piece of work ended; it closes the dialog that waited for it.
+
+    /// How a job ended. It closes the dialog that waited for it.
     Finished(OpResult<String>),
+
+    /// What a job is doing now, for its progress dialog.
     Status(String),
+
+    // For the details pane.
     Entries(Vec<JournalEntry>),
-    Offers(Offers),
-    Progress(Value),
-    Question(Question),
-    Answered(Outcome),
+    Offers(OffersResult),
     SkillRead {
         name: String,
         text: String,
     },
+
+    // From a request to a server.
+    Progress(Value),
+    Question(Question),
+    Answered(Outcome),
+
+    // From adding and removing things.
     Installable(Installable),
     Proposed(OpResult<Update>),
     Installed(String),
-    /// What removing the plugin would cost.
     LossByRemoval {
         plugin: String,
+        /// What removing the plugin would cost.
         loss: Option<&'static str>,
     },
     MarketplaceAdded {
@@ -56,71 +83,76 @@ pub enum JobEvent {
         id: String,
         added: AddedServer,
     },
+
+    // From a sign-in.
     SignInAddress(String),
     SignInImpossible(OpError),
-}
-
-impl JobEvent {
-    pub fn of_call(event: Event) -> Option<Self> {
-        match event {
-            Event::Notice(crate::model::call::CallNotification::Progress(params)) => {
-                Some(Self::Progress(params))
-            }
-            Event::Question(question) => Some(Self::Question(question)),
-            Event::Done(outcome) => Some(Self::Answered(outcome)),
-            _ => None,
-        }
-    }
 }
 
 /// Dropping it cancels the work, and discards what it has already sent.
 pub type Job = DropGuard;
 
+struct QueuedJobEvent {
+    event: JobEvent,
+
+    /// The token of the job that sent it.
+    cancellation: CancellationToken,
+}
+
+/// Starts jobs. Each job gets a copy of its own, to send events with.
 #[derive(Clone)]
 pub struct Reporter {
-    sender: mpsc::Sender<(JobEvent, CancellationToken)>,
-    cancelled: CancellationToken,
+    sender: mpsc::Sender<QueuedJobEvent>,
+    cancellation: CancellationToken,
+
+    /// The jobs that a quit waits for.
     changes: TaskTracker,
 }
 
-pub struct Inbox(mpsc::Receiver<(JobEvent, CancellationToken)>);
+/// Receives the events of every job.
+pub struct Inbox {
+    receiver: mpsc::Receiver<QueuedJobEvent>,
+}
 
 pub fn channel() -> (Reporter, Inbox) {
-    let (sender, receiver) = mpsc::channel(16);
-    (
-        Reporter {
-            sender,
-            cancelled: CancellationToken::new(),
-            changes: TaskTracker::new(),
-        },
-        Inbox(receiver),
-    )
+    let (sender, receiver) = mpsc::channel(MAX_QUEUED_EVENTS);
+    let reporter = Reporter {
+        sender,
+        cancellation: CancellationToken::new(),
+        changes: TaskTracker::new(),
+    };
+    (reporter, Inbox { receiver })
 }
 
 impl Reporter {
+    /// Starts work that runs until its [`Job`] is dropped. What it returns is its last event.
     pub fn start<Work: Future<Output = JobEvent> + Send + 'static>(
         &self,
-        work: impl FnOnce(Self) -> Work,
+        make_work: impl FnOnce(Self) -> Work,
     ) -> Job {
+        let cancellation = CancellationToken::new();
         let reporter = Self {
-            cancelled: CancellationToken::new(),
-            ..self.clone()
+            sender: self.sender.clone(),
+            cancellation: cancellation.clone(),
+            changes: self.changes.clone(),
         };
-        let (cancelled, work) = (reporter.cancelled.clone(), work(reporter.clone()));
-        tokio::spawn(
-            cancelled
-                .clone()
-                .run_until_cancelled_owned(async move { reporter.send(work.await).await }),
-        );
-        cancelled.drop_guard()
+
+        let work = make_work(reporter.clone());
+        let task = async move {
+            let last_event = work.await;
+            reporter.send(last_event).await;
+        };
+        tokio::spawn(cancellation.clone().run_until_cancelled_owned(task));
+
+        cancellation.drop_guard()
     }
 
-    /// Work that only reads. It runs to its end whatever the user does next, short of quitting.
+    /// Starts work that only reads. It runs to its end, unless the user quits.
     pub fn detach(&self, work: impl Future<Output = JobEvent> + Send + 'static) {
         self.start(|_| work).disarm();
     }
 
-    /// Work that changes something. It runs to its end even if the very next key quits.
+    /// Starts work that changes something. It runs to its end even if the very next key quits.
     pub fn change(&self, work: impl Future<Output = JobEvent> + Send + 'static) {
         self.detach(self.changes.track_future(work));
     }
@@ -130,24 +162,31 @@ impl Reporter {
         self.changes.wait().await;
     }
 
-    pub async fn send(&self, news: JobEvent) {
-        let _ = self.sender.send((news, self.cancelled.clone())).await;
+    pub async fn send(&self, event: JobEvent) {
+        let _ = self.sender.send(self.queued(event)).await;
     }
 
-    /// For news that a later one replaces, and that may be lost.
-    pub fn offer(&self, news: JobEvent) {
-        let _ = self.sender.try_send((news, self.cancelled.clone()));
+    /// Drops the event if the queue is full. It is for events that a later one replaces.
+    pub fn try_send(&self, event: JobEvent) {
+        let _ = self.sender.try_send(self.queued(event));
+    }
+
+    fn queued(&self, event: JobEvent) -> QueuedJobEvent {
+        QueuedJobEvent {
+            event,
+            cancellation: self.cancellation.clone(),
+        }
     }
 }
 
 impl Inbox {
+    /// The next event of a job that has not been cancelled.
     pub async fn next(&mut self) -> JobEvent {
-        loop {
-            match self.0.recv().await {
-                Some((news, cancelled)) if !cancelled.is_cancelled() => return news,
-                Some(_) => {}
-                None => std::future::pending().await,
+        while let Some(queued) = self.receiver.recv().await {
+            if !queued.cancellation.is_cancelled() {
+                return queued.event;
             }
         }
+        future::pending().await
     }
 }

@@ -1,9 +1,13 @@
-//! Every key, with its action and its help, in one row. The key bar and the help are both made from these.
+//! The table of keys: one row for each, with its action and its help.
+//!
+//! The key bar and the help are both made from it.
 
 use crossterm::event::KeyCode::{
     self, BackTab, Char, Down, End, Enter, Esc, Home, Left, PageDown, PageUp, Right, Tab, Up,
 };
 use crossterm::event::{KeyEvent, KeyModifiers};
+
+use self::Key::{Control, Plain};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Action {
@@ -30,7 +34,7 @@ pub enum Action {
     Update,
     RollBack,
     Remove,
-    SignIn,
+    GiveCredentials,
     Forget,
     AddServer,
     AddMarketplace,
@@ -70,131 +74,144 @@ pub enum Key {
     Control(char),
 }
 
+/// A section of the help.
 pub struct KeyGroup {
     pub title: &'static str,
     mode: Mode,
-    pub bindings: &'static [(&'static [Key], Action, &'static str)],
+    pub bindings: &'static [KeyBinding],
 }
 
-use Key::{Control, Plain};
+pub struct KeyBinding {
+    /// The first is the one that the key bar shows.
+    pub keys: &'static [Key],
+    action: Action,
+    pub help: &'static str,
+}
+
+const fn bind(keys: &'static [Key], action: Action, help: &'static str) -> KeyBinding {
+    KeyBinding { keys, action, help }
+}
 
 #[rustfmt::skip]
 pub const GROUPS: [KeyGroup; 6] = [
     KeyGroup { title: "Switch", mode: Mode::Browsing, bindings: &[
-        (&[Plain(Char(' '))], Action::Toggle, "enable or disable; block or allow a tool"),
-        (&[Plain(Char('c'))], Action::Connect, "connect"),
-        (&[Plain(Char('x'))], Action::Disconnect, "disconnect"),
-        (&[Plain(Char('r'))], Action::Restart, "restart; after a result, call again"),
-        (&[Plain(Char('a'))], Action::SignIn, "sign in, or give a secret"),
-        (&[Plain(Char('F'))], Action::Forget, "forget a secret or a sign-in"),
-        (&[Plain(Char('s'))], Action::Settings, "server settings; save a result"),
-        (&[Plain(Char('e'))], Action::Edit, "edit the declaring file"),
-        (&[Plain(Char('i'))], Action::Install, "install a plugin"),
-        (&[Plain(Char('u'))], Action::Update, "update the plugin"),
-        (&[Plain(Char('U'))], Action::RollBack, "roll it back to its previous version"),
-        (&[Plain(Char('D'))], Action::Remove, "remove it, or a server of your own"),
-        (&[Plain(Char('A'))], Action::AddServer, "add a server of your own"),
-        (&[Plain(Char('M'))], Action::AddMarketplace, "add a marketplace"),
+        bind(&[Plain(Char(' '))], Action::Toggle, "enable or disable; block or allow a tool"),
+        bind(&[Plain(Char('c'))], Action::Connect, "connect"),
+        bind(&[Plain(Char('x'))], Action::Disconnect, "disconnect"),
+        bind(&[Plain(Char('r'))], Action::Restart, "restart; after a result, call again"),
+        bind(&[Plain(Char('a'))], Action::GiveCredentials, "sign in, or give a secret"),
+        bind(&[Plain(Char('F'))], Action::Forget, "forget a secret or a sign-in"),
+        bind(&[Plain(Char('s'))], Action::Settings, "server settings; save a result"),
+        bind(&[Plain(Char('e'))], Action::Edit, "edit the declaring file"),
+        bind(&[Plain(Char('i'))], Action::Install, "install a plugin"),
+        bind(&[Plain(Char('u'))], Action::Update, "update the plugin"),
+        bind(&[Plain(Char('U'))], Action::RollBack, "roll it back to its previous version"),
+        bind(&[Plain(Char('D'))], Action::Remove, "remove it, or a server of your own"),
+        bind(&[Plain(Char('A'))], Action::AddServer, "add a server of your own"),
+        bind(&[Plain(Char('M'))], Action::AddMarketplace, "add a marketplace"),
     ]},
     KeyGroup { title: "Look", mode: Mode::Browsing, bindings: &[
-        (&[Plain(Enter)], Action::Enter, "details; call a tool; read an item"),
-        (&[Plain(Tab), Plain(BackTab)], Action::OtherPane, "other pane"),
-        (&[Plain(Char('['))], Action::PreviousTab, "previous tab"),
-        (&[Plain(Char(']'))], Action::NextTab, "next tab"),
-        (&[Plain(Char('l'))], Action::Log, "log"),
-        (&[Plain(Char('t'))], Action::Tools, "tools"),
-        (&[Plain(Char('T'))], Action::Catalog, "search every server's tools"),
-        (&[Plain(Char('/'))], Action::Filter, "filter; search tools, log or traffic"),
-        (&[Plain(Char('!'))], Action::ProblemsOnly, "problems only"),
-        (&[Plain(Char('y'))], Action::Copy, "copy"),
+        bind(&[Plain(Enter)], Action::Enter, "details; call a tool; read an item"),
+        bind(&[Plain(Tab), Plain(BackTab)], Action::OtherPane, "other pane"),
+        bind(&[Plain(Char('['))], Action::PreviousTab, "previous tab"),
+        bind(&[Plain(Char(']'))], Action::NextTab, "next tab"),
+        bind(&[Plain(Char('l'))], Action::Log, "log"),
+        bind(&[Plain(Char('t'))], Action::Tools, "tools"),
+        bind(&[Plain(Char('T'))], Action::Catalog, "search every server's tools"),
+        bind(&[Plain(Char('/'))], Action::Filter, "filter; search tools, log or traffic"),
+        bind(&[Plain(Char('!'))], Action::ProblemsOnly, "problems only"),
+        bind(&[Plain(Char('y'))], Action::Copy, "copy"),
     ]},
     KeyGroup { title: "Move", mode: Mode::Browsing, bindings: &[
-        (&[Plain(Char('j')), Plain(Down)], Action::Move(Motion::Down), "down"),
-        (&[Plain(Char('k')), Plain(Up)], Action::Move(Motion::Up), "up"),
-        (&[Plain(Char('g')), Plain(Home)], Action::Move(Motion::First), "first"),
-        (&[Plain(Char('G')), Plain(End)], Action::Move(Motion::Last), "last; follow the log"),
-        (&[Plain(PageUp), Control('u')], Action::Move(Motion::PageUp), "page up"),
-        (&[Plain(PageDown), Control('d')], Action::Move(Motion::PageDown), "page down"),
-        (&[Plain(Left)], Action::Left, "fold; back to the tree"),
-        (&[Plain(Right)], Action::Right, "unfold; all about a tool"),
+        bind(&[Plain(Char('j')), Plain(Down)], Action::Move(Motion::Down), "down"),
+        bind(&[Plain(Char('k')), Plain(Up)], Action::Move(Motion::Up), "up"),
+        bind(&[Plain(Char('g')), Plain(Home)], Action::Move(Motion::First), "first"),
+        bind(&[Plain(Char('G')), Plain(End)], Action::Move(Motion::Last), "last; follow the log"),
+        bind(&[Plain(PageUp), Control('u')], Action::Move(Motion::PageUp), "page up"),
+        bind(&[Plain(PageDown), Control('d')], Action::Move(Motion::PageDown), "page down"),
+        bind(&[Plain(Left)], Action::Left, "fold; back to the tree"),
+        bind(&[Plain(Right)], Action::Right, "unfold; all about a tool"),
     ]},
     KeyGroup { title: "plugdeck", mode: Mode::Browsing, bindings: &[
-        (&[Plain(Char('R'))], Action::Rescan, "rescan the workspace"),
-        (&[Plain(Char('?'))], Action::Help, "help"),
-        (&[Plain(Esc)], Action::Back, "back; cancel"),
-        (&[Plain(Char('q'))], Action::Quit, "stop the servers and quit"),
-        (&[Control('c')], Action::Interrupt, "the same; twice kills them at once"),
-        (&[Control('z')], Action::Suspend, "suspend"),
+        bind(&[Plain(Char('R'))], Action::Rescan, "rescan the workspace"),
+        bind(&[Plain(Char('?'))], Action::Help, "help"),
+        bind(&[Plain(Esc)], Action::Back, "back; cancel"),
+        bind(&[Plain(Char('q'))], Action::Quit, "stop the servers and quit"),
+        bind(&[Control('c')], Action::Interrupt, "the same; twice kills them at once"),
+        bind(&[Control('z')], Action::Suspend, "suspend"),
     ]},
     KeyGroup { title: "While typing", mode: Mode::Typing, bindings: &[
-        (&[Plain(Enter)], Action::Enter, "submit"),
-        (&[Plain(Esc)], Action::Back, "cancel"),
-        (&[Plain(Tab)], Action::OtherPane, "next field; from a search to its list"),
-        (&[Plain(Down)], Action::Move(Motion::Down), "next"),
-        (&[Plain(Up), Plain(BackTab)], Action::Move(Motion::Up), "previous"),
-        (&[Plain(PageUp)], Action::Move(Motion::PageUp), "page up"),
-        (&[Plain(PageDown)], Action::Move(Motion::PageDown), "page down"),
-        (&[Control('o')], Action::Edit, "write the arguments in $EDITOR"),
-        (&[Control('y')], Action::Copy, "copy the sign-in address"),
+        bind(&[Plain(Enter)], Action::Enter, "submit"),
+        bind(&[Plain(Esc)], Action::Back, "cancel"),
+        bind(&[Plain(Tab)], Action::OtherPane, "next field; from a search to its list"),
+        bind(&[Plain(Down)], Action::Move(Motion::Down), "next"),
+        bind(&[Plain(Up), Plain(BackTab)], Action::Move(Motion::Up), "previous"),
+        bind(&[Plain(PageUp)], Action::Move(Motion::PageUp), "page up"),
+        bind(&[Plain(PageDown)], Action::Move(Motion::PageDown), "page down"),
+        bind(&[Control('o')], Action::Edit, "write the arguments in $EDITOR"),
+        bind(&[Control('y')], Action::Copy, "copy the sign-in address"),
     ]},
     KeyGroup { title: "When asked", mode: Mode::Confirming, bindings: &[
-        (&[Plain(Char('y'))], Action::Agree, "yes"),
-        (&[Plain(Char('n'))], Action::Decline, "no"),
-        (&[Plain(Char('p'))], Action::AgreeAndPurge, "remove, and delete the data too"),
+        bind(&[Plain(Char('y'))], Action::Agree, "yes"),
+        bind(&[Plain(Char('n'))], Action::Decline, "no"),
+        bind(&[Plain(Char('p'))], Action::AgreeAndPurge, "remove, and delete the data too"),
     ]},
 ];
 
-/// The bindings of a mode. What a question leaves alone works as in browsing, and so do the two ways out.
-fn bindings(mode: Mode) -> impl Iterator<Item = &'static (&'static [Key], Action, &'static str)> {
-    let of = |mode| {
-        GROUPS
-            .iter()
-            .filter(move |group| group.mode == mode)
-            .flat_map(|group| group.bindings)
-    };
-    let is_shared = move |action| {
-        mode == Mode::Confirming || matches!(action, Action::Interrupt | Action::Suspend)
-    };
-    of(mode).chain(of(Mode::Browsing).filter(move |(_, action, _)| is_shared(*action)))
+/// The bindings that work in a mode: its own, and then those that it shares with browsing.
+fn active_bindings(mode: Mode) -> impl Iterator<Item = &'static KeyBinding> {
+    let shared = own_bindings(Mode::Browsing).filter(move |binding| is_shared(binding, mode));
+    own_bindings(mode).chain(shared)
+}
+
+fn own_bindings(mode: Mode) -> impl Iterator<Item = &'static KeyBinding> {
+    GROUPS
+        .iter()
+        .filter(move |group| group.mode == mode)
+        .flat_map(|group| group.bindings)
+}
+
+/// A question keeps every browsing key that it has no use for. ctrl-c and ctrl-z work everywhere.
+fn is_shared(binding: &KeyBinding, mode: Mode) -> bool {
+    mode == Mode::Confirming || matches!(binding.action, Action::Interrupt | Action::Suspend)
 }
 
 pub fn action(event: KeyEvent, mode: Mode) -> Option<Action> {
+    if event.modifiers.contains(KeyModifiers::ALT) {
+        return None;
+    }
+
     let key = match event.code {
-        _ if event.modifiers.contains(KeyModifiers::ALT) => return None,
         Char(letter) if event.modifiers.contains(KeyModifiers::CONTROL) => Control(letter),
         code => Plain(code),
     };
-    bindings(mode)
-        .find(|(keys, ..)| keys.contains(&key))
-        .map(|(_, action, _)| *action)
+    let binding = active_bindings(mode).find(|binding| binding.keys.contains(&key))?;
+    Some(binding.action)
 }
 
-/// The first key of an action.
+/// The name of an action's first key.
 pub fn label(action: Action, mode: Mode) -> String {
-    bindings(mode)
-        .find(|(_, bound, _)| *bound == action)
-        .and_then(|(keys, ..)| keys.first())
-        .map(Key::label)
-        .unwrap_or_default()
+    let binding = active_bindings(mode).find(|binding| binding.action == action);
+    let key = binding.and_then(|binding| binding.keys.first());
+    key.map(Key::label).unwrap_or_default()
 }
 
 impl Key {
     pub fn label(&self) -> String {
-        let name = match self {
-            Control(letter) => return format!("ctrl-{letter}"),
-            Plain(Char(' ')) => "space",
-            Plain(Char(letter)) => return letter.to_string(),
-            Plain(Up) => "↑",
-            Plain(Down) => "↓",
-            Plain(Left) => "←",
-            Plain(Right) => "→",
-            Plain(PageUp) => "PgUp",
-            Plain(PageDown) => "PgDn",
-            Plain(BackTab) => "⇧tab",
-            Plain(Enter) => "enter",
-            Plain(other) => return other.to_string().to_lowercase(),
-        };
-        name.to_owned()
+        match self {
+            Control(letter) => format!("ctrl-{letter}"),
+            Plain(Char(' ')) => "space".to_owned(),
+            Plain(Char(letter)) => letter.to_string(),
+            Plain(Up) => "↑".to_owned(),
+            Plain(Down) => "↓".to_owned(),
+            Plain(Left) => "←".to_owned(),
+            Plain(Right) => "→".to_owned(),
+            Plain(PageUp) => "PgUp".to_owned(),
+            Plain(PageDown) => "PgDn".to_owned(),
+            Plain(BackTab) => "⇧tab".to_owned(),
+            Plain(Enter) => "enter".to_owned(),
+            Plain(other) => other.to_string().to_lowercase(),
+        }
     }
 }
 
@@ -202,24 +219,21 @@ impl Key {
 mod tests {
     use super::*;
 
+    fn press(key: Key) -> KeyEvent {
+        match key {
+            Plain(code) => KeyEvent::from(code),
+            Control(letter) => KeyEvent::new(Char(letter), KeyModifiers::CONTROL),
+        }
+    }
+
     #[test]
     fn every_key_in_the_help_does_what_the_help_says() {
         for group in &GROUPS {
-            for (key, expected) in group
-                .bindings
-                .iter()
-                .flat_map(|(keys, action, _)| keys.iter().map(move |key| (key, action)))
-            {
-                let event = match *key {
-                    Plain(code) => KeyEvent::from(code),
-                    Control(letter) => KeyEvent::new(Char(letter), KeyModifiers::CONTROL),
-                };
-                assert_eq!(
-                    action(event, group.mode),
-                    Some(*expected),
-                    "{}",
-                    key.label()
-                );
+            for binding in group.bindings {
+                for key in binding.keys {
+                    let found = action(press(*key), group.mode);
+                    assert_eq!(found, Some(binding.action), "{}", key.label());
+                }
             }
         }
     }

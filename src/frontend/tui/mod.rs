@@ -1,7 +1,8 @@
-//! The screen. `model` is what it remembers, `update` what keys and news do to that, and `view` how it looks.
+//! The screen, and the loop that runs it.
 //!
-//! It never changes its own copy of a status: a key writes to disk or asks the engine, and a new snapshot shows the
-//! result. It draws only when something has changed.
+//! `model` is its state, `update` is what input and finished jobs do to that state, and `view`
+//! draws it. The screen never changes its own copy of a status: a key writes to disk or asks the
+//! engine, and a new snapshot shows the result. It draws only when something has changed.
 
 mod jobs;
 mod keyboard;
@@ -11,125 +12,194 @@ mod terminal;
 mod update;
 mod view;
 
+use std::future;
+use std::sync::Arc;
+use std::time::Duration;
+
 use anyhow::anyhow;
 use futures::FutureExt;
+use tokio::runtime;
+use tokio::sync::watch;
 
+use self::jobs::Inbox;
 use self::keyboard::TerminalInput;
 use self::keys::{Action, Mode};
-use self::model::{App, TerminalTask};
+use self::model::{App, EditRequest, TerminalTask};
 use self::terminal::Terminal;
 use crate::base::signals::{ExitSignal, Signals};
+use crate::model::snapshot::Snapshot;
 use crate::ops::{Backend, Engine};
 
 pub use terminal::restore as restore_terminal;
 
-/// Runs until the servers have stopped after a quit, or the user will not wait for that. Returns the exit code.
+/// Runs until the servers have stopped after a quit, or the user will not wait for that.
+///
+/// Returns the exit code.
 pub fn run(backend: Backend, engine: Engine) -> anyhow::Result<u8> {
-    let runtime = tokio::runtime::Builder::new_current_thread()
+    let runtime = runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;
-    let outcome = runtime.block_on(event_loop(backend, engine));
+    let outcome = runtime.block_on(async { EventLoop::open(backend, engine)?.run().await });
+
     runtime.shutdown_background();
     restore_terminal();
     outcome
 }
 
-async fn event_loop(backend: Backend, engine: Engine) -> anyhow::Result<u8> {
-    let mut signals = Signals::listen()?;
-    let mut terminal = Terminal::open()?;
-    let (jobs, mut inbox) = jobs::channel();
-    let mut snapshots = engine.snapshots.clone();
-    let mut app = App::new(backend, engine.clone(), jobs);
-    let mut exit_code = 0;
-    loop {
-        app.follow_selection();
-        // A terminal that has gone cannot be drawn on, and the servers must still be stopped.
-        if terminal.draw(|frame| view::draw(frame, &mut app)).is_err() {
-            app.stop();
-        }
-        let mut ending = None;
-        tokio::select! {
-            biased;
-            signal = signals.next() => ending = Some(signal),
-            input = terminal.keyboard.next() => take_input(&mut app, input),
-            changed = snapshots.changed() => match changed {
-                Ok(()) => app.on_snapshot(),
-                Err(_) => break,
-            },
-            news = inbox.next() => app.on_job_event(news),
-            () = sleep_or_never(app.next_redraw()) => app.on_tick(),
-        }
-        // Keys that came together are drawn once.
-        while app.terminal_task.is_none()
-            && let Some(input) = terminal.keyboard.ready()
-        {
-            take_input(&mut app, input);
-        }
-        if snapshots.has_changed().unwrap_or(false) {
-            snapshots.mark_unchanged();
-            app.on_snapshot();
-        }
-        match app.terminal_task.take() {
-            None => {}
-            Some(TerminalTask::LeaveNow) => return Ok(ExitSignal::Interrupt.exit_code()),
-            Some(TerminalTask::Copy(text)) => terminal.copy(&text),
-            Some(TerminalTask::Suspend) => terminal.suspend().await?,
-            Some(TerminalTask::Edit { file, line, draft }) => {
-                let editing = terminal
-                    .edit(&file, line, app.backend.host(), &mut signals)
-                    .await?;
-                ending = editing.ending;
-                app.on_edited(editing.outcome, draft);
-                // A ctrl-c that was meant for the editor reached this process too.
-                ending = ending.or(signals
-                    .next()
-                    .now_or_never()
-                    .filter(|signal| *signal != ExitSignal::Interrupt));
+struct EventLoop {
+    app: App,
+    snapshots: watch::Receiver<Arc<Snapshot>>,
+    inbox: Inbox,
+    terminal: Terminal,
+    signals: Signals,
+}
+
+/// Why the loop woke up.
+enum LoopWakeup {
+    /// The app has been told of an event.
+    Updated,
+    Signal(ExitSignal),
+    EngineEnded,
+}
+
+impl EventLoop {
+    fn open(backend: Backend, engine: Engine) -> anyhow::Result<Self> {
+        let signals = Signals::listen()?;
+        let terminal = Terminal::open()?;
+        let (reporter, inbox) = jobs::channel();
+        let snapshots = engine.snapshots.clone();
+
+        Ok(Self {
+            app: App::new(backend, engine, reporter),
+            snapshots,
+            inbox,
+            terminal,
+            signals,
+        })
+    }
+
+    async fn run(mut self) -> anyhow::Result<u8> {
+        let mut exit_code = 0;
+        loop {
+            self.draw();
+
+            let mut signal = match self.handle_next_event().await {
+                LoopWakeup::Updated => None,
+                LoopWakeup::Signal(signal) => Some(signal),
+                LoopWakeup::EngineEnded => return self.finish(exit_code).await,
+            };
+            self.handle_ready_events();
+
+            match self.app.terminal_task.take() {
+                None => {}
+                Some(TerminalTask::ExitNow) => return Ok(ExitSignal::Interrupt.exit_code()),
+                Some(TerminalTask::Copy(text)) => self.terminal.copy(&text),
+                Some(TerminalTask::Suspend) => self.terminal.suspend().await?,
+                Some(TerminalTask::Edit(request)) => signal = self.run_editor(request).await?,
             }
-        }
-        if let Some(signal) = ending {
-            exit_code = signal.exit_code();
-            if app.is_quitting && signal != ExitSignal::Hangup {
-                return Ok(exit_code);
+
+            if let Some(signal) = signal {
+                exit_code = signal.exit_code();
+
+                // A signal during a quit means that the user will not wait. A hangup does not.
+                if self.app.is_quitting && signal != ExitSignal::Hangup {
+                    return Ok(exit_code);
+                }
+                self.app.stop();
             }
-            app.stop();
         }
     }
 
-    tokio::select! {
-        () = app.jobs.finish_changes() => {}
-        signal = signals.next() => return Ok(signal.exit_code()),
-        () = interrupt_key(&mut terminal) => return Ok(ExitSignal::Interrupt.exit_code()),
+    fn draw(&mut self) {
+        self.app.follow_selection();
+        let drawn = self.terminal.draw(|frame| view::draw(frame, &mut self.app));
+
+        // A terminal that has gone cannot be drawn on, and the servers must still be stopped.
+        if drawn.is_err() {
+            self.app.stop();
+        }
     }
-    match engine.ended().await {
-        Some(reason) => Err(anyhow!(reason)),
-        None => Ok(exit_code),
+
+    async fn handle_next_event(&mut self) -> LoopWakeup {
+        tokio::select! {
+            biased;
+            signal = self.signals.next() => return LoopWakeup::Signal(signal),
+            input = self.terminal.keyboard.next() => self.handle_input(input),
+            changed = self.snapshots.changed() => match changed {
+                Ok(()) => self.app.on_snapshot(),
+                Err(_) => return LoopWakeup::EngineEnded,
+            },
+            event = self.inbox.next() => self.app.on_job_event(event),
+            () = sleep_or_never(self.app.next_redraw()) => self.app.on_tick(),
+        }
+        LoopWakeup::Updated
+    }
+
+    /// Handles what has arrived meanwhile, so that keys that came together are drawn once.
+    fn handle_ready_events(&mut self) {
+        while self.app.terminal_task.is_none()
+            && let Some(input) = self.terminal.keyboard.ready()
+        {
+            self.handle_input(input);
+        }
+
+        if self.snapshots.has_changed().unwrap_or(false) {
+            self.snapshots.mark_unchanged();
+            self.app.on_snapshot();
+        }
+    }
+
+    fn handle_input(&mut self, input: TerminalInput) {
+        match input {
+            TerminalInput::Event(event) => self.app.on_event(event),
+            TerminalInput::Gone => self.app.stop(),
+        }
+    }
+
+    /// Returns the signal to exit that came while the editor was open, if one did.
+    async fn run_editor(&mut self, request: EditRequest) -> anyhow::Result<Option<ExitSignal>> {
+        let EditRequest { file, line, draft } = request;
+        let host = self.app.backend.host();
+        let editing = self.terminal.edit(&file, line, host, &mut self.signals);
+        let edited = editing.await?;
+        self.app.on_edited(edited.outcome, draft);
+
+        // A ctrl-c that was meant for the editor reached this process too, and is ignored.
+        let pending = self.signals.next().now_or_never();
+        let pending = pending.filter(|signal| *signal != ExitSignal::Interrupt);
+        Ok(edited.ending.or(pending))
+    }
+
+    /// Waits for the changes that are still being written, unless the user interrupts.
+    async fn finish(mut self, exit_code: u8) -> anyhow::Result<u8> {
+        tokio::select! {
+            () = self.app.jobs.finish_changes() => {}
+            signal = self.signals.next() => return Ok(signal.exit_code()),
+            () = interrupt_key(&mut self.terminal) => return Ok(ExitSignal::Interrupt.exit_code()),
+        }
+
+        match self.app.engine.ended().await {
+            Some(reason) => Err(anyhow!(reason)),
+            None => Ok(exit_code),
+        }
     }
 }
 
-/// In raw mode, ctrl-c comes as a key and not as a signal.
+/// Waits for ctrl-c, which in raw mode comes as a key and not as a signal.
 async fn interrupt_key(terminal: &mut Terminal) {
     while let TerminalInput::Event(event) = terminal.keyboard.next().await {
-        let action = event
-            .as_key_press_event()
-            .and_then(|key| keys::action(key, Mode::Browsing));
-        if action == Some(Action::Interrupt) {
+        if let Some(key) = event.as_key_press_event()
+            && keys::action(key, Mode::Browsing) == Some(Action::Interrupt)
+        {
             return;
         }
     }
-    std::future::pending().await
+    future::pending().await
 }
 
-fn take_input(app: &mut App, input: TerminalInput) {
-    match input {
-        TerminalInput::Event(event) => app.on_event(event),
-        TerminalInput::Gone => app.stop(),
-    }
-}
-
-async fn sleep_or_never(delay: Option<std::time::Duration>) {
+async fn sleep_or_never(delay: Option<Duration>) {
     match delay {
         Some(delay) => tokio::time::sleep(delay).await,
-        None => std::future::pending().await,
+        None => future::pending().await,
     }
 }

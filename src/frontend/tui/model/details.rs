@@ -3,17 +3,15 @@
 use std::collections::VecDeque;
 
 use jiff::Timestamp;
-use serde_json::Value;
 use tui_input::Input;
 
 use super::App;
 use super::cursor::Cursor;
 use super::tree::Row;
 use crate::base::diagnostic::Diagnostic;
-use crate::frontend::tui::jobs::{Job, Offers};
+use crate::frontend::tui::jobs::{Job, Offer, OffersResult};
 use crate::model::catalog::MalformedTool;
 use crate::model::journal::{EntryKind, Feed, JournalEntry};
-use crate::model::offer::ListKind;
 use crate::model::outline::{Eligibility, ServerRow};
 use crate::model::plugin::Skill;
 use crate::model::server::ServerId;
@@ -63,7 +61,7 @@ pub struct Details {
     pub entries: VecDeque<JournalEntry>,
 
     /// What has been fetched for the Browse tab.
-    pub offers: Option<Offers>,
+    pub offers: Option<OffersResult>,
 
     pub log: Log,
 }
@@ -108,8 +106,7 @@ pub enum Problem<'a> {
 pub enum Readable<'a> {
     Skill(&'a Skill),
     Instructions(&'a str),
-    /// A resource, template or prompt, with its name and its definition.
-    Offer(ListKind, &'a str, &'a Value),
+    Offer(&'a Offer),
 }
 
 impl App {
@@ -154,9 +151,7 @@ impl App {
         }
 
         if let Some(Ok(offers)) = &self.details.offers {
-            for (kind, name, definition) in offers {
-                readables.push(Readable::Offer(*kind, name, definition));
-            }
+            readables.extend(offers.iter().map(Readable::Offer));
         }
         readables
     }

@@ -1,4 +1,4 @@
-//! What can lie on top of the panes. Closing a dialog cancels the work that it holds.
+//! The dialogs that can lie on top of the panes. Closing one cancels the job that it holds.
 
 use std::time::Instant;
 
@@ -10,13 +10,17 @@ use tui_input::Input;
 use super::cursor::Cursor;
 use super::form::Form;
 use crate::frontend::tui::jobs::Job;
+use crate::frontend::tui::keys::Mode;
 use crate::model::catalog::CatalogTool;
-use crate::model::catalog::reply::{Body, Part, Progress};
+use crate::model::catalog::reply::{self, Body, Part, Progress};
 use crate::model::install::{Listing, PreviewLine};
 use crate::model::outline::ServerRow;
 use crate::model::server::ServerId;
 use crate::ops::credentials::Forget;
 use crate::ops::installs::{FoundPlugin, Proposal, SeveralPlugins};
+
+/// Carries the answer to a server's question back to the call. `None` says that there is none.
+pub type AnswerSender = mpsc::Sender<Option<Value>>;
 
 pub enum Dialog {
     Help(Cursor),
@@ -24,47 +28,79 @@ pub enum Dialog {
     Reader(Reader),
     Form(Box<Form>),
     Confirm(Confirm),
-    Working(ProgressDialog),
-    Sources(InstallDialog),
+    Progress(ProgressDialog),
+    Install(InstallDialog),
     SignIn(SignInDialog),
 }
 
+impl Dialog {
+    pub fn mode(&self) -> Mode {
+        match self {
+            Self::Form(_) | Self::Install(_) | Self::SignIn(_) => Mode::Typing,
+            Self::Confirm(_) => Mode::Confirming,
+            Self::Help(_) | Self::Tool(..) | Self::Reader(_) | Self::Progress(_) => Mode::Browsing,
+        }
+    }
+}
+
+/// Shows a result, an error or another long text.
+#[derive(Default)]
 pub struct Reader {
     pub title: String,
     pub is_error: bool,
     pub parts: Vec<Part>,
+
     /// The whole result, when the parts came from one.
     pub json: Option<Value>,
+
     /// The name of the tool whose result it is.
     pub tool: Option<String>,
+
     pub cursor: Cursor,
-    /// The lines for the width that they were wrapped to.
-    pub layout: Option<(u16, Vec<Line<'static>>)>,
+
+    /// The parts as they were last drawn.
+    pub wrapped: Option<WrappedText>,
+}
+
+pub struct WrappedText {
+    pub width: u16,
+    pub lines: Vec<Line<'static>>,
 }
 
 impl Reader {
     pub fn of_text(title: impl Into<String>, text: String) -> Self {
-        let parts = vec![Part {
+        let part = Part {
             heading: None,
             body: Body::Text(text),
-        }];
+        };
         Self {
             title: title.into(),
-            is_error: false,
-            parts,
-            json: None,
-            tool: None,
-            cursor: Cursor::default(),
-            layout: None,
+            parts: vec![part],
+            ..Self::default()
+        }
+    }
+
+    pub fn of_error(title: String, text: String) -> Self {
+        Self {
+            is_error: true,
+            ..Self::of_text(title, text)
+        }
+    }
+
+    /// Shows what a server answered to a request.
+    pub fn of_result(title: String, result: Value) -> Self {
+        Self {
+            title,
+            is_error: result["isError"] == true,
+            parts: reply::parts(&result),
+            json: Some(result),
+            ..Self::default()
         }
     }
 
     pub fn text(&self) -> String {
-        self.parts
-            .iter()
-            .map(|part| part.body.readable())
-            .collect::<Vec<_>>()
-            .join("\n")
+        let texts: Vec<_> = self.parts.iter().map(|part| part.body.readable()).collect();
+        texts.join("\n")
     }
 }
 
@@ -76,108 +112,150 @@ pub struct Attachment {
     pub bytes: Vec<u8>,
 }
 
+/// Shows what would happen, and asks for a yes or a no.
 pub struct Confirm {
     pub title: String,
-    pub facts: Vec<PreviewLine>,
+    pub preview: Vec<PreviewLine>,
     pub question: String,
     pub cursor: Cursor,
-    pub then: ConfirmedAction,
+    pub action: ConfirmedAction,
 }
 
+impl Confirm {
+    /// Whether there is a third answer: yes, and delete the data too.
+    pub fn offers_purge(&self) -> bool {
+        matches!(self.action, ConfirmedAction::RemovePlugin(_))
+    }
+}
+
+/// What a yes does.
 pub enum ConfirmedAction {
-    Call(CatalogTool, Value),
-    Place(Box<Proposal>),
-    Remove(String),
+    Call {
+        tool: CatalogTool,
+        arguments: Value,
+    },
+
+    /// Install, update or roll back a plugin.
+    AcceptProposal(Box<Proposal>),
+
+    RemovePlugin(String),
     RemoveServer(ServerId),
     Forget {
         server: Box<ServerRow>,
         what: Forget,
     },
-    /// A server's request to visit an address.
-    Visit(String, mpsc::Sender<Option<Value>>),
+
+    /// Open an address in the browser, at a server's request.
+    OpenAddress {
+        address: String,
+        answers: AnswerSender,
+    },
 }
 
+/// Waits for a job.
 pub struct ProgressDialog {
     pub title: String,
     pub status: String,
     pub progress: Option<Progress>,
     pub started: Instant,
-    /// For a call, the way back for answers to its questions.
-    pub answers: Option<mpsc::Sender<Option<Value>>>,
+
+    /// Set when the job is a request to a server, which may ask questions.
+    pub answers: Option<AnswerSender>,
+
+    /// The name of the tool that is being called.
     pub tool: Option<String>,
+
     pub _job: Job,
 }
 
+/// Searches for a plugin to install.
 #[derive(Default)]
 pub struct InstallDialog {
     pub query: Input,
     pub cursor: Cursor,
+
     /// `None` while they are being read.
     pub listings: Option<Vec<Listing>>,
-    pub faults: Vec<String>,
+
+    /// What went wrong in reading the listings.
+    pub errors: Vec<String>,
+
     /// Enter came before the listings, without which a name would be taken for a folder.
-    pub is_enter_held: bool,
-    /// When set, the choice is among these alone.
+    pub is_enter_pending: bool,
+
+    /// The plugins of a source that has several. When set, the choice is among these alone.
     pub within: Option<SeveralPlugins>,
+
     pub _job: Option<Job>,
 }
 
 pub enum InstallChoice<'a> {
+    /// The query itself, as a path or an address.
     Typed(&'a str),
     Listed(&'a Listing),
     Found(&'a FoundPlugin),
 }
 
 impl InstallDialog {
-    fn is_place(&self) -> bool {
+    pub fn awaits_listings(&self) -> bool {
+        self.listings.is_none() && self.within.is_none() && !self.query_is_location()
+    }
+
+    /// What was typed comes first when it reads as a path or an address, or matches no listing.
+    pub fn choices(&self) -> Vec<InstallChoice<'_>> {
+        let query = self.query.value().trim();
+        if let Some(several) = &self.within {
+            return matching_plugins(several, query);
+        }
+
+        let listed = self.matching_listings(query);
+        let is_unlisted = self.listings.is_some() && listed.is_empty() && !query.is_empty();
+
+        let mut choices = Vec::new();
+        if self.query_is_location() || is_unlisted {
+            choices.push(InstallChoice::Typed(query));
+        }
+        choices.extend(listed.into_iter().map(InstallChoice::Listed));
+        choices
+    }
+
+    fn query_is_location(&self) -> bool {
         let query = self.query.value().trim();
         query.contains(['/', ':']) || query.starts_with(['.', '~'])
     }
 
-    pub fn awaits_listings(&self) -> bool {
-        self.listings.is_none() && self.within.is_none() && !self.is_place()
-    }
-
-    /// What was typed comes first when it reads as a path or an address.
-    pub fn offered(&self) -> Vec<InstallChoice<'_>> {
-        let query = self.query.value().trim();
-        if let Some(several) = &self.within {
-            let matches = |found: &&FoundPlugin| {
-                found
-                    .subfolder
-                    .to_lowercase()
-                    .contains(&query.to_lowercase())
-            };
-            return several
-                .plugins
-                .iter()
-                .filter(matches)
-                .map(InstallChoice::Found)
-                .collect();
-        }
-        let mut listed: Vec<&Listing> = self
-            .listings
-            .iter()
-            .flatten()
-            .filter(|listing| listing.matches(query))
-            .collect();
-        listed.sort_by_key(|listing| !listing.name.contains(query));
-        let typed = (self.is_place()
-            || (self.listings.is_some() && listed.is_empty() && !query.is_empty()))
-        .then_some(InstallChoice::Typed(query));
-        typed
-            .into_iter()
-            .chain(listed.into_iter().map(InstallChoice::Listed))
-            .collect()
+    /// Those that match by name come first.
+    fn matching_listings(&self, query: &str) -> Vec<&Listing> {
+        let listings = self.listings.iter().flatten();
+        let mut matching: Vec<&Listing> =
+            listings.filter(|listing| listing.matches(query)).collect();
+        matching.sort_by_key(|listing| !listing.name.contains(query));
+        matching
     }
 }
 
+fn matching_plugins<'a>(several: &'a SeveralPlugins, query: &str) -> Vec<InstallChoice<'a>> {
+    let query = query.to_lowercase();
+    several
+        .plugins
+        .iter()
+        .filter(|found| found.subfolder.to_lowercase().contains(&query))
+        .map(InstallChoice::Found)
+        .collect()
+}
+
+/// Waits while the user signs in to a remote server.
 pub struct SignInDialog {
     pub server: Box<ServerRow>,
+
     /// `None` until the authorization server has been found.
     pub address: Option<String>,
+
     pub is_browser_open: bool,
     pub input: Input,
+
+    /// Hands the job a redirect address that the user has pasted.
     pub paste: mpsc::Sender<String>,
+
     pub _job: Job,
 }

@@ -1,12 +1,13 @@
-//! A form made from a JSON Schema: the same one for a tool's arguments, a server's question, settings and secrets.
+//! A form made from a JSON Schema.
+//!
+//! The same form serves for a tool's arguments, a server's question, settings and secrets.
 
 use serde_json::{Map, Value};
-use tokio::sync::mpsc;
-use tui_input::Input;
+use tui_input::{Input, InputRequest};
 
-use super::dialog::Attachment;
+use super::dialog::{AnswerSender, Attachment};
 use crate::model::catalog::CatalogTool;
-use crate::model::catalog::schema::{self, Field, FieldKind};
+use crate::model::catalog::schema::{self, Field, FieldKind, SchemaError};
 use crate::model::outline::ServerRow;
 use crate::model::server::ServerId;
 use crate::ops::credentials::Forget;
@@ -16,38 +17,51 @@ pub struct Form {
     pub title: String,
     pub introduction: String,
     pub schema: Value,
-    pub lines: Vec<Line>,
+    pub fields: Vec<FormField>,
+
+    /// An index into `fields`.
     pub focus: usize,
-    /// Values from the editor that no line stands for.
+
+    /// Values from the editor that no field can hold.
     extras: Map<String, Value>,
-    /// A fault that belongs to no line.
-    pub fault: Option<String>,
+
+    /// An error that belongs to no field.
+    pub error: Option<String>,
+
     pub purpose: Purpose,
 }
 
 #[derive(Clone)]
-pub struct Line {
-    pub field: Field,
+pub struct FormField {
+    pub definition: Field,
     pub input: Input,
     pub is_masked: bool,
-    pub fault: Option<String>,
+    pub error: Option<String>,
 }
 
+/// What a form's values are for.
 #[derive(Clone)]
 pub enum Purpose {
     Call(CatalogTool),
-    Answer(mpsc::Sender<Option<Value>>),
-    Prompt(ServerId, String),
+    Answer(AnswerSender),
+    Prompt {
+        server: ServerId,
+        name: String,
+    },
     Template(ServerId),
+
     /// With the row that it opened on, so that only changes are written.
     Settings(ServerRow),
-    /// Each line is a variable of that name.
+
+    /// Each field is a variable of that name.
     Variables(ServerRow),
-    /// A `name` and a `value`.
+
+    /// The fields are a `name` and a `value`.
     NamedSecret {
         server: ServerRow,
         kind: SecretKind,
     },
+
     Forget {
         server: ServerRow,
         choices: Vec<Forget>,
@@ -63,154 +77,203 @@ pub enum SecretKind {
     Header,
 }
 
-impl Line {
-    /// What `←` and `→` go through; the empty one leaves an optional field out.
-    pub fn choices(&self) -> Option<Vec<String>> {
-        let choices = match &self.field.kind {
-            FieldKind::Boolean => vec!["true".to_owned(), "false".to_owned()],
-            FieldKind::Choice(choices) => choices.iter().map(schema::plain).collect(),
-            _ => return None,
-        };
-        let may_be_empty = !self.field.is_required && self.field.default.is_none();
-        Some(
-            may_be_empty
-                .then(String::new)
-                .into_iter()
-                .chain(choices)
-                .collect(),
-        )
-    }
-
-    /// Goes to the next choice in that direction that `fits`.
-    pub fn cycle(&mut self, forwards: bool, fits: impl Fn(&str) -> bool) {
-        let mut choices = self.choices().unwrap_or_default();
-        if !forwards {
-            choices.reverse();
-        }
-        let after = choices
-            .iter()
-            .position(|choice| choice == self.input.value())
-            .map_or(0, |at| at + 1);
-        if let Some(next) = choices
-            .iter()
-            .cycle()
-            .skip(after)
-            .take(choices.len())
-            .find(|choice| fits(choice))
-        {
-            self.input = Input::new(next.clone());
-        }
-    }
-}
-
 impl Form {
     pub fn new(title: String, introduction: &str, schema: Value, purpose: Purpose) -> Self {
-        let line = |field: Field| {
-            let declared = &schema["properties"][&field.name];
-            let is_masked = declared["writeOnly"] == true || declared["format"] == "password";
-            Line {
-                input: Input::new(
-                    field
-                        .default
-                        .as_ref()
-                        .map(schema::plain)
-                        .unwrap_or_default(),
-                ),
-                is_masked,
-                field,
-                fault: None,
-            }
-        };
-        let lines = schema::fields(&schema, &schema)
+        let fields = schema::fields(&schema, &schema)
             .into_iter()
-            .map(line)
+            .map(|definition| FormField::new(definition, &schema))
             .collect();
+
         Self {
             title,
             introduction: introduction.to_owned(),
             schema,
-            lines,
+            fields,
             focus: 0,
             extras: Map::new(),
-            fault: None,
+            error: None,
             purpose,
         }
     }
 
+    /// Whether its values can be written in the user's editor.
+    pub fn allows_editor(&self) -> bool {
+        matches!(self.purpose, Purpose::Call(_) | Purpose::Answer(_))
+    }
+
+    /// Replaces all that was typed.
     pub fn fill(&mut self, values: &Value) {
         self.extras = values.as_object().cloned().unwrap_or_default();
-        for line in &mut self.lines {
-            let value = self
-                .extras
-                .shift_remove(&line.field.name)
-                .filter(|value| !value.is_null());
-            let spell = |value: &Value| {
-                if matches!(line.field.kind, FieldKind::Json(_)) {
-                    value.to_string()
-                } else {
-                    schema::plain(value)
-                }
+
+        for field in &mut self.fields {
+            let Some(value) = self.extras.shift_remove(&field.definition.name) else {
+                field.input = Input::default();
+                continue;
             };
-            line.input = Input::new(value.as_ref().map(spell).unwrap_or_default());
-            // An empty line means "left out", so these two can only be kept on the side.
-            self.extras.extend(
-                values
-                    .get(&line.field.name)
-                    .filter(|it| it.is_null() || *it == "")
-                    .map(|it| (line.field.name.clone(), it.clone())),
-            );
+            field.set_value(&value);
+
+            // An empty field means "left out", so these two can only be kept on the side.
+            if value.is_null() || value == "" {
+                self.extras.insert(field.definition.name.clone(), value);
+            }
         }
     }
 
-    /// Everything typed so far, right or not, for the editor.
+    /// Everything typed so far, valid or not, for the editor.
     pub fn draft(&self) -> Value {
         let mut values = self.extras.clone();
-        for Line { field, input, .. } in &self.lines {
-            let value = match input.value() {
-                "" if !field.is_required || values.contains_key(&field.name) => continue,
-                "" => field.kind.blank(),
-                typed => field.kind.parse(typed).unwrap_or_else(|_| typed.into()),
-            };
-            values.insert(field.name.clone(), value);
+
+        for field in &self.fields {
+            let Field { name, kind, .. } = &field.definition;
+            let typed = field.input.value();
+            if !typed.is_empty() {
+                let value = kind.parse(typed).unwrap_or_else(|_| typed.into());
+                values.insert(name.clone(), value);
+            } else if field.definition.is_required && !values.contains_key(name) {
+                values.insert(name.clone(), kind.blank());
+            }
         }
-        values.into()
+        Value::Object(values)
     }
 
-    /// The values if they fit the schema. Otherwise the faults are marked, and the first one has the focus.
+    /// The values, if they fit the schema. Otherwise marks the errors, and focuses the first.
     pub fn validate(&mut self) -> Option<Value> {
-        let mut values = self.extras.clone();
-        for line in &mut self.lines {
-            let parsed = Some(line.input.value())
-                .filter(|typed| !typed.is_empty())
-                .map(|typed| line.field.kind.parse(typed));
-            line.fault = parsed
-                .clone()
-                .and_then(Result::err)
-                .map(|why| format!("`{}` {why}", line.field.name));
-            values.extend(
-                parsed
-                    .and_then(Result::ok)
-                    .map(|value| (line.field.name.clone(), value)),
-            );
+        let values = self.parse_fields();
+
+        self.error = None;
+        for error in schema::check(&self.schema, &values) {
+            self.mark_error(error);
         }
-        let values = Value::Object(values);
-        self.fault = None;
-        for fault in schema::check(&self.schema, &values) {
-            let line = self
-                .lines
-                .iter_mut()
-                .find(|line| Some(&line.field.name) == fault.field.as_ref());
-            line.map_or(&mut self.fault, |line| &mut line.fault)
-                .get_or_insert(fault.message);
+
+        if let Some(index) = self.fields.iter().position(|field| field.error.is_some()) {
+            self.focus = index;
+            return None;
         }
-        let first_fault = self.lines.iter().position(|line| line.fault.is_some());
-        self.focus = first_fault.unwrap_or(self.focus);
-        (first_fault.is_none() && self.fault.is_none()).then_some(values)
+        if self.error.is_some() {
+            return None;
+        }
+        Some(values)
     }
 
+    /// The values of the fields that can be parsed. The others get an error.
+    fn parse_fields(&mut self) -> Value {
+        let mut values = self.extras.clone();
+
+        for field in &mut self.fields {
+            field.error = None;
+            let typed = field.input.value();
+            if typed.is_empty() {
+                continue;
+            }
+
+            let Field { name, kind, .. } = &field.definition;
+            match kind.parse(typed) {
+                Ok(value) => {
+                    values.insert(name.clone(), value);
+                }
+                Err(why) => field.error = Some(format!("`{name}` {why}")),
+            }
+        }
+        Value::Object(values)
+    }
+
+    /// Puts an error on its field, or else on the form. Each keeps the first that it gets.
+    fn mark_error(&mut self, error: SchemaError) {
+        let name = error.field.as_ref();
+        let mut fields = self.fields.iter_mut();
+        let slot = match fields.find(|field| name == Some(&field.definition.name)) {
+            Some(field) => &mut field.error,
+            None => &mut self.error,
+        };
+        slot.get_or_insert(error.message);
+    }
+
+    /// The names of the values that are sent although the form has no field for them.
     pub fn extras(&self) -> impl Iterator<Item = &String> {
-        self.extras
-            .keys()
-            .filter(|name| self.lines.iter().all(|line| line.field.name != **name))
+        self.extras.keys().filter(|name| !self.has_field(name))
+    }
+
+    fn has_field(&self, name: &str) -> bool {
+        self.fields
+            .iter()
+            .any(|field| field.definition.name == name)
+    }
+}
+
+impl FormField {
+    fn new(definition: Field, form_schema: &Value) -> Self {
+        let property = &form_schema["properties"][&definition.name];
+        let is_masked = property["writeOnly"] == true || property["format"] == "password";
+        let default = definition.default.as_ref().map(schema::plain);
+
+        Self {
+            definition,
+            input: Input::new(default.unwrap_or_default()),
+            is_masked,
+            error: None,
+        }
+    }
+
+    /// What `←` and `→` go through. The empty choice leaves an optional field out.
+    pub fn choices(&self) -> Option<Vec<String>> {
+        let mut choices = match &self.definition.kind {
+            FieldKind::Boolean => vec!["true".to_owned(), "false".to_owned()],
+            FieldKind::Choice(values) => values.iter().map(schema::plain).collect(),
+            _ => return None,
+        };
+
+        if !self.definition.is_required && self.definition.default.is_none() {
+            choices.insert(0, String::new());
+        }
+        Some(choices)
+    }
+
+    /// Handles a typed key.
+    ///
+    /// In a field of choices, the arrows and space go through them, and a letter jumps to one.
+    pub fn edit(&mut self, request: InputRequest) {
+        let Some(mut choices) = self.choices() else {
+            self.input.handle(request);
+            return;
+        };
+
+        match request {
+            InputRequest::GoToNextChar | InputRequest::InsertChar(' ') => {
+                self.choose_next(&choices, |_| true);
+            }
+            InputRequest::GoToPrevChar => {
+                choices.reverse();
+                self.choose_next(&choices, |_| true);
+            }
+            InputRequest::InsertChar(letter) => {
+                let letter = letter.to_ascii_lowercase();
+                self.choose_next(&choices, |choice| choice.to_lowercase().starts_with(letter));
+            }
+            InputRequest::DeletePrevChar => self.choose_next(&choices, str::is_empty),
+            _ => {}
+        }
+    }
+
+    /// Takes the first choice after the current one that `is_wanted`, and wraps around at the end.
+    fn choose_next(&mut self, choices: &[String], is_wanted: impl Fn(&str) -> bool) {
+        let current = self.input.value();
+        let start = match choices.iter().position(|choice| choice == current) {
+            Some(index) => index + 1,
+            None => 0,
+        };
+
+        let (before, after) = choices.split_at(start);
+        if let Some(next) = after.iter().chain(before).find(|choice| is_wanted(choice)) {
+            self.input = Input::new(next.clone());
+        }
+    }
+
+    fn set_value(&mut self, value: &Value) {
+        let text = match self.definition.kind {
+            _ if value.is_null() => String::new(),
+            FieldKind::Json(_) => value.to_string(),
+            _ => schema::plain(value),
+        };
+        self.input = Input::new(text);
     }
 }

@@ -8,12 +8,14 @@ pub mod search;
 pub mod tree;
 
 use std::collections::HashMap;
+use std::fmt::Display;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use ratatui::layout::Rect;
 use serde_json::Value;
+use tempfile::TempPath;
 
 use self::details::{Details, Tab};
 use self::dialog::Dialog;
@@ -21,12 +23,16 @@ use self::search::Search;
 use self::tree::{Row, Tree};
 use super::jobs::Reporter;
 use super::keys::Mode;
+use crate::base::text;
 use crate::model::catalog::CatalogTool;
 use crate::model::outline::{PluginRow, ServerRow};
 use crate::model::snapshot::Snapshot;
 use crate::model::status::Status;
 use crate::model::switch::Switch;
 use crate::ops::{Backend, Engine};
+
+/// How often the screen is drawn while it shows a running time.
+const CLOCK_INTERVAL: Duration = Duration::from_millis(500);
 
 pub struct App {
     pub engine: Engine,
@@ -36,15 +42,21 @@ pub struct App {
     pub tree: Tree,
     pub details: Details,
     pub focus: Focus,
+
     /// The whole catalog, shown in place of the two panes.
     pub search: Option<Search>,
+
     /// The last is on top, and gets the keys.
     pub dialogs: Vec<Dialog>,
+
     pub flash: Option<Flash>,
+
     /// Each tool's last arguments, for this run only: they may hold secrets.
-    pub remembered: HashMap<String, Value>,
+    pub last_arguments: HashMap<String, Value>,
+
     /// What an empty workspace could install; `None` until it has been looked for.
     pub installable: Option<Vec<String>>,
+
     pub terminal_task: Option<TerminalTask>,
     pub is_quitting: bool,
     pub areas: Areas,
@@ -56,23 +68,31 @@ pub enum Focus {
     Details,
 }
 
+/// A message that is shown in place of the key bar.
 pub struct Flash {
     pub text: String,
-    /// An error has no end, and stays until the next key.
+
+    /// `None` for an error, which stays until the next key.
     pub until: Option<Instant>,
 }
 
-/// Something that needs the terminal itself.
+/// Something that needs the terminal itself, and so is left for the event loop to do.
 pub enum TerminalTask {
-    /// With a `draft`, the file holds a form's arguments.
-    Edit {
-        file: PathBuf,
-        line: Option<usize>,
-        draft: Option<tempfile::TempPath>,
-    },
+    Edit(EditRequest),
     Copy(String),
     Suspend,
-    LeaveNow,
+
+    /// Exit without waiting for the servers to stop.
+    ExitNow,
+}
+
+/// A file to open in the user's editor.
+pub struct EditRequest {
+    pub file: PathBuf,
+    pub line: Option<usize>,
+
+    /// Set when the file is a temporary one that holds a form's values.
+    pub draft: Option<TempPath>,
 }
 
 /// Where the last frame put things, for the mouse.
@@ -80,7 +100,12 @@ pub enum TerminalTask {
 pub struct Areas {
     pub tree: Rect,
     pub details: Rect,
-    pub tabs: Vec<(Rect, Tab)>,
+    pub tabs: Vec<TabArea>,
+}
+
+pub struct TabArea {
+    pub tab: Tab,
+    pub area: Rect,
 }
 
 impl App {
@@ -88,6 +113,7 @@ impl App {
         let snapshot = engine.snapshot();
         let mut tree = Tree::default();
         tree.rebuild(&snapshot);
+
         Self {
             engine,
             backend,
@@ -99,7 +125,7 @@ impl App {
             search: None,
             dialogs: Vec::new(),
             flash: None,
-            remembered: HashMap::new(),
+            last_arguments: HashMap::new(),
             installable: None,
             terminal_task: None,
             is_quitting: false,
@@ -108,23 +134,43 @@ impl App {
     }
 
     pub fn mode(&self) -> Mode {
-        match (self.dialogs.last(), &self.search) {
-            (Some(Dialog::Form(_) | Dialog::Sources(_) | Dialog::SignIn(_)), _) => Mode::Typing,
-            (Some(Dialog::Confirm(_)), _) => Mode::Confirming,
-            (None, Some(search)) if search.is_typing => Mode::Typing,
-            (None, None) if self.tree.is_typing || self.details.log.is_typing => Mode::Typing,
-            _ => Mode::Browsing,
+        if let Some(dialog) = self.dialogs.last() {
+            return dialog.mode();
+        }
+
+        let is_typing = match &self.search {
+            Some(search) => search.is_typing,
+            None => self.is_typing_filter(),
+        };
+        if is_typing {
+            Mode::Typing
+        } else {
+            Mode::Browsing
         }
     }
 
-    /// The selected row's plugin.
+    /// Whether the tree's filter, or the search in the log or the traffic, is being typed.
+    pub fn is_typing_filter(&self) -> bool {
+        self.tree.is_typing || self.details.log.is_typing
+    }
+
+    /// The tab of the details pane, if that pane has the focus.
+    pub fn focused_tab(&self) -> Option<Tab> {
+        match self.focus {
+            Focus::Details => Some(self.details.tab),
+            Focus::Tree => None,
+        }
+    }
+
+    /// The selected plugin, or the plugin of the selected server.
     pub fn plugin(&self) -> Option<&PluginRow> {
+        let outline = &self.snapshot.outline;
         match self.tree.selected()? {
-            Row::Plugin(at) => self.snapshot.outline.plugins.get(*at),
-            Row::Server { at, .. } => self
-                .snapshot
-                .outline
-                .plugin(self.snapshot.outline.servers.get(*at)?.origin.plugin()?),
+            Row::Plugin(index) => outline.plugins.get(*index),
+            Row::Server { at: index, .. } => {
+                let server = outline.servers.get(*index)?;
+                outline.plugin(server.origin.plugin()?)
+            }
             Row::File(_) => None,
         }
     }
@@ -134,12 +180,13 @@ impl App {
         if let Some(plugin) = self.plugin() {
             return plugin.switch();
         }
-        match self.selected_server() {
-            Some(row) => row.switch(),
-            None => Switch::Absent {
-                reason: "A file cannot be switched off; select a plugin, or one of its servers."
-                    .to_owned(),
-            },
+        if let Some(server) = self.selected_server() {
+            return server.switch();
+        }
+
+        let reason = "A file cannot be switched off; select a plugin, or one of its servers.";
+        Switch::Absent {
+            reason: reason.to_owned(),
         }
     }
 
@@ -153,22 +200,24 @@ impl App {
 
     /// The selected server, or all that are under the selected row.
     pub fn servers(&self) -> &[ServerRow] {
+        let Some(row) = self.tree.selected() else {
+            return &[];
+        };
+
         let outline = &self.snapshot.outline;
-        self.tree
-            .selected()
-            .and_then(|row| outline.servers.get(row.servers(outline)))
-            .unwrap_or_default()
+        let range = row.servers(outline);
+        outline.servers.get(range).unwrap_or_default()
     }
 
-    /// The one server that the selection stands for.
+    /// The selected server, or the only one under the selected row.
     pub fn server(&self) -> Option<&ServerRow> {
-        if let [only] = self.servers() {
-            Some(only)
-        } else {
-            None
+        match self.servers() {
+            [only] => Some(only),
+            _ => None,
         }
     }
 
+    /// The tools of [`Self::servers`].
     pub fn tools(&self) -> Vec<&CatalogTool> {
         self.servers()
             .iter()
@@ -176,44 +225,58 @@ impl App {
             .collect()
     }
 
-    /// The tool that keys act on, when a list of tools has them.
+    /// The selected tool, when a list of tools has the focus.
     pub fn tool(&self) -> Option<&CatalogTool> {
-        match &self.search {
-            Some(search) => search.selected(),
-            None if self.focus == Focus::Details && self.details.tab == Tab::Tools => {
-                self.tools().get(self.details.cursor.index).copied()
-            }
-            None => None,
+        if let Some(search) = &self.search {
+            return search.selected();
+        }
+        if self.focused_tab() != Some(Tab::Tools) {
+            return None;
+        }
+        self.tools().get(self.details.cursor.index).copied()
+    }
+
+    /// How soon the screen goes out of date by itself, if it does.
+    pub fn next_redraw(&self) -> Option<Duration> {
+        let flash_end = self.flash.as_ref().and_then(|flash| flash.until);
+        let flash_left = flash_end.map(|end| end.saturating_duration_since(Instant::now()));
+        if !self.shows_clock() {
+            return flash_left;
+        }
+
+        match flash_left {
+            Some(left) => Some(left.min(CLOCK_INTERVAL)),
+            None => Some(CLOCK_INTERVAL),
         }
     }
 
-    /// How soon the screen goes out of date by itself: never, unless it shows a clock.
-    pub fn next_redraw(&self) -> Option<Duration> {
-        let is_timed =
-            |status: &Status| matches!(status, Status::Connecting { .. } | Status::Retrying { .. });
-        let is_working = matches!(self.dialogs.last(), Some(Dialog::Working(_)));
-        let clock = (is_working || self.snapshot.live.statuses.values().any(is_timed))
-            .then_some(Duration::from_millis(500));
-        let flash = self
-            .flash
-            .as_ref()
-            .and_then(|flash| Some(flash.until?.saturating_duration_since(Instant::now())));
-        clock.into_iter().chain(flash).min()
+    fn shows_clock(&self) -> bool {
+        if let Some(Dialog::Progress(_)) = self.dialogs.last() {
+            return true;
+        }
+
+        let mut statuses = self.snapshot.live.statuses.values();
+        statuses.any(|status| matches!(status, Status::Connecting { .. } | Status::Retrying { .. }))
     }
 
+    /// Shows a message for as long as it takes to read.
     pub fn say(&mut self, text: impl Into<String>) {
-        let text: String = text.into();
-        let reading_time = Duration::from_millis(2000 + 30 * text.len().min(200) as u64);
-        self.flash = Some(Flash {
-            text,
-            until: Some(Instant::now() + reading_time),
-        });
+        let text = text.into();
+        let until = Some(Instant::now() + reading_time(&text));
+        self.flash = Some(Flash { text, until });
     }
 
-    pub fn complain(&mut self, error: &impl std::fmt::Display) {
+    /// Shows an error, with its causes, until the next key.
+    pub fn show_error(&mut self, error: &impl Display) {
         self.flash = Some(Flash {
-            text: crate::base::text::sentence(&format!("{error:#}")),
+            text: text::sentence(&format!("{error:#}")),
             until: None,
         });
     }
+}
+
+/// From two seconds for no text, to eight for a long one.
+fn reading_time(text: &str) -> Duration {
+    let length = text.len().min(200) as u64;
+    Duration::from_millis(2000 + 30 * length)
 }

@@ -1,113 +1,163 @@
 //! Keeps fetching what the visible tab needs beyond the snapshot, and nothing else.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
-use crate::frontend::tui::jobs::{JobEvent, Reporter};
+use crate::frontend::tui::jobs::{Job, JobEvent, Offer, OffersResult, Reporter};
 use crate::frontend::tui::model::details::{DetailsSource, Tab};
 use crate::frontend::tui::model::{App, Focus};
 use crate::model::journal::Feed;
 use crate::model::offer::ListKind;
+use crate::model::outline::ServerRow;
 use crate::model::server::ServerId;
 use crate::model::status::{ServerInfo, Status};
 use crate::ops::Engine;
 
 /// A flooding log is redrawn this often at most.
-const PACE: Duration = Duration::from_millis(80);
+const FEED_READ_INTERVAL: Duration = Duration::from_millis(80);
 
 impl App {
+    /// Brings the details pane in line with the selected row and tab.
     pub fn follow_selection(&mut self) {
-        if self.tree.note_selection(&self.snapshot.outline) {
-            (self.details.cursor, self.details.log) = Default::default();
+        let is_another_row = self.tree.note_selection(&self.snapshot.outline);
+        if is_another_row {
+            self.reset_details_position();
         }
         if self.tree.selected().is_none() {
             self.focus = Focus::Tree;
         }
+
+        self.fetch_installable_if_empty();
+        self.fetch_for_tab();
+    }
+
+    /// An empty workspace suggests plugins to install.
+    fn fetch_installable_if_empty(&mut self) {
         if self.snapshot.outline.plugins.is_empty() && self.installable.is_none() {
+            // Set at once, so that the job is started only once.
             self.installable = Some(Vec::new());
             self.jobs.detach(self.read_installable());
         }
+    }
+
+    fn fetch_for_tab(&mut self) {
         let wanted = self.wanted_source();
-        if wanted.as_ref() == self.details.source.as_ref().map(|(source, _)| source) {
+        let current = self.details.source.as_ref().map(|(source, _job)| source);
+        if wanted.as_ref() == current {
             return;
         }
-        (self.details.entries, self.details.offers) = Default::default();
-        let server_info = self
-            .server()
-            .and_then(|row| self.snapshot.status(row)?.server_info())
-            .cloned()
-            .unwrap_or_default();
-        let engine = self.engine.clone();
-        self.details.source = wanted.map(|source| {
-            let job = match &source {
-                DetailsSource::Feed { server, feed, .. } => self
-                    .jobs
-                    .start(|reporter| follow(engine, server.clone(), *feed, reporter)),
-                DetailsSource::Offers { server, .. } => self
-                    .jobs
-                    .start(|_| list_offers(engine, server.clone(), server_info)),
-            };
-            (source, job)
-        });
+
+        self.details.entries = VecDeque::new();
+        self.details.offers = None;
+        self.details.source = None;
+
+        if let Some(source) = wanted {
+            let job = self.start_fetching(&source);
+            self.details.source = Some((source, job));
+        }
     }
 
     fn wanted_source(&self) -> Option<DetailsSource> {
         let row = self.server()?;
+
         // An overridden or skipped row shares its id with a server whose log is not its own.
-        self.snapshot
-            .outline
-            .server(row.id.as_str())
-            .filter(|holder| holder.origin == row.origin)?;
-        let (server, supervisor) = (row.id.clone(), self.snapshot.live.supervisor_pid);
-        match (self.details.tab, self.snapshot.status(row)) {
-            (Tab::Log, _) => Some(DetailsSource::Feed {
-                server,
-                feed: Feed::Log,
-                supervisor,
-            }),
-            (Tab::Traffic, _) => Some(DetailsSource::Feed {
-                server,
-                feed: Feed::Traffic,
-                supervisor,
-            }),
-            (
-                Tab::Browse,
-                Some(Status::Connected {
-                    since,
-                    list_changes,
-                    ..
-                }),
-            ) => Some(DetailsSource::Offers {
-                server,
+        let id_holder = self.snapshot.outline.server(row.id.as_str())?;
+        if id_holder.origin != row.origin {
+            return None;
+        }
+
+        match self.details.tab {
+            Tab::Log => Some(self.feed_source(row, Feed::Log)),
+            Tab::Traffic => Some(self.feed_source(row, Feed::Traffic)),
+            Tab::Browse => self.offers_source(row),
+            Tab::Overview | Tab::Tools | Tab::Problems => None,
+        }
+    }
+
+    fn feed_source(&self, row: &ServerRow, feed: Feed) -> DetailsSource {
+        DetailsSource::Feed {
+            server: row.id.clone(),
+            feed,
+            supervisor: self.snapshot.live.supervisor_pid,
+        }
+    }
+
+    /// Only a connected server is asked what it offers.
+    fn offers_source(&self, row: &ServerRow) -> Option<DetailsSource> {
+        match self.snapshot.status(row)? {
+            Status::Connected {
+                since,
+                list_changes,
+                ..
+            } => Some(DetailsSource::Offers {
+                server: row.id.clone(),
                 since: *since,
                 changes: *list_changes,
             }),
             _ => None,
         }
     }
+
+    fn start_fetching(&self, source: &DetailsSource) -> Job {
+        let engine = self.engine.clone();
+        match source {
+            DetailsSource::Feed { server, feed, .. } => self
+                .jobs
+                .start(|reporter| follow_feed(engine, server.clone(), *feed, reporter)),
+            DetailsSource::Offers { server, .. } => {
+                let server = server.clone();
+                let info = self.selected_server_info().cloned().unwrap_or_default();
+                self.jobs.start(|_| async move {
+                    JobEvent::Offers(list_offers(&engine, &server, &info).await)
+                })
+            }
+        }
+    }
+
+    fn selected_server_info(&self) -> Option<&ServerInfo> {
+        self.snapshot.status(self.server()?)?.server_info()
+    }
 }
 
-async fn follow(engine: Engine, server: ServerId, feed: Feed, reporter: Reporter) -> JobEvent {
-    let mut after = 0;
-    while let Ok(entries) = engine.read(&server, feed, after, true).await {
-        after = entries.last().map_or(after, |last| last.number);
+async fn follow_feed(engine: Engine, server: ServerId, feed: Feed, reporter: Reporter) -> JobEvent {
+    let waits_for_entries = true;
+    let mut last_number = 0;
+
+    while let Ok(entries) = engine
+        .read(&server, feed, last_number, waits_for_entries)
+        .await
+    {
+        if let Some(last) = entries.last() {
+            last_number = last.number;
+        }
         reporter.send(JobEvent::Entries(entries)).await;
-        tokio::time::sleep(PACE).await;
+        tokio::time::sleep(FEED_READ_INTERVAL).await;
     }
     JobEvent::Entries(Vec::new())
 }
 
-async fn list_offers(engine: Engine, server: ServerId, server_info: ServerInfo) -> JobEvent {
+async fn list_offers(engine: &Engine, server: &ServerId, info: &ServerInfo) -> OffersResult {
+    let hides_secrets = true;
     let mut offers = Vec::new();
-    for offer in ListKind::ALL
-        .into_iter()
-        .filter(|offer| offer.is_made_by(&server_info))
-    {
-        match engine.list(&server, offer, true).await {
-            Ok(items) => offers.extend(items.into_iter().map(|(name, item)| (offer, name, item))),
+
+    for kind in ListKind::ALL {
+        if !kind.is_made_by(info) {
+            continue;
+        }
+
+        let items = match engine.list(server, kind, hides_secrets).await {
+            Ok(items) => items,
             // Many servers with resources do not know the method for templates.
-            Err(_) if offer == ListKind::Template => {}
-            Err(error) => return JobEvent::Offers(Err(error.to_string())),
+            Err(_) if kind == ListKind::Template => continue,
+            Err(error) => return Err(error.to_string()),
+        };
+        for (name, definition) in items {
+            offers.push(Offer {
+                kind,
+                name,
+                definition,
+            });
         }
     }
-    JobEvent::Offers(Ok(offers))
+    Ok(offers)
 }

@@ -6,9 +6,7 @@ use super::ActionResult;
 use crate::frontend::tui::jobs::{JobEvent, Reporter};
 use crate::frontend::tui::keys::Action;
 use crate::frontend::tui::model::App;
-use crate::frontend::tui::model::dialog::{
-    Confirm, ConfirmedAction, Dialog, InstallChoice, InstallDialog,
-};
+use crate::frontend::tui::model::dialog::{ConfirmedAction, Dialog, InstallChoice, InstallDialog};
 use crate::frontend::tui::model::tree::Identity;
 use crate::model::install::{Listing, PreviewLine, PreviewMark};
 use crate::model::plugin::PluginInfo;
@@ -35,7 +33,7 @@ impl App {
 
     pub(super) fn open_install_dialog(&mut self) {
         let job = self.jobs.start(|_| self.read_installable());
-        self.dialogs.push(Dialog::Sources(InstallDialog {
+        self.dialogs.push(Dialog::Install(InstallDialog {
             _job: Some(job),
             ..InstallDialog::default()
         }));
@@ -45,26 +43,26 @@ impl App {
         let usable = listings.iter().filter(|listing| listing.source.is_ok());
         self.installable = Some(usable.map(Listing::address).collect());
 
-        let Some(Dialog::Sources(dialog)) = self.dialogs.last_mut() else {
+        let Some(Dialog::Install(dialog)) = self.dialogs.last_mut() else {
             return;
         };
         dialog.listings = Some(listings);
-        dialog.faults = errors;
-        if std::mem::take(&mut dialog.is_enter_held) {
+        dialog.errors = errors;
+        if std::mem::take(&mut dialog.is_enter_pending) {
             self.act(Action::Enter);
         }
     }
 
     pub(super) fn install_selected(&mut self) -> ActionResult {
-        let Some(Dialog::Sources(dialog)) = self.dialogs.last_mut() else {
+        let Some(Dialog::Install(dialog)) = self.dialogs.last_mut() else {
             return Ok(());
         };
         if dialog.awaits_listings() {
-            dialog.is_enter_held = true;
+            dialog.is_enter_pending = true;
             return Ok(());
         }
 
-        let picked = match dialog.offered().get(dialog.cursor.index) {
+        let picked = match dialog.choices().get(dialog.cursor.index) {
             None if dialog.within.is_some() => return Err("Nothing matches.".to_owned()),
             None => return Err("Type a folder, a git URL or owner/repo.".to_owned()),
             Some(InstallChoice::Typed(typed)) => PickedSource::Typed((*typed).to_owned()),
@@ -78,7 +76,7 @@ impl App {
         };
 
         let backend = self.backend.clone();
-        self.work("Install".to_owned(), "Starting", |reporter| async move {
+        self.run_with_progress("Install".to_owned(), "Starting", |reporter| async move {
             JobEvent::Proposed(propose_install(&backend, picked, reporter).await)
         });
         Ok(())
@@ -117,7 +115,7 @@ impl App {
 
         let backend = self.backend.clone();
         let name = plugin.info.name.clone();
-        self.work(
+        self.run_with_progress(
             format!("Update {name}"),
             "Starting",
             |reporter| async move {
@@ -133,7 +131,7 @@ impl App {
 
         let backend = self.backend.clone();
         let name = plugin.info.name.clone();
-        self.work(format!("Roll back {name}"), "Starting", |_| async move {
+        self.run_with_progress(format!("Roll back {name}"), "Starting", |_| async move {
             let proposed = installs::propose_rollback(&backend, &name).await;
             JobEvent::Proposed(proposed.map(|proposal| Update::Available(Box::new(proposal))))
         });
@@ -141,24 +139,24 @@ impl App {
     }
 
     pub(super) fn on_proposed(&mut self, proposed: OpResult<Update>) {
-        let is_install = matches!(self.dialogs.first(), Some(Dialog::Sources(_)));
+        let is_install = matches!(self.dialogs.first(), Some(Dialog::Install(_)));
 
         match proposed {
             Ok(Update::Available(proposal)) => {
-                self.close_working();
+                self.close_progress_dialog();
                 self.ask_to_accept(proposal);
             }
             Ok(Update::None(why)) => self.on_finished(Ok(format!("{why}."))),
             Err(OpError::SeveralPlugins(several)) if is_install => {
-                self.close_working();
-                self.dialogs.push(Dialog::Sources(InstallDialog {
+                self.close_progress_dialog();
+                self.dialogs.push(Dialog::Install(InstallDialog {
                     within: Some(several),
                     ..InstallDialog::default()
                 }));
             }
             // What was typed stays in view, to be corrected.
             Err(error @ OpError::Invalid(_)) if is_install => {
-                self.close_working();
+                self.close_progress_dialog();
                 self.on_failed(&error);
             }
             Err(error) => self.on_finished(Err(error)),
@@ -178,7 +176,7 @@ impl App {
             proposal.title.clone(),
             proposal.facts.clone(),
             question.to_owned(),
-            ConfirmedAction::Place(proposal),
+            ConfirmedAction::AcceptProposal(proposal),
         );
     }
 
@@ -223,7 +221,7 @@ impl App {
                 line("Data", "is kept, unless you press p"),
             ],
             "Remove it?".to_owned(),
-            ConfirmedAction::Remove(name.clone()),
+            ConfirmedAction::RemovePlugin(name.clone()),
         );
 
         // Finding edits reads every file, which the question does not wait for.
@@ -235,16 +233,20 @@ impl App {
     }
 
     pub(super) fn on_loss_by_removal(&mut self, plugin: &str, loss: Option<&str>) {
-        let Some(Dialog::Confirm(Confirm { facts, then, .. })) = self.dialogs.last_mut() else {
+        let Some(Dialog::Confirm(dialog)) = self.dialogs.last_mut() else {
             return;
         };
-        if !matches!(then, ConfirmedAction::Remove(name) if name == plugin) {
+        if !matches!(&dialog.action, ConfirmedAction::RemovePlugin(name) if name == plugin) {
             return;
         }
 
-        facts.retain(|line| line.mark != PreviewMark::Warning);
+        dialog
+            .preview
+            .retain(|line| line.mark != PreviewMark::Warning);
         if let Some(loss) = loss {
-            facts.push(PreviewLine::new(PreviewMark::Warning, "Careful", loss));
+            dialog
+                .preview
+                .push(PreviewLine::new(PreviewMark::Warning, "Careful", loss));
         }
     }
 
@@ -263,7 +265,7 @@ impl App {
 }
 
 pub fn progress_to_dialog(reporter: Reporter) -> ProgressSink {
-    Arc::new(move |status| reporter.offer(JobEvent::Status(status.to_owned())))
+    Arc::new(move |status| reporter.try_send(JobEvent::Status(status.to_owned())))
 }
 
 async fn propose_install(

@@ -44,7 +44,7 @@ impl App {
         };
 
         let backend = self.backend.clone();
-        self.work(form.title.clone(), "Starting", |reporter| async move {
+        self.run_with_progress(form.title.clone(), "Starting", |reporter| async move {
             let outcome = marketplaces::add(&backend, new, progress_to_dialog(reporter)).await;
             JobEvent::MarketplaceAdded { form, outcome }
         });
@@ -55,7 +55,7 @@ impl App {
         form: Box<Form>,
         outcome: OpResult<FetchedMarketplace>,
     ) {
-        self.close_working();
+        self.close_progress_dialog();
 
         match outcome {
             Ok(added) => {

@@ -1,11 +1,12 @@
 //! Draws the model as a frame. There is a module for each region of the screen.
 
-mod bars;
 mod border;
 mod catalog;
 mod details;
 mod dialogs;
+mod header;
 mod input;
+mod key_bar;
 mod layout;
 mod list;
 mod page;
@@ -18,7 +19,7 @@ mod tree;
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 
-use self::layout::{TWO_PANES_MIN_WIDTH, padded, skip_columns};
+use self::layout::{TWO_PANES_MIN_WIDTH, padded};
 use self::page::Page;
 use super::model::{App, Areas, Focus};
 
@@ -41,12 +42,12 @@ pub fn draw(frame: &mut Frame<'_>, app: &mut App) {
         Constraint::Fill(1),
         Constraint::Length(1),
     ];
-    let [header, body, key_bar] = Layout::vertical(heights).areas(area);
+    let [top, body, bottom] = Layout::vertical(heights).areas(area);
 
-    bars::draw_header(frame, header, app);
+    header::draw(frame, top, app);
     draw_body(frame, body, app);
     dialogs::draw(frame, body, app);
-    bars::draw_key_bar(frame, key_bar, app);
+    key_bar::draw(frame, bottom, app);
 
     if app.backend.host().var("NO_COLOR").is_some() {
         theme::remove_colour(frame.buffer_mut());

@@ -12,9 +12,6 @@ use super::theme;
 use crate::base::text;
 use crate::frontend::tui::model::cursor::Cursor;
 
-pub use super::input::draw_input;
-pub use super::spans::{fit, span};
-
 /// More than fills any pane. A description may be megabytes long, and is laid out for each frame.
 const MAX_PARAGRAPH_BYTES: usize = 16 * 1024;
 

@@ -6,7 +6,7 @@ mod validation;
 use serde_json::Value;
 
 pub use field::{Field, FieldKind, plain};
-pub use validation::check;
+pub use validation::{SchemaError, check};
 
 /// References may lead in a circle.
 const MAX_REFERENCE_HOPS: usize = 8;

@@ -70,10 +70,10 @@ impl<'a> BrowseRow<'a> {
                 name: "",
                 description: instructions,
             },
-            Readable::Offer(kind, name, definition) => Self {
-                kind: kind_label(kind),
-                name,
-                description: definition["description"].as_str().unwrap_or_default(),
+            Readable::Offer(offer) => Self {
+                kind: kind_label(offer.kind),
+                name: &offer.name,
+                description: offer.definition["description"].as_str().unwrap_or_default(),
             },
         }
     }

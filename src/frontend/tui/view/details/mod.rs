@@ -21,7 +21,7 @@ use super::spans::fit;
 use super::theme;
 use crate::frontend::tui::model::details::Tab;
 use crate::frontend::tui::model::tree::Row;
-use crate::frontend::tui::model::{App, Focus};
+use crate::frontend::tui::model::{App, Focus, TabArea};
 
 /// The row of tabs, and a blank one under it.
 const TAB_BAR_HEIGHT: usize = 2;
@@ -96,7 +96,10 @@ fn draw_tab_bar(frame: &mut Frame<'_>, area: Rect, app: &mut App) {
         let fitted = fit(label.trim_end(), tab_area.width.into());
         frame.render_widget(Span::styled(fitted, style), tab_area);
 
-        app.areas.tabs.push((tab_area, tab));
+        app.areas.tabs.push(TabArea {
+            tab,
+            area: tab_area,
+        });
         remaining = skip_columns(remaining, label.width());
     }
 }

@@ -1,4 +1,4 @@
-//! The dialog that lists some facts, and asks for a yes or a no.
+//! The dialog that shows what would happen, and asks for a yes or a no.
 
 use ratatui::Frame;
 use ratatui::layout::Rect;
@@ -19,15 +19,15 @@ const QUESTION_HEIGHT: usize = 2;
 
 pub fn draw(frame: &mut Frame<'_>, body: Rect, dialog: &mut Confirm) {
     let popup = Popup::new(body, &dialog.title);
-    let mut facts = Page::new(popup.text_width());
-    for fact in &dialog.facts {
-        write_fact(&mut facts, fact);
+    let mut preview = Page::new(popup.text_width());
+    for line in &dialog.preview {
+        write_line(&mut preview, line);
     }
 
-    // The question stays in view while the facts scroll.
-    let inner = popup.draw(frame, facts.lines.len() + QUESTION_HEIGHT);
-    let [facts_area, question_area] = split_bottom(inner, QUESTION_HEIGHT);
-    facts.draw_scrolled(frame, facts_area, &mut dialog.cursor);
+    // The question stays in view while the preview scrolls.
+    let inner = popup.draw(frame, preview.lines.len() + QUESTION_HEIGHT);
+    let [preview_area, question_area] = split_bottom(inner, QUESTION_HEIGHT);
+    preview.draw_scrolled(frame, preview_area, &mut dialog.cursor);
 
     let question = Line::from(vec![
         span(&dialog.question, theme::STRONG),
@@ -36,18 +36,18 @@ pub fn draw(frame: &mut Frame<'_>, body: Rect, dialog: &mut Confirm) {
     frame.render_widget(question, skip_rows(question_area, 1));
 }
 
-fn write_fact(page: &mut Page, fact: &PreviewLine) {
-    let style = match fact.mark {
+fn write_line(page: &mut Page, line: &PreviewLine) {
+    let style = match line.mark {
         PreviewMark::Plain => theme::PLAIN,
         PreviewMark::Added => theme::GOOD,
         PreviewMark::Removed => theme::BAD,
         PreviewMark::Warning => theme::WARNING,
     };
-    let label_style = match fact.mark {
+    let label_style = match line.mark {
         PreviewMark::Plain => theme::FAINT,
         _ => style,
     };
 
-    let label = format!("{} {}", fact.sign(), fact.label);
-    page.hanging(cell(&label, LABEL_WIDTH, label_style), &fact.text, style);
+    let label = format!("{} {}", line.sign(), line.label);
+    page.hanging(cell(&label, LABEL_WIDTH, label_style), &line.text, style);
 }

@@ -6,7 +6,7 @@ use ratatui::text::Line;
 use unicode_width::UnicodeWidthStr;
 
 use super::popup::Popup;
-use crate::frontend::tui::model::form::{self, Form, Purpose};
+use crate::frontend::tui::model::form::{Form, FormField, Purpose};
 use crate::frontend::tui::view::input::draw_input;
 use crate::frontend::tui::view::layout::{skip_columns, skip_rows, split_top};
 use crate::frontend::tui::view::page::Page;
@@ -31,11 +31,11 @@ pub fn draw(frame: &mut Frame<'_>, body: Rect, form: &Form) {
 
     let text_height = introduction.lines.len() + hints.lines.len();
     let available = usize::from(body.height).saturating_sub(text_height + FIXED_HEIGHT);
-    let visible_fields = form.lines.len().min(available.max(1));
+    let visible_fields = form.fields.len().min(available.max(1));
     let gap = if visible_fields > 0 { 1 } else { 0 };
 
-    let footer = if visible_fields < form.lines.len() {
-        format!("{} of {}", form.focus + 1, form.lines.len())
+    let footer = if visible_fields < form.fields.len() {
+        format!("{} of {}", form.focus + 1, form.fields.len())
     } else {
         String::new()
     };
@@ -61,30 +61,33 @@ fn introduction(form: &Form, width: u16) -> Page {
 }
 
 fn draw_fields(frame: &mut Frame<'_>, area: Rect, form: &Form, first_visible: usize) {
-    let name_widths = form.lines.iter().map(|line| line.field.name.width());
+    let name_widths = form
+        .fields
+        .iter()
+        .map(|field| field.definition.name.width());
     let widest_name = name_widths.max().unwrap_or(0);
     let label_width = (widest_name + LABEL_PADDING).min(usize::from(area.width) / 2);
 
-    let lines = form.lines.iter().enumerate().skip(first_visible);
-    for (row, (index, line)) in area.rows().zip(lines) {
+    let fields = form.fields.iter().enumerate().skip(first_visible);
+    for (row, (index, field)) in area.rows().zip(fields) {
         let is_focused = index == form.focus;
-        frame.render_widget(label(form, line, label_width, is_focused), row);
+        frame.render_widget(label(form, field, label_width, is_focused), row);
 
         let value_area = skip_columns(row, MARKER_WIDTH + label_width);
-        draw_value(frame, value_area, line, is_focused);
+        draw_value(frame, value_area, field, is_focused);
     }
 }
 
-fn label(form: &Form, line: &form::Line, width: usize, is_focused: bool) -> Line<'static> {
+fn label(form: &Form, field: &FormField, width: usize, is_focused: bool) -> Line<'static> {
     let marks_required = matches!(
         form.purpose,
-        Purpose::Call(_) | Purpose::Answer(_) | Purpose::Prompt(..)
+        Purpose::Call(_) | Purpose::Answer(_) | Purpose::Prompt { .. }
     );
-    let is_marked = marks_required && line.field.is_required;
+    let is_marked = marks_required && field.definition.is_required;
     let asterisk = if is_marked { " *" } else { "" };
-    let name = format!("{}{asterisk}", line.field.name);
+    let name = format!("{}{asterisk}", field.definition.name);
 
-    let style = if line.fault.is_some() {
+    let style = if field.error.is_some() {
         theme::BAD
     } else if is_focused {
         theme::KEY
@@ -95,18 +98,18 @@ fn label(form: &Form, line: &form::Line, width: usize, is_focused: bool) -> Line
     Line::from(vec![span(marker, theme::KEY), cell(&name, width, style)])
 }
 
-fn draw_value(frame: &mut Frame<'_>, area: Rect, line: &form::Line, is_focused: bool) {
-    let value = line.input.value();
-    if line.choices().is_some() {
+fn draw_value(frame: &mut Frame<'_>, area: Rect, field: &FormField, is_focused: bool) {
+    let value = field.input.value();
+    if field.choices().is_some() {
         frame.render_widget(choice(value, is_focused), area);
         return;
     }
 
-    if value.is_empty() && !line.is_masked {
-        let placeholder = line.field.kind.placeholder();
+    if value.is_empty() && !field.is_masked {
+        let placeholder = field.definition.kind.placeholder();
         frame.render_widget(span(&placeholder, theme::FAINT), area);
     }
-    draw_input(frame, area, &line.input, line.is_masked, is_focused);
+    draw_input(frame, area, &field.input, field.is_masked, is_focused);
 }
 
 /// "‹ value ›", for a field that the arrow keys change.
@@ -124,10 +127,10 @@ fn choice(value: &str, is_focused: bool) -> Line<'static> {
 
 fn hints(form: &Form, width: u16) -> Page {
     let mut page = Page::new(width);
-    let focused = form.lines.get(form.focus);
+    let focused = form.fields.get(form.focus);
 
-    let field_error = focused.and_then(|line| line.fault.as_ref());
-    if let Some(error) = form.fault.as_ref().or(field_error) {
+    let field_error = focused.and_then(|field| field.error.as_ref());
+    if let Some(error) = form.error.as_ref().or(field_error) {
         page.hanging(span("✗ ", theme::BAD), error, theme::BAD);
     }
 
@@ -136,18 +139,18 @@ fn hints(form: &Form, width: u16) -> Page {
         page.paragraph(&format!("Also sent: {}", extras.join(", ")), theme::FAINT);
     }
 
-    let Some(line) = focused else {
+    let Some(field) = focused else {
         page.paragraph("It takes no arguments.", theme::FAINT);
         return page;
     };
 
     // A steady height keeps the form from jumping as the focus moves. An error is never cut.
     let height = HINT_LINES.max(page.lines.len());
-    if !line.field.description.is_empty() {
-        page.paragraph(&line.field.description, theme::FAINT);
+    if !field.definition.description.is_empty() {
+        page.paragraph(&field.definition.description, theme::FAINT);
     }
-    if line.choices().is_some() {
-        let choices = line.field.kind.describe();
+    if field.choices().is_some() {
+        let choices = field.definition.kind.describe();
         page.paragraph(&format!("← → choose: {choices}"), theme::FAINT);
     }
     page.lines.resize(height, Line::default());

@@ -52,9 +52,9 @@ pub fn draw(frame: &mut Frame<'_>, body: Rect, cursor: &mut Cursor) {
 
 fn key_section(group: &KeyGroup) -> Vec<Line<'static>> {
     let mut lines = vec![heading(group.title)];
-    for (keys, _, help) in group.bindings {
-        let labels: Vec<String> = keys.iter().map(Key::label).collect();
-        lines.push(entry(&labels.join(" "), theme::KEY, help));
+    for binding in group.bindings {
+        let labels: Vec<String> = binding.keys.iter().map(Key::label).collect();
+        lines.push(entry(&labels.join(" "), theme::KEY, binding.help));
     }
     lines
 }

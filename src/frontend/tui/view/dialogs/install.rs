@@ -28,7 +28,7 @@ const NOTE_HEIGHT: usize = 4;
 pub fn draw(frame: &mut Frame<'_>, body: Rect, dialog: &mut InstallDialog, outline: &Outline) {
     // Taken out, so that the list can move the cursor while the choices borrow the dialog.
     let mut cursor = mem::take(&mut dialog.cursor);
-    let choices = dialog.offered();
+    let choices = dialog.choices();
 
     let title = match dialog.within {
         Some(_) => "Which of its plugins?",
@@ -106,7 +106,7 @@ fn listing_row(listing: &Listing, outline: &Outline, width: usize) -> Vec<Span<'
 
 /// An error if there is one; else more about the selected choice, or why there is none.
 fn note(dialog: &InstallDialog, selected: Option<&InstallChoice<'_>>) -> String {
-    if let Some(error) = dialog.faults.first() {
+    if let Some(error) = dialog.errors.first() {
         return error.clone();
     }
     match selected {

@@ -35,8 +35,8 @@ pub fn draw(frame: &mut Frame<'_>, body: Rect, app: &mut App) {
         Dialog::Reader(reader) => reader::draw(frame, body, reader),
         Dialog::Form(form) => form::draw(frame, body, form),
         Dialog::Confirm(dialog) => confirm::draw(frame, body, dialog),
-        Dialog::Working(dialog) => progress::draw(frame, body, dialog),
-        Dialog::Sources(dialog) => install::draw(frame, body, dialog, &app.snapshot.outline),
+        Dialog::Progress(dialog) => progress::draw(frame, body, dialog),
+        Dialog::Install(dialog) => install::draw(frame, body, dialog, &app.snapshot.outline),
         Dialog::SignIn(dialog) => sign_in::draw(frame, body, dialog),
     }
 }

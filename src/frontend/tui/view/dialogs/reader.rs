@@ -6,7 +6,7 @@ use ratatui::text::Line;
 
 use super::popup::Popup;
 use crate::base::text;
-use crate::frontend::tui::model::dialog::Reader;
+use crate::frontend::tui::model::dialog::{Reader, WrappedText};
 use crate::frontend::tui::view::page::{self, Page};
 use crate::frontend::tui::view::spans::{span, wrap};
 use crate::frontend::tui::view::theme;
@@ -25,14 +25,14 @@ pub fn draw(frame: &mut Frame<'_>, body: Rect, reader: &mut Reader) {
 
     // The text is wrapped again only when the width changes.
     let width = popup.text_width();
-    let lines = match reader.layout.take() {
-        Some((wrapped_width, lines)) if wrapped_width == width => lines,
+    let lines = match reader.wrapped.take() {
+        Some(wrapped) if wrapped.width == width => wrapped.lines,
         _ => wrap_parts(reader, width),
     };
 
     let inner = popup.draw(frame, lines.len());
     page::draw_scrolled(frame, inner, &lines, &mut reader.cursor);
-    reader.layout = Some((width, lines));
+    reader.wrapped = Some(WrappedText { width, lines });
 }
 
 fn wrap_parts(reader: &Reader, width: u16) -> Vec<Line<'static>> {

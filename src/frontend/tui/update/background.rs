@@ -1,0 +1,76 @@
+//! What happens without the user: a new snapshot, the passing of time, and the events of jobs.
+
+use std::time::Instant;
+
+use crate::base::text;
+use crate::frontend::tui::jobs::JobEvent;
+use crate::frontend::tui::model::App;
+use crate::frontend::tui::model::dialog::Reader;
+use crate::ops::{OpError, OpResult};
+
+impl App {
+    pub fn on_snapshot(&mut self) {
+        self.snapshot = self.engine.snapshot();
+        self.tree.rebuild(&self.snapshot);
+        if let Some(search) = &mut self.search {
+            search.adopt(&self.snapshot.catalog);
+        }
+    }
+
+    pub fn on_tick(&mut self) {
+        let flash_end = self.flash.as_ref().and_then(|flash| flash.until);
+        if flash_end.is_some_and(|end| end <= Instant::now()) {
+            self.flash = None;
+        }
+    }
+
+    pub fn on_job_event(&mut self, event: JobEvent) {
+        match event {
+            JobEvent::Done => {}
+            JobEvent::Say(text) => self.say(text),
+            JobEvent::Failed(error) => self.on_failed(&error),
+            JobEvent::FormRefused { form, depth, error } => {
+                self.on_form_refused(form, depth, error);
+            }
+            JobEvent::Finished(outcome) => self.on_finished(outcome),
+            JobEvent::Status(status) => self.on_job_status(status),
+
+            JobEvent::Entries(entries) => self.details.append(entries),
+            JobEvent::Offers(offers) => self.details.offers = Some(offers),
+            JobEvent::SkillRead { name, text } => self.open_reader(Reader::of_text(name, text)),
+
+            JobEvent::Progress(params) => self.on_progress(&params),
+            JobEvent::Question(question) => self.on_question(question),
+            JobEvent::Answered(outcome) => self.on_answered(outcome),
+
+            JobEvent::Installable(installable) => self.on_installable(installable),
+            JobEvent::Proposed(proposed) => self.on_proposed(proposed),
+            JobEvent::Installed(name) => self.on_installed(&name),
+            JobEvent::LossByRemoval { plugin, loss } => self.on_loss_by_removal(&plugin, loss),
+            JobEvent::MarketplaceAdded { form, outcome } => {
+                self.on_marketplace_added(form, outcome);
+            }
+            JobEvent::ServerAdded { id, added } => self.on_server_added(id, &added),
+
+            JobEvent::SignInAddress(address) => self.on_sign_in_address(address),
+            JobEvent::SignInImpossible(error) => self.on_sign_in_impossible(&error),
+        }
+    }
+
+    /// Runs an operation in the background. Only the snapshot that follows changes what is shown.
+    pub(super) fn change(
+        &self,
+        operation: impl Future<Output = OpResult<JobEvent>> + Send + 'static,
+    ) {
+        let work = async move { operation.await.unwrap_or_else(JobEvent::Failed) };
+        self.jobs.change(work);
+    }
+
+    /// A request that does not apply gets a passing note, and a failure stays until the next key.
+    pub(super) fn on_failed(&mut self, error: &OpError) {
+        match error {
+            OpError::Invalid(why) => self.say(text::sentence(why)),
+            _ => self.show_error(error),
+        }
+    }
+}

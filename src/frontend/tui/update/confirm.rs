@@ -1,0 +1,79 @@
+//! The dialog that asks for a yes or a no, and what each answer does.
+
+use serde_json::json;
+
+use super::ActionResult;
+use crate::frontend::tui::keys::Action;
+use crate::frontend::tui::model::App;
+use crate::frontend::tui::model::cursor::Cursor;
+use crate::frontend::tui::model::dialog::{Confirm, ConfirmedAction, Dialog};
+use crate::model::install::PreviewLine;
+use crate::ops::installs::DataFate;
+
+impl App {
+    pub(super) fn confirm(
+        &mut self,
+        title: String,
+        preview: Vec<PreviewLine>,
+        question: String,
+        action: ConfirmedAction,
+    ) {
+        self.dialogs.push(Dialog::Confirm(Confirm {
+            title,
+            preview,
+            question,
+            cursor: Cursor::default(),
+            action,
+        }));
+    }
+
+    /// Enter does not agree: the one that led here is too easily pressed twice.
+    pub(super) fn act_in_confirm(&mut self, action: Action) -> ActionResult {
+        let Some(Dialog::Confirm(dialog)) = self.dialogs.last_mut() else {
+            return Ok(());
+        };
+
+        match action {
+            Action::Move(motion) => dialog.cursor.scroll(motion),
+            Action::Agree => self.agree(DataFate::Keep),
+            Action::AgreeAndPurge if dialog.offers_purge() => self.agree(DataFate::Delete),
+            Action::Decline | Action::Back | Action::Quit => self.decline()?,
+            _ => return Err("Press y for yes, or n for no.".to_owned()),
+        }
+        Ok(())
+    }
+
+    /// `data` matters only when a plugin is removed.
+    fn agree(&mut self, data: DataFate) {
+        let Some(Dialog::Confirm(dialog)) = self.dialogs.pop() else {
+            return;
+        };
+
+        match dialog.action {
+            ConfirmedAction::Call { tool, arguments } => self.call_tool(&tool, &arguments),
+            ConfirmedAction::AcceptProposal(proposal) => self.accept(*proposal),
+            ConfirmedAction::RemovePlugin(name) => self.remove_plugin(name, data),
+            ConfirmedAction::RemoveServer(id) => self.remove_server(id),
+            ConfirmedAction::Forget { server, what } => self.forget(*server, what),
+            ConfirmedAction::OpenAddress { address, answers } => {
+                self.open_requested_address(address, &answers);
+            }
+        }
+    }
+
+    fn decline(&mut self) -> ActionResult {
+        let Some(Dialog::Confirm(dialog)) = self.dialogs.pop() else {
+            return Ok(());
+        };
+
+        match dialog.action {
+            // Back to the arguments, which may be what was wrong.
+            ConfirmedAction::Call { tool, .. } => self.open_call(tool)?,
+            ConfirmedAction::OpenAddress { answers, .. } => {
+                let _ = answers.try_send(Some(json!({ "action": "decline" })));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}

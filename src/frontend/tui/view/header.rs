@@ -1,0 +1,124 @@
+//! The top line: the workspace, a summary of its servers, and how many rows need attention.
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+use unicode_width::UnicodeWidthStr;
+
+use super::layout::padded;
+use super::spans::span;
+use super::theme;
+use crate::base::text;
+use crate::frontend::tui::model::App;
+use crate::model::catalog;
+use crate::model::outline::Eligibility;
+use crate::model::snapshot::Snapshot;
+use crate::model::workspace::WorkspaceOrigin;
+
+const GAP: &str = "   ";
+
+/// The summary gets shorter before the workspace's path is cut to less than this.
+const MIN_PATH_WIDTH: usize = 20;
+
+pub fn draw(frame: &mut Frame<'_>, area: Rect, app: &App) {
+    let area = padded(area);
+    let attention = attention_label(app.tree.attention);
+    let workspace = workspace_label(app);
+
+    let room = usize::from(area.width).saturating_sub(attention.width() + GAP.len());
+    let reserved = workspace.width().min(MIN_PATH_WIDTH);
+    let summary = summaries(&app.snapshot)
+        .into_iter()
+        .find(|summary| summary.width() + reserved <= room)
+        .unwrap_or_default();
+
+    let workspace_width = room.saturating_sub(summary.width());
+    let workspace = keep_end(&text::line(&workspace), workspace_width);
+    let left = Line::from(vec![
+        span(&workspace, theme::KEY),
+        Span::raw(GAP),
+        span(&summary, theme::PLAIN),
+    ]);
+    frame.render_widget(left, area);
+
+    let right = Line::from(span(&attention, theme::WARNING.bold()));
+    frame.render_widget(right.right_aligned(), area);
+}
+
+fn attention_label(count: usize) -> String {
+    match count {
+        0 => String::new(),
+        1 => "  1 needs attention".to_owned(),
+        _ => format!("  {count} need attention"),
+    }
+}
+
+fn workspace_label(app: &App) -> String {
+    let workspace = &app.snapshot.outline.workspace;
+    let path = app.backend.host().abbreviate(&workspace.root);
+    match workspace.origin {
+        WorkspaceOrigin::Demo => "demo".to_owned(),
+        WorkspaceOrigin::Vellum => format!("{path} (Vellum)"),
+        WorkspaceOrigin::Named | WorkspaceOrigin::OwnDataFolder => path,
+    }
+}
+
+/// The same summary in ever fewer words.
+fn summaries(snapshot: &Snapshot) -> [String; 4] {
+    let enabled = enabled_server_count(snapshot);
+    let connected = connected_server_count(snapshot);
+    let plugins = text::count(snapshot.outline.plugins.len(), "plugin");
+    let servers = text::count(enabled, "server");
+    let tools = text::count(catalog::offered(&snapshot.catalog.items).count(), "tool");
+
+    let long = format!("{plugins} · {connected} of {servers} connected · {tools}");
+    let short = format!("{connected} of {enabled} connected");
+
+    let agents = agent_names(snapshot);
+    let mut agents_named = String::new();
+    let mut agents_counted = String::new();
+    if !agents.is_empty() {
+        agents_named = format!(" · agents: {}", agents.join(", "));
+        agents_counted = format!(" · {}", text::count(agents.len(), "agent"));
+    }
+
+    [
+        format!("{long}{agents_named}"),
+        format!("{long}{agents_counted}"),
+        format!("{short} · {tools}{agents_counted}"),
+        format!("{short}{agents_counted}"),
+    ]
+}
+
+fn enabled_server_count(snapshot: &Snapshot) -> usize {
+    let servers = snapshot.outline.contributed();
+    servers
+        .filter(|row| row.eligibility != Eligibility::Disabled)
+        .count()
+}
+
+fn connected_server_count(snapshot: &Snapshot) -> usize {
+    let statuses = snapshot.live.statuses.values();
+    statuses
+        .filter(|status| status.server_info().is_some())
+        .count()
+}
+
+fn agent_names(snapshot: &Snapshot) -> Vec<&str> {
+    let agents = snapshot.live.agents.values();
+    let mut names: Vec<&str> = agents.map(|agent| agent.name.as_str()).collect();
+    names.sort_unstable();
+    names
+}
+
+/// Cuts a path at its start, since it says most at its end.
+fn keep_end(path: &str, width: usize) -> String {
+    if path.width() <= width {
+        return path.to_owned();
+    }
+
+    // One column is left for the ellipsis.
+    let mut endings = path.char_indices().map(|(index, _)| &path[index..]);
+    let ending = endings.find(|ending| ending.width() < width);
+    format!("…{}", ending.unwrap_or_default())
+}
