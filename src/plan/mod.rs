@@ -1,8 +1,12 @@
-//! An inventory in, a [`Plan`] out: every server's id, who keeps a contested one, and why an entry will not run.
+//! Decides what should run: each server's id, who keeps a contested id, and why the rest will not.
 //!
-//! Planning is pure. Its [`Outline`] may be shown and sent; its targets hold secrets and stay in the process.
+//! Planning is pure. The [`Outline`] of a plan may be shown and sent to other processes. Its
+//! targets hold secrets, and stay in this one.
 
+mod holders;
+mod misspelt_ids;
 mod planner;
+mod secrets;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -16,6 +20,7 @@ pub use planner::plan;
 
 pub struct Plan {
     pub outline: Arc<Outline>,
+
     /// Every valid server that holds its id, also one that is disabled or waits for a variable.
     pub targets: BTreeMap<ServerId, Arc<Target>>,
 }
@@ -23,13 +28,15 @@ pub struct Plan {
 impl Plan {
     /// `None` for a row that is invalid, or whose id another server holds.
     pub fn target_of(&self, row: &ServerRow) -> Option<Arc<Target>> {
-        self.targets
-            .get(&row.id)
-            .filter(|target| target.launch.owner.origin == row.origin)
-            .cloned()
+        let target = self.targets.get(&row.id)?;
+        if target.launch.owner.origin != row.origin {
+            return None;
+        }
+        Some(Arc::clone(target))
     }
 }
 
+/// A server as the supervisor is to run it.
 #[derive(Clone, PartialEq)]
 pub struct Target {
     pub launch: Launch,
@@ -42,16 +49,21 @@ pub struct Target {
 pub struct Launch {
     pub spec: ServerSpec,
     pub owner: ServerIdentity,
+
     /// The revision of its stored credentials, if it has any.
     pub credentials: Option<u32>,
-    /// The values of `passEnv`.
+
+    /// The variables that `passEnv` names, with their values.
     pub passed: BTreeMap<String, String>,
-    /// The identity of the plugin's folder: an update swaps in another, and so restarts its servers.
+
+    /// The identity of the plugin's folder. An update swaps in another, which restarts its servers.
     pub folder: Option<u64>,
+
     pub liveness: Duration,
 }
 
 impl Launch {
+    /// The key under which its credentials are stored.
     pub fn binding(&self) -> Binding {
         Binding {
             owner: self.owner.clone(),

@@ -1,18 +1,19 @@
-//! Gives each id to one server, and each server its settings and credentials.
+//! Builds a [`Plan`]: a row for every declared server, and a target for each that holds its id.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Launch, Plan, Target};
+use super::holders::{IdHolder, id_holders};
+use super::{Launch, Plan, Target, misspelt_ids, secrets};
 use crate::base::diagnostic::{Code, Diagnostic};
 use crate::base::host::Host;
-use crate::base::text;
 use crate::model::credentials::{CredentialIndex, ServerIdentity};
 use crate::model::outline::{Eligibility, Outline, PluginRow, ServerRow};
 use crate::model::plugin::{PluginInfo, PluginState};
 use crate::model::server::{Risk, ServerId, ServerOrigin, ServerSpec, Tuning};
-use crate::model::workspace::{CONFIG_FILE, SETTINGS_FILE, WorkspaceOrigin};
+use crate::model::workspace::{CONFIG_FILE, WorkspaceOrigin};
 use crate::sources::formats::entry::ServerEntry;
+use crate::sources::workspace::config::OwnServer;
 use crate::sources::workspace::{Installed, Inventory};
 
 pub fn plan(inventory: &Inventory, credentials: &CredentialIndex, host: &Host) -> Plan {
@@ -20,345 +21,252 @@ pub fn plan(inventory: &Inventory, credentials: &CredentialIndex, host: &Host) -
         inventory,
         credentials,
         host,
-        holders: holders(inventory),
+        holders: id_holders(inventory),
+        plugins: Vec::with_capacity(inventory.plugins.len()),
         servers: Vec::new(),
         targets: BTreeMap::new(),
         diagnostics: inventory.diagnostics.clone(),
     };
-    let plugins = inventory
-        .plugins
-        .iter()
-        .map(|installed| planner.add_plugin(installed))
-        .collect();
-    for server in &inventory.config.servers {
-        planner.add_server(
-            ServerId::new(&server.entry.key),
-            None,
-            &server.entry,
-            server.tuning.clone(),
-            None,
-        );
-    }
-    planner.warn_of_misspelt_ids();
-    let outline = Outline {
-        workspace: inventory.workspace.clone(),
-        connect_on_start: inventory
-            .settings
-            .connect_on_start
-            .unwrap_or(inventory.workspace.origin != WorkspaceOrigin::Vellum),
-        global_max_tools: inventory.config.global_max_tools,
-        plugins,
-        servers: planner.servers,
-        diagnostics: planner.diagnostics,
-    };
-    Plan {
-        outline: Arc::new(outline),
-        targets: planner.targets,
-    }
-}
 
-/// The plugin that holds each id, or `None` where `config.json` does.
-fn holders(inventory: &Inventory) -> BTreeMap<ServerId, Option<&str>> {
-    let own = inventory
-        .config
-        .servers
-        .iter()
-        .map(|server| (ServerId::new(&server.entry.key), None));
-    let mut holders: BTreeMap<_, Option<&str>> = own.collect();
-    let mut oldest_first: Vec<&Installed> = inventory.plugins.iter().collect();
-    oldest_first.sort_by_cached_key(
-        |&Installed {
-             plugin,
-             folder_created,
-             ..
-         }| {
-            let recorded = inventory
-                .records
-                .plugins
-                .get(&plugin.info.name)
-                .map(|record| record.installed_at);
-            (
-                plugin
-                    .installed_at
-                    .or(recorded)
-                    .or(*folder_created)
-                    .unwrap_or(jiff::Timestamp::MAX),
-                &plugin.info.name,
-            )
-        },
-    );
-    for Installed { plugin, .. } in oldest_first
-        .into_iter()
-        .filter(|it| it.plugin.info.state == PluginState::Enabled)
-    {
-        for entry in plugin.entries.iter().filter(|entry| entry.spec.is_ok()) {
-            holders
-                .entry(ServerId::of_plugin(&plugin.info.name, &entry.key))
-                .or_insert(Some(&plugin.info.name));
-        }
+    for installed in &inventory.plugins {
+        planner.add_plugin(installed);
     }
-    holders
+    for server in &inventory.config.servers {
+        planner.add_own_server(server);
+    }
+    planner.finish()
 }
 
 struct Planner<'a> {
     inventory: &'a Inventory,
     credentials: &'a CredentialIndex,
     host: &'a Host,
-    holders: BTreeMap<ServerId, Option<&'a str>>,
+    holders: BTreeMap<ServerId, IdHolder<'a>>,
+
+    // The plan so far.
+    plugins: Vec<PluginRow>,
     servers: Vec<ServerRow>,
     targets: BTreeMap<ServerId, Arc<Target>>,
     diagnostics: Vec<Diagnostic>,
 }
 
 impl Planner<'_> {
-    fn add_plugin(&mut self, installed: &Installed) -> PluginRow {
-        let (plugin, info) = (&installed.plugin, &installed.plugin.info);
-        let first = self.servers.len();
+    fn add_plugin(&mut self, installed: &Installed) {
+        let plugin = &installed.plugin;
         self.diagnostics.extend(plugin.diagnostics.iter().cloned());
+
         let mut entries: Vec<&ServerEntry> = plugin.entries.iter().collect();
-        entries.sort_by(|a, b| a.key.cmp(&b.key));
+        entries.sort_by(|left, right| left.key.cmp(&right.key));
+
+        let first_server = self.servers.len();
         for entry in entries {
-            let id = ServerId::of_plugin(&info.name, &entry.key);
-            let set_aside = self.set_aside(info, &id, entry);
-            self.add_server(
-                id,
-                Some(installed),
-                entry,
-                Tuning::with_risk(Risk::Low),
-                set_aside,
-            );
+            self.add_plugin_server(installed, entry);
         }
-        let record = self.inventory.records.plugins.get(&info.name).cloned();
-        PluginRow {
-            info: info.clone(),
-            record,
-            servers: first..self.servers.len(),
-        }
-    }
 
-    /// Settings outlast their plugin, so only those that nearly name a server are taken for a mistake.
-    fn warn_of_misspelt_ids(&mut self) {
-        const MOST_COMPARED: usize = 20;
-        let settings = &self.inventory.settings.servers;
-        if settings.is_empty() {
-            return;
-        }
-        let ids: BTreeSet<&ServerId> = self.servers.iter().map(|row| &row.id).collect();
-        for (id, adjustment) in settings
-            .iter()
-            .filter(|(id, _)| !ids.contains(id))
-            .take(MOST_COMPARED)
-        {
-            let untuned = || {
-                self.servers
-                    .iter()
-                    .filter(|row| !settings.contains_key(&row.id))
-            };
-            let spelt_out = |row: &&ServerRow| {
-                row.origin
-                    .plugin()
-                    .is_some_and(|it| format!("{it}__{}", row.key) == id.as_str())
-            };
-            let meant = untuned()
-                .find(spelt_out)
-                .or_else(|| untuned().find(|row| row.key == id.as_str()))
-                .map(|row| row.id.as_str());
-            if let Some(meant) =
-                meant.or_else(|| text::nearest(id.as_str(), untuned().map(|row| row.id.as_str())))
-            {
-                let file = self.inventory.workspace.root.join(SETTINGS_FILE);
-                let message = format!("no server has the id `{id}`, so its settings are not used");
-                let warning = Diagnostic::warning(
-                    Code::UnknownField,
-                    &file,
-                    message,
-                    format!("did you mean `{meant}`?"),
-                );
-                self.diagnostics.push(Diagnostic {
-                    line: Some(adjustment.line),
-                    ..warning
-                });
-            }
-        }
-    }
-
-    /// Why a plugin's entry, valid or not, is out of the running.
-    fn set_aside(
-        &mut self,
-        plugin: &PluginInfo,
-        id: &ServerId,
-        entry: &ServerEntry,
-    ) -> Option<Eligibility> {
-        if plugin.state == PluginState::Disabled {
-            return Some(Eligibility::PluginDisabled);
-        }
-        let (diagnostic, eligibility) = match self.holders.get(id).filter(|_| entry.spec.is_ok())? {
-            Some(holder) if *holder == plugin.name => return None,
-            Some(holder) => {
-                let message = format!(
-                    "the id `{id}` belongs to the older plugin `{holder}`, so this server is skipped"
-                );
-                let help =
-                    format!("rename the server or the plugin's folder, or disable `{holder}`");
-                let diagnostic = Diagnostic::error(Code::IdCollision, &entry.file, message, help);
-                let reason = diagnostic.explain();
-                (diagnostic, Eligibility::Skipped(reason))
-            }
-            None => {
-                let message = format!(
-                    "the server `{id}` is overridden by the one of that id in {}",
-                    CONFIG_FILE
-                );
-                let help = format!("to use the plugin's, run `plugdeck mcp remove {id}`");
-                (
-                    Diagnostic::warning(Code::Overridden, &entry.file, message, help),
-                    Eligibility::Overridden,
-                )
-            }
-        };
-        let (plugin, server) = (Some(plugin.name.clone()), Some(entry.key.clone()));
-        self.diagnostics.push(Diagnostic {
-            plugin,
-            server,
-            line: Some(entry.line),
-            ..diagnostic
+        let record = self.inventory.records.plugins.get(&plugin.info.name);
+        self.plugins.push(PluginRow {
+            info: plugin.info.clone(),
+            record: record.cloned(),
+            servers: first_server..self.servers.len(),
         });
-        Some(eligibility)
     }
 
-    fn add_server(
-        &mut self,
-        id: ServerId,
-        installed: Option<&Installed>,
-        entry: &ServerEntry,
-        base: Tuning,
-        aside: Option<Eligibility>,
-    ) {
-        let adjustment = self.inventory.settings.servers.get(&id);
-        let spec = entry.spec.as_ref();
-        let tuning = self.inventory.settings.tuning(&id, base);
-        let mut row = ServerRow {
+    fn add_plugin_server(&mut self, installed: &Installed, entry: &ServerEntry) {
+        let plugin = &installed.plugin.info;
+        let origin = ServerOrigin::Plugin(plugin.name.clone());
+        let mut row = self.new_row(origin, entry, Tuning::with_risk(Risk::Low));
+
+        if plugin.state == PluginState::Disabled {
+            row.eligibility = Eligibility::PluginDisabled;
+        } else if entry.spec.is_ok() {
+            row.eligibility = self.claim_id(&row.id, plugin, entry);
+        }
+
+        self.add_server(row, entry, installed.folder_identity);
+    }
+
+    fn add_own_server(&mut self, server: &OwnServer) {
+        let tuning = server.tuning.clone();
+        let row = self.new_row(ServerOrigin::Workspace, &server.entry, tuning);
+        self.add_server(row, &server.entry, None);
+    }
+
+    fn finish(mut self) -> Plan {
+        let inventory = self.inventory;
+        let warnings = misspelt_ids::warnings(inventory, &self.servers);
+        self.diagnostics.extend(warnings);
+
+        let connects_by_default = inventory.workspace.origin != WorkspaceOrigin::Vellum;
+        let connect_on_start = inventory.settings.connect_on_start;
+        let outline = Outline {
+            workspace: inventory.workspace.clone(),
+            connect_on_start: connect_on_start.unwrap_or(connects_by_default),
+            global_max_tools: inventory.config.global_max_tools,
+            plugins: self.plugins,
+            servers: self.servers,
+            diagnostics: self.diagnostics,
+        };
+        Plan {
+            outline: Arc::new(outline),
+            targets: self.targets,
+        }
+    }
+
+    /// A row that goes by the entry and its settings alone, so it is either runnable or invalid.
+    fn new_row(&self, origin: ServerOrigin, entry: &ServerEntry, base_tuning: Tuning) -> ServerRow {
+        let id = origin.server_id(&entry.key);
+        let tuning = self.inventory.settings.tuning(&id, base_tuning);
+        let eligibility = match &entry.spec {
+            Ok(_) => Eligibility::Runnable,
+            Err(reason) => Eligibility::Invalid(reason.clone()),
+        };
+
+        let spec = entry.spec.as_ref().ok();
+        ServerRow {
             id,
-            origin: installed.map_or(ServerOrigin::Workspace, |installed| {
-                ServerOrigin::Plugin(installed.plugin.info.name.clone())
-            }),
+            origin,
             key: entry.key.clone(),
             transport: entry.transport,
-            eligibility: aside
-                .or(spec.err().cloned().map(Eligibility::Invalid))
-                .unwrap_or(Eligibility::Runnable),
+            eligibility,
             file: entry.file.clone(),
             line: entry.line,
-            endpoint: spec.ok().map(ServerSpec::describe),
-            setting_names: spec
-                .iter()
-                .flat_map(|spec| spec.settings())
-                .map(|(name, _)| name.clone())
-                .collect(),
+            endpoint: spec.map(ServerSpec::describe),
+            setting_names: spec.map(setting_names).unwrap_or_default(),
             tuning,
             credentials: None,
             withheld: None,
-        };
-        if let Ok(spec) = spec
-            && matches!(
-                row.eligibility,
-                Eligibility::Runnable | Eligibility::PluginDisabled
-            )
-        {
-            let mut spec = spec.clone();
-            if let (ServerSpec::Remote(remote), Some(adjustment)) = (&mut spec, adjustment) {
-                remote.oauth.overlay(&adjustment.oauth);
+        }
+    }
+
+    /// Whether a plugin's valid entry may run under `id`. Reports it if another holds the id.
+    fn claim_id(&mut self, id: &ServerId, plugin: &PluginInfo, entry: &ServerEntry) -> Eligibility {
+        match self.holders.get(id).copied() {
+            Some(IdHolder::Config) => {
+                let warning = overridden_warning(id, entry);
+                self.report(warning, plugin, entry);
+                Eligibility::Overridden
             }
-            self.add_target(&mut row, spec, entry.disabled, installed);
+            Some(IdHolder::Plugin(holder)) if holder != plugin.name => {
+                let error = collision_error(id, holder, entry);
+                let reason = error.explain();
+                self.report(error, plugin, entry);
+                Eligibility::Skipped(reason)
+            }
+            Some(IdHolder::Plugin(_)) | None => Eligibility::Runnable,
+        }
+    }
+
+    fn report(&mut self, diagnostic: Diagnostic, plugin: &PluginInfo, entry: &ServerEntry) {
+        self.diagnostics.push(Diagnostic {
+            plugin: Some(plugin.name.clone()),
+            server: Some(entry.key.clone()),
+            line: Some(entry.line),
+            ..diagnostic
+        });
+    }
+
+    fn add_server(&mut self, mut row: ServerRow, entry: &ServerEntry, folder: Option<u64>) {
+        let may_have_target = matches!(
+            row.eligibility,
+            Eligibility::Runnable | Eligibility::PluginDisabled
+        );
+        if may_have_target && let Ok(spec) = &entry.spec {
+            let launch = self.prepare_launch(&mut row, spec, folder);
+            if row.eligibility == Eligibility::Runnable {
+                row.eligibility = eligibility_of_holder(entry, &row, &launch);
+            }
+            self.add_target(&row, launch);
         }
         self.servers.push(row);
     }
 
-    fn add_target(
-        &mut self,
+    /// Also notes in `row` which credentials the server gets, or why it gets none.
+    fn prepare_launch(
+        &self,
         row: &mut ServerRow,
-        spec: ServerSpec,
-        is_disabled: bool,
-        installed: Option<&Installed>,
-    ) {
-        let workspace = self.inventory.workspace.root.clone();
+        spec: &ServerSpec,
+        folder: Option<u64>,
+    ) -> Launch {
+        let mut spec = spec.clone();
+        if let ServerSpec::Remote(remote) = &mut spec
+            && let Some(overrides) = self.inventory.settings.servers.get(&row.id)
+        {
+            remote.oauth.overlay(&overrides.oauth);
+        }
+
         let owner = ServerIdentity {
-            workspace,
+            workspace: self.inventory.workspace.root.clone(),
             origin: row.origin.clone(),
             key: row.key.clone(),
         };
-        row.credentials = self
-            .credentials
-            .of(&owner)
-            .find(|it| it.binding.endpoint == spec.endpoint_digest())
-            .cloned();
-        row.withheld = if row.credentials.is_none() {
-            self.withheld(&owner, row, &spec)
-        } else {
-            None
-        };
-        let pass = |name: &String| Some((name.clone(), self.host.var(name)?.to_owned()));
-        let passed: BTreeMap<String, String> =
-            row.tuning.pass_env.iter().filter_map(pass).collect();
-        let stored = row
-            .credentials
-            .as_ref()
-            .map_or(&[][..], |listing| &listing.variables);
-        let required = spec.required_variables().into_iter().map(str::to_owned);
-        let wanted: Vec<String> = required
-            .filter(|name| !passed.contains_key(name) && !stored.contains(name))
-            .collect();
-        match row.eligibility {
-            // Its credentials can be managed meanwhile, unless another server has the id.
-            Eligibility::PluginDisabled if self.holders.contains_key(&row.id) => return,
-            Eligibility::PluginDisabled => {}
-            _ if is_disabled => row.eligibility = Eligibility::Disabled,
-            _ if !wanted.is_empty() => row.eligibility = Eligibility::MissingVariables(wanted),
-            _ => {}
+        row.credentials = secrets::find_credentials(self.credentials, &owner, &spec);
+        if row.credentials.is_none() {
+            row.withheld = secrets::withheld_reason(self.credentials, &owner, &row.id, &spec);
         }
-        let launch = Launch {
+
+        Launch {
             spec,
             owner,
-            credentials: row.credentials.as_ref().map(|listing| listing.revision),
-            passed,
-            folder: installed.and_then(|installed| installed.folder_identity),
+            credentials: row.credentials.as_ref().map(|summary| summary.revision),
+            passed: secrets::passed_variables(&row.tuning, self.host),
+            folder,
             liveness: row.tuning.liveness,
-        };
-        let is_runnable = row.eligibility == Eligibility::Runnable;
-        self.targets.insert(
-            row.id.clone(),
-            Arc::new(Target {
-                launch,
-                tuning: row.tuning.clone(),
-                is_runnable,
-            }),
-        );
+        }
     }
 
-    fn withheld(
-        &self,
-        owner: &ServerIdentity,
-        row: &ServerRow,
-        spec: &ServerSpec,
-    ) -> Option<String> {
-        if self.credentials.of(owner).next().is_some() {
-            let endpoint = if matches!(spec, ServerSpec::Local(_)) {
-                "command"
-            } else {
-                "URL"
-            };
-            return Some(format!(
-                "Its {endpoint} has changed since you gave it credentials, so it gets none of them."
-            ));
+    fn add_target(&mut self, row: &ServerRow, launch: Launch) {
+        // The server of a disabled plugin gets a target so that its credentials can be managed,
+        // unless another server has the id.
+        if row.eligibility == Eligibility::PluginDisabled && self.holders.contains_key(&row.id) {
+            return;
         }
-        let claims_this_id = |other: &&ServerIdentity| other.origin.server_id(&other.key) == row.id;
-        let others = self
-            .credentials
-            .in_workspace(&owner.workspace)
-            .map(|listing| &listing.binding.owner);
-        let source = &others.into_iter().find(claims_this_id)?.origin;
-        Some(format!(
-            "The credentials stored under this id were given to a server of {source}, so it gets none of them."
-        ))
+
+        let target = Target {
+            launch,
+            tuning: row.tuning.clone(),
+            is_runnable: row.eligibility == Eligibility::Runnable,
+        };
+        self.targets.insert(row.id.clone(), Arc::new(target));
     }
+}
+
+/// Whether a valid server that holds its id can run: it must be enabled, and have its variables.
+fn eligibility_of_holder(entry: &ServerEntry, row: &ServerRow, launch: &Launch) -> Eligibility {
+    if entry.disabled {
+        return Eligibility::Disabled;
+    }
+
+    let missing = secrets::missing_variables(launch, row.credentials.as_ref());
+    if missing.is_empty() {
+        Eligibility::Runnable
+    } else {
+        Eligibility::MissingVariables(missing)
+    }
+}
+
+/// The names of the variables or headers that the entry sets.
+fn setting_names(spec: &ServerSpec) -> Vec<String> {
+    let mut names = Vec::new();
+    for (name, _) in spec.settings() {
+        names.push(name.clone());
+    }
+    names
+}
+
+fn overridden_warning(id: &ServerId, entry: &ServerEntry) -> Diagnostic {
+    Diagnostic::warning(
+        Code::Overridden,
+        &entry.file,
+        format!("the server `{id}` is overridden by the one of that id in {CONFIG_FILE}"),
+        format!("to use the plugin's, run `plugdeck mcp remove {id}`"),
+    )
+}
+
+fn collision_error(id: &ServerId, holder: &str, entry: &ServerEntry) -> Diagnostic {
+    Diagnostic::error(
+        Code::IdCollision,
+        &entry.file,
+        format!("the id `{id}` belongs to the older plugin `{holder}`, so this server is skipped"),
+        format!("rename the server or the plugin's folder, or disable `{holder}`"),
+    )
 }

@@ -1,0 +1,74 @@
+//! Decides which stored credentials and host variables a server gets, and which it still lacks.
+
+use std::collections::BTreeMap;
+
+use super::Launch;
+use crate::base::host::Host;
+use crate::model::credentials::{CredentialIndex, CredentialSummary, ServerIdentity};
+use crate::model::server::{ServerId, ServerSpec, Tuning};
+
+/// What is stored for this server, provided that its command or URL is still the same.
+pub fn find_credentials(
+    index: &CredentialIndex,
+    owner: &ServerIdentity,
+    spec: &ServerSpec,
+) -> Option<CredentialSummary> {
+    index
+        .of(owner)
+        .find(|summary| summary.binding.endpoint == spec.endpoint_digest())
+        .cloned()
+}
+
+/// For a server without credentials: why it does not get those that the user may expect it to.
+pub fn withheld_reason(
+    index: &CredentialIndex,
+    owner: &ServerIdentity,
+    id: &ServerId,
+    spec: &ServerSpec,
+) -> Option<String> {
+    let had_another_endpoint = index.of(owner).next().is_some();
+    if had_another_endpoint {
+        let endpoint = match spec {
+            ServerSpec::Local(_) => "command",
+            ServerSpec::Remote(_) => "URL",
+        };
+        return Some(format!(
+            "Its {endpoint} has changed since you gave it credentials, so it gets none of them."
+        ));
+    }
+
+    let earlier_holder = index
+        .in_workspace(&owner.workspace)
+        .map(|summary| &summary.binding.owner)
+        .find(|other| other.origin.server_id(&other.key) == *id)?;
+    Some(format!(
+        "The credentials stored under this id were given to a server of {}, so it gets none of \
+         them.",
+        earlier_holder.origin
+    ))
+}
+
+/// The variables that `passEnv` names and the host has, with their values.
+pub fn passed_variables(tuning: &Tuning, host: &Host) -> BTreeMap<String, String> {
+    let mut passed = BTreeMap::new();
+    for name in &tuning.pass_env {
+        if let Some(value) = host.var(name) {
+            passed.insert(name.clone(), value.to_owned());
+        }
+    }
+    passed
+}
+
+/// The variables that the server requires, and that are neither passed nor stored.
+pub fn missing_variables(launch: &Launch, stored: Option<&CredentialSummary>) -> Vec<String> {
+    let mut missing = Vec::new();
+    for name in launch.spec.required_variables() {
+        let name = name.to_owned();
+        let is_passed = launch.passed.contains_key(&name);
+        let is_stored = stored.is_some_and(|summary| summary.variables.contains(&name));
+        if !is_passed && !is_stored {
+            missing.push(name);
+        }
+    }
+    missing
+}
