@@ -1,55 +1,70 @@
-//! The system keychain. Each call has a deadline, since a locked keychain may wait for ever on a prompt.
+//! The system keychain. Each call has a timeout, since a locked one may wait for ever on a prompt.
 
+use std::sync::mpsc;
+use std::thread;
 use std::time::Duration;
 
-use anyhow::anyhow;
+use anyhow::{anyhow, bail};
 use keyring::{Entry, Error};
 
 const SERVICE: &str = "plugdeck";
 const KEYCHAIN_TIMEOUT: Duration = Duration::from_secs(25);
+const LOCKED_MESSAGE: &str = "the system keychain is locked; unlock it";
 
-pub fn exists() -> bool {
-    with_deadline(|| Ok(Entry::store_status().is_ok())).unwrap_or(false)
+pub fn is_available() -> bool {
+    let has_store = with_timeout(|| Ok(Entry::store_status().is_ok()));
+    has_store.unwrap_or(false)
 }
 
 pub fn read(account: String) -> anyhow::Result<Option<String>> {
-    with_deadline(
-        move || match Entry::new(SERVICE, &account)?.get_password() {
+    with_timeout(move || {
+        let entry = Entry::new(SERVICE, &account)?;
+        match entry.get_password() {
+            Ok(value) => Ok(Some(value)),
             Err(Error::NoEntry) => Ok(None),
-            outcome => outcome.map(Some),
-        },
-    )
+            Err(error) => Err(error),
+        }
+    })
 }
 
 pub fn write(account: String, value: String) -> anyhow::Result<()> {
-    with_deadline(move || Entry::new(SERVICE, &account)?.set_password(&value))
+    with_timeout(move || {
+        let entry = Entry::new(SERVICE, &account)?;
+        entry.set_password(&value)
+    })
 }
 
 pub fn delete(account: String) -> anyhow::Result<()> {
-    with_deadline(
-        move || match Entry::new(SERVICE, &account)?.delete_credential() {
-            Err(Error::NoEntry) => Ok(()),
-            outcome => outcome,
-        },
-    )
+    with_timeout(move || {
+        let entry = Entry::new(SERVICE, &account)?;
+        match entry.delete_credential() {
+            Ok(()) | Err(Error::NoEntry) => Ok(()),
+            Err(error) => Err(error),
+        }
+    })
 }
 
-fn with_deadline<T: Send + 'static>(
+/// A call cannot be interrupted, so it runs on a thread that is left behind if it takes too long.
+fn with_timeout<T: Send + 'static>(
     call: impl FnOnce() -> keyring::Result<T> + Send + 'static,
 ) -> anyhow::Result<T> {
-    let (sender, outcome) = std::sync::mpsc::channel();
-    std::thread::Builder::new().spawn(move || sender.send(call()).is_ok())?;
-    match outcome.recv_timeout(KEYCHAIN_TIMEOUT) {
-        Ok(Ok(value)) => Ok(value),
-        Ok(Err(Error::NoDefaultStore)) => {
-            Err(anyhow!("the system keychain cannot be reached from here"))
-        }
-        Ok(Err(Error::NoStorageAccess(_))) | Err(_) => {
-            Err(anyhow!("the system keychain is locked; unlock it"))
-        }
-        Ok(Err(error)) => Err(anyhow!(
-            "the system keychain is locked or refused access ({error})"
-        )),
+    let (sender, receiver) = mpsc::channel();
+    thread::Builder::new().spawn(move || {
+        // After the timeout, nobody is listening.
+        let _ = sender.send(call());
+    })?;
+
+    let Ok(result) = receiver.recv_timeout(KEYCHAIN_TIMEOUT) else {
+        bail!(LOCKED_MESSAGE);
+    };
+    result.map_err(explain)
+}
+
+fn explain(error: Error) -> anyhow::Error {
+    match error {
+        Error::NoDefaultStore => anyhow!("the system keychain cannot be reached from here"),
+        Error::NoStorageAccess(_) => anyhow!(LOCKED_MESSAGE),
+        _ => anyhow!("the system keychain is locked or refused access ({error})"),
     }
 }
 
@@ -65,31 +80,35 @@ mod tests {
             origin,
             key: key.to_owned(),
         };
-        Binding {
+        let binding = Binding {
             owner,
             endpoint: endpoint.to_owned(),
-        }
-        .account()
+        };
+        binding.account()
     }
 
-    /// The expected names were read from a keychain that the first release had written.
+    /// Users' keychains hold entries under these names, which would be lost if the names changed.
     #[test]
     fn an_entry_keeps_the_name_that_it_was_released_with() {
         assert_eq!(SERVICE, "plugdeck");
-        assert_eq!(
-            account(
-                ServerOrigin::Workspace,
-                "mine",
-                "40879caa04f26c5d819fc89e642901c897ea86fbc2c02fcc2d55ae143adf55f1"
-            ),
-            "90fdb6671cec721fd6f16d193cd97032dd7b5d9a05cfc4687b9571dac175aaeb"
+
+        let own_server = account(
+            ServerOrigin::Workspace,
+            "mine",
+            "40879caa04f26c5d819fc89e642901c897ea86fbc2c02fcc2d55ae143adf55f1",
         );
         assert_eq!(
-            account(
-                ServerOrigin::Plugin("notes".to_owned()),
-                "api",
-                "6207120fc79fe20996fcf056ad1546b1ca45cd1ed9ac5977ca5958e9000b7ac7"
-            ),
+            own_server,
+            "90fdb6671cec721fd6f16d193cd97032dd7b5d9a05cfc4687b9571dac175aaeb"
+        );
+
+        let plugin_server = account(
+            ServerOrigin::Plugin("notes".to_owned()),
+            "api",
+            "6207120fc79fe20996fcf056ad1546b1ca45cd1ed9ac5977ca5958e9000b7ac7",
+        );
+        assert_eq!(
+            plugin_server,
             "0939179990826115ee18bc3d9dd9047fd4930d96ff19dfc04e17f13f7ea90341"
         );
     }

@@ -1,60 +1,31 @@
-//! `credentials.json`: an owner-only list of what is stored for whom, and where.
+//! Stores each server's secrets in the system keychain, or without one in an owner-only file.
 //!
-//! The list alone answers "is this variable given?", so the keychain is opened only for a value.
-//! Without a keychain the values stand in the same file. Every call here may block.
+//! `credentials.json` lists what is stored. That list alone tells whether a variable is given, so
+//! the keychain is opened only for a value. Every call here may block.
 
+mod file;
 pub mod gateway_token;
 mod keychain;
 
 use std::fs::File;
 use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
-use serde::{Deserialize, Serialize};
+use anyhow::Context as _;
 
+use self::file::{CredentialsFile, StoredCredential};
 use crate::base::disk::{self, Access};
-use crate::base::document;
 use crate::base::host::Host;
 use crate::model::credentials::{
     Binding, CredentialIndex, CredentialSummary, SecretStore, Secrets,
 };
 
-const VERSION: u32 = 1;
-const MAX_BYTES: u64 = 16 << 20;
+/// The lock that is held while `credentials.json` is changed.
+const FILE_LOCK: &str = "credentials";
 
 #[derive(Clone)]
 pub struct Vault {
     pub folder: PathBuf,
     avoids_keychain: bool,
-}
-
-#[derive(Serialize, Deserialize)]
-struct CredentialsFile {
-    version: u32,
-    #[serde(default)]
-    credentials: Vec<StoredCredential>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct StoredCredential {
-    #[serde(flatten)]
-    listing: CredentialSummary,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    values: Option<Secrets>,
-}
-
-impl StoredCredential {
-    fn secrets(&self) -> anyhow::Result<Secrets> {
-        if self.listing.place == SecretStore::File {
-            return Ok(self.values.clone().unwrap_or_default());
-        }
-        let Some(text) = keychain::read(self.listing.binding.account())? else {
-            return Ok(Secrets::default());
-        };
-        serde_json::from_str(&text)
-            .ok()
-            .context("the keychain's entry is damaged; delete it there and give it again")
-    }
 }
 
 impl Vault {
@@ -69,130 +40,122 @@ impl Vault {
         self.folder.join("credentials.json")
     }
 
+    /// What is stored, without any value.
     pub fn index(&self) -> anyhow::Result<CredentialIndex> {
-        Ok(CredentialIndex(
-            self.read()?
-                .credentials
-                .into_iter()
-                .map(|item| item.listing)
-                .collect(),
-        ))
+        let file = CredentialsFile::read(&self.path())?;
+        let summaries = file.credentials.into_iter().map(|stored| stored.summary);
+        Ok(CredentialIndex(summaries.collect()))
     }
 
     pub fn load(&self, binding: &Binding) -> anyhow::Result<Secrets> {
-        let stored = self.read()?;
-        let item = stored
-            .credentials
-            .iter()
-            .find(|item| item.listing.binding == *binding);
-        item.map_or(Ok(Secrets::default()), StoredCredential::secrets)
+        let mut file = CredentialsFile::read(&self.path())?;
+        match file.take(binding) {
+            Some(stored) => read_secrets(&stored),
+            None => Ok(Secrets::default()),
+        }
     }
 
-    /// A change that the user asked for, on which the server reconnects.
+    /// Makes a change that the user asked for. It gets a new revision, so the server reconnects.
     pub fn change<T>(
         &self,
         binding: &Binding,
         change: impl FnOnce(&mut Secrets) -> T,
     ) -> anyhow::Result<(T, SecretStore)> {
-        self.update(binding, |secrets, listing| {
-            listing.revision = fastrand::u32(..);
-            (change(secrets), listing.place)
+        self.update(binding, |secrets, summary| {
+            summary.revision = fastrand::u32(..);
+            let outcome = change(secrets);
+            (outcome, summary.place)
         })
     }
 
-    /// Forgets the server's tokens, also those for an endpoint that it once had. False when there were none.
+    /// Forgets the server's tokens, also those for an endpoint that it once had. Returns whether
+    /// there were any.
     pub fn sign_out(&self, binding: &Binding) -> anyhow::Result<bool> {
-        let signed_in: Vec<CredentialSummary> = self
-            .index()?
-            .of(&binding.owner)
-            .filter(|it| it.signed_in)
-            .cloned()
-            .collect();
-        signed_in.iter().try_for_each(|it| {
-            self.change(&it.binding, |secrets| secrets.grant = None)
-                .map(drop)
-        })?;
-        Ok(!signed_in.is_empty())
+        let index = self.index()?;
+
+        let mut was_signed_in = false;
+        for summary in index.of(&binding.owner) {
+            if summary.signed_in {
+                self.change(&summary.binding, |secrets| secrets.grant = None)?;
+                was_signed_in = true;
+            }
+        }
+        Ok(was_signed_in)
     }
 
+    /// Reads, changes and stores a server's secrets, under the lock.
     pub fn update<T>(
         &self,
         binding: &Binding,
         change: impl FnOnce(&mut Secrets, &mut CredentialSummary) -> T,
     ) -> anyhow::Result<T> {
-        let _lock = self.lock("credentials")?;
-        let mut stored = self.read()?;
-        let position = stored
-            .credentials
-            .iter()
-            .position(|item| item.listing.binding == *binding);
-        let (mut secrets, mut listing) = match position.map(|at| stored.credentials.remove(at)) {
-            Some(item) => (item.secrets()?, item.listing),
-            None => (Secrets::default(), self.new_listing(binding)),
+        let _lock = self.lock(FILE_LOCK)?;
+        let mut file = CredentialsFile::read(&self.path())?;
+
+        let stored = file.take(binding);
+        let mut secrets = match &stored {
+            Some(stored) => read_secrets(stored)?,
+            None => Secrets::default(),
         };
-        let outcome = change(&mut secrets, &mut listing);
-        listing.variables = secrets.variables.keys().cloned().collect();
-        listing.headers = secrets.headers.keys().cloned().collect();
-        listing.client_secret = secrets.client_secret.is_some();
-        listing.signed_in = secrets.grant.is_some();
-        match (listing.place, secrets.is_empty()) {
-            (SecretStore::File, true) => {}
-            (SecretStore::File, false) => stored.credentials.push(StoredCredential {
-                listing,
-                values: Some(secrets),
-            }),
-            (SecretStore::Keychain, true) => keychain::delete(binding.account())?,
-            (SecretStore::Keychain, false) => {
-                keychain::write(binding.account(), serde_json::to_string(&secrets)?)?;
-                stored.credentials.push(StoredCredential {
-                    listing,
-                    values: None,
-                });
-            }
+        let mut summary = match stored {
+            Some(stored) => stored.summary,
+            None => self.empty_summary(binding),
+        };
+
+        let outcome = change(&mut secrets, &mut summary);
+        summarise(&secrets, &mut summary);
+
+        if !secrets.is_empty() {
+            file.credentials.push(store_secrets(secrets, summary)?);
+        } else if summary.place == SecretStore::Keychain {
+            keychain::delete(binding.account())?;
         }
-        self.write(&stored).map(|()| outcome)
+        file.write(&self.path())?;
+        Ok(outcome)
     }
 
     /// Removes everything stored for the bindings that match, and returns how many there were.
     pub fn forget(&self, matches: impl Fn(&Binding) -> bool) -> anyhow::Result<usize> {
-        if !self
-            .index()?
-            .0
-            .iter()
-            .any(|listing| matches(&listing.binding))
-        {
+        // Checked before locking, which would create the folder.
+        let CredentialIndex(summaries) = self.index()?;
+        if !summaries.iter().any(|summary| matches(&summary.binding)) {
             return Ok(0);
         }
-        let _lock = self.lock("credentials")?;
-        let mut stored = self.read()?;
-        let gone: Vec<StoredCredential> = stored
+
+        let _lock = self.lock(FILE_LOCK)?;
+        let mut file = CredentialsFile::read(&self.path())?;
+        let forgotten: Vec<CredentialSummary> = file
             .credentials
-            .extract_if(.., |item| matches(&item.listing.binding))
+            .extract_if(.., |stored| matches(&stored.summary.binding))
+            .map(|stored| stored.summary)
             .collect();
-        // Unlisted first: whatever a locked keychain then keeps can no longer reach a server.
-        self.write(&stored)?;
-        for item in gone
-            .iter()
-            .filter(|item| item.listing.place == SecretStore::Keychain)
-        {
-            keychain::delete(item.listing.binding.account())?;
+
+        // The list is written first: whatever a locked keychain then keeps cannot reach a server.
+        file.write(&self.path())?;
+        for summary in &forgotten {
+            if summary.place == SecretStore::Keychain {
+                keychain::delete(summary.binding.account())?;
+            }
         }
-        Ok(gone.len())
+        Ok(forgotten.len())
     }
 
+    /// Waits for a lock that all of the user's plugdeck processes share.
     pub fn lock(&self, name: &str) -> anyhow::Result<File> {
         disk::create_folder(&self.folder, Access::OwnerOnly)?;
         disk::lock(&self.folder.join(format!("{name}.lock")))
     }
 
-    fn new_listing(&self, binding: &Binding) -> CredentialSummary {
+    fn empty_summary(&self, binding: &Binding) -> CredentialSummary {
+        let place = if self.avoids_keychain || !keychain::is_available() {
+            SecretStore::File
+        } else {
+            SecretStore::Keychain
+        };
+
         CredentialSummary {
             binding: binding.clone(),
-            place: if self.avoids_keychain || !keychain::exists() {
-                SecretStore::File
-            } else {
-                SecretStore::Keychain
-            },
+            place,
             revision: 0,
             variables: Vec::new(),
             headers: Vec::new(),
@@ -201,40 +164,38 @@ impl Vault {
             wanted_scopes: Vec::new(),
         }
     }
+}
 
-    fn read(&self) -> anyhow::Result<CredentialsFile> {
-        let path = self.path();
-        if !path.exists() {
-            return Ok(CredentialsFile {
-                version: VERSION,
-                credentials: Vec::new(),
-            });
+fn read_secrets(stored: &StoredCredential) -> anyhow::Result<Secrets> {
+    if stored.summary.place == SecretStore::File {
+        return Ok(stored.values.clone().unwrap_or_default());
+    }
+    let Some(json) = keychain::read(stored.summary.binding.account())? else {
+        return Ok(Secrets::default());
+    };
+
+    // The parser's own message is left out, because it may quote a value.
+    let secrets = serde_json::from_str(&json).ok();
+    secrets.context("the keychain's entry is damaged; delete it there and give it again")
+}
+
+/// Puts the secrets where `summary` says that they go, and returns the entry for the file.
+fn store_secrets(secrets: Secrets, summary: CredentialSummary) -> anyhow::Result<StoredCredential> {
+    let values = match summary.place {
+        SecretStore::File => Some(secrets),
+        SecretStore::Keychain => {
+            let json = serde_json::to_string(&secrets)?;
+            keychain::write(summary.binding.account(), json)?;
+            None
         }
-        let text = document::read_text(&path, MAX_BYTES).map_err(|problem| problem.into_error())?;
-        // The parser's own message may quote a value.
-        let damaged = |error: serde_json::Error| {
-            anyhow::anyhow!(
-                "{} is damaged at line {}; repair or delete it",
-                path.display(),
-                error.line()
-            )
-        };
-        let version = serde_json::from_str::<document::Versioned>(&text)
-            .map_err(damaged)?
-            .version;
-        ensure!(
-            version == VERSION,
-            "{} has format version {version}; upgrade plugdeck to use it",
-            path.display()
-        );
-        serde_json::from_str(&text).map_err(damaged)
-    }
+    };
+    Ok(StoredCredential { summary, values })
+}
 
-    fn write(&self, stored: &CredentialsFile) -> anyhow::Result<()> {
-        disk::replace(
-            &self.path(),
-            &serde_json::to_vec_pretty(stored)?,
-            Access::OwnerOnly,
-        )
-    }
+/// Makes `summary` list what `secrets` holds.
+fn summarise(secrets: &Secrets, summary: &mut CredentialSummary) {
+    summary.variables = secrets.variables.keys().cloned().collect();
+    summary.headers = secrets.headers.keys().cloned().collect();
+    summary.client_secret = secrets.client_secret.is_some();
+    summary.signed_in = secrets.grant.is_some();
 }

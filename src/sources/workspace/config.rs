@@ -1,13 +1,13 @@
-//! `config.json`: the user's own servers, in Vellum's shape, among other things that are not plugdeck's.
+//! `config.json`: the user's own servers, in Vellum's format. The rest of it is not plugdeck's.
 
 use std::path::Path;
 
 use anyhow::{bail, ensure};
 use serde_json::json;
 
-use super::lock;
+use super::edit_file;
 use crate::base::diagnostic::{Code, Severity};
-use crate::base::document::edit::{self, Editor};
+use crate::base::document::edit::Editor;
 use crate::base::document::{Member, Node, NodeKind, Report};
 use crate::base::text;
 use crate::model::server::{MAX_TOOL_CAP, NewEndpoint, Risk, Transport, Tuning};
@@ -15,7 +15,16 @@ use crate::model::switch::{Position, Switched};
 use crate::model::workspace::{CONFIG_FILE, Workspace};
 use crate::sources::formats::entry::{self, Scope, ServerEntry};
 
-const SERVERS: [&str; 2] = ["mcp", "servers"];
+const SERVERS_PATH: [&str; 2] = ["mcp", "servers"];
+
+const SERVER_FIELDS: [&str; 6] = [
+    "transport",
+    "enabled",
+    "defaultRiskLevel",
+    "maxTools",
+    "allowedTools",
+    "blockedTools",
+];
 
 #[derive(Clone, Default)]
 pub struct Config {
@@ -33,92 +42,101 @@ impl Config {
     /// `None` when the file's shape is too wrong to tell which servers it means.
     pub(super) fn read(report: &mut Report<'_>, workspace: &Path) -> Option<Self> {
         let root = report.root()?;
-        // The rest of the file is another program's, so this is the one stray key that is known to be a mistake.
-        if let Some(pasted) = root.member("mcpServers") {
-            let help =
-                "put each under `mcp.servers.<id>.transport`, or add it with `plugdeck mcp add`";
-            report.warn(
-                Code::UnknownField,
-                pasted.at,
-                "`mcpServers` is not read in this file",
-                help,
-            );
-        }
+        warn_of_misplaced_servers(report, root);
+
+        let mut config = Self::default();
         let Some(mcp) = root.member("mcp") else {
-            return Some(Self::default());
+            return Some(config);
         };
         let mcp = report.object(mcp)?;
-        let global_max_tools = mcp
-            .member("globalMaxTools")
-            .and_then(|cap| report.whole_number(cap, MAX_TOOL_CAP));
-        let declared = mcp.member("servers").map_or(Some(&[][..]), |servers| {
-            report.object(servers).map(Node::members)
-        })?;
-        let scope = Scope::workspace(workspace);
-        let servers = declared
-            .iter()
-            .map(|member| read_server(report, member, &scope))
-            .collect();
-        Some(Self {
-            servers,
-            global_max_tools,
-        })
+
+        if let Some(limit) = mcp.member("globalMaxTools") {
+            config.global_max_tools = report.whole_number(limit, MAX_TOOL_CAP);
+        }
+
+        if let Some(servers) = mcp.member("servers") {
+            let scope = Scope::workspace(workspace);
+            for server in report.object(servers)?.members() {
+                config.servers.push(read_server(report, server, &scope));
+            }
+        }
+        Some(config)
     }
 }
 
-fn read_server(report: &mut Report<'_>, member: &Member, scope: &Scope<'_>) -> OwnServer {
-    let known = [
-        "transport",
-        "enabled",
-        "defaultRiskLevel",
-        "maxTools",
-        "allowedTools",
-        "blockedTools",
-    ];
-    let mut tuning = Tuning::with_risk(Risk::High);
-    let mut enabled = true;
-    let entry = entry::read_with(report, member, scope, |report| {
-        let fields = report.object(member)?;
+/// The rest of the file is another program's, so this is the one stray key known to be a mistake.
+fn warn_of_misplaced_servers(report: &mut Report<'_>, root: &Node) {
+    if let Some(misplaced) = root.member("mcpServers") {
+        report.warn(
+            Code::UnknownField,
+            misplaced.at,
+            "`mcpServers` is not read in this file",
+            "put each under `mcp.servers.<id>.transport`, or add it with `plugdeck mcp add`",
+        );
+    }
+}
+
+fn read_server(report: &mut Report<'_>, server: &Member, scope: &Scope<'_>) -> OwnServer {
+    let mut options = OwnServerOptions {
+        is_enabled: true,
+        tuning: Tuning::with_risk(Risk::High),
+    };
+
+    let mut entry = entry::read_with(report, server, scope, |report| {
+        let fields = report.object(server)?;
         for field in fields.members() {
-            match field.key.as_str() {
-                "transport" => {}
-                "enabled" => enabled = report.boolean(field).unwrap_or(enabled),
-                "defaultRiskLevel" => {
-                    tuning.risk = report
-                        .choice(field, &Risk::ALL, Risk::word)
-                        .unwrap_or(tuning.risk)
-                }
-                "maxTools" => {
-                    tuning.max_tools = report
-                        .whole_number(field, MAX_TOOL_CAP)
-                        .unwrap_or(tuning.max_tools)
-                }
-                "allowedTools" => tuning.allowed_tools = Some(report.owned_strings(field)),
-                "blockedTools" => tuning.blocked_by_config = report.owned_strings(field),
-                "disabled" => {
-                    report.unknown_field(field, &[], Severity::Warning, "write \"enabled\": false")
-                }
-                _ => report.unknown_field(
-                    field,
-                    &known,
-                    Severity::Warning,
-                    "remove it, or move it into `transport`",
-                ),
-            }
+            options.read_field(report, field);
         }
-        let transport = report.required(
-            fields,
-            "transport",
-            "put `type` and `command` or `url` inside `transport`",
-        )?;
+
+        let help = "put `type` and `command` or `url` inside `transport`";
+        let transport = report.required(fields, "transport", help)?;
         report.object(transport)
     });
+    entry.disabled = !options.is_enabled;
+
     OwnServer {
-        entry: ServerEntry {
-            disabled: !enabled,
-            ..entry
-        },
-        tuning,
+        entry,
+        tuning: options.tuning,
+    }
+}
+
+/// The fields of a server that stand beside its `transport`.
+struct OwnServerOptions {
+    is_enabled: bool,
+    tuning: Tuning,
+}
+
+impl OwnServerOptions {
+    /// An invalid value is reported, and leaves the default in place.
+    fn read_field(&mut self, report: &mut Report<'_>, field: &Member) {
+        match field.key.as_str() {
+            "transport" => {}
+            "enabled" => {
+                if let Some(is_enabled) = report.boolean(field) {
+                    self.is_enabled = is_enabled;
+                }
+            }
+            "defaultRiskLevel" => {
+                if let Some(risk) = report.choice(field, &Risk::ALL, Risk::word) {
+                    self.tuning.risk = risk;
+                }
+            }
+            "maxTools" => {
+                if let Some(max_tools) = report.whole_number(field, MAX_TOOL_CAP) {
+                    self.tuning.max_tools = max_tools;
+                }
+            }
+            "allowedTools" => self.tuning.allowed_tools = Some(report.owned_strings(field)),
+            "blockedTools" => self.tuning.blocked_by_config = report.owned_strings(field),
+            "disabled" => {
+                let help = "write \"enabled\": false";
+                report.unknown_field(field, &[], Severity::Warning, help);
+            }
+            _ => {
+                let help = "remove it, or move it into `transport`";
+                report.unknown_field(field, &SERVER_FIELDS, Severity::Warning, help);
+            }
+        }
     }
 }
 
@@ -131,18 +149,9 @@ pub(super) fn switch_server(
         was_on: true,
         is_on: true,
     };
-    edit_config(workspace, |file| {
-        require_server(file, id)?;
-
-        let enabled = file.get(&["mcp", "servers", id, "enabled"]);
-        let was_on = !enabled.is_some_and(|node| matches!(node.kind, NodeKind::Bool(false)));
-        let is_on = position.is_on(was_on);
-        switched = Switched { was_on, is_on };
-        if is_on == was_on {
-            return Ok(());
-        }
-
-        file.set(&["mcp", "servers", id], "enabled", is_on.into())
+    edit_file(workspace, CONFIG_FILE, |file| {
+        switched = set_enabled(file, id, position)?;
+        Ok(())
     })?;
     Ok(switched)
 }
@@ -155,40 +164,45 @@ pub fn add_server(workspace: &Workspace, id: &str, endpoint: &NewEndpoint) -> an
         NewEndpoint::Url { transport, url } => json!({ "type": transport, "url": url }),
     };
 
-    edit_config(workspace, |file| {
+    edit_file(workspace, CONFIG_FILE, |file| {
         let is_free = file.get(&["mcp", "servers", id]).is_none();
         ensure!(
             is_free,
             "{CONFIG_FILE} already has a server `{id}`; `plugdeck mcp remove {id}` removes it"
         );
-        file.set(&SERVERS, id, json!({ "transport": transport }))
+        file.set(&SERVERS_PATH, id, json!({ "transport": transport }))
     })
 }
 
 pub fn remove_server(workspace: &Workspace, id: &str) -> anyhow::Result<()> {
-    edit_config(workspace, |file| {
+    edit_file(workspace, CONFIG_FILE, |file| {
         require_server(file, id)?;
-        file.remove(&SERVERS, id);
+        file.remove(&SERVERS_PATH, id);
         Ok(())
     })
 }
 
-fn edit_config(
-    workspace: &Workspace,
-    change: impl FnOnce(&Editor) -> anyhow::Result<()>,
-) -> anyhow::Result<()> {
-    let _lock = lock(workspace, "settings")?;
-    edit::update(&workspace.root.join(CONFIG_FILE), change)
+fn set_enabled(file: &Editor, id: &str, position: Position) -> anyhow::Result<Switched> {
+    require_server(file, id)?;
+
+    let enabled = file.get(&["mcp", "servers", id, "enabled"]);
+    let was_off = enabled.is_some_and(|node| matches!(node.kind, NodeKind::Bool(false)));
+    let was_on = !was_off;
+    let is_on = position.is_on(was_on);
+
+    if is_on != was_on {
+        file.set(&["mcp", "servers", id], "enabled", is_on.into())?;
+    }
+    Ok(Switched { was_on, is_on })
 }
 
 fn require_server(file: &Editor, id: &str) -> anyhow::Result<()> {
-    let servers = file.get(&SERVERS).map_or(&[][..], Node::members);
-    if !servers.iter().any(|server| server.key == id) {
-        bail!(text::unknown_name(
-            "server in config.json",
-            id,
-            servers.iter().map(|server| server.key.as_str())
-        ));
+    let servers = file.get(&SERVERS_PATH).map(Node::members);
+    let servers = servers.unwrap_or_default();
+    if servers.iter().any(|server| server.key == id) {
+        return Ok(());
     }
-    Ok(())
+
+    let known_ids = servers.iter().map(|server| server.key.as_str());
+    bail!(text::unknown_name("server in config.json", id, known_ids))
 }

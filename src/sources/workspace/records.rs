@@ -1,4 +1,4 @@
-//! `plugdeck-installs.json`: where each installed plugin came from, and the marketplaces that the user added.
+//! `plugdeck-installs.json`: where each installed plugin came from, and the added marketplaces.
 
 use std::collections::BTreeMap;
 
@@ -11,14 +11,16 @@ use crate::model::install::{InstallSource, Record};
 use crate::model::workspace::Workspace;
 
 pub const FILE: &str = "plugdeck-installs.json";
-const VERSION: u32 = 1;
+const FORMAT_VERSION: u32 = 1;
 const MAX_BYTES: u64 = 16 << 20;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Records {
     version: u32,
+
     #[serde(default)]
     pub plugins: BTreeMap<String, Record>,
+
     #[serde(default)]
     pub marketplaces: BTreeMap<String, InstallSource>,
 }
@@ -29,22 +31,23 @@ impl Records {
         if !path.exists() {
             return Ok(Self::default());
         }
-        let text = document::read_text(&path, MAX_BYTES);
-        let file = text
-            .and_then(|text| Document::parse(&path, text))
-            .map_err(|problem| problem.into_error())?;
-        let version = file.deserialize::<Versioned>()?.version;
+
+        let text = document::read_text(&path, MAX_BYTES).map_err(|problem| problem.into_error())?;
+        let document = Document::parse(&path, text).map_err(|problem| problem.into_error())?;
+
+        // The version is read first, because a later format may not parse as this one.
+        let version = document.deserialize::<Versioned>()?.version;
         ensure!(
-            version == VERSION,
+            version == FORMAT_VERSION,
             "{} has format version {version}; upgrade plugdeck to use it",
             path.display()
         );
-        file.deserialize()
+        document.deserialize()
     }
 
     /// The caller holds the install lock.
     pub fn write(mut self, workspace: &Workspace) -> anyhow::Result<()> {
-        self.version = VERSION;
+        self.version = FORMAT_VERSION;
         let text = serde_json::to_string_pretty(&self)? + "\n";
         disk::replace(&workspace.root.join(FILE), text.as_bytes(), Access::Usual)
     }

@@ -5,13 +5,15 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::lock;
+use super::edit_file;
 use crate::base::diagnostic::Severity;
-use crate::base::document::{Member, Node, Report, edit};
+use crate::base::document::{Member, Node, Report};
 use crate::model::server::{
     MAX_TOOL_CAP, OAuthClient, Risk, ServerId, Start, TIMEOUT_SECONDS, Tuning, TuningChange,
 };
 use crate::model::workspace::{SETTINGS_FILE, Workspace};
+
+const ROOT_FIELDS: [&str; 3] = ["$schema", "connectOnStart", "servers"];
 
 const SERVER_FIELDS: [&str; 11] = [
     "start",
@@ -36,12 +38,17 @@ pub struct Settings {
 
 #[derive(Clone, Default)]
 pub struct ServerOverrides {
+    /// Where the server's entry is in the file.
     pub line: usize,
+
     start: Option<Start>,
     risk: Option<Risk>,
     max_tools: Option<usize>,
     blocked_tools: Vec<String>,
+
+    /// The list of blocked tools could not be read, so any tool may be on it.
     blocks_are_unknown: bool,
+
     connect_timeout: Option<Duration>,
     call_timeout: Option<Duration>,
     liveness: Option<Duration>,
@@ -50,7 +57,9 @@ pub struct ServerOverrides {
 }
 
 impl Settings {
-    pub(super) fn holding_back() -> Self {
+    /// Stands in for a file of which there is no good version to go by. It holds everything back,
+    /// because offering what the user may have blocked is the worse guess.
+    pub(super) fn unreadable() -> Self {
         Self {
             connect_on_start: Some(false),
             is_unreadable: true,
@@ -58,9 +67,10 @@ impl Settings {
         }
     }
 
+    /// `base` with the overrides for the server `id` applied.
     pub fn tuning(&self, id: &ServerId, base: Tuning) -> Tuning {
         match self.servers.get(id) {
-            Some(adjustment) => adjustment.apply(base),
+            Some(overrides) => overrides.apply(base),
             None => Tuning {
                 blocks_are_unknown: self.is_unreadable,
                 ..base
@@ -68,86 +78,75 @@ impl Settings {
         }
     }
 
-    /// A wrong value costs only its server, and never loosens it.
     /// `None` when the file's shape is too wrong to tell what it means.
     pub(super) fn read(report: &mut Report<'_>) -> Option<Self> {
         let root = report.root()?;
-        report.unknown_fields(
-            root,
-            &["$schema", "connectOnStart", "servers"],
-            Severity::Warning,
-            "remove it",
-        );
-        let connect_on_start = root
-            .member("connectOnStart")
-            .map(|flag| report.boolean(flag).unwrap_or(false));
-        let declared = root.member("servers").map_or(Some(&[][..]), |servers| {
-            report.object(servers).map(Node::members)
-        })?;
-        let servers = declared.iter().map(|member| {
-            (
-                ServerId::new(&member.key),
-                ServerOverrides::read(report, member),
-            )
-        });
-        Some(Self {
-            connect_on_start,
-            servers: servers.collect(),
-            is_unreadable: false,
-        })
+        report.unknown_fields(root, &ROOT_FIELDS, Severity::Warning, "remove it");
+
+        let mut settings = Self::default();
+        if let Some(flag) = root.member("connectOnStart") {
+            settings.connect_on_start = Some(report.boolean(flag).unwrap_or(false));
+        }
+
+        if let Some(servers) = root.member("servers") {
+            for server in report.object(servers)?.members() {
+                let id = ServerId::new(&server.key);
+                let overrides = ServerOverrides::read(report, server);
+                settings.servers.insert(id, overrides);
+            }
+        }
+        Some(settings)
     }
 }
 
 impl ServerOverrides {
+    /// An invalid value affects only this server, and never makes it less restricted.
     fn read(report: &mut Report<'_>, server: &Member) -> Self {
-        let line = report.document.source.line_of(server.at);
-        let mut adjustment = Self {
-            line,
-            blocks_are_unknown: !server.value.is_object(),
+        let mut overrides = Self {
+            line: report.document.source.line_of(server.at),
             ..Self::default()
         };
-        for field in report.object(server).map_or(&[][..], Node::members) {
-            let mut seconds = || {
-                report
-                    .number(field, TIMEOUT_SECONDS)
-                    .map(Duration::from_secs_f64)
-            };
-            match field.key.as_str() {
-                "connectTimeoutSeconds" => adjustment.connect_timeout = seconds(),
-                "callTimeoutSeconds" => adjustment.call_timeout = seconds(),
-                "livenessSeconds" => adjustment.liveness = seconds(),
-                "start" => {
-                    adjustment.start = report
-                        .choice(field, &Start::ALL, Start::word)
-                        .or(Some(Start::Manual))
-                }
-                "risk" => {
-                    adjustment.risk = report
-                        .choice(field, &Risk::ALL, Risk::word)
-                        .or(Some(Risk::High))
-                }
-                "maxTools" => adjustment.max_tools = report.whole_number(field, MAX_TOOL_CAP),
-                "blockedTools" => {
-                    let earlier = report.errors();
-                    adjustment.blocked_tools = report.owned_strings(field);
-                    adjustment.blocks_are_unknown = report.errors() > earlier;
-                }
-                "passEnv" => adjustment.pass_env = report.owned_strings(field),
-                "oauthClientId" => {
-                    adjustment.oauth.client_id = report.string(field).map(str::to_owned)
-                }
-                "oauthClientMetadataUrl" => {
-                    adjustment.oauth.metadata_url = report.string(field).map(str::to_owned)
-                }
-                "oauthCallbackPort" => {
-                    adjustment.oauth.callback_port = report
-                        .whole_number(field, u16::MAX.into())
-                        .map(|port| port as u16);
-                }
-                _ => report.unknown_field(field, &SERVER_FIELDS, Severity::Warning, "remove it"),
-            }
+
+        let Some(fields) = report.object(server) else {
+            overrides.blocks_are_unknown = true;
+            return overrides;
+        };
+        for field in fields.members() {
+            overrides.read_field(report, field);
         }
-        adjustment
+        overrides
+    }
+
+    fn read_field(&mut self, report: &mut Report<'_>, field: &Member) {
+        match field.key.as_str() {
+            "connectTimeoutSeconds" => self.connect_timeout = read_seconds(report, field),
+            "callTimeoutSeconds" => self.call_timeout = read_seconds(report, field),
+            "livenessSeconds" => self.liveness = read_seconds(report, field),
+            "start" => {
+                let start = report.choice(field, &Start::ALL, Start::word);
+                self.start = Some(start.unwrap_or(Start::Manual));
+            }
+            "risk" => {
+                let risk = report.choice(field, &Risk::ALL, Risk::word);
+                self.risk = Some(risk.unwrap_or(Risk::High));
+            }
+            "maxTools" => self.max_tools = report.whole_number(field, MAX_TOOL_CAP),
+            "blockedTools" => {
+                let errors_before = report.errors();
+                self.blocked_tools = report.owned_strings(field);
+                self.blocks_are_unknown = report.errors() > errors_before;
+            }
+            "passEnv" => self.pass_env = report.owned_strings(field),
+            "oauthClientId" => self.oauth.client_id = report.string(field).map(str::to_owned),
+            "oauthClientMetadataUrl" => {
+                self.oauth.metadata_url = report.string(field).map(str::to_owned);
+            }
+            "oauthCallbackPort" => {
+                let port = report.whole_number(field, u16::MAX.into());
+                self.oauth.callback_port = port.map(|port| port as u16);
+            }
+            _ => report.unknown_field(field, &SERVER_FIELDS, Severity::Warning, "remove it"),
+        }
     }
 
     fn apply(&self, base: Tuning) -> Tuning {
@@ -166,7 +165,13 @@ impl ServerOverrides {
     }
 }
 
-/// The list may also have the tool under `alias`, the name that agents see.
+fn read_seconds(report: &mut Report<'_>, field: &Member) -> Option<Duration> {
+    let seconds = report.number(field, TIMEOUT_SECONDS)?;
+    Some(Duration::from_secs_f64(seconds))
+}
+
+/// Adds `tool` to the server's `blockedTools`, or takes it off. The list may also have it under
+/// `alias`, the name that agents see.
 pub fn set_tool_blocked(
     workspace: &Workspace,
     id: &ServerId,
@@ -174,43 +179,52 @@ pub fn set_tool_blocked(
     alias: &str,
     blocked: bool,
 ) -> anyhow::Result<()> {
-    let _lock = lock(workspace, "settings")?;
-    edit::update(&workspace.root.join(SETTINGS_FILE), |file| {
-        let listed = file
-            .get(&["servers", id.as_str(), "blockedTools"])
-            .map_or(&[][..], Node::items);
-        let others = listed
-            .iter()
-            .filter_map(Node::as_str)
-            .filter(|listed| ![tool, alias].contains(listed));
-        let tools: Vec<&str> = others.chain(blocked.then_some(tool)).collect();
+    edit_file(workspace, SETTINGS_FILE, |file| {
+        let list = file.get(&["servers", id.as_str(), "blockedTools"]);
+        let items = list.map(Node::items).unwrap_or_default();
+
+        let mut tools: Vec<&str> = items.iter().filter_map(Node::as_str).collect();
+        tools.retain(|listed| *listed != tool && *listed != alias);
+        if blocked {
+            tools.push(tool);
+        }
+
         file.set(&["servers", id.as_str()], "blockedTools", tools.into())
     })
 }
 
 /// Writes the changed fields of `servers.<id>`.
 pub fn tune(workspace: &Workspace, id: &ServerId, change: &TuningChange) -> anyhow::Result<()> {
-    let _lock = lock(workspace, "settings")?;
-    edit::update(&workspace.root.join(SETTINGS_FILE), |file| {
-        let set = |key, value: Option<Value>| match value {
-            Some(value) => file.set(&["servers", id.as_str()], key, value),
-            None => Ok(()),
-        };
+    edit_file(workspace, SETTINGS_FILE, |file| {
+        let set = |key, value: Value| file.set(&["servers", id.as_str()], key, value);
 
-        set("start", change.start.map(|start| start.word().into()))?;
-        set("risk", change.risk.map(|risk| risk.word().into()))?;
-        set("maxTools", change.max_tools.map(Value::from))?;
-        set("connectTimeoutSeconds", change.connect_timeout.map(seconds))?;
-        set("callTimeoutSeconds", change.call_timeout.map(seconds))?;
-        set("passEnv", change.pass_env.clone().map(Value::from))
+        if let Some(start) = change.start {
+            set("start", start.word().into())?;
+        }
+        if let Some(risk) = change.risk {
+            set("risk", risk.word().into())?;
+        }
+        if let Some(max_tools) = change.max_tools {
+            set("maxTools", max_tools.into())?;
+        }
+        if let Some(timeout) = change.connect_timeout {
+            set("connectTimeoutSeconds", seconds_value(timeout))?;
+        }
+        if let Some(timeout) = change.call_timeout {
+            set("callTimeoutSeconds", seconds_value(timeout))?;
+        }
+        if let Some(names) = &change.pass_env {
+            set("passEnv", names.clone().into())?;
+        }
+        Ok(())
     })
 }
 
-/// A whole number is written without a fraction, as a person would.
-fn seconds(length: Duration) -> Value {
-    if length.subsec_nanos() == 0 {
-        length.as_secs().into()
+/// A whole number is written without a fraction, as a person would write it.
+fn seconds_value(duration: Duration) -> Value {
+    if duration.subsec_nanos() == 0 {
+        duration.as_secs().into()
     } else {
-        length.as_secs_f64().into()
+        duration.as_secs_f64().into()
     }
 }

@@ -1,7 +1,8 @@
 //! Moves a [`Switch`] on disk.
 
-use std::fs::{self, File};
-use std::io::ErrorKind;
+use std::fs::{self, File, Metadata};
+use std::io::{self, ErrorKind};
+use std::path::Path;
 
 use anyhow::bail;
 
@@ -13,39 +14,41 @@ use crate::model::workspace::Workspace;
 
 pub fn set(workspace: &Workspace, switch: &Switch, position: Position) -> anyhow::Result<Switched> {
     match switch {
-        Switch::Sentinel { plugin } => set_sentinel(workspace, plugin, position),
+        Switch::Sentinel { plugin } => switch_plugin(workspace, plugin, position),
         Switch::ConfigKey { server } => config::switch_server(workspace, server, position),
         Switch::Absent { reason } => bail!("{reason}"),
     }
 }
 
-fn set_sentinel(
+fn switch_plugin(
     workspace: &Workspace,
     plugin: &str,
     position: Position,
 ) -> anyhow::Result<Switched> {
     let sentinel = workspace.plugins_dir().join(plugin).join(SENTINEL);
-    let found = sentinel.symlink_metadata();
-    let was_on = found.is_err();
+    let metadata = sentinel.symlink_metadata();
+    let was_on = metadata.is_err();
     let is_on = position.is_on(was_on);
 
-    let written = match &found {
-        Ok(_) if !is_on => Ok(()),
-        Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(&sentinel),
-        Ok(_) => fs::remove_file(&sentinel),
-        Err(_) if !is_on => File::create_new(&sentinel).map(drop),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-        // A folder that cannot be read may well hold a sentinel, and this fails with the cause.
-        Err(_) => fs::remove_file(&sentinel),
-    };
-
-    if let Err(error) = written {
-        let cause = text::cause(&error);
-        let path = sentinel.display();
-        if is_on {
+    let path = sentinel.display();
+    if is_on {
+        if let Err(error) = remove_sentinel(&sentinel, metadata) {
+            let cause = text::cause(&error);
             bail!("cannot enable {plugin}: {cause} (could not remove {path})");
         }
+    } else if was_on && let Err(error) = File::create_new(&sentinel) {
+        let cause = text::cause(&error);
         bail!("cannot disable {plugin}: {cause} (could not write {path})");
     }
     Ok(Switched { was_on, is_on })
+}
+
+fn remove_sentinel(sentinel: &Path, metadata: io::Result<Metadata>) -> io::Result<()> {
+    match metadata {
+        Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(sentinel),
+        Ok(_) => fs::remove_file(sentinel),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        // A folder that cannot be read may well hold a sentinel, and this fails with the cause.
+        Err(_) => fs::remove_file(sentinel),
+    }
 }
