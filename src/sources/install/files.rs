@@ -1,215 +1,181 @@
-//! A plugin's files as a whole: copied with their links checked, linked, or digested.
+//! Walks, copies and hard-links a plugin's whole tree of files.
 
-use std::fs::{self, File};
-use std::io::{BufRead, BufReader};
+use std::fs::{self, DirEntry, Metadata};
+use std::io;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
-use anyhow::{Context, bail, ensure};
-use sha2::{Digest, Sha256};
+use anyhow::{Context as _, bail, ensure};
 use tokio_util::sync::CancellationToken;
 
 use crate::base::contain;
-use crate::base::digest::sha256_hex;
 use crate::base::disk::{self, failed};
-use crate::model::plugin::{PluginFormat, SENTINEL};
+use crate::model::plugin::SENTINEL;
 
 const MAX_BYTES: u64 = 1 << 30;
 const MAX_FILES: usize = 200_000;
-/// What running a server leaves beside its code, which is no local edit.
-const BUILD_PRODUCTS: [&str; 5] = [".git", "__pycache__", "node_modules", ".venv", ".DS_Store"];
-pub const VELLUM_USER_DATA: [&str; 2] = ["data", "config.json"];
 
-/// What in a plugin's folder is its user's and not its release's.
-fn user_data(format: Option<PluginFormat>) -> &'static [&'static str] {
-    if format == Some(PluginFormat::Vellum) {
-        &VELLUM_USER_DATA
-    } else {
-        &[]
-    }
+/// What running a server leaves beside its code. None of it counts as a local edit.
+const BUILD_PRODUCTS: [&str; 5] = [".git", "__pycache__", "node_modules", ".venv", ".DS_Store"];
+
+/// The files that belong to an install and not to its release: the switch, and the install date.
+pub const INSTALL_STATE: [&str; 2] = [SENTINEL, "install-meta.json"];
+
+pub struct WalkEntry {
+    /// The path from the root of the walk.
+    pub relative: PathBuf,
+    pub metadata: Metadata,
 }
 
-/// Everything under `root`, relative to it and with parents first. Links are not followed.
-fn walk(
-    root: &Path,
-    skips: impl Fn(&Path) -> bool,
-) -> anyhow::Result<Vec<(PathBuf, fs::Metadata)>> {
-    let (mut found, mut folders) = (Vec::new(), vec![PathBuf::new()]);
-    while let Some(folder) = folders.pop() {
+pub fn is_build_product(path: &Path) -> bool {
+    BUILD_PRODUCTS.iter().any(|name| path.ends_with(name))
+}
+
+/// Whether `relative` is one of `names`, directly in the plugin's folder.
+pub fn is_one_of(relative: &Path, names: &[&str]) -> bool {
+    names.iter().any(|name| relative == Path::new(name))
+}
+
+/// The entries of `folder` that can be read. A folder that is missing has none.
+pub fn readable_entries(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten()
+}
+
+/// Everything under `root`, sorted by path, so with parents first. Links are not followed.
+pub fn walk(root: &Path, is_skipped: impl Fn(&Path) -> bool) -> anyhow::Result<Vec<WalkEntry>> {
+    let mut entries = Vec::new();
+    let mut unvisited = vec![PathBuf::new()];
+
+    while let Some(folder) = unvisited.pop() {
         let path = root.join(&folder);
         for entry in fs::read_dir(&path).map_err(failed("read", &path))? {
             let entry = entry.map_err(failed("read", &path))?;
             let relative = folder.join(entry.file_name());
-            if let Some(metadata) = entry.metadata().ok().filter(|_| !skips(&relative)) {
-                folders.extend(metadata.is_dir().then(|| relative.clone()));
-                found.push((relative, metadata));
-                ensure!(
-                    found.len() <= MAX_FILES,
-                    "{} holds more than the limit of 200,000 files",
-                    root.display()
-                );
+            if is_skipped(&relative) {
+                continue;
             }
+            let Ok(metadata) = entry.metadata() else {
+                continue;
+            };
+
+            if metadata.is_dir() {
+                unvisited.push(relative.clone());
+            }
+            entries.push(WalkEntry { relative, metadata });
+            ensure!(
+                entries.len() <= MAX_FILES,
+                "{} holds more than the limit of 200,000 files",
+                root.display()
+            );
         }
     }
-    found.sort_by(|a, b| a.0.cmp(&b.0));
-    Ok(found)
+
+    entries.sort_by(|left, right| left.relative.cmp(&right.relative));
+    Ok(entries)
 }
 
-/// Copies a release. An `install-meta.json` stays behind: with it, a release could claim to be the older install.
-pub fn copy(from: &Path, to: &Path, cancelled: &CancellationToken) -> anyhow::Result<()> {
-    let skips = |path: &Path| {
-        path.ends_with(".git")
-            || path == Path::new(SENTINEL)
-            || path == Path::new("install-meta.json")
-    };
-    let files = walk(from, skips)?;
-    let bytes: u64 = files.iter().map(|(_, metadata)| metadata.len()).sum();
+/// Copies a release without its [`INSTALL_STATE`]. With an `install-meta.json` of its own, a
+/// release could claim to be the older install.
+pub fn copy_release(
+    from: &Path,
+    to: &Path,
+    cancellation: &CancellationToken,
+) -> anyhow::Result<()> {
+    let is_skipped = |path: &Path| path.ends_with(".git") || is_one_of(path, &INSTALL_STATE);
+    let entries = walk(from, is_skipped)?;
+
+    let total_bytes: u64 = entries.iter().map(|entry| entry.metadata.len()).sum();
     ensure!(
-        bytes <= MAX_BYTES,
+        total_bytes <= MAX_BYTES,
         "the plugin is larger than the limit of 1 GiB; `--link` uses a folder where it is"
     );
+
     fs::create_dir(to).map_err(failed("create", to))?;
-    for (relative, metadata) in files {
-        ensure!(!cancelled.is_cancelled(), "cancelled");
-        let (original, copy) = (from.join(&relative), to.join(&relative));
-        let outcome = if metadata.is_dir() {
-            fs::create_dir(&copy)
-        } else if metadata.is_file() {
-            fs::copy(&original, &copy).map(drop)
-        } else if metadata.is_symlink() {
-            disk::symlink(&relative_target(from, &relative)?, &copy)
-        } else {
-            bail!("`{}` is not a file, folder or link", relative.display());
-        };
-        outcome.map_err(failed("copy", &relative))?;
+    for entry in entries {
+        ensure!(!cancellation.is_cancelled(), "cancelled");
+        copy_entry(&entry, from, to)?;
+    }
+    Ok(())
+}
+
+fn copy_entry(entry: &WalkEntry, from: &Path, to: &Path) -> anyhow::Result<()> {
+    let WalkEntry { relative, metadata } = entry;
+    let copy = to.join(relative);
+    let copy_failed = failed("copy", relative);
+
+    if metadata.is_dir() {
+        fs::create_dir(&copy).map_err(copy_failed)?;
+    } else if metadata.is_file() {
+        fs::copy(from.join(relative), &copy).map_err(copy_failed)?;
+    } else if metadata.is_symlink() {
+        let target = relative_link_target(from, relative)?;
+        disk::symlink(&target, &copy).map_err(copy_failed)?;
+    } else {
+        bail!("`{}` is not a file, folder or link", relative.display());
     }
     Ok(())
 }
 
 /// A link's target, written so that it stays inside the plugin wherever that is moved.
-fn relative_target(root: &Path, link: &Path) -> anyhow::Result<PathBuf> {
-    let leaves = || {
-        format!(
-            "the link `{}` leads outside the plugin; put the real file there",
-            link.display()
-        )
+fn relative_link_target(root: &Path, link: &Path) -> anyhow::Result<PathBuf> {
+    let leads_outside = || {
+        let link = link.display();
+        format!("the link `{link}` leads outside the plugin; put the real file there")
     };
-    let target = contain::resolve_within(&root.join(link), root).with_context(leaves)?;
-    let inside = target.strip_prefix(contain::resolve(root).with_context(leaves)?)?;
-    let up: PathBuf = link.components().skip(1).map(|_| "..").collect();
-    Ok(Path::new(".").join(up).join(inside))
+    let target = contain::resolve_within(&root.join(link), root).with_context(leads_outside)?;
+    let resolved_root = contain::resolve(root).with_context(leads_outside)?;
+
+    let up_to_root: PathBuf = link.components().skip(1).map(|_| "..").collect();
+    let down_to_target = target.strip_prefix(resolved_root)?;
+    Ok(Path::new(".").join(up_to_root).join(down_to_target))
 }
 
-/// Gives the same files a second place, so that a server's writes to them show in both.
-pub fn share(from: &Path, to: &Path) -> anyhow::Result<()> {
+/// Gives a file or folder a second path, so that a server's writes to its files show under both.
+pub fn hard_link_tree(from: &Path, to: &Path) -> anyhow::Result<()> {
     let metadata = from.symlink_metadata().map_err(failed("read", from))?;
-    let inner = if metadata.is_dir() {
+    let contents = if metadata.is_dir() {
         walk(from, |_| false)?
     } else {
         Vec::new()
     };
-    let inner = inner
-        .into_iter()
-        .map(|(relative, metadata)| (from.join(&relative), to.join(&relative), metadata));
-    for (original, second, metadata) in
-        std::iter::once((from.to_owned(), to.to_owned(), metadata)).chain(inner)
-    {
-        let outcome = match () {
-            () if metadata.is_dir() => fs::create_dir(&second)
-                .and_then(|()| fs::set_permissions(&second, metadata.permissions())),
-            () if metadata.is_symlink() => original
-                .read_link()
-                .and_then(|target| disk::symlink(&target, &second)),
-            () if metadata.is_file() => fs::hard_link(&original, &second)
-                .or_else(|_| fs::copy(&original, &second).map(drop)),
-            () => Ok(()),
-        };
-        outcome.map_err(failed("keep", &original))?;
+
+    hard_link_entry(from, to, &metadata).map_err(failed("keep", from))?;
+    for entry in contents {
+        let original = from.join(&entry.relative);
+        let link = to.join(&entry.relative);
+        hard_link_entry(&original, &link, &entry.metadata).map_err(failed("keep", &original))?;
     }
     Ok(())
 }
 
-/// Moves over the files of `old` that `new` lacks, or has an older version of.
-pub fn adopt_newer(old: &Path, new: &Path) {
-    let modified = |path: &Path| {
-        path.symlink_metadata()
-            .and_then(|metadata| metadata.modified())
-            .ok()
-    };
-    if old.is_dir() && !old.is_symlink() && new.is_dir() {
-        for entry in fs::read_dir(old).into_iter().flatten().flatten() {
-            adopt_newer(&entry.path(), &new.join(entry.file_name()));
+fn hard_link_entry(original: &Path, link: &Path, metadata: &Metadata) -> io::Result<()> {
+    if metadata.is_dir() {
+        fs::create_dir(link)?;
+        fs::set_permissions(link, metadata.permissions())?;
+    } else if metadata.is_symlink() {
+        disk::symlink(&original.read_link()?, link)?;
+    } else if metadata.is_file() {
+        // Not every file system has hard links.
+        let is_linked = fs::hard_link(original, link).is_ok();
+        if !is_linked {
+            fs::copy(original, link)?;
         }
-    } else if modified(old) > modified(new) {
+    }
+    Ok(())
+}
+
+/// Moves those files from `old` to `new` that `new` lacks, or has an older version of.
+pub fn move_newer_files(old: &Path, new: &Path) {
+    if old.is_dir() && !old.is_symlink() && new.is_dir() {
+        for entry in readable_entries(old) {
+            move_newer_files(&entry.path(), &new.join(entry.file_name()));
+        }
+    } else if modified_time(old) > modified_time(new) {
         let _ = fs::rename(old, new);
     }
 }
 
-/// A digest of the release's own files.
-pub fn digest(root: &Path, format: Option<PluginFormat>) -> anyhow::Result<String> {
-    let skips = |path: &Path| {
-        BUILD_PRODUCTS.iter().any(|name| path.ends_with(name))
-            || [SENTINEL, "install-meta.json"]
-                .iter()
-                .chain(user_data(format))
-                .any(|name| path == Path::new(name))
-    };
-    let mut hasher = Sha256::new();
-    for (relative, metadata) in walk(root, skips)?
-        .into_iter()
-        .filter(|(_, metadata)| !metadata.is_dir())
-    {
-        let path = root.join(&relative);
-        hasher.update(format!(
-            "{}\0{}\0{}\0",
-            relative.display(),
-            metadata.len(),
-            is_executable(&metadata)
-        ));
-        if let Ok(target) = path.read_link() {
-            hasher.update(target.as_os_str().as_encoded_bytes());
-        } else if metadata.is_file() {
-            let mut file = BufReader::with_capacity(
-                1 << 16,
-                File::open(&path).map_err(failed("read", &path))?,
-            );
-            while let chunk @ [_, ..] = file.fill_buf().map_err(failed("read", &path))? {
-                let length = chunk.len();
-                hasher.update(chunk);
-                file.consume(length);
-            }
-        }
-    }
-    Ok(sha256_hex(&hasher.finalize()))
-}
-
-#[cfg(unix)]
-fn is_executable(metadata: &fs::Metadata) -> bool {
-    std::os::unix::fs::MetadataExt::mode(metadata) & 0o100 != 0
-}
-
-#[cfg(windows)]
-fn is_executable(_: &fs::Metadata) -> bool {
-    false
-}
-
-/// The subfolders of a repository that are plugins, down to a few levels.
-pub fn plugins_under(root: &Path) -> anyhow::Result<Vec<String>> {
-    let skips = |path: &Path| {
-        path.components().count() > 4 || BUILD_PRODUCTS.iter().any(|name| path.ends_with(name))
-    };
-    let mut found: Vec<PathBuf> = Vec::new();
-    for (relative, _) in walk(root, skips)?
-        .into_iter()
-        .filter(|(_, metadata)| metadata.is_dir())
-    {
-        if !found.iter().any(|outer| relative.starts_with(outer))
-            && crate::sources::formats::has_manifest(&root.join(&relative))
-        {
-            found.push(relative);
-        }
-    }
-    Ok(found
-        .iter()
-        .map(|path| path.to_string_lossy().into_owned())
-        .collect())
+/// `None`, which is less than any time, for a file that is missing.
+fn modified_time(path: &Path) -> Option<SystemTime> {
+    path.symlink_metadata().ok()?.modified().ok()
 }

@@ -1,4 +1,4 @@
-//! What a user needs to know before saying yes: what a plugin would run, and what an update changes about that.
+//! What a user sees before confirming: what a plugin would run, and what an update changes in that.
 
 use std::collections::BTreeMap;
 
@@ -8,157 +8,189 @@ use crate::model::outline::Outline;
 use crate::model::server::{ServerId, ServerSpec};
 use crate::sources::formats::Plugin;
 
-/// Each thing that a plugin runs, dials or asks for, with the hidden value by which a change in it shows.
-fn behaviour(plugin: &Plugin) -> BTreeMap<(String, &'static str, String), String> {
-    let root = contain::resolve(&plugin.info.path)
-        .unwrap_or_default()
-        .to_string_lossy()
-        .into_owned();
-    // A staged release and an installed one lie in different folders, which is no change.
-    let portable = |text: String| text.replace(&root, "${PLUGIN_ROOT}");
-    let mut facts = BTreeMap::new();
-    for (key, spec) in plugin
-        .entries
-        .iter()
-        .filter_map(|entry| Some((&entry.key, entry.spec.as_ref().ok()?)))
-    {
-        let mut add = |label, text: String, value: String| {
-            facts.insert((key.clone(), label, portable(text)), portable(value))
-        };
-        let (verb, setting) = if matches!(spec, ServerSpec::Local(_)) {
-            ("Runs", "Sets")
-        } else {
-            ("Connects", "Sends")
-        };
-        add(verb, spec.describe(), spec.endpoint_identity());
-        for (name, value) in spec.settings() {
-            add(setting, name.clone(), value.to_string());
-        }
-        for name in spec.required_variables() {
-            add("Wants", name.to_owned(), String::new());
-        }
+const MAX_PROBLEMS_SHOWN: usize = 8;
+
+/// One thing that a server runs, connects to, sets or asks for. Lines are sorted by these fields.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct ServerFact {
+    server_key: String,
+    label: &'static str,
+    text: String,
+}
+
+impl ServerFact {
+    fn line(&self, mark: PreviewMark) -> PreviewLine {
+        let text = format!("{}  ({})", self.text, self.server_key);
+        PreviewLine::new(mark, self.label, text)
     }
-    facts
+}
+
+pub(super) fn plain(label: &'static str, text: impl Into<String>) -> PreviewLine {
+    PreviewLine::new(PreviewMark::Plain, label, text)
+}
+
+pub(super) fn warning(label: &'static str, text: impl Into<String>) -> PreviewLine {
+    PreviewLine::new(PreviewMark::Warning, label, text)
 }
 
 pub fn of_install(plugin: &Plugin) -> Vec<PreviewLine> {
-    let runs = behaviour(plugin).into_keys().map(|(key, label, text)| {
-        PreviewLine::new(PreviewMark::Plain, label, format!("{text}  ({key})"))
-    });
-    let mut facts: Vec<PreviewLine> = runs.collect();
-    if facts.is_empty() {
-        facts.push(PreviewLine::new(
-            PreviewMark::Plain,
-            "Runs",
-            "nothing: it declares no server",
-        ));
+    let mut lines = Vec::new();
+    for fact in server_facts(plugin).keys() {
+        lines.push(fact.line(PreviewMark::Plain));
     }
-    let skills: Vec<&str> = plugin
-        .info
-        .skills
-        .iter()
-        .map(|skill| skill.name.as_str())
-        .collect();
-    facts.extend(
-        (!skills.is_empty())
-            .then(|| PreviewLine::new(PreviewMark::Plain, "Skills", skills.join(", "))),
-    );
+    if lines.is_empty() {
+        lines.push(plain("Runs", "nothing: it declares no server"));
+    }
+
+    let skills = skill_names(plugin);
+    if !skills.is_empty() {
+        lines.push(plain("Skills", skills.join(", ")));
+    }
+
     let not_run = &plugin.info.not_run;
-    facts.extend(
-        (!not_run.is_empty())
-            .then(|| PreviewLine::new(PreviewMark::Plain, "Not run", not_run.join(", "))),
-    );
-    facts
+    if !not_run.is_empty() {
+        lines.push(plain("Not run", not_run.join(", ")));
+    }
+    lines
 }
 
 pub fn of_update(old: &Plugin, new: &Plugin) -> Vec<PreviewLine> {
-    let (before, after) = (behaviour(old), behaviour(new));
-    let mut facts = Vec::new();
-    for (fact @ (key, label, text), value) in &before {
-        match after.get(fact) {
-            None => facts.push(PreviewLine::new(
-                PreviewMark::Removed,
+    let mut lines = server_changes(old, new);
+    if lines.is_empty() {
+        lines.push(plain("Servers", "no command, URL or variable changes"));
+    }
+
+    lines.extend(skill_changes(old, new));
+    lines
+}
+
+/// The ids of the plugin's servers that others already hold, and the plugin's own problems.
+pub fn warnings(plugin: &Plugin, outline: &Outline) -> Vec<PreviewLine> {
+    let mut lines = id_collisions(plugin, outline);
+    lines.extend(problems(plugin));
+    lines
+}
+
+/// Each fact of the plugin's valid servers, with the value behind it. A value may be a secret, so
+/// it is only compared, and never shown.
+fn server_facts(plugin: &Plugin) -> BTreeMap<ServerFact, String> {
+    // A staged release and an installed one lie in different folders, which is not a change.
+    let root = contain::resolve(&plugin.info.path).unwrap_or_default();
+    let root = root.to_string_lossy();
+    let without_root = |text: &str| text.replace(root.as_ref(), "${PLUGIN_ROOT}");
+
+    let mut facts = BTreeMap::new();
+    for entry in &plugin.entries {
+        let Ok(spec) = &entry.spec else {
+            continue;
+        };
+        let mut add = |label: &'static str, text: &str, hidden_value: &str| {
+            let fact = ServerFact {
+                server_key: entry.key.clone(),
                 label,
-                format!("{text}  ({key})"),
-            )),
-            Some(now) if now != value => facts.push(PreviewLine::new(
-                PreviewMark::Warning,
-                label,
-                format!("{text}  ({key}), with another hidden value"),
-            )),
-            Some(_) => {}
+                text: without_root(text),
+            };
+            facts.insert(fact, without_root(hidden_value));
+        };
+
+        let is_local = matches!(spec, ServerSpec::Local(_));
+        let endpoint_label = if is_local { "Runs" } else { "Connects" };
+        let setting_label = if is_local { "Sets" } else { "Sends" };
+
+        add(endpoint_label, &spec.describe(), &spec.endpoint_identity());
+        for (name, value) in spec.settings() {
+            add(setting_label, name, &value.to_string());
         }
-    }
-    let added = after.keys().filter(|fact| !before.contains_key(fact));
-    facts.extend(added.map(|(key, label, text)| {
-        PreviewLine::new(PreviewMark::Added, label, format!("{text}  ({key})"))
-    }));
-    if facts.is_empty() {
-        facts.push(PreviewLine::new(
-            PreviewMark::Plain,
-            "Servers",
-            "no command, URL or variable changes",
-        ));
-    }
-    for (mark, here, there) in [
-        (PreviewMark::Removed, old, new),
-        (PreviewMark::Added, new, old),
-    ] {
-        let only_here = here
-            .info
-            .skills
-            .iter()
-            .filter(|skill| there.info.skills.iter().all(|it| it.name != skill.name));
-        facts.extend(only_here.map(|skill| PreviewLine::new(mark, "Skill", &skill.name)));
+        for name in spec.required_variables() {
+            add("Wants", name, "");
+        }
     }
     facts
 }
 
-/// The plugin's problems, and the ids of its servers that others already hold.
-pub fn warnings(plugin: &Plugin, workspace: &Outline) -> Vec<PreviewLine> {
+fn server_changes(old: &Plugin, new: &Plugin) -> Vec<PreviewLine> {
+    let old_facts = server_facts(old);
+    let new_facts = server_facts(new);
+
+    let mut lines = Vec::new();
+    for (fact, old_value) in &old_facts {
+        match new_facts.get(fact) {
+            None => lines.push(fact.line(PreviewMark::Removed)),
+            Some(new_value) if new_value != old_value => {
+                let mut line = fact.line(PreviewMark::Warning);
+                line.text.push_str(", with another hidden value");
+                lines.push(line);
+            }
+            Some(_) => {}
+        }
+    }
+
+    for fact in new_facts.keys() {
+        if !old_facts.contains_key(fact) {
+            lines.push(fact.line(PreviewMark::Added));
+        }
+    }
+    lines
+}
+
+fn skill_changes(old: &Plugin, new: &Plugin) -> Vec<PreviewLine> {
+    let old_skills = skill_names(old);
+    let new_skills = skill_names(new);
+
+    let mut lines = Vec::new();
+    for skill in &old_skills {
+        if !new_skills.contains(skill) {
+            lines.push(PreviewLine::new(PreviewMark::Removed, "Skill", *skill));
+        }
+    }
+    for skill in &new_skills {
+        if !old_skills.contains(skill) {
+            lines.push(PreviewLine::new(PreviewMark::Added, "Skill", *skill));
+        }
+    }
+    lines
+}
+
+fn skill_names(plugin: &Plugin) -> Vec<&str> {
+    let skills = &plugin.info.skills;
+    skills.iter().map(|skill| skill.name.as_str()).collect()
+}
+
+fn id_collisions(plugin: &Plugin, outline: &Outline) -> Vec<PreviewLine> {
     let name = &plugin.info.name;
-    let ids = plugin
-        .entries
-        .iter()
-        .filter(|entry| entry.spec.is_ok())
-        .map(|entry| ServerId::of_plugin(name, &entry.key));
-    let holders = ids.filter_map(|id| {
-        workspace
+
+    let mut lines = Vec::new();
+    for entry in plugin.entries.iter().filter(|entry| entry.spec.is_ok()) {
+        let id = ServerId::of_plugin(name, &entry.key);
+        let rival = outline
             .contributed()
-            .find(|row| row.id == id && row.origin.plugin() != Some(name))
-    });
-    let collisions = holders.map(|row| {
-        let holder = row
-            .origin
-            .plugin()
-            .map_or("config.json".to_owned(), |plugin| {
-                format!("the plugin {plugin}")
-            });
-        PreviewLine::new(
-            PreviewMark::Warning,
-            "Collision",
-            format!("the id {} is also that of a server of {holder}", row.id),
-        )
-    });
-    let shown = plugin.diagnostics.iter().take(8);
-    let problems = shown.map(|it| {
-        PreviewLine::new(
-            PreviewMark::Warning,
-            "Problem",
-            format!("{}: {}", it.place(&plugin.info.path), it.message),
-        )
-    });
-    let more = plugin
-        .diagnostics
-        .len()
-        .checked_sub(8)
-        .filter(|more| *more > 0);
-    let more = more.map(|more| {
-        PreviewLine::new(
-            PreviewMark::Warning,
-            "Problem",
-            format!("and {}", text::count(more, "other")),
-        )
-    });
-    collisions.chain(problems).chain(more).collect()
+            .find(|row| row.id == id && row.origin.plugin() != Some(name));
+        let Some(rival) = rival else {
+            continue;
+        };
+
+        let holder = match rival.origin.plugin() {
+            Some(other_plugin) => format!("the plugin {other_plugin}"),
+            None => "config.json".to_owned(),
+        };
+        let message = format!("the id {id} is also that of a server of {holder}");
+        lines.push(warning("Collision", message));
+    }
+    lines
+}
+
+fn problems(plugin: &Plugin) -> Vec<PreviewLine> {
+    let mut lines = Vec::new();
+    for diagnostic in plugin.diagnostics.iter().take(MAX_PROBLEMS_SHOWN) {
+        let place = diagnostic.place(&plugin.info.path);
+        let message = format!("{place}: {}", diagnostic.message);
+        lines.push(warning("Problem", message));
+    }
+
+    let left_out = plugin.diagnostics.len().saturating_sub(MAX_PROBLEMS_SHOWN);
+    if left_out > 0 {
+        let message = format!("and {}", text::count(left_out, "other"));
+        lines.push(warning("Problem", message));
+    }
+    lines
 }

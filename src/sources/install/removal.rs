@@ -1,27 +1,39 @@
-//! Removing a plugin, and what would be lost with it.
+//! Removes a plugin, and tells beforehand what would be lost with it.
 
-use super::transaction::UserData;
-use super::{Installer, is_edited, source};
+use std::path::PathBuf;
+
+use anyhow::ensure;
+
+use super::transaction::{Transaction, UserData};
+use super::{Installer, digest, source};
 use crate::base::disk;
 use crate::sources::workspace;
 use crate::sources::workspace::records::Records;
 
+const MAY_BE_ONLY_COPY: &str = "plugdeck did not install it, so these files may be the only copy";
+const EDITS_ARE_LOST: &str = "its files were edited here, and the edits are deleted too";
+
 impl Installer {
-    /// Why installing it again would not bring its files back, if so.
+    /// Why installing the plugin again would not bring its files back, if it would not.
     pub async fn loss_by_removal(&self, name: &str) -> Option<&'static str> {
         let plugin = workspace::load(&self.workspace, name).plugin;
         if plugin.info.path.is_symlink() {
             return None;
         }
-        let Ok(record) = self.record(name) else {
-            return Some("plugdeck did not install it, so these files may be the only copy");
+        let Ok(record) = self.read_record(name) else {
+            return Some(MAY_BE_ONLY_COPY);
         };
-        let has_edits = is_edited(&plugin, &record.release).await.unwrap_or(true)
+
+        // Files that cannot be checked count as edited.
+        let has_edits = digest::is_edited(&plugin, &record.release)
+            .await
+            .unwrap_or(true)
             || self.has_edited_previous(name).await.unwrap_or(true);
-        has_edits.then_some("its files were edited here, and the edits are deleted too")
+        has_edits.then_some(EDITS_ARE_LOST)
     }
 
-    /// Removes a plugin and its credentials. Its files are deleted once `servers_stopped` has resolved.
+    /// Removes a plugin and its credentials, and with `purges` its data too. Its files are deleted
+    /// once `servers_stopped` has resolved.
     pub async fn remove(
         &self,
         name: &str,
@@ -30,35 +42,45 @@ impl Installer {
     ) -> anyhow::Result<()> {
         let name = name.to_owned();
         self.transact(move |transaction, installer| {
+            // With records that cannot be read, the removal could begin but never finish.
             Records::read(&installer.workspace)?;
-            let plugin = workspace::load(&installer.workspace, &name).plugin.info;
-            transaction.withdraw(&name, purges, UserData::between(plugin.format, None))
+
+            let plugin = workspace::load(&installer.workspace, &name).plugin;
+            let user_data = UserData::between(plugin.info.format, None);
+            transaction.begin_removal(&name, purges, user_data)
         })
         .await?;
+
         servers_stopped.await;
-        self.transact(|_, _| Ok(())).await
+
+        self.run_blocking(|installer| {
+            Transaction::complete_removal(&installer.workspace, &installer.host)
+        })
+        .await
     }
 
     /// Whether a plugin that is not installed has data from when it was.
     pub fn has_kept_data(&self, name: &str) -> bool {
-        let holds_something = |mut listing: std::fs::ReadDir| listing.next().is_some();
-        source::check_name(name).is_ok()
-            && self.require_free(name).is_ok()
-            && workspace::placement(&self.workspace, name)
-                .data_dir()
-                .read_dir()
-                .is_ok_and(holds_something)
+        if source::check_name(name).is_err() || !self.is_name_free(name) {
+            return false;
+        }
+        let entries = self.data_dir(name).read_dir();
+        entries.is_ok_and(|mut entries| entries.next().is_some())
     }
 
     pub async fn purge_kept_data(&self, name: &str) -> anyhow::Result<()> {
         let name = name.to_owned();
         self.transact(move |_, installer| {
-            anyhow::ensure!(
+            ensure!(
                 installer.has_kept_data(&name),
                 "another command changed {name} meanwhile"
             );
-            disk::remove(&workspace::placement(&installer.workspace, &name).data_dir())
+            disk::remove(&installer.data_dir(&name))
         })
         .await
+    }
+
+    fn data_dir(&self, name: &str) -> PathBuf {
+        workspace::placement(&self.workspace, name).data_dir()
     }
 }

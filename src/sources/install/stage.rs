@@ -1,55 +1,79 @@
-//! A source in, a validated copy of its plugin in a staging folder out.
+//! Fetches a source, and leaves a validated copy of its plugin in a staging folder.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use anyhow::{bail, ensure};
 use tokio_util::sync::CancellationToken;
 
+use super::discovery::{self, PluginLocation};
 use super::transaction::Stage;
-use super::{Installer, files, source};
+use super::{Installer, digest, files, preview, source};
 use crate::base::disk;
-use crate::model::install::{InstallSource, PreviewLine, PreviewMark, Release};
+use crate::model::install::{InstallSource, PreviewLine, Release};
 use crate::sources::formats::{self, Plugin};
 use crate::sources::workspace;
 
-pub struct Staged {
+pub struct StagedRelease {
     pub plugin: Plugin,
     pub release: Release,
-    pub stage: Arc<Stage>,
-    /// What the source has and the copy lacks.
-    pub gaps: Vec<PreviewLine>,
+    pub stage: Stage,
+
+    /// One for each git submodule, whose files the source has and the copy lacks.
+    pub submodule_warnings: Vec<PreviewLine>,
 }
 
-/// A source that holds several plugins, of which the user has to choose one.
-#[derive(Debug, thiserror::Error)]
-#[error(
-    "{holder} holds {} plugins:\n{}Choose one with --path FOLDER",
-    plugins.len(),
-    plugins.iter().map(|found| format!("  {}\n", found.subfolder)).collect::<String>()
-)]
-pub struct SeveralPlugins {
-    pub holder: InstallSource,
-    pub plugins: Vec<FoundPlugin>,
-}
+/// A source's files on this machine. Those of a repository last only as long as their [`Stage`].
+pub struct FetchedSource {
+    pub folder: PathBuf,
 
-#[derive(Debug)]
-pub struct FoundPlugin {
-    pub subfolder: String,
-    pub source: InstallSource,
+    /// `None` unless the source is a repository.
+    commit: Option<String>,
+
+    /// Empty until [`Installer::fetch_plugin`] lists them.
+    submodules: Vec<PathBuf>,
 }
 
 impl Installer {
-    /// A folder that holds the source's files, its commit, and the stage that must outlive both.
+    pub(super) async fn stage(
+        &self,
+        source: InstallSource,
+        name: Option<String>,
+    ) -> anyhow::Result<StagedRelease> {
+        if let Some(name) = &name {
+            source::check_name(name)?;
+        }
+
+        let stage = self.create_stage().await?;
+        let fetched = self.fetch_plugin(&source, &stage).await?;
+
+        // The copy goes on after this future is dropped, unless it is told to stop.
+        let cancellation = CancellationToken::new();
+        let _cancel_on_drop = cancellation.clone().drop_guard();
+        self.run_blocking(move |installer| {
+            installer.copy_and_validate(source, name, fetched, stage, &cancellation)
+        })
+        .await
+    }
+
+    pub(super) async fn create_stage(&self) -> anyhow::Result<Stage> {
+        self.transact(|transaction, _| transaction.create_stage())
+            .await
+    }
+
+    /// Checks a repository out into `stage`. A folder is used where it is.
     pub(super) async fn fetch(
         &self,
         source: &InstallSource,
-    ) -> anyhow::Result<(PathBuf, Option<String>, Arc<Stage>)> {
-        let stage = Arc::new(self.transact(|transaction, _| transaction.stage()).await?);
+        stage: &Stage,
+    ) -> anyhow::Result<FetchedSource> {
         match source {
             InstallSource::Folder { path } | InstallSource::Link { path } => {
                 ensure!(path.exists(), "{} does not exist", path.display());
-                Ok((path.clone(), None, stage))
+                Ok(FetchedSource {
+                    folder: path.clone(),
+                    commit: None,
+                    submodules: Vec::new(),
+                })
             }
             InstallSource::Git {
                 url,
@@ -58,159 +82,135 @@ impl Installer {
             } => {
                 let checkout = stage.path().join("checkout");
                 let commit = self.check_out(url, reference.as_deref(), &checkout).await?;
-                Ok((
-                    source::inside(&checkout, subfolder.as_deref())?,
-                    Some(commit),
-                    stage,
-                ))
+                let folder = source::resolve_subfolder(&checkout, subfolder.as_deref())?;
+                Ok(FetchedSource {
+                    folder,
+                    commit: Some(commit),
+                    submodules: Vec::new(),
+                })
             }
         }
     }
 
-    pub(super) async fn stage(
+    async fn fetch_plugin(
+        &self,
+        source: &InstallSource,
+        stage: &Stage,
+    ) -> anyhow::Result<FetchedSource> {
+        let mut fetched = self.fetch(source, stage).await?;
+        self.report_progress("Checking the plugin");
+
+        if fetched.commit.is_some() {
+            for submodule in self.submodules(&fetched.folder).await? {
+                fetched.submodules.push(fetched.folder.join(submodule));
+            }
+        }
+        Ok(fetched)
+    }
+
+    fn copy_and_validate(
         &self,
         source: InstallSource,
         name: Option<String>,
-    ) -> anyhow::Result<Staged> {
-        name.as_deref().map(source::check_name).transpose()?;
-        let (folder, commit, stage) = self.fetch(&source).await?;
-        (self.progress)("Checking the plugin");
-        let submodules = if commit.is_some() {
-            self.submodules(&folder).await?
+        fetched: FetchedSource,
+        stage: Stage,
+        cancellation: &CancellationToken,
+    ) -> anyhow::Result<StagedRelease> {
+        let PluginLocation { folder, source } = discovery::find_plugin(fetched.folder, source)?;
+        let name = match name {
+            Some(name) => name,
+            None => self.default_name(&folder, &source)?,
+        };
+
+        let staged_path = stage.path().join("plugin");
+        ensure!(
+            !staged_path.starts_with(&folder),
+            "the workspace lies inside {}, which cannot be copied into it",
+            folder.display()
+        );
+        let is_link = matches!(source, InstallSource::Link { .. });
+        if is_link {
+            disk::symlink(&folder, &staged_path).map_err(disk::failed("link to", &folder))?;
         } else {
-            Vec::new()
+            files::copy_release(&folder, &staged_path, cancellation)?;
+        }
+
+        let plugin = formats::load(&staged_path, workspace::placement(&self.workspace, &name));
+        require_valid(&plugin, &staged_path, &source)?;
+
+        let digest = if is_link {
+            String::new()
+        } else {
+            digest::of_release(&staged_path, plugin.info.format)?
         };
-        let submodules: Vec<PathBuf> = submodules.iter().map(|path| folder.join(path)).collect();
-        let (installer, cancelled) = (self.clone(), CancellationToken::new());
-        let _cancel_on_drop = cancelled.clone().drop_guard();
-        let prepare = move || {
-            let (folder, source) = narrow(folder, source)?;
-            let name = name.map_or_else(|| installer.usual_name(&folder, &source), Ok)?;
-            let staged = stage.path().join("plugin");
-            let is_link = matches!(source, InstallSource::Link { .. });
-            ensure!(
-                !staged.starts_with(&folder),
-                "the workspace lies inside {}, which cannot be copied into it",
-                folder.display()
-            );
-            if is_link {
-                disk::symlink(&folder, &staged).map_err(disk::failed("link to", &folder))?;
-            } else {
-                files::copy(&folder, &staged, &cancelled)?;
-            }
-            let plugin = formats::load(&staged, workspace::placement(&installer.workspace, &name));
-            if let (Some(fault), Some(first)) = (
-                &plugin.info.fault,
-                plugin.diagnostics.iter().min_by_key(|it| it.severity),
-            ) {
-                bail!(
-                    "{source} is not a valid plugin: {}: {fault}",
-                    first.place(&staged)
-                );
-            }
-            let digest = if is_link {
-                String::new()
-            } else {
-                files::digest(&staged, plugin.info.format)?
-            };
-            let gap = |path: &Path| {
-                format!(
-                    "{} is a git submodule, which is not fetched",
-                    path.display()
-                )
-            };
-            let inside = submodules
-                .iter()
-                .filter_map(|path| path.strip_prefix(&folder).ok());
-            let gaps = inside
-                .map(|path| PreviewLine::new(PreviewMark::Warning, "Empty", gap(path)))
-                .collect();
-            Ok(Staged {
-                plugin,
-                release: Release {
-                    source,
-                    listing: None,
-                    commit,
-                    digest,
-                },
-                stage,
-                gaps,
-            })
-        };
-        tokio::task::spawn_blocking(prepare).await?
+        Ok(StagedRelease {
+            plugin,
+            release: Release {
+                source,
+                listing: None,
+                commit: fetched.commit,
+                digest,
+            },
+            stage,
+            submodule_warnings: submodule_warnings(&fetched.submodules, &folder),
+        })
     }
 
-    /// The manifest's name without an npm scope, or else the source's last word.
-    fn usual_name(&self, folder: &Path, source: &InstallSource) -> anyhow::Result<String> {
-        let declared = formats::load(folder, workspace::placement(&self.workspace, "unnamed"))
-            .info
-            .declared_name;
-        let path = match source {
-            InstallSource::Git { url, subfolder, .. } => {
-                Path::new(subfolder.as_deref().unwrap_or(url.trim_end_matches(".git")))
-            }
-            InstallSource::Folder { path } | InstallSource::Link { path } => path,
-        };
-        let name = declared.unwrap_or_else(|| {
-            path.file_name()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into_owned()
-        });
-        let name = name
-            .strip_prefix('@')
-            .and_then(|scoped| scoped.split_once('/'))
-            .map_or(name.as_str(), |(_, name)| name);
-        source::check_name(name).map(|()| name.to_owned())
+    /// The name in the manifest without its npm scope, or else the last part of the source's path.
+    fn default_name(&self, folder: &Path, source: &InstallSource) -> anyhow::Result<String> {
+        let plugin = formats::load(folder, workspace::placement(&self.workspace, "unnamed"));
+        let declared_name = plugin.info.declared_name;
+        let full_name = declared_name.unwrap_or_else(|| last_path_segment(source));
+
+        let name = without_npm_scope(&full_name);
+        source::check_name(name)?;
+        Ok(name.to_owned())
     }
 }
 
-/// A source that is no plugin itself, but holds exactly one, means that one.
-fn narrow(folder: PathBuf, source: InstallSource) -> anyhow::Result<(PathBuf, InstallSource)> {
-    ensure!(folder.is_dir(), "{} is not a folder", folder.display());
-    if formats::has_manifest(&folder) {
-        return Ok((folder, source));
+fn require_valid(plugin: &Plugin, path: &Path, source: &InstallSource) -> anyhow::Result<()> {
+    let most_severe = plugin
+        .diagnostics
+        .iter()
+        .min_by_key(|diagnostic| diagnostic.severity);
+
+    if let Some(error) = &plugin.info.fault
+        && let Some(diagnostic) = most_severe
+    {
+        let place = diagnostic.place(path);
+        bail!("{source} is not a valid plugin: {place}: {error}");
     }
-    let inner = files::plugins_under(&folder)?;
-    let narrowed = |subfolder: &str| match source.clone() {
-        InstallSource::Folder { .. } => InstallSource::Folder {
-            path: folder.join(subfolder),
-        },
-        InstallSource::Link { .. } => InstallSource::Link {
-            path: folder.join(subfolder),
-        },
-        InstallSource::Git {
-            url,
-            reference,
-            subfolder: outer,
-        } => {
-            let whole = outer.map_or(subfolder.to_owned(), |outer| format!("{outer}/{subfolder}"));
-            InstallSource::Git {
-                url,
-                reference,
-                subfolder: Some(whole),
-            }
+    Ok(())
+}
+
+fn submodule_warnings(submodules: &[PathBuf], plugin_folder: &Path) -> Vec<PreviewLine> {
+    let mut warnings = Vec::new();
+    for submodule in submodules {
+        if let Ok(relative) = submodule.strip_prefix(plugin_folder) {
+            let path = relative.display();
+            let message = format!("{path} is a git submodule, which is not fetched");
+            warnings.push(preview::warning("Empty", message));
         }
+    }
+    warnings
+}
+
+fn last_path_segment(source: &InstallSource) -> String {
+    let path = match source {
+        InstallSource::Git { url, subfolder, .. } => {
+            let repository = url.trim_end_matches(".git");
+            Path::new(subfolder.as_deref().unwrap_or(repository))
+        }
+        InstallSource::Folder { path } | InstallSource::Link { path } => path,
     };
-    match &inner[..] {
-        [] if folder.join("package.json").exists() => Ok((folder, source)),
-        [] => bail!(
-            "{source} has no plugin manifest, such as plugin.json, .claude-plugin/plugin.json or package.json"
-        ),
-        [only] => Ok((folder.join(only), narrowed(only))),
-        _ => {
-            let plugins = inner
-                .into_iter()
-                .map(|subfolder| FoundPlugin {
-                    source: narrowed(&subfolder),
-                    subfolder,
-                })
-                .collect();
-            Err(SeveralPlugins {
-                holder: source,
-                plugins,
-            }
-            .into())
-        }
+    let segment = path.file_name().unwrap_or_default();
+    segment.to_string_lossy().into_owned()
+}
+
+/// `@scope/name` becomes `name`.
+fn without_npm_scope(name: &str) -> &str {
+    match name.split_once('/') {
+        Some((scope, unscoped)) if scope.starts_with('@') => unscoped,
+        _ => name,
     }
 }

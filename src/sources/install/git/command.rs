@@ -1,0 +1,121 @@
+//! Runs the user's own `git`, with no terminal to prompt on and no hooks.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Context as _;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::process::{ChildStderr, Command};
+
+use crate::base::host::Host;
+use crate::base::process::ProcessTree;
+use crate::base::text;
+use crate::sources::install::Installer;
+use crate::sources::install::source::GIT_PROTOCOLS;
+
+const CONFIG_OVERRIDES: [&str; 4] = [
+    "core.hooksPath=/dev/null",
+    "core.autocrlf=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+];
+
+/// These are set when plugdeck itself runs in a git hook, and would point git at that repository.
+const REPOSITORY_VARIABLES: [&str; 5] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_COMMON_DIR",
+];
+
+/// How long git's pipes are still read after it has exited. An ssh master connection outlives git,
+/// and keeps them open.
+const PIPE_DRAIN_TIMEOUT: Duration = Duration::from_millis(200);
+
+const MAX_STDERR_LINES: usize = 4;
+const MAX_STDERR_LINE_LENGTH: usize = 200;
+
+pub(super) struct GitOutput {
+    pub succeeded: bool,
+    pub stdout: String,
+
+    /// Its first few lines other than progress, joined into one.
+    pub stderr: String,
+}
+
+impl Installer {
+    /// Runs git in `folder`, and fails only if it cannot be run. Dropping the future kills git and
+    /// its helpers.
+    pub(super) async fn git(&self, folder: &Path, arguments: &[&str]) -> anyhow::Result<GitOutput> {
+        let program = find_git(&self.host, folder)?;
+        let mut command = git_command(&program, &self.host);
+        command.args(arguments).current_dir(folder);
+
+        let (mut process, mut pipes) =
+            ProcessTree::spawn(command, &self.reaper).context("cannot run git")?;
+        drop(pipes.stdin);
+
+        let mut stdout = String::new();
+        let mut stderr_lines = Vec::new();
+        let read_stdout = pipes.stdout.read_to_string(&mut stdout);
+        let read_stderr = self.read_stderr(pipes.stderr, &mut stderr_lines);
+        let pipes_closed = async { tokio::join!(read_stderr, read_stdout) };
+        let drain_timeout = async {
+            let _ = process.exited().await;
+            tokio::time::sleep(PIPE_DRAIN_TIMEOUT).await;
+        };
+        tokio::select! {
+            _ = pipes_closed => {}
+            () = drain_timeout => {}
+        }
+
+        let status = process.exited().await?;
+        Ok(GitOutput {
+            succeeded: status.success(),
+            stdout: stdout.trim().to_owned(),
+            stderr: stderr_lines.join(" "),
+        })
+    }
+
+    /// Reports git's progress as it comes, and keeps the first of its other lines.
+    async fn read_stderr(&self, stderr: ChildStderr, kept_lines: &mut Vec<String>) {
+        // Git ends each progress update with a carriage return.
+        let mut segments = BufReader::new(stderr).split(b'\r');
+        while let Ok(Some(segment)) = segments.next_segment().await {
+            let segment = String::from_utf8_lossy(&segment);
+            for line in segment.lines().map(str::trim) {
+                let is_progress = line.contains("% (");
+                if is_progress {
+                    self.report_progress(line.trim_start_matches("remote: "));
+                } else if !line.is_empty() && kept_lines.len() < MAX_STDERR_LINES {
+                    let message = line.trim_start_matches("fatal: ");
+                    kept_lines.push(text::clip(message, MAX_STDERR_LINE_LENGTH).into_owned());
+                }
+            }
+        }
+    }
+}
+
+fn find_git(host: &Host, folder: &Path) -> anyhow::Result<PathBuf> {
+    let program = which::which_in("git", host.var_os("PATH"), folder).ok();
+    program.context("git is not installed, or not on PATH")
+}
+
+fn git_command(program: &Path, host: &Host) -> Command {
+    let mut command = Command::new(program);
+    for setting in CONFIG_OVERRIDES {
+        command.args(["-c", setting]);
+    }
+
+    command
+        .env_clear()
+        .envs(&host.variables)
+        .env("GIT_TERMINAL_PROMPT", "0")
+        .env("GIT_ALLOW_PROTOCOL", GIT_PROTOCOLS.join(":"))
+        .env("LC_ALL", "C");
+    for name in REPOSITORY_VARIABLES {
+        command.env_remove(name);
+    }
+    command
+}

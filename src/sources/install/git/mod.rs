@@ -1,0 +1,140 @@
+//! Fetches one commit of a git repository.
+
+mod command;
+
+use std::path::Path;
+
+use anyhow::{anyhow, ensure};
+
+use super::Installer;
+use crate::base::disk::{self, Access};
+use crate::base::redact;
+
+const SHORT_COMMIT_ID_LENGTH: usize = 7;
+const FULL_COMMIT_ID_LENGTH: usize = 40;
+
+/// How `git ls-files --stage` begins the line of a submodule.
+const SUBMODULE_MODE: &str = "160000 ";
+
+/// What git or ssh prints when it lacks credentials.
+const AUTHENTICATION_ERRORS: [&str; 4] = [
+    "prompts disabled",
+    "Authentication failed",
+    "Permission denied (",
+    "Host key verification",
+];
+
+impl Installer {
+    /// Checks `reference`, or the default branch, out into `folder`, and returns the commit.
+    pub(super) async fn check_out(
+        &self,
+        url: &str,
+        reference: Option<&str>,
+        folder: &Path,
+    ) -> anyhow::Result<String> {
+        let redacted_url = redact::url(url);
+        let reference = reference.unwrap_or("HEAD");
+        self.report_progress(&format!("Fetching {redacted_url}"));
+
+        self.init_repository(folder).await?;
+        let revision = self.fetch_revision(url, reference, folder).await?;
+
+        let peeled = format!("{revision}^{{commit}}");
+        let parsed = self
+            .git(folder, &["rev-parse", "--verify", &peeled])
+            .await?;
+        ensure!(parsed.succeeded, "{redacted_url} has no commit {reference}");
+
+        let commit = parsed.stdout;
+        let is_pinned = looks_like_commit_id(reference) && reference.len() >= FULL_COMMIT_ID_LENGTH;
+        ensure!(
+            !is_pinned || reference.eq_ignore_ascii_case(&commit),
+            "{redacted_url} gave commit {commit} for the pinned {reference}"
+        );
+
+        let arguments = ["checkout", "--quiet", "--detach", &commit];
+        let checkout = self.git(folder, &arguments).await?;
+        ensure!(
+            checkout.succeeded,
+            "cannot check out {redacted_url}: {}",
+            checkout.stderr
+        );
+        Ok(commit)
+    }
+
+    /// The submodules under `folder`, which a checkout leaves empty. They are not fetched, because
+    /// the plugin chooses their URLs, and one could name a repository on this machine.
+    pub(super) async fn submodules(&self, folder: &Path) -> anyhow::Result<Vec<String>> {
+        let arguments = ["-c", "core.quotePath=false", "ls-files", "--stage"];
+        let index = self.git(folder, &arguments).await?;
+        if !index.succeeded {
+            return Ok(Vec::new());
+        }
+        Ok(index.stdout.lines().filter_map(submodule_path).collect())
+    }
+
+    async fn init_repository(&self, folder: &Path) -> anyhow::Result<()> {
+        disk::create_folder(folder, Access::Usual)?;
+
+        let init = self
+            .git(folder, &["init", "--quiet", "--template="])
+            .await?;
+        ensure!(init.succeeded, "git init failed: {}", init.stderr);
+        Ok(())
+    }
+
+    /// Fetches `reference`, and returns the name under which git then knows it.
+    async fn fetch_revision<'a>(
+        &self,
+        url: &str,
+        reference: &'a str,
+        folder: &Path,
+    ) -> anyhow::Result<&'a str> {
+        let arguments = ["fetch", "--progress", "--depth=1", "--", url, reference];
+        let shallow = self.git(folder, &arguments).await?;
+        if shallow.succeeded {
+            return Ok("FETCH_HEAD");
+        }
+        if !looks_like_commit_id(reference) {
+            return Err(fetch_error(url, reference, &shallow.stderr));
+        }
+
+        // A short id, and on some servers any id, can only be found in the whole history.
+        let all_branches = "+refs/heads/*:refs/remotes/origin/*";
+        let arguments = ["fetch", "--progress", "--tags", "--", url, all_branches];
+        let full = self.git(folder, &arguments).await?;
+        if !full.succeeded {
+            return Err(fetch_error(url, reference, &full.stderr));
+        }
+        Ok(reference)
+    }
+}
+
+fn looks_like_commit_id(reference: &str) -> bool {
+    reference.len() >= SHORT_COMMIT_ID_LENGTH && reference.chars().all(|c| c.is_ascii_hexdigit())
+}
+
+/// Reads a line of the form `<mode> <object> <stage>\t<path>`.
+fn submodule_path(line: &str) -> Option<String> {
+    let (_, path) = line.strip_prefix(SUBMODULE_MODE)?.split_once('\t')?;
+    Some(path.to_owned())
+}
+
+fn fetch_error(url: &str, reference: &str, stderr: &str) -> anyhow::Error {
+    let url = redact::url(url);
+    if stderr.contains("couldn't find remote ref") {
+        return anyhow!("{url} has no branch, tag or commit `{reference}`");
+    }
+
+    let needs_credentials = AUTHENTICATION_ERRORS
+        .iter()
+        .any(|phrase| stderr.contains(phrase));
+    if needs_credentials {
+        return anyhow!(
+            "{url} does not exist or asks for a password, which plugdeck does not prompt for; \
+             set up a git credential helper or an ssh agent ({stderr})"
+        );
+    }
+
+    anyhow!("cannot fetch {url}: {stderr}")
+}

@@ -1,0 +1,201 @@
+//! Adds, removes and searches the marketplaces of a workspace.
+
+mod file;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, anyhow, bail, ensure};
+
+use super::{Installer, other_agents, source};
+use crate::base::disk::{self, Access};
+use crate::base::text;
+use crate::model::install::{InstallSource, Listing, Marketplace};
+use crate::sources::workspace::records::Records;
+
+/// A marketplace that has been read and found valid, but is not recorded yet.
+struct NewMarketplace {
+    name: String,
+    source: InstallSource,
+    plugin_count: usize,
+
+    /// Of its `marketplace.json`.
+    text: String,
+}
+
+impl NewMarketplace {
+    /// Reads the marketplace whose files are in `folder`. Without `name`, it keeps its own.
+    fn read(folder: &Path, source: InstallSource, name: Option<String>) -> anyhow::Result<Self> {
+        let path = file::find(folder, &source)?;
+        let document = file::read(&path)?;
+
+        let declared_name = document.root.text("name").map(str::to_owned);
+        let name = name
+            .or(declared_name)
+            .context("the marketplace has no name; give it one with --name")?;
+        source::check_name(&name)?;
+        ensure!(
+            !other_agents::is_agent(&name),
+            "`{name}` stands for that agent's installed plugins; choose another with --name"
+        );
+
+        let listings = file::parse(&document, &name, &source)?;
+        Ok(Self {
+            name,
+            source,
+            plugin_count: listings.len(),
+            text: document.source.text,
+        })
+    }
+}
+
+impl Installer {
+    /// Adds a marketplace, or refreshes one that is already there. Returns its name, and how many
+    /// plugins it lists.
+    pub async fn add_marketplace(
+        &self,
+        source: InstallSource,
+        name: Option<String>,
+    ) -> anyhow::Result<(String, usize)> {
+        let stage = self.create_stage().await?;
+        let fetched = self.fetch(&source, &stage).await?;
+        let marketplace = NewMarketplace::read(&fetched.folder, source, name)?;
+
+        self.transact(move |_, installer| {
+            installer.record_marketplace(&marketplace)?;
+            Ok((marketplace.name, marketplace.plugin_count))
+        })
+        .await
+    }
+
+    pub async fn remove_marketplace(&self, name: String) -> anyhow::Result<()> {
+        self.transact(move |_, installer| {
+            let mut records = Records::read(&installer.workspace)?;
+            records.marketplaces.remove(&name);
+            records.write(&installer.workspace)?;
+            disk::remove(&installer.cache_file(&name))
+        })
+        .await
+    }
+
+    /// A marketplace in a folder is read as it is now, and one in a repository as last fetched.
+    pub fn marketplaces(&self) -> anyhow::Result<Vec<Marketplace>> {
+        let records = Records::read(&self.workspace)?;
+
+        let mut marketplaces = Vec::new();
+        for (name, source) in records.marketplaces {
+            let listings = self.read_listings(&name, &source);
+            marketplaces.push(Marketplace {
+                name,
+                source,
+                listings,
+            });
+        }
+        Ok(marketplaces)
+    }
+
+    /// Everything that could be installed, and what went wrong in reading the rest.
+    pub fn listings(&self) -> (Vec<Listing>, Vec<String>) {
+        let mut listings = other_agents::listings(&self.host);
+        let marketplaces = match self.marketplaces() {
+            Ok(marketplaces) => marketplaces,
+            Err(error) => return (listings, vec![format!("{error:#}")]),
+        };
+
+        let mut errors = Vec::new();
+        for marketplace in marketplaces {
+            match marketplace.listings {
+                Ok(found) => listings.extend(found),
+                Err(error) => errors.push(format!("marketplace {}: {error:#}", marketplace.name)),
+            }
+        }
+        (listings, errors)
+    }
+
+    /// The source of the listing at `address`, which has the form `name@marketplace`.
+    pub(super) fn find_listed(&self, address: &str) -> anyhow::Result<InstallSource> {
+        let (listings, errors) = self.listings();
+        let Some(listing) = listings.iter().find(|listing| listing.address() == address) else {
+            return Err(unknown_listing(address, &listings, errors));
+        };
+
+        match &listing.source {
+            Ok(source) => Ok(source.clone()),
+            Err(reason) => bail!("{address} cannot be installed: {reason}"),
+        }
+    }
+
+    /// Fetches the marketplace of `address` again, and then looks it up. `None` when the
+    /// marketplace has since been removed.
+    pub(super) async fn refresh_and_find(
+        &self,
+        address: &str,
+    ) -> anyhow::Result<Option<InstallSource>> {
+        let Some((_, marketplace)) = address.rsplit_once('@') else {
+            return Ok(None);
+        };
+
+        let mut records = Records::read(&self.workspace)?;
+        if let Some(source) = records.marketplaces.remove(marketplace) {
+            let name = marketplace.to_owned();
+            self.add_marketplace(source, Some(name)).await?;
+        } else if !other_agents::is_agent(marketplace) {
+            return Ok(None);
+        }
+
+        self.find_listed(address).map(Some)
+    }
+
+    /// The caller holds the install lock.
+    fn record_marketplace(&self, marketplace: &NewMarketplace) -> anyhow::Result<()> {
+        let NewMarketplace { name, source, .. } = marketplace;
+
+        let mut records = Records::read(&self.workspace)?;
+        if let Some(recorded) = records.marketplaces.get(name) {
+            ensure!(
+                recorded == source,
+                "the marketplace `{name}` already comes from {recorded}; remove it, or choose \
+                 another name with --name"
+            );
+        }
+
+        if matches!(source, InstallSource::Git { .. }) {
+            let content = marketplace.text.as_bytes();
+            disk::create_folder(&self.cache_dir(), Access::Usual)?;
+            disk::replace(&self.cache_file(name), content, Access::Usual)?;
+        }
+
+        records.marketplaces.insert(name.clone(), source.clone());
+        records.write(&self.workspace)
+    }
+
+    fn read_listings(&self, name: &str, source: &InstallSource) -> anyhow::Result<Vec<Listing>> {
+        let path = match source {
+            InstallSource::Git { .. } => self.cache_file(name),
+            InstallSource::Folder { path } | InstallSource::Link { path } => {
+                file::find(path, source)?
+            }
+        };
+        let document = file::read(&path)?;
+        file::parse(&document, name, source)
+    }
+
+    fn cache_dir(&self) -> PathBuf {
+        self.workspace.private_dir().join("marketplaces")
+    }
+
+    /// Where the `marketplace.json` of a repository is kept between fetches.
+    fn cache_file(&self, name: &str) -> PathBuf {
+        let safe_name = name.replace(['/', '\\'], "_");
+        self.cache_dir().join(format!("{safe_name}.json"))
+    }
+}
+
+/// Includes `errors`, since the listing may be in a marketplace that could not be read.
+fn unknown_listing(address: &str, listings: &[Listing], errors: Vec<String>) -> anyhow::Error {
+    let addresses: Vec<String> = listings.iter().map(Listing::address).collect();
+    let known = addresses.iter().map(String::as_str);
+
+    let mut lines = vec![text::unknown_name("listed plugin", address, known)];
+    lines.extend(errors);
+    anyhow!(lines.join("\n"))
+}

@@ -1,0 +1,239 @@
+//! The only code that changes `plugins/`, in a way that survives a kill at any point.
+//!
+//! A change has three steps:
+//!
+//! 1. It is written down in `pending.json`.
+//! 2. One rename commits it.
+//! 3. The rest is done: the old version is kept or deleted, data is moved, the records are
+//!    updated, and `pending.json` is deleted.
+//!
+//! Step 3 tells from the disk whether step 2 happened, and may be repeated. So the next transaction
+//! finishes or undoes an interrupted change by running it again.
+
+mod finish;
+mod pending;
+mod staging;
+mod user_data;
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+use rustix::fs::{CWD, RenameFlags, renameat_with};
+
+use self::pending::{Pending, PendingChange};
+use super::files::{self, INSTALL_STATE};
+use crate::base::disk::{self, Access, failed};
+use crate::base::host::Host;
+use crate::model::install::Record;
+use crate::model::workspace::Workspace;
+use crate::sources::workspace;
+
+pub use staging::Stage;
+pub use user_data::{UserData, VELLUM_USER_DATA};
+
+// What a transaction keeps in the workspace's private folder.
+const LOCK_NAME: &str = "install";
+const PENDING_FILE: &str = "pending.json";
+const STAGING_DIR: &str = "staging";
+const PREVIOUS_DIR: &str = "previous";
+const ASIDE_DIR: &str = "aside";
+const REMOVED_DIR: &str = "removed";
+
+/// What a shell reports for a process that SIGKILL ended.
+const KILLED_EXIT_CODE: i32 = 137;
+
+/// Holds the workspace's install lock.
+pub struct Transaction<'a> {
+    workspace: &'a Workspace,
+    host: &'a Host,
+    _lock: File,
+}
+
+impl<'a> Transaction<'a> {
+    /// Waits for the install lock, and cleans up after any killed command.
+    pub fn begin(workspace: &'a Workspace, host: &'a Host) -> anyhow::Result<Self> {
+        let transaction = Self::lock(workspace, host)?;
+        transaction.finish_pending()?;
+        Ok(transaction)
+    }
+
+    /// Cleans up after a killed command, if there was one and no other holds the install lock.
+    pub fn recover_if_idle(workspace: &'a Workspace, host: &'a Host) -> anyhow::Result<()> {
+        let private_dir = workspace.private_dir();
+        let has_stages = fs::read_dir(private_dir.join(STAGING_DIR))
+            .is_ok_and(|mut stages| stages.next().is_some());
+        if !has_stages && !private_dir.join(PENDING_FILE).exists() {
+            return Ok(());
+        }
+
+        let lock = disk::lock_file(&workspace::lock_path(workspace, LOCK_NAME))?;
+        if lock.try_lock().is_err() {
+            return Ok(());
+        }
+
+        let transaction = Self {
+            workspace,
+            host,
+            _lock: lock,
+        };
+        transaction.finish_pending()
+    }
+
+    /// Makes `incoming` the plugin `name`, with the switch and data of the one that it replaces.
+    pub fn place(
+        &self,
+        name: &str,
+        incoming: &Path,
+        record: &Record,
+        user_data: UserData,
+    ) -> anyhow::Result<()> {
+        let installed = self.installed_dir(name);
+        let replaces = is_present(&installed);
+        if replaces {
+            self.mirror_install_state(&installed, incoming)?;
+        }
+        if user_data == UserData::Inside && !incoming.is_symlink() {
+            let kept = self.kept_data_dir(name);
+            let data_source = if replaces { &installed } else { &kept };
+            self.link_user_data(data_source, incoming)?;
+        }
+        disk::create_folder(&self.workspace.plugins_dir(), Access::Usual)?;
+
+        self.write_pending(&Pending {
+            name: name.to_owned(),
+            user_data,
+            change: self.describe_placing(incoming, record)?,
+        })?;
+
+        let committed = if replaces {
+            self.swap(incoming, &installed)
+        } else {
+            fs::rename(incoming, &installed)
+        };
+        self.crash_point();
+
+        // This undoes the change if the rename failed, so it comes before that error is raised.
+        let finished = self.finish_pending();
+        committed.map_err(failed("write", &installed))?;
+        finished
+    }
+
+    /// Takes the plugin out of `plugins/`, and keeps its files while its servers stop. They are
+    /// deleted by [`Self::complete_removal`], or by any transaction that comes first.
+    pub fn begin_removal(
+        &self,
+        name: &str,
+        purges: bool,
+        user_data: UserData,
+    ) -> anyhow::Result<()> {
+        self.write_pending(&Pending {
+            name: name.to_owned(),
+            user_data,
+            change: PendingChange::Remove { purges },
+        })?;
+
+        let installed = self.installed_dir(name);
+        let committed = fs::rename(&installed, self.private_path(REMOVED_DIR));
+        self.crash_point();
+
+        if committed.is_err() {
+            self.finish_pending()?;
+        }
+        committed.map_err(failed("remove", &installed))
+    }
+
+    pub fn complete_removal(workspace: &'a Workspace, host: &'a Host) -> anyhow::Result<()> {
+        Self::lock(workspace, host)?.finish_pending()
+    }
+
+    /// Where the version before the installed one is kept for a rollback.
+    pub fn previous_dir(&self, name: &str) -> PathBuf {
+        self.private_path(PREVIOUS_DIR).join(name)
+    }
+
+    fn lock(workspace: &'a Workspace, host: &'a Host) -> anyhow::Result<Self> {
+        Ok(Self {
+            workspace,
+            host,
+            _lock: workspace::lock(workspace, LOCK_NAME)?,
+        })
+    }
+
+    /// Gives `incoming` exactly those files of [`INSTALL_STATE`] that `installed` has.
+    fn mirror_install_state(&self, installed: &Path, incoming: &Path) -> anyhow::Result<()> {
+        for name in INSTALL_STATE {
+            let original = installed.join(name);
+            let link = incoming.join(name);
+
+            disk::remove(&link)?;
+            if is_present(&original) {
+                files::hard_link_tree(&original, &link)?;
+            }
+            self.crash_point();
+        }
+        Ok(())
+    }
+
+    fn describe_placing(&self, incoming: &Path, record: &Record) -> anyhow::Result<PendingChange> {
+        let metadata = incoming
+            .symlink_metadata()
+            .map_err(failed("read", incoming))?;
+        let relative = incoming.strip_prefix(self.workspace.private_dir())?;
+
+        Ok(PendingChange::Place {
+            incoming: relative.to_owned(),
+            identity: disk::identity(&metadata),
+            record: Box::new(record.clone()),
+        })
+    }
+
+    fn swap(&self, incoming: &Path, installed: &Path) -> io::Result<()> {
+        #[cfg(any(target_os = "linux", target_os = "macos"))]
+        if renameat_with(CWD, incoming, CWD, installed, RenameFlags::EXCHANGE).is_ok() {
+            return Ok(());
+        }
+
+        // Here two folders cannot trade places atomically. Finishing the change moves the one that
+        // is set aside to where it belongs.
+        fs::rename(installed, self.private_path(ASIDE_DIR))?;
+        fs::rename(incoming, installed)
+    }
+
+    fn write_pending(&self, pending: &Pending) -> anyhow::Result<()> {
+        self.crash_point();
+        pending.write(&self.private_path(PENDING_FILE))?;
+        self.crash_point();
+        Ok(())
+    }
+
+    fn private_path(&self, name: &str) -> PathBuf {
+        self.workspace.private_dir().join(name)
+    }
+
+    fn installed_dir(&self, name: &str) -> PathBuf {
+        self.workspace.plugins_dir().join(name)
+    }
+
+    /// In a debug build, the tests make the process die at each of these points in turn.
+    fn crash_point(&self) {
+        static POINTS_PASSED: AtomicU32 = AtomicU32::new(0);
+        if !cfg!(debug_assertions) {
+            return;
+        }
+
+        let this_point = POINTS_PASSED.fetch_add(1, Ordering::Relaxed);
+        let fatal_point = self.host.var("PLUGDECK_DIE_AT_STEP");
+        if fatal_point.is_some_and(|number| number.parse() == Ok(this_point)) {
+            process::exit(KILLED_EXIT_CODE);
+        }
+    }
+}
+
+/// Unlike [`Path::exists`], this is also true of a link that leads nowhere.
+fn is_present(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
+}

@@ -1,0 +1,227 @@
+//! Prepares an update or a rollback. Both swap an installed plugin for another release of it.
+
+use anyhow::bail;
+
+use super::proposal::ProposalKind;
+use super::stage::StagedRelease;
+use super::transaction::UserData;
+use super::{Installer, Proposal, digest, preview};
+use crate::base::diagnostic::Diagnostic;
+use crate::model::install::{InstallSource, PreviewLine, Record, Release};
+use crate::model::outline::Outline;
+use crate::sources::formats::{self, Plugin};
+use crate::sources::workspace;
+
+pub enum Update {
+    Available(Box<Proposal>),
+
+    /// Why there is nothing to do.
+    None(String),
+}
+
+/// The version that a rollback would bring back.
+struct PreviousVersion {
+    plugin: Plugin,
+    release: Release,
+}
+
+/// An installed plugin, and what is to take its place.
+struct ReleaseSwap {
+    kind: ProposalKind,
+    old_plugin: Plugin,
+    old_record: Record,
+    new_plugin: Plugin,
+    new_release: Release,
+
+    /// About the new plugin.
+    warnings: Vec<PreviewLine>,
+}
+
+impl Installer {
+    pub async fn propose_update(&self, name: &str, outline: &Outline) -> anyhow::Result<Update> {
+        let record = self.read_record(name)?;
+        if matches!(record.release.source, InstallSource::Link { .. }) {
+            let reason = format!("{name} is a link, so it is always current");
+            return Ok(Update::None(reason));
+        }
+
+        let source = self.current_source(&record.release).await?;
+        let mut staged = self.stage(source, Some(name.to_owned())).await?;
+        staged.release.listing = record.release.listing.clone();
+
+        let warnings = preview::warnings(&staged.plugin, outline);
+        self.update_proposal(name, record, staged, warnings).await
+    }
+
+    pub async fn propose_rollback(
+        &self,
+        name: &str,
+        outline: &Outline,
+    ) -> anyhow::Result<Proposal> {
+        let record = self.read_record(name)?;
+        let Some(previous) = self.previous_version(name).await? else {
+            bail!("{name} has no previous version: it has not been updated");
+        };
+
+        let warnings = preview::warnings(&previous.plugin, outline);
+        self.rollback_proposal(name, record, previous, warnings)
+            .await
+    }
+
+    /// Where the next release comes from. A marketplace may have moved its entry since the install.
+    async fn current_source(&self, release: &Release) -> anyhow::Result<InstallSource> {
+        if let Some(address) = &release.listing
+            && let Some(source) = self.refresh_and_find(address).await?
+        {
+            return Ok(source);
+        }
+        Ok(release.source.clone())
+    }
+
+    async fn update_proposal(
+        &self,
+        name: &str,
+        record: Record,
+        staged: StagedRelease,
+        warnings: Vec<PreviewLine>,
+    ) -> anyhow::Result<Update> {
+        if staged.release.digest == record.release.digest {
+            return Ok(Update::None(format!("{name} is up to date")));
+        }
+
+        let installed = workspace::load(&self.workspace, name).plugin;
+        if let Some(error) = find_new_error(&installed, &staged.plugin) {
+            bail!(
+                "the new release is broken, so {name} stays as it is: {}: {}",
+                error.place(&staged.plugin.info.path),
+                error.explain()
+            );
+        }
+
+        let swap = ReleaseSwap {
+            kind: ProposalKind::Update,
+            old_plugin: installed,
+            old_record: record,
+            new_plugin: staged.plugin,
+            new_release: staged.release,
+            warnings,
+        };
+        let mut proposal = swap.into_proposal().await?;
+        proposal.facts.extend(staged.submodule_warnings);
+        proposal._stage = Some(staged.stage);
+
+        if self.has_edited_previous(name).await? {
+            let message =
+                "the version kept for `plugdeck rollback` has your edits, and this deletes it";
+            proposal.facts.push(preview::warning("Edited", message));
+            proposal.overwrites_edits = true;
+        }
+        Ok(Update::Available(Box::new(proposal)))
+    }
+
+    async fn rollback_proposal(
+        &self,
+        name: &str,
+        record: Record,
+        previous: PreviousVersion,
+        warnings: Vec<PreviewLine>,
+    ) -> anyhow::Result<Proposal> {
+        let swap = ReleaseSwap {
+            kind: ProposalKind::Rollback,
+            old_plugin: workspace::load(&self.workspace, name).plugin,
+            old_record: record,
+            new_plugin: previous.plugin,
+            new_release: previous.release,
+            warnings,
+        };
+        swap.into_proposal().await
+    }
+
+    /// Whether the version that is kept for a rollback holds edits by the user.
+    pub(super) async fn has_edited_previous(&self, name: &str) -> anyhow::Result<bool> {
+        match self.previous_version(name).await? {
+            Some(previous) => digest::is_edited(&previous.plugin, &previous.release).await,
+            None => Ok(false),
+        }
+    }
+
+    async fn previous_version(&self, name: &str) -> anyhow::Result<Option<PreviousVersion>> {
+        let record = self.read_record(name)?;
+        let name = name.to_owned();
+        self.transact(move |transaction, installer| {
+            let folder = transaction.previous_dir(&name);
+            let Some(release) = record.previous else {
+                return Ok(None);
+            };
+            if !folder.is_dir() {
+                return Ok(None);
+            }
+
+            let placement = workspace::placement(&installer.workspace, &name);
+            let plugin = formats::load(&folder, placement);
+            Ok(Some(PreviousVersion { plugin, release }))
+        })
+        .await
+    }
+}
+
+impl ReleaseSwap {
+    async fn into_proposal(self) -> anyhow::Result<Proposal> {
+        let title = self.title();
+        let old_release = &self.old_record.release;
+        let overwrites_edits = digest::is_edited(&self.old_plugin, old_release).await?;
+
+        let mut facts = vec![preview::plain("From", self.new_release.to_string())];
+        facts.extend(preview::of_update(&self.old_plugin, &self.new_plugin));
+        facts.extend(self.warnings);
+        if overwrites_edits {
+            let message = "its files were edited here, and this replaces them; \
+                           `plugdeck rollback` brings them back";
+            facts.push(preview::warning("Edited", message));
+        }
+
+        let new_record = Record {
+            installed_at: self.old_record.installed_at,
+            release: self.new_release,
+            previous: Some(old_release.clone()),
+        };
+        let old = self.old_plugin.info;
+        let new = self.new_plugin.info;
+        Ok(Proposal {
+            name: old.name,
+            title,
+            facts,
+            overwrites_edits,
+            incoming: new.path,
+            new_record,
+            old_record: Some(self.old_record),
+            user_data: UserData::between(old.format, new.format),
+            _stage: None,
+        })
+    }
+
+    fn title(&self) -> String {
+        let verb = self.kind.verb();
+        let name = &self.old_plugin.info.name;
+        let old_version = self.old_plugin.info.version.as_deref().unwrap_or_default();
+        let new_version = self.new_plugin.info.version.as_deref().unwrap_or_default();
+
+        if old_version == new_version {
+            format!("{verb} {name}")
+        } else {
+            format!("{verb} {name} {old_version} → {new_version}")
+        }
+    }
+}
+
+/// An error of `incoming` that the installed release does not have already.
+fn find_new_error<'a>(installed: &Plugin, incoming: &'a Plugin) -> Option<&'a Diagnostic> {
+    let is_known = |new: &Diagnostic| {
+        let is_same = |old: &Diagnostic| old.code == new.code && old.server == new.server;
+        installed.diagnostics.iter().any(is_same)
+    };
+    incoming
+        .diagnostics
+        .iter()
+        .find(|diagnostic| diagnostic.is_error() && !is_known(diagnostic))
+}
