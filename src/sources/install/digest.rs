@@ -10,7 +10,6 @@ use std::os::unix::fs::MetadataExt as _;
 use std::path::Path;
 
 use sha2::{Digest, Sha256};
-use tokio::task::spawn_blocking;
 
 use super::files::{self, INSTALL_STATE, WalkEntry};
 use super::transaction::VELLUM_USER_DATA;
@@ -23,10 +22,8 @@ use crate::sources::formats::Plugin;
 const READ_BUFFER_BYTES: usize = 1 << 16;
 
 /// Whether the plugin's files differ from those that `release` was installed with.
-pub async fn is_edited(plugin: &Plugin, release: &Release) -> anyhow::Result<bool> {
-    let path = plugin.info.path.clone();
-    let format = plugin.info.format;
-    let digest = spawn_blocking(move || of_release(&path, format)).await??;
+pub fn is_edited(plugin: &Plugin, release: &Release) -> anyhow::Result<bool> {
+    let digest = of_release(&plugin.info.path, plugin.info.format)?;
     Ok(digest != release.digest)
 }
 

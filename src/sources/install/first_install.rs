@@ -31,7 +31,8 @@ impl Installer {
         };
 
         let warnings = preview::warnings(&staged.plugin, outline);
-        self.install_proposal(staged, warnings)
+        self.run_blocking(move |installer| installer.install_proposal(staged, warnings))
+            .await
     }
 
     /// Stages a marketplace's entry, under its listed name unless the user chose another.
@@ -42,7 +43,7 @@ impl Installer {
         chosen_name: Option<String>,
     ) -> anyhow::Result<StagedRelease> {
         let address = format!("{listed_name}@{marketplace}");
-        let source = self.find_listed(&address)?;
+        let source = self.find_listed(&address).await?;
         let name = chosen_name.unwrap_or(listed_name);
 
         let mut staged = self.stage(source, Some(name)).await?;

@@ -5,6 +5,9 @@
 //!
 //! Nothing of a plugin runs here. Preparing a proposal changes nothing but its staging folder, and
 //! is cancelled by dropping the future.
+//!
+//! The synchronous functions here block on the disk. The `async` ones call them only through
+//! `Installer::run_blocking`, and hand a staging folder over to it to be deleted.
 
 mod digest;
 mod discovery;

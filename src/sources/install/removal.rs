@@ -16,6 +16,14 @@ const EDITS_ARE_LOST: &str = "its files were edited here, and the edits are dele
 impl Installer {
     /// Why installing the plugin again would not bring its files back, if it would not.
     pub async fn loss_by_removal(&self, name: &str) -> Option<&'static str> {
+        let name = name.to_owned();
+        let loss = self
+            .run_blocking(move |installer| Ok(installer.find_loss(&name)))
+            .await;
+        loss.unwrap_or(Some(EDITS_ARE_LOST))
+    }
+
+    fn find_loss(&self, name: &str) -> Option<&'static str> {
         let plugin = workspace::load(&self.workspace, name).plugin;
         if plugin.info.path.is_symlink() {
             return None;
@@ -25,10 +33,8 @@ impl Installer {
         };
 
         // Files that cannot be checked count as edited.
-        let has_edits = digest::is_edited(&plugin, &record.release)
-            .await
-            .unwrap_or(true)
-            || self.has_edited_previous(name).await.unwrap_or(true);
+        let has_edits = digest::is_edited(&plugin, &record.release).unwrap_or(true)
+            || self.has_edited_previous(name).unwrap_or(true);
         has_edits.then_some(EDITS_ARE_LOST)
     }
 

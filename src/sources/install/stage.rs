@@ -44,12 +44,14 @@ impl Installer {
         }
 
         let stage = self.create_stage().await?;
-        let fetched = self.fetch_plugin(&source, &stage).await?;
+        let fetched = self.fetch_plugin(&source, &stage).await;
 
         // The copy goes on after this future is dropped, unless it is told to stop.
         let cancellation = CancellationToken::new();
         let _cancel_on_drop = cancellation.clone().drop_guard();
         self.run_blocking(move |installer| {
+            // A failed fetch is raised only here, so that its stage is deleted off the runtime too.
+            let fetched = fetched?;
             installer.copy_and_validate(source, name, fetched, stage, &cancellation)
         })
         .await
@@ -68,7 +70,10 @@ impl Installer {
     ) -> anyhow::Result<FetchedSource> {
         match source {
             InstallSource::Folder { path } | InstallSource::Link { path } => {
-                ensure!(path.exists(), "{} does not exist", path.display());
+                let folder = path.clone();
+                let exists = self.run_blocking(move |_| Ok(folder.exists())).await?;
+                ensure!(exists, "{} does not exist", path.display());
+
                 Ok(FetchedSource {
                     folder: path.clone(),
                     commit: None,
@@ -82,7 +87,12 @@ impl Installer {
             } => {
                 let checkout = stage.path().join("checkout");
                 let commit = self.check_out(url, reference.as_deref(), &checkout).await?;
-                let folder = source::resolve_subfolder(&checkout, subfolder.as_deref())?;
+
+                let subfolder = subfolder.clone();
+                let resolve =
+                    move |_: &Self| source::resolve_subfolder(&checkout, subfolder.as_deref());
+                let folder = self.run_blocking(resolve).await?;
+
                 Ok(FetchedSource {
                     folder,
                     commit: Some(commit),

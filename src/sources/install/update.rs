@@ -39,7 +39,7 @@ struct ReleaseSwap {
 
 impl Installer {
     pub async fn propose_update(&self, name: &str, outline: &Outline) -> anyhow::Result<Update> {
-        let record = self.read_record(name)?;
+        let record = self.load_record(name).await?;
         if matches!(record.release.source, InstallSource::Link { .. }) {
             let reason = format!("{name} is a link, so it is always current");
             return Ok(Update::None(reason));
@@ -50,7 +50,11 @@ impl Installer {
         staged.release.listing = record.release.listing.clone();
 
         let warnings = preview::warnings(&staged.plugin, outline);
-        self.update_proposal(name, record, staged, warnings).await
+        let name = name.to_owned();
+        self.run_blocking(move |installer| {
+            installer.update_proposal(&name, record, staged, warnings)
+        })
+        .await
     }
 
     pub async fn propose_rollback(
@@ -58,13 +62,28 @@ impl Installer {
         name: &str,
         outline: &Outline,
     ) -> anyhow::Result<Proposal> {
-        let record = self.read_record(name)?;
-        let Some(previous) = self.previous_version(name).await? else {
+        let record = self.load_record(name).await?;
+        let Some(previous) = self.load_previous_version(name).await? else {
             bail!("{name} has no previous version: it has not been updated");
         };
 
         let warnings = preview::warnings(&previous.plugin, outline);
-        self.rollback_proposal(name, record, previous, warnings)
+        let name = name.to_owned();
+        self.run_blocking(move |installer| {
+            installer.rollback_proposal(&name, record, previous, warnings)
+        })
+        .await
+    }
+
+    async fn load_record(&self, name: &str) -> anyhow::Result<Record> {
+        let name = name.to_owned();
+        self.run_blocking(move |installer| installer.read_record(&name))
+            .await
+    }
+
+    async fn load_previous_version(&self, name: &str) -> anyhow::Result<Option<PreviousVersion>> {
+        let name = name.to_owned();
+        self.run_blocking(move |installer| installer.previous_version(&name))
             .await
     }
 
@@ -78,7 +97,7 @@ impl Installer {
         Ok(release.source.clone())
     }
 
-    async fn update_proposal(
+    fn update_proposal(
         &self,
         name: &str,
         record: Record,
@@ -106,11 +125,11 @@ impl Installer {
             new_release: staged.release,
             warnings,
         };
-        let mut proposal = swap.into_proposal().await?;
+        let mut proposal = swap.into_proposal()?;
         proposal.facts.extend(staged.submodule_warnings);
         proposal._stage = Some(staged.stage);
 
-        if self.has_edited_previous(name).await? {
+        if self.has_edited_previous(name)? {
             let message =
                 "the version kept for `plugdeck rollback` has your edits, and this deletes it";
             proposal.facts.push(preview::warning("Edited", message));
@@ -119,7 +138,7 @@ impl Installer {
         Ok(Update::Available(Box::new(proposal)))
     }
 
-    async fn rollback_proposal(
+    fn rollback_proposal(
         &self,
         name: &str,
         record: Record,
@@ -134,42 +153,39 @@ impl Installer {
             new_release: previous.release,
             warnings,
         };
-        swap.into_proposal().await
+        swap.into_proposal()
     }
 
     /// Whether the version that is kept for a rollback holds edits by the user.
-    pub(super) async fn has_edited_previous(&self, name: &str) -> anyhow::Result<bool> {
-        match self.previous_version(name).await? {
-            Some(previous) => digest::is_edited(&previous.plugin, &previous.release).await,
+    pub(super) fn has_edited_previous(&self, name: &str) -> anyhow::Result<bool> {
+        match self.previous_version(name)? {
+            Some(previous) => digest::is_edited(&previous.plugin, &previous.release),
             None => Ok(false),
         }
     }
 
-    async fn previous_version(&self, name: &str) -> anyhow::Result<Option<PreviousVersion>> {
+    fn previous_version(&self, name: &str) -> anyhow::Result<Option<PreviousVersion>> {
         let record = self.read_record(name)?;
-        let name = name.to_owned();
-        self.transact(move |transaction, installer| {
-            let folder = transaction.previous_dir(&name);
-            let Some(release) = record.previous else {
-                return Ok(None);
-            };
-            if !folder.is_dir() {
-                return Ok(None);
-            }
+        let transaction = self.begin_transaction()?;
 
-            let placement = workspace::placement(&installer.workspace, &name);
-            let plugin = formats::load(&folder, placement);
-            Ok(Some(PreviousVersion { plugin, release }))
-        })
-        .await
+        let folder = transaction.previous_dir(name);
+        let Some(release) = record.previous else {
+            return Ok(None);
+        };
+        if !folder.is_dir() {
+            return Ok(None);
+        }
+
+        let plugin = formats::load(&folder, workspace::placement(&self.workspace, name));
+        Ok(Some(PreviousVersion { plugin, release }))
     }
 }
 
 impl ReleaseSwap {
-    async fn into_proposal(self) -> anyhow::Result<Proposal> {
+    fn into_proposal(self) -> anyhow::Result<Proposal> {
         let title = self.title();
         let old_release = &self.old_record.release;
-        let overwrites_edits = digest::is_edited(&self.old_plugin, old_release).await?;
+        let overwrites_edits = digest::is_edited(&self.old_plugin, old_release)?;
 
         let mut facts = vec![preview::plain("From", self.new_release.to_string())];
         facts.extend(preview::of_update(&self.old_plugin, &self.new_plugin));

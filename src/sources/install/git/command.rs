@@ -48,7 +48,7 @@ impl Installer {
     /// Runs git in `folder`, and fails only if it cannot be run. Dropping the future kills git and
     /// its helpers.
     pub(super) async fn git(&self, folder: &Path, arguments: &[&str]) -> anyhow::Result<GitOutput> {
-        let program = find_git(&self.host, folder)?;
+        let program = self.find_git(folder).await?;
         let mut command = git_command(&program, &self.host);
         command.args(arguments).current_dir(folder);
 
@@ -95,11 +95,16 @@ impl Installer {
             }
         }
     }
-}
 
-fn find_git(host: &Host, folder: &Path) -> anyhow::Result<PathBuf> {
-    let program = which::which_in("git", host.var_os("PATH"), folder).ok();
-    program.context("git is not installed, or not on PATH")
+    async fn find_git(&self, folder: &Path) -> anyhow::Result<PathBuf> {
+        let folder = folder.to_owned();
+        self.run_blocking(move |installer| {
+            let search_path = installer.host.var_os("PATH");
+            let program = which::which_in("git", search_path, folder).ok();
+            program.context("git is not installed, or not on PATH")
+        })
+        .await
+    }
 }
 
 fn git_command(program: &Path, host: &Host) -> Command {

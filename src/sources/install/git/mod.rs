@@ -74,7 +74,9 @@ impl Installer {
     }
 
     async fn init_repository(&self, folder: &Path) -> anyhow::Result<()> {
-        disk::create_folder(folder, Access::Usual)?;
+        let path = folder.to_owned();
+        self.run_blocking(move |_| disk::create_folder(&path, Access::Usual))
+            .await?;
 
         let init = self
             .git(folder, &["init", "--quiet", "--template="])

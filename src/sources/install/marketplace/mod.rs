@@ -57,10 +57,14 @@ impl Installer {
         name: Option<String>,
     ) -> anyhow::Result<(String, usize)> {
         let stage = self.create_stage().await?;
-        let fetched = self.fetch(&source, &stage).await?;
-        let marketplace = NewMarketplace::read(&fetched.folder, source, name)?;
+        let fetched = self.fetch(&source, &stage).await;
 
-        self.transact(move |_, installer| {
+        self.run_blocking(move |installer| {
+            // Moved here to be deleted off the runtime, also after a failed fetch.
+            let _stage = stage;
+            let marketplace = NewMarketplace::read(&fetched?.folder, source, name)?;
+
+            let _transaction = installer.begin_transaction()?;
             installer.record_marketplace(&marketplace)?;
             Ok((marketplace.name, marketplace.plugin_count))
         })
@@ -112,8 +116,10 @@ impl Installer {
     }
 
     /// The source of the listing at `address`, which has the form `name@marketplace`.
-    pub(super) fn find_listed(&self, address: &str) -> anyhow::Result<InstallSource> {
-        let (listings, errors) = self.listings();
+    pub(super) async fn find_listed(&self, address: &str) -> anyhow::Result<InstallSource> {
+        let (listings, errors) = self
+            .run_blocking(|installer| Ok(installer.listings()))
+            .await?;
         let Some(listing) = listings.iter().find(|listing| listing.address() == address) else {
             return Err(unknown_listing(address, &listings, errors));
         };
@@ -134,7 +140,9 @@ impl Installer {
             return Ok(None);
         };
 
-        let mut records = Records::read(&self.workspace)?;
+        let mut records = self
+            .run_blocking(|installer| Records::read(&installer.workspace))
+            .await?;
         if let Some(source) = records.marketplaces.remove(marketplace) {
             let name = marketplace.to_owned();
             self.add_marketplace(source, Some(name)).await?;
@@ -142,7 +150,7 @@ impl Installer {
             return Ok(None);
         }
 
-        self.find_listed(address).map(Some)
+        self.find_listed(address).await.map(Some)
     }
 
     /// The caller holds the install lock.
