@@ -12,12 +12,12 @@ const KEYCHAIN_TIMEOUT: Duration = Duration::from_secs(25);
 const LOCKED_MESSAGE: &str = "the system keychain is locked; unlock it";
 
 pub fn is_available() -> bool {
-    let has_store = with_timeout(|| Ok(Entry::store_status().is_ok()));
+    let has_store = with_timeout("probe", || Ok(Entry::store_status().is_ok()));
     has_store.unwrap_or(false)
 }
 
 pub fn read(account: String) -> anyhow::Result<Option<String>> {
-    with_timeout(move || {
+    with_timeout("read", move || {
         let entry = Entry::new(SERVICE, &account)?;
         match entry.get_password() {
             Ok(value) => Ok(Some(value)),
@@ -28,14 +28,14 @@ pub fn read(account: String) -> anyhow::Result<Option<String>> {
 }
 
 pub fn write(account: String, value: String) -> anyhow::Result<()> {
-    with_timeout(move || {
+    with_timeout("write", move || {
         let entry = Entry::new(SERVICE, &account)?;
         entry.set_password(&value)
     })
 }
 
 pub fn delete(account: String) -> anyhow::Result<()> {
-    with_timeout(move || {
+    with_timeout("delete", move || {
         let entry = Entry::new(SERVICE, &account)?;
         match entry.delete_credential() {
             Ok(()) | Err(Error::NoEntry) => Ok(()),
@@ -46,6 +46,7 @@ pub fn delete(account: String) -> anyhow::Result<()> {
 
 /// A call cannot be interrupted, so it runs on a thread that is left behind if it takes too long.
 fn with_timeout<T: Send + 'static>(
+    operation: &str,
     call: impl FnOnce() -> keyring::Result<T> + Send + 'static,
 ) -> anyhow::Result<T> {
     let (sender, receiver) = mpsc::channel();
@@ -55,9 +56,13 @@ fn with_timeout<T: Send + 'static>(
     })?;
 
     let Ok(result) = receiver.recv_timeout(KEYCHAIN_TIMEOUT) else {
+        tracing::warn!(operation, timeout = ?KEYCHAIN_TIMEOUT, "the keychain did not answer");
         bail!(LOCKED_MESSAGE);
     };
-    result.map_err(explain)
+
+    result
+        .map_err(explain)
+        .inspect_err(|error| tracing::warn!(operation, %error, "the keychain refused a call"))
 }
 
 fn explain(error: Error) -> anyhow::Error {

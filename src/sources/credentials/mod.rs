@@ -3,6 +3,7 @@
 //! `credentials.json` lists what is stored. That list alone tells whether a variable is given, so
 //! the keychain is opened only for a value. Every call here may block.
 
+mod change_log;
 mod file;
 pub mod gateway_token;
 mod keychain;
@@ -102,15 +103,20 @@ impl Vault {
             None => self.empty_summary(binding),
         };
 
+        let old_secrets = secrets.clone();
         let outcome = change(&mut secrets, &mut summary);
         summarise(&secrets, &mut summary);
+        let changes = change_log::differences(&old_secrets, &secrets);
+        let store = summary.place;
 
         if !secrets.is_empty() {
             file.credentials.push(store_secrets(secrets, summary)?);
-        } else if summary.place == SecretStore::Keychain {
+        } else if store == SecretStore::Keychain {
             keychain::delete(binding.account())?;
         }
         file.write(&self.path())?;
+
+        change_log::log_changed(&binding.owner, store, &changes);
         Ok(outcome)
     }
 
@@ -132,6 +138,10 @@ impl Vault {
 
         // The list is written first: whatever a locked keychain then keeps cannot reach a server.
         file.write(&self.path())?;
+        for summary in &forgotten {
+            change_log::log_forgotten(summary);
+        }
+
         for summary in &forgotten {
             if summary.place == SecretStore::Keychain {
                 keychain::delete(summary.binding.account())?;

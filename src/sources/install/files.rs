@@ -170,8 +170,10 @@ pub fn move_newer_files(old: &Path, new: &Path) {
         for entry in readable_entries(old) {
             move_newer_files(&entry.path(), &new.join(entry.file_name()));
         }
-    } else if modified_time(old) > modified_time(new) {
-        let _ = fs::rename(old, new);
+    } else if modified_time(old) > modified_time(new)
+        && let Err(error) = fs::rename(old, new)
+    {
+        tracing::warn!(path = %old.display(), %error, "cannot carry over a newer data file");
     }
 }
 

@@ -79,6 +79,7 @@ impl Installer {
             name: plugin.info.name,
             facts,
             overwrites_edits: false,
+            kind: ProposalKind::Install,
             incoming: plugin.info.path,
             new_record: Record {
                 installed_at: jiff::Timestamp::now(),

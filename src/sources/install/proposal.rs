@@ -24,6 +24,8 @@ pub struct Proposal {
     /// Whether it would replace files that the user has edited.
     pub overwrites_edits: bool,
 
+    pub(super) kind: ProposalKind,
+
     /// The folder that becomes the plugin.
     pub(super) incoming: PathBuf,
 
@@ -90,6 +92,14 @@ impl Installer {
             }
         }
 
-        transaction.place(name, incoming, &proposal.new_record, proposal.user_data)
+        transaction.place(name, incoming, &proposal.new_record, proposal.user_data)?;
+        tracing::info!(
+            plugin = name,
+            kind = ?proposal.kind,
+            release = %proposal.new_record.release,
+            overwrote_edits = proposal.overwrites_edits,
+            "put a release in place"
+        );
+        Ok(())
     }
 }

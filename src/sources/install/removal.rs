@@ -81,7 +81,9 @@ impl Installer {
                 installer.has_kept_data(&name),
                 "another command changed {name} meanwhile"
             );
-            disk::remove(&installer.data_dir(&name))
+            disk::remove(&installer.data_dir(&name))?;
+            tracing::info!(plugin = name, "deleted the data of a removed plugin");
+            Ok(())
         })
         .await
     }

@@ -208,6 +208,7 @@ impl ReleaseSwap {
             title,
             facts,
             overwrites_edits,
+            kind: self.kind,
             incoming: new.path,
             new_record,
             old_record: Some(self.old_record),

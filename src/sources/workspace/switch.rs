@@ -13,11 +13,16 @@ use crate::model::switch::{Position, Switch, Switched};
 use crate::model::workspace::Workspace;
 
 pub fn set(workspace: &Workspace, switch: &Switch, position: Position) -> anyhow::Result<Switched> {
-    match switch {
-        Switch::Sentinel { plugin } => switch_plugin(workspace, plugin, position),
-        Switch::ConfigKey { server } => config::switch_server(workspace, server, position),
+    let switched = match switch {
+        Switch::Sentinel { plugin } => switch_plugin(workspace, plugin, position)?,
+        Switch::ConfigKey { server } => config::switch_server(workspace, server, position)?,
         Switch::Absent { reason } => bail!("{reason}"),
+    };
+
+    if switched.is_on != switched.was_on {
+        tracing::info!(?switch, is_on = switched.is_on, "moved a switch");
     }
+    Ok(switched)
 }
 
 fn switch_plugin(

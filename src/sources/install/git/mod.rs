@@ -3,6 +3,7 @@
 mod command;
 
 use std::path::Path;
+use std::time::Instant;
 
 use anyhow::{anyhow, ensure};
 
@@ -35,6 +36,8 @@ impl Installer {
         let redacted_url = redact::url(url);
         let reference = reference.unwrap_or("HEAD");
         self.report_progress(&format!("Fetching {redacted_url}"));
+        tracing::debug!(url = redacted_url, reference, "fetching with git");
+        let started = Instant::now();
 
         self.init_repository(folder).await?;
         let revision = self.fetch_revision(url, reference, folder).await?;
@@ -58,6 +61,14 @@ impl Installer {
             checkout.succeeded,
             "cannot check out {redacted_url}: {}",
             checkout.stderr
+        );
+
+        tracing::info!(
+            url = redacted_url,
+            reference,
+            commit,
+            elapsed = ?started.elapsed(),
+            "fetched a commit with git"
         );
         Ok(commit)
     }
@@ -124,6 +135,9 @@ fn submodule_path(line: &str) -> Option<String> {
 
 fn fetch_error(url: &str, reference: &str, stderr: &str) -> anyhow::Error {
     let url = redact::url(url);
+    // Git's own message is not logged, because it may quote the URL in full.
+    tracing::warn!(url, reference, "a git fetch failed");
+
     if stderr.contains("couldn't find remote ref") {
         return anyhow!("{url} has no branch, tag or commit `{reference}`");
     }

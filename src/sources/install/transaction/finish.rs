@@ -53,6 +53,7 @@ impl Transaction<'_> {
             .symlink_metadata()
             .is_ok_and(|metadata| disk::identity(&metadata) == identity);
         if !is_committed {
+            tracing::info!(plugin = name, "abandoned a release that was not swapped in");
             return Ok(());
         }
 
@@ -66,7 +67,9 @@ impl Transaction<'_> {
 
         let mut records = Records::read(self.workspace)?;
         records.plugins.insert(name.clone(), record.clone());
-        records.write(self.workspace)
+        records.write(self.workspace)?;
+        tracing::info!(plugin = name, release = %record.release, "recorded a release");
+        Ok(())
     }
 
     /// A swap in two renames sets the old version aside. If the second rename happened, this moves
@@ -103,6 +106,7 @@ impl Transaction<'_> {
         let removed = self.private_path(REMOVED_DIR);
         let is_committed = is_present(&removed) || !is_present(&self.installed_dir(name));
         if !is_committed {
+            tracing::info!(plugin = name, "abandoned a removal that had not begun");
             return Ok(());
         }
 
@@ -121,6 +125,8 @@ impl Transaction<'_> {
         self.crash_point();
 
         disk::remove(&removed)?;
+        tracing::info!(plugin = name, purged_data = purges, "removed a plugin");
+
         self.forget_credentials(name)
     }
 

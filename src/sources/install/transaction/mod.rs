@@ -57,7 +57,7 @@ impl<'a> Transaction<'a> {
     /// Waits for the install lock, and cleans up after any killed command.
     pub fn begin(workspace: &'a Workspace, host: &'a Host) -> anyhow::Result<Self> {
         let transaction = Self::lock(workspace, host)?;
-        transaction.finish_pending()?;
+        transaction.recover()?;
         Ok(transaction)
     }
 
@@ -80,7 +80,7 @@ impl<'a> Transaction<'a> {
             host,
             _lock: lock,
         };
-        transaction.finish_pending()
+        transaction.recover()
     }
 
     /// Makes `incoming` the plugin `name`, with the switch and data of the one that it replaces.
@@ -161,6 +161,15 @@ impl<'a> Transaction<'a> {
             host,
             _lock: workspace::lock(workspace, LOCK_NAME)?,
         })
+    }
+
+    /// Finishes or undoes a change that another transaction left pending.
+    fn recover(&self) -> anyhow::Result<()> {
+        let pending_file = self.private_path(PENDING_FILE);
+        if pending_file.exists() {
+            tracing::info!(path = %pending_file.display(), "recovering an unfinished change");
+        }
+        self.finish_pending()
     }
 
     /// Gives `incoming` exactly those files of [`INSTALL_STATE`] that `installed` has.

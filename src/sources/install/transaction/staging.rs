@@ -43,6 +43,7 @@ impl Transaction<'_> {
         for entry in files::readable_entries(&self.private_path(STAGING_DIR)) {
             let stage = entry.path();
             if is_abandoned(&stage) {
+                tracing::info!(path = %stage.display(), "found an abandoned staging folder");
                 disk::remove(&stage)?;
             }
         }
