@@ -13,7 +13,7 @@ use crate::model::install::{InstallSource, Listing, Marketplace};
 use crate::sources::workspace::records::Records;
 
 /// A marketplace that has been read and found valid, but is not recorded yet.
-struct NewMarketplace {
+struct ValidatedMarketplace {
     name: String,
     source: InstallSource,
     plugin_count: usize,
@@ -22,7 +22,7 @@ struct NewMarketplace {
     text: String,
 }
 
-impl NewMarketplace {
+impl ValidatedMarketplace {
     /// Reads the marketplace whose files are in `folder`. Without `name`, it keeps its own.
     fn read(folder: &Path, source: InstallSource, name: Option<String>) -> anyhow::Result<Self> {
         let path = file::find(folder, &source)?;
@@ -62,7 +62,7 @@ impl Installer {
         self.run_blocking(move |installer| {
             // Moved here to be deleted off the runtime, also after a failed fetch.
             let _stage = stage;
-            let marketplace = NewMarketplace::read(&fetched?.folder, source, name)?;
+            let marketplace = ValidatedMarketplace::read(&fetched?.folder, source, name)?;
 
             let _transaction = installer.begin_transaction()?;
             installer.record_marketplace(&marketplace)?;
@@ -154,8 +154,8 @@ impl Installer {
     }
 
     /// The caller holds the install lock.
-    fn record_marketplace(&self, marketplace: &NewMarketplace) -> anyhow::Result<()> {
-        let NewMarketplace { name, source, .. } = marketplace;
+    fn record_marketplace(&self, marketplace: &ValidatedMarketplace) -> anyhow::Result<()> {
+        let ValidatedMarketplace { name, source, .. } = marketplace;
 
         let mut records = Records::read(&self.workspace)?;
         if let Some(recorded) = records.marketplaces.get(name) {
