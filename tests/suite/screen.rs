@@ -357,8 +357,8 @@ fn a_toggle_that_cannot_be_written_says_so() {
     let folder = sandbox.path("plugins/p");
     let is_root = rustix::process::geteuid().is_root();
     if is_root {
-        // No mode stops root, but this folder takes no new file from anyone.
-        sandbox.link("plugins/p", "/sys/kernel");
+        // No mode stops root, but nobody can write behind a link that leads nowhere.
+        sandbox.link("plugins/p", sandbox.path("gone"));
     } else {
         sandbox.fixture_plugin("p", "");
         fs::set_permissions(&folder, Permissions::from_mode(0o555)).unwrap();
