@@ -402,6 +402,10 @@ pub struct SwitchArgs {
     /// Plugin names, or ids of servers in config.json
     #[arg(required = true, value_name = "NAME", add = ArgValueCandidates::new(plugin_names))]
     pub names: Vec<String>,
+
+    /// Mean your own server, where a plugin has the same name
+    #[arg(long)]
+    pub server: bool,
 }
 
 #[derive(Args)]

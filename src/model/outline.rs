@@ -94,6 +94,13 @@ impl ServerRow {
 }
 
 impl Outline {
+    /// The servers of `config.json`.
+    pub fn own_servers(&self) -> impl Iterator<Item = &ServerRow> + Clone {
+        self.servers
+            .iter()
+            .filter(|row| row.origin == ServerOrigin::Workspace)
+    }
+
     pub fn contributed(&self) -> impl Iterator<Item = &ServerRow> {
         self.servers.iter().filter(|row| row.is_contributed())
     }

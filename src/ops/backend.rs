@@ -1,6 +1,7 @@
 //! What operations work on: one workspace, and the engine that runs its servers if there is one.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -23,8 +24,12 @@ pub struct Backend {
     workspace: Workspace,
     pub(super) context: Arc<Context>,
     engine: Arc<OnceLock<Engine>>,
-    /// The lock is fair, so two quick key presses reach the disk in their order.
-    write_order: Arc<Mutex<()>>,
+    /// These locks are fair, so two quick key presses reach the disk in their order. Credentials
+    /// have their own, since a keychain may keep a write waiting for many seconds.
+    file_order: Arc<Mutex<()>>,
+    credential_order: Arc<Mutex<()>>,
+    /// The running supervisor could not be reached, so later writes do not wait for it again.
+    is_unreachable: Arc<AtomicBool>,
 }
 
 impl Backend {
@@ -46,7 +51,9 @@ impl Backend {
             workspace,
             context: Context::new(host, reaper),
             engine: Arc::default(),
-            write_order: Arc::default(),
+            file_order: Arc::default(),
+            credential_order: Arc::default(),
+            is_unreachable: Arc::default(),
         }
     }
 
@@ -66,7 +73,7 @@ impl Backend {
 
     /// The workspace as the disk has it now.
     pub async fn outline(&self) -> OpResult<Arc<Outline>> {
-        Ok(self.plan().await?.outline)
+        self.blocking(|backend| Ok(backend.plan().outline)).await
     }
 
     /// Owns the workspace's supervisor or attaches to it, and takes over when its owner goes.
@@ -108,6 +115,10 @@ impl Backend {
         &self,
         connect_timeout: Option<Duration>,
     ) -> OpResult<&Engine> {
+        if self.engine.get().is_some() {
+            return Err(OpError::failed("this plugdeck already uses a supervisor"));
+        }
+
         let engine = Engine::private(
             self.workspace.clone(),
             self.context.clone(),
@@ -124,9 +135,9 @@ impl Backend {
         }
     }
 
-    pub(super) async fn plan(&self) -> OpResult<Plan> {
-        self.blocking(|backend| Ok(engine::plan_once(&backend.workspace, backend.host())))
-            .await
+    /// Scans the workspace, and so blocks.
+    pub(super) fn plan(&self) -> Plan {
+        engine::plan_once(&self.workspace, self.host())
     }
 
     pub(super) async fn blocking<T: Send + 'static>(
@@ -137,15 +148,28 @@ impl Backend {
         blocking(move || work(&backend)).await
     }
 
-    /// Changes the workspace's files, after every change that was asked for earlier.
+    /// Changes the workspace's files. An operation that awaits this first keeps its place in line.
     pub(super) async fn write<T: Send + 'static>(
         &self,
-        change: impl FnOnce(&Workspace) -> anyhow::Result<T> + Send + 'static,
+        change: impl FnOnce(&Self) -> OpResult<T> + Send + 'static,
     ) -> OpResult<T> {
-        let turn = self.write_order.lock().await;
-        let outcome = self
-            .blocking(|backend| Ok(change(&backend.workspace)?))
-            .await?;
+        self.write_in_turn(&self.file_order, change).await
+    }
+
+    pub(super) async fn write_credentials<T: Send + 'static>(
+        &self,
+        change: impl FnOnce(&Self) -> OpResult<T> + Send + 'static,
+    ) -> OpResult<T> {
+        self.write_in_turn(&self.credential_order, change).await
+    }
+
+    async fn write_in_turn<T: Send + 'static>(
+        &self,
+        order: &Mutex<()>,
+        change: impl FnOnce(&Self) -> OpResult<T> + Send + 'static,
+    ) -> OpResult<T> {
+        let turn = order.lock().await;
+        let outcome = self.blocking(change).await?;
         drop(turn);
 
         self.apply().await;
@@ -155,8 +179,14 @@ impl Backend {
     /// Returns once a running supervisor has acted on what was written. Its watcher would make it,
     /// but a moment later.
     pub(super) async fn apply(&self) {
-        if let Ok(Some(engine)) = self.running_engine().await {
-            engine.settle().await;
+        if self.is_unreachable.load(Ordering::Relaxed) {
+            return;
+        }
+
+        match self.running_engine().await {
+            Ok(Some(engine)) => engine.settle().await,
+            Ok(None) => {}
+            Err(_) => self.is_unreachable.store(true, Ordering::Relaxed),
         }
     }
 }

@@ -60,7 +60,7 @@ pub async fn require_readable(backend: &Backend) -> OpResult<()> {
 
 /// Refuses a slot that the server could not use, so that a value need not be asked for in vain.
 pub async fn check_slot(backend: &Backend, shown: &ServerRow, slot: &SecretSlot) -> OpResult<()> {
-    let target = current_target(backend, shown).await?;
+    let target = find_target(backend, shown).await?;
     require_usable(slot, shown, &target.launch.spec)?;
     slot.check("any value").map_err(OpError::invalid)
 }
@@ -70,58 +70,23 @@ pub async fn store(
     shown: &ServerRow,
     secrets: Vec<NewSecret>,
 ) -> OpResult<StoredSecrets> {
-    let target = current_target(backend, shown).await?;
-    for secret in &secrets {
-        require_usable(&secret.slot, shown, &target.launch.spec)?;
-        secret.slot.check(&secret.value).map_err(OpError::invalid)?;
-    }
-    let missing = still_missing(shown, &secrets);
-
-    let store = backend
-        .blocking(move |backend| {
-            let vault = &backend.context.vault;
-            let (_, store) = vault.change(&target.launch.binding(), |stored| {
-                for secret in secrets {
-                    secret.slot.put(stored, Some(secret.value));
-                }
-            })?;
-            Ok(store)
-        })
-        .await?;
-
-    backend.apply().await;
-    Ok(StoredSecrets { store, missing })
+    let shown = shown.clone();
+    backend
+        .write_credentials(move |backend| store_now(backend, &shown, secrets))
+        .await
 }
 
 /// Returns whether there was anything to forget.
 pub async fn forget(backend: &Backend, shown: &ServerRow, what: Forget) -> OpResult<bool> {
-    let target = current_target(backend, shown).await?;
-
-    let was_stored = backend
-        .blocking(move |backend| {
-            let vault = &backend.context.vault;
-            let binding = target.launch.binding();
-            match what {
-                Forget::Everything => Ok(vault.forget(|stored| stored.owner == binding.owner)? > 0),
-                Forget::SignIn => Ok(vault.sign_out(&binding)?),
-                // Spares opening the keychain.
-                Forget::Secret(_) if target.launch.credentials.is_none() => Ok(false),
-                Forget::Secret(slot) => {
-                    let (was_stored, _) =
-                        vault.change(&binding, |stored| slot.put(stored, None))?;
-                    Ok(was_stored)
-                }
-            }
-        })
-        .await?;
-
-    backend.apply().await;
-    Ok(was_stored)
+    let shown = shown.clone();
+    backend
+        .write_credentials(move |backend| forget_now(backend, &shown, what))
+        .await
 }
 
 /// Asks the server how it wants to be authorized. The caller then shows the address.
 pub async fn begin_sign_in(backend: &Backend, shown: &ServerRow) -> OpResult<PendingSignIn> {
-    let target = current_target(backend, shown).await?;
+    let target = find_target(backend, shown).await?;
     let flow = sign_in::begin(&target, backend.context.clone()).await?;
 
     Ok(PendingSignIn {
@@ -155,9 +120,54 @@ pub async fn gateway_token(backend: &Backend) -> OpResult<GatewayToken> {
         .await
 }
 
+fn store_now(
+    backend: &Backend,
+    shown: &ServerRow,
+    secrets: Vec<NewSecret>,
+) -> OpResult<StoredSecrets> {
+    let target = current_target(backend, shown)?;
+    for secret in &secrets {
+        require_usable(&secret.slot, shown, &target.launch.spec)?;
+        secret.slot.check(&secret.value).map_err(OpError::invalid)?;
+    }
+    let missing = still_missing(shown, &secrets);
+
+    let vault = &backend.context.vault;
+    let (_, store) = vault.change(&target.launch.binding(), |stored| {
+        for secret in secrets {
+            secret.slot.put(stored, Some(secret.value));
+        }
+    })?;
+    Ok(StoredSecrets { store, missing })
+}
+
+fn forget_now(backend: &Backend, shown: &ServerRow, what: Forget) -> OpResult<bool> {
+    let target = current_target(backend, shown)?;
+    let binding = target.launch.binding();
+    let vault = &backend.context.vault;
+
+    match what {
+        Forget::Everything => Ok(vault.forget(|stored| stored.owner == binding.owner)? > 0),
+        Forget::SignIn => Ok(vault.sign_out(&binding)?),
+        // Spares opening the keychain.
+        Forget::Secret(_) if target.launch.credentials.is_none() => Ok(false),
+        Forget::Secret(slot) => {
+            let (was_stored, _) = vault.change(&binding, |stored| slot.put(stored, None))?;
+            Ok(was_stored)
+        }
+    }
+}
+
+async fn find_target(backend: &Backend, shown: &ServerRow) -> OpResult<Arc<Target>> {
+    let shown = shown.clone();
+    backend
+        .blocking(move |backend| current_target(backend, &shown))
+        .await
+}
+
 /// A row holds no secret, so the server's whole declaration is read anew.
-async fn current_target(backend: &Backend, shown: &ServerRow) -> OpResult<Arc<Target>> {
-    let plan = backend.plan().await?;
+fn current_target(backend: &Backend, shown: &ServerRow) -> OpResult<Arc<Target>> {
+    let plan = backend.plan();
 
     let is_unchanged =
         |row: &&ServerRow| row.origin == shown.origin && row.endpoint == shown.endpoint;

@@ -21,18 +21,24 @@ pub struct AddedServer {
 }
 
 pub async fn add(backend: &Backend, server: NewServer) -> OpResult<AddedServer> {
-    let server = blocking(|| check(server)).await?;
-    let mut warnings = Vec::new();
+    backend.write(|backend| add_now(backend, server)).await
+}
 
+/// Removes the server's entry, and its credentials.
+pub async fn remove(backend: &Backend, id: &str) -> OpResult<()> {
+    let id = id.to_owned();
+    backend.write(move |backend| remove_now(backend, &id)).await
+}
+
+fn add_now(backend: &Backend, server: NewServer) -> OpResult<AddedServer> {
+    let server = check(server)?;
+
+    let mut warnings = Vec::new();
     if let NewEndpoint::Command { arguments, .. } = &server.endpoint {
-        let arguments = arguments.clone();
-        let warning = backend
-            .blocking(move |backend| Ok(relative_path_warning(backend.workspace(), &arguments)))
-            .await?;
-        warnings.extend(warning);
+        warnings.extend(relative_path_warning(backend.workspace(), arguments));
     }
 
-    let outline = backend.outline().await?;
+    let outline = backend.plan().outline;
     let holder = outline.server(&server.id);
     if let Some(plugin) = holder.and_then(|row| row.origin.plugin()) {
         warnings.push(format!(
@@ -40,41 +46,31 @@ pub async fn add(backend: &Backend, server: NewServer) -> OpResult<AddedServer> 
         ));
     }
 
-    backend
-        .write(move |workspace| config::add_server(workspace, &server.id, &server.endpoint))
-        .await?;
+    config::add_server(backend.workspace(), &server.id, &server.endpoint)?;
     Ok(AddedServer { warnings })
 }
 
-/// Removes the server's entry, and its credentials.
-pub async fn remove(backend: &Backend, id: &str) -> OpResult<()> {
-    let outline = backend.outline().await?;
+fn remove_now(backend: &Backend, id: &str) -> OpResult<()> {
+    let outline = backend.plan().outline;
 
     // A file that cannot be read seems to have no servers. The write then says what is wrong.
     if !outline.diagnostics.iter().any(costs_a_whole_settings_file) {
-        let own = outline
-            .servers
-            .iter()
-            .filter(|row| row.origin == ServerOrigin::Workspace);
-        names::require_among("server in config.json", id, own.map(|row| row.id.as_str()))?;
+        let own_ids = outline.own_servers().map(|row| row.id.as_str());
+        names::require_among("server in config.json", id, own_ids)?;
     }
+
+    config::remove_server(backend.workspace(), id)?;
 
     let identity = ServerIdentity {
         workspace: backend.workspace().root.clone(),
         origin: ServerOrigin::Workspace,
         key: id.to_owned(),
     };
-    let key = identity.key.clone();
     backend
-        .write(move |workspace| config::remove_server(workspace, &key))
-        .await?;
-    backend
-        .blocking(move |backend| {
-            let vault = &backend.context.vault;
-            vault.forget(|binding| binding.owner == identity)?;
-            Ok(())
-        })
-        .await
+        .context
+        .vault
+        .forget(|binding| binding.owner == identity)?;
+    Ok(())
 }
 
 fn costs_a_whole_settings_file(problem: &Diagnostic) -> bool {
@@ -109,7 +105,7 @@ fn check_program(id: &str, program: &str) -> OpResult<String> {
     }
     if program.contains(' ') && !Path::new(program).exists() {
         return Err(OpError::invalid(
-            "give the command and its arguments as separate words",
+            "give the command and its arguments as separate words, after `--` in a shell",
         ));
     }
     if !is_path(program) {

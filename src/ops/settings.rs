@@ -11,7 +11,7 @@ pub async fn tune(backend: &Backend, id: ServerId, change: TuningChange) -> OpRe
     }
 
     backend
-        .write(move |workspace| settings::tune(workspace, &id, &change))
+        .write(move |backend| Ok(settings::tune(backend.workspace(), &id, &change)?))
         .await
 }
 
@@ -28,9 +28,11 @@ pub async fn toggle_tool(backend: &Backend, tool: CatalogTool) -> OpResult<()> {
     };
 
     backend
-        .write(move |workspace| {
+        .write(move |backend| {
+            let workspace = backend.workspace();
             let own_name = &tool.tool.name;
-            settings::set_tool_blocked(workspace, &tool.server, own_name, &tool.name, !is_blocked)
+            settings::set_tool_blocked(workspace, &tool.server, own_name, &tool.name, !is_blocked)?;
+            Ok(())
         })
         .await
 }

@@ -1,23 +1,51 @@
 //! Switching plugins and the user's own servers on and off.
 
 use super::{Backend, OpError, OpResult, names};
+use crate::base::text;
 use crate::model::switch::{Position, Switch, Switched};
 use crate::sources::workspace::switch;
 
+/// What a name is looked up among.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum SwitchKind {
+    PluginOrServer,
+    OwnServer,
+}
+
+pub struct FoundSwitch {
+    pub switch: Switch,
+    /// The name is a plugin's, and also the id of one of the user's own servers.
+    pub is_ambiguous: bool,
+}
+
 /// The switch of the plugin of this name, or else of the server with this id.
-pub async fn find(backend: &Backend, name: &str) -> OpResult<Switch> {
-    let no_plugin = match names::require_plugin(backend, name).await {
-        Ok(()) => {
-            let plugin = name.to_owned();
-            return Ok(Switch::Sentinel { plugin });
-        }
-        Err(error) => error,
+pub async fn find(backend: &Backend, name: &str, kind: SwitchKind) -> OpResult<FoundSwitch> {
+    let outline = backend.outline().await?;
+    let own_ids = || outline.own_servers().map(|row| row.id.as_str());
+
+    let name_check = match kind {
+        SwitchKind::PluginOrServer => names::require_plugin(backend, name).await,
+        SwitchKind::OwnServer => Err(OpError::Invalid(text::unknown_name(
+            "server in config.json",
+            name,
+            own_ids(),
+        ))),
+    };
+    let Err(unknown) = name_check else {
+        return Ok(FoundSwitch {
+            switch: Switch::Sentinel {
+                plugin: name.to_owned(),
+            },
+            is_ambiguous: own_ids().any(|id| id == name),
+        });
     };
 
-    let outline = backend.outline().await?;
-    match outline.server(name).ok_or(no_plugin)?.switch() {
+    match outline.server(name).ok_or(unknown)?.switch() {
         Switch::Absent { reason } => Err(OpError::Invalid(reason)),
-        switch => Ok(switch),
+        switch => Ok(FoundSwitch {
+            switch,
+            is_ambiguous: false,
+        }),
     }
 }
 
@@ -28,8 +56,8 @@ pub async fn set(
     position: Position,
 ) -> OpResult<Vec<OpResult<Switched>>> {
     backend
-        .write(move |workspace| {
-            let set_one = |switch| Ok(switch::set(workspace, switch, position)?);
+        .write(move |backend| {
+            let set_one = |switch| Ok(switch::set(backend.workspace(), switch, position)?);
             Ok(switches.iter().map(set_one).collect())
         })
         .await

@@ -42,19 +42,6 @@ impl Clients {
         self.slot(kind).get_or_init(build).await.clone()
     }
 
-    /// Like [`Self::get`], but it blocks while it builds.
-    pub fn for_url(&self, url: &Url) -> Result<Client, String> {
-        let kind = AddressKind::of(url);
-        let slot = self.slot(kind);
-        if let Some(client) = slot.get() {
-            return client.clone();
-        }
-
-        let client = build_client(kind);
-        let _ = slot.set(client.clone());
-        client
-    }
-
     fn slot(&self, kind: AddressKind) -> &ClientSlot {
         match kind {
             AddressKind::Remote => &self.remote,

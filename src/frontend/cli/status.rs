@@ -133,8 +133,7 @@ fn describe_workspace(snapshot: &Snapshot) -> String {
         }
     }
 
-    let is_own = |row: &&ServerRow| row.origin == ServerOrigin::Workspace;
-    let own: Vec<&ServerRow> = outline.servers.iter().filter(is_own).collect();
+    let own: Vec<&ServerRow> = outline.own_servers().collect();
     if !own.is_empty() {
         table.row([CONFIG_FILE]);
     }

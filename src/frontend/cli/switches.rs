@@ -4,15 +4,30 @@ use super::{CommandResult, Invocation, Verdict, output};
 use crate::base::text;
 use crate::frontend::args::SwitchArgs;
 use crate::model::switch::{Position, Switched};
-use crate::ops::switches;
+use crate::ops::switches::{self, FoundSwitch, SwitchKind};
 
 pub async fn set(invocation: &Invocation, args: SwitchArgs, position: Position) -> CommandResult {
     let backend = invocation.backend().await?;
 
+    let kind = if args.server {
+        SwitchKind::OwnServer
+    } else {
+        SwitchKind::PluginOrServer
+    };
+
     // One wrong name leaves everything as it is.
     let mut found = Vec::new();
     for name in &args.names {
-        found.push(switches::find(backend, name).await?);
+        let FoundSwitch {
+            switch,
+            is_ambiguous,
+        } = switches::find(backend, name, kind).await?;
+        if is_ambiguous {
+            output::warn(&format!(
+                "this is for the plugin `{name}`; --server is for your own server of that id"
+            ));
+        }
+        found.push(switch);
     }
 
     let outcomes = switches::set(backend, found, position).await?;

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::ServerId;
 use crate::model::workspace::CONFIG_FILE;
 
-/// Stored credentials spell it as the plugin's name or `null`, so that is how it serialises.
+/// Stored credentials spell it as the plugin's name or `null`, so that is how it serialises. Another
+/// variant needs a shape of its own, such as an object, or it would be read back as one of these.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum ServerOrigin {

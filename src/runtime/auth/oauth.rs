@@ -85,7 +85,7 @@ impl OAuthHttpClient for LoopbackHttpClient {
             let mut request = reqwest::Request::try_from(request.request)?;
             *request.timeout_mut() = Some(REQUEST_TIMEOUT);
 
-            let client = self.clients.for_url(request.url())?;
+            let client = self.clients.get(request.url()).await?;
             let response = client
                 .execute(request)
                 .await

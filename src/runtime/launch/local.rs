@@ -21,8 +21,6 @@ pub struct Program {
     pub args: Vec<String>,
     pub env: BTreeMap<OsString, OsString>,
     pub cwd: PathBuf,
-    /// The command line, redacted for the log.
-    pub shown: String,
 }
 
 /// Blocks on the file system.
@@ -49,15 +47,11 @@ pub fn program(
     let path = which::which_in(&command, search_path, &cwd)
         .map_err(|_| explain_missing_command(&command, search_path, &cwd))?;
 
-    let declared = ServerSpec::Local(spec.clone()).describe();
-    let shown = redactor.apply(&declared).into_owned();
-
     Ok(Program {
         path,
         args,
         env,
         cwd,
-        shown,
     })
 }
 

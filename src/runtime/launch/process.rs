@@ -53,7 +53,9 @@ impl ServerProcess {
             Ok(spawned) => spawned,
             Err(error) => return Err(spawn_error::explain(&program.path, &error).await),
         };
-        tracing::info!(pid = tree.pid, command = program.shown, "spawned a server");
+
+        // Not the arguments: one may be a password that nothing marks as such.
+        tracing::info!(pid = tree.pid, program = ?program.path, "spawned a server");
 
         let mut stderr_reader = JoinSet::new();
         stderr_reader.spawn(read_stderr(pipes.stderr, journal.clone()));
