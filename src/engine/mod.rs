@@ -101,6 +101,11 @@ impl Engine {
         self.snapshots.borrow().clone()
     }
 
+    /// Whether it has been told to stop.
+    pub fn is_stopped(&self) -> bool {
+        self.stop.is_cancelled()
+    }
+
     pub fn has_guests(&self) -> bool {
         self.guest_count.load(Ordering::Relaxed) > 0
     }

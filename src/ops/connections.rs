@@ -29,8 +29,7 @@ pub async fn begin(engine: &Engine, ids: Vec<ServerId>, change: ConnectionChange
         ConnectionChange::Disconnect => Command::Disconnect(ids),
         ConnectionChange::Restart => Command::Restart(ids),
     };
-    engine.send(command).await?;
-    Ok(())
+    send_unless_stopped(engine, command).await
 }
 
 /// Changes the named servers, and waits until old processes are gone and new ones have answered.
@@ -87,8 +86,7 @@ pub async fn connect_automatic(engine: &Engine) -> OpResult<Arc<Snapshot>> {
 
 /// Returns once the snapshot shows the disk as it is now.
 pub async fn rescan(engine: &Engine) -> OpResult<()> {
-    engine.send(Command::Rescan).await?;
-    Ok(())
+    send_unless_stopped(engine, Command::Rescan).await
 }
 
 /// The first snapshot in which none of the servers is connecting.
@@ -103,4 +101,12 @@ pub(super) fn runnable_ids(rows: &[&ServerRow]) -> Vec<ServerId> {
         .filter(|row| row.eligibility == Eligibility::Runnable)
         .map(|row| row.id.clone())
         .collect()
+}
+
+/// A command that a quit overtakes has not failed: there is nothing left for it to do.
+async fn send_unless_stopped(engine: &Engine, command: Command) -> OpResult<()> {
+    match engine.send(command).await {
+        Err(error) if !engine.is_stopped() => Err(error.into()),
+        _ => Ok(()),
+    }
 }

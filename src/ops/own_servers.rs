@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Backend, OpError, OpResult, blocking, names};
+use super::{Backend, OpError, OpResult, names};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text;
 use crate::model::credentials::ServerIdentity;

@@ -235,14 +235,46 @@ fn the_screen_adds_a_marketplace_and_installs_from_it() {
 #[test]
 fn keys_that_come_with_the_quit_still_reach_the_disk_in_order() {
     let sandbox = Sandbox::new();
-    for name in ["even", "odd"] {
-        sandbox.fixture_plugin(name, "");
-    }
+    sandbox.fixture_plugin("p", "");
     let mut screen = sandbox.screen(110, 30, &["--no-connect"]);
 
-    let keys = format!("{}jj{}q", " ".repeat(20), " ".repeat(21));
-    assert_eq!(screen.press(&keys).exit_code(), 0);
+    let set_cap = |cap| format!("s{DOWN}{DOWN}{CLEAR_LINE}{cap}\r");
+    let caps: String = (1..=9).map(set_cap).collect();
+    let flips = " ".repeat(21);
+    assert_eq!(screen.press(&format!("{caps}{flips}cq")).exit_code(), 0);
 
-    assert!(!sandbox.exists("plugins/even/.disabled"));
-    assert!(sandbox.exists("plugins/odd/.disabled"));
+    assert_eq!(
+        sandbox.read_json("plugdeck.json"),
+        json!({ "servers": { "p": { "maxTools": 9 } } })
+    );
+    assert!(sandbox.exists("plugins/p/.disabled"));
+}
+
+#[test]
+fn a_write_that_fails_during_the_quit_is_reported() {
+    let sandbox = Sandbox::new();
+    sandbox.link("plugins/p", sandbox.path("gone"));
+    let mut screen = sandbox.screen(200, 30, &[]);
+
+    assert_eq!(screen.press(" q").exit_code(), 1);
+
+    screen.wait_for("plugdeck: cannot disable p");
+}
+
+#[test]
+fn a_name_that_is_a_plugin_and_a_server_says_which_it_switched() {
+    let sandbox = Sandbox::new();
+    sandbox.fixture_plugin("both", "");
+    sandbox.own_servers(json!({ "both": { "transport": fixture("") } }));
+
+    sandbox
+        .run(&["disable", "both"])
+        .exits(0, "--server is for your own server");
+    assert!(sandbox.exists("plugins/both/.disabled"));
+    assert_eq!(sandbox.server("both")["status"], "declared");
+
+    sandbox
+        .run(&["disable", "both", "--server"])
+        .exits(0, "both is disabled");
+    assert_eq!(sandbox.server("both")["status"], "disabled");
 }

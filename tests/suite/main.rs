@@ -15,6 +15,7 @@ mod layout;
 mod leftovers;
 mod marketplaces;
 mod oauth;
+mod own_log;
 mod precedence;
 mod reasons;
 mod release;

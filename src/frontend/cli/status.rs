@@ -9,7 +9,7 @@ use crate::base::text;
 use crate::frontend::args::{CheckArgs, OutputFormat};
 use crate::model::catalog;
 use crate::model::outline::{Outline, PluginRow, ServerRow};
-use crate::model::server::{ServerOrigin, Transport};
+use crate::model::server::Transport;
 use crate::model::snapshot::{DisplayStatus, Snapshot};
 use crate::model::status::Status;
 use crate::model::workspace::CONFIG_FILE;

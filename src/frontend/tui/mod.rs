@@ -21,7 +21,7 @@ use futures::FutureExt;
 use tokio::runtime;
 use tokio::sync::watch;
 
-use self::jobs::Inbox;
+use self::jobs::{Inbox, JobEvent};
 use self::keyboard::TerminalInput;
 use self::keys::{Action, Mode};
 use self::model::{App, EditRequest, TerminalTask};
@@ -95,7 +95,10 @@ impl EventLoop {
                 Some(TerminalTask::ExitNow) => return Ok(ExitSignal::Interrupt.exit_code()),
                 Some(TerminalTask::Copy(text)) => self.terminal.copy(&text),
                 Some(TerminalTask::Suspend) => self.terminal.suspend().await?,
-                Some(TerminalTask::Edit(request)) => signal = self.run_editor(request).await?,
+                Some(TerminalTask::Edit(request)) if signal.is_none() => {
+                    signal = self.run_editor(request).await?;
+                }
+                Some(TerminalTask::Edit(_)) => {}
             }
 
             if let Some(signal) = signal {
@@ -174,13 +177,30 @@ impl EventLoop {
     async fn finish(mut self, exit_code: u8) -> anyhow::Result<u8> {
         tokio::select! {
             () = self.app.jobs.finish_changes() => {}
-            signal = self.signals.next() => return Ok(signal.exit_code()),
+            signal = impatient_signal(&mut self.signals) => return Ok(signal.exit_code()),
             () = interrupt_key(&mut self.terminal) => return Ok(ExitSignal::Interrupt.exit_code()),
         }
 
-        match self.app.engine.ended().await {
+        while let Some(event) = self.inbox.next().now_or_never() {
+            if let JobEvent::Failed(error) | JobEvent::FormRefused { error, .. } = event {
+                self.app.show_error(&error);
+            }
+        }
+
+        let engine_error = self.app.engine.ended().await;
+        match engine_error.or(self.app.error_while_quitting) {
             Some(reason) => Err(anyhow!(reason)),
             None => Ok(exit_code),
+        }
+    }
+}
+
+/// A hangup only means that the terminal has closed, which is no reason to drop a write.
+async fn impatient_signal(signals: &mut Signals) -> ExitSignal {
+    loop {
+        let signal = signals.next().await;
+        if signal != ExitSignal::Hangup {
+            return signal;
         }
     }
 }

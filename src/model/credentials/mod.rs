@@ -46,8 +46,7 @@ impl Binding {
     /// A name for the keychain and for lock files that gives nothing away.
     pub fn account(&self) -> String {
         let workspace = self.owner.workspace.to_string_lossy();
-        let plugin = self.owner.origin.plugin();
-        let parts = json!([workspace, plugin, self.owner.key, self.endpoint]);
+        let parts = json!([workspace, self.owner.origin, self.owner.key, self.endpoint]);
         sha256_hex(parts.to_string().as_bytes())
     }
 }

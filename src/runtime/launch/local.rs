@@ -13,7 +13,7 @@ use crate::base::process::environment;
 use crate::base::redact::Redactor;
 use crate::base::{contain, text};
 use crate::model::failure::Failure;
-use crate::model::server::{LocalSpec, ServerSpec};
+use crate::model::server::LocalSpec;
 
 /// A command that is ready to be spawned.
 pub struct Program {

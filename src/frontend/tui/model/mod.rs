@@ -59,6 +59,9 @@ pub struct App {
 
     pub terminal_task: Option<TerminalTask>,
     pub is_quitting: bool,
+
+    /// An error that came too late to be shown, and is printed once the terminal is given back.
+    pub error_while_quitting: Option<String>,
     pub areas: Areas,
 }
 
@@ -129,6 +132,7 @@ impl App {
             installable: None,
             terminal_task: None,
             is_quitting: false,
+            error_while_quitting: None,
             areas: Areas::default(),
         }
     }
@@ -268,6 +272,10 @@ impl App {
 
     /// Shows an error, with its causes, until the next key.
     pub fn show_error(&mut self, error: &impl Display) {
+        if self.is_quitting {
+            self.error_while_quitting = Some(format!("{error:#}"));
+        }
+
         self.flash = Some(Flash {
             text: text::sentence(&format!("{error:#}")),
             until: None,

@@ -81,19 +81,28 @@ impl App {
         self.open_form(form);
     }
 
-    pub(super) fn store_secrets(&self, server: &ServerRow, secrets: Vec<NewSecret>) -> Submitted {
+    pub(super) fn store_secrets(
+        &self,
+        server: &ServerRow,
+        secrets: Vec<NewSecret>,
+    ) -> anyhow::Result<Submitted> {
+        // The operation checks these too, but a typo should not close the form even for a moment.
+        for secret in &secrets {
+            secret.slot.check(&secret.value)?;
+        }
+
         let backend = self.backend.clone();
         let engine = self.engine.clone();
         let server = server.clone();
 
-        Submitted::pending(async move {
+        Ok(Submitted::pending(async move {
             let stored = credentials::store(&backend, &server, secrets).await?;
             connections::begin(&engine, vec![server.id], ConnectionChange::Connect).await?;
             Ok(JobEvent::Say(format!(
                 "Stored in {}.",
                 stored.store.describe()
             )))
-        })
+        }))
     }
 
     pub(super) fn choose_what_to_forget(&mut self) -> ActionResult {

@@ -111,11 +111,11 @@ impl App {
             Purpose::NewServer => return self.add_server(&values),
             Purpose::Settings(server) => return Ok(self.save_settings(server, &values)),
             Purpose::Variables(server) => {
-                return Ok(self.store_secrets(server, typed_variables(form, &values)));
+                return self.store_secrets(server, typed_variables(form, &values));
             }
             Purpose::NamedSecret { server, kind } => {
                 let secret = typed_secret(*kind, &values);
-                return Ok(self.store_secrets(server, vec![secret]));
+                return self.store_secrets(server, vec![secret]);
             }
             Purpose::Save(attachments) => {
                 return self.save(attachments, typed(&values, "what"), typed(&values, "file"));

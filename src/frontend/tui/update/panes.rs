@@ -6,6 +6,7 @@ use crate::frontend::tui::model::cursor::Cursor;
 use crate::frontend::tui::model::details::Tab;
 use crate::frontend::tui::model::dialog::Dialog;
 use crate::frontend::tui::model::{App, Focus};
+use crate::model::server::ServerOrigin;
 use crate::ops::connections::ConnectionChange;
 
 impl App {
@@ -119,6 +120,7 @@ impl App {
 
         let row = self
             .selected_server()
+            .filter(|row| row.origin == ServerOrigin::Workspace)
             .ok_or("Select a plugin, or one of your own servers.")?;
         self.ask_to_remove_server(row.clone());
         Ok(())
