@@ -170,7 +170,7 @@ impl EventLoop {
         // A ctrl-c that was meant for the editor reached this process too, and is ignored.
         let pending = self.signals.next().now_or_never();
         let pending = pending.filter(|signal| *signal != ExitSignal::Interrupt);
-        Ok(edited.ending.or(pending))
+        Ok(edited.exit_signal.or(pending))
     }
 
     /// Waits for the changes that are still being written, unless the user interrupts.

@@ -54,8 +54,8 @@ pub struct Details {
     pub tab: Tab,
     pub cursor: Cursor,
 
-    /// What is being fetched for the tab, and the job that fetches it.
-    pub source: Option<(DetailsSource, Job)>,
+    /// What is being fetched for the tab.
+    pub fetch: Option<Fetch>,
 
     /// What has been fetched for the Log or the Traffic tab, oldest first.
     pub entries: VecDeque<JournalEntry>,
@@ -87,9 +87,8 @@ pub struct Log {
     pub query: Input,
     pub is_typing: bool,
 
-    /// The number of the lowest entry in view, and how many of its lines are below the edge.
     /// `None` follows the end.
-    pub anchor: Option<(u64, usize)>,
+    pub anchor: Option<LogAnchor>,
 
     /// Lines to scroll towards the past, which only the next layout can turn into an anchor.
     pub pending_scroll: isize,
@@ -167,7 +166,34 @@ fn is_source_of(server: &ServerRow, tool: &MalformedTool) -> bool {
     server.id == tool.server && server.eligibility == Eligibility::Runnable
 }
 
+pub struct Fetch {
+    pub source: DetailsSource,
+    pub _job: Job,
+}
+
+/// Where a paused log stands.
+#[derive(Clone, Copy)]
+pub struct LogAnchor {
+    /// The number of the lowest entry in view.
+    pub entry: u64,
+    /// How many of its lines are below the edge.
+    pub hidden_lines: usize,
+}
+
+impl LogAnchor {
+    pub fn at_end_of(entry: u64) -> Self {
+        Self {
+            entry,
+            hidden_lines: 0,
+        }
+    }
+}
+
 impl Details {
+    pub fn source(&self) -> Option<&DetailsSource> {
+        Some(&self.fetch.as_ref()?.source)
+    }
+
     /// The entries that match the search; all of them when there is none.
     pub fn matching(&self) -> Vec<&JournalEntry> {
         let query = self.log.query.value().to_lowercase();
@@ -193,16 +219,17 @@ impl Details {
         }
 
         if self.log.anchor.is_none() {
-            self.log.anchor = last_match.map(|number| (number, 0));
+            self.log.anchor = last_match.map(LogAnchor::at_end_of);
         }
         self.select(selected);
     }
 
     /// Adds new entries, and drops the oldest beyond the feed's capacity.
     pub fn append(&mut self, entries: Vec<JournalEntry>) {
-        let Some((DetailsSource::Feed { feed, .. }, _)) = &self.source else {
+        let Some(DetailsSource::Feed { feed, .. }) = self.source() else {
             return;
         };
+        let capacity = feed.capacity();
 
         // A selection on the last entry follows the new ones. Any other stays on its entry.
         let is_at_end = self.cursor.index + 1 >= self.matching().len();
@@ -213,7 +240,7 @@ impl Details {
         };
 
         self.entries.extend(entries);
-        let excess = self.entries.len().saturating_sub(feed.capacity());
+        let excess = self.entries.len().saturating_sub(capacity);
         self.entries.drain(..excess);
         self.select(selected);
     }

@@ -171,7 +171,7 @@ impl App {
         let outline = &self.snapshot.outline;
         match self.tree.selected()? {
             Row::Plugin(index) => outline.plugins.get(*index),
-            Row::Server { at: index, .. } => {
+            Row::Server { index, .. } => {
                 let server = outline.servers.get(*index)?;
                 outline.plugin(server.origin.plugin()?)
             }

@@ -85,7 +85,7 @@ pub struct Terminal {
 pub struct Editing {
     pub outcome: anyhow::Result<()>,
     /// A signal to exit that came while the editor was open.
-    pub ending: Option<ExitSignal>,
+    pub exit_signal: Option<ExitSignal>,
 }
 
 impl Terminal {
@@ -141,11 +141,11 @@ impl Terminal {
             biased;
             signal = next_signal_except_interrupt(signals) => Editing {
                 outcome: Ok(()),
-                ending: Some(signal),
+                exit_signal: Some(signal),
             },
             outcome = &mut editor => Editing {
                 outcome,
-                ending: None,
+                exit_signal: None,
             },
         };
 

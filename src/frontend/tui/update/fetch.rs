@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use crate::frontend::tui::jobs::{Job, JobEvent, Offer, OffersResult, Reporter};
-use crate::frontend::tui::model::details::{DetailsSource, Tab};
+use crate::frontend::tui::model::details::{DetailsSource, Fetch, Tab};
 use crate::frontend::tui::model::{App, Focus};
 use crate::model::journal::Feed;
 use crate::model::offer::ListKind;
@@ -42,18 +42,18 @@ impl App {
 
     fn fetch_for_tab(&mut self) {
         let wanted = self.wanted_source();
-        let current = self.details.source.as_ref().map(|(source, _job)| source);
+        let current = self.details.source();
         if wanted.as_ref() == current {
             return;
         }
 
         self.details.entries = VecDeque::new();
         self.details.offers = None;
-        self.details.source = None;
+        self.details.fetch = None;
 
         if let Some(source) = wanted {
             let job = self.start_fetching(&source);
-            self.details.source = Some((source, job));
+            self.details.fetch = Some(Fetch { source, _job: job });
         }
     }
 

@@ -2,7 +2,7 @@
 
 use crate::frontend::tui::keys::Motion;
 use crate::frontend::tui::model::cursor::Cursor;
-use crate::frontend::tui::model::details::{Log, Tab};
+use crate::frontend::tui::model::details::{Log, LogAnchor, Tab};
 use crate::frontend::tui::model::tree::Row;
 use crate::frontend::tui::model::{App, Focus};
 
@@ -104,7 +104,7 @@ impl App {
             Motion::PageUp => log.pending_scroll += page,
             Motion::PageDown => log.pending_scroll -= page,
             Motion::First => {
-                log.anchor = Some((0, 0));
+                log.anchor = Some(LogAnchor::at_end_of(0));
                 log.pending_scroll = 0;
             }
             Motion::Last => {

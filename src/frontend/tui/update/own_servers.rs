@@ -65,7 +65,10 @@ impl App {
         self.say(sentences.join(" "));
 
         self.on_snapshot();
-        let row = Identity::Server(ServerOrigin::Workspace, id);
+        let row = Identity::Server {
+            origin: ServerOrigin::Workspace,
+            key: id,
+        };
         self.tree.select(&row, &self.snapshot.outline);
     }
 

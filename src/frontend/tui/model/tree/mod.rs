@@ -26,7 +26,7 @@ pub enum Row {
 
     Server {
         /// An index into [`Outline::servers`].
-        at: usize,
+        index: usize,
         /// Whether it is the last server that is shown in its group.
         is_last: bool,
     },
@@ -39,13 +39,16 @@ pub enum Row {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Identity {
     Plugin(String),
-    Server(ServerOrigin, String),
+    Server { origin: ServerOrigin, key: String },
     File(PathBuf),
 }
 
 impl Identity {
     fn of_server(server: &ServerRow) -> Self {
-        Self::Server(server.origin.clone(), server.key.clone())
+        Self::Server {
+            origin: server.origin.clone(),
+            key: server.key.clone(),
+        }
     }
 }
 
@@ -53,7 +56,7 @@ impl Row {
     pub fn identity(&self, outline: &Outline) -> Identity {
         match self {
             Self::Plugin(index) => Identity::Plugin(outline.plugins[*index].info.name.clone()),
-            Self::Server { at: index, .. } => Identity::of_server(&outline.servers[*index]),
+            Self::Server { index, .. } => Identity::of_server(&outline.servers[*index]),
             Self::File(path) => Identity::File(path.clone()),
         }
     }
@@ -62,7 +65,7 @@ impl Row {
     pub fn servers(&self, outline: &Outline) -> Range<usize> {
         match self {
             Self::Plugin(index) => outline.plugins[*index].servers.clone(),
-            Self::Server { at: index, .. } => *index..*index + 1,
+            Self::Server { index, .. } => *index..*index + 1,
             Self::File(path) if path.ends_with(CONFIG_FILE) => {
                 // The workspace's own servers come after those of every plugin.
                 let start = outline.plugins.last().map_or(0, |last| last.servers.end);
@@ -193,7 +196,10 @@ impl Tree {
                     Some(name) => ServerOrigin::Plugin(name.clone()),
                     None => ServerOrigin::Workspace,
                 };
-                let server = Identity::Server(origin, key.clone());
+                let server = Identity::Server {
+                    origin,
+                    key: key.clone(),
+                };
                 self.diagnostics.entry(server).or_default().push(index);
             }
         }
@@ -233,7 +239,7 @@ impl Tree {
 
         for &index in &servers {
             let is_last = servers.last() == Some(&index);
-            self.rows.push(Row::Server { at: index, is_last });
+            self.rows.push(Row::Server { index, is_last });
         }
     }
 }

@@ -44,7 +44,7 @@ pub fn draw(frame: &mut Frame<'_>, area: Rect, app: &App, cursor: &mut Cursor, i
 fn note(details: &Details, readables: &[Readable<'_>]) -> String {
     match &details.offers {
         Some(Err(error)) => text::sentence(error),
-        None if details.source.is_some() => "Asking the server…".to_owned(),
+        None if details.fetch.is_some() => "Asking the server…".to_owned(),
         _ if !readables.is_empty() => String::new(),
         Some(Ok(_)) => "It offers no instructions, resources or prompts.".to_owned(),
         None => INTRODUCTION.to_owned(),

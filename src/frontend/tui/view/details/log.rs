@@ -13,7 +13,7 @@ use super::feed;
 use crate::base::text;
 use crate::frontend::tui::model::App;
 use crate::frontend::tui::model::cursor::Cursor;
-use crate::frontend::tui::model::details::{Details, Log};
+use crate::frontend::tui::model::details::{Details, Log, LogAnchor};
 use crate::frontend::tui::view::page::{self, Page};
 use crate::frontend::tui::view::spans::span;
 use crate::frontend::tui::view::theme;
@@ -71,7 +71,10 @@ pub fn draw(frame: &mut Frame<'_>, area: Rect, app: &mut App, cursor: &mut Curso
     app.details.log.anchor = if is_at_end {
         None
     } else {
-        Some((entries[edge.entry].number, hidden_lines))
+        Some(LogAnchor {
+            entry: entries[edge.entry].number,
+            hidden_lines,
+        })
     };
     app.details.log.pending_scroll = 0;
 }
@@ -103,10 +106,12 @@ impl LogLayout<'_> {
             entry: self.last_entry(),
             hidden_lines: log.pending_scroll,
         };
-        if let Some((number, hidden_lines)) = log.anchor {
-            let index = self.entries.partition_point(|entry| entry.number < number);
+        if let Some(anchor) = log.anchor {
+            let index = self
+                .entries
+                .partition_point(|entry| entry.number < anchor.entry);
             edge.entry = index.min(self.last_entry());
-            edge.hidden_lines += hidden_lines as isize;
+            edge.hidden_lines += anchor.hidden_lines as isize;
         }
 
         // Move up past the entries that are wholly below the edge.

@@ -45,7 +45,7 @@ fn title(app: &App) -> String {
     let outline = &app.snapshot.outline;
     match app.tree.selected() {
         Some(Row::Plugin(index)) => outline.plugins[*index].info.name.clone(),
-        Some(Row::Server { at: index, .. }) => outline.servers[*index].id.to_string(),
+        Some(Row::Server { index, .. }) => outline.servers[*index].id.to_string(),
         Some(Row::File(path)) => {
             let name = path.file_name().unwrap_or_default();
             name.to_string_lossy().into_owned()

@@ -51,7 +51,7 @@ pub fn cells(app: &App, row: &Row) -> TreeCells {
     match row {
         Row::Plugin(index) => GroupRow::new(app, row).plugin_cells(&outline.plugins[*index].info),
         Row::File(path) => GroupRow::new(app, row).file_cells(path),
-        Row::Server { at: index, is_last } => {
+        Row::Server { index, is_last } => {
             let branch = if *is_last { "     └ " } else { "     ├ " };
             server_cells(&app.snapshot, &outline.servers[*index], branch)
         }
