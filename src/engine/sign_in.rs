@@ -39,6 +39,7 @@ pub async fn begin(target: &Target, context: Arc<Context>) -> anyhow::Result<Sig
         vault: context.vault.clone(),
         binding: launch.binding(),
         url,
+        ca_file: launch.ca_file.clone(),
         client: remote.oauth.clone(),
         challenge,
         secrets,

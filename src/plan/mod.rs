@@ -9,6 +9,7 @@ mod planner;
 mod secrets;
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -60,6 +61,8 @@ pub struct Launch {
     pub folder: Option<u64>,
 
     pub liveness: Duration,
+    /// The only certificates to trust for it.
+    pub ca_file: Option<PathBuf>,
 }
 
 impl Launch {

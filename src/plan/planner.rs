@@ -1,6 +1,7 @@
 //! Builds a [`Plan`]: a row for every declared server, and a target for each that holds its id.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::holders::{IdHolder, id_holders};
@@ -211,7 +212,15 @@ impl Planner<'_> {
             passed: secrets::passed_variables(&row.tuning, self.host),
             folder,
             liveness: row.tuning.liveness,
+            ca_file: self.ca_file(&row.id),
         }
+    }
+
+    /// A relative path starts at the workspace, where the settings file is.
+    fn ca_file(&self, id: &ServerId) -> Option<PathBuf> {
+        let written = self.inventory.settings.servers.get(id)?.ca_file.as_ref()?;
+        let path = self.host.expand_home(written);
+        Some(self.inventory.workspace.root.join(path))
     }
 
     fn add_target(&mut self, row: &ServerRow, launch: Launch) {

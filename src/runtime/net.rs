@@ -1,10 +1,15 @@
 //! HTTP clients that keep a server's headers at its own origin, and loopback traffic off proxies.
 
+#[cfg(feature = "tls")]
+mod ca_file;
+
 use std::error::Error;
+use std::path::Path;
 use std::time::Duration;
 
+use reqwest::header::{ACCEPT_ENCODING, HeaderMap, HeaderValue};
 use reqwest::redirect::{Action, Attempt, Policy};
-use reqwest::{Client, Response, StatusCode};
+use reqwest::{Client, ClientBuilder, Response, StatusCode};
 use tokio::sync::OnceCell;
 use tokio::task::spawn_blocking;
 use url::Url;
@@ -70,23 +75,54 @@ impl AddressKind {
     }
 }
 
-fn build_client(kind: AddressKind) -> Result<Client, String> {
-    let mut builder = Client::builder()
-        .user_agent(USER_AGENT)
-        .pool_idle_timeout(POOL_IDLE_TIMEOUT)
-        .redirect(Policy::custom(follow_within_origin));
+/// A client for one server, which trusts only the certificates in `ca_file`.
+pub async fn client_trusting(ca_file: &Path, url: &Url) -> Result<Client, String> {
+    let kind = AddressKind::of(url);
+    let ca_file = ca_file.to_owned();
 
-    if kind != AddressKind::Remote {
-        builder = builder.no_proxy();
-    }
+    let built = spawn_blocking(move || build_client_trusting(&ca_file, kind)).await;
+    built.unwrap_or_else(|error| Err(error.to_string()))
+}
+
+#[cfg(feature = "tls")]
+fn build_client_trusting(ca_file: &Path, kind: AddressKind) -> Result<Client, String> {
+    let tls = ca_file::tls_config(ca_file).map_err(|error| root_cause(&*error))?;
+    let builder = client_builder(kind).tls_backend_preconfigured(tls);
+    builder.build().map_err(|error| root_cause(&error))
+}
+
+#[cfg(not(feature = "tls"))]
+fn build_client_trusting(_: &Path, _: AddressKind) -> Result<Client, String> {
+    Err("this build has no TLS".to_owned())
+}
+
+fn build_client(kind: AddressKind) -> Result<Client, String> {
+    let builder = client_builder(kind);
 
     // Plain HTTP needs no certificates, so it also works on a machine that has none.
     #[cfg(feature = "tls")]
-    if kind == AddressKind::LoopbackPlain {
-        builder = builder.tls_certs_only([]);
-    }
+    let builder = match kind {
+        AddressKind::LoopbackPlain => builder.tls_certs_only([]),
+        AddressKind::LoopbackTls | AddressKind::Remote => builder,
+    };
 
     builder.build().map_err(|error| root_cause(&error))
+}
+
+fn client_builder(kind: AddressKind) -> ClientBuilder {
+    // Compression is decoded but not asked for, since servers that apply it hold events back.
+    let headers = HeaderMap::from_iter([(ACCEPT_ENCODING, HeaderValue::from_static("identity"))]);
+
+    let builder = Client::builder()
+        .user_agent(USER_AGENT)
+        .default_headers(headers)
+        .pool_idle_timeout(POOL_IDLE_TIMEOUT)
+        .redirect(Policy::custom(follow_within_origin));
+
+    match kind {
+        AddressKind::Remote => builder,
+        AddressKind::LoopbackTls | AddressKind::LoopbackPlain => builder.no_proxy(),
+    }
 }
 
 /// A redirect to another origin would carry the server's configured headers there.
@@ -124,7 +160,7 @@ pub fn root_cause(error: &(dyn Error + 'static)) -> String {
     message
 }
 
-/// A response's body, or `None` when it is longer than `limit`.
+/// A response's decoded body, or `None` when that is longer than `limit`.
 pub async fn read_body(mut response: Response, limit: usize) -> reqwest::Result<Option<Vec<u8>>> {
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await? {

@@ -3,6 +3,7 @@
 //! Renewal never opens a browser. It holds a lock across processes, since a refresh token may work
 //! only once.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use rmcp::transport::auth::{AuthError, CredentialStore, OAuthClientConfig, WWWAuthenticateParams};
@@ -56,6 +57,7 @@ pub struct Bearer {
     vault: Vault,
     binding: Binding,
     url: Url,
+    ca_file: Option<PathBuf>,
     redactor: Arc<Redactor>,
     tokens: Arc<Mutex<Tokens>>,
 }
@@ -66,6 +68,7 @@ impl Bearer {
         vault: Vault,
         binding: Binding,
         url: Url,
+        ca_file: Option<PathBuf>,
         secrets: &Secrets,
         redactor: Arc<Redactor>,
     ) -> Option<Self> {
@@ -80,6 +83,7 @@ impl Bearer {
             vault,
             binding,
             url,
+            ca_file,
             redactor,
             tokens: Arc::new(Mutex::new(grant.tokens.clone())),
         })
@@ -181,7 +185,8 @@ impl Bearer {
     }
 
     async fn request_tokens(&self, grant: &Grant) -> Result<Tokens, AuthError> {
-        let mut discovered = oauth::discover(&self.url, grant.challenge.as_deref()).await?;
+        let challenge = grant.challenge.as_deref();
+        let mut discovered = oauth::discover(&self.url, challenge, self.ca_file.as_deref()).await?;
 
         let mut client = OAuthClientConfig::new(&grant.client_id, self.url.as_str());
         client.client_secret = grant.client_secret.clone();

@@ -1,5 +1,6 @@
 //! Sets up rmcp's authorization manager for a server, for both signing in and renewing.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -7,7 +8,7 @@ use rmcp::transport::auth::{
     AuthError, AuthorizationManager, AuthorizationMetadata, InMemoryCredentialStore,
     OAuthHttpClient, OAuthHttpClientFuture, OAuthHttpRequest,
 };
-use url::Url;
+use url::{Origin, Url};
 
 use crate::base::{redact, text};
 use crate::model::server::address;
@@ -26,8 +27,12 @@ pub struct Discovered {
     pub store: InMemoryCredentialStore,
 }
 
-pub async fn discover(url: &Url, challenge: Option<&str>) -> Result<Discovered, AuthError> {
-    let mut manager = new_manager(url).await?;
+pub async fn discover(
+    url: &Url,
+    challenge: Option<&str>,
+    ca_file: Option<&Path>,
+) -> Result<Discovered, AuthError> {
+    let mut manager = new_manager(url, ca_file).await?;
     let resolved = manager.resolve_metadata_from_challenge(challenge).await?;
     let metadata = resolved.metadata;
 
@@ -44,9 +49,9 @@ pub async fn discover(url: &Url, challenge: Option<&str>) -> Result<Discovered, 
 
 /// rmcp's own HTTP client keeps a remote server from pointing at private addresses. But it sends
 /// loopback through a proxy, so a server on this machine gets plugdeck's client.
-async fn new_manager(url: &Url) -> Result<AuthorizationManager, AuthError> {
+async fn new_manager(url: &Url, ca_file: Option<&Path>) -> Result<AuthorizationManager, AuthError> {
     if address::is_loopback(url) {
-        let client = Arc::new(LoopbackHttpClient::default());
+        let client = Arc::new(LoopbackHttpClient::new(url, ca_file).await?);
         AuthorizationManager::new_with_oauth_http_client(url.clone(), client).await
     } else {
         AuthorizationManager::new(url.clone()).await
@@ -74,9 +79,35 @@ fn redact_if_url(word: &str) -> String {
 }
 
 /// An HTTP client for rmcp that reaches loopback addresses without a proxy.
-#[derive(Default)]
 struct LoopbackHttpClient {
     clients: Clients,
+    server_origin: Origin,
+
+    /// For the server's own origin, if the server has a `caFile`.
+    server_client: Option<reqwest::Client>,
+}
+
+impl LoopbackHttpClient {
+    async fn new(server_url: &Url, ca_file: Option<&Path>) -> Result<Self, AuthError> {
+        let mut server_client = None;
+        if let Some(ca_file) = ca_file {
+            let built = net::client_trusting(ca_file, server_url).await;
+            server_client = Some(built.map_err(AuthError::InternalError)?);
+        }
+
+        Ok(Self {
+            clients: Clients::default(),
+            server_origin: server_url.origin(),
+            server_client,
+        })
+    }
+
+    async fn client_for(&self, url: &Url) -> Result<reqwest::Client, String> {
+        match &self.server_client {
+            Some(client) if url.origin() == self.server_origin => Ok(client.clone()),
+            _ => self.clients.get(url).await,
+        }
+    }
 }
 
 impl OAuthHttpClient for LoopbackHttpClient {
@@ -85,7 +116,7 @@ impl OAuthHttpClient for LoopbackHttpClient {
             let mut request = reqwest::Request::try_from(request.request)?;
             *request.timeout_mut() = Some(REQUEST_TIMEOUT);
 
-            let client = self.clients.get(request.url()).await?;
+            let client = self.client_for(request.url()).await?;
             let response = client
                 .execute(request)
                 .await

@@ -2,6 +2,7 @@
 //!
 //! The caller shows the address; nothing here opens a browser.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
@@ -29,6 +30,7 @@ pub struct SignInRequest {
     pub vault: Vault,
     pub binding: Binding,
     pub url: Url,
+    pub ca_file: Option<PathBuf>,
     pub client: OAuthClient,
 
     /// The server's `WWW-Authenticate` header, if it sent one.
@@ -68,7 +70,8 @@ impl SignIn {
     }
 
     async fn prepare(request: SignInRequest) -> anyhow::Result<Self> {
-        let mut discovered = oauth::discover(&request.url, request.challenge.as_deref())
+        let challenge = request.challenge.as_deref();
+        let mut discovered = oauth::discover(&request.url, challenge, request.ca_file.as_deref())
             .await
             .map_err(cannot_start)?;
         check_endpoints(&discovered.metadata)?;

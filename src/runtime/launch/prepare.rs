@@ -46,8 +46,7 @@ pub async fn prepare(
             Ok(Destination::Local(program))
         }
         ServerSpec::Remote(spec) => {
-            let binding = launch.binding();
-            let endpoint = remote::endpoint(spec, binding, &values, context, redactor).await?;
+            let endpoint = remote::endpoint(spec, launch, &values, context, redactor).await?;
             Ok(Destination::Remote {
                 transport: spec.transport,
                 endpoint: Arc::new(endpoint),

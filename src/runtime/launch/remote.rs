@@ -1,24 +1,28 @@
 //! Works out how to reach a remote server: its URL, headers, HTTP client and access token.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use http::header::AUTHORIZATION;
 use http::{HeaderMap, HeaderName, HeaderValue};
+use reqwest::Client;
 use url::Url;
 
 use super::user_values::UserValues;
 use crate::base::redact::Redactor;
-use crate::model::credentials::{Binding, Secrets};
+use crate::model::credentials::Secrets;
 use crate::model::failure::{Failure, Remedy};
 use crate::model::server::{RemoteSpec, address};
+use crate::plan::Launch;
 use crate::runtime::Context;
 use crate::runtime::auth::Bearer;
 use crate::runtime::mcp::Endpoint;
+use crate::runtime::net;
 
 pub async fn endpoint(
     spec: &RemoteSpec,
-    binding: Binding,
+    launch: &Launch,
     values: &UserValues<'_>,
     context: &Context,
     redactor: &Arc<Redactor>,
@@ -26,17 +30,16 @@ pub async fn endpoint(
     let url = remote_url(spec, values.passed, values.secrets)?;
     hide_query(&url, redactor);
 
-    let client = context.clients.get(&url).await.map_err(|cause| {
-        Failure::lasting(
-            format!("TLS cannot be set up: {cause}"),
-            "install your system's CA certificates",
-        )
-    })?;
+    let client = match &launch.ca_file {
+        Some(ca_file) => client_trusting(ca_file, &url).await?,
+        None => shared_client(context, &url).await?,
+    };
     let headers = headers(spec, values, redactor)?;
     let bearer = Bearer::new(
         context.vault.clone(),
-        binding,
+        launch.binding(),
         url.clone(),
+        launch.ca_file.clone(),
         values.secrets,
         redactor.clone(),
     );
@@ -46,6 +49,24 @@ pub async fn endpoint(
         url,
         headers,
         bearer,
+    })
+}
+
+async fn shared_client(context: &Context, url: &Url) -> Result<Client, Failure> {
+    context.clients.get(url).await.map_err(|cause| {
+        Failure::lasting(
+            format!("TLS cannot be set up: {cause}"),
+            "install your system's CA certificates",
+        )
+    })
+}
+
+async fn client_trusting(ca_file: &Path, url: &Url) -> Result<Client, Failure> {
+    net::client_trusting(ca_file, url).await.map_err(|cause| {
+        Failure::lasting(
+            format!("its `caFile` {} cannot be used: {cause}", ca_file.display()),
+            "in plugdeck.json, name a PEM file with the server's certificate or its authority's",
+        )
     })
 }
 

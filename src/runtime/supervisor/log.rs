@@ -72,6 +72,7 @@ fn changed_parts(old: &Target, new: &Target) -> Vec<&'static str> {
         passed,
         folder,
         liveness,
+        ca_file,
     } = &old.launch;
 
     let mut parts = Vec::new();
@@ -92,6 +93,9 @@ fn changed_parts(old: &Target, new: &Target) -> Vec<&'static str> {
     }
     if *liveness != new.launch.liveness {
         parts.push("livenessSeconds");
+    }
+    if *ca_file != new.launch.ca_file {
+        parts.push("caFile");
     }
     if old.tuning.connect_timeout != new.tuning.connect_timeout {
         parts.push("connectTimeoutSeconds");

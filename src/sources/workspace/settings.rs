@@ -15,7 +15,7 @@ use crate::model::workspace::{SETTINGS_FILE, Workspace};
 
 const ROOT_FIELDS: [&str; 3] = ["$schema", "connectOnStart", "servers"];
 
-const SERVER_FIELDS: [&str; 11] = [
+const SERVER_FIELDS: [&str; 12] = [
     "start",
     "risk",
     "maxTools",
@@ -24,6 +24,7 @@ const SERVER_FIELDS: [&str; 11] = [
     "callTimeoutSeconds",
     "livenessSeconds",
     "passEnv",
+    "caFile",
     "oauthClientId",
     "oauthClientMetadataUrl",
     "oauthCallbackPort",
@@ -53,6 +54,7 @@ pub struct ServerOverrides {
     call_timeout: Option<Duration>,
     liveness: Option<Duration>,
     pass_env: Vec<String>,
+    pub ca_file: Option<String>,
     pub oauth: OAuthClient,
 }
 
@@ -137,6 +139,7 @@ impl ServerOverrides {
                 self.blocks_are_unknown = report.errors() > errors_before;
             }
             "passEnv" => self.pass_env = report.owned_strings(field),
+            "caFile" => self.ca_file = report.string(field).map(str::to_owned),
             "oauthClientId" => self.oauth.client_id = report.string(field).map(str::to_owned),
             "oauthClientMetadataUrl" => {
                 self.oauth.metadata_url = report.string(field).map(str::to_owned);

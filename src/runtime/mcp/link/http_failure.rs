@@ -95,17 +95,19 @@ fn connect_failure(host: &str, address: &str, error: &reqwest::Error) -> Failure
     }
 
     if mentions(&["certificate"]) {
-        let problem = if mentions(&["expired"]) {
-            "has expired"
+        let cause = |problem| format!("the TLS certificate of {address} {problem}");
+        return if mentions(&["expired"]) {
+            Failure::transient(
+                cause("has expired"),
+                "renew it, or check this machine's clock",
+            )
         } else if mentions(&["not valid for", "notvalidfor"]) {
-            "is for another name"
+            Failure::transient(cause("is for another name"), "write the URL with that name")
         } else {
-            "is not trusted"
+            let advice = "if you trust it, name its file or its authority's as the server's \
+                          `caFile` in plugdeck.json";
+            Failure::transient(cause("is not trusted"), advice)
         };
-        return Failure::transient(
-            format!("the TLS certificate of {address} {problem}"),
-            "if a private authority signed it, name that authority's file in SSL_CERT_FILE",
-        );
     }
 
     if mentions(&["tls", "corrupt message", "alert", "peer is incompatible"]) {

@@ -65,6 +65,7 @@ fn target(server: usize, version: u8) -> Arc<Target> {
         passed: BTreeMap::new(),
         folder: None,
         liveness: Duration::ZERO,
+        ca_file: None,
     };
 
     let mut tuning = Tuning::with_risk(Risk::Low);
