@@ -73,6 +73,11 @@ pub enum CallError {
     TimedOut(Duration),
     #[error("{}", .0.explain_for_call())]
     Broken(Box<Failure>),
+
+    /// The connection ended, and the server has not read the request. It can be sent again.
+    #[error("{}", .0.explain_for_call())]
+    Unread(Box<Failure>),
+
     #[error("{0}")]
     Other(String),
 }

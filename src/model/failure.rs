@@ -48,6 +48,10 @@ pub struct Failure {
     /// The `WWW-Authenticate` header of a 401 or 403.
     #[serde(skip)]
     pub challenge: Option<String>,
+
+    /// The server is there, and only wants a new session.
+    #[serde(skip)]
+    pub is_session_lost: bool,
 }
 
 impl Failure {
@@ -59,6 +63,7 @@ impl Failure {
             advice: advice.into(),
             output: Vec::new(),
             challenge: None,
+            is_session_lost: false,
         }
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::model::failure::Failure;
+use crate::model::failure::{Failure, Phase};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Status {
@@ -92,6 +92,14 @@ impl Status {
 
     pub fn is_connecting(&self) -> bool {
         matches!(self, Self::Connecting { .. })
+    }
+
+    /// Whether a call does well to wait: it is connecting, or has just dropped and is about to.
+    pub fn is_expected_soon(&self) -> bool {
+        match self {
+            Self::Retrying { retry, .. } => retry.failure.phase == Phase::Running,
+            _ => self.is_connecting(),
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
+use tokio::time::timeout;
 
 use super::connections::{self, ConnectionChange};
 use super::{OpError, OpResult, blocking};
@@ -94,7 +95,8 @@ pub async fn find_tool(engine: &Engine, name: &str) -> OpResult<CatalogTool> {
         .cloned()
         .collect();
     connections::begin(engine, idle, ConnectionChange::Connect).await?;
-    let snapshot = connections::settled(engine, &ids).await;
+    connections::settled(engine, &ids).await;
+    let snapshot = wait_for_tool(engine, name).await;
 
     match snapshot.look_up(name) {
         Lookup::Found(tool) => Ok(tool.clone()),
@@ -106,6 +108,27 @@ pub async fn find_tool(engine: &Engine, name: &str) -> OpResult<CatalogTool> {
             Err(OpError::Invalid(format!("{why}; {hint}")))
         }
     }
+}
+
+/// Waits while a server that may have the tool starts or restarts, for as long as that may take.
+pub async fn wait_for_tool(engine: &Engine, name: &str) -> Arc<Snapshot> {
+    let before = engine.snapshot();
+    let owners = before.possible_owners(name);
+    let limit = owners.map(|row| row.tuning.connect_timeout).max();
+
+    let settled = engine.snapshot_where(|snapshot| !may_appear_soon(snapshot, name));
+    let settled = timeout(limit.unwrap_or_default(), settled).await;
+    settled.unwrap_or_else(|_| engine.snapshot())
+}
+
+fn may_appear_soon(snapshot: &Snapshot, tool: &str) -> bool {
+    // The servers of a supervisor that does not answer only look as if they were connecting.
+    if snapshot.catalog.find(tool).is_some() || snapshot.live.is_stale {
+        return false;
+    }
+
+    let mut owners = snapshot.possible_owners(tool);
+    owners.any(|row| snapshot.status(row).is_some_and(Status::is_expected_soon))
 }
 
 fn is_idle(snapshot: &Snapshot, id: &ServerId) -> bool {

@@ -286,7 +286,8 @@ fn a_crash_loop_fails_after_five_attempts_and_hopeless_cases_after_one() {
     assert!(missing_log.contains("not found"), "{missing_log}");
 
     assert_eq!(sandbox.server("p__closed")["status"], "needs-auth");
-    assert_eq!(sandbox.events("closed header host").len(), 1);
+    // One attempt: the probe, and then `initialize`.
+    assert_eq!(sandbox.events("closed header host").len(), 2);
 
     assert_eq!(sandbox.server("held")["status"], "declared");
     assert_eq!(sandbox.events("held start").len(), 1);

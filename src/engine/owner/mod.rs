@@ -2,6 +2,7 @@
 
 mod agents;
 mod requests;
+mod sessions;
 
 use std::collections::{BTreeMap, HashSet};
 use std::mem;
@@ -221,7 +222,7 @@ impl Owner {
             }
             Command::WatchResource { server, uri } => {
                 let subscription = ResourceSubscription { server, uri };
-                subscription.spawn(&self.supervisor, responder.events, engine);
+                subscription.spawn(&mut self.supervisor, responder.events, engine);
                 SnapshotChange::None
             }
         }

@@ -3,18 +3,23 @@
 //! They change no status, so they do not hold up the owner's loop.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::Value;
 use tracing::Instrument;
 
+use super::sessions::SessionSource;
 use crate::base::redact::Redactor;
 use crate::engine::Engine;
 use crate::engine::exchange::{EventSender, Responder};
-use crate::model::call::{CallError, CallNotification, CallRequest, Event, Question};
+use crate::model::call::{CallError, CallNotification, CallRequest, Event, Outcome, Question};
 use crate::model::journal::Feed;
 use crate::model::server::ServerId;
 use crate::runtime::mcp::Caller;
 use crate::runtime::supervisor::Supervisor;
+
+/// A server that refuses a call in so many sessions will refuse it in any.
+const MAX_SENDINGS: u32 = 3;
 
 pub struct JournalRead {
     pub server: ServerId,
@@ -50,10 +55,7 @@ pub struct ServerCall {
 impl ServerCall {
     pub fn spawn(self, supervisor: &mut Supervisor, responder: Responder, engine: &Engine) {
         let events = responder.events.clone();
-        let Some(session) = supervisor.session(&self.server) else {
-            events.done(Err(not_connected(&self.server, engine)));
-            return;
-        };
+        let sessions = SessionSource::new(&self.server, supervisor, engine);
 
         let target = supervisor.machine().target(&self.server);
         let timeout = target
@@ -70,7 +72,7 @@ impl ServerCall {
 
         let span = tracing::info_span!("server", id = %self.server);
         let call = async move {
-            let mut outcome = session.call(self.request, timeout, &mut relay).await;
+            let mut outcome = call_until_read(&sessions, &self.request, timeout, &mut relay).await;
             if let Ok(result) = &mut outcome {
                 relay.redact(result);
             }
@@ -80,19 +82,45 @@ impl ServerCall {
     }
 }
 
+/// Sends a call again only if the server cannot have read it, so that none runs twice.
+async fn call_until_read(
+    sessions: &SessionSource,
+    request: &CallRequest,
+    timeout: Duration,
+    relay: &mut Relay,
+) -> Outcome {
+    let mut sendings = 0;
+
+    loop {
+        let session = sessions.wait().await?;
+        sendings += 1;
+
+        match session.call(request.clone(), timeout, relay).await {
+            Err(CallError::Unread(_)) if sendings < MAX_SENDINGS => {
+                tracing::info!(method = request.method, "a call waits for a new session");
+            }
+            // A guest of an older version knows no `Unread`.
+            Err(CallError::Unread(failure)) => return Err(CallError::Broken(failure)),
+            outcome => return outcome,
+        }
+    }
+}
+
 pub struct ResourceSubscription {
     pub server: ServerId,
     pub uri: String,
 }
 
 impl ResourceSubscription {
-    pub fn spawn(self, supervisor: &Supervisor, events: EventSender, engine: &Engine) {
-        let Some(session) = supervisor.session(&self.server) else {
-            events.done(Err(not_connected(&self.server, engine)));
-            return;
-        };
+    pub fn spawn(self, supervisor: &mut Supervisor, events: EventSender, engine: &Engine) {
+        let sessions = SessionSource::new(&self.server, supervisor, engine);
 
         spawn_until_closed(events.clone(), async move {
+            let session = match sessions.wait().await {
+                Ok(session) => session,
+                Err(error) => return Event::Done(Err(error)),
+            };
+
             let on_update = || events.send(Event::Updated);
             let error = session.watch_resource(&self.uri, on_update).await;
             Event::Done(Err(error))
@@ -109,15 +137,6 @@ fn spawn_until_closed(events: EventSender, work: impl Future<Output = Event> + S
             last_event = work => events.send(last_event),
         }
     });
-}
-
-fn not_connected(id: &ServerId, engine: &Engine) -> CallError {
-    let snapshot = engine.snapshot();
-    let reason = match snapshot.outline.server(id.as_str()) {
-        Some(row) => snapshot.why_unavailable(row),
-        None => format!("the server `{id}` is gone"),
-    };
-    CallError::Other(reason)
 }
 
 /// Passes a call's notifications and questions back to whoever made it.

@@ -62,13 +62,23 @@ pub async fn run(
     let wire = link.wire.clone();
     wire.begin_handshake();
 
+    let is_http = link.streamable_http().is_some();
     let service = ClientService { wire: wire.clone() };
     let handshake = Box::pin(service.serve_with_lifecycle(link, step.lifecycle()));
-    let outcome = tokio::select! {
+    let mut outcome = tokio::select! {
         biased;
         outcome = handshake => outcome.map_err(explain),
         failure = link_ended => Err(unanswered(failure)),
     };
+
+    // A gateway that lets only known methods through refuses the probe with any status, even 401.
+    // So only the answer to `initialize` tells whether the server wants credentials.
+    if let Err(error) = &mut outcome
+        && is_http
+        && error.failure.phase != Phase::Connect
+    {
+        error.next_step.get_or_insert(HandshakeStep::Initialize);
+    }
 
     let took = started.elapsed();
     let redactor = &wire.journal.redactor;

@@ -15,6 +15,7 @@
 mod client;
 pub mod handshake;
 mod link;
+mod liveness;
 mod monitor;
 mod opened;
 mod resources;

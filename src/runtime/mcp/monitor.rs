@@ -2,7 +2,6 @@
 
 use std::convert::Infallible;
 use std::future::pending;
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,12 +9,12 @@ use serde_json::json;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::link::Link;
+use super::liveness::LivenessCheck;
 use super::session::Session;
 use super::tools;
 use super::wire::LISTEN;
-use crate::base::text;
 use crate::model::call::CallError;
-use crate::model::failure::{Failure, Remedy};
+use crate::model::failure::Failure;
 use crate::model::status::ServerInfo;
 use crate::model::tool::ToolList;
 
@@ -53,88 +52,20 @@ impl<Report: Fn(ServerChange)> Monitor<'_, Report> {
     ///
     /// Steps that run seldom are boxed below, so that an idle server holds no room for them.
     pub async fn run(&self, tools: Arc<ToolList>) -> Failure {
+        let liveness = LivenessCheck {
+            session: self.session,
+            server_info: self.server_info,
+            interval: self.liveness_interval,
+            is_suspended: self.is_suspended,
+            report_busy: |is_busy| (self.report)(ServerChange::Busy(is_busy)),
+        };
+
         tokio::select! {
-            failure = self.check_liveness() => failure,
+            failure = liveness.run() => failure,
             never = self.follow_tools(tools) => match never {},
             never = self.follow_other_lists() => match never {},
             never = self.subscribe_or_poll() => match never {},
         }
-    }
-
-    async fn check_liveness(&self) -> Failure {
-        loop {
-            self.wait_until_probe_is_due().await;
-
-            if let Err(failure) = Box::pin(self.probe()).await {
-                let redactor = &self.session.wire.journal.redactor;
-                let cause = failure.clone().redacted(redactor).cause;
-                tracing::warn!(cause, "a liveness probe failed");
-                return failure;
-            }
-            sleep(THROTTLE.min(self.liveness_interval)).await;
-        }
-    }
-
-    /// A probe is due after a whole interval of silence, or when something asks for one.
-    async fn wait_until_probe_is_due(&self) {
-        let wire = &self.session.wire;
-        loop {
-            let last_heard = wire.last_heard();
-            tokio::select! {
-                () = sleep_until(last_heard + self.liveness_interval) => {}
-                () = wire.probe_wanted.notified() => return,
-            }
-
-            let was_silent = wire.last_heard() <= last_heard;
-            if was_silent {
-                return;
-            }
-        }
-    }
-
-    /// Sends one request, and waits for any sign of life.
-    async fn probe(&self) -> Result<(), Failure> {
-        let wire = &self.session.wire;
-        let method = if self.session.is_modern {
-            "server/discover"
-        } else {
-            "ping"
-        };
-
-        let sent_at = Instant::now();
-        let mut answer = pin!(self.session.request(method, json!({})));
-        let mut was_busy = false;
-
-        loop {
-            let last_heard = wire.last_heard();
-            // A server that does one thing at a time first finishes the calls ahead of the probe.
-            let was_behind_a_call = wire.has_call_started_by(sent_at);
-
-            match timeout(self.liveness_interval, &mut answer).await {
-                Ok(Err(CallError::Broken(failure))) if failure.remedy == Remedy::Retry => {
-                    return Err(*failure);
-                }
-                // Any answer, even an error, shows that it is alive. So does any other message.
-                Ok(_) => break,
-                Err(_) if wire.last_heard() > last_heard => break,
-                Err(_) => {}
-            }
-
-            if self.server_info.pid.is_some_and(self.is_suspended) {
-                return Err(unresponsive("the process is suspended", sent_at));
-            }
-            if !was_behind_a_call {
-                return Err(unresponsive("it is frozen", sent_at));
-            }
-
-            was_busy = true;
-            (self.report)(ServerChange::Busy(true));
-        }
-
-        if was_busy {
-            (self.report)(ServerChange::Busy(false));
-        }
-        Ok(())
     }
 
     /// Lists the tools again whenever they may have changed, and reports it if they have.
@@ -232,12 +163,4 @@ impl<Report: Fn(ServerChange)> Monitor<'_, Report> {
             self.session.wire.tools_changed.notify_one();
         }
     }
-}
-
-fn unresponsive(state: &str, probe_sent_at: Instant) -> Failure {
-    let waited = text::duration(probe_sent_at.elapsed());
-    Failure::transient(
-        format!("{state}, and did not answer for {waited}"),
-        "if it is only slow, raise `livenessSeconds` for it in plugdeck.json",
-    )
 }

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 use tokio::time::sleep;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tracing::Instrument;
@@ -53,12 +53,17 @@ struct SupervisedServer {
     /// Dropping it stops the task.
     task: Option<DropGuard>,
 
-    connected: Option<ConnectedServer>,
+    /// These two are there while it is connected.
+    session: watch::Sender<Option<Arc<Session>>>,
+    tools: Option<Arc<ToolList>>,
 }
 
-struct ConnectedServer {
-    session: Arc<Session>,
-    tools: Arc<ToolList>,
+impl SupervisedServer {
+    /// Returns whether it was connected.
+    fn drop_connection(&mut self) -> bool {
+        self.session.send_replace(None);
+        self.tools.take().is_some()
+    }
 }
 
 impl Supervisor {
@@ -89,16 +94,14 @@ impl Supervisor {
         server.journal.clone()
     }
 
-    pub fn session(&self, id: &ServerId) -> Option<Arc<Session>> {
-        Some(self.connected(id)?.session.clone())
+    /// The server's session, now and after each restart.
+    pub fn sessions(&mut self, id: &ServerId) -> watch::Receiver<Option<Arc<Session>>> {
+        let server = self.servers.entry(id.clone()).or_default();
+        server.session.subscribe()
     }
 
     pub fn tools(&self, id: &ServerId) -> Option<&ToolList> {
-        Some(&self.connected(id)?.tools)
-    }
-
-    fn connected(&self, id: &ServerId) -> Option<&ConnectedServer> {
-        self.servers.get(id)?.connected.as_ref()
+        self.servers.get(id)?.tools.as_deref()
     }
 
     /// Drops the logs of servers that no longer have a row.
@@ -165,10 +168,8 @@ impl Supervisor {
         server.journal.note(&note);
 
         server.handshake_step = Some(opened.step());
-        server.connected = Some(ConnectedServer {
-            session: opened.session.clone(),
-            tools: opened.tools.clone(),
-        });
+        server.session.send_replace(Some(opened.session.clone()));
+        server.tools = Some(opened.tools.clone());
         self.tools_changed = true;
 
         tracing::info!(server = %id, "a server is connected");
@@ -178,9 +179,9 @@ impl Supervisor {
 
     fn on_tools_changed(&mut self, id: &ServerId, epoch: Epoch, tools: Arc<ToolList>) {
         if let Some(server) = self.current_server(id, epoch)
-            && let Some(connected) = &mut server.connected
+            && let Some(known) = &mut server.tools
         {
-            connected.tools = tools;
+            *known = tools;
             self.tools_changed = true;
         }
     }
@@ -191,7 +192,7 @@ impl Supervisor {
         };
         server.journal.note(&failure.headline());
 
-        let was_connected = server.connected.take().is_some();
+        let was_connected = server.drop_connection();
         if was_connected {
             self.tools_changed = true;
         } else {
@@ -243,7 +244,7 @@ impl Supervisor {
         server.journal.note("disconnected");
         server.task = None;
 
-        let was_connected = server.connected.take().is_some();
+        let was_connected = server.drop_connection();
         if was_connected {
             self.tools_changed = true;
         }

@@ -1,19 +1,13 @@
 //! Works out which server a forwarded request is for.
 
-use std::sync::Arc;
-use std::time::Duration;
-
 use rmcp::model::ErrorData;
 use serde_json::Value;
-use tokio::time::timeout;
 
 use crate::frontend::gateway::Gateway;
 use crate::model::offer::ListKind;
 use crate::model::server::ServerId;
-use crate::model::snapshot::{Lookup, Snapshot};
-
-/// How long a tool call waits for its server when that is just connecting.
-const CONNECTING_TIMEOUT: Duration = Duration::from_secs(5);
+use crate::model::snapshot::Lookup;
+use crate::ops::calls;
 
 pub enum RoutingError {
     /// The tool is left out or its server is down, for this reason.
@@ -70,7 +64,7 @@ async fn resolve_tool(gateway: &Gateway, params: &mut Value) -> Result<ServerId,
         return Err(missing_field("name"));
     };
 
-    let snapshot = wait_for_tool(gateway, name).await;
+    let snapshot = calls::wait_for_tool(&gateway.engine, name).await;
     let found = match snapshot.look_up(name) {
         Lookup::Found(found) => found,
         Lookup::Unavailable(reason) => return Err(RoutingError::Unavailable(reason)),
@@ -85,26 +79,6 @@ async fn resolve_tool(gateway: &Gateway, params: &mut Value) -> Result<ServerId,
 
     params["name"] = found.tool.name.as_str().into();
     Ok(found.server.clone())
-}
-
-/// Waits briefly while a server that may have the tool is connecting.
-async fn wait_for_tool(gateway: &Gateway, name: &str) -> Arc<Snapshot> {
-    let engine = &gateway.engine;
-    let settled = engine.snapshot_where(|snapshot| !may_appear_soon(snapshot, name));
-
-    match timeout(CONNECTING_TIMEOUT, settled).await {
-        Ok(snapshot) => snapshot,
-        Err(_) => engine.snapshot(),
-    }
-}
-
-fn may_appear_soon(snapshot: &Snapshot, tool: &str) -> bool {
-    if snapshot.catalog.find(tool).is_some() {
-        return false;
-    }
-
-    let mut owners = snapshot.possible_owners(tool);
-    owners.any(|row| snapshot.is_connecting(&row.id))
 }
 
 fn missing_field(field: &str) -> RoutingError {

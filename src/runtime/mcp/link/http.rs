@@ -1,7 +1,7 @@
 //! HTTP requests to a remote server, with its headers and access token on each.
 
 use futures::{Stream, TryStreamExt};
-use http::header::{AUTHORIZATION, CONTENT_TYPE, WWW_AUTHENTICATE};
+use http::header::{AUTHORIZATION, CONTENT_ENCODING, CONTENT_TYPE, WWW_AUTHENTICATE};
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use reqwest::{Client, Request, Response};
 use sse_stream::Sse;
@@ -45,7 +45,8 @@ impl Endpoint {
             Some(bearer) => self.execute_signed_in(request, bearer).await?,
             None => self.execute(request).await?,
         };
-        self.check_credentials(response).await
+        let response = self.check_credentials(response).await?;
+        check_encoding(response)
     }
 
     /// A response's body as a stream of events.
@@ -71,6 +72,13 @@ impl Endpoint {
         let status = response.status();
         let body = self.text(response).await.unwrap_or_default();
         bad_status(status, &body)
+    }
+
+    /// Explains a 403 that keeps us from connecting at all, as servers send for a missing key.
+    pub async fn explain_forbidden(&self, response: Response) -> Failure {
+        let challenge = challenge(&response);
+        let refusal = self.explain_status(response).await;
+        needs_credentials(refusal.cause, challenge)
     }
 
     /// Sends the request with the access token, and once more with a new one if that is refused.
@@ -146,6 +154,22 @@ pub fn media_type(response: &Response) -> String {
 
     let without_parameters = content_type.split(';').next().unwrap_or_default();
     without_parameters.trim().to_ascii_lowercase()
+}
+
+/// reqwest takes the header off a body that it decodes.
+fn check_encoding(response: Response) -> Result<Response, Failure> {
+    let Some(encoding) = response.headers().get(CONTENT_ENCODING) else {
+        return Ok(response);
+    };
+    if !response.status().is_success() || !(encoding == "br" || encoding == "zstd") {
+        return Ok(response);
+    }
+
+    let encoding = String::from_utf8_lossy(encoding.as_bytes());
+    Err(Failure::lasting(
+        format!("it compresses its answers with `{encoding}`"),
+        "plugdeck reads only gzip and deflate; check the server, and any proxy in front of it",
+    ))
 }
 
 fn with_token(mut request: Request, token: &str) -> Request {

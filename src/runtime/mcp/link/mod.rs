@@ -3,6 +3,7 @@
 mod events;
 mod http;
 mod http_failure;
+mod lost_session;
 mod sse;
 mod stdio;
 mod streamable;
@@ -87,7 +88,7 @@ impl LinkSender {
             }
             // Boxed, so that a local server's messages do not each carry room for an HTTP exchange.
             Self::StreamableHttp(streamable) => Box::pin(streamable.send(message, text)).await,
-            Self::Sse(sse) => Box::pin(sse.send(text)).await,
+            Self::Sse(sse) => Box::pin(sse.send(&message, text)).await,
         }
     }
 }
@@ -121,4 +122,10 @@ impl RmcpTransport<RoleClient> for Link {
     async fn close(&mut self) -> Result<(), Failure> {
         Ok(())
     }
+}
+
+/// `None` for a notification, and for an answer to a request of the server's.
+fn request_id(message: &Value) -> Option<i64> {
+    message.get("method")?;
+    message["id"].as_i64()
 }

@@ -9,10 +9,13 @@ use futures::{Stream, StreamExt};
 use http::header::{ACCEPT, CONTENT_TYPE};
 use http::{Method, StatusCode};
 use reqwest::Response;
+use serde_json::Value;
 use sse_stream::Sse;
 use url::Url;
 
 use super::http::{EVENT_STREAM, Endpoint, JSON, media_type, single_header};
+use super::http_failure::bad_status;
+use super::lost_session::{OpenPosts, refuses_session};
 use crate::model::failure::{Failure, Phase, Remedy};
 use crate::runtime::mcp::wire::Wire;
 
@@ -23,6 +26,7 @@ pub struct SseTransport {
     endpoint: Arc<Endpoint>,
     wire: Arc<Wire>,
     post_url: Url,
+    open_posts: OpenPosts,
 }
 
 impl SseTransport {
@@ -38,29 +42,57 @@ impl SseTransport {
             endpoint: endpoint.clone(),
             wire: wire.clone(),
             post_url,
+            open_posts: OpenPosts::default(),
         })
     }
 
-    pub async fn send(&self, message: String) -> Result<(), Failure> {
-        let headers = single_header(CONTENT_TYPE, JSON);
-        let outcome = self
-            .endpoint
-            .send(Method::POST, &self.post_url, headers, Some(message))
-            .await;
+    /// `text` is `message`, serialised.
+    pub async fn send(&self, message: &Value, text: String) -> Result<(), Failure> {
+        let outcome = self.post(message, text).await;
+        outcome.inspect_err(|failure| self.wire.report_send_failure(failure))
+    }
 
-        let failure = match outcome {
-            Ok(response) if response.status().is_success() => return Ok(()),
-            Ok(response) => self.endpoint.explain_status(response).await,
-            Err(failure) => failure,
-        };
-        self.wire.report_send_failure(&failure);
-        Err(failure)
+    async fn post(&self, message: &Value, text: String) -> Result<(), Failure> {
+        let headers = single_header(CONTENT_TYPE, JSON);
+        let post = self.open_posts.begin();
+        let response = self
+            .endpoint
+            .send(Method::POST, &self.post_url, headers, Some(text))
+            .await?;
+
+        let status = response.status();
+        if status.is_success() {
+            return Ok(());
+        }
+
+        let is_established = self.wire.is_established();
+        if status == StatusCode::FORBIDDEN && !is_established {
+            return Err(self.endpoint.explain_forbidden(response).await);
+        }
+
+        let body = self.endpoint.text(response).await.unwrap_or_default();
+        if is_established && refuses_session(status, &body, message) {
+            return Err(post.lose_session(&self.wire, message, status).await);
+        }
+        Err(bad_status(status, &body))
     }
 }
 
 /// Whether this is the event that opens an HTTP+SSE stream, and names the URL to post to.
 pub fn is_endpoint_event(event: &Sse) -> bool {
-    event.event.as_deref() == Some("endpoint")
+    match event.event.as_deref() {
+        Some("endpoint") => true,
+        // Some servers give no event a type, which is the same as `message`.
+        None | Some("" | "message") => event.data.as_deref().is_some_and(is_address),
+        Some(_) => false,
+    }
+}
+
+/// Tells a URL, which may be relative, from a message or a greeting.
+fn is_address(data: &str) -> bool {
+    let data = data.trim();
+    let is_one_word = !data.contains(|c: char| c.is_whitespace() || c == '"');
+    is_one_word && data.contains(['/', '?'])
 }
 
 async fn request_event_stream(endpoint: &Endpoint) -> Result<Response, Failure> {
@@ -79,6 +111,9 @@ async fn request_event_stream(endpoint: &Endpoint) -> Result<Response, Failure> 
         return Err(Failure::lasting(cause, TRY_STREAMABLE));
     }
 
+    if status == StatusCode::FORBIDDEN {
+        return Err(endpoint.explain_forbidden(response).await);
+    }
     if !status.is_success() {
         return Err(endpoint.explain_status(response).await);
     }

@@ -12,13 +12,15 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
 
 use super::{OpenRequest, Session};
+use crate::base::text;
 use crate::model::call::{CallError, CallNotification, CallRequest, Question};
 use crate::runtime::mcp::wire::{ActiveCall, CallSignal};
 
 const MAX_ROUNDS: usize = 32;
+const MAX_QUOTED_RESULT_BYTES: usize = 200;
 
 /// Progress renews a call's timeout, up to this many times its length in all.
-const MAX_TIMEOUTS: u32 = 10;
+pub const MAX_TIMEOUTS: u32 = 10;
 
 /// How many notifications wait for a slow caller before further ones are dropped.
 const SIGNAL_QUEUE_LENGTH: usize = 64;
@@ -39,6 +41,10 @@ impl Session {
         limit: Duration,
         caller: &mut impl Caller,
     ) -> Result<Value, CallError> {
+        if self.is_broken() {
+            return Err(unread(self.call_error(self.broken().await)));
+        }
+
         let started = Instant::now();
         let outcome = self.run_rounds(&mut request, limit, caller).await;
 
@@ -54,6 +60,9 @@ impl Session {
     ) -> Result<Value, CallError> {
         for _ in 0..MAX_ROUNDS {
             let result = self.round(request, limit, caller).await?;
+            if !result.is_object() {
+                return Err(self.malformed_result(result));
+            }
             if result["resultType"] != "input_required" || request.relays_input {
                 return Ok(result);
             }
@@ -66,6 +75,16 @@ impl Session {
         Err(CallError::Other(message))
     }
 
+    /// Passed on, it would be dropped by an agent's client, which would then wait for another.
+    fn malformed_result(&self, mut result: Value) -> CallError {
+        self.wire.journal.redactor.apply_to_json(&mut result);
+        let result = result.to_string();
+        let quoted = text::clip(&result, MAX_QUOTED_RESULT_BYTES);
+        CallError::Other(format!(
+            "the server answered with {quoted} in place of a result"
+        ))
+    }
+
     async fn round(
         &self,
         request: &CallRequest,
@@ -74,7 +93,8 @@ impl Session {
     ) -> Result<Value, CallError> {
         let started = Instant::now();
         let mut open = self.send(request).await?;
-        let mut signals = self.register_call(&open, request, started);
+        let mut signals = self.register_call(&open, request, started, limit);
+        let id = open.id;
 
         let mut answer = pin!(self.wait_for_answer(&mut open));
         let mut deadline = CallDeadline::new(started, limit);
@@ -83,7 +103,10 @@ impl Session {
             let signal = tokio::select! {
                 biased;
                 Some(signal) = signals.recv() => signal,
-                outcome = &mut answer => return outcome,
+                outcome = &mut answer => return match outcome {
+                    Err(error) if self.wire.is_unread(id) => Err(unread(error)),
+                    outcome => outcome,
+                },
                 () = sleep_until(deadline.current) => return Err(CallError::TimedOut(limit)),
             };
 
@@ -114,6 +137,7 @@ impl Session {
         open: &OpenRequest<'_>,
         request: &CallRequest,
         started: Instant,
+        timeout: Duration,
     ) -> mpsc::Receiver<CallSignal> {
         let (sender, receiver) = mpsc::channel(SIGNAL_QUEUE_LENGTH);
         let progress_token = match &open.handle {
@@ -123,6 +147,7 @@ impl Session {
 
         let call = ActiveCall {
             started,
+            timeout,
             progress_token,
             client: request.client,
             agent: request.agent.clone(),
@@ -131,6 +156,13 @@ impl Session {
         };
         self.wire.with_calls(|calls| calls.insert(open.id, call));
         receiver
+    }
+}
+
+fn unread(error: CallError) -> CallError {
+    match error {
+        CallError::Broken(failure) => CallError::Unread(failure),
+        other => other,
     }
 }
 

@@ -17,6 +17,7 @@ use crate::model::failure::Failure;
 use crate::model::protocol::meta;
 
 pub use call::Caller;
+pub(super) use call::MAX_TIMEOUTS;
 
 pub struct Session {
     peer: Peer<RoleClient>,
@@ -36,11 +37,13 @@ struct OpenRequest<'a> {
 
 impl Drop for OpenRequest<'_> {
     fn drop(&mut self) {
-        self.wire.forget(self.id);
+        let Some(handle) = self.handle.take() else {
+            self.wire.forget(self.id);
+            return;
+        };
 
-        if let Some(handle) = self.handle.take()
-            && let Ok(runtime) = Handle::try_current()
-        {
+        self.wire.abandon(self.id);
+        if let Ok(runtime) = Handle::try_current() {
             runtime.spawn(handle.cancel(None));
         }
     }
@@ -63,6 +66,10 @@ impl Session {
     /// Resolves when the connection has ended, with the reason.
     pub async fn broken(&self) -> Failure {
         self.wire.broken().await
+    }
+
+    pub fn is_broken(&self) -> bool {
+        self.wire.is_broken()
     }
 
     /// One request of plugdeck's own, with no timeout.

@@ -6,7 +6,7 @@ use rmcp::model::{
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{AwaitedKind, AwaitedRequest, Wire, WireState};
+use super::{AwaitedKind, AwaitedRequest, ParentRequest, Wire, WireState};
 use crate::model::failure::Failure;
 use crate::model::journal::TrafficMessage;
 
@@ -14,16 +14,11 @@ use crate::model::journal::TrafficMessage;
 pub const TOO_LARGE: ErrorCode = ErrorCode(-40_000);
 
 impl Wire {
-    pub(super) fn handle_answer(&self, mut message: Value, text: &str) {
+    pub(super) fn handle_answer(&self, message: Value, text: &str, parent: Option<ParentRequest>) {
         let mut state = self.state();
 
-        // Old servers refuse a method that they do not know without saying which request they mean.
-        let id = if message["id"].is_null() {
-            state.newest_handshake_request()
-        } else {
-            answered_id(&message)
-        };
-        let request = id.and_then(|id| state.awaited.remove(&id));
+        let id = state.addressee(&message, parent);
+        let request = id.and_then(|id| state.take_awaited(id));
 
         let kind = request.as_ref().map(|request| request.kind);
         if kind != Some(AwaitedKind::Probe) {
@@ -32,13 +27,24 @@ impl Wire {
             self.record(entry, text);
         }
 
-        // An answer that nothing waits for goes no further than the traffic.
-        let Some(id) = id.map(RequestId::Number) else {
-            return;
-        };
-        let Some(kind) = kind else {
-            return;
-        };
+        if let Some(id) = id
+            && let Some(kind) = kind
+        {
+            self.pass_answer(&mut state, id, kind, message);
+        } else if is_unaddressed_failure(&message) {
+            let open = state.open_requests().collect();
+            state.unaddressed.hold(message, open);
+        }
+
+        if let Some(held) = state.unaddressed.take_addressed()
+            && let Some(request) = state.take_awaited(held.id)
+        {
+            self.pass_answer(&mut state, held.id, request.kind, held.answer);
+        }
+    }
+
+    fn pass_answer(&self, state: &mut WireState, id: i64, kind: AwaitedKind, mut message: Value) {
+        let id = RequestId::Number(id);
 
         if !message["error"].is_null() {
             let error = parse_error(&message["error"]);
@@ -78,6 +84,28 @@ impl Wire {
 }
 
 impl WireState {
+    /// The request that an answer is for, if that is plain from its id or from how it came.
+    fn addressee(&self, answer: &Value, parent: Option<ParentRequest>) -> Option<i64> {
+        if !answer["id"].is_null() {
+            return answered_id(answer);
+        }
+
+        // Old servers refuse a method that they do not know without saying which request they mean.
+        match parent {
+            Some(parent) => Some(parent.id),
+            None => self.newest_handshake_request(),
+        }
+    }
+
+    /// Takes note that a request was answered. `None` if nothing waits for that.
+    fn take_awaited(&mut self, id: i64) -> Option<AwaitedRequest> {
+        self.release_abandoned(id);
+
+        let request = self.awaited.remove(&id)?;
+        self.unaddressed.note_answered(id, request.sent_at);
+        Some(request)
+    }
+
     fn newest_handshake_request(&self) -> Option<i64> {
         self.awaited
             .iter()
@@ -87,16 +115,22 @@ impl WireState {
     }
 
     /// Subscriptions do not count, since they stay open.
-    fn only_awaited_request(&self) -> Option<i64> {
-        let mut ids = self
-            .awaited
+    fn open_requests(&self) -> impl Iterator<Item = i64> {
+        self.awaited
             .iter()
             .filter(|(_, request)| request.kind != AwaitedKind::Listen)
-            .map(|(id, _)| *id);
+            .map(|(id, _)| *id)
+    }
 
+    fn only_awaited_request(&self) -> Option<i64> {
+        let mut ids = self.open_requests();
         let first = ids.next()?;
         ids.next().is_none().then_some(first)
     }
+}
+
+fn is_unaddressed_failure(answer: &Value) -> bool {
+    answer["id"].is_null() && !answer["result"].is_object()
 }
 
 /// Some servers send a numeric id back as a string.

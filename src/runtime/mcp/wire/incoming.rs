@@ -3,10 +3,10 @@
 use std::sync::atomic::Ordering;
 
 use rmcp::model::{CustomRequest, ServerJsonRpcMessage, ServerRequest};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::{ActiveCall, CallSignal, ParentRequest, Wire};
+use super::{ActiveCall, CallSignal, ParentRequest, Wire, answered_id};
 use crate::base::framing;
 use crate::model::call::CallNotification;
 use crate::model::journal::{EntryKind, TrafficMessage};
@@ -14,12 +14,17 @@ use crate::model::journal::{EntryKind, TrafficMessage};
 /// A server that floods us with requests gets no more answers than this at a time.
 const MAX_OPEN_SERVER_REQUESTS: usize = 64;
 
+const MAX_EMPTY_ANSWER_BYTES: usize = 100;
+
 impl Wire {
     /// Takes in a line of stdout, an event's data or a response's body.
     ///
     /// Returns whether it held any message.
     pub fn incoming(&self, text: &str, parent: Option<ParentRequest>) -> bool {
-        let messages = framing::messages(text);
+        let mut messages = framing::messages(text);
+        if messages.is_empty() {
+            messages.extend(self.empty_answer(text));
+        }
         let held_any = !messages.is_empty();
 
         for message in messages {
@@ -28,12 +33,23 @@ impl Wire {
         held_any
     }
 
+    /// An answer with neither result nor error, which JavaScript writes for `result: undefined`.
+    fn empty_answer(&self, text: &str) -> Option<Value> {
+        if text.len() > MAX_EMPTY_ANSWER_BYTES {
+            return None;
+        }
+
+        let answer: Value = serde_json::from_str(text).ok()?;
+        let is_empty = answer == json!({ "jsonrpc": "2.0", "id": answer["id"] });
+        (is_empty && self.is_awaited(answered_id(&answer)?)).then_some(answer)
+    }
+
     /// Takes in one message. `text` is what the traffic shows for it.
     pub fn deliver(&self, message: Value, text: &str, parent: Option<ParentRequest>) {
         self.state().last_heard = Instant::now();
 
         let Some(method) = message["method"].as_str() else {
-            self.handle_answer(message, text);
+            self.handle_answer(message, text, parent);
             return;
         };
 

@@ -4,13 +4,16 @@
 //! hands rmcp only the answers that it waits for, untouched. This file holds its state; the others
 //! each handle one kind of message.
 
+mod abandoned;
 mod answers;
 mod incoming;
 mod outgoing;
+mod unaddressed;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Duration;
 
 use rmcp::model::ServerJsonRpcMessage;
 use serde_json::Value;
@@ -18,6 +21,8 @@ use tokio::sync::{Mutex as AsyncMutex, Notify, broadcast, mpsc, oneshot};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use self::abandoned::AbandonedCall;
+use self::unaddressed::UnaddressedAnswers;
 use crate::base::text;
 use crate::model::call::{CallNotification, Question};
 use crate::model::failure::{Failure, Remedy};
@@ -62,6 +67,10 @@ struct WireState {
     awaited: HashMap<i64, AwaitedRequest>,
     /// Those of our requests that were made for a caller, by id.
     calls: HashMap<i64, ActiveCall>,
+    abandoned: Vec<AbandonedCall>,
+    unaddressed: UnaddressedAnswers,
+    /// The ids of the requests that the server refused without reading them.
+    unread: HashSet<i64>,
     /// Whether the handshake is over.
     is_established: bool,
     negotiated_version: Option<String>,
@@ -92,6 +101,7 @@ enum AwaitedKind {
 /// A request made for someone who wants its progress and can answer its questions.
 pub struct ActiveCall {
     pub started: Instant,
+    pub timeout: Duration,
     pub progress_token: Value,
     pub client: u64,
     pub agent: Option<Arc<str>>,
@@ -121,6 +131,9 @@ impl Wire {
         let state = WireState {
             awaited: HashMap::new(),
             calls: HashMap::new(),
+            abandoned: Vec::new(),
+            unaddressed: UnaddressedAnswers::default(),
+            unread: HashSet::new(),
             is_established: false,
             negotiated_version: None,
             last_heard: Instant::now(),
@@ -154,6 +167,10 @@ impl Wire {
         self.failure.wait().clone()
     }
 
+    pub fn is_broken(&self) -> bool {
+        self.ended.is_cancelled()
+    }
+
     /// A 401 ends the connection, and any other failure to send gets a liveness probe.
     pub fn report_send_failure(&self, failure: &Failure) {
         let wants_more_scope = failure
@@ -182,6 +199,10 @@ impl Wire {
         state.is_established = true;
     }
 
+    pub fn is_established(&self) -> bool {
+        self.state().is_established
+    }
+
     /// What `initialize` settled on. A modern server never has one.
     pub fn negotiated_version(&self) -> Option<String> {
         self.state().negotiated_version.clone()
@@ -195,6 +216,14 @@ impl Wire {
         self.state().awaited.contains_key(&id)
     }
 
+    pub fn mark_unread(&self, id: i64) {
+        self.state().unread.insert(id);
+    }
+
+    pub fn is_unread(&self, id: i64) -> bool {
+        self.state().unread.contains(&id)
+    }
+
     /// Stops waiting for a request's answer, and ends its call if it has one.
     pub fn forget(&self, id: i64) {
         let mut state = self.state();
@@ -202,6 +231,25 @@ impl Wire {
         if state.calls.remove(&id).is_some() {
             self.call_ended.notify_waiters();
         }
+    }
+
+    /// Like [`Self::forget`], for a request that is given up before its answer.
+    pub fn abandon(&self, id: i64) {
+        let mut state = self.state();
+        if let Some(call) = state.calls.get(&id) {
+            let call = AbandonedCall {
+                id,
+                started: call.started,
+                timeout: call.timeout,
+            };
+            state.abandoned.push(call);
+
+            // A server that has dropped the call shows that by answering.
+            self.probe_wanted.notify_one();
+        }
+        drop(state);
+
+        self.forget(id);
     }
 
     pub fn with_calls<T>(&self, access: impl FnOnce(&mut HashMap<i64, ActiveCall>) -> T) -> T {

@@ -23,12 +23,17 @@ impl Wire {
             }
             // A notification, which may cancel a request.
             (Some(_), None) => {
+                let mut state = self.state();
+                state.unaddressed.note_stray();
                 if let Some(cancelled) = message["params"]["requestId"].as_i64() {
-                    self.state().awaited.remove(&cancelled);
+                    state.awaited.remove(&cancelled);
                 }
             }
             // An answer to a request of the server's.
-            (None, _) => self.close_server_request(),
+            (None, _) => {
+                self.state().unaddressed.note_stray();
+                self.close_server_request();
+            }
         }
 
         let entry = TrafficMessage {
@@ -49,6 +54,10 @@ impl Wire {
             LISTEN => AwaitedKind::Listen,
             _ => AwaitedKind::Other,
         };
+
+        if kind == AwaitedKind::Listen {
+            state.unaddressed.note_stray();
+        }
 
         let request = AwaitedRequest {
             sent_at: Instant::now(),

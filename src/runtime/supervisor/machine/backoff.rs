@@ -5,6 +5,9 @@ use std::time::Duration;
 const BASE_DELAY: Duration = Duration::from_millis(250);
 const MAX_DELAY: Duration = Duration::from_secs(25);
 
+const BASE_NEW_SESSION_DELAY: Duration = Duration::from_millis(10);
+const MAX_NEW_SESSION_DELAY: Duration = Duration::from_secs(1);
+
 /// Enough to reach [`MAX_DELAY`], and too few to overflow.
 const MAX_DOUBLINGS: u32 = 8;
 
@@ -43,4 +46,12 @@ impl Backoff {
         let jitter = 0.8 + 0.4 * self.jitter.f64();
         Some(delay.mul_f64(jitter))
     }
+}
+
+/// The wait before a server that forgot its session is asked for another, under either policy.
+///
+/// It stays short since calls are waiting, and grows only so that the two cannot spin.
+pub fn new_session_delay(failures: u32) -> Duration {
+    let factor = 1 << failures.min(MAX_DOUBLINGS);
+    (BASE_NEW_SESSION_DELAY * factor).min(MAX_NEW_SESSION_DELAY)
 }

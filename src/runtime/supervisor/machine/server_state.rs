@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::Epoch;
-use super::backoff::Backoff;
+use super::backoff::{self, Backoff};
 use crate::model::failure::{Failure, Remedy};
 use crate::model::server::ServerSpec;
 use crate::model::status::{Retry, ServerInfo, Status};
@@ -121,7 +121,11 @@ impl ServerState {
 
         let failure = Arc::new(failure);
         let max_attempts = self.max_attempts();
+        let was_connected = self.status.server_info().is_some();
         let retry_delay = match failure.remedy {
+            Remedy::Retry if was_connected && failure.is_session_lost => {
+                Some(backoff::new_session_delay(self.failures))
+            }
             Remedy::Retry => backoff.next_delay(self.failures, max_attempts),
             Remedy::Repair | Remedy::Credentials => None,
         };

@@ -18,6 +18,8 @@ use tokio::time::timeout;
 
 use super::http::{EVENT_STREAM, Endpoint, JSON, media_type, single_header};
 use super::http_failure::bad_status;
+use super::lost_session::{OpenPosts, refuses_session};
+use super::request_id;
 use crate::base::framing;
 use crate::model::failure::Failure;
 use crate::model::mirrored::{self, Mirror};
@@ -32,6 +34,7 @@ pub struct StreamableHttp {
     endpoint: Arc<Endpoint>,
     wire: Arc<Wire>,
     state: Mutex<StreamableState>,
+    open_posts: OpenPosts,
 }
 
 #[derive(Default)]
@@ -50,6 +53,7 @@ impl StreamableHttp {
             endpoint: endpoint.clone(),
             wire: wire.clone(),
             state: Mutex::default(),
+            open_posts: OpenPosts::default(),
         }
     }
 
@@ -75,6 +79,11 @@ impl StreamableHttp {
             Some(id) => self.post_until_cancelled(&message, text, id).await,
             None => self.post(&message, text).await,
         };
+
+        // A gateway may refuse pings as it does strangers, so the probe that follows has to tell.
+        if message["method"] == "ping" {
+            return outcome;
+        }
         outcome.inspect_err(|failure| self.wire.report_send_failure(failure))
     }
 
@@ -114,6 +123,7 @@ impl StreamableHttp {
         headers.extend(mirrored::headers(message, &self.state().mirrors));
         let had_session = headers.contains_key(SESSION_HEADER);
 
+        let post = self.open_posts.begin();
         let response = self
             .endpoint
             .send(Method::POST, &self.endpoint.url, headers, Some(text))
@@ -124,29 +134,22 @@ impl StreamableHttp {
         }
 
         let status = response.status();
-        if status == StatusCode::NOT_FOUND && had_session {
-            return Err(self.session_lost());
+        if status == StatusCode::FORBIDDEN && !self.wire.is_established() {
+            return Err(self.endpoint.explain_forbidden(response).await);
         }
         if !status.is_success() {
-            return self.handle_error_status(response, message).await;
+            let body = self.endpoint.text(response).await?;
+            if had_session && refuses_session(status, &body, message) {
+                return Err(post.lose_session(&self.wire, message, status).await);
+            }
+            return self.handle_error_status(status, &body, message).await;
         }
+        drop(post);
 
         match request_id(message) {
             Some(id) => self.read_answer(response, ParentRequest { id }).await,
             None => Ok(()),
         }
-    }
-
-    /// Ends the connection, rather than sending the request again in a new session.
-    fn session_lost(&self) -> Failure {
-        tracing::warn!("the server no longer knows the HTTP session");
-
-        let failure = Failure::transient(
-            "it no longer knows this session (HTTP 404)",
-            "it has probably restarted",
-        );
-        self.wire.break_with(failure.clone());
-        failure
     }
 
     async fn read_answer(&self, response: Response, request: ParentRequest) -> Result<(), Failure> {
@@ -168,22 +171,30 @@ impl StreamableHttp {
                 "check that the URL is the server's MCP endpoint",
             ));
         }
+
+        if self.wire.is_awaited(request.id) {
+            let cause = "its response holds no answer to the request";
+            return Err(Failure::transient(cause, "its Traffic shows what it sent"));
+        }
         Ok(())
     }
 
     /// An error status is an answer only when its body is an error for this very request.
-    async fn handle_error_status(&self, response: Response, sent: &Value) -> Result<(), Failure> {
+    async fn handle_error_status(
+        &self,
+        status: StatusCode,
+        body: &str,
+        sent: &Value,
+    ) -> Result<(), Failure> {
         let id = request_id(sent);
-        let status = response.status();
-        let body = self.endpoint.text(response).await?;
-        let mut error_message = framing::messages(&body)
+        let mut error_message = framing::messages(body)
             .pop()
             .filter(|message| message.get("error").is_some());
 
         if let Some(mut answer) = error_message.take_if(|message| is_error_for(message, id)) {
             answer["id"] = id.into();
             let parent = id.map(|id| ParentRequest { id });
-            self.wire.deliver(answer, &body, parent);
+            self.wire.deliver(answer, body, parent);
             return Ok(());
         }
 
@@ -201,7 +212,7 @@ impl StreamableHttp {
         let explanation = error_message
             .as_ref()
             .and_then(|message| message["error"]["message"].as_str());
-        Err(bad_status(status, explanation.unwrap_or(&body)))
+        Err(bad_status(status, explanation.unwrap_or(body)))
     }
 
     /// `Accept`, and for a legacy server the session's id and protocol version.
@@ -222,12 +233,6 @@ impl StreamableHttp {
     fn state(&self) -> MutexGuard<'_, StreamableState> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
-}
-
-/// `None` for a notification, and for an answer to a request of the server's.
-fn request_id(message: &Value) -> Option<i64> {
-    message.get("method")?;
-    message["id"].as_i64()
 }
 
 fn is_initialize(message: &Value) -> bool {
