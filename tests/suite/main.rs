@@ -4,21 +4,26 @@
 
 #![cfg(unix)]
 
+mod ca_file;
 mod catalog;
 mod commands;
 mod files;
 mod front_ends;
 mod gateway;
 mod host_formats;
+mod http_quirks;
 mod installs;
 mod layout;
 mod leftovers;
+mod liveness;
 mod marketplaces;
 mod oauth;
+mod odd_answers;
 mod own_log;
 mod precedence;
 mod reasons;
 mod release;
+mod restarts;
 mod screen;
 mod screen_installs;
 mod screen_tools;
