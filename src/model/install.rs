@@ -5,7 +5,9 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
+use super::plugin::PluginFormat;
 use crate::base::redact;
 
 const SHORT_COMMIT_LENGTH: usize = 12;
@@ -107,6 +109,25 @@ pub struct Listing {
 
     /// Where to get it, or why it cannot be installed.
     pub source: Result<InstallSource, String>,
+
+    /// `None` for a plugin that another agent has installed.
+    pub entry: Option<MarketplaceEntry>,
+}
+
+/// What a marketplace says of a plugin, which may be all the manifest that it has. It is stored
+/// with the plugin, so its serde names are a file format.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct MarketplaceEntry {
+    /// That of the host whose marketplace it is. `None` when the file's place does not tell.
+    pub format: Option<PluginFormat>,
+
+    /// Whether the plugin's folder is the marketplace's own, which other entries may share.
+    pub is_marketplace_root: bool,
+
+    /// The entry's `strict`, and those of its keys that a manifest could have.
+    #[serde(flatten)]
+    pub fields: Map<String, Value>,
 }
 
 impl Listing {

@@ -173,7 +173,7 @@ fn a_servers_file_that_is_outside_missing_or_left_out_is_named() {
     }
 
     let sandbox = plugin_with_files(&[
-        (CLAUDE, manifest_with(one_server("a"))),
+        (CODEX, manifest_with(one_server("a"))),
         (".mcp.json", one_server("b")),
     ]);
     let list = sandbox.list();

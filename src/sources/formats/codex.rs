@@ -1,6 +1,6 @@
 //! The `codex` format: a plugin for Codex.
 
-use super::hosts::HostFormat;
+use super::hosts::{HostFormat, ServersRule, SkillLayout};
 use crate::model::plugin::PluginFormat;
 
 pub const HOST: HostFormat = HostFormat {
@@ -8,5 +8,9 @@ pub const HOST: HostFormat = HostFormat {
     manifest_paths: &[".codex-plugin/plugin.json"],
     // Codex takes the folder's name when the manifest has none.
     requires_name: false,
+    servers_rule: ServersRule::ManifestWins,
     always_reads_default_skills: false,
+    skill_layout: SkillLayout::Anywhere,
+    reads_root_skill: false,
+    entry_may_add: &[],
 };

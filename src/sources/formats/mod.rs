@@ -29,10 +29,11 @@ use std::path::{Path, PathBuf};
 
 use self::folder::Folder;
 use self::hosts::HostFormat;
-use self::reader::{FormatReader, ParsedPlugin};
+use self::reader::{FormatReader, ManifestMetadata, ParsedPlugin};
 use crate::base::diagnostic::{Code, Diagnostic};
 use crate::model::plugin::{PluginState, SENTINEL};
 
+pub use hosts::{ENTRY_FILE, entry_may_add, has_host_parts, names_a_part};
 pub use plugin::{Placement, Plugin};
 
 /// The readers in order of precedence: the first that claims a folder decides its format.
@@ -78,6 +79,23 @@ pub fn has_manifest(path: &Path) -> bool {
         return false;
     };
     READERS.iter().any(|reader| (reader.has_manifest)(&folder))
+}
+
+/// Whether a folder's name is like `.claude-plugin`. The `plugin.json` in it is then some host's
+/// manifest for the folder above, also where plugdeck does not know that host.
+pub fn is_manifest_folder(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.starts_with('.') && name.ends_with("plugin")
+}
+
+/// The description in the first of a folder's manifests that has one. Nothing else is read.
+pub fn description(path: &Path) -> Option<String> {
+    let folder = Folder::open(path, None).ok()?;
+    let mut manifests = hosts::manifests_in(&folder).chain([vellum::MANIFEST]);
+    manifests.find_map(|relative| {
+        let manifest = folder.document(relative)?.ok()?;
+        ManifestMetadata::from_json(&manifest).description
+    })
 }
 
 fn read_folder(plugin: &mut Plugin, folder: Folder, placement: Placement<'_>) {
@@ -130,6 +148,6 @@ fn why_ignored(folder: &Folder) -> Diagnostic {
 fn find_nested_plugin(folder: &Folder) -> Option<&str> {
     folder.names().take(MAX_ENTRIES_SEARCHED).find(|name| {
         let subfolder = folder.contained_path(name);
-        subfolder.is_ok_and(|path| has_manifest(&path))
+        subfolder.is_ok_and(|path| !is_manifest_folder(&path) && has_manifest(&path))
     })
 }

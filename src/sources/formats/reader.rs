@@ -73,10 +73,15 @@ pub struct ManifestMetadata {
 impl ManifestMetadata {
     pub fn from_json(manifest: &Document) -> Self {
         let text = |key| manifest.root.text(key).map(str::to_owned);
+
+        // Codex's manifests may have only the text that its own screen shows.
+        let interface = manifest.root.get("interface");
+        let short_description = interface.and_then(|interface| interface.text("shortDescription"));
+
         Self {
             name: text("name"),
             version: text("version"),
-            description: text("description"),
+            description: text("description").or(short_description.map(str::to_owned)),
         }
     }
 }

@@ -49,6 +49,11 @@ fn read(folder: &Folder, placement: Placement<'_>) -> Option<ParsedPlugin> {
     check_manifest(&mut report);
     let is_valid = !report.has_errors();
 
+    // Such a manifest only names a host's plugin, whose servers the standard would not find.
+    if is_valid && !folder.has(mcp_json::FILE) && hosts::has_own_layout(folder) {
+        return None;
+    }
+
     // An invalid plugin keeps no servers, but its author hears of every problem in one run.
     parsed.entries = read_servers(folder, placement, diagnostics).unwrap_or_default();
 
@@ -73,6 +78,11 @@ fn claims(folder: &Folder, manifest: &Document) -> bool {
         return true;
     }
 
+    if hosts::has_own_layout(folder) {
+        return false;
+    }
+
+    // Beside a standard `mcp.json`, the `$schema` was only forgotten.
     match folder.document(mcp_json::FILE) {
         Some(Ok(servers_file)) => has_standard_schema(&servers_file),
         _ => false,

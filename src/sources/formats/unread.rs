@@ -6,17 +6,16 @@ use std::path::Path;
 
 use super::entry::{MAX_SERVERS, ServerEntry};
 use super::folder::Folder;
+use super::hosts::servers::DOT_MCP_JSON;
 use super::hosts::{self, paths, servers};
 use super::mcp_json;
 use super::reader::{ParsedPlugin, ServersLocation};
 use crate::base::diagnostic::{Code, Diagnostic};
 use crate::base::document::{Document, Member, Node, Report};
+use crate::model::plugin::PluginFormat;
 
 /// How many files are searched, since a manifest may list any number of them.
 const MAX_FILES: usize = 32;
-
-/// The file where the hosts look for servers first.
-const DOT_MCP_JSON: &str = ".mcp.json";
 
 pub fn warn(folder: &Folder, parsed: &mut ParsedPlugin, servers_location: ServersLocation) {
     if !error_explains_missing_servers(parsed) {
@@ -81,7 +80,10 @@ impl UnreadSearch<'_> {
 
         for manifest_path in hosts::manifests_in(self.folder) {
             add_files_beside(manifest_path, &mut files);
-            if manifest_path != self.parsed.manifest_path {
+
+            // Only Copilot may pass over the servers of its own manifest.
+            let is_copilot = self.parsed.format == PluginFormat::Copilot;
+            if is_copilot || manifest_path != self.parsed.manifest_path {
                 self.search_manifest(manifest_path, &mut files);
             }
         }

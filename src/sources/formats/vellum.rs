@@ -4,7 +4,7 @@ use super::entry::{self, Dialect, Scope, ServerEntry};
 use super::folder::Folder;
 use super::reader::{FormatReader, ManifestMetadata, ParsedPlugin, ServersLocation};
 use super::skills::{self, SkillRules};
-use super::{Placement, mcp_json};
+use super::{ENTRY_FILE, Placement, mcp_json};
 use crate::base::diagnostic::{Code, Diagnostic, Severity};
 use crate::base::document::{Document, ReadError, Report};
 use crate::model::plugin::PluginFormat;
@@ -24,7 +24,7 @@ pub const FALLBACK_READER: FormatReader = FormatReader {
     servers_location: ServersLocation::McpJson,
 };
 
-const MANIFEST: &str = "package.json";
+pub const MANIFEST: &str = "package.json";
 
 /// The folders of a Vellum plugin that plugdeck does not run.
 const PARTS_NOT_RUN: &[&str] = &["hooks", "tools", "routes"];
@@ -62,6 +62,11 @@ fn mentions_vellum(package: &Document) -> bool {
 }
 
 fn read_if_preferred(folder: &Folder, placement: Placement<'_>) -> Option<ParsedPlugin> {
+    // A marketplace has said that the plugin is a host's.
+    if folder.has(ENTRY_FILE) {
+        return None;
+    }
+
     let package = read_package(folder)?.ok()?;
     if placement.in_vellum_workspace || mentions_vellum(&package) {
         return Some(read(folder, &package, placement));

@@ -74,7 +74,7 @@ fn plugin_subfolders(root: &Path) -> anyhow::Result<Vec<String>> {
 
     let mut plugins: Vec<PathBuf> = Vec::new();
     for entry in files::walk(root, is_skipped)? {
-        if !entry.metadata.is_dir() {
+        if !entry.metadata.is_dir() || formats::is_manifest_folder(&entry.relative) {
             continue;
         }
         let is_nested = plugins
@@ -85,8 +85,19 @@ fn plugin_subfolders(root: &Path) -> anyhow::Result<Vec<String>> {
         }
     }
 
+    // Beside visible plugins, those in hidden folders are the author's own tools.
+    if !plugins.iter().all(|path| is_hidden(path)) {
+        plugins.retain(|path| !is_hidden(path));
+    }
+
     let names = plugins.iter().map(|path| path.to_string_lossy());
     Ok(names.map(String::from).collect())
+}
+
+fn is_hidden(relative: &Path) -> bool {
+    relative
+        .iter()
+        .any(|part| part.as_encoded_bytes().starts_with(b"."))
 }
 
 /// Narrows `outer`, whose files are in `folder`, to one of its subfolders.

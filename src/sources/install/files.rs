@@ -1,19 +1,16 @@
-//! Walks, copies and hard-links a plugin's whole tree of files.
+//! Walks and hard-links a plugin's whole tree of files.
 
 use std::fs::{self, DirEntry, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use anyhow::{Context as _, bail, ensure};
-use tokio_util::sync::CancellationToken;
+use anyhow::ensure;
 
-use crate::base::contain;
 use crate::base::disk::{self, failed};
 use crate::model::plugin::SENTINEL;
 
-const MAX_BYTES: u64 = 1 << 30;
-const MAX_FILES: usize = 200_000;
+pub const MAX_FILES: usize = 200_000;
 
 /// What running a server leaves beside its code. None of it counts as a local edit.
 const BUILD_PRODUCTS: [&str; 5] = [".git", "__pycache__", "node_modules", ".venv", ".DS_Store"];
@@ -72,62 +69,6 @@ pub fn walk(root: &Path, is_skipped: impl Fn(&Path) -> bool) -> anyhow::Result<V
 
     entries.sort_by(|left, right| left.relative.cmp(&right.relative));
     Ok(entries)
-}
-
-/// Copies a release without its [`INSTALL_STATE`]. With an `install-meta.json` of its own, a
-/// release could claim to be the older install.
-pub fn copy_release(
-    from: &Path,
-    to: &Path,
-    cancellation: &CancellationToken,
-) -> anyhow::Result<()> {
-    let is_skipped = |path: &Path| path.ends_with(".git") || is_one_of(path, &INSTALL_STATE);
-    let entries = walk(from, is_skipped)?;
-
-    let total_bytes: u64 = entries.iter().map(|entry| entry.metadata.len()).sum();
-    ensure!(
-        total_bytes <= MAX_BYTES,
-        "the plugin is larger than the limit of 1 GiB; `--link` uses a folder where it is"
-    );
-
-    fs::create_dir(to).map_err(failed("create", to))?;
-    for entry in entries {
-        ensure!(!cancellation.is_cancelled(), "cancelled");
-        copy_entry(&entry, from, to)?;
-    }
-    Ok(())
-}
-
-fn copy_entry(entry: &WalkEntry, from: &Path, to: &Path) -> anyhow::Result<()> {
-    let WalkEntry { relative, metadata } = entry;
-    let copy = to.join(relative);
-    let copy_failed = failed("copy", relative);
-
-    if metadata.is_dir() {
-        fs::create_dir(&copy).map_err(copy_failed)?;
-    } else if metadata.is_file() {
-        fs::copy(from.join(relative), &copy).map_err(copy_failed)?;
-    } else if metadata.is_symlink() {
-        let target = relative_link_target(from, relative)?;
-        disk::symlink(&target, &copy).map_err(copy_failed)?;
-    } else {
-        bail!("`{}` is not a file, folder or link", relative.display());
-    }
-    Ok(())
-}
-
-/// A link's target, written so that it stays inside the plugin wherever that is moved.
-fn relative_link_target(root: &Path, link: &Path) -> anyhow::Result<PathBuf> {
-    let leads_outside = || {
-        let link = link.display();
-        format!("the link `{link}` leads outside the plugin; put the real file there")
-    };
-    let target = contain::resolve_within(&root.join(link), root).with_context(leads_outside)?;
-    let resolved_root = contain::resolve(root).with_context(leads_outside)?;
-
-    let up_to_root: PathBuf = link.components().skip(1).map(|_| "..").collect();
-    let down_to_target = target.strip_prefix(resolved_root)?;
-    Ok(Path::new(".").join(up_to_root).join(down_to_target))
 }
 
 /// Gives a file or folder a second path, so that a server's writes to its files show under both.

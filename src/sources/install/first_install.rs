@@ -23,7 +23,7 @@ impl Installer {
         outline: &Outline,
     ) -> anyhow::Result<Proposal> {
         let staged = match target {
-            InstallTarget::Source(source) => self.stage(source, name).await?,
+            InstallTarget::Source(source) => self.stage(source, None, name).await?,
             InstallTarget::Listed {
                 name: listed_name,
                 marketplace,
@@ -43,10 +43,10 @@ impl Installer {
         chosen_name: Option<String>,
     ) -> anyhow::Result<StagedRelease> {
         let address = format!("{listed_name}@{marketplace}");
-        let source = self.find_listed(&address).await?;
+        let listed = self.find_listed(&address).await?;
         let name = chosen_name.unwrap_or(listed_name);
 
-        let mut staged = self.stage(source, Some(name)).await?;
+        let mut staged = self.stage(listed.source, listed.entry, Some(name)).await?;
         staged.release.listing = Some(address);
         Ok(staged)
     }
@@ -68,7 +68,7 @@ impl Installer {
         facts.push(preview::plain("From", staged.release.to_string()));
         facts.extend(preview::of_install(&plugin));
         facts.extend(warnings);
-        facts.extend(staged.submodule_warnings);
+        facts.extend(staged.notes);
         if self.has_kept_data(&plugin.info.name) {
             let message = "it gets the data that an earlier plugin of this name left";
             facts.push(preview::warning("Data", message));

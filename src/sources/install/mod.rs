@@ -9,11 +9,14 @@
 //! The synchronous functions here block on the disk. The `async` ones call them only through
 //! `Installer::run_blocking`, and hand a staging folder over to it to be deleted.
 
+mod copy;
 mod digest;
 mod discovery;
+mod fetch;
 mod files;
 mod first_install;
 mod git;
+mod listed_entry;
 pub mod marketplace;
 mod other_agents;
 pub mod preview;

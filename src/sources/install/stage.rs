@@ -1,42 +1,38 @@
 //! Fetches a source, and leaves a validated copy of its plugin in a staging folder.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{bail, ensure};
 use tokio_util::sync::CancellationToken;
 
-use super::discovery::{self, PluginLocation};
+use super::copy::ReleaseCopy;
+use super::discovery::PluginLocation;
+use super::fetch::FetchedPlugin;
+use super::git::{Submodule, SubmoduleState};
 use super::transaction::Stage;
-use super::{Installer, digest, files, preview, source};
-use crate::base::disk;
-use crate::model::install::{InstallSource, PreviewLine, Release};
+use super::{Installer, digest, files, listed_entry, preview, source};
+use crate::base::{disk, redact};
+use crate::model::install::{InstallSource, MarketplaceEntry, PreviewLine, Release};
 use crate::sources::formats::{self, Plugin};
 use crate::sources::workspace;
+
+const MAX_LINKS_SHOWN: usize = 8;
 
 pub struct StagedRelease {
     pub plugin: Plugin,
     pub release: Release,
     pub stage: Stage,
 
-    /// One for each git submodule, whose files the source has and the copy lacks.
-    pub submodule_warnings: Vec<PreviewLine>,
-}
-
-/// A source's files on this machine. Those of a repository last only as long as their [`Stage`].
-pub struct FetchedSource {
-    pub folder: PathBuf,
-
-    /// `None` unless the source is a repository.
-    commit: Option<String>,
-
-    /// Empty until [`Installer::fetch_plugin`] lists them.
-    submodules: Vec<PathBuf>,
+    /// For the preview: what the copy has from elsewhere, and what it lacks.
+    pub notes: Vec<PreviewLine>,
 }
 
 impl Installer {
+    /// `entry` is that of the marketplace that lists the plugin.
     pub(super) async fn stage(
         &self,
         source: InstallSource,
+        entry: Option<MarketplaceEntry>,
         name: Option<String>,
     ) -> anyhow::Result<StagedRelease> {
         if let Some(name) = &name {
@@ -44,7 +40,7 @@ impl Installer {
         }
 
         let stage = self.create_stage().await?;
-        let fetched = self.fetch_plugin(&source, &stage).await;
+        let fetched = self.fetch_plugin(source, entry, &stage).await;
 
         // The copy goes on after this future is dropped, unless it is told to stop.
         let cancellation = CancellationToken::new();
@@ -52,7 +48,7 @@ impl Installer {
         self.run_blocking(move |installer| {
             // A failed fetch is raised only here, so that its stage is deleted off the runtime too.
             let fetched = fetched?;
-            installer.copy_and_validate(source, name, fetched, stage, &cancellation)
+            installer.copy_and_validate(name, fetched, stage, &cancellation)
         })
         .await
     }
@@ -62,75 +58,24 @@ impl Installer {
             .await
     }
 
-    /// Checks a repository out into `stage`. A folder is used where it is.
-    pub(super) async fn fetch(
-        &self,
-        source: &InstallSource,
-        stage: &Stage,
-    ) -> anyhow::Result<FetchedSource> {
-        match source {
-            InstallSource::Folder { path } | InstallSource::Link { path } => {
-                let folder = path.clone();
-                let exists = self.run_blocking(move |_| Ok(folder.exists())).await?;
-                ensure!(exists, "{} does not exist", path.display());
-
-                Ok(FetchedSource {
-                    folder: path.clone(),
-                    commit: None,
-                    submodules: Vec::new(),
-                })
-            }
-            InstallSource::Git {
-                url,
-                reference,
-                subfolder,
-            } => {
-                let checkout = stage.path().join("checkout");
-                let commit = self.check_out(url, reference.as_deref(), &checkout).await?;
-
-                let subfolder = subfolder.clone();
-                let resolve =
-                    move |_: &Self| source::resolve_subfolder(&checkout, subfolder.as_deref());
-                let folder = self.run_blocking(resolve).await?;
-
-                Ok(FetchedSource {
-                    folder,
-                    commit: Some(commit),
-                    submodules: Vec::new(),
-                })
-            }
-        }
-    }
-
-    async fn fetch_plugin(
-        &self,
-        source: &InstallSource,
-        stage: &Stage,
-    ) -> anyhow::Result<FetchedSource> {
-        let mut fetched = self.fetch(source, stage).await?;
-        self.report_progress("Checking the plugin");
-
-        if fetched.commit.is_some() {
-            for submodule in self.submodules(&fetched.folder).await? {
-                fetched.submodules.push(fetched.folder.join(submodule));
-            }
-        }
-        Ok(fetched)
-    }
-
     fn copy_and_validate(
         &self,
-        source: InstallSource,
         name: Option<String>,
-        fetched: FetchedSource,
+        fetched: FetchedPlugin,
         stage: Stage,
         cancellation: &CancellationToken,
     ) -> anyhow::Result<StagedRelease> {
-        let PluginLocation { folder, source } = discovery::find_plugin(fetched.folder, source)?;
+        let PluginLocation { folder, source } = fetched.location;
         let name = match name {
             Some(name) => name,
             None => self.default_name(&folder, &source)?,
         };
+        let placement = workspace::placement(&self.workspace, &name);
+
+        let submodules = &fetched.files.submodules;
+        let repository = &fetched.files.repository;
+        self.require_no_submodule_lost(&name, &folder, submodules)?;
+        let mut notes = submodule_notes(submodules, &folder, repository);
 
         let staged_path = stage.path().join("plugin");
         ensure!(
@@ -142,11 +87,25 @@ impl Installer {
         if is_link {
             disk::symlink(&folder, &staged_path).map_err(disk::failed("link to", &folder))?;
         } else {
-            files::copy_release(&folder, &staged_path, cancellation)?;
+            let copy = ReleaseCopy::plan(&folder, repository)?;
+            copy.write(&staged_path, cancellation)?;
+            notes.extend(link_note(&copy));
+
+            if let Some(entry) = &fetched.entry {
+                listed_entry::keep(entry, &staged_path, placement)?;
+            }
         }
 
-        let plugin = formats::load(&staged_path, workspace::placement(&self.workspace, &name));
+        let plugin = formats::load(&staged_path, placement);
         require_valid(&plugin, &staged_path, &source)?;
+
+        if let Some(entry) = &fetched.entry {
+            notes.extend(listed_entry::unread_servers(entry, &plugin));
+        }
+        if plugin.entries.is_empty() && plugin.info.skills.is_empty() {
+            let message = "it has no server and no skill, so it gives an agent nothing";
+            notes.push(preview::warning("Empty", message));
+        }
 
         let digest = if is_link {
             String::new()
@@ -158,12 +117,36 @@ impl Installer {
             release: Release {
                 source,
                 listing: None,
-                commit: fetched.commit,
+                commit: fetched.files.commit,
                 digest,
             },
             stage,
-            submodule_warnings: submodule_warnings(&fetched.submodules, &folder),
+            notes,
         })
+    }
+
+    /// A host that is down for a moment must not cost an installed plugin some of its files.
+    fn require_no_submodule_lost(
+        &self,
+        name: &str,
+        folder: &Path,
+        submodules: &[Submodule],
+    ) -> anyhow::Result<()> {
+        let installed = self.workspace.plugins_dir().join(name);
+        for submodule in submodules {
+            if let SubmoduleState::Failed { reason } = &submodule.state
+                && let Ok(relative) = submodule.path.strip_prefix(folder)
+            {
+                ensure!(
+                    files::readable_entries(&installed.join(relative))
+                        .next()
+                        .is_none(),
+                    "{name} stays as it is, because its git submodule {} is not fetched: {reason}",
+                    relative.display()
+                );
+            }
+        }
+        Ok(())
     }
 
     /// The name in the manifest without its npm scope, or else the last part of the source's path.
@@ -193,16 +176,50 @@ fn require_valid(plugin: &Plugin, path: &Path, source: &InstallSource) -> anyhow
     Ok(())
 }
 
-fn submodule_warnings(submodules: &[PathBuf], plugin_folder: &Path) -> Vec<PreviewLine> {
-    let mut warnings = Vec::new();
+fn submodule_notes(submodules: &[Submodule], folder: &Path, repository: &Path) -> Vec<PreviewLine> {
+    let mut notes = Vec::new();
     for submodule in submodules {
-        if let Ok(relative) = submodule.strip_prefix(plugin_folder) {
-            let path = relative.display();
-            let message = format!("{path} is a git submodule, which is not fetched");
-            warnings.push(preview::warning("Empty", message));
+        let path = &submodule.path;
+        let base = if path.starts_with(folder) && path != folder {
+            folder
+        } else {
+            repository
+        };
+        let path = path.strip_prefix(base).unwrap_or(path).display();
+
+        match &submodule.state {
+            SubmoduleState::Unneeded => {}
+            SubmoduleState::Fetched { url } => {
+                let (url, commit) = (redact::url(url), &submodule.commit);
+                let message = format!("{path} is a git submodule, from {url} at {commit:.12}");
+                notes.push(preview::plain("Includes", message));
+            }
+            SubmoduleState::Failed { reason } => {
+                let message = format!("{path} is a git submodule, which is not fetched: {reason}");
+                notes.push(preview::warning("Missing", message));
+            }
         }
     }
-    warnings
+    notes
+}
+
+fn link_note(copy: &ReleaseCopy) -> Option<PreviewLine> {
+    let links = &copy.replaced_links;
+    if links.is_empty() {
+        return None;
+    }
+
+    let shown = links.iter().take(MAX_LINKS_SHOWN);
+    let mut names: Vec<_> = shown.map(|link| link.display().to_string()).collect();
+    if links.len() > MAX_LINKS_SHOWN {
+        names.push(format!("and {} more", links.len() - MAX_LINKS_SHOWN));
+    }
+
+    let message = format!(
+        "{}, linked from elsewhere in its repository",
+        names.join(", ")
+    );
+    Some(preview::plain("Includes", message))
 }
 
 fn last_path_segment(source: &InstallSource) -> String {

@@ -2,10 +2,11 @@
 
 use anyhow::bail;
 
+use super::marketplace::ListedPlugin;
 use super::proposal::ProposalKind;
 use super::stage::StagedRelease;
 use super::transaction::UserData;
-use super::{Installer, Proposal, digest, preview};
+use super::{Installer, Proposal, digest, listed_entry, preview};
 use crate::base::diagnostic::Diagnostic;
 use crate::model::install::{InstallSource, PreviewLine, Record, Release};
 use crate::model::outline::Outline;
@@ -45,8 +46,8 @@ impl Installer {
             return Ok(Update::None(reason));
         }
 
-        let source = self.current_source(&record.release).await?;
-        let mut staged = self.stage(source, Some(name.to_owned())).await?;
+        let ListedPlugin { source, entry } = self.current_source(name, &record.release).await?;
+        let mut staged = self.stage(source, entry, Some(name.to_owned())).await?;
         staged.release.listing = record.release.listing.clone();
 
         let warnings = preview::warnings(&staged.plugin, outline);
@@ -88,13 +89,24 @@ impl Installer {
     }
 
     /// Where the next release comes from. A marketplace may have moved its entry since the install.
-    async fn current_source(&self, release: &Release) -> anyhow::Result<InstallSource> {
+    async fn current_source(&self, name: &str, release: &Release) -> anyhow::Result<ListedPlugin> {
         if let Some(address) = &release.listing
-            && let Some(source) = self.refresh_and_find(address).await?
+            && let Some(listed) = self.refresh_and_find(address).await?
         {
-            return Ok(source);
+            return Ok(listed);
         }
-        Ok(release.source.clone())
+
+        // The plugin may have no other manifest than the entry of a marketplace that is gone.
+        let folder = self.workspace.plugins_dir().join(name);
+        let read_entry = move |_: &Self| Ok(listed_entry::read_kept(&folder));
+        let entry = match release.listing {
+            Some(_) => self.run_blocking(read_entry).await?,
+            None => None,
+        };
+        Ok(ListedPlugin {
+            source: release.source.clone(),
+            entry,
+        })
     }
 
     fn update_proposal(
@@ -126,7 +138,7 @@ impl Installer {
             warnings,
         };
         let mut proposal = swap.into_proposal()?;
-        proposal.facts.extend(staged.submodule_warnings);
+        proposal.facts.extend(staged.notes);
         proposal._stage = Some(staged.stage);
 
         if self.has_edited_previous(name)? {

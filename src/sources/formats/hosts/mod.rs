@@ -3,19 +3,27 @@
 //! Their formats differ in little but where the manifest lies. A [`HostFormat`] holds the
 //! differences.
 
+mod declarations;
 pub mod paths;
 pub mod servers;
+mod skills;
 
+use std::path::Path;
+
+use self::declarations::{Declarations, KeptEntry};
 use super::folder::Folder;
 use super::reader::{FormatReader, ManifestMetadata, ParsedPlugin, ServersLocation};
-use super::skills::{self, SkillRules};
 use super::{HOSTS, Placement, standard};
-use crate::base::diagnostic::{Diagnostic, Severity};
+use crate::base::diagnostic::Diagnostic;
 use crate::base::document::{Document, Report};
-use crate::model::plugin::{PluginFormat, Skill};
+use crate::model::plugin::PluginFormat;
+
+pub use declarations::ENTRY_FILE;
+pub use servers::ServersRule;
+pub use skills::SkillLayout;
 
 pub const READER: FormatReader = FormatReader {
-    has_manifest: |folder| manifests_in(folder).next().is_some(),
+    has_manifest: |folder| folder.has(ENTRY_FILE) || manifests_in(folder).next().is_some(),
     read,
     servers_location: ServersLocation::Manifest,
 };
@@ -30,8 +38,18 @@ pub struct HostFormat {
     /// Whether a manifest without a `name` is invalid.
     pub requires_name: bool,
 
+    pub servers_rule: ServersRule,
+
     /// Whether the skill folders that a manifest names add to `skills/`, and do not replace it.
     pub always_reads_default_skills: bool,
+
+    pub skill_layout: SkillLayout,
+
+    /// Whether a `SKILL.md` at the root is the skill of a plugin that has no others.
+    pub reads_root_skill: bool,
+
+    /// The keys of a marketplace's entry that count although the plugin has a manifest.
+    pub entry_may_add: &'static [&'static str],
 }
 
 /// A part of a plugin that a host runs and plugdeck only names.
@@ -88,6 +106,9 @@ struct ManifestCandidate {
     /// `None` when the manifest is invalid.
     manifest: Option<Document>,
 
+    /// See [`servers::HostServers::are_declared`].
+    declares_servers: bool,
+
     parsed: ParsedPlugin,
 }
 
@@ -114,40 +135,82 @@ pub fn has_manifest_in_subfolder(folder: &Folder) -> bool {
     manifests_in(folder).any(|path| path.contains('/'))
 }
 
+/// Whether the folder is a host's whole plugin without the `plugin.json` at its root.
+pub fn has_own_layout(folder: &Folder) -> bool {
+    let has_servers_file = folder.has(servers::DOT_MCP_JSON);
+    folder.has(ENTRY_FILE) || (has_servers_file && has_manifest_in_subfolder(folder))
+}
+
+/// Whether a manifest's key declares a part of the plugin, and does not just describe it.
+pub fn names_a_part(key: &str) -> bool {
+    matches!(key, "mcpServers" | "skills")
+        || PARTS_NOT_RUN.iter().any(|part| part.manifest_key == key)
+}
+
+/// Whether a host would find a part in the folder with no manifest to name it.
+pub fn has_host_parts(path: &Path) -> bool {
+    let not_run = PARTS_NOT_RUN.iter().flat_map(|part| part.default_paths);
+    let mut default_paths = not_run
+        .chain(servers::DEFAULT_FILES)
+        .chain(skills::DEFAULT_PATHS);
+    default_paths.any(|relative| path.join(relative).exists())
+}
+
+/// The parts that a marketplace's entry may add to a manifest of this format.
+pub fn entry_may_add(format: PluginFormat) -> &'static [&'static str] {
+    let host = HOSTS.iter().find(|host| host.format == format);
+    host.map_or(&[], |host| host.entry_may_add)
+}
+
 fn read(folder: &Folder, placement: Placement<'_>) -> Option<ParsedPlugin> {
-    let mut candidates = read_candidates(folder, placement);
+    let mut entry_problems = Vec::new();
+    let entry = KeptEntry::read(folder, &mut entry_problems);
+
+    let mut candidates = read_candidates(folder, entry.as_ref(), placement);
     let ManifestCandidate {
         host,
         manifest,
         mut parsed,
+        ..
     } = take_best(&mut candidates)?;
 
+    parsed.diagnostics.extend(entry_problems);
     for passed_over in candidates {
         inherit_errors(&mut parsed, passed_over.parsed.diagnostics);
     }
 
     if let Some(manifest) = manifest {
+        let declarations = Declarations::new(host, &manifest, entry.as_ref());
         parsed.metadata = Some(ManifestMetadata::from_json(&manifest));
-        parsed.skills = read_skills(folder, &manifest, host, &mut parsed.diagnostics);
+        parsed.skills = skills::read(folder, declarations, placement, &mut parsed.diagnostics);
         parsed.not_run = find_parts_not_run(folder, &manifest);
     }
     Some(parsed)
 }
 
 /// Reads the folder's manifests in order of precedence, up to the first that declares servers.
-fn read_candidates(folder: &Folder, placement: Placement<'_>) -> Vec<ManifestCandidate> {
-    let mut candidates = Vec::new();
+fn read_candidates(
+    folder: &Folder,
+    entry: Option<&KeptEntry>,
+    placement: Placement<'_>,
+) -> Vec<ManifestCandidate> {
+    if let Some(entry) = entry.filter(|entry| entry.stands_for_manifest(folder)) {
+        return vec![read_candidate(
+            folder, entry.host, ENTRY_FILE, None, placement,
+        )];
+    }
 
+    let mut candidates = Vec::new();
     for host in HOSTS {
         for path in host.manifest_paths {
             if !folder.has(path) {
                 continue;
             }
 
-            let candidate = read_candidate(folder, host, path, placement);
-            let has_servers = candidate.has_servers();
+            let candidate = read_candidate(folder, host, path, entry, placement);
+            let declares_servers = candidate.declares_servers;
             candidates.push(candidate);
-            if has_servers {
+            if declares_servers {
                 return candidates;
             }
         }
@@ -159,17 +222,24 @@ fn read_candidate(
     folder: &Folder,
     host: &'static HostFormat,
     path: &'static str,
+    entry: Option<&KeptEntry>,
     placement: Placement<'_>,
 ) -> ManifestCandidate {
     let mut parsed = ParsedPlugin::new(host.format, path);
     let manifest = read_valid_manifest(folder, host, path, &mut parsed.diagnostics);
+
+    let mut declares_servers = false;
     if let Some(manifest) = &manifest {
-        parsed.entries = servers::read(folder, manifest, placement, &mut parsed.diagnostics);
+        let declarations = Declarations::new(host, manifest, entry);
+        let servers = servers::read(folder, declarations, placement, &mut parsed.diagnostics);
+        parsed.entries = servers.entries;
+        declares_servers = servers.are_declared;
     }
 
     ManifestCandidate {
         host,
         manifest,
+        declares_servers,
         parsed,
     }
 }
@@ -196,15 +266,19 @@ fn read_valid_manifest(
     Some(manifest)
 }
 
-/// Removes the first candidate that declares servers, else the first valid one, else the first.
+/// Removes the first candidate that declares servers, else the first that has some, else the first
+/// valid one, else the first.
 fn take_best(candidates: &mut Vec<ManifestCandidate>) -> Option<ManifestCandidate> {
     if candidates.is_empty() {
         return None;
     }
 
+    let declaring = candidates
+        .iter()
+        .position(|candidate| candidate.declares_servers);
     let with_servers = candidates.iter().position(ManifestCandidate::has_servers);
     let valid = candidates.iter().position(ManifestCandidate::is_valid);
-    let index = with_servers.or(valid).unwrap_or(0);
+    let index = declaring.or(with_servers).or(valid).unwrap_or(0);
     Some(candidates.remove(index))
 }
 
@@ -228,33 +302,6 @@ fn is_same_problem(left: &Diagnostic, right: &Diagnostic) -> bool {
         && left.line == right.line
         && left.column == right.column
         && left.code == right.code
-}
-
-fn read_skills(
-    folder: &Folder,
-    manifest: &Document,
-    host: &HostFormat,
-    diagnostics: &mut Vec<Diagnostic>,
-) -> Vec<Skill> {
-    let mut report = Report::resume(manifest, diagnostics);
-    let mut locations: Vec<_> = paths::one_or_many(manifest, "skills")
-        .iter()
-        .filter_map(|node| paths::read(folder, &mut report, node, Severity::Warning))
-        .collect();
-    if host.always_reads_default_skills || locations.is_empty() {
-        locations.push(skills::DEFAULT_FOLDER.to_owned());
-    }
-    locations.sort();
-    locations.dedup();
-
-    let mut all_skills = Vec::new();
-    for location in &locations {
-        let found = skills::discover(folder, location, SkillRules::Lenient, diagnostics);
-        all_skills.extend(found);
-    }
-    all_skills.sort_by(|left, right| left.name.cmp(&right.name));
-    all_skills.dedup_by(|left, right| left.name == right.name);
-    all_skills
 }
 
 fn find_parts_not_run(folder: &Folder, manifest: &Document) -> Vec<String> {

@@ -1,7 +1,9 @@
 //! Reads the servers that a host's manifest declares, inline or in other files.
 
 use std::collections::BTreeMap;
+use std::mem;
 
+use super::declarations::Declarations;
 use super::paths;
 use crate::base::diagnostic::{Code, Diagnostic, Severity};
 use crate::base::document::{Document, Member, Node, NodeKind, Report};
@@ -9,17 +11,44 @@ use crate::sources::formats::Placement;
 use crate::sources::formats::entry::{self, Dialect, Scope, ServerEntry};
 use crate::sources::formats::folder::Folder;
 
+/// The file where the hosts look for servers first.
+pub const DOT_MCP_JSON: &str = ".mcp.json";
+
+const GITHUB_MCP_JSON: &str = ".github/mcp.json";
+
 /// Where servers are when the manifest has no `mcpServers`. The first file that exists is read.
-pub const DEFAULT_FILES: &[&str] = &[".mcp.json", "mcp.json", ".github/mcp.json"];
+pub const DEFAULT_FILES: &[&str] = &[DOT_MCP_JSON, "mcp.json", GITHUB_MCP_JSON];
 
 const MISSPELT_WRAPPER_HELP: &str = "did you mean `mcpServers`?";
 
+/// What a host does when its manifest has `mcpServers` and the plugin has a default file too.
+#[derive(Clone, Copy)]
+pub enum ServersRule {
+    /// Both count. Of two servers with one name, the manifest's does.
+    Merged,
+
+    /// Only the manifest counts, even if the file that it names is missing.
+    ManifestWins,
+
+    /// Only the default file counts.
+    DefaultFileWins,
+}
+
+pub struct HostServers {
+    pub entries: Vec<ServerEntry>,
+
+    /// Whether there are servers where the manifest says. It may name a file that is missing, and
+    /// have some only by its host's [`ServersRule`].
+    pub are_declared: bool,
+}
+
 pub fn read(
     folder: &Folder,
-    manifest: &Document,
+    declarations: Declarations<'_>,
     placement: Placement<'_>,
     diagnostics: &mut Vec<Diagnostic>,
-) -> Vec<ServerEntry> {
+) -> HostServers {
+    let manifest = declarations.manifest;
     let data = placement.data_dir();
     let mut scope = Scope::plugin(Dialect::Host, folder.root(), data, placement.workspace);
     scope.defaults = variable_defaults(&manifest.root);
@@ -30,13 +59,27 @@ pub fn read(
         files_read: Vec::new(),
         entries: Vec::new(),
     };
-    if manifest.root.get("mcpServers").is_some() {
-        reader.read_declared(manifest, diagnostics);
-    } else {
+
+    let Some(declaring) = declarations.having("mcpServers").next() else {
         warn_of_misspelt_wrapper(manifest, diagnostics);
-        reader.read_default_file(diagnostics);
+        reader.read_first_of(DEFAULT_FILES, diagnostics);
+        return HostServers {
+            are_declared: !reader.entries.is_empty(),
+            entries: reader.entries,
+        };
+    };
+
+    reader.read_declared(declaring, diagnostics);
+    let are_declared = !reader.entries.is_empty();
+    match declarations.host.servers_rule {
+        ServersRule::ManifestWins => {}
+        ServersRule::Merged => reader.merge_dot_file(diagnostics),
+        ServersRule::DefaultFileWins => reader.prefer_default_file(diagnostics),
     }
-    reader.entries
+    HostServers {
+        entries: reader.entries,
+        are_declared,
+    }
 }
 
 /// The member that holds a file's servers. Without one, they stand at the top level.
@@ -118,10 +161,43 @@ impl ServersReader<'_> {
         }
     }
 
-    fn read_default_file(&mut self, diagnostics: &mut Vec<Diagnostic>) {
-        if let Some(file) = DEFAULT_FILES.iter().find(|file| self.folder.has(file)) {
+    fn read_first_of(&mut self, files: &[&str], diagnostics: &mut Vec<Diagnostic>) {
+        if let Some(file) = files.iter().find(|file| self.folder.has(file)) {
             self.read_file(file, diagnostics);
         }
+    }
+
+    /// Adds the servers of `.mcp.json` whose names the manifest does not use.
+    fn merge_dot_file(&mut self, diagnostics: &mut Vec<Diagnostic>) {
+        let declared = mem::take(&mut self.entries);
+        let is_declared = |key: &String| declared.iter().any(|entry| entry.key == *key);
+
+        let mut problems = Vec::new();
+        self.read_first_of(&[DOT_MCP_JSON], &mut problems);
+        problems.retain(|problem| !problem.server.as_ref().is_some_and(is_declared));
+        diagnostics.extend(problems);
+
+        self.entries.retain(|entry| !is_declared(&entry.key));
+        self.entries.splice(..0, declared);
+        self.entries.truncate(entry::MAX_SERVERS);
+    }
+
+    /// Puts the servers of a default file, if it has any, in the place of the manifest's.
+    fn prefer_default_file(&mut self, diagnostics: &mut Vec<Diagnostic>) {
+        let declared = mem::take(&mut self.entries);
+        let named_files = mem::take(&mut self.files_read);
+
+        let mut problems = Vec::new();
+        self.read_first_of(&[DOT_MCP_JSON, GITHUB_MCP_JSON], &mut problems);
+        if self.entries.is_empty() || self.files_read == named_files {
+            self.entries = declared;
+            return;
+        }
+
+        // What is wrong with a server, or in the default file, has just been found again or is moot.
+        let is_repeated = |old: &Diagnostic| problems.iter().any(|new| new.file == old.file);
+        diagnostics.retain(|old| old.server.is_none() && !is_repeated(old));
+        diagnostics.extend(problems);
     }
 
     fn read_file(&mut self, file: &str, diagnostics: &mut Vec<Diagnostic>) {

@@ -1,6 +1,7 @@
 //! Fetches one commit of a git repository.
 
 mod command;
+mod submodules;
 
 use std::path::Path;
 use std::time::Instant;
@@ -11,11 +12,10 @@ use super::Installer;
 use crate::base::disk::{self, Access};
 use crate::base::redact;
 
+pub use submodules::{Submodule, SubmoduleState};
+
 const SHORT_COMMIT_ID_LENGTH: usize = 7;
 const FULL_COMMIT_ID_LENGTH: usize = 40;
-
-/// How `git ls-files --stage` begins the line of a submodule.
-const SUBMODULE_MODE: &str = "160000 ";
 
 /// What git or ssh prints when it lacks credentials.
 const AUTHENTICATION_ERRORS: [&str; 4] = [
@@ -73,17 +73,6 @@ impl Installer {
         Ok(commit)
     }
 
-    /// The submodules under `folder`, which a checkout leaves empty. They are not fetched, because
-    /// the plugin chooses their URLs, and one could name a repository on this machine.
-    pub(super) async fn submodules(&self, folder: &Path) -> anyhow::Result<Vec<String>> {
-        let arguments = ["-c", "core.quotePath=false", "ls-files", "--stage"];
-        let index = self.git(folder, &arguments).await?;
-        if !index.succeeded {
-            return Ok(Vec::new());
-        }
-        Ok(index.stdout.lines().filter_map(submodule_path).collect())
-    }
-
     async fn init_repository(&self, folder: &Path) -> anyhow::Result<()> {
         let path = folder.to_owned();
         self.run_blocking(move |_| disk::create_folder(&path, Access::Usual))
@@ -125,12 +114,6 @@ impl Installer {
 
 fn looks_like_commit_id(reference: &str) -> bool {
     reference.len() >= SHORT_COMMIT_ID_LENGTH && reference.chars().all(|c| c.is_ascii_hexdigit())
-}
-
-/// Reads a line of the form `<mode> <object> <stage>\t<path>`.
-fn submodule_path(line: &str) -> Option<String> {
-    let (_, path) = line.strip_prefix(SUBMODULE_MODE)?.split_once('\t')?;
-    Some(path.to_owned())
 }
 
 fn fetch_error(url: &str, reference: &str, stderr: &str) -> anyhow::Error {

@@ -3,85 +3,189 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, bail};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
-use crate::base::contain;
-use crate::base::document::{self, Document, Node, NodeKind};
-use crate::model::install::{InstallSource, Listing};
+use crate::base::document::{self, Document};
+use crate::base::{contain, text};
+use crate::model::install::{InstallSource, Listing, MarketplaceEntry};
+use crate::model::plugin::PluginFormat;
+use crate::sources::formats;
 use crate::sources::install::source;
 
 const MAX_BYTES: u64 = 8 << 20;
+const MAX_DESCRIPTION_LENGTH: usize = 1024;
 
-/// Where each agent keeps the file, from the marketplace's root. The first that exists is used.
-const KNOWN_PATHS: [&str; 7] = [
-    ".claude-plugin/marketplace.json",
-    ".agents/plugins/marketplace.json",
-    ".github/plugin/marketplace.json",
-    ".cursor-plugin/marketplace.json",
-    ".plugin/marketplace.json",
-    "plugins/marketplace.json",
-    "marketplace.json",
+/// The keys of an entry that matter to its plugin, besides those that name its parts.
+const ENTRY_KEYS: [&str; 6] = [
+    "name",
+    "version",
+    "description",
+    "strict",
+    "userConfig",
+    "variables",
 ];
 
-/// `location` is where the files of `source` are: the marketplace's root, or the file itself.
-pub fn find(location: &Path, source: &InstallSource) -> anyhow::Result<PathBuf> {
-    if location.is_file() {
-        return Ok(location.to_owned());
+/// Where an agent keeps the file, from the marketplace's root.
+struct KnownPlace {
+    path: &'static str,
+    format: Option<PluginFormat>,
+}
+
+impl KnownPlace {
+    const fn new(path: &'static str, format: Option<PluginFormat>) -> Self {
+        Self { path, format }
     }
 
-    for relative in KNOWN_PATHS {
-        if let Some(path) = contain::resolve_within(&location.join(relative), location)
-            && path.exists()
-        {
-            return Ok(path);
+    fn of(file: &Path) -> Option<&'static Self> {
+        KNOWN_PLACES.iter().find(|place| file.ends_with(place.path))
+    }
+}
+
+/// The first that exists is used.
+const KNOWN_PLACES: &[KnownPlace] = &[
+    KnownPlace::new(
+        ".claude-plugin/marketplace.json",
+        Some(PluginFormat::Claude),
+    ),
+    KnownPlace::new(
+        ".agents/plugins/marketplace.json",
+        Some(PluginFormat::Codex),
+    ),
+    KnownPlace::new(
+        ".github/plugin/marketplace.json",
+        Some(PluginFormat::Copilot),
+    ),
+    KnownPlace::new(
+        ".cursor-plugin/marketplace.json",
+        Some(PluginFormat::Cursor),
+    ),
+    KnownPlace::new(".plugin/marketplace.json", Some(PluginFormat::Copilot)),
+    KnownPlace::new("plugins/marketplace.json", None),
+    KnownPlace::new("marketplace.json", None),
+];
+
+/// A `marketplace.json`, with what only the files around it can tell. That of a repository is
+/// cached in this form.
+#[derive(Serialize, Deserialize)]
+pub struct MarketplaceFile {
+    /// That of the host in whose place the file lay.
+    #[serde(rename = "plugdeckFormat")]
+    format: Option<PluginFormat>,
+
+    #[serde(flatten)]
+    content: Map<String, Value>,
+}
+
+impl MarketplaceFile {
+    /// `location` is where the files of `source` are: the marketplace's root, or the file itself.
+    pub fn read(location: &Path, source: &InstallSource) -> anyhow::Result<Self> {
+        let path = find(location).with_context(|| format!("{source} has no marketplace.json"))?;
+
+        let mut file = Self::read_cached(&path)?;
+        file.format = KnownPlace::of(&path).and_then(|place| place.format);
+        file.add_descriptions(location);
+        Ok(file)
+    }
+
+    pub fn read_cached(path: &Path) -> anyhow::Result<Self> {
+        let text = document::read_text(path, MAX_BYTES).map_err(|problem| problem.into_error())?;
+        let document = Document::parse(path, text).map_err(|problem| problem.into_error())?;
+        document.deserialize()
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        self.content.get("name")?.as_str()
+    }
+
+    /// An entry that cannot be installed is still listed, with the reason.
+    pub fn listings(
+        &self,
+        marketplace_name: &str,
+        marketplace_source: &InstallSource,
+    ) -> anyhow::Result<Vec<Listing>> {
+        let Some(Value::Array(entries)) = self.content.get("plugins") else {
+            bail!("its marketplace.json has no list of `plugins`");
+        };
+        let root = source_in_marketplace(".", None, marketplace_source)?;
+
+        let mut listings = Vec::new();
+        for (index, entry) in entries.iter().enumerate() {
+            let name = match entry["name"].as_str() {
+                Some(name) => name.to_owned(),
+                None => format!("(entry {})", index + 1),
+            };
+            let source = entry_source(entry, self.plugin_root(), marketplace_source);
+            let kept_entry = MarketplaceEntry {
+                format: self.format,
+                is_marketplace_root: source.as_ref().is_ok_and(|source| *source == root),
+                fields: manifest_fields(entry),
+            };
+
+            listings.push(Listing {
+                name,
+                marketplace: marketplace_name.to_owned(),
+                description: entry["description"].as_str().unwrap_or_default().to_owned(),
+                version: entry["version"].as_str().map(str::to_owned),
+                source: source.map_err(|error| format!("{error:#}")),
+                entry: Some(kept_entry),
+            });
+        }
+        Ok(listings)
+    }
+
+    fn plugin_root(&self) -> Option<&str> {
+        self.content.get("metadata")?["pluginRoot"].as_str()
+    }
+
+    /// Gives each entry that has no description its plugin's, if that lies in the marketplace.
+    fn add_descriptions(&mut self, location: &Path) {
+        let plugin_root = self.plugin_root().map(str::to_owned);
+        let marketplace = InstallSource::Folder {
+            path: location.to_owned(),
+        };
+        let Some(Value::Array(entries)) = self.content.get_mut("plugins") else {
+            return;
+        };
+
+        for entry in entries {
+            let own_description = entry["description"].as_str().unwrap_or_default();
+            if own_description.trim().is_empty()
+                && let Ok(InstallSource::Folder { path }) =
+                    entry_source(entry, plugin_root.as_deref(), &marketplace)
+                && let Some(description) = formats::description(&path)
+            {
+                entry["description"] = text::clip(&description, MAX_DESCRIPTION_LENGTH).into();
+            }
         }
     }
-    bail!("{source} has no marketplace.json")
 }
 
-pub fn read(path: &Path) -> anyhow::Result<Document> {
-    let text = document::read_text(path, MAX_BYTES).map_err(|problem| problem.into_error())?;
-    Document::parse(path, text).map_err(|problem| problem.into_error())
-}
-
-/// An entry that cannot be installed is still listed, with the reason.
-pub fn parse(
-    document: &Document,
-    marketplace_name: &str,
-    marketplace_source: &InstallSource,
-) -> anyhow::Result<Vec<Listing>> {
-    let root = &document.root;
-    let entries = match root.get("plugins") {
-        Some(list) if matches!(list.kind, NodeKind::Array(_)) => list.items(),
-        _ => bail!("its marketplace.json has no list of `plugins`"),
-    };
-    let metadata = root.get("metadata");
-    let plugin_root = metadata.and_then(|metadata| metadata.text("pluginRoot"));
-
-    let mut listings = Vec::new();
-    for (index, entry) in entries.iter().enumerate() {
-        let name = match entry.text("name") {
-            Some(name) => name.to_owned(),
-            None => format!("(entry {})", index + 1),
-        };
-        let source = entry_source(entry, plugin_root, marketplace_source);
-        listings.push(Listing {
-            name,
-            marketplace: marketplace_name.to_owned(),
-            description: entry.text("description").unwrap_or_default().to_owned(),
-            version: entry.text("version").map(str::to_owned),
-            source: source.map_err(|error| format!("{error:#}")),
-        });
+/// The file of the marketplace at `location`, which is its root or the file itself.
+pub fn find(location: &Path) -> Option<PathBuf> {
+    if location.is_file() {
+        return Some(location.to_owned());
     }
-    Ok(listings)
+
+    let mut paths = KNOWN_PLACES.iter().map(|place| location.join(place.path));
+    paths.find(|path| path.exists() && contain::resolve_within(path, location).is_some())
+}
+
+fn manifest_fields(entry: &Value) -> Map<String, Value> {
+    let mut fields = entry.as_object().cloned().unwrap_or_default();
+    fields.retain(|key, value| {
+        !value.is_null() && (ENTRY_KEYS.contains(&key.as_str()) || formats::names_a_part(key))
+    });
+    fields
 }
 
 /// An entry's `source` is a URL, a path, or an object whose own `source` tells its kind.
 fn entry_source(
-    entry: &Node,
+    entry: &Value,
     plugin_root: Option<&str>,
     marketplace: &InstallSource,
 ) -> anyhow::Result<InstallSource> {
-    let name = entry.text("name").context("the entry has no name")?;
+    let name = entry["name"].as_str().context("the entry has no name")?;
     source::check_name(name)?;
     let declared = entry.get("source").context("the entry has no `source`")?;
 
@@ -92,7 +196,7 @@ fn entry_source(
         return source_in_marketplace(location, plugin_root, marketplace);
     }
 
-    match declared.text("source") {
+    match declared["source"].as_str() {
         Some("local") | None => {
             let path = required_text(declared, "path")?;
             source_in_marketplace(path, plugin_root, marketplace)
@@ -103,10 +207,10 @@ fn entry_source(
     }
 }
 
-fn repository_source(declared: &Node, location_key: &str) -> anyhow::Result<InstallSource> {
+fn repository_source(declared: &Value, location_key: &str) -> anyhow::Result<InstallSource> {
     let location = required_text(declared, location_key)?;
-    let reference = declared.text("sha").or(declared.text("ref"));
-    let subfolder = declared.text("path");
+    let reference = declared["sha"].as_str().or(declared["ref"].as_str());
+    let subfolder = declared["path"].as_str();
     source::git_source(
         location,
         reference.map(str::to_owned),
@@ -114,8 +218,8 @@ fn repository_source(declared: &Node, location_key: &str) -> anyhow::Result<Inst
     )
 }
 
-fn required_text<'a>(declared: &'a Node, key: &str) -> anyhow::Result<&'a str> {
-    let text = declared.text(key);
+fn required_text<'a>(declared: &'a Value, key: &str) -> anyhow::Result<&'a str> {
+    let text = declared[key].as_str();
     text.with_context(|| format!("its source has no `{key}`"))
 }
 
@@ -156,7 +260,6 @@ fn marketplace_root(location: &Path) -> &Path {
         return location;
     }
 
-    let known_path = KNOWN_PATHS.iter().find(|known| location.ends_with(known));
-    let depth = known_path.map_or(1, |known| known.split('/').count());
+    let depth = KnownPlace::of(location).map_or(1, |place| place.path.split('/').count());
     location.ancestors().nth(depth).unwrap_or(location)
 }

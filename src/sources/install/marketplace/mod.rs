@@ -6,29 +6,33 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, anyhow, bail, ensure};
 
+use self::file::MarketplaceFile;
 use super::{Installer, other_agents, source};
 use crate::base::disk::{self, Access};
 use crate::base::text;
-use crate::model::install::{InstallSource, Listing, Marketplace};
+use crate::model::install::{InstallSource, Listing, Marketplace, MarketplaceEntry};
 use crate::sources::workspace::records::Records;
+
+/// A listing that can be installed.
+pub(super) struct ListedPlugin {
+    pub source: InstallSource,
+    pub entry: Option<MarketplaceEntry>,
+}
 
 /// A marketplace that has been read and found valid, but is not recorded yet.
 struct ValidatedMarketplace {
     name: String,
     source: InstallSource,
     plugin_count: usize,
-
-    /// Of its `marketplace.json`.
-    text: String,
+    file: MarketplaceFile,
 }
 
 impl ValidatedMarketplace {
     /// Reads the marketplace whose files are in `folder`. Without `name`, it keeps its own.
     fn read(folder: &Path, source: InstallSource, name: Option<String>) -> anyhow::Result<Self> {
-        let path = file::find(folder, &source)?;
-        let document = file::read(&path)?;
+        let file = MarketplaceFile::read(folder, &source)?;
 
-        let declared_name = document.root.text("name").map(str::to_owned);
+        let declared_name = file.name().map(str::to_owned);
         let name = name
             .or(declared_name)
             .context("the marketplace has no name; give it one with --name")?;
@@ -38,12 +42,12 @@ impl ValidatedMarketplace {
             "`{name}` stands for that agent's installed plugins; choose another with --name"
         );
 
-        let listings = file::parse(&document, &name, &source)?;
+        let listings = file.listings(&name, &source)?;
         Ok(Self {
             name,
             source,
             plugin_count: listings.len(),
-            text: document.source.text,
+            file,
         })
     }
 }
@@ -115,8 +119,8 @@ impl Installer {
         (listings, errors)
     }
 
-    /// The source of the listing at `address`, which has the form `name@marketplace`.
-    pub(super) async fn find_listed(&self, address: &str) -> anyhow::Result<InstallSource> {
+    /// The listing at `address`, which has the form `name@marketplace`.
+    pub(super) async fn find_listed(&self, address: &str) -> anyhow::Result<ListedPlugin> {
         let (listings, errors) = self
             .run_blocking(|installer| Ok(installer.listings()))
             .await?;
@@ -125,7 +129,10 @@ impl Installer {
         };
 
         match &listing.source {
-            Ok(source) => Ok(source.clone()),
+            Ok(source) => Ok(ListedPlugin {
+                source: source.clone(),
+                entry: listing.entry.clone(),
+            }),
             Err(reason) => bail!("{address} cannot be installed: {reason}"),
         }
     }
@@ -135,7 +142,7 @@ impl Installer {
     pub(super) async fn refresh_and_find(
         &self,
         address: &str,
-    ) -> anyhow::Result<Option<InstallSource>> {
+    ) -> anyhow::Result<Option<ListedPlugin>> {
         let Some((_, marketplace)) = address.rsplit_once('@') else {
             return Ok(None);
         };
@@ -167,9 +174,9 @@ impl Installer {
         }
 
         if matches!(source, InstallSource::Git { .. }) {
-            let content = marketplace.text.as_bytes();
+            let content = serde_json::to_vec(&marketplace.file)?;
             disk::create_folder(&self.cache_dir(), Access::Usual)?;
-            disk::replace(&self.cache_file(name), content, Access::Usual)?;
+            disk::replace(&self.cache_file(name), &content, Access::Usual)?;
         }
 
         records.marketplaces.insert(name.clone(), source.clone());
@@ -177,14 +184,13 @@ impl Installer {
     }
 
     fn read_listings(&self, name: &str, source: &InstallSource) -> anyhow::Result<Vec<Listing>> {
-        let path = match source {
-            InstallSource::Git { .. } => self.cache_file(name),
+        let file = match source {
+            InstallSource::Git { .. } => MarketplaceFile::read_cached(&self.cache_file(name))?,
             InstallSource::Folder { path } | InstallSource::Link { path } => {
-                file::find(path, source)?
+                MarketplaceFile::read(path, source)?
             }
         };
-        let document = file::read(&path)?;
-        file::parse(&document, name, source)
+        file.listings(name, source)
     }
 
     fn cache_dir(&self) -> PathBuf {
@@ -196,6 +202,10 @@ impl Installer {
         let safe_name = name.replace(['/', '\\'], "_");
         self.cache_dir().join(format!("{safe_name}.json"))
     }
+}
+
+pub(super) fn is_marketplace_root(folder: &Path) -> bool {
+    file::find(folder).is_some()
 }
 
 /// Includes `errors`, since the listing may be in a marketplace that could not be read.

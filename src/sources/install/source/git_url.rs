@@ -52,14 +52,17 @@ impl GitLocation {
         let unrecognised =
             || format!("`{location}` is no folder here, nor a repository's `owner/repo`");
 
+        if let Some((scheme, _)) = location.split_once("://") {
+            check_url(location, scheme)?;
+        }
+
         if let Some(path) = location.strip_prefix("https://github.com/")
             && path.contains("/tree/")
         {
             return Self::from_github_page(path).with_context(unrecognised);
         }
 
-        if let Some((scheme, _)) = location.split_once("://") {
-            check_url(location, scheme)?;
+        if location.contains("://") {
             return Ok(Self::from_url(location));
         }
 
@@ -133,10 +136,22 @@ fn check_url(url: &str, scheme: &str) -> anyhow::Result<()> {
         GIT_PROTOCOLS.join(", ")
     );
 
-    let has_password = redact::user_information(url).is_some_and(|user| url[user].contains(':'));
+    let user = redact::user_information(url).map(|range| &url[range]);
     ensure!(
-        !has_password,
+        !user.is_some_and(|user| user.contains(':')),
         "the URL holds a password, which would be recorded; use a git credential helper"
+    );
+
+    // Over HTTP a token goes where the user's name does, and nothing tells the two apart.
+    ensure!(
+        user.is_none() || scheme == "ssh",
+        "the URL holds a user or token before its `@`, which would be recorded; leave it out, and \
+         use a git credential helper"
+    );
+    ensure!(
+        !url.contains('?') || scheme == "file",
+        "the URL has a query, where a token would be recorded; leave it out, and use a git \
+         credential helper"
     );
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 mod git_url;
 mod paths;
+mod submodule_url;
 
 use std::path::{Path, PathBuf};
 
@@ -12,6 +13,7 @@ use crate::model::install::InstallSource;
 
 pub use git_url::{GIT_PROTOCOLS, git_source};
 pub use paths::{check_name, clean_subfolder, join_subfolders, resolve_subfolder};
+pub use submodule_url::submodule_url;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum InstallTarget {
