@@ -91,6 +91,17 @@ pub fn create_folder(path: &Path, access: Access) -> anyhow::Result<()> {
     builder.create(path).map_err(failed("create", path))
 }
 
+/// Creates an owner-only folder that git leaves out, even if a repository lies around it.
+pub fn create_unversioned_folder(path: &Path) -> anyhow::Result<()> {
+    create_folder(path, Access::OwnerOnly)?;
+
+    let ignore_file = path.join(".gitignore");
+    if ignore_file.exists() {
+        return Ok(());
+    }
+    write_atomically(&ignore_file, b"*\n", Access::OwnerOnly).map_err(failed("write", &ignore_file))
+}
+
 /// Opens a lock file without locking it. A lock ends when its file is closed, also by a crash.
 pub fn lock_file(path: &Path) -> anyhow::Result<File> {
     File::options()

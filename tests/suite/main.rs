@@ -37,6 +37,7 @@ mod soak;
 mod standard_format;
 mod supervision;
 mod support;
+mod temp_cleaner;
 mod transports;
 mod untidy_servers;
 mod validate;

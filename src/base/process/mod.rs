@@ -11,6 +11,7 @@ pub mod watchdog;
 #[cfg(windows)]
 mod windows;
 
+use std::fs::File;
 use std::io;
 use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
@@ -44,6 +45,14 @@ pub struct ProcessTree {
     pub pid: u32,
 
     group: Group,
+}
+
+/// Locked files that are to stay locked for as long as any child lives. The watchdog has room for
+/// two: its standard output and its standard error.
+#[cfg_attr(windows, expect(dead_code))]
+pub struct HeldLocks {
+    pub first: File,
+    pub second: Option<File>,
 }
 
 /// The leader's standard streams.

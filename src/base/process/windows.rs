@@ -2,7 +2,6 @@
 //!
 //! The system kills a job's processes when its last handle closes, so no watchdog is needed.
 
-use std::fs::File;
 use std::io;
 use std::path::PathBuf;
 use std::process::ExitStatus;
@@ -10,6 +9,8 @@ use std::sync::Arc;
 
 use tokio::process::{Child, Command};
 use win32job::{ExtendedLimitInfo, Job};
+
+use super::HeldLocks;
 
 /// Keeps the child off plugdeck's console.
 const CREATE_NO_WINDOW: u32 = 0x0800_0000;
@@ -22,7 +23,7 @@ impl Reaper {
         Self
     }
 
-    pub fn hold_until_reaped(&self, _lock: File) {}
+    pub fn hold_until_reaped(&self, _locks: HeldLocks) {}
 
     pub fn kill_all(&self) {}
 

@@ -3,6 +3,7 @@
 //! The process that takes the lock is the owner, and the others attach to it as guests. When the
 //! owner exits, the guests race for the lock, and the winner carries on from the last snapshot.
 
+mod beacon;
 mod frames;
 mod guest;
 mod serve_guests;
@@ -30,6 +31,9 @@ pub use socket::SocketPaths;
 const ELECTION_TIMEOUT: Duration = Duration::from_secs(10);
 
 const ELECTION_RETRY_DELAY: Duration = Duration::from_millis(15);
+
+/// Longer than an owner takes to notice that its socket has been deleted.
+const RESTORE_TIMEOUT: Duration = serve_guests::FILE_CHECK_INTERVAL.saturating_mul(3);
 
 enum Role {
     Owner {
@@ -92,7 +96,7 @@ impl Engine {
 
     /// Attaches to the running supervisor, if there is one. It never takes over.
     pub async fn attach(socket: &SocketPaths) -> anyhow::Result<Option<Self>> {
-        let Some(guest) = Guest::join(socket).await? else {
+        let Some(guest) = join_once_restored(socket).await? else {
             return Ok(None);
         };
 
@@ -137,9 +141,9 @@ impl Participant {
         // A signal or a quit may cancel this during the scan, and should leave no files behind.
         let cleanup = self.socket.cleanup_on_drop();
 
-        let lock = socket_lock.lock.try_clone()?;
+        let locks = socket_lock.locks.duplicate()?;
         let reaper = self.context.reaper.clone();
-        run_blocking(move || reaper.hold_until_reaped(lock)).await;
+        run_blocking(move || reaper.hold_until_reaped(locks)).await;
 
         let mode = OwnerMode::LongRunning { inherited };
         let owner = Owner::new(self.workspace.clone(), self.context.clone(), mode).await;
@@ -175,13 +179,13 @@ impl Participant {
         socket_lock: SocketLock,
         channels: &mut EngineChannels,
     ) {
-        let SocketLock { listener, lock } = socket_lock;
-        tokio::spawn(serve_guests::accept(listener, channels.engine.clone()));
-        owner.run(channels).await;
+        let engine = channels.engine.clone();
+        let accepting = serve_guests::accept(self.socket.clone(), socket_lock, engine);
+        let (locks, ()) = tokio::join!(accepting, owner.run(channels));
 
         let reaper = self.context.reaper.clone();
         run_blocking(move || reaper.finish()).await;
-        self.socket.unlock(lock);
+        self.socket.unlock(locks);
         tracing::info!("stopped every server and released the lock");
     }
 
@@ -210,6 +214,24 @@ impl Participant {
             }
         }
     }
+}
+
+/// Like [`Guest::join`], but an owner whose socket has been deleted is waited for.
+async fn join_once_restored(socket: &SocketPaths) -> anyhow::Result<Option<Guest>> {
+    let deadline = Instant::now() + RESTORE_TIMEOUT;
+    while Instant::now() < deadline {
+        let awaits_restoring = socket.awaits_restoring();
+        let guest = Guest::join(socket).await?;
+        if guest.is_some() || !awaits_restoring {
+            return Ok(guest);
+        }
+        sleep(ELECTION_RETRY_DELAY).await;
+    }
+
+    bail!(
+        "the plugdeck that runs this workspace's servers has lost its socket, and has not made \
+         it again; if it is suspended, resume it"
+    )
 }
 
 /// The owner's connections went with it, and its successor is about to make them again.

@@ -4,25 +4,54 @@ use std::collections::HashMap;
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::mpsc;
+use tokio::time::{MissedTickBehavior, interval};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::frames::{self, ExchangeId, FrameReader, Greeting, ToGuest, ToOwner};
-use super::socket::Listener;
+use super::socket::{OwnerLocks, SocketLock, SocketPaths};
+use crate::engine::blocking::run_blocking;
 use crate::engine::{Engine, Exchange};
 use crate::model::snapshot::Snapshot;
 
 /// How many frames may wait to be written to one guest.
 const OUTBOX_CAPACITY: usize = 64;
 
-/// Accepts guests. When the engine is told to stop, this ends and disconnects them all.
-pub async fn accept(mut listener: Listener, engine: Engine) {
-    while let Some(stream) = engine.stop.run_until_cancelled(listener.accept()).await {
-        tokio::spawn(serve_guest(stream, engine.clone()));
+/// How often the owner looks whether its lock and its socket are still there.
+pub const FILE_CHECK_INTERVAL: Duration = Duration::from_secs(2);
+
+/// Accepts guests, and sees to it that they can find the socket.
+///
+/// When the engine is told to stop, this disconnects them all and hands the locks back.
+pub async fn accept(socket: SocketPaths, mut held: SocketLock, engine: Engine) -> OwnerLocks {
+    let mut checks = interval(FILE_CHECK_INTERVAL);
+    checks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+
+    loop {
+        tokio::select! {
+            biased;
+            () = engine.stop.cancelled() => return held.locks,
+            _ = checks.tick() => held = restore(socket.clone(), held).await,
+            stream = held.listener.accept() => {
+                tokio::spawn(serve_guest(stream, engine.clone()));
+            }
+        }
     }
+}
+
+async fn restore(socket: SocketPaths, mut held: SocketLock) -> SocketLock {
+    run_blocking(move || {
+        if let Err(error) = socket.restore(&mut held) {
+            // Not `warn`, since it is tried again at each check.
+            tracing::debug!(%error, "could not make the socket again");
+        }
+        held
+    })
+    .await
 }
 
 async fn serve_guest(stream: impl AsyncRead + AsyncWrite, engine: Engine) {

@@ -8,26 +8,52 @@
 mod system;
 
 use std::fs::{File, TryLockError};
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 
+use anyhow::Context as _;
+
+use super::beacon::Beacon;
 use crate::base::digest::sha256_hex;
 use crate::base::disk::{self, Access};
 use crate::base::host::Host;
+use crate::base::process::HeldLocks;
 use crate::model::workspace::Workspace;
 
 pub use system::{GuestStream, Listener};
 
 const NAME_LENGTH: usize = 20;
 
+#[derive(Clone)]
 pub struct SocketPaths {
     folder: PathBuf,
     name: String,
+    beacon: Beacon,
 }
 
 /// The right to run the workspace's servers.
 pub struct SocketLock {
-    pub lock: File,
+    pub locks: OwnerLocks,
     pub listener: Listener,
+
+    /// Tells the listener's file from another that has taken its name.
+    address_identity: Option<u64>,
+}
+
+/// What an owner holds until its servers are gone.
+pub struct OwnerLocks {
+    lock: File,
+    beacon: Option<File>,
+}
+
+impl OwnerLocks {
+    /// Copies that keep them held.
+    pub fn duplicate(&self) -> io::Result<HeldLocks> {
+        Ok(HeldLocks {
+            first: self.lock.try_clone()?,
+            second: self.beacon.as_ref().map(File::try_clone).transpose()?,
+        })
+    }
 }
 
 /// Removes the lock's and the socket's files when dropped, unless told to keep them.
@@ -56,19 +82,76 @@ impl SocketPaths {
             None => system::default_folder(host),
         };
         let digest = sha256_hex(workspace.root.as_os_str().as_encoded_bytes());
+        let name = digest[..NAME_LENGTH].to_owned();
 
         Self {
+            beacon: Beacon::of(&lock_path(&folder, &name), host),
             folder,
-            name: digest[..NAME_LENGTH].to_owned(),
+            name,
         }
     }
 
     pub(super) fn lock_path(&self) -> PathBuf {
-        self.folder.join(format!("{}.lock", self.name))
+        lock_path(&self.folder, &self.name)
     }
 
     /// `None` when another process has it.
     pub(super) fn try_lock(&self) -> anyhow::Result<Option<SocketLock>> {
+        if self.beacon.is_lit() {
+            return Ok(None);
+        }
+        let Some(lock) = self.take_lock_file()? else {
+            return Ok(None);
+        };
+        let listener = Listener::bind(&self.folder, &self.name)?;
+
+        let beacon = self.beacon.light().inspect_err(|error| {
+            tracing::warn!(%error, "running without a beacon");
+        });
+        Ok(Some(SocketLock {
+            locks: OwnerLocks {
+                lock,
+                beacon: beacon.ok(),
+            },
+            listener,
+            address_identity: self.address_identity(),
+        }))
+    }
+
+    /// Makes the folder, the lock and the socket again, as far as they have been deleted.
+    pub(super) fn restore(&self, held: &mut SocketLock) -> anyhow::Result<()> {
+        if !self.is_in_place(&held.locks.lock) {
+            let lock = self.take_lock_file()?;
+            held.locks.lock = lock.context("another plugdeck has taken the deleted lock")?;
+            tracing::warn!("the lock was deleted; took it again");
+        }
+
+        if self.address_identity() != held.address_identity {
+            held.listener = Listener::bind(&self.folder, &self.name)?;
+            held.address_identity = self.address_identity();
+            tracing::warn!("the socket was deleted; made it again");
+        }
+        Ok(())
+    }
+
+    /// Whether a live owner has lost its files, and is yet to make them again.
+    pub(super) fn awaits_restoring(&self) -> bool {
+        let has_files = self.lock_path().exists() && self.address_identity().is_some();
+        !has_files && self.beacon.is_lit()
+    }
+
+    fn is_in_place(&self, lock: &File) -> bool {
+        !system::is_unlinked(lock) && self.lock_path().exists()
+    }
+
+    fn address_identity(&self) -> Option<u64> {
+        let address = system::address_file(&self.folder, &self.name);
+        let metadata = address.symlink_metadata().ok()?;
+        Some(disk::identity(&metadata))
+    }
+
+    /// `None` when another process has it.
+    fn take_lock_file(&self) -> anyhow::Result<Option<File>> {
         disk::create_folder(&self.folder, Access::OwnerOnly)?;
         system::check_private(&self.folder)?;
 
@@ -84,9 +167,7 @@ impl SocketPaths {
         if system::is_unlinked(&lock) {
             return Ok(None);
         }
-
-        let listener = Listener::bind(&self.folder, &self.name)?;
-        Ok(Some(SocketLock { lock, listener }))
+        Ok(Some(lock))
     }
 
     /// Only for the holder of the lock, who must still hold it when this is dropped.
@@ -94,12 +175,18 @@ impl SocketPaths {
         SocketCleanup { paths: Some(self) }
     }
 
-    pub(super) fn unlock(&self, lock: File) {
-        self.remove_files();
-        drop(lock);
+    pub(super) fn unlock(&self, locks: OwnerLocks) {
+        if self.is_in_place(&locks.lock) {
+            self.remove_files();
+        } else {
+            // Whatever has the lock's name now is another process's.
+            self.beacon.remove();
+        }
+        drop(locks);
     }
 
     fn remove_files(&self) {
+        self.beacon.remove();
         system::remove_files(&self.folder, &self.name, &self.lock_path());
     }
 
@@ -112,4 +199,8 @@ impl SocketPaths {
         system::check_private(&self.folder)?;
         Ok(system::connect(&self.folder, &self.name).await)
     }
+}
+
+fn lock_path(folder: &Path, name: &str) -> PathBuf {
+    folder.join(format!("{name}.lock"))
 }

@@ -11,6 +11,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, setrlimit};
 
 use super::tree;
+use crate::base::process::HeldLocks;
 use crate::base::process::watchdog::{self, Registration};
 
 /// macOS refuses more than 10,240 open files, whatever its hard limit says.
@@ -37,8 +38,8 @@ struct ReaperState {
     /// Started with the first group.
     watchdog: Option<WatchdogProcess>,
 
-    /// A locked file that the watchdog keeps open; see [`Reaper::hold_until_reaped`].
-    lock_file: Option<File>,
+    /// What the watchdog keeps open; see [`Reaper::hold_until_reaped`].
+    locks: Option<HeldLocks>,
 
     /// The leader of each live group, by its ticket.
     leaders: HashMap<u32, Pid>,
@@ -55,13 +56,13 @@ impl Reaper {
         }
     }
 
-    /// Has the watchdog keep `lock` open, so that the next plugdeck to take that lock starts only
+    /// Has the watchdog keep `locks` open, so that the next plugdeck to take them starts only
     /// once this process's servers are gone.
-    pub fn hold_until_reaped(&self, lock: File) {
+    pub fn hold_until_reaped(&self, locks: HeldLocks) {
         let mut state = self.state();
-        state.lock_file = Some(lock);
+        state.locks = Some(locks);
 
-        // A watchdog gets the lock only when it starts, so an idle one makes way for a new one.
+        // A watchdog gets the locks only when it starts, so an idle one makes way for a new one.
         if state.leaders.is_empty() {
             state.stop_watchdog();
         }
@@ -84,7 +85,7 @@ impl Reaper {
     pub fn finish(&self) {
         let mut state = self.state();
         state.stop_watchdog();
-        state.lock_file = None;
+        state.locks = None;
     }
 
     /// Raises plugdeck's limit on open files, once, and returns the original limit.
@@ -117,7 +118,7 @@ impl Reaper {
         if state.watchdog.is_some() {
             tracing::warn!("the watchdog has died; replacing it");
         }
-        let watchdog = WatchdogProcess::spawn(self.watchdog_program(), state.lock_file.as_ref())?;
+        let watchdog = WatchdogProcess::spawn(self.watchdog_program(), state.locks.as_ref())?;
         tracing::info!(pid = watchdog.child.id(), "started the watchdog");
 
         // If it replaces one that died, it has to learn of the groups that already exist.
@@ -179,6 +180,13 @@ fn raised(limit: Rlimit) -> Rlimit {
     }
 }
 
+fn file_or_null(file: Option<&File>) -> io::Result<Stdio> {
+    match file {
+        Some(file) => Ok(file.try_clone()?.into()),
+        None => Ok(Stdio::null()),
+    }
+}
+
 /// plugdeck's handle on a process that runs [`watchdog::run`].
 struct WatchdogProcess {
     child: Child,
@@ -188,14 +196,12 @@ struct WatchdogProcess {
 }
 
 impl WatchdogProcess {
-    fn spawn(program: &Path, lock_file: Option<&File>) -> io::Result<Self> {
+    fn spawn(program: &Path, locks: Option<&HeldLocks>) -> io::Result<Self> {
         let (reader, writer) = io::pipe()?;
 
-        // The watchdog writes nothing. Its standard output only keeps the lock file open.
-        let stdout = match lock_file {
-            Some(file) => Stdio::from(file.try_clone()?),
-            None => Stdio::null(),
-        };
+        // The watchdog writes nothing. Its outputs only keep the lock files open.
+        let stdout = file_or_null(locks.map(|locks| &locks.first))?;
+        let stderr = file_or_null(locks.and_then(|locks| locks.second.as_ref()))?;
 
         let child = Command::new(program)
             .arg0("plugdeck")
@@ -204,7 +210,7 @@ impl WatchdogProcess {
             .current_dir("/")
             .stdin(reader)
             .stdout(stdout)
-            .stderr(Stdio::null())
+            .stderr(stderr)
             .process_group(0)
             .spawn()?;
 

@@ -43,16 +43,17 @@ pub fn is_unlinked(file: &File) -> bool {
     file.metadata().is_ok_and(|metadata| metadata.nlink() == 0)
 }
 
-fn socket_path(folder: &Path, name: &str) -> PathBuf {
+/// The socket itself.
+pub fn address_file(folder: &Path, name: &str) -> PathBuf {
     folder.join(format!("{name}.sock"))
 }
 
 pub async fn connect(folder: &Path, name: &str) -> Option<GuestStream> {
-    UnixStream::connect(socket_path(folder, name)).await.ok()
+    UnixStream::connect(address_file(folder, name)).await.ok()
 }
 
 pub fn remove_files(folder: &Path, name: &str, lock: &Path) {
-    let _ = fs::remove_file(socket_path(folder, name));
+    let _ = fs::remove_file(address_file(folder, name));
     let _ = fs::remove_file(lock);
 }
 
@@ -61,7 +62,7 @@ pub struct Listener(UnixListener);
 impl Listener {
     /// The caller holds the lock, so a socket that is already there is a dead owner's.
     pub fn bind(folder: &Path, name: &str) -> anyhow::Result<Self> {
-        let path = socket_path(folder, name);
+        let path = address_file(folder, name);
         let _ = fs::remove_file(&path);
 
         let listener = UnixListener::bind(&path).map_err(disk::failed("listen on", &path))?;

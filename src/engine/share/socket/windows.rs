@@ -38,7 +38,7 @@ pub fn is_unlinked(_file: &File) -> bool {
 }
 
 /// The file that holds the pipe's name.
-fn address_file(folder: &Path, name: &str) -> PathBuf {
+pub fn address_file(folder: &Path, name: &str) -> PathBuf {
     folder.join(format!("{name}.pipe"))
 }
 
