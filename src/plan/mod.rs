@@ -13,6 +13,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::base::process::DetachedChildren;
 use crate::model::credentials::{Binding, ServerIdentity};
 use crate::model::outline::{Outline, ServerRow};
 use crate::model::server::{ServerId, ServerSpec, Tuning};
@@ -63,6 +64,8 @@ pub struct Launch {
     pub liveness: Duration,
     /// The only certificates to trust for it.
     pub ca_file: Option<PathBuf>,
+
+    pub detached_children: DetachedChildren,
 }
 
 impl Launch {

@@ -213,6 +213,7 @@ impl Planner<'_> {
             folder,
             liveness: row.tuning.liveness,
             ca_file: self.ca_file(&row.id),
+            detached_children: row.tuning.detached_children,
         }
     }
 

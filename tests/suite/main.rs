@@ -7,6 +7,8 @@
 mod ca_file;
 mod catalog;
 mod commands;
+mod credentials_move;
+mod detached_children;
 mod files;
 mod front_ends;
 mod gateway;

@@ -1,7 +1,7 @@
 //! Child processes that cannot outlive plugdeck or reach its terminal.
 //!
 //! Each child leads a group of its own (a session on Unix, a job on Windows), which is stopped as
-//! a whole.
+//! a whole. On Linux, so are the descendants that have left it.
 
 pub mod environment;
 #[cfg(unix)]
@@ -17,6 +17,7 @@ use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::time::{sleep, timeout};
 
@@ -35,6 +36,13 @@ const TERMINATE_TIMEOUT: Duration = Duration::from_millis(1200);
 const KILL_TIMEOUT: Duration = Duration::from_millis(300);
 
 const EXIT_POLL_INTERVAL: Duration = Duration::from_millis(20);
+
+/// What becomes, on Linux, of descendants that have left the child's process group.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum DetachedChildren {
+    End,
+    Keep,
+}
 
 /// A child and all that it has started. Dropping it kills them.
 pub struct ProcessTree {
@@ -74,12 +82,16 @@ impl Pipes {
 
 impl ProcessTree {
     /// Spawns `command` as the leader of a new group, with all three streams piped.
-    pub fn spawn(mut command: Command, reaper: &Arc<Reaper>) -> io::Result<(Self, Pipes)> {
+    pub fn spawn(
+        mut command: Command,
+        detached: DetachedChildren,
+        reaper: &Arc<Reaper>,
+    ) -> io::Result<(Self, Pipes)> {
         command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
-        let (mut leader, group) = Group::spawn(&mut command, reaper)?;
+        let (mut leader, group) = Group::spawn(&mut command, detached, reaper)?;
 
         let no_pipes = || io::Error::other("the process has no pipes");
         let pid = leader.id().ok_or_else(no_pipes)?;
@@ -112,23 +124,39 @@ impl ProcessTree {
         }
 
         // Descendants may remain even if the leader has exited.
-        self.group.terminate();
-        if self.all_exit_within(TERMINATE_TIMEOUT).await {
+        if self
+            .end_within(TERMINATE_TIMEOUT, |group| group.terminate())
+            .await
+        {
             return;
         }
 
         tracing::info!(pid, "killing a process group that did not terminate");
-        self.group.kill();
-        if !self.all_exit_within(KILL_TIMEOUT).await {
+        if !self.end_within(KILL_TIMEOUT, |group| group.kill()).await {
             tracing::warn!(pid, "a killed process group is not gone yet");
         }
     }
 
-    async fn all_exit_within(&mut self, limit: Duration) -> bool {
-        timeout(limit, self.wait_for_all()).await.is_ok()
+    /// Signals the tree, and says whether all of it was gone in time.
+    async fn end_within(&mut self, limit: Duration, signal: fn(&mut Group)) -> bool {
+        self.group.track_orphans().await;
+
+        let ending = async {
+            loop {
+                signal(&mut self.group);
+                self.wait_for_tracked().await;
+
+                // A process may have detached another on its way out.
+                self.group.track_orphans().await;
+                if self.group.is_empty() {
+                    return;
+                }
+            }
+        };
+        timeout(limit, ending).await.is_ok()
     }
 
-    async fn wait_for_all(&mut self) {
+    async fn wait_for_tracked(&mut self) {
         let _ = self.leader.wait().await;
 
         // Only a parent can wait for a process, so the others have to be polled.

@@ -3,14 +3,16 @@
 //! It reads which groups exist from a pipe. The pipe closes however its writer ends, `kill -9`
 //! included. Nothing here may log: the watchdog has no log of its own.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{self, Read};
+use std::num::NonZeroU64;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal};
 
-use super::unix::tree;
+use super::unix::mark::{Census, Mark};
+use super::unix::tree::{self, Lineage};
 
 /// The command-line argument that makes plugdeck run as the watchdog.
 pub const ARGUMENT: &str = "--watchdog";
@@ -26,65 +28,108 @@ pub(super) struct Registration {
     ticket: u32,
 
     /// `None` when the group has ended.
-    leader: Option<Pid>,
+    lineage: Option<Lineage>,
 }
 
 impl Registration {
-    pub fn started(ticket: u32, leader: Pid) -> Self {
+    pub fn started(ticket: u32, lineage: Lineage) -> Self {
         Self {
             ticket,
-            leader: Some(leader),
+            lineage: Some(lineage),
         }
     }
 
     pub fn ended(ticket: u32) -> Self {
         Self {
             ticket,
-            leader: None,
+            lineage: None,
         }
     }
 
-    /// The ticket in the high 32 bits, and the leader or 0 in the low 32 bits.
-    pub fn to_bytes(&self) -> [u8; 8] {
-        let high = u64::from(self.ticket) << 32;
-        let low = Pid::as_raw(self.leader) as u64;
-        (high | low).to_ne_bytes()
+    /// From the high bits down: 64 for the mark, 32 for the ticket and 32 for the leader. What is
+    /// absent is 0.
+    pub fn to_bytes(&self) -> [u8; 16] {
+        let leader = self.lineage.map(|lineage| lineage.leader);
+        let mark = self.lineage.and_then(|lineage| lineage.mark);
+
+        let high = u128::from(mark.map_or(0, |mark| mark.0.get())) << 64;
+        let middle = u128::from(self.ticket) << 32;
+        let low = Pid::as_raw(leader) as u128;
+        (high | middle | low).to_ne_bytes()
     }
 
-    fn from_bytes(bytes: [u8; 8]) -> Self {
-        let packed = u64::from_ne_bytes(bytes);
+    fn from_bytes(bytes: [u8; 16]) -> Self {
+        let packed = u128::from_ne_bytes(bytes);
+        let mark = NonZeroU64::new((packed >> 64) as u64).map(Mark);
         let ticket = (packed >> 32) as u32;
         let pid = packed as i32;
 
         // Signalling group 1 would reach every process.
         let leader = if pid > 1 { Pid::from_raw(pid) } else { None };
-        Self { ticket, leader }
+        let lineage = leader.map(|leader| Lineage { leader, mark });
+        Self { ticket, lineage }
+    }
+}
+
+/// What the watchdog has been told.
+#[derive(Default)]
+struct Registry {
+    /// Each group that has not ended, by its ticket.
+    lineages: HashMap<u32, Lineage>,
+
+    /// Also those of groups that have ended, since one that was dropped may have left orphans.
+    marks: Vec<Mark>,
+}
+
+impl Registry {
+    fn read_until_pipe_closes() -> Self {
+        let mut registry = Self::default();
+        let mut pipe = io::stdin().lock();
+        let mut bytes = [0; 16];
+
+        while pipe.read_exact(&mut bytes).is_ok() {
+            let Registration { ticket, lineage } = Registration::from_bytes(bytes);
+            if let Some(lineage) = lineage {
+                registry.lineages.insert(ticket, lineage);
+                registry.marks.extend(lineage.mark);
+            } else {
+                registry.lineages.remove(&ticket);
+            }
+        }
+
+        registry
+    }
+
+    fn marked_groups(&self) -> HashSet<Pid> {
+        if self.marks.is_empty() {
+            return HashSet::new();
+        }
+
+        let census = Census::take();
+        let marks = self.marks.iter();
+        marks.flat_map(|mark| census.groups_of(*mark)).collect()
     }
 }
 
 /// The watchdog's `main`.
 pub fn run() {
-    let leaders = track_leaders_until_pipe_closes();
-    let groups = leaders.into_values().flat_map(tree::groups_under).collect();
-    stop_groups(groups);
-}
+    // If plugdeck is itself another's server, that one must not end this before it has cleaned up.
+    Mark::take_off_self();
 
-/// Returns the leader of each group that is still registered, by its ticket.
-fn track_leaders_until_pipe_closes() -> HashMap<u32, Pid> {
-    let mut leaders = HashMap::new();
-    let mut pipe = io::stdin().lock();
-    let mut bytes = [0; 8];
+    let registry = Registry::read_until_pipe_closes();
 
-    while pipe.read_exact(&mut bytes).is_ok() {
-        let Registration { ticket, leader } = Registration::from_bytes(bytes);
-        if let Some(leader) = leader {
-            leaders.insert(ticket, leader);
-        } else {
-            leaders.remove(&ticket);
-        }
+    let mut groups = registry.marked_groups();
+    for lineage in registry.lineages.values() {
+        groups.extend(lineage.groups());
     }
+    if groups.is_empty() {
+        return;
+    }
+    stop_groups(Vec::from_iter(groups));
 
-    leaders
+    // A process may have detached another on its way out.
+    let latecomers = Vec::from_iter(registry.marked_groups());
+    tree::signal_groups(&latecomers, Signal::KILL);
 }
 
 /// Terminates the groups, and kills those that do not exit in time.

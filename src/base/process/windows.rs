@@ -10,7 +10,7 @@ use std::sync::Arc;
 use tokio::process::{Child, Command};
 use win32job::{ExtendedLimitInfo, Job};
 
-use super::HeldLocks;
+use super::{DetachedChildren, HeldLocks};
 
 /// Keeps the child off plugdeck's console.
 const CREATE_NO_WINDOW: u32 = 0x0800_0000;
@@ -37,7 +37,11 @@ pub struct Group {
 }
 
 impl Group {
-    pub fn spawn(command: &mut Command, _reaper: &Arc<Reaper>) -> io::Result<(Child, Self)> {
+    pub fn spawn(
+        command: &mut Command,
+        _detached: DetachedChildren,
+        _reaper: &Arc<Reaper>,
+    ) -> io::Result<(Child, Self)> {
         let job = Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close())?;
 
         let child = command
@@ -53,6 +57,8 @@ impl Group {
 
     /// Has nothing to do, because a descendant cannot leave a job.
     pub fn track_descendants(&mut self) {}
+
+    pub async fn track_orphans(&mut self) {}
 
     /// Windows has no gentler way to end a process without a console.
     pub fn terminate(&mut self) {

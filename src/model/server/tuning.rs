@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::process::DetachedChildren;
+
 /// The highest that a limit on the number of tools may be set.
 pub const MAX_TOOL_CAP: u32 = 1_000_000;
 
@@ -74,6 +76,8 @@ pub struct Tuning {
     /// How long a server may be silent before it is probed, and then how long it has to answer.
     pub liveness: Duration,
 
+    pub detached_children: DetachedChildren,
+
     /// The variables of plugdeck's own environment that the server gets.
     pub pass_env: Vec<String>,
 }
@@ -92,6 +96,7 @@ impl Tuning {
             connect_timeout: Duration::from_secs(30),
             call_timeout: Duration::from_secs(60),
             liveness: Duration::from_secs(12),
+            detached_children: DetachedChildren::End,
             pass_env: Vec::new(),
         }
     }

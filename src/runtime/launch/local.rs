@@ -9,7 +9,7 @@ use std::{env, fs};
 
 use super::user_values::UserValues;
 use crate::base::host::{Host, variable_key};
-use crate::base::process::environment;
+use crate::base::process::{DetachedChildren, environment};
 use crate::base::redact::Redactor;
 use crate::base::{contain, text};
 use crate::model::failure::Failure;
@@ -21,11 +21,13 @@ pub struct Program {
     pub args: Vec<String>,
     pub env: BTreeMap<OsString, OsString>,
     pub cwd: PathBuf,
+    pub detached_children: DetachedChildren,
 }
 
 /// Blocks on the file system.
 pub fn program(
     spec: &LocalSpec,
+    detached_children: DetachedChildren,
     values: &UserValues<'_>,
     host: &Host,
     redactor: &Redactor,
@@ -52,6 +54,7 @@ pub fn program(
         args,
         env,
         cwd,
+        detached_children,
     })
 }
 

@@ -9,6 +9,7 @@ use tokio::task::spawn_blocking;
 use super::local::{self, Program};
 use super::remote;
 use super::user_values::UserValues;
+use crate::base::process::DetachedChildren;
 use crate::base::redact::Redactor;
 use crate::model::credentials::Secrets;
 use crate::model::failure::{Failure, Remedy};
@@ -42,7 +43,8 @@ pub async fn prepare(
 
     match &launch.spec {
         ServerSpec::Local(spec) => {
-            let program = prepare_program(spec, &values, context, redactor).await?;
+            let detached = launch.detached_children;
+            let program = prepare_program(spec, detached, &values, context, redactor).await?;
             Ok(Destination::Local(program))
         }
         ServerSpec::Remote(spec) => {
@@ -58,6 +60,7 @@ pub async fn prepare(
 /// Searching PATH, following links and creating folders all block, so they run off the runtime.
 async fn prepare_program(
     spec: &LocalSpec,
+    detached: DetachedChildren,
     values: &UserValues<'_>,
     context: &Arc<Context>,
     redactor: &Arc<Redactor>,
@@ -73,7 +76,7 @@ async fn prepare_program(
             passed: &passed,
             secrets: &secrets,
         };
-        local::program(&spec, &values, &context.host, &redactor)
+        local::program(&spec, detached, &values, &context.host, &redactor)
     });
 
     preparing.await.unwrap_or_else(|_| {

@@ -49,7 +49,7 @@ impl ServerProcess {
             .envs(&program.env)
             .current_dir(&program.cwd);
 
-        let (tree, pipes) = match ProcessTree::spawn(command, reaper) {
+        let (tree, pipes) = match ProcessTree::spawn(command, program.detached_children, reaper) {
             Ok(spawned) => spawned,
             Err(error) => return Err(spawn_error::explain(&program.path, &error).await),
         };

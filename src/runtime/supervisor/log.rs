@@ -73,6 +73,7 @@ fn changed_parts(old: &Target, new: &Target) -> Vec<&'static str> {
         folder,
         liveness,
         ca_file,
+        detached_children,
     } = &old.launch;
 
     let mut parts = Vec::new();
@@ -96,6 +97,9 @@ fn changed_parts(old: &Target, new: &Target) -> Vec<&'static str> {
     }
     if *ca_file != new.launch.ca_file {
         parts.push("caFile");
+    }
+    if *detached_children != new.launch.detached_children {
+        parts.push("keepChildren");
     }
     if old.tuning.connect_timeout != new.tuning.connect_timeout {
         parts.push("connectTimeoutSeconds");

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::edit_file;
 use crate::base::diagnostic::Severity;
 use crate::base::document::{Member, Node, Report};
+use crate::base::process::DetachedChildren;
 use crate::model::server::{
     MAX_TOOL_CAP, OAuthClient, Risk, ServerId, Start, TIMEOUT_SECONDS, Tuning, TuningChange,
 };
@@ -15,7 +16,7 @@ use crate::model::workspace::{SETTINGS_FILE, Workspace};
 
 const ROOT_FIELDS: [&str; 3] = ["$schema", "connectOnStart", "servers"];
 
-const SERVER_FIELDS: [&str; 12] = [
+const SERVER_FIELDS: [&str; 13] = [
     "start",
     "risk",
     "maxTools",
@@ -23,6 +24,7 @@ const SERVER_FIELDS: [&str; 12] = [
     "connectTimeoutSeconds",
     "callTimeoutSeconds",
     "livenessSeconds",
+    "keepChildren",
     "passEnv",
     "caFile",
     "oauthClientId",
@@ -53,6 +55,7 @@ pub struct ServerOverrides {
     connect_timeout: Option<Duration>,
     call_timeout: Option<Duration>,
     liveness: Option<Duration>,
+    detached_children: Option<DetachedChildren>,
     pass_env: Vec<String>,
     pub ca_file: Option<String>,
     pub oauth: OAuthClient,
@@ -124,6 +127,10 @@ impl ServerOverrides {
             "connectTimeoutSeconds" => self.connect_timeout = read_seconds(report, field),
             "callTimeoutSeconds" => self.call_timeout = read_seconds(report, field),
             "livenessSeconds" => self.liveness = read_seconds(report, field),
+            "keepChildren" => {
+                let keeps = report.boolean(field).unwrap_or(false);
+                self.detached_children = keeps.then_some(DetachedChildren::Keep);
+            }
             "start" => {
                 let start = report.choice(field, &Start::ALL, Start::word);
                 self.start = Some(start.unwrap_or(Start::Manual));
@@ -162,6 +169,7 @@ impl ServerOverrides {
             connect_timeout: self.connect_timeout.unwrap_or(base.connect_timeout),
             call_timeout: self.call_timeout.unwrap_or(base.call_timeout),
             liveness: self.liveness.unwrap_or(base.liveness),
+            detached_children: self.detached_children.unwrap_or(base.detached_children),
             pass_env: self.pass_env.clone(),
             ..base
         }

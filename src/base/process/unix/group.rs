@@ -6,15 +6,23 @@ use std::sync::Arc;
 use rustix::process::{Pid, Resource, Rlimit, Signal, setrlimit, setsid};
 use tokio::process::{Child, Command};
 
-use super::{Reaper, tree};
+use super::Reaper;
+use super::mark::Mark;
+use super::tree::{self, Lineage};
+use crate::base::process::DetachedChildren;
 use crate::base::process::watchdog::Registration;
 
-/// A child and its descendants. Dropping it kills them.
+/// A child and its descendants.
+///
+/// Dropping it kills the groups that it knows of. The watchdog ends any others when plugdeck exits.
 pub struct Group {
     reaper: Arc<Reaper>,
 
     /// What the reaper and the watchdog know this group by.
     ticket: u32,
+
+    /// `None` when descendants that leave the leader's group are to be left alone.
+    mark: Option<Mark>,
 
     /// The leader's process group, and those that its descendants made. An id is dropped once its
     /// group is empty, because the system may then reuse it.
@@ -22,7 +30,15 @@ pub struct Group {
 }
 
 impl Group {
-    pub fn spawn(command: &mut Command, reaper: &Arc<Reaper>) -> io::Result<(Child, Self)> {
+    pub fn spawn(
+        command: &mut Command,
+        detached: DetachedChildren,
+        reaper: &Arc<Reaper>,
+    ) -> io::Result<(Child, Self)> {
+        let mark = match detached {
+            DetachedChildren::End => Some(Mark::random()?),
+            DetachedChildren::Keep => None,
+        };
         let original_file_limit = reaper.raise_file_limit();
         let ticket = reaper.next_ticket();
         let watchdog = reaper.ensure_watchdog()?;
@@ -31,15 +47,16 @@ impl Group {
         let mut group = Self {
             reaper: Arc::clone(reaper),
             ticket,
+            mark,
             group_ids: Vec::new(),
         };
 
         // SAFETY: between fork and exec only async-signal-safe calls may run. `prepare_child`
-        // makes three bare system calls, with no allocation and no lock. The standard library has
+        // makes only bare system calls, with no allocation and no lock. The standard library has
         // no safe way to start a session.
         #[expect(unsafe_code)]
         unsafe {
-            command.pre_exec(move || prepare_child(ticket, &watchdog, original_file_limit));
+            command.pre_exec(move || prepare_child(ticket, mark, &watchdog, original_file_limit));
         }
         let child = command.spawn()?;
 
@@ -47,7 +64,7 @@ impl Group {
             && let Some(leader) = Pid::from_raw(pid as i32)
         {
             group.group_ids.push(leader);
-            reaper.register(ticket, leader);
+            reaper.register(ticket, Lineage { leader, mark });
         }
 
         Ok((child, group))
@@ -56,7 +73,24 @@ impl Group {
     /// Finds descendants that left the leader's group. This works only while their parents live.
     pub fn track_descendants(&mut self) {
         if let [leader] = self.group_ids[..] {
-            self.group_ids = tree::groups_under(leader);
+            let mark = self.mark;
+            self.group_ids = Lineage { leader, mark }.groups();
+        }
+    }
+
+    /// Finds descendants by their mark, which works also after their parents have gone.
+    pub async fn track_orphans(&mut self) {
+        let Some(mark) = self.mark else {
+            return;
+        };
+
+        let census = self.reaper.census().await;
+        for group in census.groups_of(mark) {
+            if !self.group_ids.contains(&group) {
+                let group_id = group.as_raw_pid();
+                tracing::info!(group_id, "found a descendant that had detached itself");
+                self.group_ids.push(group);
+            }
         }
     }
 
@@ -86,12 +120,21 @@ impl Drop for Group {
 }
 
 /// Runs in the child, between fork and exec. It must not allocate, lock or log.
-fn prepare_child(ticket: u32, watchdog: &PipeWriter, file_limit: Rlimit) -> io::Result<()> {
+fn prepare_child(
+    ticket: u32,
+    mark: Option<Mark>,
+    watchdog: &PipeWriter,
+    file_limit: Rlimit,
+) -> io::Result<()> {
     // A new session has no terminal, so `/dev/tty` cannot be opened.
     let leader = setsid()?;
 
+    if let Some(mark) = mark {
+        mark.put_on_self();
+    }
+
     // The child registers itself, which leaves no moment in which plugdeck's death would orphan it.
-    let registration = Registration::started(ticket, leader);
+    let registration = Registration::started(ticket, Lineage { leader, mark });
     rustix::io::write(watchdog, &registration.to_bytes())?;
 
     setrlimit(Resource::Nofile, file_limit)?;

@@ -7,10 +7,13 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Instant;
 
-use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, setrlimit};
+use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
+use tokio::task::spawn_blocking;
 
-use super::tree;
+use super::mark::Census;
+use super::tree::{self, Lineage};
 use crate::base::process::HeldLocks;
 use crate::base::process::watchdog::{self, Registration};
 
@@ -31,6 +34,14 @@ pub struct Reaper {
     original_file_limit: OnceLock<Rlimit>,
 
     state: Mutex<ReaperState>,
+
+    /// Locked while the next one is taken.
+    last_census: tokio::sync::Mutex<Option<DatedCensus>>,
+}
+
+struct DatedCensus {
+    begun_at: Instant,
+    census: Arc<Census>,
 }
 
 #[derive(Default)]
@@ -41,8 +52,8 @@ struct ReaperState {
     /// What the watchdog keeps open; see [`Reaper::hold_until_reaped`].
     locks: Option<HeldLocks>,
 
-    /// The leader of each live group, by its ticket.
-    leaders: HashMap<u32, Pid>,
+    /// Each live group, by its ticket.
+    lineages: HashMap<u32, Lineage>,
 
     last_ticket: u32,
 }
@@ -53,6 +64,7 @@ impl Reaper {
             executable,
             original_file_limit: OnceLock::new(),
             state: Mutex::default(),
+            last_census: tokio::sync::Mutex::default(),
         }
     }
 
@@ -63,7 +75,7 @@ impl Reaper {
         state.locks = Some(locks);
 
         // A watchdog gets the locks only when it starts, so an idle one makes way for a new one.
-        if state.leaders.is_empty() {
+        if state.lineages.is_empty() {
             state.stop_watchdog();
         }
     }
@@ -75,9 +87,8 @@ impl Reaper {
             return;
         };
 
-        for leader in state.leaders.values() {
-            let groups = tree::groups_under(*leader);
-            tree::signal_groups(&groups, Signal::KILL);
+        for lineage in state.lineages.values() {
+            tree::signal_groups(&lineage.groups(), Signal::KILL);
         }
     }
 
@@ -122,8 +133,8 @@ impl Reaper {
         tracing::info!(pid = watchdog.child.id(), "started the watchdog");
 
         // If it replaces one that died, it has to learn of the groups that already exist.
-        for (ticket, leader) in &state.leaders {
-            watchdog.send(&Registration::started(*ticket, *leader))?;
+        for (ticket, lineage) in &state.lineages {
+            watchdog.send(&Registration::started(*ticket, *lineage))?;
         }
 
         let pipe = Arc::clone(&watchdog.pipe);
@@ -132,19 +143,40 @@ impl Reaper {
     }
 
     /// Records a spawned group. Its leader has already told the watchdog.
-    pub(super) fn register(&self, ticket: u32, leader: Pid) {
-        self.state().leaders.insert(ticket, leader);
+    pub(super) fn register(&self, ticket: u32, lineage: Lineage) {
+        self.state().lineages.insert(ticket, lineage);
     }
 
     /// Forgets a group, and tells the watchdog to do the same.
     pub(super) fn unregister(&self, ticket: u32) {
         let mut state = self.state();
-        state.leaders.remove(&ticket);
+        state.lineages.remove(&ticket);
 
         if let Some(watchdog) = &state.watchdog {
             // A dead watchdog is replaced at the next spawn.
             let _ = watchdog.send(&Registration::ended(ticket));
         }
+    }
+
+    /// A census that was begun after this call. Servers that stop together share one.
+    pub(super) async fn census(&self) -> Arc<Census> {
+        let asked_at = Instant::now();
+
+        let mut last = self.last_census.lock().await;
+        if let Some(last) = &*last
+            && last.begun_at > asked_at
+        {
+            return Arc::clone(&last.census);
+        }
+
+        // It fails only when the runtime shuts down, and the watchdog then takes its own.
+        let begun_at = Instant::now();
+        let census = Arc::new(spawn_blocking(Census::take).await.unwrap_or_default());
+        *last = Some(DatedCensus {
+            begun_at,
+            census: Arc::clone(&census),
+        });
+        census
     }
 
     fn watchdog_program(&self) -> &Path {

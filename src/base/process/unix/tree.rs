@@ -6,6 +6,27 @@ use std::fs;
 
 use rustix::process::{Pid, Signal, getpgid, kill_process_group, test_kill_process_group};
 
+use super::mark::Mark;
+
+/// What a child's descendants are found by.
+#[derive(Clone, Copy)]
+pub struct Lineage {
+    pub leader: Pid,
+
+    /// `None` when those that leave the leader's group are to be left alone.
+    pub mark: Option<Mark>,
+}
+
+impl Lineage {
+    /// The groups to end, as far as they can be found without a census.
+    pub fn groups(self) -> Vec<Pid> {
+        match self.mark {
+            Some(_) => groups_under(self.leader),
+            None => vec![self.leader],
+        }
+    }
+}
+
 pub fn signal_groups(groups: &[Pid], signal: Signal) {
     for group in groups {
         // It fails only for a group that is already gone.
@@ -19,7 +40,7 @@ pub fn group_exists(group: Pid) -> bool {
 }
 
 /// The leader's group and, where `/proc` lists children, those of descendants that left it.
-pub fn groups_under(leader: Pid) -> Vec<Pid> {
+fn groups_under(leader: Pid) -> Vec<Pid> {
     let mut groups = vec![leader];
     let mut unvisited = vec![leader];
 
@@ -52,7 +73,7 @@ fn children_of(parent: Pid) -> Vec<Pid> {
     children
 }
 
-fn parse_pid(text: &str) -> Option<Pid> {
+pub fn parse_pid(text: &str) -> Option<Pid> {
     let number = text.parse().ok()?;
     Pid::from_raw(number)
 }

@@ -8,7 +8,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::{ChildStderr, Command};
 
 use crate::base::host::Host;
-use crate::base::process::ProcessTree;
+use crate::base::process::{DetachedChildren, ProcessTree};
 use crate::base::text;
 use crate::sources::install::Installer;
 use crate::sources::install::source::GIT_PROTOCOLS;
@@ -52,8 +52,10 @@ impl Installer {
         let mut command = git_command(&program, &self.host);
         command.args(arguments).current_dir(folder);
 
+        // An ssh master connection detaches itself, and is the user's to keep.
         let (mut process, mut pipes) =
-            ProcessTree::spawn(command, &self.reaper).context("cannot run git")?;
+            ProcessTree::spawn(command, DetachedChildren::Keep, &self.reaper)
+                .context("cannot run git")?;
         drop(pipes.stdin);
 
         let mut stdout = String::new();

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use crate::base::process::DetachedChildren;
 use crate::model::credentials::ServerIdentity;
 use crate::model::failure::{Failure, Remedy};
 use crate::model::server::{
@@ -66,6 +67,7 @@ fn target(server: usize, version: u8) -> Arc<Target> {
         folder: None,
         liveness: Duration::ZERO,
         ca_file: None,
+        detached_children: DetachedChildren::End,
     };
 
     let mut tuning = Tuning::with_risk(Risk::Low);
