@@ -102,6 +102,15 @@ pub fn create_unversioned_folder(path: &Path) -> anyhow::Result<()> {
     write_atomically(&ignore_file, b"*\n", Access::OwnerOnly).map_err(failed("write", &ignore_file))
 }
 
+/// Makes the renames in a folder survive a loss of power. Windows cannot open a folder for that.
+pub fn sync_folder(path: &Path) -> anyhow::Result<()> {
+    if cfg!(unix) {
+        let folder = File::open(path).map_err(failed("open", path))?;
+        folder.sync_all().map_err(failed("write", path))?;
+    }
+    Ok(())
+}
+
 /// Opens a lock file without locking it. A lock ends when its file is closed, also by a crash.
 pub fn lock_file(path: &Path) -> anyhow::Result<File> {
     File::options()

@@ -14,7 +14,13 @@ pub struct Host {
     pub home: PathBuf,
     /// plugdeck's own folder among the user's data.
     pub data_dir: PathBuf,
-    /// For what is plugdeck's alone, such as its log. The data folder is also a workspace; this never is.
+    /// The data folder of a plugdeck that is started without `XDG_DATA_HOME`.
+    pub usual_data_dir: PathBuf,
+    /// For what is plugdeck's alone, such as credentials and its log. The data folder is also a
+    /// workspace; this never is.
+    ///
+    /// No variable but `HOME` moves it: agents start plugdeck with few others, and it has to find
+    /// there what it stored from a shell.
     pub state_dir: PathBuf,
     pub executable: PathBuf,
 }
@@ -23,17 +29,29 @@ impl Host {
     pub fn read() -> anyhow::Result<Self> {
         let folders =
             directories::BaseDirs::new().context("cannot find your home folder; set HOME")?;
-        let state_dir = match folders.state_dir() {
-            Some(state) => state.join("plugdeck"),
-            None => folders.data_local_dir().join("plugdeck-state"),
+        let home = folders.home_dir();
+        let data_dir = folders.data_local_dir().join("plugdeck");
+
+        // macOS and Windows have no state folder, and no variable that moves the data folder.
+        let follows_xdg = folders.state_dir().is_some();
+        let usual_data_dir = if follows_xdg {
+            home.join(".local/share/plugdeck")
+        } else {
+            data_dir.clone()
+        };
+        let state_dir = if follows_xdg {
+            home.join(".local/state/plugdeck")
+        } else {
+            data_dir.with_file_name("plugdeck-state")
         };
 
         Ok(Self {
             variables: std::env::vars_os()
                 .map(|(name, value)| (variable_key(&name), value))
                 .collect(),
-            home: folders.home_dir().to_owned(),
-            data_dir: folders.data_local_dir().join("plugdeck"),
+            home: home.to_owned(),
+            data_dir,
+            usual_data_dir,
             state_dir,
             executable: std::env::current_exe().context("cannot find plugdeck's own executable")?,
         })

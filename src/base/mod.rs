@@ -3,6 +3,7 @@
 
 pub mod browser;
 pub mod contain;
+pub mod crash;
 pub mod diagnostic;
 pub mod digest;
 pub mod disk;

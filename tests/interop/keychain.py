@@ -35,13 +35,22 @@ def secret_service(build, _peers):
 
         for ran in (sandbox.run("secret", "set", "near", "TOKEN", stdin="planted"), sandbox.run("login", "far")):
             yield f"plugdeck {ran.args[1]} uses the keychain", ran.returncode == 0 and "the system keychain" in ran.stdout, ran
-        listed = (sandbox.home / ".local/share/plugdeck/credentials/credentials.json").read_text()
+        listed = (sandbox.home / ".local/state/plugdeck/credentials/credentials.json").read_text()
         yield "the values are in the keychain and not in the file", items() == 2 and "planted" not in listed, listed
         binding = [json.loads(listed)["credentials"][0][key] for key in ("workspace", "plugin", "key", "endpoint")]
         account = hashlib.sha256(json.dumps(binding, separators=(",", ":")).encode()).hexdigest()
         yield "an entry has the attributes by which a release finds it", items(f",username,{account}") == 1, binding
         ran = sandbox.run("call", "mcp__near__about", "--json")
         yield "a server gets its variable from the keychain", ran.returncode == 0 and "planted" in ran.stdout, ran
+        former = sandbox.home / ".local/share/plugdeck/credentials/credentials.json"
+        former.parent.mkdir(parents=True)
+        entry = json.loads(listed)["credentials"][0]
+        del entry["changedAt"]
+        entry |= {"place": "file", "variables": ["OTHER"], "values": {"variables": {"OTHER": "from-the-release"}}}
+        former.write_text(json.dumps({"version": 1, "credentials": [entry]}))
+        ran = sandbox.run("call", "mcp__near__about", "--json")
+        has_both = "planted" in ran.stdout and "from-the-release" in ran.stdout
+        yield "a value from the release's file joins those in the keychain", has_both and not former.exists(), ran
         ran = sandbox.run("check", "far")
         yield "a token is renewed through the keychain", ran.returncode == 0 and "token refresh_token" in (sandbox.home / "events").read_text(), ran
         ran = sandbox.run("remove", "far", "--yes")

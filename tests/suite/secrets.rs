@@ -10,15 +10,15 @@ use crate::support::screen::{ESCAPE, Screen};
 use crate::support::{PLUGDECK, Ran, Sandbox, assert_has, fixture, with};
 
 fn credentials_file(sandbox: &Sandbox) -> PathBuf {
-    let data = if cfg!(target_os = "macos") {
-        "Library/Application Support"
+    let state = if cfg!(target_os = "macos") {
+        "Library/Application Support/plugdeck-state"
     } else {
-        ".local/share"
+        ".local/state/plugdeck"
     };
     sandbox
         .home
-        .join(data)
-        .join("plugdeck/credentials/credentials.json")
+        .join(state)
+        .join("credentials/credentials.json")
 }
 
 /// Runs `secret set` with these arguments, and with `value` as its input.

@@ -66,6 +66,6 @@ async fn run_gateway(gateway: Arc<Gateway>, endpoint: Option<HttpEndpoint>) -> C
         gateway::http::PATH
     ));
 
-    gateway::http::serve(gateway, listener, gateway::http::Token::new(&token.value)).await?;
+    gateway::http::serve(gateway, listener, gateway::http::Token::new(&token.values)).await?;
     Ok(Verdict::Well)
 }

@@ -116,6 +116,7 @@ fn keep_state_in(host: &mut Host, folder: &Path) {
     variables.insert("PLUGDECK_RUNTIME_DIR".into(), folder.join("run").into());
 
     host.data_dir = folder.join("data");
+    host.usual_data_dir = folder.join("data");
     host.state_dir = folder.join("state");
 }
 

@@ -114,7 +114,7 @@ impl SecretStore {
     pub fn describe(self) -> &'static str {
         match self {
             Self::Keychain => "the system keychain",
-            Self::File => "an owner-only file in your data folder",
+            Self::File => "an owner-only file outside the workspace",
         }
     }
 }
@@ -141,6 +141,14 @@ pub struct CredentialSummary {
 }
 
 impl CredentialSummary {
+    /// Makes it list what `secrets` holds.
+    pub fn list(&mut self, secrets: &Secrets) {
+        self.variables = secrets.variables.keys().cloned().collect();
+        self.headers = secrets.headers.keys().cloned().collect();
+        self.client_secret = secrets.client_secret.is_some();
+        self.signed_in = secrets.grant.is_some();
+    }
+
     pub fn describe(&self) -> String {
         let mut stored = self.variables.clone();
         for name in &self.headers {

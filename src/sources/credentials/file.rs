@@ -1,8 +1,10 @@
 //! `credentials.json`: an owner-only list of what is stored for which server, and where.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{anyhow, ensure};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::base::disk::{self, Access};
@@ -13,21 +15,31 @@ const FORMAT_VERSION: u32 = 1;
 const MAX_BYTES: u64 = 16 << 20;
 
 #[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct CredentialsFile {
     version: u32,
 
     #[serde(default)]
     pub credentials: Vec<StoredCredential>,
+
+    /// The fingerprint of each former file whose entries are in this one.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub merged_files: BTreeSet<String>,
 }
 
 #[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct StoredCredential {
     #[serde(flatten)]
     pub summary: CredentialSummary,
 
-    /// `None` when they are in the keychain.
+    /// Those that are not in the keychain.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub values: Option<Secrets>,
+
+    /// The release did not record it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changed_at: Option<Timestamp>,
 }
 
 impl CredentialsFile {
@@ -36,6 +48,7 @@ impl CredentialsFile {
             return Ok(Self {
                 version: FORMAT_VERSION,
                 credentials: Vec::new(),
+                merged_files: BTreeSet::new(),
             });
         }
         let text = document::read_text(path, MAX_BYTES).map_err(|problem| problem.into_error())?;

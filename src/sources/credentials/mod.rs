@@ -7,18 +7,25 @@ mod change_log;
 mod file;
 pub mod gateway_token;
 mod keychain;
+mod merge;
+mod migration;
 
 use std::fs::File;
 use std::path::PathBuf;
 
 use anyhow::Context as _;
+use jiff::Timestamp;
 
 use self::file::{CredentialsFile, StoredCredential};
-use crate::base::disk::{self, Access};
+use self::migration::FormerFile;
 use crate::base::host::Host;
+use crate::base::{crash, disk};
 use crate::model::credentials::{
     Binding, CredentialIndex, CredentialSummary, SecretStore, Secrets,
 };
+
+const FOLDER: &str = "credentials";
+const CREDENTIALS_FILE: &str = "credentials.json";
 
 /// The lock that is held while `credentials.json` is changed.
 const FILE_LOCK: &str = "credentials";
@@ -26,30 +33,42 @@ const FILE_LOCK: &str = "credentials";
 #[derive(Clone)]
 pub struct Vault {
     pub folder: PathBuf,
+
+    /// Where the first release may have kept what is now in `folder`.
+    former_folders: Vec<PathBuf>,
+
     avoids_keychain: bool,
+    fatal_step: Option<u32>,
 }
 
 impl Vault {
     pub fn new(host: &Host) -> Self {
+        let mut former_folders = vec![host.usual_data_dir.join(FOLDER), host.data_dir.join(FOLDER)];
+        former_folders.dedup();
+
         Self {
-            folder: host.data_dir.join("credentials"),
+            folder: host.state_dir.join(FOLDER),
+            former_folders,
             avoids_keychain: host.var("PLUGDECK_CREDENTIALS") == Some("file"),
+            fatal_step: crash::fatal_step(host),
         }
     }
 
     pub fn path(&self) -> PathBuf {
-        self.folder.join("credentials.json")
+        self.folder.join(CREDENTIALS_FILE)
     }
 
     /// What is stored, without any value.
     pub fn index(&self) -> anyhow::Result<CredentialIndex> {
-        let file = CredentialsFile::read(&self.path())?;
+        self.migrate();
+
+        let file = self.read()?;
         let summaries = file.credentials.into_iter().map(|stored| stored.summary);
         Ok(CredentialIndex(summaries.collect()))
     }
 
     pub fn load(&self, binding: &Binding) -> anyhow::Result<Secrets> {
-        let mut file = CredentialsFile::read(&self.path())?;
+        let mut file = self.read()?;
         match file.take(binding) {
             Some(stored) => read_secrets(&stored),
             None => Ok(Secrets::default()),
@@ -91,7 +110,7 @@ impl Vault {
         change: impl FnOnce(&mut Secrets, &mut CredentialSummary) -> T,
     ) -> anyhow::Result<T> {
         let _lock = self.lock(FILE_LOCK)?;
-        let mut file = CredentialsFile::read(&self.path())?;
+        let mut file = self.read()?;
 
         let stored = file.take(binding);
         let mut secrets = match &stored {
@@ -105,7 +124,7 @@ impl Vault {
 
         let old_secrets = secrets.clone();
         let outcome = change(&mut secrets, &mut summary);
-        summarise(&secrets, &mut summary);
+        summary.list(&secrets);
         let changes = change_log::differences(&old_secrets, &secrets);
         let store = summary.place;
 
@@ -129,7 +148,7 @@ impl Vault {
         }
 
         let _lock = self.lock(FILE_LOCK)?;
-        let mut file = CredentialsFile::read(&self.path())?;
+        let mut file = self.read()?;
         let forgotten: Vec<CredentialSummary> = file
             .credentials
             .extract_if(.., |stored| matches(&stored.summary.binding))
@@ -152,8 +171,31 @@ impl Vault {
 
     /// Waits for a lock that all of the user's plugdeck processes share.
     pub fn lock(&self, name: &str) -> anyhow::Result<File> {
-        disk::create_folder(&self.folder, Access::OwnerOnly)?;
+        disk::create_unversioned_folder(&self.folder)?;
         disk::lock(&self.folder.join(format!("{name}.lock")))
+    }
+
+    /// A failure stops nothing, since what has not moved is read where it is.
+    fn migrate(&self) {
+        let outcomes = [self.move_credentials(), gateway_token::move_tokens(self)];
+        for error in outcomes.into_iter().filter_map(Result::err) {
+            tracing::warn!(%error, "could not move credentials out of the data folder");
+        }
+    }
+
+    /// `credentials.json`, together with any former one that is still there.
+    fn read(&self) -> anyhow::Result<CredentialsFile> {
+        // These come first, so that one which moves meanwhile is seen in one place or the other.
+        let mut former_files = Vec::new();
+        for path in self.former_files(CREDENTIALS_FILE) {
+            former_files.extend(FormerFile::read(&path)?);
+        }
+
+        let mut file = CredentialsFile::read(&self.path())?;
+        for former in former_files {
+            former.merge_into(&mut file);
+        }
+        Ok(file)
     }
 
     fn empty_summary(&self, binding: &Binding) -> CredentialSummary {
@@ -177,10 +219,16 @@ impl Vault {
 }
 
 fn read_secrets(stored: &StoredCredential) -> anyhow::Result<Secrets> {
-    if stored.summary.place == SecretStore::File {
-        return Ok(stored.values.clone().unwrap_or_default());
-    }
-    let Some(json) = keychain::read(stored.summary.binding.account())? else {
+    let mut secrets = match stored.summary.place {
+        SecretStore::File => Secrets::default(),
+        SecretStore::Keychain => read_from_keychain(&stored.summary.binding)?,
+    };
+    merge::overlay(&mut secrets, stored.values.clone().unwrap_or_default());
+    Ok(secrets)
+}
+
+fn read_from_keychain(binding: &Binding) -> anyhow::Result<Secrets> {
+    let Some(json) = keychain::read(binding.account())? else {
         return Ok(Secrets::default());
     };
 
@@ -199,13 +247,9 @@ fn store_secrets(secrets: Secrets, summary: CredentialSummary) -> anyhow::Result
             None
         }
     };
-    Ok(StoredCredential { summary, values })
-}
-
-/// Makes `summary` list what `secrets` holds.
-fn summarise(secrets: &Secrets, summary: &mut CredentialSummary) {
-    summary.variables = secrets.variables.keys().cloned().collect();
-    summary.headers = secrets.headers.keys().cloned().collect();
-    summary.client_secret = secrets.client_secret.is_some();
-    summary.signed_in = secrets.grant.is_some();
+    Ok(StoredCredential {
+        summary,
+        values,
+        changed_at: Some(Timestamp::now()),
+    })
 }

@@ -39,18 +39,20 @@ fn parse_address(text: &str) -> Option<SocketAddr> {
 /// The bearer token that every request must carry.
 pub struct Token {
     /// Digests are compared, so that the time a comparison takes says nothing about the token.
-    digest: String,
+    digests: Vec<String>,
 }
 
 impl Token {
-    pub fn new(value: &str) -> Self {
+    /// Any one of `values` admits a request.
+    pub fn new(values: &[String]) -> Self {
+        let digests = values.iter().map(|value| sha256_hex(value.as_bytes()));
         Self {
-            digest: sha256_hex(value.as_bytes()),
+            digests: digests.collect(),
         }
     }
 
     fn matches(&self, candidate: &str) -> bool {
-        sha256_hex(candidate.as_bytes()) == self.digest
+        self.digests.contains(&sha256_hex(candidate.as_bytes()))
     }
 }
 

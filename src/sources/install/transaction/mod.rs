@@ -18,14 +18,13 @@ mod user_data;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process;
-use std::sync::atomic::{AtomicU32, Ordering};
 
 #[cfg(any(target_os = "linux", target_os = "macos"))]
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 
 use self::pending::{Pending, PendingChange};
 use super::files::{self, INSTALL_STATE};
+use crate::base::crash;
 use crate::base::disk::{self, Access, failed};
 use crate::base::host::Host;
 use crate::model::install::Record;
@@ -42,9 +41,6 @@ const STAGING_DIR: &str = "staging";
 const PREVIOUS_DIR: &str = "previous";
 const ASIDE_DIR: &str = "aside";
 const REMOVED_DIR: &str = "removed";
-
-/// What a shell reports for a process that SIGKILL ended.
-const KILLED_EXIT_CODE: i32 = 137;
 
 /// Holds the workspace's install lock.
 pub struct Transaction<'a> {
@@ -229,16 +225,7 @@ impl<'a> Transaction<'a> {
 
     /// In a debug build, the tests make the process die at each of these points in turn.
     fn crash_point(&self) {
-        static POINTS_PASSED: AtomicU32 = AtomicU32::new(0);
-        if !cfg!(debug_assertions) {
-            return;
-        }
-
-        let this_point = POINTS_PASSED.fetch_add(1, Ordering::Relaxed);
-        let fatal_point = self.host.var("PLUGDECK_DIE_AT_STEP");
-        if fatal_point.is_some_and(|number| number.parse() == Ok(this_point)) {
-            process::exit(KILLED_EXIT_CODE);
-        }
+        crash::point(crash::fatal_step(self.host));
     }
 }
 
