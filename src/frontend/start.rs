@@ -36,10 +36,27 @@ pub fn run() -> u8 {
         .var(completion::VARIABLE)
         .complete();
 
-    start(Arguments::parse()).unwrap_or_else(|error| {
-        output::warn(&format!("{error:#}"));
-        if cli::is_usage_error(&error) { 2 } else { 1 }
-    })
+    let exit_code = match Arguments::try_parse() {
+        Ok(arguments) => start(arguments).unwrap_or_else(report_error),
+        Err(mistake) if mistake.use_stderr() => mistake.exit(),
+        Err(help_or_version) => {
+            if let Err(error) = help_or_version.print() {
+                output::record_failure(&error);
+            }
+            0
+        }
+    };
+
+    match output::require_delivered() {
+        Ok(()) => exit_code,
+        Err(error) => exit_code.max(report_error(error)),
+    }
+}
+
+/// Prints the error, and returns the exit code for it.
+fn report_error(error: anyhow::Error) -> u8 {
+    output::warn(&format!("{error:#}"));
+    if cli::is_usage_error(&error) { 2 } else { 1 }
 }
 
 fn start(arguments: Arguments) -> anyhow::Result<u8> {

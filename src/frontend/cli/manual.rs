@@ -7,7 +7,7 @@ use clap::{Arg, Command, CommandFactory};
 use clap_complete::env::Shells;
 use clap_mangen::Man;
 
-use super::{CommandResult, Verdict};
+use super::{CommandResult, Verdict, output};
 use crate::frontend::args::Arguments;
 use crate::frontend::completion;
 
@@ -22,7 +22,7 @@ pub fn completions(shell: &str) -> CommandResult {
     let mut script = Vec::new();
     completer.write_registration(completion::VARIABLE, PROGRAM, PROGRAM, PROGRAM, &mut script)?;
 
-    let _ = io::stdout().write_all(&script);
+    output::verbatim(&script);
     Ok(Verdict::Well)
 }
 
@@ -42,7 +42,7 @@ pub fn man_page() -> CommandResult {
     write_subcommands(&command, &mut page)?;
     man.render_extra_section(&mut page)?;
 
-    let _ = io::stdout().write_all(&page);
+    output::verbatim(&page);
     Ok(Verdict::Well)
 }
 

@@ -1,8 +1,10 @@
 //! The only way that commands print, so that no outside text can act on a terminal.
 
 use std::fmt::Write as _;
-use std::io::{self, Write};
+use std::io::{self, ErrorKind, Write};
+use std::sync::OnceLock;
 
+use anyhow::bail;
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
@@ -11,16 +13,45 @@ use crate::base::text;
 const MAX_COLUMN_WIDTH: usize = 64;
 const COLUMN_GAP: usize = 2;
 
+/// Why output was first lost. A command still finishes its work, and fails at its end.
+static STDOUT_FAILURE: OnceLock<String> = OnceLock::new();
+
 /// Prints to stdout.
 pub fn say(text: &str) {
     say_if_heard(text);
 }
 
 /// Prints to stdout, and returns whether that is still open.
-///
-/// A closed stdout is no error: `plugdeck list | head` is fine.
 pub fn say_if_heard(text: &str) -> bool {
-    print_line(&text::block(text)).is_ok()
+    print_line(&text::block(text))
+}
+
+/// Prints text of plugdeck's own as it is, and returns whether stdout is still open.
+pub fn verbatim(bytes: &[u8]) -> bool {
+    let mut stdout = io::stdout().lock();
+    let written = stdout.write_all(bytes).and_then(|()| stdout.flush());
+    written.inspect_err(record_failure).is_ok()
+}
+
+/// Notes that a write to stdout failed.
+///
+/// A reader that has left is no error: `plugdeck list | head` is fine.
+pub fn record_failure(error: &io::Error) {
+    let has_reader_left = matches!(
+        error.kind(),
+        ErrorKind::BrokenPipe | ErrorKind::ConnectionReset
+    );
+    if !has_reader_left {
+        STDOUT_FAILURE.get_or_init(|| text::cause(error));
+    }
+}
+
+/// Fails if any output was lost, as on a full disk.
+pub fn require_delivered() -> anyhow::Result<()> {
+    if let Some(cause) = STDOUT_FAILURE.get() {
+        bail!("cannot write to standard output: {cause}");
+    }
+    Ok(())
 }
 
 /// Prints to stderr.
@@ -39,7 +70,7 @@ pub fn json(value: &impl Serialize) -> anyhow::Result<()> {
         json = escape_unprintable(&json);
     }
 
-    let _ = print_line(&json);
+    print_line(&json);
     Ok(())
 }
 
@@ -61,10 +92,10 @@ fn escape_unprintable(json: &str) -> String {
 }
 
 /// Adds a line break, unless the text ends with one.
-fn print_line(text: &str) -> io::Result<()> {
+fn print_line(text: &str) -> bool {
     let text = text.strip_suffix('\n').unwrap_or(text);
     let line = format!("{text}\n");
-    io::stdout().write_all(line.as_bytes())
+    verbatim(line.as_bytes())
 }
 
 /// Rows of cells in aligned columns. A row of one cell stands outside them.

@@ -52,7 +52,9 @@ async fn listen(backend: &Backend, address: SocketAddr) -> anyhow::Result<HttpEn
 
 async fn run_gateway(gateway: Arc<Gateway>, endpoint: Option<HttpEndpoint>) -> CommandResult {
     let Some(HttpEndpoint { listener, token }) = endpoint else {
-        gateway::stdio::serve(gateway).await;
+        if let Err(error) = gateway::stdio::serve(gateway).await {
+            output::record_failure(&error);
+        }
         return Ok(Verdict::Well);
     };
 

@@ -27,25 +27,27 @@ const READ_BUFFER_BYTES: usize = 16 * 1024;
 /// Tells the writer that nothing follows. No real message is `null`.
 const END_OF_OUTPUT: Value = Value::Null;
 
-/// Returns when the agent closes either end.
-pub async fn serve(gateway: Arc<Gateway>) {
+/// Returns when the agent closes either end. An error is that of a write to stdout.
+pub async fn serve(gateway: Arc<Gateway>) -> io::Result<()> {
     let (outbox, outgoing) = mpsc::channel(OUTBOX_CAPACITY);
     let mut writer = tokio::spawn(write_stdout(outgoing));
     let client = Client::new(gateway, outbox.clone(), AnnouncedBy::Client);
 
-    let is_stdout_open = tokio::select! {
-        () = read_stdin(&client, &outbox) => true,
-        _ = &mut writer => false,
+    let early_end = tokio::select! {
+        () = read_stdin(&client, &outbox) => None,
+        written = &mut writer => Some(written),
     };
     client.close();
 
-    if is_stdout_open {
-        let drain = async {
-            let _ = outbox.send(END_OF_OUTPUT).await;
-            let _ = writer.await;
-        };
-        let _ = timeout(DRAIN_TIMEOUT, drain).await;
+    if let Some(written) = early_end {
+        return written?;
     }
+
+    let drain = async {
+        let _ = outbox.send(END_OF_OUTPUT).await;
+        writer.await?
+    };
+    timeout(DRAIN_TIMEOUT, drain).await.unwrap_or(Ok(()))
 }
 
 async fn write_stdout(mut outgoing: mpsc::Receiver<Value>) -> io::Result<()> {
