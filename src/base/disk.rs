@@ -45,6 +45,13 @@ pub fn replace(path: &Path, content: &[u8], access: Access) -> anyhow::Result<()
 }
 
 fn write_atomically(target: &Path, content: &[u8], access: Access) -> io::Result<()> {
+    let file = stage(target, content, access)?;
+    file.persist(target).map_err(|failure| failure.error)?;
+    Ok(())
+}
+
+/// A temporary file that is ready to take the place of `target`.
+pub fn stage(target: &Path, content: &[u8], access: Access) -> io::Result<NamedTempFile> {
     let existing = match access {
         Access::Usual => fs::metadata(target).ok(),
         Access::OwnerOnly => None,
@@ -64,9 +71,7 @@ fn write_atomically(target: &Path, content: &[u8], access: Access) -> io::Result
         file.as_file().set_permissions(existing.permissions())?;
     }
     file.as_file().sync_all()?;
-
-    file.persist(target).map_err(|failure| failure.error)?;
-    Ok(())
+    Ok(file)
 }
 
 /// A temporary file with the mode that any newly created file would get.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio::sync::{Notify, mpsc};
 use tokio::task::spawn_blocking;
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, sleep_until, timeout};
 
 use super::exchange::EventSender;
 use crate::base::diagnostic::{Code, Diagnostic};
@@ -118,7 +118,12 @@ impl Rescanner {
             self.changed.notify_one();
         }
 
-        while let Some(requesters) = wait_for_trigger(&mut requests, &self.changed).await {
+        loop {
+            let due = self.scanner.next_scan_due().map(Instant::from_std);
+            let Some(requesters) = wait_for_trigger(&mut requests, &self.changed, due).await else {
+                return;
+            };
+
             let context = context.clone();
             let results = results.clone();
             let rescan = spawn_blocking(move || {
@@ -233,11 +238,13 @@ impl Rescanner {
 async fn wait_for_trigger(
     requests: &mut mpsc::UnboundedReceiver<EventSender>,
     changed: &Notify,
+    due: Option<Instant>,
 ) -> Option<Vec<EventSender>> {
     let mut requesters = Vec::new();
     tokio::select! {
         requester = requests.recv() => requesters.push(requester?),
         () = debounce(changed) => {}
+        () = sleep_until(due.unwrap_or_else(Instant::now)), if due.is_some() => {}
     }
 
     while let Ok(requester) = requests.try_recv() {

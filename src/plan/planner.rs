@@ -116,7 +116,9 @@ impl Planner<'_> {
     /// A row that goes by the entry and its settings alone, so it is either runnable or invalid.
     fn new_row(&self, origin: ServerOrigin, entry: &ServerEntry, base_tuning: Tuning) -> ServerRow {
         let id = origin.server_id(&entry.key);
-        let tuning = self.inventory.settings.tuning(&id, base_tuning);
+        let mut tuning = self.inventory.settings.tuning(&id, base_tuning);
+        tuning.blocks_are_unknown |= self.inventory.config.global_cap_is_unknown;
+
         let eligibility = match &entry.spec {
             Ok(_) => Eligibility::Runnable,
             Err(reason) => Eligibility::Invalid(reason.clone()),

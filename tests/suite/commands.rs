@@ -167,7 +167,7 @@ fn editing_config_json_keeps_the_rest_of_it() {
 fn a_file_that_is_in_doubt_is_never_written_over() {
     let sandbox = Sandbox::new();
     let cases = [
-        ("{ // mine\n}", "comment"),
+        ("{ /* mine\n}", "comment is never closed"),
         (r#"{"a":1,"a":2}"#, "duplicate key"),
         (r#"{"mcp":[]}"#, "not an object"),
     ];

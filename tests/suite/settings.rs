@@ -11,8 +11,8 @@ fn while_its_blocks_cannot_be_read_a_server_offers_no_tool() {
     sandbox.fixture_plugin("p", "");
     let cases = [
         (
-            r#"{"servers": {"p": {"blockedTools": ["rich"],}}}"#,
-            "trailing comma",
+            r#"{"servers": {"p": {"blockedTools": ["rich"]}}"#,
+            "ends before",
         ),
         (
             r#"{"servers": {"p": {"blockedTools": "rich"}}}"#,

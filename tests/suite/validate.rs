@@ -94,7 +94,7 @@ fn a_quoted_line_shows_no_secret_even_when_the_json_is_broken() {
         "plugins/p/mcp.json",
         r#"{"a":{"url":"https://h/?k=planted","env":{"A":"planted","B":"planted",}}}"#,
     );
-    sandbox.write("config.json", r#"{"apiKeys":{"x":"planted",}}"#);
+    sandbox.write("config.json", r#"{"apiKeys":{"x":"planted",,}}"#);
 
     let masked_line = r#""env":{"A":"*******""#;
     let reports = [
@@ -106,7 +106,9 @@ fn a_quoted_line_shows_no_secret_even_when_the_json_is_broken() {
     for report in reports {
         let output = report.stdout;
         // One for each file.
-        assert_eq!(output.matches("trailing comma").count(), 2, "{output}");
+        for cause in ["trailing comma", "key must be a string"] {
+            assert_eq!(output.matches(cause).count(), 1, "{output}");
+        }
         assert!(!output.contains("planted"), "{output}");
         assert!(!report.stderr.contains("planted"), "{}", report.stderr);
     }

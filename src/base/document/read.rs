@@ -1,11 +1,12 @@
 //! Reads a text file that may be huge, wrongly encoded, or not a regular file at all.
 
 use std::fs::{File, OpenOptions};
-use std::io::{self, Read};
+use std::io::{self, ErrorKind, Read};
 #[cfg(unix)]
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 #[cfg(unix)]
 use rustix::fs::OFlags;
 
@@ -16,8 +17,25 @@ use crate::base::text;
 /// Reads a regular file of at most `limit` bytes, in UTF-8 or whatever its byte order mark says.
 pub fn read_text(path: &Path, limit: u64) -> Result<String, ReadError> {
     let bytes = read_bytes(path, limit)?;
+    decode(path, &bytes)
+}
 
-    let (text, _encoding, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+/// Like [`read_text`], with U+FFFD for each byte that is not text.
+pub fn read_text_lossy(path: &Path, limit: u64) -> Result<String, ReadError> {
+    let bytes = read_bytes(path, limit)?;
+    let (text, _encoding, _is_malformed) = UTF_8.decode(&bytes);
+    Ok(text.into_owned())
+}
+
+/// Whether there is nothing at `path`. A link whose target is gone is something, and so may be a
+/// file that cannot be looked at.
+pub fn is_absent(path: &Path) -> bool {
+    path.symlink_metadata()
+        .is_err_and(|error| error.kind() == ErrorKind::NotFound)
+}
+
+pub(super) fn decode(path: &Path, bytes: &[u8]) -> Result<String, ReadError> {
+    let (text, _encoding, is_malformed) = UTF_8.decode(bytes);
     if is_malformed || text.contains('\0') {
         let message = "the file is not UTF-8, nor UTF-16 with a byte order mark";
         let help = "save it as UTF-8";
@@ -27,7 +45,22 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String, ReadError> {
     Ok(text.into_owned())
 }
 
-fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>, ReadError> {
+/// `text` in the encoding of `original`, with its byte order mark if it has one.
+pub(super) fn encode_like(original: &[u8], text: &str) -> Vec<u8> {
+    let (encoding, mark_length) = Encoding::for_bom(original).unwrap_or((UTF_8, 0));
+
+    let mut bytes = original[..mark_length].to_vec();
+    if encoding == UTF_16LE {
+        bytes.extend(text.encode_utf16().flat_map(u16::to_le_bytes));
+    } else if encoding == UTF_16BE {
+        bytes.extend(text.encode_utf16().flat_map(u16::to_be_bytes));
+    } else {
+        bytes.extend(text.bytes());
+    }
+    bytes
+}
+
+pub(super) fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>, ReadError> {
     let file = open_without_blocking(path).map_err(|error| unreadable(path, &error))?;
     let metadata = file.metadata().map_err(|error| unreadable(path, &error))?;
 
@@ -65,6 +98,15 @@ fn open_without_blocking(path: &Path) -> io::Result<File> {
 }
 
 fn unreadable(path: &Path, error: &io::Error) -> ReadError {
+    if error.kind() == ErrorKind::NotFound
+        && let Ok(target) = path.read_link()
+    {
+        let target = target.display();
+        let message = format!("the file is a link to {target}, which does not exist");
+        let help = "restore that file, or remove the link";
+        return read_error(Code::FileUnreadable, path, &message, help);
+    }
+
     let message = format!("cannot read the file: {}", text::cause(error));
     let help = "check that it exists and that you may read it";
     read_error(Code::FileUnreadable, path, &message, help)

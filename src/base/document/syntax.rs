@@ -2,24 +2,24 @@
 
 use serde_json::Value;
 
-use super::SourceText;
+use super::{JsonFlavor, SourceText};
 use crate::base::diagnostic::{Code, Diagnostic};
 
-/// The diagnostic for a file that did not parse.
-pub(super) fn diagnose(source: &SourceText) -> Diagnostic {
-    if source.text.trim().is_empty() {
+/// The diagnostic for a file that did not parse. `json` is its text without what `flavor` adds.
+pub(super) fn diagnose(source: &SourceText, json: &str, flavor: JsonFlavor) -> Diagnostic {
+    if json.trim().is_empty() {
         let help = "write a JSON object in it, or delete it";
         return syntax_error(source, "the file is empty", help);
     }
 
     // Only a full parse names the error precisely.
-    match serde_json::from_str::<Value>(&source.text) {
+    match serde_json::from_str::<Value>(json) {
         Ok(_) => syntax_error(source, "this is not JSON", "correct the syntax"),
-        Err(error) => explain(source, &error),
+        Err(error) => explain(source, &error, flavor),
     }
 }
 
-fn explain(source: &SourceText, error: &serde_json::Error) -> Diagnostic {
+fn explain(source: &SourceText, error: &serde_json::Error, flavor: JsonFlavor) -> Diagnostic {
     let mut offset = source.offset_of(error.line(), error.column());
     let (before, rest) = source.text.split_at(offset);
 
@@ -27,8 +27,7 @@ fn explain(source: &SourceText, error: &serde_json::Error) -> Diagnostic {
     let reason = full_message.split(" at line ").next().unwrap_or_default();
 
     let diagnostic = if starts_with_comment(rest) {
-        let message = "JSON does not allow a comment";
-        syntax_error(source, message, "remove the comment")
+        explain_comment(source, rest, flavor)
     } else if reason == "trailing comma" {
         // serde_json points at the closing bracket, but the comma is what has to go.
         offset = before.rfind(',').unwrap_or(offset);
@@ -54,6 +53,20 @@ fn explain(source: &SourceText, error: &serde_json::Error) -> Diagnostic {
     };
 
     source.locate(offset, diagnostic)
+}
+
+fn explain_comment(source: &SourceText, comment: &str, flavor: JsonFlavor) -> Diagnostic {
+    if flavor == JsonFlavor::Json {
+        let message = "JSON does not allow a comment";
+        syntax_error(source, message, "remove the comment")
+    } else if comment.starts_with('#') {
+        syntax_error(source, "`#` does not start a comment", "write `//`")
+    } else if comment.starts_with("/*") && !comment.contains("*/") {
+        syntax_error(source, "the comment is never closed", "end it with `*/`")
+    } else {
+        let help = "correct the syntax before this comment";
+        syntax_error(source, "this is not JSON", help)
+    }
 }
 
 fn starts_with_comment(text: &str) -> bool {

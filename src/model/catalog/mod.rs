@@ -53,7 +53,9 @@ pub enum LeftOut {
     Blocked,
     #[error("blocked in config.json")]
     BlockedByConfig,
-    #[error("held back until the error in plugdeck.json is mended, which may hide a block")]
+    #[error(
+        "held back until the error in plugdeck.json or config.json is mended: it may hide a limit"
+    )]
     BlocksUnknown,
     #[error("not in the server's allowedTools")]
     NotAllowed,

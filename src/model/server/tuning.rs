@@ -67,7 +67,7 @@ pub struct Tuning {
     /// From `plugdeck.json`.
     pub blocked_tools: Vec<String>,
 
-    /// An error in `plugdeck.json` leaves open which tools the user has blocked.
+    /// An error in the settings leaves open which tools the user has blocked or capped.
     pub blocks_are_unknown: bool,
 
     pub connect_timeout: Duration,

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::edit_file;
 use crate::base::diagnostic::{Code, Severity};
 use crate::base::document::edit::Editor;
-use crate::base::document::{Member, Node, NodeKind, Report};
+use crate::base::document::{self, Member, Node, NodeKind, Report};
 use crate::base::text;
 use crate::model::server::{MAX_TOOL_CAP, NewEndpoint, Risk, Transport, Tuning};
 use crate::model::switch::{Position, Switched};
@@ -16,6 +16,7 @@ use crate::model::workspace::{CONFIG_FILE, Workspace};
 use crate::sources::formats::entry::{self, Scope, ServerEntry};
 
 const SERVERS_PATH: [&str; 2] = ["mcp", "servers"];
+const GLOBAL_CAP: &str = "globalMaxTools";
 
 const SERVER_FIELDS: [&str; 6] = [
     "transport",
@@ -30,6 +31,9 @@ const SERVER_FIELDS: [&str; 6] = [
 pub struct Config {
     pub servers: Vec<OwnServer>,
     pub global_max_tools: Option<usize>,
+
+    /// The cap on all tools could not be read, so any tool may be over it.
+    pub global_cap_is_unknown: bool,
 }
 
 #[derive(Clone)]
@@ -39,10 +43,23 @@ pub struct OwnServer {
 }
 
 impl Config {
+    /// Stands in for a file of which there is no good version to go by. One that never mentions
+    /// the cap on all tools has not set it, and costs the plugins nothing.
+    pub(super) fn unreadable(path: &Path) -> Self {
+        let text = document::read_text_lossy(path, document::MAX_BYTES).ok();
+        Self {
+            global_cap_is_unknown: text.is_none_or(|text| text.contains(GLOBAL_CAP)),
+            ..Self::default()
+        }
+    }
+
     /// `None` when the file's shape is too wrong to tell which servers it means.
-    pub(super) fn read(report: &mut Report<'_>, workspace: &Path) -> Option<Self> {
+    pub(super) fn read(report: &mut Report<'_>, workspace: &Workspace) -> Option<Self> {
         let root = report.root()?;
         warn_of_misplaced_servers(report, root);
+        if workspace.is_vellums {
+            warn_if_not_plain_json(report);
+        }
 
         let mut config = Self::default();
         let Some(mcp) = root.member("mcp") else {
@@ -50,17 +67,29 @@ impl Config {
         };
         let mcp = report.object(mcp)?;
 
-        if let Some(limit) = mcp.member("globalMaxTools") {
+        if let Some(limit) = mcp.member(GLOBAL_CAP) {
             config.global_max_tools = report.whole_number(limit, MAX_TOOL_CAP);
+            config.global_cap_is_unknown = config.global_max_tools.is_none();
         }
 
         if let Some(servers) = mcp.member("servers") {
-            let scope = Scope::workspace(workspace);
+            let scope = Scope::workspace(&workspace.root);
             for server in report.object(servers)?.members() {
                 config.servers.push(read_server(report, server, &scope));
             }
         }
         Some(config)
+    }
+}
+
+fn warn_if_not_plain_json(report: &mut Report<'_>) {
+    if let Some(offset) = report.document.first_extension {
+        report.warn(
+            Code::JsonSyntax,
+            offset,
+            "Vellum cannot read this file, because it is not plain JSON",
+            "remove its comments, trailing commas and no-break spaces",
+        );
     }
 }
 
@@ -107,7 +136,7 @@ struct OwnServerOptions {
 }
 
 impl OwnServerOptions {
-    /// An invalid value is reported, and leaves the default in place.
+    /// An invalid value is reported, which makes the whole entry invalid.
     fn read_field(&mut self, report: &mut Report<'_>, field: &Member) {
         match field.key.as_str() {
             "transport" => {}
@@ -186,11 +215,11 @@ fn set_enabled(file: &Editor, id: &str, position: Position) -> anyhow::Result<Sw
     require_server(file, id)?;
 
     let enabled = file.get(&["mcp", "servers", id, "enabled"]);
-    let was_off = enabled.is_some_and(|node| matches!(node.kind, NodeKind::Bool(false)));
-    let was_on = !was_off;
+    let was_on = enabled.is_none_or(|node| matches!(node.kind, NodeKind::Bool(true)));
+    let is_valid = enabled.is_none_or(|node| matches!(node.kind, NodeKind::Bool(_)));
     let is_on = position.is_on(was_on);
 
-    if is_on != was_on {
+    if is_on != was_on || !is_valid {
         file.set(&["mcp", "servers", id], "enabled", is_on.into())?;
     }
     Ok(Switched { was_on, is_on })

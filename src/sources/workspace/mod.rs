@@ -1,6 +1,7 @@
 //! Reads a workspace from disk into an [`Inventory`], and writes its switches and settings back.
 
 pub mod config;
+mod last_good;
 mod locate;
 mod plugins;
 pub mod records;
@@ -34,7 +35,7 @@ pub fn lock_path(workspace: &Workspace, name: &str) -> PathBuf {
 fn edit_file(
     workspace: &Workspace,
     file_name: &str,
-    change: impl FnOnce(&Editor) -> anyhow::Result<()>,
+    change: impl FnMut(&Editor) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
     let _lock = lock(workspace, "settings")?;
     edit::update(&workspace.root.join(file_name), change)

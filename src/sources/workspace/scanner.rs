@@ -3,14 +3,14 @@
 //! A scan creates nothing and cannot fail. If a settings file turns unreadable, its last good
 //! version stays in force.
 
-use std::path::Path;
+use std::time::Instant;
 
 use super::config::Config;
+use super::last_good::SettingsFile;
 use super::plugins::{self, Installed};
 use super::records::{self, Records};
 use super::settings::Settings;
 use crate::base::diagnostic::{Code, Diagnostic};
-use crate::base::document::{Document, Report};
 use crate::base::text;
 use crate::model::workspace::{CONFIG_FILE, SETTINGS_FILE, Workspace};
 
@@ -35,17 +35,23 @@ pub fn scan(workspace: &Workspace) -> Inventory {
 /// Scans a workspace repeatedly, and remembers the last good version of its settings files.
 pub struct Scanner {
     workspace: Workspace,
-    last_good_config: Option<Config>,
-    last_good_settings: Option<Settings>,
+    config: SettingsFile<Config>,
+    settings: SettingsFile<Settings>,
 }
 
 impl Scanner {
     pub fn new(workspace: Workspace) -> Self {
         Self {
+            config: SettingsFile::new(workspace.root.join(CONFIG_FILE)),
+            settings: SettingsFile::new(workspace.root.join(SETTINGS_FILE)),
             workspace,
-            last_good_config: None,
-            last_good_settings: None,
         }
+    }
+
+    /// When a scan is due even if nothing changes, because a missing file then counts as deleted.
+    pub fn next_scan_due(&self) -> Option<Instant> {
+        let deadlines = [self.config.deleted_at(), self.settings.deleted_at()];
+        deadlines.into_iter().flatten().min()
     }
 
     pub fn scan(&mut self) -> Inventory {
@@ -66,30 +72,21 @@ impl Scanner {
     }
 
     fn read_config(&mut self, diagnostics: &mut Vec<Diagnostic>) -> Config {
-        let root = &self.workspace.root;
         let mut problems = Vec::new();
-        let config = read_or_last_good(
-            &root.join(CONFIG_FILE),
-            &mut self.last_good_config,
-            &mut problems,
-            |report| Config::read(report, root),
-        );
+        let config = self.config.read(&mut problems, |report| {
+            Config::read(report, &self.workspace)
+        });
 
         // The file also holds the user's other settings and keys, which must not be quoted.
         for mut problem in problems {
             problem.excerpt = None;
             diagnostics.push(problem);
         }
-        config.unwrap_or_default()
+        config.unwrap_or_else(|| Config::unreadable(&self.config.path))
     }
 
     fn read_settings(&mut self, diagnostics: &mut Vec<Diagnostic>) -> Settings {
-        let settings = read_or_last_good(
-            &self.workspace.root.join(SETTINGS_FILE),
-            &mut self.last_good_settings,
-            diagnostics,
-            Settings::read,
-        );
+        let settings = self.settings.read(diagnostics, Settings::read);
         settings.unwrap_or_else(Settings::unreadable)
     }
 
@@ -122,34 +119,4 @@ impl Scanner {
             }
         }
     }
-}
-
-/// Reads a settings file, which may be missing. `None` when it is unusable and always has been.
-fn read_or_last_good<T: Clone + Default>(
-    path: &Path,
-    last_good: &mut Option<T>,
-    diagnostics: &mut Vec<Diagnostic>,
-    read: impl FnOnce(&mut Report<'_>) -> Option<T>,
-) -> Option<T> {
-    if !path.exists() {
-        *last_good = Some(T::default());
-        return last_good.clone();
-    }
-
-    match Document::read(path) {
-        Ok(document) => {
-            let mut report = Report::new(&document, diagnostics);
-            if let Some(current) = read(&mut report) {
-                *last_good = Some(current);
-            }
-        }
-        Err(mut problem) => {
-            if last_good.is_some() {
-                let note = "; until then its last good version stays in force";
-                problem.help.push_str(note);
-            }
-            diagnostics.push(*problem);
-        }
-    }
-    last_good.clone()
 }

@@ -49,7 +49,7 @@ pub struct ServerOverrides {
     max_tools: Option<usize>,
     blocked_tools: Vec<String>,
 
-    /// The list of blocked tools could not be read, so any tool may be on it.
+    /// The blocked tools or the cap could not be read, so any tool may be meant to stay out.
     blocks_are_unknown: bool,
 
     connect_timeout: Option<Duration>,
@@ -139,11 +139,14 @@ impl ServerOverrides {
                 let risk = report.choice(field, &Risk::ALL, Risk::word);
                 self.risk = Some(risk.unwrap_or(Risk::High));
             }
-            "maxTools" => self.max_tools = report.whole_number(field, MAX_TOOL_CAP),
+            "maxTools" => {
+                self.max_tools = report.whole_number(field, MAX_TOOL_CAP);
+                self.blocks_are_unknown |= self.max_tools.is_none();
+            }
             "blockedTools" => {
                 let errors_before = report.errors();
                 self.blocked_tools = report.owned_strings(field);
-                self.blocks_are_unknown = report.errors() > errors_before;
+                self.blocks_are_unknown |= report.errors() > errors_before;
             }
             "passEnv" => self.pass_env = report.owned_strings(field),
             "caFile" => self.ca_file = report.string(field).map(str::to_owned),

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use notify::{ErrorKind, Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher as _};
 
 use super::Inventory;
-use crate::base::disk;
+use crate::base::{contain, disk};
 use crate::model::plugin::SENTINEL;
+use crate::model::workspace::{CONFIG_FILE, SETTINGS_FILE};
 
 pub struct Watcher {
     inner: RecommendedWatcher,
@@ -71,6 +72,13 @@ fn folders_to_watch(inventory: &Inventory, extra_folder: &Path) -> BTreeSet<Watc
     let plugins_dir = inventory.workspace.plugins_dir();
 
     let mut paths: Vec<&Path> = vec![&inventory.workspace.root, &plugins_dir, extra_folder];
+
+    // A settings file may be a link, whose target changes, goes and comes back somewhere else.
+    let settings_files = [CONFIG_FILE, SETTINGS_FILE]
+        .map(|name| contain::resolve(&inventory.workspace.root.join(name)));
+    let targets = settings_files.iter().flatten();
+    paths.extend(targets.filter_map(|target| target.parent()));
+
     for installed in &inventory.plugins {
         let plugin = &installed.plugin;
         paths.push(&plugin.info.path);
