@@ -13,7 +13,7 @@ pub async fn read(plugin_folder: PathBuf, skill: Skill) -> OpResult<String> {
             return Err(OpError::failed("its file now leads outside the plugin"));
         };
 
-        document::read_text(&file, document::MAX_BYTES)
+        document::read_text_lossy(&file, document::MAX_BYTES)
             .map_err(|problem| OpError::failed(problem.explain()))
     })
     .await

@@ -8,6 +8,8 @@ use std::rc::Rc;
 use yaml_rust2::parser::{Event, Parser};
 use yaml_rust2::scanner::{ScanError, TScalarStyle};
 
+pub const NO_BREAK_SPACE: char = '\u{a0}';
+
 pub type FrontMatter = BTreeMap<Rc<str>, FrontMatterField>;
 
 pub struct FrontMatterError {
@@ -55,8 +57,46 @@ pub fn read(content: &str) -> Result<FrontMatter, FrontMatterError> {
         return Err(FrontMatterError::new("it has no front matter", help));
     };
 
+    parse_fields(&yaml)
+}
+
+/// Reads what can be read of front matter that is not quite YAML. Each field stands alone, so that
+/// a mistake in one costs no other.
+pub fn read_leniently(content: &str) -> FrontMatter {
+    let content = content.trim_start().replace(NO_BREAK_SPACE, " ");
+    let yaml = text_between_fences(&content).unwrap_or_default();
+    if let Ok(fields) = parse_fields(&yaml) {
+        return fields;
+    }
+
     let mut fields = FrontMatter::new();
-    for pair in parse_keys_and_values(&yaml)?.chunks(2) {
+    for entry in top_level_entries(&yaml) {
+        if let Ok(parsed) = parse_fields(&entry) {
+            fields.extend(parsed);
+        } else if let Some((key, value)) = entry.split_once(':') {
+            // Most often a description that holds `: ` and has no quotes.
+            let words: Vec<&str> = value.split_whitespace().collect();
+            fields.insert(key.into(), FrontMatterField::Text(words.join(" ").into()));
+        }
+    }
+    fields
+}
+
+/// Each line that starts in the first column, with the indented lines below it.
+fn top_level_entries(yaml: &str) -> Vec<String> {
+    let mut entries: Vec<String> = Vec::new();
+    for line in yaml.split_inclusive('\n') {
+        match entries.last_mut() {
+            Some(entry) if line.starts_with(char::is_whitespace) => entry.push_str(line),
+            _ => entries.push(line.to_owned()),
+        }
+    }
+    entries
+}
+
+fn parse_fields(yaml: &str) -> Result<FrontMatter, FrontMatterError> {
+    let mut fields = FrontMatter::new();
+    for pair in parse_keys_and_values(yaml)?.chunks(2) {
         let [FrontMatterField::Text(key), value] = pair else {
             continue;
         };
@@ -183,5 +223,35 @@ fn scalar(text: String, style: TScalarStyle) -> FrontMatterField {
         FrontMatterField::Null
     } else {
         FrontMatterField::Text(text.into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_description_is_found_in_front_matter_that_is_not_quite_yaml() {
+        let cases = [
+            ("description:\u{a0}Ships\u{a0}it", "Ships it"),
+            (
+                "description: Use when: asked\n  to ship",
+                "Use when: asked to ship",
+            ),
+            (
+                "argument-hint: [a] [b]\ndescription: 'Ships: it'",
+                "Ships: it",
+            ),
+            (
+                "allowed-tools:\n- Read\nx: *y\ndescription: >-\n  Ships\n  it",
+                "Ships it",
+            ),
+            ("description: old\ndescription: new", "new"),
+        ];
+
+        for (yaml, description) in cases {
+            let fields = read_leniently(&format!("---\nname: s\n{yaml}\n---\n"));
+            assert_eq!(fields["description"].text(), Some(description), "{yaml}");
+        }
     }
 }

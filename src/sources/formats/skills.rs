@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use super::folder::Folder;
-use super::front_matter::{self, FrontMatter, FrontMatterError, FrontMatterField};
+use super::front_matter::{self, FrontMatter, FrontMatterError, FrontMatterField, NO_BREAK_SPACE};
 use crate::base::diagnostic::{Code, Diagnostic};
 use crate::base::document::{self, ReadError};
 use crate::base::text;
@@ -120,7 +120,11 @@ fn read_skill(
     }
 
     let file = folder.path.join(relative).join(SKILL_FILE);
-    let content = document::read_text(&file, document::MAX_BYTES).map_err(|error| {
+    let content = match rules {
+        SkillRules::Specification => document::read_text(&file, document::MAX_BYTES),
+        SkillRules::Lenient => document::read_text_lossy(&file, document::MAX_BYTES),
+    };
+    let content = content.map_err(|error| {
         FrontMatterError::new(error.message, "save it as a UTF-8 file of at most 1 MiB")
     })?;
 
@@ -128,12 +132,9 @@ fn read_skill(
     let name = folder_name.to_string_lossy().into_owned();
 
     let fields = match rules {
-        SkillRules::Lenient => front_matter::read(&content).unwrap_or_default(),
-        SkillRules::Specification => {
-            let fields = front_matter::read(&content)?;
-            check_specification(&fields, &name)?;
-            fields
-        }
+        SkillRules::Lenient => front_matter::read_leniently(&content),
+        SkillRules::Specification => read_conforming(&content, &name)
+            .map_err(|error| blame_no_break_space(error, &content, &name))?,
     };
 
     let description = text_field(&fields, "description").unwrap_or_default();
@@ -142,6 +143,26 @@ fn read_skill(
         description: description.trim().to_owned(),
         file,
     })
+}
+
+fn read_conforming(content: &str, folder_name: &str) -> Result<FrontMatter, FrontMatterError> {
+    let fields = front_matter::read(content)?;
+    check_specification(&fields, folder_name)?;
+    Ok(fields)
+}
+
+/// A no-break space cannot be seen, so it is named when it is all that is wrong.
+fn blame_no_break_space(
+    error: FrontMatterError,
+    content: &str,
+    folder_name: &str,
+) -> FrontMatterError {
+    if read_conforming(&content.replace(NO_BREAK_SPACE, " "), folder_name).is_err() {
+        return error;
+    }
+
+    let cause = "its front matter has a no-break space where YAML needs a plain one";
+    FrontMatterError::new(cause, "type the spaces in it again")
 }
 
 fn text_field<'a>(fields: &'a FrontMatter, key: &str) -> Option<&'a str> {
