@@ -67,7 +67,7 @@ pub enum ShellCommand {
     /// Switch plugins, or your own servers, off
     Disable(SwitchArgs),
 
-    /// Check plugin folders without running them
+    /// Check plugins and settings without running them
     Validate(ValidateArgs),
 
     /// List the tools that an agent would get
@@ -214,7 +214,7 @@ pub struct CheckArgs {
 
 #[derive(Args)]
 pub struct ValidateArgs {
-    /// Plugin folders, or folders of them
+    /// Plugin folders, folders of them, or workspaces
     /// [default: this folder if it is a plugin, else the workspace]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,

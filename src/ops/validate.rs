@@ -1,74 +1,143 @@
-//! Every problem of some plugin folders, without running anything of them.
+//! Every problem of some plugin folders or workspaces, without running anything of them.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 
 use super::{Backend, OpError, OpResult, blocking};
 use crate::base::diagnostic::{Diagnostic, Severity};
+use crate::base::document;
 use crate::base::host::Host;
 use crate::model::plugin::{PluginInfo, PluginState};
-use crate::model::workspace::WorkspaceOrigin;
+use crate::model::workspace::{CONFIG_FILE, SETTINGS_FILE, Workspace, WorkspaceOrigin};
 use crate::sources::formats::{self, Plugin};
 use crate::sources::workspace;
 
+const SETTINGS_FILES: [&str; 2] = [CONFIG_FILE, SETTINGS_FILE];
+
 #[derive(Default)]
 pub struct Validation {
+    pub workspaces: Vec<CheckedWorkspace>,
     pub plugins: Vec<PluginInfo>,
     pub diagnostics: Vec<Diagnostic>,
     pub valid_servers: usize,
 }
 
+pub struct CheckedWorkspace {
+    pub root: PathBuf,
+
+    /// The names of the settings files that it has.
+    pub settings_files: Vec<&'static str>,
+}
+
 impl Validation {
-    fn add(&mut self, plugin: Plugin) {
+    fn add_plugin(&mut self, plugin: Plugin) {
         let valid = plugin.entries.iter().filter(|entry| entry.spec.is_ok());
         self.valid_servers += valid.count();
         self.plugins.push(plugin.info);
         self.diagnostics.extend(plugin.diagnostics);
     }
+
+    fn add_workspace(&mut self, workspace: &Workspace) {
+        let inventory = workspace::scan(workspace);
+
+        let own_servers = inventory.config.servers.iter();
+        self.valid_servers += own_servers.filter(|own| own.entry.spec.is_ok()).count();
+        self.diagnostics.extend(inventory.diagnostics);
+        for installed in inventory.plugins {
+            self.add_plugin(installed.plugin);
+        }
+
+        let mut settings_files = SETTINGS_FILES.to_vec();
+        settings_files.retain(|name| !document::is_absent(&workspace.root.join(name)));
+        self.workspaces.push(CheckedWorkspace {
+            root: workspace.root.clone(),
+            settings_files,
+        });
+    }
+
+    fn is_empty(&self) -> bool {
+        let has_settings = |checked: &CheckedWorkspace| !checked.settings_files.is_empty();
+        self.plugins.is_empty()
+            && self.diagnostics.is_empty()
+            && !self.workspaces.iter().any(has_settings)
+    }
 }
 
 /// The workspace's settings, and all of its plugins.
 pub async fn whole_workspace(backend: &Backend) -> OpResult<Validation> {
-    let inventory = backend
-        .blocking(|backend| Ok(workspace::scan(backend.workspace())))
-        .await?;
+    let workspace = backend.workspace().clone();
 
-    if inventory.plugins.is_empty() && inventory.diagnostics.is_empty() {
-        return Err(OpError::Invalid(format!(
-            "there is no plugin here, nor in {}; name its folder",
-            backend.workspace().plugins_dir().display()
-        )));
-    }
+    blocking(move || {
+        let mut validation = Validation::default();
+        validation.add_workspace(&workspace);
 
-    let mut validation = Validation {
-        diagnostics: inventory.diagnostics,
-        ..Validation::default()
-    };
-    for installed in inventory.plugins {
-        validation.add(installed.plugin);
-    }
-    Ok(validation)
+        if validation.is_empty() {
+            return Err(OpError::Invalid(format!(
+                "there is no plugin here, nor in {}; name its folder",
+                workspace.plugins_dir().display()
+            )));
+        }
+        Ok(validation)
+    })
+    .await
 }
 
-/// Each path is a plugin, one of its manifests, or a folder of plugins.
+/// Each path is a plugin, one of its manifests, a folder of plugins, a workspace, or one of its
+/// settings files.
 pub async fn paths(host: &Host, paths: Vec<PathBuf>) -> OpResult<Validation> {
-    let data_dir = host.data_dir.clone();
+    let host = host.clone();
 
     blocking(move || {
         // Not the user's own workspace, so that an author and their CI get the same result.
-        let neutral = workspace::at(&data_dir, WorkspaceOrigin::OwnDataFolder);
+        let neutral = workspace::at(&host.data_dir, WorkspaceOrigin::OwnDataFolder);
 
         let mut validation = Validation::default();
         for path in &paths {
+            if let Some(root) = workspace_root(path) {
+                let workspace = workspace::locate(Some(&root), &host).map_err(OpError::invalid)?;
+                let is_this_one = |checked: &CheckedWorkspace| checked.root == workspace.root;
+                if !validation.workspaces.iter().any(is_this_one) {
+                    validation.add_workspace(&workspace);
+                }
+                continue;
+            }
+
             for folder in plugin_folders(path)? {
                 let name = folder.file_name().unwrap_or_default().to_string_lossy();
                 let plugin = formats::load(&folder, workspace::placement(&neutral, &name));
-                validation.add(insist_on_manifest(plugin));
+                validation.add_plugin(insist_on_manifest(plugin));
             }
         }
         Ok(validation)
     })
     .await
+}
+
+/// The workspace that `path` is, or whose settings file it is.
+fn workspace_root(path: &Path) -> Option<PathBuf> {
+    let mut folder = path::absolute(path).ok()?;
+    if SETTINGS_FILES.iter().any(|name| folder.ends_with(name)) && !document::is_absent(&folder) {
+        folder.pop();
+    }
+    looks_like_workspace(&folder).then_some(folder)
+}
+
+fn looks_like_workspace(folder: &Path) -> bool {
+    let has = |name| !document::is_absent(&folder.join(name));
+
+    if !folder.is_dir() || formats::has_manifest(folder) {
+        return false;
+    }
+    if has(SETTINGS_FILE) {
+        return true;
+    }
+
+    // Many things have a `config.json`, and so may a plugin whose manifest is its `package.json`.
+    let mentions_servers = || {
+        let text = document::read_text_lossy(&folder.join(CONFIG_FILE), document::MAX_BYTES);
+        text.is_ok_and(|text| text.contains("\"mcp"))
+    };
+    has(CONFIG_FILE) && (has("plugins") || (!has("package.json") && mentions_servers()))
 }
 
 pub async fn is_plugin(folder: PathBuf) -> OpResult<bool> {

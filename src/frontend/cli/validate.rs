@@ -1,4 +1,4 @@
-//! `validate`: every problem of some plugin folders, with its source line.
+//! `validate`: every problem of some plugin folders or workspaces, with its source line.
 
 use std::path::Path;
 
@@ -10,7 +10,7 @@ use super::{CommandResult, Invocation, Verdict, output};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text;
 use crate::frontend::args::ValidateArgs;
-use crate::ops::validate::{self, Validation};
+use crate::ops::validate::{self, CheckedWorkspace, Validation};
 
 pub async fn validate(invocation: &Invocation, args: ValidateArgs) -> CommandResult {
     let here = std::env::current_dir().unwrap_or_default();
@@ -20,12 +20,32 @@ pub async fn validate(invocation: &Invocation, args: ValidateArgs) -> CommandRes
     } else if invocation.workspace_flag.is_none() && validate::is_plugin(here.clone()).await? {
         validate::paths(&invocation.host, vec![here.clone()]).await?
     } else {
-        validate::whole_workspace(invocation.backend().await?).await?
+        let backend = invocation.backend().await?;
+        let validation = validate::whole_workspace(backend).await?;
+
+        let root = &backend.workspace().root;
+        if invocation.workspace_flag.is_none() && *root != here {
+            output::warn(&format!(
+                "this folder has no plugin manifest, so the workspace {} is checked instead; \
+                 `plugdeck validate .` checks this folder",
+                root.display()
+            ));
+        }
+        validation
     };
 
     if args.format.json {
         let plugins: Vec<_> = validation.plugins.iter().map(PluginJson::new).collect();
-        output::json(&json!({ "plugins": plugins, "diagnostics": validation.diagnostics }))?;
+        let workspaces: Vec<_> = validation
+            .workspaces
+            .iter()
+            .map(|checked| checked.root.to_string_lossy())
+            .collect();
+        output::json(&json!({
+            "plugins": plugins,
+            "diagnostics": validation.diagnostics,
+            "workspaces": workspaces,
+        }))?;
     } else {
         output::say(&describe(&validation, &here));
     }
@@ -51,7 +71,17 @@ fn describe(validation: &Validation, base: &Path) -> String {
         .iter()
         .map(|diagnostic| annotate(diagnostic, base))
         .collect();
-    problems + &counts.join(", ")
+    let workspaces: String = validation.workspaces.iter().map(checked_line).collect();
+    problems + &workspaces + &counts.join(", ")
+}
+
+fn checked_line(workspace: &CheckedWorkspace) -> String {
+    let root = workspace.root.to_string_lossy();
+    let mut parts = workspace.settings_files.clone();
+    parts.push("plugins/");
+
+    let parts = parts.join(", ");
+    format!("Checked the workspace {}: {parts}\n", text::line(&root))
 }
 
 /// In the manner of a compiler: the message, the place, the line with a caret, and the fix.
