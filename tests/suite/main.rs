@@ -23,6 +23,7 @@ mod marketplace_entries;
 mod marketplaces;
 mod oauth;
 mod odd_answers;
+mod own_files;
 mod own_log;
 mod precedence;
 mod reasons;
