@@ -3,6 +3,8 @@
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::Path;
+use std::thread;
+use std::time::Duration;
 
 #[cfg(any(target_os = "linux", target_os = "macos"))]
 use rustix::fs::{CWD, RenameFlags, renameat_with};
@@ -10,6 +12,9 @@ use tempfile::NamedTempFile;
 
 use crate::base::contain;
 use crate::base::disk::{self, Access};
+
+/// How long an editor that has just opened the file may take to start writing to it.
+const OPEN_TO_WRITE_TIME: Duration = Duration::from_millis(25);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Saved {
@@ -71,11 +76,21 @@ fn replace(
         }
     }
 
-    if holds(staged.path(), expected) {
+    if stays_unchanged(staged.path(), expected) {
         return Ok(Saved::Written);
     }
     put_back(staged, target, content)?;
     Ok(Saved::Conflict)
+}
+
+/// An editor that saves in place may have opened the old file just before the exchange.
+fn stays_unchanged(displaced: &Path, expected: &[u8]) -> bool {
+    if !holds(displaced, expected) {
+        return false;
+    }
+
+    thread::sleep(OPEN_TO_WRITE_TIME);
+    holds(displaced, expected)
 }
 
 /// Undoes an exchange that put `ours` in the place of another writer's save.
