@@ -9,6 +9,7 @@ mod catalog;
 mod commands;
 mod credentials_move;
 mod detached_children;
+mod every_request;
 mod files;
 mod front_ends;
 mod gateway;

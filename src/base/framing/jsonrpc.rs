@@ -20,8 +20,8 @@ pub fn messages(text: &str) -> Vec<Value> {
     }
 
     match parse_json(text) {
-        Some(Value::Array(batch)) if batch.iter().all(is_message) => batch,
-        Some(message) if is_message(&message) => vec![message],
+        Ok(Value::Array(batch)) if batch.iter().all(is_message) => batch,
+        Ok(message) if is_message(&message) => vec![message],
         _ => Vec::new(),
     }
 }
@@ -55,13 +55,14 @@ fn is_message(value: &Value) -> bool {
     is_error || is_result || value["method"].is_string()
 }
 
-fn parse_json(text: &str) -> Option<Value> {
-    if let Ok(value) = serde_json::from_str(text) {
-        return Some(value);
-    }
+/// Passes over a byte order mark, and reads half a surrogate pair as U+FFFD.
+pub fn parse_json(text: &str) -> serde_json::Result<Value> {
+    let text = text.trim_start_matches(BYTE_ORDER_MARK);
 
-    let repaired = replace_lone_surrogates(text)?;
-    serde_json::from_str(&repaired).ok()
+    serde_json::from_str(text).or_else(|error| match replace_lone_surrogates(text) {
+        Some(repaired) => serde_json::from_str(&repaired),
+        None => Err(error),
+    })
 }
 
 /// `text` with U+FFFD for each escape of half a surrogate pair, or `None` if it has no such escape.

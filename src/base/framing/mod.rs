@@ -2,10 +2,12 @@
 //!
 //! The other side may break any rule of the protocol. Memory stays bounded whatever it sends.
 
+mod envelope;
 mod jsonrpc;
 mod lines;
 
-pub use jsonrpc::{embedded_answer, id_in_fragment, messages};
+pub use envelope::{Envelope, EnvelopeScanner};
+pub use jsonrpc::{embedded_answer, id_in_fragment, messages, parse_json};
 pub use lines::{Lines, Piece};
 
 /// Enough of either end of an overlong line to hold the message's `"id"`.

@@ -13,6 +13,7 @@ mod changes;
 mod client;
 mod forward;
 pub mod http;
+mod intake;
 mod lists;
 mod profile;
 mod protocol;

@@ -9,8 +9,6 @@ use crate::model::protocol::meta;
 pub const MODERN_VERSION: &str = "2026-07-28";
 const NEWEST_LEGACY_VERSION: &str = "2025-11-25";
 
-pub const MESSAGE_TOO_LARGE: &str = "the message is larger than the limit of 16 MiB";
-
 /// A queue of messages on their way to a client.
 pub type Outbox = mpsc::Sender<Value>;
 
@@ -89,6 +87,10 @@ pub fn response(id: &Value, outcome: Result<Value, ErrorData>) -> Value {
         Err(error) => response["error"] = json!(error),
     }
     response
+}
+
+pub fn not_a_request() -> ErrorData {
+    ErrorData::invalid_request("this is not a JSON-RPC request", None)
 }
 
 pub fn object_or_empty(value: Value) -> Value {

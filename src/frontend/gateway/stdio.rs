@@ -2,21 +2,20 @@
 //!
 //! Standard output carries the protocol, so nothing else may ever be printed there.
 
+use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rmcp::model::ErrorData;
 use serde_json::Value;
-use tokio::io::{self, AsyncReadExt, AsyncWriteExt};
+use tokio::io::{self, AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use super::Gateway;
 use super::client::{AnnouncedBy, Client};
-use super::protocol::{self, MESSAGE_TOO_LARGE, Outbox};
-use crate::base::framing::{self, Lines, Piece};
-use crate::model::protocol::MAX_MESSAGE_BYTES;
+use super::intake::Intake;
+use super::protocol::Outbox;
 
 /// A script may close its end right after its last request, and still read the answers.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(4);
@@ -54,11 +53,12 @@ async fn write_stdout(mut outgoing: mpsc::Receiver<Value>) -> io::Result<()> {
     let mut stdout = io::stdout();
 
     while let Some(message) = outgoing.recv().await {
-        if message == END_OF_OUTPUT {
-            break;
-        }
-
-        let mut line = serde_json::to_vec(&message)?;
+        let mut line = match message {
+            message if message == END_OF_OUTPUT => break,
+            // No real message is a string either. This one is JSON text already.
+            Value::String(text) => text.into_bytes(),
+            message => serde_json::to_vec(&message)?,
+        };
         line.push(b'\n');
         stdout.write_all(&line).await?;
 
@@ -73,32 +73,37 @@ async fn write_stdout(mut outgoing: mpsc::Receiver<Value>) -> io::Result<()> {
 
 /// Handles each line in a task of its own. When the input ends, waits briefly for those tasks.
 async fn read_stdin(client: &Arc<Client>, outbox: &Outbox) {
-    let mut stdin = io::stdin();
-    let mut buffer = vec![0; READ_BUFFER_BYTES];
-    let mut lines = Lines::new(MAX_MESSAGE_BYTES);
+    let mut stdin = BufReader::with_capacity(READ_BUFFER_BYTES, io::stdin());
+    let mut line = Intake::default();
     let mut tasks = JoinSet::new();
 
-    loop {
-        // An error counts as the end of the input.
-        let length = stdin.read(&mut buffer).await.unwrap_or(0);
+    // An error counts as the end of the input.
+    while let Ok(buffered @ [_, ..]) = stdin.fill_buf().await {
+        let line_break = memchr::memchr(b'\n', buffered);
+        let length = line_break.unwrap_or(buffered.len());
+        line.push(&buffered[..length]);
+        stdin.consume(length);
 
-        let mut on_piece = |piece: Piece<'_>| spawn_handler(piece, client, outbox, &mut tasks);
-        if length == 0 {
-            lines.flush(&mut on_piece);
-            break;
+        if line_break.is_some() {
+            stdin.consume(1);
+            spawn_handler(mem::take(&mut line), client, outbox, &mut tasks);
         }
-        lines.feed(&buffer[..length], &mut on_piece);
 
         // Frees the tasks that have finished.
         while tasks.try_join_next().is_some() {}
     }
 
+    spawn_handler(line, client, outbox, &mut tasks);
     let _ = timeout(DRAIN_TIMEOUT, tasks.join_all()).await;
 }
 
-fn spawn_handler(piece: Piece<'_>, client: &Arc<Client>, outbox: &Outbox, tasks: &mut JoinSet<()>) {
-    match parse(piece) {
-        StdinLine::Message(message) => {
+fn spawn_handler(line: Intake, client: &Arc<Client>, outbox: &Outbox, tasks: &mut JoinSet<()>) {
+    if line.is_blank() {
+        return;
+    }
+
+    match line.finish() {
+        Ok(message) => {
             let never_ends = message["method"] == "subscriptions/listen";
             let handler = client.clone().reply_to(message, outbox.clone());
 
@@ -109,38 +114,15 @@ fn spawn_handler(piece: Piece<'_>, client: &Arc<Client>, outbox: &Outbox, tasks:
                 tasks.spawn(handler);
             }
         }
-        StdinLine::Invalid { id, error } => {
-            let response = protocol::response(&id, Err(error));
+        Err(unreadable) => {
+            tracing::info!(reason = &*unreadable.error.message, "refused a line");
+
             let outbox = outbox.clone();
             tasks.spawn(async move {
-                let _ = outbox.send(response).await;
+                for response in unreadable.responses() {
+                    let _ = outbox.send(Value::String(response)).await;
+                }
             });
         }
-        StdinLine::Ignored => {}
-    }
-}
-
-enum StdinLine {
-    Message(Value),
-    Invalid { id: Value, error: ErrorData },
-    Ignored,
-}
-
-fn parse(piece: Piece<'_>) -> StdinLine {
-    match piece {
-        Piece::Line(line) if line.trim_ascii().is_empty() => StdinLine::Ignored,
-        Piece::Line(line) => match serde_json::from_slice(line) {
-            Ok(message) => StdinLine::Message(message),
-            Err(error) => StdinLine::Invalid {
-                id: Value::Null,
-                error: ErrorData::parse_error(error.to_string(), None),
-            },
-        },
-        Piece::OverlongHead(head) => StdinLine::Invalid {
-            id: framing::id_in_fragment(head, true).into(),
-            error: ErrorData::invalid_request(MESSAGE_TOO_LARGE, None),
-        },
-        // The line was refused when its head came.
-        Piece::OverlongTail(_) => StdinLine::Ignored,
     }
 }

@@ -69,6 +69,16 @@ pub fn request(
     headers: &[(&str, &str)],
     body: &str,
 ) -> Answer {
+    request_bytes(port, method, path, headers, body.as_bytes())
+}
+
+pub fn request_bytes(
+    port: u16,
+    method: &str,
+    path: &str,
+    headers: &[(&str, &str)],
+    body: &[u8],
+) -> Answer {
     let mut message = format!("{method} {path} HTTP/1.0\r\n");
     for (name, value) in headers {
         message += &format!("{name}: {value}\r\n");
@@ -76,10 +86,12 @@ pub fn request(
     if !headers.iter().any(|(name, _)| *name == "Host") {
         message += "Host: localhost\r\n";
     }
-    message += &format!("Content-Length: {}\r\n\r\n{body}", body.len());
+    message += &format!("Content-Length: {}\r\n\r\n", body.len());
 
     let mut stream = TcpStream::connect(("127.0.0.1", port)).unwrap();
-    stream.write_all(message.as_bytes()).unwrap();
+    stream
+        .write_all(&[message.as_bytes(), body].concat())
+        .unwrap();
 
     Answer::parse(&io::read_to_string(stream).unwrap())
 }

@@ -47,8 +47,10 @@ struct ClientState {
 
     is_announced: bool,
 
-    /// The client's running requests, by their id as JSON text.
-    in_flight: HashMap<String, DropGuard>,
+    /// The client's running requests, by a number of ours, since it may use one id twice.
+    in_flight: HashMap<u64, RunningRequest>,
+
+    last_request_number: u64,
 
     /// Our requests that the client has yet to answer, by their id.
     open_questions: HashMap<u64, oneshot::Sender<Option<Value>>>,
@@ -62,7 +64,12 @@ struct ClientState {
     background_tasks: Vec<DropGuard>,
 }
 
-enum IncomingMessage {
+struct RunningRequest {
+    id: Value,
+    _cancel_on_drop: DropGuard,
+}
+
+pub enum IncomingMessage {
     Request { id: Value, method: String },
     Notification,
     Response,
@@ -70,7 +77,7 @@ enum IncomingMessage {
 }
 
 impl IncomingMessage {
-    fn classify(message: &Value) -> Self {
+    pub fn classify(message: &Value) -> Self {
         let id = message
             .get("id")
             .filter(|id| id.is_string() || id.is_number())
@@ -83,8 +90,11 @@ impl IncomingMessage {
             let id = id.unwrap_or(Value::Null);
             return Self::Invalid { id };
         };
-        let Some(id) = id else {
+        if message.get("id").is_none() {
             return Self::Notification;
+        }
+        let Some(id) = id else {
+            return Self::Invalid { id: Value::Null };
         };
 
         let params = &message["params"];
@@ -122,7 +132,7 @@ impl Client {
     /// request gets no response.
     pub async fn reply_to(self: Arc<Self>, message: Value, outbox: Outbox) {
         let response = match message {
-            Value::Array(batch) => self.receive_batch(batch, &outbox).await,
+            Value::Array(batch) if !batch.is_empty() => self.receive_batch(batch, &outbox).await,
             message => self.receive_one(message, &outbox).await,
         };
 
@@ -164,13 +174,25 @@ impl Client {
     async fn receive_batch(&self, batch: Vec<Value>, outbox: &Outbox) -> Option<Value> {
         let pending = batch
             .into_iter()
-            .map(|message| self.receive_one(message, outbox));
+            .map(|message| self.receive_in_batch(message, outbox));
         let responses: Vec<Value> = join_all(pending).await.into_iter().flatten().collect();
 
         if responses.is_empty() {
             return None;
         }
         Some(Value::Array(responses))
+    }
+
+    async fn receive_in_batch(&self, message: Value, outbox: &Outbox) -> Option<Value> {
+        // It never ends, so the rest of its batch would never be answered.
+        if message["method"] == "subscriptions/listen"
+            && let Some(id) = message.get("id")
+        {
+            let error = ErrorData::invalid_request("a subscription cannot be in a batch", None);
+            return Some(protocol::response(id, Err(error)));
+        }
+
+        self.receive_one(message, outbox).await
     }
 
     async fn receive_one(&self, message: Value, outbox: &Outbox) -> Option<Value> {
@@ -187,8 +209,7 @@ impl Client {
                 None
             }
             IncomingMessage::Invalid { id } => {
-                let error = ErrorData::invalid_request("this is not a JSON-RPC request", None);
-                Some(protocol::response(&id, Err(error)))
+                Some(protocol::response(&id, Err(protocol::not_a_request())))
             }
         }
     }
@@ -202,20 +223,32 @@ impl Client {
         outbox: &Outbox,
     ) -> Option<Value> {
         let cancellation = CancellationToken::new();
-        let guard = cancellation.clone().drop_guard();
-        lock(&self.state).in_flight.insert(id.to_string(), guard);
+        let number = self.register_request(RunningRequest {
+            id: id.clone(),
+            _cancel_on_drop: cancellation.clone().drop_guard(),
+        });
 
         let handling = self.handle_request(method, message, outbox);
         let outcome = cancellation.run_until_cancelled(handling).await?;
 
-        lock(&self.state).in_flight.remove(&id.to_string());
+        lock(&self.state).in_flight.remove(&number);
         Some(protocol::response(id, outcome))
+    }
+
+    fn register_request(&self, request: RunningRequest) -> u64 {
+        let mut state = lock(&self.state);
+
+        state.last_request_number += 1;
+        let number = state.last_request_number;
+        state.in_flight.insert(number, request);
+        number
     }
 
     fn receive_notification(&self, message: &Value) {
         if message["method"] == "notifications/cancelled" {
-            let request_id = message["params"]["requestId"].to_string();
-            lock(&self.state).in_flight.remove(&request_id);
+            let cancelled_id = &message["params"]["requestId"];
+            let in_flight = &mut lock(&self.state).in_flight;
+            in_flight.retain(|_, request| request.id != *cancelled_id);
         }
     }
 

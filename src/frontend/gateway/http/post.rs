@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use axum::body::{Body, to_bytes};
+use axum::body::Body;
 use axum::response::{IntoResponse, Response};
 use futures::{StreamExt, stream};
 use http::{HeaderMap, HeaderValue, StatusCode};
@@ -18,11 +18,11 @@ use super::responses::{self, KEEP_ALIVE_INTERVAL};
 use super::sessions::HttpSession;
 use super::{HttpGateway, SESSION_HEADER, header_text};
 use crate::base::digest::random_token;
-use crate::frontend::gateway::client::{AnnouncedBy, Client};
+use crate::frontend::gateway::client::{AnnouncedBy, Client, IncomingMessage};
+use crate::frontend::gateway::intake::Intake;
 use crate::frontend::gateway::profile::ClientProfile;
-use crate::frontend::gateway::protocol::{self, ClientEra, MESSAGE_TOO_LARGE, MODERN_VERSION};
+use crate::frontend::gateway::protocol::{self, ClientEra, MODERN_VERSION};
 use crate::model::mirrored::{self, Mirror};
-use crate::model::protocol::MAX_MESSAGE_BYTES;
 
 /// How many messages of one request may wait for the client to read them.
 const REQUEST_OUTBOX_CAPACITY: usize = 64;
@@ -42,15 +42,9 @@ impl HttpGateway {
         body: Body,
         session: Option<Arc<HttpSession>>,
     ) -> Response {
-        let Ok(bytes) = to_bytes(body, MAX_MESSAGE_BYTES).await else {
-            return responses::refuse_with_text(StatusCode::PAYLOAD_TOO_LARGE, MESSAGE_TOO_LARGE);
-        };
-        let message: Value = match serde_json::from_slice(&bytes) {
+        let message = match read_body(body).await.finish() {
             Ok(message) => message,
-            Err(error) => {
-                let error = ErrorData::parse_error(error.to_string(), None);
-                return responses::refuse_with_error(StatusCode::BAD_REQUEST, &Value::Null, error);
-            }
+            Err(unreadable) => return responses::refuse_unreadable(&unreadable),
         };
 
         let version = header_text(headers, mirrored::VERSION_HEADER);
@@ -65,8 +59,15 @@ impl HttpGateway {
 
     /// A modern request stands alone, so it gets a [`Client`] of its own.
     async fn post_modern(&self, headers: &HeaderMap, message: Value) -> Response {
-        if message.get("id").is_none() {
-            return StatusCode::ACCEPTED.into_response();
+        match IncomingMessage::classify(&message) {
+            IncomingMessage::Request { .. } => {}
+            IncomingMessage::Notification | IncomingMessage::Response => {
+                return StatusCode::ACCEPTED.into_response();
+            }
+            IncomingMessage::Invalid { id } => {
+                let error = protocol::not_a_request();
+                return responses::refuse_with_error(StatusCode::BAD_REQUEST, &id, error);
+            }
         }
 
         let profile = match self.validate_modern(headers, &message) {
@@ -204,6 +205,17 @@ impl HttpGateway {
         let events = stream::iter(first_event).chain(later_events);
         responses::event_stream(events, self.presence.clone(), agent)
     }
+}
+
+/// A body that breaks off counts for what has arrived.
+async fn read_body(body: Body) -> Intake {
+    let mut intake = Intake::default();
+
+    let mut chunks = body.into_data_stream();
+    while let Some(Ok(chunk)) = chunks.next().await {
+        intake.push(&chunk);
+    }
+    intake
 }
 
 fn is_response(message: &Value) -> bool {

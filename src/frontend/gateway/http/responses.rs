@@ -15,6 +15,7 @@ use tokio::time::timeout;
 
 use super::admission::AdmissionError;
 use super::presence::AgentPresence;
+use crate::frontend::gateway::intake::Unreadable;
 use crate::frontend::gateway::protocol;
 
 /// The longest that an event stream stays silent.
@@ -97,6 +98,20 @@ pub fn refuse_without_body(status: StatusCode, reason: &'static str) -> Response
 pub fn refuse_with_error(status: StatusCode, id: &Value, error: ErrorData) -> Response {
     log_refusal(status, &error.message);
     json(status, &protocol::response(id, Err(error)))
+}
+
+pub fn refuse_unreadable(unreadable: &Unreadable) -> Response {
+    let status = if unreadable.is_too_large {
+        StatusCode::PAYLOAD_TOO_LARGE
+    } else {
+        StatusCode::BAD_REQUEST
+    };
+    log_refusal(status, &unreadable.error.message);
+
+    // A body holds one message.
+    let body = unreadable.responses().into_iter().next();
+    let headers = [(CONTENT_TYPE, "application/json")];
+    (status, headers, body.unwrap_or_default()).into_response()
 }
 
 /// `reason` must not quote a header's value or the body, which may hold secrets.
