@@ -9,10 +9,12 @@ use crate::model::tool::{Tool, ToolList};
 
 pub fn build<'a>(
     outline: &Outline,
+    previous: &Catalog,
     tools_of: impl Fn(&ServerId) -> Option<&'a ToolList>,
 ) -> Catalog {
     let mut builder = CatalogBuilder {
         catalog: Catalog::default(),
+        renamed: renamed_tools(previous),
         taken_names: HashSet::new(),
         offered_in_all: 0,
         global_cap: outline.global_max_tools,
@@ -32,14 +34,18 @@ pub fn build<'a>(
     builder.catalog
 }
 
-struct CatalogBuilder {
+struct CatalogBuilder<'a> {
     catalog: Catalog,
+
+    /// The tools of the previous catalog whose usual name was taken.
+    renamed: Vec<&'a CatalogTool>,
+
     taken_names: HashSet<String>,
     offered_in_all: usize,
     global_cap: Option<usize>,
 }
 
-impl CatalogBuilder {
+impl CatalogBuilder<'_> {
     fn add_tools(&mut self, row: &ServerRow, list: &ToolList) {
         let start = self.catalog.items.len();
         let mut offered_by_server = 0;
@@ -79,6 +85,14 @@ impl CatalogBuilder {
     /// A name for agents that no other tool has.
     fn claim_name(&mut self, server: &ServerId, tool: &str) -> String {
         let mut candidate = name::qualified(server, tool);
+
+        // A tool that had to give way keeps its name, or it would get the calls that are meant
+        // for the other while that one's server is down.
+        let is_this_tool = |item: &&&CatalogTool| item.server == *server && item.tool.name == tool;
+        if let Some(item) = self.renamed.iter().find(is_this_tool) {
+            candidate.clone_from(&item.name);
+        }
+
         let mut attempt = 0;
         while !self.taken_names.insert(candidate.clone()) {
             candidate = name::disambiguated(server, tool, attempt);
@@ -97,6 +111,13 @@ impl CatalogBuilder {
             _ => None,
         }
     }
+}
+
+fn renamed_tools(catalog: &Catalog) -> Vec<&CatalogTool> {
+    let items = catalog.items.iter();
+    items
+        .filter(|item| item.name != name::qualified(&item.server, &item.tool.name))
+        .collect()
 }
 
 /// A list may have a tool's own name, or the one that agents see.

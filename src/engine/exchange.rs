@@ -42,6 +42,12 @@ pub enum Command {
         hides_secrets: bool,
     },
 
+    /// Done with `value` as a [`Masked`](crate::model::stand_ins::Masked).
+    Mask {
+        server: ServerId,
+        value: Value,
+    },
+
     /// One [`Event::Updated`] when it has begun, and one for each change.
     WatchResource {
         server: ServerId,

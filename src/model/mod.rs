@@ -13,6 +13,7 @@ pub mod plugin;
 pub mod protocol;
 pub mod server;
 pub mod snapshot;
+pub mod stand_ins;
 pub mod status;
 pub mod switch;
 pub mod tool;

@@ -1,6 +1,29 @@
 //! The lists that a server has besides its tools.
 
+use serde_json::Value;
+
+use crate::model::catalog::definition::Flaw;
+use crate::model::stand_ins::StandIns;
 use crate::model::status::ServerInfo;
+
+/// One list of one server.
+#[derive(Default)]
+pub struct OfferList {
+    /// Repaired, so each has its [identifier](ListKind::identifier).
+    pub definitions: Vec<Value>,
+
+    pub malformed: Vec<MalformedOffer>,
+
+    /// Empty unless the list is masked.
+    pub stand_ins: StandIns,
+}
+
+/// An item that is left out, since it cannot be repaired.
+pub struct MalformedOffer {
+    pub kind: ListKind,
+    pub name: String,
+    pub flaw: Flaw,
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum ListKind {

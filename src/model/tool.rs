@@ -3,9 +3,14 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use crate::base::redact::Redactor;
+use crate::model::catalog::definition;
+use crate::model::stand_ins::StandIns;
+
+/// Anthropic's API refuses the first three at the top of an input schema, and OpenAI's all five.
+const REFUSED_KEYWORDS: [&str; 5] = ["oneOf", "anyOf", "allOf", "enum", "not"];
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Tool {
@@ -16,38 +21,45 @@ pub struct Tool {
 
     pub is_read_only: bool,
 
-    /// The JSON as the server sent it. As text it takes a tenth of the memory of a tree.
+    /// A keyword at the top of its input schema that some model APIs refuse.
+    pub refused_keyword: Option<String>,
+
+    /// The server's JSON, repaired. As text it takes a tenth of the memory of a tree.
     definition: Box<str>,
 
     /// The same for people to see, where that differs.
     without_secrets: Option<Box<str>>,
+
+    pub stand_ins: StandIns,
 }
 
 impl Tool {
-    pub fn from_definition(definition: &Value, redactor: &Redactor) -> Result<Self, String> {
-        let name = definition["name"]
-            .as_str()
-            .filter(|name| !name.is_empty())
-            .ok_or("it has no name")?;
-        if !definition["inputSchema"].is_object() {
-            return Err("its `inputSchema` is missing or not an object".to_owned());
-        }
+    pub fn from_definition(listed: &Value, redactor: &Redactor) -> Result<Self, String> {
+        let mut definition = listed.clone();
+        definition::repair_tool(&mut definition)?;
 
         let text = definition.to_string();
+        let mut stand_ins = StandIns::default();
         let mut without_secrets = None;
         if redactor.finds_secret(&text) {
-            let mut redacted = definition.clone();
-            hide_secrets(&mut redacted, redactor);
-            without_secrets = Some(redacted.to_string().into());
+            let mut shown = definition.clone();
+            remove_secret_defaults(&mut shown["inputSchema"], redactor);
+            stand_ins.mask_schema(&mut shown, redactor);
+            without_secrets = Some(shown.to_string().into());
         }
+
+        let is_at_top = |keyword: &&str| definition["inputSchema"].get(keyword).is_some();
+        let refused_keyword = REFUSED_KEYWORDS.into_iter().find(is_at_top);
 
         let description = definition["description"].as_str().unwrap_or_default();
         Ok(Self {
-            name: name.to_owned(),
+            name: definition["name"].as_str().unwrap_or_default().to_owned(),
             description: redactor.apply(description).into_owned(),
             is_read_only: definition["annotations"]["readOnlyHint"] == true,
+            refused_keyword: refused_keyword.map(str::to_owned),
             definition: text.into(),
             without_secrets,
+            stand_ins,
         })
     }
 
@@ -61,6 +73,13 @@ impl Tool {
         serde_json::from_str(text).unwrap_or_default()
     }
 
+    /// What to send for `values` from a form that was made from the shown definition.
+    pub fn real_arguments(&self, mut values: Value) -> Value {
+        let shown_schema = &self.shown_definition()["inputSchema"];
+        self.stand_ins.reveal_form(shown_schema, &mut values);
+        values
+    }
+
     /// The definition's length in bytes.
     pub fn size(&self) -> usize {
         self.definition.len()
@@ -72,36 +91,21 @@ impl Tool {
     }
 }
 
-/// Generators copy a server's settings into its schemas, as defaults and in descriptions.
-fn hide_secrets(schema: &mut Value, redactor: &Redactor) {
-    match schema {
-        Value::Array(schemas) => {
-            for schema in schemas {
-                hide_secrets(schema, redactor);
-            }
-        }
-        Value::Object(keywords) => hide_secrets_in_keywords(keywords, redactor),
-        _ => {}
-    }
-}
+/// Generators copy a server's settings into its schemas as defaults. Where such an argument may
+/// be left out, a form leaves it to the server.
+fn remove_secret_defaults(schema: &mut Value, redactor: &Redactor) {
+    let required = schema["required"].as_array().cloned().unwrap_or_default();
+    let Some(Value::Object(properties)) = schema.get_mut("properties") else {
+        return;
+    };
 
-fn hide_secrets_in_keywords(keywords: &mut Map<String, Value>, redactor: &Redactor) {
-    // A secret default is removed whole, so that no form sends `[hidden]`.
-    keywords.retain(|keyword, value| {
-        let is_secret_default = keyword == "default" && redactor.finds_secret(&value.to_string());
-        !is_secret_default
-    });
-
-    for (keyword, value) in keywords {
-        match value {
-            Value::String(_) if keyword == "description" => redactor.apply_to_json(value),
-            // These keys are names of properties, which may happen to be `default`.
-            Value::Object(properties) if keyword == "properties" => {
-                for property in properties.values_mut() {
-                    hide_secrets(property, redactor);
-                }
-            }
-            _ => hide_secrets(value, redactor),
+    for (name, property) in properties {
+        if !required.iter().any(|listed| listed == name)
+            && let Some(keywords) = property.as_object_mut()
+            && let Some(default) = keywords.get("default")
+            && redactor.finds_secret(&default.to_string())
+        {
+            keywords.shift_remove("default");
         }
     }
 }

@@ -6,11 +6,13 @@ from pathlib import Path
 import conformance
 import keychain
 import real_peers
+import sloppy
 
 PARTS = {
     "servers": [real_peers.servers],
     "client": [conformance.client_scenarios],
     "gateway": [real_peers.sdk_clients, conformance.server_scenarios],
+    "lists": [sloppy.typescript_clients],
     "keychain": [keychain.secret_service],
 }
 

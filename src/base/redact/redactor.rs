@@ -90,6 +90,13 @@ impl Redactor {
         text
     }
 
+    /// The known secrets that `text` holds, longest first.
+    pub fn secrets_in(&self, text: &str) -> Vec<String> {
+        let secrets = self.secrets.read().unwrap_or_else(PoisonError::into_inner);
+        let found = secrets.iter().filter(|secret| text.contains(*secret));
+        found.cloned().collect()
+    }
+
     pub fn finds_secret(&self, text: &str) -> bool {
         matches!(self.apply(text), Cow::Owned(_))
     }

@@ -9,7 +9,7 @@ use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use self::agents::AttachedAgents;
 use self::requests::{JournalRead, ResourceSubscription, ServerCall};
@@ -21,6 +21,7 @@ use crate::model::catalog::Catalog;
 use crate::model::outline::Outline;
 use crate::model::server::ServerId;
 use crate::model::snapshot::{LiveState, Snapshot};
+use crate::model::stand_ins::Masked;
 use crate::model::workspace::Workspace;
 use crate::plan::Plan;
 use crate::runtime::Context;
@@ -149,7 +150,8 @@ impl Owner {
 
     fn publish(&mut self, channels: &EngineChannels) {
         if mem::take(&mut self.supervisor.tools_changed) {
-            let catalog = catalog::build(&self.outline, |id| self.supervisor.tools(id));
+            let catalog =
+                catalog::build(&self.outline, &self.catalog, |id| self.supervisor.tools(id));
             self.catalog = Arc::new(catalog);
         }
 
@@ -218,6 +220,11 @@ impl Owner {
                     hides_secrets,
                 };
                 call.spawn(&mut self.supervisor, responder, engine);
+                SnapshotChange::None
+            }
+            Command::Mask { server, value } => {
+                let masked = Masked::new(value, &self.supervisor.journal(&server).redactor);
+                responder.events.done(Ok(json!(masked)));
                 SnapshotChange::None
             }
             Command::WatchResource { server, uri } => {

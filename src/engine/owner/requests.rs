@@ -15,6 +15,7 @@ use crate::engine::exchange::{EventSender, Responder};
 use crate::model::call::{CallError, CallNotification, CallRequest, Event, Outcome, Question};
 use crate::model::journal::Feed;
 use crate::model::server::ServerId;
+use crate::model::stand_ins::MaskedQuestion;
 use crate::runtime::mcp::Caller;
 use crate::runtime::supervisor::Supervisor;
 
@@ -163,8 +164,14 @@ impl Caller for Relay {
     }
 
     async fn ask(&mut self, mut question: Question) -> Option<Value> {
-        self.redact(&mut question.params);
+        let redactor = self.redactor.as_deref();
+        let masked = redactor.map(|redactor| MaskedQuestion::mask(&mut question.params, redactor));
         self.responder.events.send(Event::Question(question));
-        self.responder.answers.recv().await?
+
+        let mut answer = self.responder.answers.recv().await??;
+        if let Some(masked) = masked {
+            masked.reveal(&mut answer);
+        }
+        Some(answer)
     }
 }

@@ -28,6 +28,10 @@ pub async fn list(invocation: &Invocation, format: OutputFormat) -> CommandResul
     warn_of_missing_servers(&snapshot);
 
     let catalog = &snapshot.catalog;
+    for warning in catalog.items.iter().filter_map(CatalogTool::warning) {
+        output::warn(&warning);
+    }
+
     if format.json {
         let tools: Vec<Value> = catalog::offered(&catalog.items).map(tool_json).collect();
         output::json(&json!({ "tools": tools, "hidden": hidden_tools(catalog) }))?;

@@ -8,30 +8,15 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 
 use super::model::form::Form;
+use super::model::offers::OffersResult;
 use crate::model::call::{Outcome, Question};
 use crate::model::journal::JournalEntry;
-use crate::model::offer::ListKind;
 use crate::ops::installs::Update;
 use crate::ops::marketplaces::{FetchedMarketplace, Installable};
 use crate::ops::own_servers::AddedServer;
 use crate::ops::{OpError, OpResult};
 
 const MAX_QUEUED_EVENTS: usize = 16;
-
-/// A resource, a resource template or a prompt of a server.
-#[derive(Clone)]
-pub struct Offer {
-    pub kind: ListKind,
-
-    /// What it is asked for by: a URI, a URI template or a prompt's name.
-    pub name: String,
-
-    /// The item as the server listed it.
-    pub definition: Value,
-}
-
-/// All that a server offers besides tools, or why that could not be listed.
-pub type OffersResult = Result<Vec<Offer>, String>;
 
 pub enum JobEvent {
     /// The next snapshot shows all there is to say.

@@ -1,5 +1,6 @@
 //! Every server's tools under the names that agents see.
 
+pub mod definition;
 pub mod name;
 pub mod reply;
 pub mod schema;
@@ -37,6 +38,22 @@ pub struct CatalogTool {
     pub tool: Arc<Tool>,
     pub risk: Risk,
     pub left_out: Option<LeftOut>,
+}
+
+impl CatalogTool {
+    /// What may go wrong for an agent that gets this tool, and what to do about it.
+    pub fn warning(&self) -> Option<String> {
+        if self.left_out.is_some() {
+            return None;
+        }
+
+        let keyword = self.tool.refused_keyword.as_ref()?;
+        Some(format!(
+            "The tool {} has `{keyword}` at the top of its input schema. Some model APIs then \
+             refuse the agent's every request; if yours does, block this tool.",
+            self.name
+        ))
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -125,7 +125,7 @@ impl ToolCollector {
         let tool = Tool::from_definition(definition, redactor)?;
 
         if let Some(mirrors) = &mut self.mirrors {
-            let of_tool = mirrored::of_schema(&definition["inputSchema"])?;
+            let of_tool = mirrored::of_schema(&tool.definition()["inputSchema"])?;
             mirrors.insert(tool.name.clone(), of_tool);
         }
         Ok(tool)

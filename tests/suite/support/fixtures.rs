@@ -26,6 +26,12 @@ impl Sandbox {
         self.plugin(name, json!({ name: entry }));
     }
 
+    /// The same, with the results in `script` in place of the usual ones.
+    pub fn scripted_plugin(&self, name: &str, script: Value) {
+        self.write_json(&format!("../{name}.json"), script);
+        self.fixture_plugin(name, &format!("script={name}.json"));
+    }
+
     pub fn remote(&self, modes: &str) -> Remote {
         let mut command = self.program("fixture");
         command

@@ -59,7 +59,7 @@ fn check_arguments(tool: &CatalogTool, arguments: &Value) -> anyhow::Result<()> 
     Err(usage_error(format!(
         "wrong arguments for {}: {}",
         tool.name,
-        messages.join("; ")
+        tool.tool.stand_ins.conceal(&messages.join("; "))
     )))
 }
 

@@ -8,9 +8,9 @@ use std::time::Instant;
 use rmcp::model::{ErrorCode, ErrorData};
 use serde_json::{Value, json};
 
+use self::parked::ParkedCall;
 use self::target::RoutingError;
 use super::client::Client;
-use super::lock;
 use super::profile::ClientProfile;
 use super::protocol::{Outbox, notification};
 use crate::model::call::{CallError, CallNotification, CallRequest, Event, Outcome, Question};
@@ -43,9 +43,10 @@ pub struct ForwardedRequest<'a> {
 /// A call that a server is working on.
 struct UpstreamCall {
     exchange: Exchange,
+    server: ServerId,
 
-    /// `None` for a call that was parked and resumed.
-    server: Option<ServerId>,
+    /// The URI that the client has asked to read, as it knows it.
+    asked_uri: Option<String>,
 
     /// The client's token, if it asked for progress.
     progress_token: Option<Value>,
@@ -54,7 +55,7 @@ struct UpstreamCall {
 /// Logs a forwarded request when dropped, so that a cancelled one is logged too.
 struct ForwardTimer<'a> {
     method: &'a str,
-    server: Option<ServerId>,
+    server: ServerId,
     started: Instant,
 }
 
@@ -62,7 +63,7 @@ impl Drop for ForwardTimer<'_> {
     fn drop(&mut self) {
         tracing::debug!(
             method = self.method,
-            server = self.server.as_ref().map(ServerId::as_str),
+            server = self.server.as_str(),
             duration = ?self.started.elapsed(),
             "forwarded a request"
         );
@@ -88,11 +89,13 @@ impl ForwardedRequest<'_> {
     async fn start_or_resume(&self, mut params: Value) -> Result<UpstreamCall, RoutingError> {
         let gateway = &self.client.gateway;
         let progress_token = params["_meta"].get("progressToken").cloned();
+        let asked_uri = params["uri"].as_str().map(str::to_owned);
 
-        if let Some(exchange) = gateway.parked_calls.resume(&params)? {
+        if let Some(parked) = gateway.parked_calls.resume(&params)? {
             return Ok(UpstreamCall {
-                exchange,
-                server: None,
+                exchange: parked.exchange,
+                server: parked.server,
+                asked_uri,
                 progress_token,
             });
         }
@@ -100,7 +103,8 @@ impl ForwardedRequest<'_> {
         let server = target::resolve(gateway, self.method, &mut params).await?;
         Ok(UpstreamCall {
             exchange: self.send_to_server(server.clone(), params),
-            server: Some(server),
+            server,
+            asked_uri,
             progress_token,
         })
     }
@@ -151,8 +155,11 @@ impl ForwardedRequest<'_> {
                     call.exchange.answer(None);
                 }
                 Event::Question(question) if self.profile.is_modern() => {
-                    let parked_calls = &self.client.gateway.parked_calls;
-                    return parked_calls.park(call.exchange, question);
+                    let parked = ParkedCall {
+                        server: call.server,
+                        exchange: call.exchange,
+                    };
+                    return self.client.gateway.parked_calls.park(parked, question);
                 }
                 Event::Question(question) => {
                     let ended = self.ask_legacy_client(question, &mut call.exchange).await;
@@ -203,10 +210,9 @@ impl ForwardedRequest<'_> {
 
     fn finish(&self, call: &UpstreamCall, outcome: Outcome) -> Result<Value, ErrorData> {
         match outcome {
-            Ok(result) => {
-                if let Some(server) = &call.server {
-                    lock(&self.client.gateway.routes).remember_links(server, &result);
-                }
+            Ok(mut result) => {
+                let gateway = &self.client.gateway;
+                gateway.publish_links(&call.server, call.asked_uri.as_deref(), &mut result);
                 Ok(result)
             }
             Err(CallError::Refused(error)) => self.report_refusal(error),

@@ -7,10 +7,11 @@ use tui_input::Input;
 
 use super::App;
 use super::cursor::Cursor;
+use super::offers::{Offer, OffersResult};
 use super::tree::Row;
 use crate::base::diagnostic::Diagnostic;
-use crate::frontend::tui::jobs::{Job, Offer, OffersResult};
-use crate::model::catalog::MalformedTool;
+use crate::frontend::tui::jobs::Job;
+use crate::model::catalog::{Catalog, CatalogTool, MalformedTool};
 use crate::model::journal::{EntryKind, Feed, JournalEntry};
 use crate::model::outline::{Eligibility, ServerRow};
 use crate::model::plugin::Skill;
@@ -99,6 +100,9 @@ pub enum Problem<'a> {
     Status(&'a ServerRow),
     File(&'a Diagnostic),
     Tool(&'a MalformedTool),
+
+    /// About a tool that agents do get.
+    Warning(String),
 }
 
 /// An item of the Browse tab.
@@ -127,9 +131,10 @@ impl App {
             problems.extend(diagnostics.map(Problem::File));
         }
 
-        for tool in &snapshot.catalog.malformed {
-            if servers.iter().any(|server| is_source_of(server, tool)) {
-                problems.push(Problem::Tool(tool));
+        // Several rows can share an id, and the tools are those of the one that may run.
+        for server in servers {
+            if server.eligibility == Eligibility::Runnable {
+                problems.extend(tool_problems(&snapshot.catalog, &server.id));
             }
         }
         problems
@@ -150,7 +155,7 @@ impl App {
         }
 
         if let Some(Ok(offers)) = &self.details.offers {
-            readables.extend(offers.iter().map(Readable::Offer));
+            readables.extend(offers.usable.iter().map(Readable::Offer));
         }
         readables
     }
@@ -161,9 +166,16 @@ impl App {
     }
 }
 
-/// Several rows can share an id, and the tools are those of the one that may run.
-fn is_source_of(server: &ServerRow, tool: &MalformedTool) -> bool {
-    server.id == tool.server && server.eligibility == Eligibility::Runnable
+fn tool_problems<'a>(catalog: &'a Catalog, id: &'a ServerId) -> impl Iterator<Item = Problem<'a>> {
+    let malformed = catalog.malformed.iter().filter(|tool| tool.server == *id);
+    let warnings = catalog
+        .of_server(id)
+        .iter()
+        .filter_map(CatalogTool::warning);
+
+    malformed
+        .map(Problem::Tool)
+        .chain(warnings.map(Problem::Warning))
 }
 
 pub struct Fetch {

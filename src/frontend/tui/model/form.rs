@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 use tui_input::{Input, InputRequest};
 
 use super::dialog::{AnswerSender, Attachment};
+use super::offers::Offer;
 use crate::model::catalog::CatalogTool;
 use crate::model::catalog::schema::{self, Field, FieldKind, SchemaError};
 use crate::model::outline::ServerRow;
@@ -46,9 +47,12 @@ pub enum Purpose {
     Answer(AnswerSender),
     Prompt {
         server: ServerId,
-        name: String,
+        prompt: Offer,
     },
-    Template(ServerId),
+    Template {
+        server: ServerId,
+        template: Offer,
+    },
 
     /// With the row that it opened on, so that only changes are written.
     Settings(ServerRow),

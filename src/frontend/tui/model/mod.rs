@@ -4,6 +4,7 @@ pub mod cursor;
 pub mod details;
 pub mod dialog;
 pub mod form;
+pub mod offers;
 pub mod search;
 pub mod tree;
 

@@ -4,11 +4,12 @@ use serde_json::{Map, Value, json};
 
 use super::ActionResult;
 use super::forms::all_required;
-use crate::frontend::tui::jobs::{JobEvent, Offer};
+use crate::frontend::tui::jobs::JobEvent;
 use crate::frontend::tui::model::App;
 use crate::frontend::tui::model::details::Readable;
 use crate::frontend::tui::model::dialog::Reader;
 use crate::frontend::tui::model::form::{Form, Purpose};
+use crate::frontend::tui::model::offers::Offer;
 use crate::model::catalog::reply;
 use crate::model::journal::EntryKind;
 use crate::model::offer::ListKind;
@@ -51,22 +52,31 @@ impl App {
     fn read_offer(&mut self, offer: Offer) -> ActionResult {
         let server = self.require_server()?.id.clone();
         match offer.kind {
-            ListKind::Resource => self.read_resource(server, &offer.name),
+            ListKind::Resource => self.read_resource(server, &offer, &offer.name),
             ListKind::Template => self.open_form(template_form(server, &offer)),
             ListKind::Prompt => self.open_form(prompt_form(server, &offer)),
         }
         Ok(())
     }
 
-    pub(super) fn read_resource(&mut self, server: ServerId, uri: &str) {
+    /// `shown_uri` is that of a resource, or what was made of a template.
+    pub(super) fn read_resource(&mut self, server: ServerId, offer: &Offer, shown_uri: &str) {
+        let uri = offer.stand_ins.reveal(shown_uri);
         let request = calls::own_request("resources/read", json!({ "uri": uri }));
-        self.send_request(uri.to_owned(), server, request);
+        self.send_request(shown_uri.to_owned(), server, request);
     }
 
-    pub(super) fn get_prompt(&mut self, server: ServerId, name: &str, arguments: Value) {
-        let params = json!({ "name": name, "arguments": arguments });
+    pub(super) fn get_prompt(&mut self, server: ServerId, prompt: &Offer, values: &Value) {
+        let reveal = |shown: &str| prompt.stand_ins.reveal_if_masked(shown);
+
+        let mut arguments = Map::new();
+        for (name, value) in values.as_object().into_iter().flatten() {
+            arguments.insert(reveal(name), value.clone());
+        }
+
+        let params = json!({ "name": reveal(&prompt.name), "arguments": arguments });
         let request = calls::own_request("prompts/get", params);
-        self.send_request(name.to_owned(), server, request);
+        self.send_request(prompt.name.clone(), server, request);
     }
 
     pub(super) fn read_message(&mut self) -> ActionResult {
@@ -96,7 +106,10 @@ fn template_form(server: ServerId, template: &Offer) -> Form {
     }));
 
     let introduction = description(&template.definition);
-    let purpose = Purpose::Template(server);
+    let purpose = Purpose::Template {
+        server,
+        template: template.clone(),
+    };
     Form::new(template.name.clone(), introduction, schema, purpose)
 }
 
@@ -105,7 +118,7 @@ fn prompt_form(server: ServerId, prompt: &Offer) -> Form {
     let schema = prompt_schema(&prompt.definition);
     let purpose = Purpose::Prompt {
         server,
-        name: prompt.name.clone(),
+        prompt: prompt.clone(),
     };
     Form::new(prompt.name.clone(), introduction, schema, purpose)
 }

@@ -62,7 +62,8 @@ impl App {
     }
 
     pub(super) fn call_tool(&mut self, tool: &CatalogTool, arguments: &Value) {
-        let request = calls::tool_request(tool, arguments);
+        let arguments = tool.tool.real_arguments(arguments.clone());
+        let request = calls::tool_request(tool, &arguments);
         self.send_request(tool.name.clone(), tool.server.clone(), request);
 
         if let Some(dialog) = self.progress_dialog() {

@@ -74,6 +74,7 @@ impl App {
                 let place = diagnostic.place(&self.snapshot.outline.workspace.root);
                 Some(format!("{place}: {}", diagnostic.explain()))
             }
+            Problem::Warning(warning) => Some(warning.clone()),
             Problem::Tool(malformed) => Some(format!("{}: {}", malformed.tool, malformed.reason)),
         }
     }

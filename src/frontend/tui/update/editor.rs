@@ -72,7 +72,7 @@ impl App {
                 line: diagnostic.line,
             }),
             Problem::Status(server) => Some(EditTarget::declaration_of(server)),
-            Problem::Tool(_) => None,
+            Problem::Tool(_) | Problem::Warning(_) => None,
         }
     }
 

@@ -1,10 +1,12 @@
 //! Keeps fetching what the visible tab needs beyond the snapshot, and nothing else.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::Duration;
 
-use crate::frontend::tui::jobs::{Job, JobEvent, Offer, OffersResult, Reporter};
+use crate::frontend::tui::jobs::{Job, JobEvent, Reporter};
 use crate::frontend::tui::model::details::{DetailsSource, Fetch, Tab};
+use crate::frontend::tui::model::offers::{Offer, Offers, OffersResult};
 use crate::frontend::tui::model::{App, Focus};
 use crate::model::journal::Feed;
 use crate::model::offer::ListKind;
@@ -137,27 +139,31 @@ async fn follow_feed(engine: Engine, server: ServerId, feed: Feed, reporter: Rep
 }
 
 async fn list_offers(engine: &Engine, server: &ServerId, info: &ServerInfo) -> OffersResult {
-    let hides_secrets = true;
-    let mut offers = Vec::new();
+    let mut offers = Offers::default();
 
     for kind in ListKind::ALL {
         if !kind.is_made_by(info) {
             continue;
         }
 
-        let items = match engine.list(server, kind, hides_secrets).await {
-            Ok(items) => items,
+        let list = match engine.list_masked(server, kind).await {
+            Ok(list) => list,
             // Many servers with resources do not know the method for templates.
             Err(_) if kind == ListKind::Template => continue,
             Err(error) => return Err(error.to_string()),
         };
-        for (name, definition) in items {
-            offers.push(Offer {
+
+        let stand_ins = Arc::new(list.stand_ins);
+        for definition in list.definitions {
+            let name = definition[kind.identifier()].as_str().unwrap_or_default();
+            offers.usable.push(Offer {
                 kind,
-                name,
+                name: name.to_owned(),
                 definition,
+                stand_ins: stand_ins.clone(),
             });
         }
+        offers.malformed.extend(list.malformed);
     }
     Ok(offers)
 }

@@ -102,8 +102,10 @@ impl App {
                 let answer = json!({ "action": "accept", "content": values });
                 let _ = answers.try_send(Some(answer));
             }
-            Purpose::Prompt { server, name } => self.get_prompt(server.clone(), name, values),
-            Purpose::Template(server) => self.read_resource(server.clone(), typed(&values, "uri")),
+            Purpose::Prompt { server, prompt } => self.get_prompt(server.clone(), prompt, &values),
+            Purpose::Template { server, template } => {
+                self.read_resource(server.clone(), template, typed(&values, "uri"));
+            }
             Purpose::Forget { server, choices } => {
                 self.on_chosen_to_forget(server, choices, &values);
             }

@@ -13,12 +13,15 @@ use crate::frontend::tui::view::layout::{padded, split_top};
 use crate::frontend::tui::view::list::ListView;
 use crate::frontend::tui::view::spans::{cell, fit, span};
 use crate::frontend::tui::view::{page, theme};
-use crate::model::offer::ListKind;
+use crate::model::offer::{ListKind, MalformedOffer};
 
 const KIND_WIDTH: usize = 13;
 
 /// The kind, the list's marker, and a margin on the right.
 const FIXED_WIDTH: usize = KIND_WIDTH + 2;
+
+const MAX_MALFORMED_NAME_BYTES: usize = 80;
+const MAX_MALFORMED_SHOWN: usize = 20;
 
 const INTRODUCTION: &str = "A plugin's skills, and a connected server's instructions, \
     resources and prompts, are read here.";
@@ -45,10 +48,22 @@ fn note(details: &Details, readables: &[Readable<'_>]) -> String {
     match &details.offers {
         Some(Err(error)) => text::sentence(error),
         None if details.fetch.is_some() => "Asking the server…".to_owned(),
+        Some(Ok(offers)) if !offers.malformed.is_empty() => describe_malformed(&offers.malformed),
         _ if !readables.is_empty() => String::new(),
         Some(Ok(_)) => "It offers no instructions, resources or prompts.".to_owned(),
         None => INTRODUCTION.to_owned(),
     }
+}
+
+fn describe_malformed(offers: &[MalformedOffer]) -> String {
+    let mut sentences = Vec::new();
+
+    for offer in offers.iter().take(MAX_MALFORMED_SHOWN) {
+        let kind = kind_label(offer.kind);
+        let name = text::clip(&offer.name, MAX_MALFORMED_NAME_BYTES);
+        sentences.push(format!("The {kind} {name} is left out: {}.", offer.flaw));
+    }
+    sentences.join("\n")
 }
 
 struct BrowseRow<'a> {

@@ -85,6 +85,9 @@ fn problem_lines(app: &App, problem: &Problem<'_>, width: u16) -> Vec<Line<'stat
             let message = format!("The tool {name} is left out; it is {}.", malformed.reason);
             page.hanging(span("△ ", theme::WARNING), &message, theme::PLAIN);
         }
+        Problem::Warning(warning) => {
+            page.hanging(span("△ ", theme::WARNING), warning, theme::PLAIN);
+        }
         Problem::File(diagnostic) => write_diagnostic(&mut page, app, diagnostic),
     }
     page.gap();

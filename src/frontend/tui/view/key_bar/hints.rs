@@ -98,7 +98,7 @@ impl HintList {
         let submit = match form.purpose {
             Purpose::Call(_) => "call",
             Purpose::Answer(_) => "answer",
-            Purpose::Prompt { .. } | Purpose::Template(_) => "read",
+            Purpose::Prompt { .. } | Purpose::Template { .. } => "read",
             Purpose::NewServer | Purpose::NewMarketplace => "add",
             Purpose::Forget { .. } => "choose",
             _ => "save",

@@ -1,0 +1,90 @@
+//! Gives the URIs inside a tool's definition or a result the form in which clients can read them.
+
+use serde_json::Value;
+
+use super::uris::{self, UI_SCHEME};
+use super::{Route, Routes};
+use crate::frontend::gateway::{Gateway, lock};
+use crate::model::server::ServerId;
+
+impl Routes {
+    /// Renames each `ui://` URI in the `_meta` of `holder`. Hosts differ in the key that they read.
+    pub fn publish_ui_pointers(&mut self, server: &ServerId, holder: &mut Value) {
+        let mut pending: Vec<&mut Value> = holder.get_mut("_meta").into_iter().collect();
+
+        while let Some(value) = pending.pop() {
+            match value {
+                Value::String(uri) if uri.starts_with(UI_SCHEME) => {
+                    *uri = self.uris.publish(server, uri);
+                }
+                Value::Array(items) => pending.extend(items),
+                Value::Object(members) => pending.extend(members.values_mut()),
+                _ => {}
+            }
+        }
+    }
+}
+
+impl Gateway {
+    /// Renames the resources that `result` links to or holds, which need not be in any list.
+    ///
+    /// `asked_uri` is what the client has asked to read, if anything.
+    pub fn publish_links(&self, server: &ServerId, asked_uri: Option<&str>, result: &mut Value) {
+        let has_resources = self.has_resources(server);
+        let asked_route = asked_uri.and_then(uris::unqualify);
+
+        let mut routes = lock(&self.routes);
+        routes.publish_ui_pointers(server, result);
+
+        for uri in resource_uris(result) {
+            if let Some(asked_uri) = asked_uri
+                && asked_route == Some(Route::new(server, uri))
+            {
+                asked_uri.clone_into(uri);
+                continue;
+            }
+
+            // A server without resources links to what is elsewhere, such as a web page.
+            let public_uri = routes.uris.publish(server, uri);
+            if has_resources {
+                *uri = public_uri;
+            }
+        }
+    }
+
+    /// True also for a server that has just gone down, of which that is not known.
+    fn has_resources(&self, server: &ServerId) -> bool {
+        let snapshot = self.engine.snapshot();
+        let status = snapshot.live.statuses.get(server);
+        let server_info = status.and_then(|status| status.server_info());
+        server_info.is_none_or(|server_info| server_info.has_resources)
+    }
+}
+
+/// The URIs in a tool's `content`, a resource's `contents` or a prompt's `messages`.
+fn resource_uris(result: &mut Value) -> Vec<&mut String> {
+    let mut uris = Vec::new();
+
+    for (key, list) in result.as_object_mut().into_iter().flatten() {
+        let items = list.as_array_mut().into_iter().flatten();
+        match key.as_str() {
+            "content" | "contents" => uris.extend(items.filter_map(uri_of)),
+            "messages" => {
+                let blocks = items.filter_map(|message| message.get_mut("content"));
+                uris.extend(blocks.filter_map(uri_of));
+            }
+            _ => {}
+        }
+    }
+    uris
+}
+
+fn uri_of(block: &mut Value) -> Option<&mut String> {
+    let is_embedded = block["resource"].is_object();
+    let pointer = if is_embedded { "/resource/uri" } else { "/uri" };
+
+    match block.pointer_mut(pointer)? {
+        Value::String(uri) => Some(uri),
+        _ => None,
+    }
+}

@@ -1,0 +1,113 @@
+//! Finds the server behind a prompt's name or a resource's URI.
+//!
+//! A name or URI that a client has been given stays with its server, also while that is down.
+//! Otherwise the client would get another server's content, and could not tell.
+
+mod links;
+mod prompts;
+mod template;
+mod uris;
+
+use rmcp::model::ErrorData;
+use serde_json::json;
+
+use self::prompts::PromptNames;
+use self::uris::UriOwners;
+use super::{Gateway, lock};
+use crate::model::offer::ListKind;
+use crate::model::server::ServerId;
+
+#[derive(Clone, PartialEq)]
+pub struct Route {
+    pub server: ServerId,
+
+    /// The server's own name or URI for the item.
+    pub original_name: String,
+}
+
+impl Route {
+    fn new(server: &ServerId, original_name: &str) -> Self {
+        Self {
+            server: server.clone(),
+            original_name: original_name.to_owned(),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Routes {
+    prompts: PromptNames,
+    uris: UriOwners,
+}
+
+impl Routes {
+    /// The name or URI under which clients see a server's item, from now on.
+    pub fn publish(&mut self, kind: ListKind, server: &ServerId, name: &str) -> String {
+        match kind {
+            ListKind::Prompt => self.prompts.publish(server, name),
+            ListKind::Resource => self.uris.publish(server, name),
+            ListKind::Template => self.uris.publish_template(server, name),
+        }
+    }
+
+    fn find(&mut self, kind: ListKind, name: &str) -> Option<Route> {
+        match kind {
+            ListKind::Prompt => self.prompts.find(name),
+            ListKind::Resource | ListKind::Template => self.uris.find(name),
+        }
+    }
+}
+
+impl Gateway {
+    /// Lists again unless `name` is known.
+    ///
+    /// `kind` is a prompt or a resource; the latter covers templates.
+    pub(super) async fn find_route(&self, kind: ListKind, name: &str) -> Result<Route, ErrorData> {
+        let known = lock(&self.routes).find(kind, name);
+        if let Some(route) = known {
+            self.await_warm_up_of(&route.server).await;
+            return Ok(route);
+        }
+
+        self.refresh_routes(kind).await;
+
+        let mut routes = lock(&self.routes);
+        let found = match kind {
+            ListKind::Prompt => routes.prompts.find(name),
+            ListKind::Resource | ListKind::Template => routes.uris.find_or_guess(name),
+        };
+        found.ok_or_else(|| not_found(kind, name))
+    }
+
+    async fn refresh_routes(&self, kind: ListKind) {
+        if kind == ListKind::Prompt {
+            self.list(ListKind::Prompt).await;
+            return;
+        }
+
+        let (resources, templates) = tokio::join!(
+            self.fetch_lists(ListKind::Resource),
+            self.fetch_lists(ListKind::Template)
+        );
+
+        // In this order, so that a listed URI is not renamed for another server's template.
+        self.publish_lists(ListKind::Resource, resources);
+        self.publish_lists(ListKind::Template, templates);
+    }
+
+    async fn await_warm_up_of(&self, server: &ServerId) {
+        if self.engine.snapshot().is_connecting(server) {
+            self.snapshot_after_warm_up().await;
+        }
+    }
+}
+
+fn not_found(kind: ListKind, name: &str) -> ErrorData {
+    match kind {
+        ListKind::Prompt => ErrorData::invalid_params(format!("no prompt is named `{name}`"), None),
+        ListKind::Resource | ListKind::Template => ErrorData::resource_not_found(
+            "no connected server offers this resource",
+            Some(json!({ "uri": name })),
+        ),
+    }
+}
