@@ -165,6 +165,19 @@ fn a_link_leads_to_the_server_that_gave_it() {
 }
 
 #[test]
+fn a_qualified_uri_in_an_argument_reaches_its_own_server_in_the_form_that_it_knows() {
+    let sandbox = twins(json!({}));
+    let mut agent = sandbox.supervisor();
+    let arguments = json!({ "tags": ["plugdeck://b/out://1"] });
+
+    let by_b = agent.call("mcp__b__echo", arguments.clone());
+    let by_a = agent.call("mcp__a__echo", arguments.clone());
+
+    assert_eq!(success_text(&by_b), r#"{"tags":["out://1"]}"#);
+    assert_eq!(success_text(&by_a), arguments.to_string());
+}
+
+#[test]
 fn a_server_cannot_list_the_qualified_uri_of_another() {
     let sandbox = Sandbox::new();
     let of_b = "plugdeck://b/file:///notes.txt";

@@ -13,6 +13,7 @@ use self::target::RoutingError;
 use super::client::Client;
 use super::profile::ClientProfile;
 use super::protocol::{Outbox, notification};
+use super::routes;
 use crate::model::call::{CallError, CallNotification, CallRequest, Event, Outcome, Question};
 use crate::model::protocol::meta;
 use crate::model::server::ServerId;
@@ -101,6 +102,10 @@ impl ForwardedRequest<'_> {
         }
 
         let server = target::resolve(gateway, self.method, &mut params).await?;
+        if let Some(arguments) = params.get_mut("arguments") {
+            routes::restore_uris(&server, arguments);
+        }
+
         Ok(UpstreamCall {
             exchange: self.send_to_server(server.clone(), params),
             server,

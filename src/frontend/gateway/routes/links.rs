@@ -1,4 +1,4 @@
-//! Gives the URIs inside a tool's definition or a result the form in which clients can read them.
+//! Renames the URIs inside a definition or a result for clients, and those in arguments back.
 
 use serde_json::Value;
 
@@ -58,6 +58,26 @@ impl Gateway {
         let status = snapshot.live.statuses.get(server);
         let server_info = status.and_then(|status| status.server_info());
         server_info.is_none_or(|server_info| server_info.has_resources)
+    }
+}
+
+/// An agent may hand a qualified URI back to the server that gave it, which knows only its own.
+pub fn restore_uris(server: &ServerId, arguments: &mut Value) {
+    let mut pending = vec![arguments];
+
+    while let Some(value) = pending.pop() {
+        match value {
+            Value::String(text) => {
+                if let Some(route) = uris::unqualify(text)
+                    && route.server == *server
+                {
+                    *text = route.original_name;
+                }
+            }
+            Value::Array(items) => pending.extend(items),
+            Value::Object(members) => pending.extend(members.values_mut()),
+            _ => {}
+        }
     }
 }
 

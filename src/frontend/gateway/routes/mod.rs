@@ -11,6 +11,7 @@ mod uris;
 use rmcp::model::ErrorData;
 use serde_json::json;
 
+pub use self::links::restore_uris;
 use self::prompts::PromptNames;
 use self::uris::UriOwners;
 use super::{Gateway, lock};
