@@ -138,6 +138,14 @@ fn excluded_by_list(tuning: &Tuning, own_name: &str, qualified_name: &str) -> Op
     if is_in(&tuning.blocked_by_config) {
         return Some(LeftOut::BlockedByConfig);
     }
+
+    let is_unlisted = tuning
+        .enabled_by_plugin
+        .as_ref()
+        .is_some_and(|enabled| !is_in(enabled));
+    if (is_unlisted || is_in(&tuning.disabled_by_plugin)) && !is_in(&tuning.enabled_tools) {
+        return Some(LeftOut::DisabledByPlugin);
+    }
     if is_in(&tuning.blocked_tools) {
         return Some(LeftOut::Blocked);
     }

@@ -11,6 +11,7 @@ use super::exchange::EventSender;
 use crate::base::diagnostic::{Code, Diagnostic};
 use crate::base::host::Host;
 use crate::model::credentials::CredentialIndex;
+use crate::model::project::Project;
 use crate::model::workspace::Workspace;
 use crate::plan::{self, Plan};
 use crate::runtime::Context;
@@ -25,9 +26,9 @@ const DEBOUNCE: Duration = Duration::from_millis(50);
 const MAX_DEBOUNCE: Duration = Duration::from_millis(400);
 
 /// Scans the workspace on the calling thread.
-pub fn plan_once(workspace: &Workspace, host: &Host) -> Plan {
+pub fn plan_once(workspace: &Workspace, host: &Host, project: &Project) -> Plan {
     let mut rescanner = Rescanner::new(workspace.clone(), Vault::new(host));
-    rescanner.plan(host)
+    rescanner.plan(host, project)
 }
 
 /// When a [`RescanTask`] scans.
@@ -90,8 +91,8 @@ impl Rescanner {
     }
 
     /// Blocks while it reads the disk.
-    pub fn plan(&mut self, host: &Host) -> Plan {
-        let (_, plan) = self.scan_and_plan(host);
+    pub fn plan(&mut self, host: &Host, project: &Project) -> Plan {
+        let (_, plan) = self.scan_and_plan(host, project);
         plan
     }
 
@@ -127,7 +128,7 @@ impl Rescanner {
             let context = context.clone();
             let results = results.clone();
             let rescan = spawn_blocking(move || {
-                self.rescan(&context.host, mode, requesters, &results);
+                self.rescan(&context, mode, requesters, &results);
                 self
             });
 
@@ -138,12 +139,12 @@ impl Rescanner {
 
     fn rescan(
         &mut self,
-        host: &Host,
+        context: &Context,
         mode: WatchMode,
         requesters: Vec<EventSender>,
         results: &mpsc::Sender<RescanResult>,
     ) {
-        let (inventory, plan) = self.scan_and_plan(host);
+        let (inventory, plan) = self.scan_and_plan(&context.host, &context.project());
 
         let sent = results.blocking_send(RescanResult { plan, requesters });
         if sent.is_ok() && mode == WatchMode::OnChange {
@@ -151,10 +152,10 @@ impl Rescanner {
         }
     }
 
-    fn scan_and_plan(&mut self, host: &Host) -> (Inventory, Plan) {
+    fn scan_and_plan(&mut self, host: &Host, project: &Project) -> (Inventory, Plan) {
         let started = Instant::now();
         let inventory = self.scan();
-        let plan = plan::plan(&inventory, &self.credentials, host);
+        let plan = plan::plan(&inventory, &self.credentials, host, project);
 
         tracing::debug!(
             plugins = plan.outline.plugins.len(),

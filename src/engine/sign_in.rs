@@ -8,12 +8,13 @@ use tracing::Instrument;
 
 use crate::base::text;
 use crate::model::credentials::Secrets;
-use crate::model::failure::Remedy;
-use crate::model::server::ServerSpec;
+use crate::model::failure::{Failure, Remedy};
+use crate::model::server::{OAuthClient, RemoteSpec, ServerSpec, Template};
 use crate::plan::Target;
 use crate::runtime::Context;
 use crate::runtime::auth::{SignIn, SignInRequest};
 use crate::runtime::connection::Connection;
+use crate::runtime::launch::UserValues;
 use crate::runtime::launch::prepare::remote_url;
 
 pub async fn begin(target: &Target, context: Arc<Context>) -> anyhow::Result<SignIn> {
@@ -25,7 +26,13 @@ pub async fn begin(target: &Target, context: Arc<Context>) -> anyhow::Result<Sig
     };
 
     let secrets = load_secrets(target, &context).await?;
-    let url = remote_url(remote, &launch.passed, &secrets)?;
+    let values = UserValues::new(launch, &secrets, &context.host);
+    let url = remote_url(remote, &values)?;
+    let client = client(remote, &values)?;
+    let client_secret = match &secrets.client_secret {
+        Some(stored) => Some(stored.clone()),
+        None => fill_if_declared(remote.sign_in.client_secret.as_ref(), &values)?,
+    };
 
     let id = launch.owner.server_id();
     tracing::info!(server = %id, "starting a sign-in");
@@ -40,11 +47,33 @@ pub async fn begin(target: &Target, context: Arc<Context>) -> anyhow::Result<Sig
         binding: launch.binding(),
         url,
         ca_file: launch.ca_file.clone(),
-        client: remote.oauth.clone(),
+        client,
+        client_secret,
+        scopes: remote.sign_in.scopes.clone(),
+        resource: remote.sign_in.resource.clone(),
         challenge,
         secrets,
     };
     SignIn::begin(request).await
+}
+
+/// The client of the user's settings, completed from the entry.
+fn client(remote: &RemoteSpec, values: &UserValues<'_>) -> Result<OAuthClient, Failure> {
+    let mut client = remote.oauth.clone();
+    client.callback_port = client.callback_port.or(remote.sign_in.callback_port);
+    if client.client_id.is_none() {
+        client.client_id = fill_if_declared(remote.sign_in.client_id.as_ref(), values)?;
+    }
+    Ok(client)
+}
+
+/// An optional variable that is left blank declares nothing.
+fn fill_if_declared(
+    template: Option<&Template>,
+    values: &UserValues<'_>,
+) -> Result<Option<String>, Failure> {
+    let filled = template.map(|template| values.fill(template)).transpose()?;
+    Ok(filled.filter(|text| !text.is_empty()))
 }
 
 async fn load_secrets(target: &Target, context: &Context) -> anyhow::Result<Secrets> {

@@ -23,6 +23,10 @@ pub struct Arguments {
     #[arg(long, global = true, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub workspace: Option<PathBuf>,
 
+    /// The project that servers work in [default: the nearest folder with .plugdeck.json or .git]
+    #[arg(long, global = true, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub project: Option<PathBuf>,
+
     /// Open the screen without connecting any server
     #[arg(long)]
     pub no_connect: bool,

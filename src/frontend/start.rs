@@ -14,7 +14,7 @@ use crate::base::host::Host;
 use crate::base::log;
 use crate::base::process::Reaper;
 use crate::base::signals::Signals;
-use crate::ops::Backend;
+use crate::ops::{Backend, FolderFlags};
 
 /// What Rust's own handler would exit with.
 const PANIC_EXIT_CODE: i32 = 101;
@@ -94,11 +94,16 @@ fn end_everything_on_panic(reaper: Arc<Reaper>) {
 }
 
 async fn dispatch(arguments: Arguments, host: Host, reaper: Arc<Reaper>) -> anyhow::Result<u8> {
+    let flags = FolderFlags {
+        workspace: arguments.workspace,
+        project: arguments.project,
+    };
+
     match arguments.command {
         None => {
             require_terminal()?;
             log::start(&host);
-            let invocation = Invocation::new(arguments.workspace, host, reaper.clone());
+            let invocation = Invocation::new(flags, host, reaper.clone());
             run_screen(invocation.backend().await?, &reaper, !arguments.no_connect).await
         }
         Some(CliCommand::Demo) => {
@@ -114,7 +119,7 @@ async fn dispatch(arguments: Arguments, host: Host, reaper: Arc<Reaper>) -> anyh
         }
         Some(CliCommand::Shell(command)) => {
             log::start(&host);
-            let invocation = Invocation::new(arguments.workspace, host, reaper.clone());
+            let invocation = Invocation::new(flags, host, reaper.clone());
             run_command(&invocation, command, &reaper).await
         }
     }

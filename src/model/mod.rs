@@ -10,6 +10,7 @@ pub mod mirrored;
 pub mod offer;
 pub mod outline;
 pub mod plugin;
+pub mod project;
 pub mod protocol;
 pub mod server;
 pub mod snapshot;

@@ -12,11 +12,19 @@ use crate::base::host::Host;
 use crate::base::process::Reaper;
 use crate::engine::{self, Command, Engine, SocketPaths};
 use crate::model::outline::Outline;
+use crate::model::project::Project;
 use crate::model::snapshot::Snapshot;
 use crate::model::workspace::{Workspace, WorkspaceOrigin};
 use crate::plan::Plan;
 use crate::runtime::Context;
-use crate::sources::{install, workspace};
+use crate::sources::{install, project, workspace};
+
+/// What `--workspace` and `--project` name.
+#[derive(Clone)]
+pub struct FolderFlags {
+    pub workspace: Option<PathBuf>,
+    pub project: Option<PathBuf>,
+}
 
 /// Clones share the engine.
 #[derive(Clone)]
@@ -33,23 +41,28 @@ pub struct Backend {
 }
 
 impl Backend {
-    /// For the workspace that `--workspace` names, or else the usual one.
-    pub async fn open(flag: Option<PathBuf>, host: Host, reaper: Arc<Reaper>) -> OpResult<Self> {
+    /// For the workspace and the project that the flags name, or else the usual ones.
+    pub async fn open(flags: FolderFlags, host: Host, reaper: Arc<Reaper>) -> OpResult<Self> {
         blocking(move || {
-            let workspace = workspace::locate(flag.as_deref(), &host).map_err(OpError::invalid)?;
-            Ok(Self::new(workspace, host, reaper))
+            let workspace =
+                workspace::locate(flags.workspace.as_deref(), &host).map_err(OpError::invalid)?;
+            let project =
+                project::locate(flags.project.as_deref(), &host).map_err(OpError::invalid)?;
+            Ok(Self::new(workspace, project, host, reaper))
         })
         .await
     }
 
     pub fn for_demo(root: &Path, host: Host, reaper: Arc<Reaper>) -> Self {
-        Self::new(workspace::at(root, WorkspaceOrigin::Demo), host, reaper)
+        let workspace = workspace::at(root, WorkspaceOrigin::Demo);
+        let project = Project::Folder(workspace.root.clone());
+        Self::new(workspace, project, host, reaper)
     }
 
-    fn new(workspace: Workspace, host: Host, reaper: Arc<Reaper>) -> Self {
+    fn new(workspace: Workspace, project: Project, host: Host, reaper: Arc<Reaper>) -> Self {
         Self {
             workspace,
-            context: Context::new(host, reaper),
+            context: Context::new(host, project, reaper),
             engine: Arc::default(),
             file_order: Arc::default(),
             credential_order: Arc::default(),
@@ -59,6 +72,11 @@ impl Backend {
 
     pub fn workspace(&self) -> &Workspace {
         &self.workspace
+    }
+
+    /// This process's. The running supervisor may have another.
+    pub fn project(&self) -> Project {
+        self.context.project()
     }
 
     pub fn host(&self) -> &Host {
@@ -137,7 +155,7 @@ impl Backend {
 
     /// Scans the workspace, and so blocks.
     pub(super) fn plan(&self) -> Plan {
-        engine::plan_once(&self.workspace, self.host())
+        engine::plan_once(&self.workspace, self.host(), &self.project())
     }
 
     pub(super) async fn blocking<T: Send + 'static>(

@@ -13,12 +13,13 @@ pub mod installs;
 pub mod marketplaces;
 pub mod names;
 pub mod own_servers;
+pub mod project;
 pub mod settings;
 pub mod skills;
 pub mod switches;
 pub mod validate;
 
-pub use backend::Backend;
+pub use backend::{Backend, FolderFlags};
 pub use error::{OpError, OpResult};
 
 // Front ends read snapshots, logs and lists from these. They cannot name the engine's commands, so

@@ -8,6 +8,7 @@ use crate::base::host::Host;
 use crate::base::{disk, text};
 use crate::engine;
 use crate::model::outline::{Outline, PluginRow, ServerRow};
+use crate::model::project::Project;
 use crate::sources::workspace;
 
 pub async fn require_plugin(backend: &Backend, name: &str) -> OpResult<()> {
@@ -59,7 +60,7 @@ pub fn find_server<'a>(outline: &'a Outline, name: &str) -> OpResult<&'a ServerR
 /// The workspace for a shell's completion, which runs before there is an async runtime.
 pub fn outline_for_completion(flag: Option<&Path>, host: &Host) -> Option<Arc<Outline>> {
     let workspace = workspace::locate(flag, host).ok()?;
-    Some(engine::plan_once(&workspace, host).outline)
+    Some(engine::plan_once(&workspace, host, &Project::Absent).outline)
 }
 
 fn servers_named<'a>(outline: &'a Outline, name: &str) -> OpResult<&'a [ServerRow]> {

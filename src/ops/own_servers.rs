@@ -35,7 +35,9 @@ fn add_now(backend: &Backend, server: NewServer) -> OpResult<AddedServer> {
 
     let mut warnings = Vec::new();
     if let NewEndpoint::Command { arguments, .. } = &server.endpoint {
-        warnings.extend(relative_path_warning(backend.workspace(), arguments));
+        let workspace = backend.workspace();
+        warnings.extend(bare_dot_warning(workspace, arguments));
+        warnings.extend(relative_path_warning(workspace, arguments));
     }
 
     let outline = backend.plan().outline;
@@ -108,13 +110,28 @@ fn check_program(id: &str, program: &str) -> OpResult<String> {
             "give the command and its arguments as separate words, after `--` in a shell",
         ));
     }
-    if !is_path(program) {
+    if !is_path(program) || program.starts_with("~/") {
         return Ok(program.to_owned());
     }
 
     // The server runs in the workspace, where a path from this folder would mean something else.
     let absolute = std::path::absolute(program).map_err(OpError::failed)?;
     Ok(absolute.to_string_lossy().into_owned())
+}
+
+/// Copied from an agent's instructions, where it means the project.
+fn bare_dot_warning(workspace: &Workspace, arguments: &[String]) -> Option<String> {
+    let is_dot = |argument: &String| {
+        let value = argument.rsplit('=').next().unwrap_or_default();
+        matches!(value, "." | "./" | ".\\")
+    };
+
+    arguments.iter().any(is_dot).then(|| {
+        format!(
+            "`.` means the workspace, {}, where it runs; for the project, write '${{PROJECT_DIR}}'",
+            workspace.root.display()
+        )
+    })
 }
 
 /// An argument cannot be made absolute like the program, since it may only look like a path.

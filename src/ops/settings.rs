@@ -23,6 +23,11 @@ pub async fn toggle_tool(backend: &Backend, tool: CatalogTool) -> OpResult<()> {
                 "it is {why}; change that with e on its server"
             )));
         }
+        Some(why @ LeftOut::DisabledByPlugin) => {
+            return Err(OpError::Invalid(format!(
+                "it is {why}; the server's `enabledTools` in plugdeck.json brings it back"
+            )));
+        }
         Some(why @ LeftOut::BlocksUnknown) => return Err(OpError::Invalid(format!("it is {why}"))),
         left_out => left_out == Some(LeftOut::Blocked),
     };

@@ -16,6 +16,7 @@ use std::time::Duration;
 use crate::base::process::DetachedChildren;
 use crate::model::credentials::{Binding, ServerIdentity};
 use crate::model::outline::{Outline, ServerRow};
+use crate::model::project::Project;
 use crate::model::server::{ServerId, ServerSpec, Tuning};
 
 pub use planner::plan;
@@ -57,6 +58,9 @@ pub struct Launch {
 
     /// The variables that `passEnv` names, with their values.
     pub passed: BTreeMap<String, String>,
+
+    /// `None` for a server that has no use for it, and so carries on when it changes.
+    pub project: Option<Project>,
 
     /// The identity of the plugin's folder. An update swaps in another, which restarts its servers.
     pub folder: Option<u64>,

@@ -11,17 +11,24 @@ use crate::base::host::Host;
 use crate::model::credentials::{CredentialIndex, ServerIdentity};
 use crate::model::outline::{Eligibility, Outline, PluginRow, ServerRow};
 use crate::model::plugin::{PluginInfo, PluginState};
+use crate::model::project::Project;
 use crate::model::server::{Risk, ServerId, ServerOrigin, ServerSpec, Tuning};
 use crate::model::workspace::{CONFIG_FILE, WorkspaceOrigin};
 use crate::sources::formats::entry::ServerEntry;
 use crate::sources::workspace::config::OwnServer;
 use crate::sources::workspace::{Installed, Inventory};
 
-pub fn plan(inventory: &Inventory, credentials: &CredentialIndex, host: &Host) -> Plan {
+pub fn plan(
+    inventory: &Inventory,
+    credentials: &CredentialIndex,
+    host: &Host,
+    project: &Project,
+) -> Plan {
     let mut planner = Planner {
         inventory,
         credentials,
         host,
+        project,
         holders: id_holders(inventory),
         plugins: Vec::with_capacity(inventory.plugins.len()),
         servers: Vec::new(),
@@ -42,6 +49,7 @@ struct Planner<'a> {
     inventory: &'a Inventory,
     credentials: &'a CredentialIndex,
     host: &'a Host,
+    project: &'a Project,
     holders: BTreeMap<ServerId, IdHolder<'a>>,
 
     // The plan so far.
@@ -75,7 +83,8 @@ impl Planner<'_> {
     fn add_plugin_server(&mut self, installed: &Installed, entry: &ServerEntry) {
         let plugin = &installed.plugin.info;
         let origin = ServerOrigin::Plugin(plugin.name.clone());
-        let mut row = self.new_row(origin, entry, Tuning::with_risk(Risk::Low));
+        let tuning = entry.tuning.apply(Tuning::with_risk(Risk::Low));
+        let mut row = self.new_row(origin, entry, tuning);
 
         if plugin.state == PluginState::Disabled {
             row.eligibility = Eligibility::PluginDisabled;
@@ -101,6 +110,7 @@ impl Planner<'_> {
         let connect_on_start = inventory.settings.connect_on_start;
         let outline = Outline {
             workspace: inventory.workspace.clone(),
+            project: self.project.clone(),
             connect_on_start: connect_on_start.unwrap_or(connects_by_default),
             global_max_tools: inventory.config.global_max_tools,
             plugins: self.plugins,
@@ -135,6 +145,8 @@ impl Planner<'_> {
             line: entry.line,
             endpoint: spec.map(ServerSpec::describe),
             setting_names: spec.map(setting_names).unwrap_or_default(),
+            optional_variables: spec.map(optional_variables).unwrap_or_default(),
+            project_use: spec.and_then(ServerSpec::project_use),
             tuning,
             credentials: None,
             withheld: None,
@@ -176,7 +188,7 @@ impl Planner<'_> {
         if may_have_target && let Ok(spec) = &entry.spec {
             let launch = self.prepare_launch(&mut row, spec, folder);
             if row.eligibility == Eligibility::Runnable {
-                row.eligibility = eligibility_of_holder(entry, &row, &launch);
+                row.eligibility = eligibility_of_holder(entry, &row, &launch, self.host);
             }
             self.add_target(&row, launch);
         }
@@ -194,7 +206,8 @@ impl Planner<'_> {
         if let ServerSpec::Remote(remote) = &mut spec
             && let Some(overrides) = self.inventory.settings.servers.get(&row.id)
         {
-            remote.oauth.overlay(&overrides.oauth);
+            remote.sign_in.yield_to(&overrides.oauth);
+            remote.oauth = overrides.oauth.clone();
         }
 
         let owner = ServerIdentity {
@@ -212,6 +225,7 @@ impl Planner<'_> {
             owner,
             credentials: row.credentials.as_ref().map(|summary| summary.revision),
             passed: secrets::passed_variables(&row.tuning, self.host),
+            project: row.project_use.map(|_| self.project.clone()),
             folder,
             liveness: row.tuning.liveness,
             ca_file: self.ca_file(&row.id),
@@ -243,12 +257,17 @@ impl Planner<'_> {
 }
 
 /// Whether a valid server that holds its id can run: it must be enabled, and have its variables.
-fn eligibility_of_holder(entry: &ServerEntry, row: &ServerRow, launch: &Launch) -> Eligibility {
+fn eligibility_of_holder(
+    entry: &ServerEntry,
+    row: &ServerRow,
+    launch: &Launch,
+    host: &Host,
+) -> Eligibility {
     if entry.disabled {
         return Eligibility::Disabled;
     }
 
-    let missing = secrets::missing_variables(launch, row.credentials.as_ref());
+    let missing = secrets::missing_variables(launch, row.credentials.as_ref(), host);
     if missing.is_empty() {
         Eligibility::Runnable
     } else {
@@ -263,6 +282,11 @@ fn setting_names(spec: &ServerSpec) -> Vec<String> {
         names.push(name.clone());
     }
     names
+}
+
+fn optional_variables(spec: &ServerSpec) -> Vec<String> {
+    let names = spec.optional_variables();
+    names.into_iter().map(str::to_owned).collect()
 }
 
 fn overridden_warning(id: &ServerId, entry: &ServerEntry) -> Diagnostic {

@@ -1,11 +1,11 @@
 //! Decides which stored credentials and host variables a server gets, and which it still lacks.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Launch;
 use crate::base::host::Host;
 use crate::model::credentials::{CredentialIndex, CredentialSummary, ServerIdentity};
-use crate::model::server::{ServerId, ServerSpec, Tuning};
+use crate::model::server::{ServerId, ServerSpec, Template, Tuning, Variable};
 
 /// What is stored for this server, provided that its command or URL is still the same.
 pub fn find_credentials(
@@ -59,16 +59,40 @@ pub fn passed_variables(tuning: &Tuning, host: &Host) -> BTreeMap<String, String
     passed
 }
 
-/// The variables that the server requires, and that are neither passed nor stored.
-pub fn missing_variables(launch: &Launch, stored: Option<&CredentialSummary>) -> Vec<String> {
-    let mut missing = Vec::new();
-    for name in launch.spec.required_variables() {
-        let name = name.to_owned();
-        let is_passed = launch.passed.contains_key(&name);
-        let is_stored = stored.is_some_and(|summary| summary.variables.contains(&name));
-        if !is_passed && !is_stored {
-            missing.push(name);
-        }
+/// The variables that the server requires, and that are not passed, stored or inherited.
+pub fn missing_variables(
+    launch: &Launch,
+    stored: Option<&CredentialSummary>,
+    host: &Host,
+) -> Vec<String> {
+    let has_value = |variable: &Variable| {
+        let is_passed = launch.passed.contains_key(&variable.name);
+        let is_stored = stored.is_some_and(|summary| summary.variables.contains(&variable.name));
+        is_passed || is_stored || variable.inherited_value(host).is_some()
+    };
+
+    let mut missing = BTreeSet::from_iter(launch.spec.missing_variables(&has_value));
+    for template in awaited_client(&launch.spec, stored) {
+        missing.extend(template.missing(&has_value));
     }
-    missing
+    missing.into_iter().map(str::to_owned).collect()
+}
+
+/// The parts of the entry's OAuth client that a first sign-in would need.
+fn awaited_client<'a>(
+    spec: &'a ServerSpec,
+    stored: Option<&CredentialSummary>,
+) -> Vec<&'a Template> {
+    let ServerSpec::Remote(remote) = spec else {
+        return Vec::new();
+    };
+    if stored.is_some_and(|summary| summary.signed_in || !summary.headers.is_empty()) {
+        return Vec::new();
+    }
+
+    let mut parts = Vec::from_iter(&remote.sign_in.client_id);
+    if !stored.is_some_and(|summary| summary.client_secret) {
+        parts.extend(&remote.sign_in.client_secret);
+    }
+    parts
 }

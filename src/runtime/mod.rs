@@ -11,26 +11,38 @@ pub mod supervisor;
 
 use std::sync::Arc;
 
+use tokio::sync::watch;
+
 use self::net::Clients;
 use crate::base::host::Host;
 use crate::base::process::Reaper;
+use crate::model::project::Project;
 use crate::sources::credentials::Vault;
 
 /// What all connections share.
 pub struct Context {
     pub host: Host,
+
+    /// This process's. Each scan reads it.
+    pub project: watch::Sender<Project>,
+
     pub vault: Vault,
     pub reaper: Arc<Reaper>,
     pub clients: Clients,
 }
 
 impl Context {
-    pub fn new(host: Host, reaper: Arc<Reaper>) -> Arc<Self> {
+    pub fn new(host: Host, project: Project, reaper: Arc<Reaper>) -> Arc<Self> {
         Arc::new(Self {
             vault: Vault::new(&host),
             host,
+            project: watch::Sender::new(project),
             reaper,
             clients: Clients::default(),
         })
+    }
+
+    pub fn project(&self) -> Project {
+        self.project.borrow().clone()
     }
 }

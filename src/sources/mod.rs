@@ -3,4 +3,5 @@
 pub mod credentials;
 pub mod formats;
 pub mod install;
+pub mod project;
 pub mod workspace;

@@ -237,7 +237,6 @@ fn a_variable_is_filled_only_once_it_is_given() {
         json!({ "env": { "KEY": "${KEY}" } }),
         json!({ "env": { "KEY": "${env:KEY}" } }),
         json!({ "env": { "KEY": "${user_config.KEY}" } }),
-        json!({ "env_vars": ["KEY"] }),
     ];
 
     for spelling in spellings {
@@ -287,13 +286,13 @@ fn codex_names_the_variables_of_its_headers() {
         &format!("plugins/p/{CODEX}"),
         json!({ "mcpServers": { "p": entry } }),
     );
-    assert_has(&sandbox.server("p")["reason"], "needs B, PAT");
+    assert_has(&sandbox.server("p")["reason"], "needs PAT,");
 
     sandbox
         .run_with_input(&["secret", "set", "p", "PAT"], "t0ken\n")
         .succeeds();
     sandbox
-        .run_with_input(&["secret", "set", "p"], "b")
+        .run_with_input(&["secret", "set", "p", "B"], "b")
         .succeeds();
 
     assert_eq!(sandbox.check("p")["status"], "connected");

@@ -60,7 +60,7 @@ pub fn inherited(host: &Host) -> impl Iterator<Item = (&OsString, &OsString)> {
     host.variables.iter().filter(|(name, _)| is_inherited(name))
 }
 
-fn is_inherited(name: &OsStr) -> bool {
+pub fn is_inherited(name: &OsStr) -> bool {
     let Some(name) = name.to_str() else {
         return false;
     };

@@ -59,7 +59,7 @@ impl Owner {
         let scan_context = context.clone();
         let first_scan = run_blocking(move || {
             let mut rescanner = Rescanner::new(workspace, scan_context.vault.clone());
-            let plan = rescanner.plan(&scan_context.host);
+            let plan = rescanner.plan(&scan_context.host, &scan_context.project());
             (rescanner, plan)
         });
         let (rescanner, plan) = first_scan.await;

@@ -182,10 +182,11 @@ fn named_slot(args: SecretName) -> Option<SecretSlot> {
     args.name.map(SecretSlot::Variable)
 }
 
-/// The one variable that the server waits for.
+/// The one variable that the server waits for, or else the one that it can use.
 fn awaited_slot(row: &ServerRow) -> Option<SecretSlot> {
-    let Eligibility::MissingVariables(names) = &row.eligibility else {
-        return None;
+    let names = match &row.eligibility {
+        Eligibility::MissingVariables(names) => names,
+        _ => &row.optional_variables,
     };
     match &names[..] {
         [only] => Some(SecretSlot::Variable(only.clone())),

@@ -1,7 +1,6 @@
 //! One run of a command: what it works on, and how it ends.
 
 use std::fmt::Display;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use tokio::sync::OnceCell;
@@ -10,7 +9,7 @@ use super::output;
 use crate::base::host::Host;
 use crate::base::process::Reaper;
 use crate::model::outline::Outline;
-use crate::ops::{Backend, Engine, OpError};
+use crate::ops::{Backend, Engine, FolderFlags, OpError};
 
 const MAX_SETTINGS_WARNINGS: usize = 5;
 
@@ -44,7 +43,7 @@ pub fn is_usage_error(error: &anyhow::Error) -> bool {
 }
 
 pub struct Invocation {
-    pub(super) workspace_flag: Option<PathBuf>,
+    pub(super) flags: FolderFlags,
     pub(super) host: Host,
     reaper: Arc<Reaper>,
     /// Opened on first use: `man`, for one, works without a workspace.
@@ -52,9 +51,9 @@ pub struct Invocation {
 }
 
 impl Invocation {
-    pub fn new(workspace_flag: Option<PathBuf>, host: Host, reaper: Arc<Reaper>) -> Self {
+    pub fn new(flags: FolderFlags, host: Host, reaper: Arc<Reaper>) -> Self {
         Self {
-            workspace_flag,
+            flags,
             host,
             reaper,
             backend: OnceCell::new(),
@@ -93,8 +92,8 @@ impl Invocation {
     }
 
     async fn open_backend(&self) -> anyhow::Result<Backend> {
-        let flag = self.workspace_flag.clone();
-        let backend = Backend::open(flag, self.host.clone(), self.reaper.clone()).await?;
+        let flags = self.flags.clone();
+        let backend = Backend::open(flags, self.host.clone(), self.reaper.clone()).await?;
 
         if let Err(error) = backend.recover().await {
             output::warn(&format!(
@@ -102,6 +101,17 @@ impl Invocation {
             ));
         }
         Ok(backend)
+    }
+}
+
+/// For a command that shows the running supervisor's servers, which may be another project's.
+pub(super) fn warn_of_other_project(outline: &Outline, backend: &Backend) {
+    let is_used = outline.contributed().any(|row| row.project_use.is_some());
+    if is_used && let Some(theirs) = outline.project_other_than(&backend.project()) {
+        output::warn(&format!(
+            "the running servers work in another project, {}",
+            theirs.display()
+        ));
     }
 }
 

@@ -1,6 +1,7 @@
 //! The JSON that `list`, `check` and `validate` print. Its keys are public interface.
 
 use std::borrow::Cow;
+use std::path::Path;
 
 use serde::Serialize;
 
@@ -15,6 +16,7 @@ use crate::model::status::Status;
 #[derive(Serialize)]
 pub struct WorkspaceJson<'a> {
     workspace: Cow<'a, str>,
+    project: Option<Cow<'a, str>>,
     plugins: Vec<PluginJson<'a>>,
     servers: Vec<ServerJson<'a>>,
     diagnostics: &'a [Diagnostic],
@@ -56,6 +58,7 @@ impl<'a> WorkspaceJson<'a> {
 
         Self {
             workspace: outline.workspace.root.to_string_lossy(),
+            project: outline.project.folder().map(Path::to_string_lossy),
             plugins: plugins.map(|row| PluginJson::new(&row.info)).collect(),
             servers: rows.into_iter().map(to_server).collect(),
             diagnostics: &outline.diagnostics,

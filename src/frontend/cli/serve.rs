@@ -6,13 +6,13 @@ use std::sync::Arc;
 use anyhow::anyhow;
 use tokio::net::TcpListener;
 
-use super::invocation::warn_of_settings;
+use super::invocation::{warn_of_other_project, warn_of_settings};
 use super::{CommandResult, Invocation, Verdict, output};
 use crate::base::text;
 use crate::frontend::args::ServeArgs;
-use crate::frontend::gateway::{self, Gateway};
-use crate::ops::Backend;
+use crate::frontend::gateway::{self, AgentProject, Gateway};
 use crate::ops::credentials::{self, GatewayToken};
+use crate::ops::{Backend, project};
 
 struct HttpEndpoint {
     listener: TcpListener,
@@ -28,9 +28,23 @@ pub async fn serve(invocation: &Invocation, args: ServeArgs) -> CommandResult {
         None => None,
     };
 
+    // Over HTTP there are many agents, and none of them speaks for the others.
+    let follows_roots = endpoint.is_none() && invocation.flags.project.is_none();
+    let found_project = backend.project();
+    if follows_roots {
+        project::unsettle(backend);
+    }
+
     let engine = backend.shared_engine(|_| true).await?;
     warn_of_settings(&engine.snapshot().outline);
-    let gateway = Gateway::new(engine.clone(), args.max_risk);
+
+    let agent_project = if follows_roots {
+        AgentProject::following(backend.clone(), engine.clone(), found_project)
+    } else {
+        warn_of_other_project(&engine.snapshot().outline, backend);
+        AgentProject::fixed(engine.clone(), found_project)
+    };
+    let gateway = Gateway::new(engine.clone(), agent_project, args.max_risk);
 
     tokio::select! {
         outcome = run_gateway(gateway, endpoint) => outcome,

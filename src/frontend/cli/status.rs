@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::invocation::warn_of_other_project;
 use super::json::WorkspaceJson;
 use super::output::{self, Table};
 use super::{CommandResult, Invocation, Verdict};
@@ -25,6 +26,7 @@ pub async fn list(invocation: &Invocation, format: OutputFormat) -> CommandResul
         Some(engine) => engine.snapshot(),
         None => Arc::new(Snapshot::at_rest(backend.outline().await?)),
     };
+    warn_of_other_project(&snapshot.outline, backend);
 
     if format.json {
         output::json(&WorkspaceJson::new(

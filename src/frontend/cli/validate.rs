@@ -17,14 +17,14 @@ pub async fn validate(invocation: &Invocation, args: ValidateArgs) -> CommandRes
 
     let validation = if !args.paths.is_empty() {
         validate::paths(&invocation.host, args.paths).await?
-    } else if invocation.workspace_flag.is_none() && validate::is_plugin(here.clone()).await? {
+    } else if invocation.flags.workspace.is_none() && validate::is_plugin(here.clone()).await? {
         validate::paths(&invocation.host, vec![here.clone()]).await?
     } else {
         let backend = invocation.backend().await?;
         let validation = validate::whole_workspace(backend).await?;
 
         let root = &backend.workspace().root;
-        if invocation.workspace_flag.is_none() && *root != here {
+        if invocation.flags.workspace.is_none() && *root != here {
             output::warn(&format!(
                 "this folder has no plugin manifest, so the workspace {} is checked instead; \
                  `plugdeck validate .` checks this folder",

@@ -16,6 +16,7 @@ pub mod http;
 mod intake;
 mod lists;
 mod profile;
+mod project;
 mod protocol;
 mod routes;
 pub mod stdio;
@@ -35,12 +36,15 @@ use crate::model::server::Risk;
 use crate::model::snapshot::Snapshot;
 use crate::ops::{Engine, calls};
 
+pub use project::AgentProject;
+
 /// The pause before an agent is announced again, so that a failing announcement does not spin.
 const REANNOUNCE_DELAY: Duration = Duration::from_millis(25);
 
 /// What all clients of this process share.
 pub struct Gateway {
     engine: Engine,
+    project: AgentProject,
     max_risk: Risk,
     revisions: watch::Receiver<Revisions>,
     routes: Mutex<Routes>,
@@ -48,10 +52,11 @@ pub struct Gateway {
 }
 
 impl Gateway {
-    pub fn new(engine: Engine, max_risk: Risk) -> Arc<Self> {
+    pub fn new(engine: Engine, project: AgentProject, max_risk: Risk) -> Arc<Self> {
         let (sender, revisions) = watch::channel(Revisions::new());
         let gateway = Arc::new(Self {
             engine,
+            project,
             max_risk,
             revisions,
             routes: Mutex::default(),

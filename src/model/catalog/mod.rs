@@ -76,6 +76,8 @@ pub enum LeftOut {
     BlocksUnknown,
     #[error("not in the server's allowedTools")]
     NotAllowed,
+    #[error("left out by its plugin")]
+    DisabledByPlugin,
     #[error("over the server's cap of {0} tools (maxTools)")]
     OverCap(usize),
     #[error("over the workspace's cap of {0} tools (globalMaxTools)")]

@@ -89,6 +89,11 @@ pub struct Grant {
     pub client_id: String,
     pub client_secret: Option<String>,
     pub scopes: Vec<String>,
+
+    /// The resource that the entry named for its tokens. A renewal has to ask for the same.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resource: Option<String>,
+
     #[serde(flatten)]
     pub tokens: Tokens,
 }

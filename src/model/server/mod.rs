@@ -1,6 +1,7 @@
 //! What a server is called, what to run or dial for it, and how its user has tuned it.
 
 pub mod address;
+mod oauth;
 mod origin;
 mod spec;
 mod template;
@@ -11,10 +12,13 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use oauth::{DeclaredSignIn, OAuthClient};
 pub use origin::ServerOrigin;
-pub use spec::{LocalSpec, OAuthClient, RemoteSpec, ServerSpec};
-pub use template::Template;
-pub use tuning::{MAX_TOOL_CAP, Risk, Start, TIMEOUT_SECONDS, Tuning, TuningChange};
+pub use spec::{LocalSpec, RemoteSpec, ServerSpec, WorkingFolder};
+pub use template::{Fallback, Hole, ProjectForm, Template, Variable};
+pub use tuning::{
+    DeclaredTuning, MAX_TOOL_CAP, Risk, Start, TIMEOUT_SECONDS, Tuning, TuningChange,
+};
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ServerId(Arc<str>);

@@ -1,15 +1,15 @@
 //! What to run or dial for a server.
 
+use std::collections::BTreeSet;
 use std::iter;
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::template::VariableUse;
-use super::{Template, Transport};
+use super::{DeclaredSignIn, Fallback, Hole, OAuthClient, Template, Transport, Variable};
 use crate::base::digest::sha256_hex;
 use crate::base::redact;
+use crate::model::project::ProjectUse;
 
 /// A valid declaration.
 ///
@@ -27,7 +27,14 @@ pub struct LocalSpec {
 
     pub args: Vec<Template>,
     pub env: Vec<(String, Template)>,
-    pub cwd: PathBuf,
+
+    /// Variables that it can use, and starts without.
+    pub optional_env: Vec<String>,
+
+    pub cwd: WorkingFolder,
+
+    /// The variable in which its host tells it the project.
+    pub project_variable: Option<&'static str>,
 
     /// Set last, so that nothing overrides them.
     pub reserved_env: Vec<(&'static str, PathBuf)>,
@@ -41,6 +48,24 @@ pub struct LocalSpec {
 
     /// The same for the working directory.
     pub cwd_within: Option<PathBuf>,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub enum WorkingFolder {
+    Fixed(PathBuf),
+    Project,
+
+    /// Known only at launch. A relative `path` starts at `base`.
+    Filled {
+        base: PathBuf,
+        path: Template,
+    },
+}
+
+impl Default for WorkingFolder {
+    fn default() -> Self {
+        Self::Fixed(PathBuf::new())
+    }
 }
 
 impl LocalSpec {
@@ -79,30 +104,16 @@ pub struct RemoteSpec {
     pub url: Template,
     pub headers: Vec<(String, Template)>,
 
+    /// The names of those that are left out when they are empty.
+    pub optional_headers: Vec<String>,
+
     /// The user's own servers may use plain HTTP off loopback; a plugin's may not.
     pub allows_plain_http: bool,
 
+    pub sign_in: DeclaredSignIn,
+
+    /// From the user's settings, which win over `sign_in`.
     pub oauth: OAuthClient,
-}
-
-/// A client registered ahead of time with a server's authorization server.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct OAuthClient {
-    pub client_id: Option<String>,
-
-    /// The address of a client id metadata document, for servers that take one as the id.
-    pub metadata_url: Option<String>,
-
-    pub callback_port: Option<u16>,
-}
-
-impl OAuthClient {
-    /// Takes each field that `chosen` sets, and keeps the others.
-    pub fn overlay(&mut self, chosen: &Self) {
-        self.client_id = chosen.client_id.clone().or(self.client_id.take());
-        self.metadata_url = chosen.metadata_url.clone().or(self.metadata_url.take());
-        self.callback_port = chosen.callback_port.or(self.callback_port);
-    }
 }
 
 impl ServerSpec {
@@ -148,26 +159,72 @@ impl ServerSpec {
         sha256_hex(self.endpoint_identity().as_bytes())
     }
 
-    fn variables(&self) -> impl Iterator<Item = VariableUse<'_>> {
-        let setting_values = self.settings().iter().map(|(_, value)| value);
-        let templates = self.endpoint().into_iter().chain(setting_values);
-        templates.flat_map(Template::variables)
+    /// The templates that are filled for a launch.
+    fn launch_templates(&self) -> Vec<&Template> {
+        let mut templates = self.endpoint();
+        templates.extend(self.settings().iter().map(|(_, value)| value));
+        if let Self::Local(local) = self
+            && let WorkingFolder::Filled { path, .. } = &local.cwd
+        {
+            templates.push(path);
+        }
+        templates
+    }
+
+    /// The holes of a launch and of a sign-in.
+    fn holes(&self) -> impl Iterator<Item = &Hole> {
+        let mut templates = self.launch_templates();
+        if let Self::Remote(remote) = self {
+            templates.extend(&remote.sign_in.client_id);
+            templates.extend(&remote.sign_in.client_secret);
+        }
+        templates.into_iter().flat_map(Template::holes)
     }
 
     pub fn uses_variable(&self, name: &str) -> bool {
-        self.variables().any(|variable| variable.name == name)
+        let mut variables = self.holes().filter_map(Hole::variable);
+        variables.any(|variable| variable.name == name)
     }
 
-    /// The variables that have no default, each once.
+    /// The variables that it cannot start without, each once.
+    pub fn missing_variables(&self, has_value: &dyn Fn(&Variable) -> bool) -> Vec<&str> {
+        let templates = self.launch_templates().into_iter();
+        sorted_once(templates.flat_map(|template| template.missing(has_value)))
+    }
+
+    /// Those that every user has to give it.
     pub fn required_variables(&self) -> Vec<&str> {
-        let mut names: Vec<&str> = self
-            .variables()
-            .filter(|variable| !variable.has_default)
-            .map(|variable| variable.name)
-            .collect();
-
-        names.sort_unstable();
-        names.dedup();
-        names
+        self.missing_variables(&|variable| variable.is_inherited)
     }
+
+    /// The variables that it starts without, though they have no default.
+    pub fn optional_variables(&self) -> Vec<&str> {
+        let variables = self.holes().filter_map(Hole::variable);
+        let blanks = variables.filter(|variable| variable.fallback == Fallback::Blank);
+
+        let mut names: Vec<&str> = blanks.map(|variable| variable.name.as_str()).collect();
+        if let Self::Local(local) = self {
+            names.extend(local.optional_env.iter().map(String::as_str));
+        }
+        sorted_once(names)
+    }
+
+    pub fn project_use(&self) -> Option<ProjectUse> {
+        if self
+            .holes()
+            .any(|hole| matches!(hole, Hole::Project { .. }))
+        {
+            return Some(ProjectUse::Named);
+        }
+
+        let Self::Local(local) = self else {
+            return None;
+        };
+        let is_told = local.cwd == WorkingFolder::Project || local.project_variable.is_some();
+        is_told.then_some(ProjectUse::StartsThere)
+    }
+}
+
+fn sorted_once<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
+    BTreeSet::from_iter(names).into_iter().collect()
 }

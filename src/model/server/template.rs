@@ -1,100 +1,236 @@
-//! Text with placeholders for the variables that a user gives to a server.
+//! Text with holes for what is known only at launch: variables, the home folder and the project.
 
 use std::fmt;
 
+use crate::base::host::Host;
+
 #[derive(Clone, Default, PartialEq, Eq)]
-pub struct Template(Vec<Segment>);
+pub struct Template {
+    segments: Vec<Segment>,
+
+    /// What stands for it in the digest that credentials are bound to.
+    identity: Option<String>,
+}
 
 #[derive(Clone, PartialEq, Eq)]
 enum Segment {
     Text(String),
-    Variable {
+    Hole(Hole),
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub enum Hole {
+    Variable(Variable),
+
+    /// A leading `~`.
+    Home,
+
+    /// `name` is the placeholder's, as it is written.
+    Project {
         name: String,
-        default: Option<String>,
+        form: ProjectForm,
     },
 }
 
-/// One place where a template names a variable.
-pub(super) struct VariableUse<'a> {
-    pub name: &'a str,
-    pub has_default: bool,
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ProjectForm {
+    Path,
+    UrlEncodedPath,
+    FolderName,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub struct Variable {
+    pub name: String,
+
+    /// Whether plugdeck's own environment may fill it, without a `passEnv`.
+    pub is_inherited: bool,
+
+    pub fallback: Fallback,
+}
+
+/// What stands for a variable that has no value.
+#[derive(Clone, PartialEq, Eq)]
+pub enum Fallback {
+    /// Nothing: the server cannot start without it.
+    Required,
+
+    /// Empty text, since the plugin calls it optional.
+    Blank,
+
+    Default(Template),
+}
+
+impl Variable {
+    /// One that only the user can give.
+    pub fn given(name: &str, fallback: Fallback) -> Self {
+        Self {
+            name: name.to_owned(),
+            is_inherited: false,
+            fallback,
+        }
+    }
+
+    pub fn inherited_value<'a>(&self, host: &'a Host) -> Option<&'a str> {
+        match self.name.as_str() {
+            _ if !self.is_inherited => None,
+            // Windows has a home folder, but seldom this variable.
+            "HOME" => host.home.to_str(),
+            name => host.var(name),
+        }
+    }
 }
 
 impl Template {
     pub fn literal(text: impl Into<String>) -> Self {
-        Self(vec![Segment::Text(text.into())])
-    }
-
-    pub fn push_text(&mut self, text: &str) {
-        if let Some(Segment::Text(last)) = self.0.last_mut() {
-            last.push_str(text);
-        } else if !text.is_empty() {
-            self.0.push(Segment::Text(text.to_owned()));
+        Self {
+            segments: vec![Segment::Text(text.into())],
+            identity: None,
         }
     }
 
-    pub fn push_variable(&mut self, name: &str, default: Option<String>) {
-        self.0.push(Segment::Variable {
-            name: name.to_owned(),
-            default,
-        });
+    pub fn push_text(&mut self, text: &str) {
+        if let Some(Segment::Text(last)) = self.segments.last_mut() {
+            last.push_str(text);
+        } else if !text.is_empty() {
+            self.segments.push(Segment::Text(text.to_owned()));
+        }
     }
 
-    /// The whole text, when it has no variables.
+    pub fn push_hole(&mut self, hole: Hole) {
+        self.segments.push(Segment::Hole(hole));
+    }
+
+    pub fn push_variable(&mut self, variable: Variable) {
+        self.push_hole(Hole::Variable(variable));
+    }
+
+    /// The whole text, when it has no holes.
     pub fn as_literal(&self) -> Option<&str> {
-        match &self.0[..] {
+        match &self.segments[..] {
             [] => Some(""),
             [Segment::Text(text)] => Some(text),
             _ => None,
         }
     }
 
-    pub(super) fn variables(&self) -> impl Iterator<Item = VariableUse<'_>> {
-        self.0.iter().filter_map(Segment::variable)
+    /// The hole that it starts with, if it does.
+    pub fn leading_hole(&self) -> Option<&Hole> {
+        self.segments.first()?.hole()
     }
 
-    /// Fills in each variable from `given`, or else its default. Values are not expanded in turn.
+    /// Every hole, also those inside defaults.
+    pub fn holes(&self) -> Vec<&Hole> {
+        let mut holes = Vec::new();
+        for hole in self.segments.iter().filter_map(Segment::hole) {
+            holes.push(hole);
+            if let Some(Fallback::Default(default)) = hole.fallback() {
+                holes.extend(default.holes());
+            }
+        }
+        holes
+    }
+
+    /// The variables that it cannot be filled without.
+    pub fn missing(&self, has_value: &dyn Fn(&Variable) -> bool) -> Vec<&str> {
+        let holes = self.segments.iter().filter_map(Segment::hole);
+
+        let mut missing = Vec::new();
+        for variable in holes.filter_map(Hole::variable) {
+            match &variable.fallback {
+                _ if has_value(variable) => {}
+                Fallback::Required => missing.push(variable.name.as_str()),
+                Fallback::Blank => {}
+                Fallback::Default(default) => missing.extend(default.missing(has_value)),
+            }
+        }
+        missing
+    }
+
+    /// For a text that is of no use with its optional variables left blank.
+    pub fn require_blanks(&mut self) {
+        for segment in &mut self.segments {
+            let Segment::Hole(Hole::Variable(variable)) = segment else {
+                continue;
+            };
+            match &mut variable.fallback {
+                Fallback::Blank => variable.fallback = Fallback::Required,
+                Fallback::Default(default) => default.require_blanks(),
+                Fallback::Required => {}
+            }
+        }
+    }
+
+    /// Fills each hole from `value_of`, or else its fallback. Values are not expanded in turn.
     ///
-    /// The error is the name of the first variable that has neither.
-    pub fn fill<'a>(&'a self, given: impl Fn(&str) -> Option<&'a str>) -> Result<String, &'a str> {
+    /// The error is the first hole that has neither.
+    pub fn fill(&self, value_of: &dyn Fn(&Hole) -> Option<String>) -> Result<String, &Hole> {
         let mut filled = String::new();
-        for segment in &self.0 {
+        for segment in &self.segments {
             match segment {
                 Segment::Text(text) => filled.push_str(text),
-                Segment::Variable { name, default } => {
-                    let value = given(name).or(default.as_deref());
-                    filled.push_str(value.ok_or(name.as_str())?);
-                }
+                Segment::Hole(hole) => filled.push_str(&hole.fill(value_of)?),
             }
         }
         Ok(filled)
     }
 
-    /// Text that differs whenever the result could, defaults included.
-    ///
-    /// Stored credentials are found by a digest of it, so its spelling must not change.
+    pub fn set_identity(&mut self, identity: String) {
+        self.identity = Some(identity);
+    }
+
+    /// Text that differs whenever the declaration does, and is the same in every project.
     pub(super) fn identity(&self) -> String {
-        self.0.iter().map(Segment::identity).collect()
+        match &self.identity {
+            Some(identity) => identity.clone(),
+            None => self.to_string().replace('$', "$$"),
+        }
     }
 }
 
 impl Segment {
-    fn variable(&self) -> Option<VariableUse<'_>> {
+    fn hole(&self) -> Option<&Hole> {
         match self {
             Self::Text(_) => None,
-            Self::Variable { name, default } => Some(VariableUse {
-                name,
-                has_default: default.is_some(),
-            }),
+            Self::Hole(hole) => Some(hole),
+        }
+    }
+}
+
+impl Hole {
+    pub fn variable(&self) -> Option<&Variable> {
+        match self {
+            Self::Variable(variable) => Some(variable),
+            Self::Home | Self::Project { .. } => None,
         }
     }
 
-    fn identity(&self) -> String {
+    fn fallback(&self) -> Option<&Fallback> {
+        Some(&self.variable()?.fallback)
+    }
+
+    fn fill(&self, value_of: &dyn Fn(&Self) -> Option<String>) -> Result<String, &Self> {
+        if let Some(value) = value_of(self) {
+            return Ok(value);
+        }
+
+        match self.fallback() {
+            Some(Fallback::Default(default)) => default.fill(value_of),
+            Some(Fallback::Blank) => Ok(String::new()),
+            Some(Fallback::Required) | None => Err(self),
+        }
+    }
+}
+
+impl fmt::Display for Hole {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Text(text) => text.replace('$', "$$"),
-            Self::Variable { name, default } => match default {
-                Some(default) => format!("${{{name}:{}:{default}}}", default.len()),
-                None => format!("${{{name}}}"),
+            Self::Home => formatter.write_str("~"),
+            Self::Project { name, .. } => write!(formatter, "${{{name}}}"),
+            Self::Variable(Variable { name, fallback, .. }) => match fallback {
+                Fallback::Required => write!(formatter, "${{{name}}}"),
+                Fallback::Blank => write!(formatter, "${{{name}:-}}"),
+                Fallback::Default(default) => write!(formatter, "${{{name}:-{default}}}"),
             },
         }
     }
@@ -102,13 +238,10 @@ impl Segment {
 
 impl fmt::Display for Template {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for segment in &self.0 {
+        for segment in &self.segments {
             match segment {
                 Segment::Text(text) => formatter.write_str(text)?,
-                Segment::Variable { name, default } => match default {
-                    Some(default) => write!(formatter, "${{{name}:-{default}}}")?,
-                    None => write!(formatter, "${{{name}}}")?,
-                },
+                Segment::Hole(hole) => hole.fmt(formatter)?,
             }
         }
         Ok(())

@@ -67,6 +67,14 @@ pub struct Tuning {
     /// From `plugdeck.json`.
     pub blocked_tools: Vec<String>,
 
+    /// The plugin's entry offers only these, if it has such a list.
+    pub enabled_by_plugin: Option<Vec<String>>,
+
+    pub disabled_by_plugin: Vec<String>,
+
+    /// From `plugdeck.json`: offered, whatever the plugin's entry says.
+    pub enabled_tools: Vec<String>,
+
     /// An error in the settings leaves open which tools the user has blocked or capped.
     pub blocks_are_unknown: bool,
 
@@ -92,12 +100,36 @@ impl Tuning {
             allowed_tools: None,
             blocked_by_config: Vec::new(),
             blocked_tools: Vec::new(),
+            enabled_by_plugin: None,
+            disabled_by_plugin: Vec::new(),
+            enabled_tools: Vec::new(),
             blocks_are_unknown: false,
             connect_timeout: Duration::from_secs(30),
             call_timeout: Duration::from_secs(60),
             liveness: Duration::from_secs(12),
             detached_children: DetachedChildren::End,
             pass_env: Vec::new(),
+        }
+    }
+}
+
+/// What a host's entry says of its own server. The user's settings win over it.
+#[derive(Clone, Default)]
+pub struct DeclaredTuning {
+    pub connect_timeout: Option<Duration>,
+    pub call_timeout: Option<Duration>,
+    pub enabled_tools: Option<Vec<String>>,
+    pub disabled_tools: Vec<String>,
+}
+
+impl DeclaredTuning {
+    pub fn apply(&self, base: Tuning) -> Tuning {
+        Tuning {
+            connect_timeout: self.connect_timeout.unwrap_or(base.connect_timeout),
+            call_timeout: self.call_timeout.unwrap_or(base.call_timeout),
+            enabled_by_plugin: self.enabled_tools.clone(),
+            disabled_by_plugin: self.disabled_tools.clone(),
+            ..base
         }
     }
 }

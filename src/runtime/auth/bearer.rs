@@ -186,7 +186,9 @@ impl Bearer {
 
     async fn request_tokens(&self, grant: &Grant) -> Result<Tokens, AuthError> {
         let challenge = grant.challenge.as_deref();
-        let mut discovered = oauth::discover(&self.url, challenge, self.ca_file.as_deref()).await?;
+        let ca_file = self.ca_file.as_deref();
+        let resource = grant.resource.as_deref();
+        let mut discovered = oauth::discover(&self.url, challenge, ca_file, resource).await?;
 
         let mut client = OAuthClientConfig::new(&grant.client_id, self.url.as_str());
         client.client_secret = grant.client_secret.clone();

@@ -4,6 +4,7 @@ mod bearer;
 mod callback;
 mod grant;
 mod oauth;
+mod resource;
 mod sign_in;
 
 pub use bearer::{Bearer, Refusal};

@@ -10,6 +10,7 @@ use rmcp::transport::auth::{
 };
 use url::{Origin, Url};
 
+use super::resource::ResourceHttpClient;
 use crate::base::{redact, text};
 use crate::model::server::address;
 use crate::runtime::net::{self, Clients};
@@ -27,12 +28,14 @@ pub struct Discovered {
     pub store: InMemoryCredentialStore,
 }
 
+/// `resource` is what to ask tokens for, if not the server itself.
 pub async fn discover(
     url: &Url,
     challenge: Option<&str>,
     ca_file: Option<&Path>,
+    resource: Option<&str>,
 ) -> Result<Discovered, AuthError> {
-    let mut manager = new_manager(url, ca_file).await?;
+    let mut manager = new_manager(url, ca_file, resource).await?;
     let resolved = manager.resolve_metadata_from_challenge(challenge).await?;
     let metadata = resolved.metadata;
 
@@ -49,8 +52,16 @@ pub async fn discover(
 
 /// rmcp's own HTTP client keeps a remote server from pointing at private addresses. But it sends
 /// loopback through a proxy, so a server on this machine gets plugdeck's client.
-async fn new_manager(url: &Url, ca_file: Option<&Path>) -> Result<AuthorizationManager, AuthError> {
-    if address::is_loopback(url) {
+async fn new_manager(
+    url: &Url,
+    ca_file: Option<&Path>,
+    resource: Option<&str>,
+) -> Result<AuthorizationManager, AuthError> {
+    if let Some(resource) = resource {
+        let inner = LoopbackHttpClient::new(url, ca_file).await?;
+        let client = Arc::new(ResourceHttpClient::new(inner, url, resource));
+        AuthorizationManager::new_with_oauth_http_client(url.clone(), client).await
+    } else if address::is_loopback(url) {
         let client = Arc::new(LoopbackHttpClient::new(url, ca_file).await?);
         AuthorizationManager::new_with_oauth_http_client(url.clone(), client).await
     } else {

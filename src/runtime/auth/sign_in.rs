@@ -19,6 +19,7 @@ use url::Url;
 use super::callback::Callback;
 use super::grant::url_digest;
 use super::oauth::{self, Discovered};
+use super::resource;
 use crate::base::text;
 use crate::model::credentials::{Binding, Grant, SecretStore, Secrets, Tokens};
 use crate::model::server::{OAuthClient, address};
@@ -32,6 +33,13 @@ pub struct SignInRequest {
     pub url: Url,
     pub ca_file: Option<PathBuf>,
     pub client: OAuthClient,
+    pub client_secret: Option<String>,
+
+    /// If there are any, they replace those that the server suggests.
+    pub scopes: Vec<String>,
+
+    /// What to ask tokens for, if not the server itself.
+    pub resource: Option<String>,
 
     /// The server's `WWW-Authenticate` header, if it sent one.
     pub challenge: Option<String>,
@@ -51,6 +59,7 @@ pub struct CannotRegister(String);
 pub struct SignIn {
     request: SignInRequest,
     session: AuthorizationSession,
+    address: Url,
     store: InMemoryCredentialStore,
     client_secret: Option<String>,
     callback: Callback,
@@ -71,14 +80,19 @@ impl SignIn {
 
     async fn prepare(request: SignInRequest) -> anyhow::Result<Self> {
         let challenge = request.challenge.as_deref();
-        let mut discovered = oauth::discover(&request.url, challenge, request.ca_file.as_deref())
+        let ca_file = request.ca_file.as_deref();
+        let resource = request.resource.as_deref();
+        let mut discovered = oauth::discover(&request.url, challenge, ca_file, resource)
             .await
             .map_err(cannot_start)?;
         check_endpoints(&discovered.metadata)?;
 
         let callback = Callback::listen(request.client.callback_port).await?;
 
-        let mut scopes = discovered.manager.select_initial_scopes(&[]).await;
+        let mut scopes = request.scopes.clone();
+        if scopes.is_empty() {
+            scopes = discovered.manager.select_initial_scopes(&[]).await;
+        }
         scopes.extend(step_up_scopes(&request).await?);
         scopes.sort();
         scopes.dedup();
@@ -90,9 +104,15 @@ impl SignIn {
             .await
             .map_err(|(_, error)| cannot_start(error))?;
 
+        let mut address = Url::parse(session.get_authorization_url())?;
+        if let Some(resource) = &request.resource {
+            resource::replace_in_address(&mut address, resource);
+        }
+
         Ok(Self {
             request,
             session,
+            address,
             store: discovered.store,
             client_secret,
             callback,
@@ -101,7 +121,7 @@ impl SignIn {
 
     /// Where the user consents.
     pub fn address(&self) -> &str {
-        self.session.get_authorization_url()
+        self.address.as_str()
     }
 
     /// Waits for the browser's return, or for that address to be pasted, and stores the tokens.
@@ -151,7 +171,7 @@ impl SignIn {
         };
 
         let state = query_value(&redirect, "state");
-        let expected_state = query_value(&Url::parse(self.address())?, "state");
+        let expected_state = query_value(&self.address, "state");
         let is_ours = state == expected_state;
 
         if (is_ours || state.is_none())
@@ -189,6 +209,7 @@ impl SignIn {
             client_id: stored.client_id,
             client_secret: self.client_secret.clone(),
             scopes: stored.granted_scopes,
+            resource: self.request.resource.clone(),
             tokens: Tokens::from_response(&response)?,
         })
     }
@@ -242,7 +263,7 @@ async fn authorization_request(
 
     if let Some(client_id) = &request.client.client_id {
         authorization.client_id = Some(client_id.clone());
-        authorization.client_secret = request.secrets.client_secret.clone();
+        authorization.client_secret = request.client_secret.clone();
     } else if request.client.metadata_url.is_some() && takes_metadata_url(&discovered.metadata) {
         authorization.client_metadata_url = request.client.metadata_url.clone();
     } else {

@@ -8,12 +8,12 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use super::user_values::UserValues;
-use crate::base::host::{Host, variable_key};
+use crate::base::host::variable_key;
 use crate::base::process::{DetachedChildren, environment};
 use crate::base::redact::Redactor;
 use crate::base::{contain, text};
 use crate::model::failure::Failure;
-use crate::model::server::LocalSpec;
+use crate::model::server::{LocalSpec, WorkingFolder};
 
 /// A command that is ready to be spawned.
 pub struct Program {
@@ -29,10 +29,9 @@ pub fn program(
     spec: &LocalSpec,
     detached_children: DetachedChildren,
     values: &UserValues<'_>,
-    host: &Host,
     redactor: &Redactor,
 ) -> Result<Program, Failure> {
-    let env = build_environment(spec, values, host, redactor)?;
+    let env = build_environment(spec, values, redactor)?;
 
     let mut args = Vec::new();
     for template in &spec.args {
@@ -40,7 +39,7 @@ pub fn program(
     }
     redactor.hide_arguments(&args);
 
-    let cwd = working_folder(spec)?;
+    let cwd = working_folder(spec, values)?;
 
     let command = values.fill(&spec.command)?;
     resolve_within(Path::new(&command), spec.command_within.as_deref())?;
@@ -62,10 +61,9 @@ pub fn program(
 fn build_environment(
     spec: &LocalSpec,
     values: &UserValues<'_>,
-    host: &Host,
     redactor: &Redactor,
 ) -> Result<BTreeMap<OsString, OsString>, Failure> {
-    let mut env: BTreeMap<OsString, OsString> = environment::inherited(host)
+    let mut env: BTreeMap<OsString, OsString> = environment::inherited(values.host)
         .map(|(name, value)| (name.clone(), value.clone()))
         .collect();
     let mut set = |name: &str, value: OsString| env.insert(variable_key(name.as_ref()), value);
@@ -76,8 +74,7 @@ fn build_environment(
 
     for (name, template) in &spec.env {
         let value = values.fill(template)?;
-        // The plugin's own folders are no secret, and an error that names them should be readable.
-        if !is_in_plugin_folder(spec, Path::new(&value)) {
+        if !is_known_folder(Path::new(&value), spec, values) {
             redactor.hide_declared(&value);
         }
         set(name, value.into());
@@ -90,23 +87,37 @@ fn build_environment(
     for (name, folder) in &spec.reserved_env {
         set(name, folder.into());
     }
+    if let Some(name) = spec.project_variable
+        && let Some(project) = values.project
+    {
+        set(name, project.into());
+    }
 
     Ok(env)
 }
 
-fn is_in_plugin_folder(spec: &LocalSpec, path: &Path) -> bool {
-    spec.reserved_env
+/// These folders are no secret, and an error that names them should be readable.
+fn is_known_folder(path: &Path, spec: &LocalSpec, values: &UserValues<'_>) -> bool {
+    let is_in_plugin = spec
+        .reserved_env
         .iter()
-        .any(|(_, folder)| path.starts_with(folder))
+        .any(|(_, folder)| path.starts_with(folder));
+    is_in_plugin || path == values.host.home || Some(path) == values.project
 }
 
 /// Creates the data folder, and the working folder too if it lies in there.
-fn working_folder(spec: &LocalSpec) -> Result<PathBuf, Failure> {
+fn working_folder(spec: &LocalSpec, values: &UserValues<'_>) -> Result<PathBuf, Failure> {
     if let Some(data_dir) = &spec.data_dir {
         create_data_folder(data_dir)?;
     }
 
-    let cwd = resolve_within(&spec.cwd, spec.cwd_within.as_deref())?;
+    let declared = match &spec.cwd {
+        WorkingFolder::Fixed(folder) => folder.clone(),
+        WorkingFolder::Project => values.require_project()?.to_owned(),
+        WorkingFolder::Filled { base, path } => base.join(values.fill(path)?),
+    };
+
+    let cwd = resolve_within(&declared, spec.cwd_within.as_deref())?;
     let is_in_data_folder = spec.cwd_within.is_some() && spec.cwd_within == spec.data_dir;
     if is_in_data_folder {
         create_data_folder(&cwd)?;

@@ -8,3 +8,4 @@ mod spawn_error;
 mod user_values;
 
 pub use process::ServerProcess;
+pub use user_values::UserValues;

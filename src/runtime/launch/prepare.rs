@@ -2,6 +2,7 @@
 //!
 //! Every secret is registered with the redactor here, before the server can print it.
 
+use std::future;
 use std::sync::Arc;
 
 use tokio::task::spawn_blocking;
@@ -9,10 +10,10 @@ use tokio::task::spawn_blocking;
 use super::local::{self, Program};
 use super::remote;
 use super::user_values::UserValues;
-use crate::base::process::DetachedChildren;
 use crate::base::redact::Redactor;
 use crate::model::credentials::Secrets;
 use crate::model::failure::{Failure, Remedy};
+use crate::model::project::Project;
 use crate::model::server::{LocalSpec, ServerSpec, Transport};
 use crate::plan::Launch;
 use crate::runtime::Context;
@@ -34,17 +35,19 @@ pub async fn prepare(
     context: &Arc<Context>,
     redactor: &Arc<Redactor>,
 ) -> Result<Destination, Failure> {
+    if launch.project == Some(Project::Unsettled) {
+        // Settling it changes the launch, which ends this task and starts another.
+        tracing::info!("waiting for the agent to name its project");
+        future::pending::<()>().await;
+    }
+
     let secrets = load_secrets(launch, context).await?;
-    let values = UserValues {
-        passed: &launch.passed,
-        secrets: &secrets,
-    };
+    let values = UserValues::new(launch, &secrets, &context.host);
     values.register_with(redactor);
 
     match &launch.spec {
         ServerSpec::Local(spec) => {
-            let detached = launch.detached_children;
-            let program = prepare_program(spec, detached, &values, context, redactor).await?;
+            let program = prepare_program(spec, launch, secrets, context, redactor).await?;
             Ok(Destination::Local(program))
         }
         ServerSpec::Remote(spec) => {
@@ -60,23 +63,19 @@ pub async fn prepare(
 /// Searching PATH, following links and creating folders all block, so they run off the runtime.
 async fn prepare_program(
     spec: &LocalSpec,
-    detached: DetachedChildren,
-    values: &UserValues<'_>,
+    launch: &Launch,
+    secrets: Secrets,
     context: &Arc<Context>,
     redactor: &Arc<Redactor>,
 ) -> Result<Program, Failure> {
     let spec = spec.clone();
-    let passed = values.passed.clone();
-    let secrets = values.secrets.clone();
+    let launch = launch.clone();
     let context = context.clone();
     let redactor = redactor.clone();
 
     let preparing = spawn_blocking(move || {
-        let values = UserValues {
-            passed: &passed,
-            secrets: &secrets,
-        };
-        local::program(&spec, detached, &values, &context.host, &redactor)
+        let values = UserValues::new(&launch, &secrets, &context.host);
+        local::program(&spec, launch.detached_children, &values, &redactor)
     });
 
     preparing.await.unwrap_or_else(|_| {

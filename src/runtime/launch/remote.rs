@@ -1,6 +1,5 @@
 //! Works out how to reach a remote server: its URL, headers, HTTP client and access token.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -11,7 +10,6 @@ use url::Url;
 
 use super::user_values::UserValues;
 use crate::base::redact::Redactor;
-use crate::model::credentials::Secrets;
 use crate::model::failure::{Failure, Remedy};
 use crate::model::server::{RemoteSpec, address};
 use crate::plan::Launch;
@@ -27,7 +25,7 @@ pub async fn endpoint(
     context: &Context,
     redactor: &Arc<Redactor>,
 ) -> Result<Endpoint, Failure> {
-    let url = remote_url(spec, values.passed, values.secrets)?;
+    let url = remote_url(spec, values)?;
     hide_query(&url, redactor);
 
     let client = match &launch.ca_file {
@@ -71,12 +69,7 @@ async fn client_trusting(ca_file: &Path, url: &Url) -> Result<Client, Failure> {
 }
 
 /// The URL that a server is reached at, once its variables are filled.
-pub fn remote_url(
-    spec: &RemoteSpec,
-    passed: &BTreeMap<String, String>,
-    secrets: &Secrets,
-) -> Result<Url, Failure> {
-    let values = UserValues { passed, secrets };
+pub fn remote_url(spec: &RemoteSpec, values: &UserValues<'_>) -> Result<Url, Failure> {
     let filled = values.fill(&spec.url)?;
 
     address::parse_url(&filled, spec.allows_plain_http).map_err(|error| {
@@ -102,7 +95,10 @@ fn headers(
     let mut headers = HeaderMap::new();
     for (name, template) in &spec.headers {
         let value = values.fill(template)?;
-        set_header(&mut headers, name, &value, redactor)?;
+        let is_left_out = value.trim().is_empty() && spec.optional_headers.contains(name);
+        if !is_left_out {
+            set_header(&mut headers, name, &value, redactor)?;
+        }
     }
     for (name, value) in &values.secrets.headers {
         set_header(&mut headers, name, value, redactor)?;

@@ -1,20 +1,38 @@
-//! The values that the user has given to one server, which fill its `${VARIABLE}` templates.
+//! The values that fill one server's templates: what the user has given it, and where it runs.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
+use url::form_urlencoded;
+
+use crate::base::host::Host;
 use crate::base::redact::Redactor;
 use crate::model::credentials::Secrets;
 use crate::model::failure::{Failure, Remedy};
-use crate::model::server::Template;
+use crate::model::project::Project;
+use crate::model::server::{Hole, ProjectForm, Template, Variable};
+use crate::plan::Launch;
 
 pub struct UserValues<'a> {
     /// The values of `passEnv`.
     pub passed: &'a BTreeMap<String, String>,
+
     pub secrets: &'a Secrets,
+    pub host: &'a Host,
+    pub project: Option<&'a Path>,
 }
 
-impl UserValues<'_> {
-    /// Has the redactor hide all of these values.
+impl<'a> UserValues<'a> {
+    pub fn new(launch: &'a Launch, secrets: &'a Secrets, host: &'a Host) -> Self {
+        Self {
+            passed: &launch.passed,
+            secrets,
+            host,
+            project: launch.project.as_ref().and_then(Project::folder),
+        }
+    }
+
+    /// Has the redactor hide all that the user has given.
     pub fn register_with(&self, redactor: &Redactor) {
         for value in self.secrets.variables.values() {
             redactor.hide_secret(value);
@@ -28,18 +46,54 @@ impl UserValues<'_> {
     }
 
     pub fn fill(&self, template: &Template) -> Result<String, Failure> {
-        template.fill(|name| self.variable(name)).map_err(|name| {
-            Failure::new(
+        let filled = template.fill(&|hole| self.value_of(hole));
+        filled.map_err(|hole| match hole.variable() {
+            Some(variable) => Failure::new(
                 Remedy::Credentials,
-                format!("it needs the variable {name}"),
+                format!("it needs the variable {}", variable.name),
                 "press `a` on it, or run `plugdeck secret set` with its id",
-            )
+            ),
+            None => no_project(),
         })
     }
 
-    /// A stored secret wins over a passed variable of the same name.
-    fn variable(&self, name: &str) -> Option<&str> {
-        let stored = self.secrets.variables.get(name);
-        stored.or(self.passed.get(name)).map(String::as_str)
+    pub fn require_project(&self) -> Result<&'a Path, Failure> {
+        self.project.ok_or_else(no_project)
     }
+
+    fn value_of(&self, hole: &Hole) -> Option<String> {
+        match hole {
+            Hole::Variable(variable) => self.variable(variable).map(str::to_owned),
+            Hole::Home => Some(self.host.home.to_string_lossy().into_owned()),
+            Hole::Project { form, .. } => Some(spell_project(self.project?, *form)),
+        }
+    }
+
+    /// A stored secret wins over a passed variable of the same name, and that over an inherited one.
+    fn variable(&self, variable: &Variable) -> Option<&str> {
+        let stored = self.secrets.variables.get(&variable.name);
+        let given = stored.or(self.passed.get(&variable.name));
+        given
+            .map(String::as_str)
+            .or(variable.inherited_value(self.host))
+    }
+}
+
+fn spell_project(project: &Path, form: ProjectForm) -> String {
+    let path = project.to_string_lossy();
+    match form {
+        ProjectForm::Path => path.into_owned(),
+        ProjectForm::UrlEncodedPath => form_urlencoded::byte_serialize(path.as_bytes()).collect(),
+        ProjectForm::FolderName => {
+            let name = project.file_name().unwrap_or_default();
+            name.to_string_lossy().into_owned()
+        }
+    }
+}
+
+fn no_project() -> Failure {
+    Failure::lasting(
+        "it needs a project, and plugdeck was started in its own data folder or in none",
+        "start plugdeck in a project, or name one with --project",
+    )
 }

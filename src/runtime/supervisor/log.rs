@@ -70,6 +70,7 @@ fn changed_parts(old: &Target, new: &Target) -> Vec<&'static str> {
         owner,
         credentials,
         passed,
+        project,
         folder,
         liveness,
         ca_file,
@@ -88,6 +89,9 @@ fn changed_parts(old: &Target, new: &Target) -> Vec<&'static str> {
     }
     if *passed != new.launch.passed {
         parts.push("passEnv");
+    }
+    if *project != new.launch.project {
+        parts.push("project");
     }
     if *folder != new.launch.folder {
         parts.push("plugin folder");
@@ -136,7 +140,7 @@ fn changed_spec_parts(old: &ServerSpec, new: &ServerSpec) -> Vec<&'static str> {
             if old.headers != new.headers {
                 parts.push("headers");
             }
-            if old.oauth != new.oauth {
+            if old.oauth != new.oauth || old.sign_in != new.sign_in {
                 parts.push("OAuth client");
             }
         }

@@ -104,6 +104,9 @@ fn server_facts(plugin: &Plugin) -> BTreeMap<ServerFact, String> {
         for name in spec.required_variables() {
             add("Wants", name, "");
         }
+        for name in spec.optional_variables() {
+            add("Accepts", name, "");
+        }
     }
     facts
 }

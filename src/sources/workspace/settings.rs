@@ -16,11 +16,12 @@ use crate::model::workspace::{SETTINGS_FILE, Workspace};
 
 const ROOT_FIELDS: [&str; 3] = ["$schema", "connectOnStart", "servers"];
 
-const SERVER_FIELDS: [&str; 13] = [
+const SERVER_FIELDS: [&str; 14] = [
     "start",
     "risk",
     "maxTools",
     "blockedTools",
+    "enabledTools",
     "connectTimeoutSeconds",
     "callTimeoutSeconds",
     "livenessSeconds",
@@ -48,6 +49,7 @@ pub struct ServerOverrides {
     risk: Option<Risk>,
     max_tools: Option<usize>,
     blocked_tools: Vec<String>,
+    enabled_tools: Vec<String>,
 
     /// The blocked tools or the cap could not be read, so any tool may be meant to stay out.
     blocks_are_unknown: bool,
@@ -148,6 +150,7 @@ impl ServerOverrides {
                 self.blocked_tools = report.owned_strings(field);
                 self.blocks_are_unknown |= report.errors() > errors_before;
             }
+            "enabledTools" => self.enabled_tools = report.owned_strings(field),
             "passEnv" => self.pass_env = report.owned_strings(field),
             "caFile" => self.ca_file = report.string(field).map(str::to_owned),
             "oauthClientId" => self.oauth.client_id = report.string(field).map(str::to_owned),
@@ -168,6 +171,7 @@ impl ServerOverrides {
             risk: self.risk.unwrap_or(base.risk),
             max_tools: self.max_tools.unwrap_or(base.max_tools),
             blocked_tools: self.blocked_tools.clone(),
+            enabled_tools: self.enabled_tools.clone(),
             blocks_are_unknown: self.blocks_are_unknown,
             connect_timeout: self.connect_timeout.unwrap_or(base.connect_timeout),
             call_timeout: self.call_timeout.unwrap_or(base.call_timeout),

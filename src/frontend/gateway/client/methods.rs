@@ -122,6 +122,7 @@ impl Client {
         state.is_announced = true;
         let announcement = self.gateway.announce_agent(profile.agent.clone());
         state.background_tasks.push(announcement);
+        self.report_roots_offer(profile);
     }
 }
 

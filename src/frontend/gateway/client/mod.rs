@@ -1,6 +1,7 @@
 //! One client's JSON-RPC conversation with the gateway, on any transport.
 
 mod methods;
+mod roots;
 mod subscriptions;
 
 use std::collections::HashMap;
@@ -56,6 +57,8 @@ struct ClientState {
     open_questions: HashMap<u64, oneshot::Sender<Option<Value>>>,
 
     last_question_id: u64,
+
+    roots_request: Option<DropGuard>,
 
     /// A legacy client's resource subscriptions, by URI.
     subscriptions: HashMap<String, DropGuard>,
@@ -245,10 +248,16 @@ impl Client {
     }
 
     fn receive_notification(&self, message: &Value) {
-        if message["method"] == "notifications/cancelled" {
-            let cancelled_id = &message["params"]["requestId"];
-            let in_flight = &mut lock(&self.state).in_flight;
-            in_flight.retain(|_, request| request.id != *cancelled_id);
+        match message["method"].as_str() {
+            Some("notifications/cancelled") => {
+                let cancelled_id = &message["params"]["requestId"];
+                let in_flight = &mut lock(&self.state).in_flight;
+                in_flight.retain(|_, request| request.id != *cancelled_id);
+            }
+            Some("notifications/initialized" | "notifications/roots/list_changed") => {
+                self.ask_for_roots();
+            }
+            _ => {}
         }
     }
 

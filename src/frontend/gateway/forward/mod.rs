@@ -49,6 +49,9 @@ struct UpstreamCall {
     /// The URI that the client has asked to read, as it knows it.
     asked_uri: Option<String>,
 
+    /// What plugdeck adds to the result.
+    note: Option<String>,
+
     /// The client's token, if it asked for progress.
     progress_token: Option<Value>,
 }
@@ -94,6 +97,7 @@ impl ForwardedRequest<'_> {
 
         if let Some(parked) = gateway.parked_calls.resume(&params)? {
             return Ok(UpstreamCall {
+                note: self.check_project(&parked.server).await?,
                 exchange: parked.exchange,
                 server: parked.server,
                 asked_uri,
@@ -102,6 +106,7 @@ impl ForwardedRequest<'_> {
         }
 
         let server = target::resolve(gateway, self.method, &mut params).await?;
+        let note = self.check_project(&server).await?;
         if let Some(arguments) = params.get_mut("arguments") {
             routes::restore_uris(&server, arguments);
         }
@@ -110,8 +115,23 @@ impl ForwardedRequest<'_> {
             exchange: self.send_to_server(server.clone(), params),
             server,
             asked_uri,
+            note,
             progress_token,
         })
+    }
+
+    /// Another project's answer must not pass for this one's, and only a tool's result has room
+    /// for a note that says so.
+    async fn check_project(&self, server: &ServerId) -> Result<Option<String>, RoutingError> {
+        let Some(other) = self.client.gateway.project.compare_with(server).await else {
+            return Ok(None);
+        };
+
+        if other.bars_calls || self.method != "tools/call" {
+            tracing::info!(%server, "refused a request from another project");
+            return Err(RoutingError::Unavailable(other.explanation));
+        }
+        Ok(Some(other.explanation))
     }
 
     fn send_to_server(&self, server: ServerId, mut params: Value) -> Exchange {
@@ -218,6 +238,12 @@ impl ForwardedRequest<'_> {
             Ok(mut result) => {
                 let gateway = &self.client.gateway;
                 gateway.publish_links(&call.server, call.asked_uri.as_deref(), &mut result);
+
+                if let Some(note) = &call.note
+                    && let Some(Value::Array(content)) = result.get_mut("content")
+                {
+                    content.push(json!({ "type": "text", "text": format!("plugdeck: {note}") }));
+                }
                 Ok(result)
             }
             Err(CallError::Refused(error)) => self.report_refusal(error),

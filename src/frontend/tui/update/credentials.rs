@@ -41,7 +41,7 @@ impl App {
                     Purpose::Variables(row),
                 ));
             }
-            Eligibility::Runnable if row.transport == Some(Transport::Stdio) => {
+            Eligibility::Runnable if self.takes_variable(&row) => {
                 self.ask_for_named_secret(row, SecretKind::Variable, ONLY_THIS_SERVER);
             }
             Eligibility::Runnable => self.begin_sign_in(row),
@@ -51,6 +51,17 @@ impl App {
             }
         }
         Ok(())
+    }
+
+    /// A remote server that works without a sign-in may still have use for a variable.
+    fn takes_variable(&self, row: &ServerRow) -> bool {
+        let is_connected = self.snapshot.display_status(row) == DisplayStatus::Connected;
+        let is_signed_in = row
+            .credentials
+            .as_ref()
+            .is_some_and(|stored| stored.signed_in);
+        let has_use = !row.optional_variables.is_empty() && is_connected && !is_signed_in;
+        row.transport == Some(Transport::Stdio) || has_use
     }
 
     pub(super) fn ask_for_named_secret(
@@ -63,7 +74,7 @@ impl App {
         let properties = match kind {
             SecretKind::Variable => {
                 title = format!("Give {} a variable", server.id);
-                json!({ "name": { "type": "string", "default": "" }, "value": masked_field("") })
+                json!({ "name": variable_name_field(&server), "value": masked_field("") })
             }
             SecretKind::Header => {
                 title = format!("Give {} a header", server.id);
@@ -205,5 +216,17 @@ fn describe(what: &Forget) -> String {
         Forget::Everything => "all the credentials".to_owned(),
         Forget::SignIn => "the sign-in".to_owned(),
         Forget::Secret(slot) => format!("the {slot}"),
+    }
+}
+
+/// Names the variables that the entry can use, and starts with the only one.
+fn variable_name_field(server: &ServerRow) -> Value {
+    match &server.optional_variables[..] {
+        [] => json!({ "type": "string", "default": "" }),
+        [only] => json!({ "type": "string", "default": only }),
+        several => {
+            let description = format!("It can use {}.", several.join(", "));
+            json!({ "type": "string", "default": "", "description": description })
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! The top line: the workspace, a summary of its servers, and how many rows need attention.
+//! The top line: the project, a summary of the servers, and how many rows need attention.
 
 use ratatui::Frame;
 use ratatui::layout::Rect;
@@ -17,25 +17,33 @@ use crate::model::workspace::WorkspaceOrigin;
 
 const GAP: &str = "   ";
 
-/// The summary gets shorter before the workspace's path is cut to less than this.
+/// The summary gets shorter before the project's path is cut to less than this.
 const MIN_PATH_WIDTH: usize = 20;
 
 pub fn draw(frame: &mut Frame<'_>, area: Rect, app: &App) {
     let area = padded(area);
     let attention = attention_label(app.tree.attention);
-    let workspace = workspace_label(app);
+    let project = project_label(app);
 
     let room = usize::from(area.width).saturating_sub(attention.width() + GAP.len());
-    let reserved = workspace.width().min(MIN_PATH_WIDTH);
+    let other_project = other_project_label(app, room);
+    let room = room.saturating_sub(other_project.width());
+
+    let reserved = project.width().min(MIN_PATH_WIDTH);
     let summary = summaries(&app.snapshot)
         .into_iter()
         .find(|summary| summary.width() + reserved <= room)
         .unwrap_or_default();
 
-    let workspace_width = room.saturating_sub(summary.width());
-    let workspace = keep_end(&text::line(&workspace), workspace_width);
+    let room = room.saturating_sub(summary.width());
+    let project = keep_end(&text::line(&project), room);
+    let room = room.saturating_sub(project.width());
+    let workspace = workspace_label(app).filter(|label| label.width() <= room);
+
     let left = Line::from(vec![
-        span(&workspace, theme::KEY),
+        span(&project, theme::KEY),
+        span(&other_project, theme::WARNING),
+        span(&workspace.unwrap_or_default(), theme::PLAIN),
         Span::raw(GAP),
         span(&summary, theme::PLAIN),
     ]);
@@ -53,13 +61,41 @@ fn attention_label(count: usize) -> String {
     }
 }
 
-fn workspace_label(app: &App) -> String {
+fn project_label(app: &App) -> String {
+    if app.snapshot.outline.workspace.origin == WorkspaceOrigin::Demo {
+        return "demo".to_owned();
+    }
+
+    match app.backend.project().folder() {
+        Some(folder) => app.backend.host().abbreviate(folder),
+        None => "no project".to_owned(),
+    }
+}
+
+/// Empty unless the screen is attached to a supervisor of another project.
+fn other_project_label(app: &App, room: usize) -> String {
+    let outline = &app.snapshot.outline;
+    let Some(folder) = outline.project_other_than(&app.backend.project()) else {
+        return String::new();
+    };
+
+    let path = app.backend.host().abbreviate(folder);
+    format!(
+        " (servers are in {})",
+        keep_end(&text::line(&path), room / 3)
+    )
+}
+
+/// The default workspace goes without saying.
+fn workspace_label(app: &App) -> Option<String> {
     let workspace = &app.snapshot.outline.workspace;
     let path = app.backend.host().abbreviate(&workspace.root);
+    let path = text::line(&path);
+
     match workspace.origin {
-        WorkspaceOrigin::Demo => "demo".to_owned(),
-        WorkspaceOrigin::Vellum => format!("{path} (Vellum)"),
-        WorkspaceOrigin::Named | WorkspaceOrigin::OwnDataFolder => path,
+        WorkspaceOrigin::Demo | WorkspaceOrigin::OwnDataFolder => None,
+        WorkspaceOrigin::Vellum => Some(format!(" · workspace {path} (Vellum)")),
+        WorkspaceOrigin::Named => Some(format!(" · workspace {path}")),
     }
 }
 

@@ -92,6 +92,7 @@ fn left_out_checkbox(reason: LeftOut) -> &'static str {
         LeftOut::Blocked
         | LeftOut::BlockedByConfig
         | LeftOut::BlocksUnknown
+        | LeftOut::DisabledByPlugin
         | LeftOut::NotAllowed => "[ ] ",
         LeftOut::OverCap(_) | LeftOut::OverGlobalCap(_) => "[-] ",
     }
@@ -101,7 +102,7 @@ fn left_out_note(reason: LeftOut) -> &'static str {
     match reason {
         LeftOut::Blocked | LeftOut::BlockedByConfig => "blocked",
         LeftOut::BlocksUnknown => "held back",
-        LeftOut::NotAllowed => "unlisted",
+        LeftOut::NotAllowed | LeftOut::DisabledByPlugin => "unlisted",
         LeftOut::OverCap(_) | LeftOut::OverGlobalCap(_) => "over cap",
     }
 }

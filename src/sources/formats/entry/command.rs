@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::expand::{EntryField, ROOT_VARIABLES, expand};
+use super::expand::{EntryField, expand};
 use super::local::check_no_nul;
-use super::{Dialect, Scope};
+use super::placeholder::ROOT_VARIABLES;
+use super::{Dialect, Scope, identity};
 use crate::base::contain;
 use crate::base::diagnostic::Code;
 use crate::base::document::{Member, Report};
@@ -43,6 +44,19 @@ pub fn read(report: &mut Report<'_>, member: &Member, scope: &Scope<'_>, spec: &
     }
 
     spec.command = expand(report, written, offset, EntryField::Command, scope);
+    check_program(report, written, offset, scope, spec);
+    let identity = identity::of_command(written, scope);
+    spec.command.set_identity(identity);
+}
+
+/// A command that still has a hole can be checked only at launch.
+fn check_program(
+    report: &mut Report<'_>,
+    written: &str,
+    offset: usize,
+    scope: &Scope<'_>,
+    spec: &mut LocalSpec,
+) {
     let Some(expanded) = spec.command.as_literal() else {
         return;
     };

@@ -2,20 +2,45 @@
 
 use std::path::Path;
 
-use super::expand::{DATA_VARIABLES, EntryField, WORKSPACE_VARIABLES, expand};
+use super::expand::{EntryField, expand};
+use super::placeholder::DATA_VARIABLES;
 use super::{Dialect, Scope};
 use crate::base::contain;
 use crate::base::diagnostic::Code;
 use crate::base::document::{Member, Report};
-use crate::model::server::LocalSpec;
+use crate::model::plugin::PluginFormat;
+use crate::model::server::{Hole, LocalSpec, Template, WorkingFolder};
 
-/// Where a server starts when its entry has no `cwd`.
-pub fn default<'a>(scope: &Scope<'a>) -> &'a Path {
+const SCRIPT_EXTENSIONS: &[&str] = &[
+    "js", "mjs", "cjs", "ts", "mts", "py", "rb", "php", "sh", "ps1", "jar", "dll", "go",
+];
+
+/// Where a server starts when its entry has no `cwd`. It goes by the arguments, so they come first.
+pub fn default(spec: &LocalSpec, scope: &Scope<'_>) -> WorkingFolder {
+    let host_starts_in_project = matches!(
+        scope.format,
+        Some(PluginFormat::Claude | PluginFormat::Codex | PluginFormat::Cursor)
+    );
+
     if scope.dialect == Dialect::Vellum {
-        scope.workspace
+        WorkingFolder::Fixed(scope.workspace.to_owned())
+    } else if host_starts_in_project && !runs_own_script(spec, scope) {
+        WorkingFolder::Project
     } else {
-        scope.root
+        WorkingFolder::Fixed(scope.root.to_owned())
     }
+}
+
+/// In the project, `node server.js` would not find the plugin's script, or would run the project's.
+fn runs_own_script(spec: &LocalSpec, scope: &Scope<'_>) -> bool {
+    let is_own_script = |path: &Path| {
+        let extension = path.extension().unwrap_or_default();
+        let is_script = SCRIPT_EXTENSIONS.iter().any(|known| extension == *known);
+        is_script && path.is_relative() && scope.root.join(path).is_file()
+    };
+
+    let mut arguments = spec.args.iter().filter_map(Template::as_literal);
+    arguments.any(|argument| is_own_script(Path::new(argument)))
 }
 
 pub fn read(report: &mut Report<'_>, member: &Member, scope: &Scope<'_>, spec: &mut LocalSpec) {
@@ -25,7 +50,12 @@ pub fn read(report: &mut Report<'_>, member: &Member, scope: &Scope<'_>, spec: &
     let offset = member.value.at;
 
     match scope.dialect {
-        Dialect::Workspace => spec.cwd = scope.root.join(written),
+        Dialect::Workspace => {
+            spec.cwd = WorkingFolder::Filled {
+                base: scope.root.to_owned(),
+                path: expand(report, written, offset, EntryField::Argument, scope),
+            };
+        }
         Dialect::Vellum => {
             let message =
                 "`cwd` is ignored in the vellum format: the server runs in the workspace folder";
@@ -59,34 +89,61 @@ fn read_contained(
 ) {
     let template = expand(report, written, offset, EntryField::Argument, scope);
     let Some(expanded) = template.as_literal() else {
-        let message = "`cwd` cannot depend on a user's variable";
-        let help = "use a path in the plugin";
-        report.error(Code::CwdForm, offset, message, help);
+        read_users_folder(report, template, offset, scope, spec);
         return;
     };
 
     let path = scope.root.join(expanded);
     let boundary = starting_folder(written, scope);
     if contain::resolve_within(&path, boundary).is_none() {
-        let message = format!("`{written}` leads outside the folder that it starts in");
-        let help = "keep `cwd` inside the plugin or its data folder";
-        report.error(Code::PathEscapes, offset, message, help);
+        report_escape(report, written, offset);
         return;
     }
 
-    spec.cwd = path;
+    spec.cwd = WorkingFolder::Fixed(path);
     spec.cwd_within = Some(boundary.to_owned());
 }
 
-/// The folder that a leading placeholder names, else the plugin's.
+/// Reads a `cwd` in the project or the home folder. Links in there are the user's own.
+fn read_users_folder(
+    report: &mut Report<'_>,
+    path: Template,
+    offset: usize,
+    scope: &Scope<'_>,
+    spec: &mut LocalSpec,
+) {
+    let is_known_folder = |hole: &Hole| hole.variable().is_none_or(|named| named.is_inherited);
+    if path.leading_hole().is_none() || !path.holes().into_iter().all(is_known_folder) {
+        let message = "`cwd` cannot depend on a user's variable";
+        let help = "use a path in the plugin or in the project";
+        report.error(Code::CwdForm, offset, message, help);
+        return;
+    }
+
+    let shown = path.to_string();
+    if shown.split(['/', '\\', '}']).any(|part| part == "..") {
+        report_escape(report, &shown, offset);
+        return;
+    }
+
+    let base = scope.root.to_owned();
+    spec.cwd = WorkingFolder::Filled { base, path };
+}
+
+fn report_escape(report: &mut Report<'_>, written: &str, offset: usize) {
+    let message = format!("`{written}` leads outside the folder that it starts in");
+    let help = "keep `cwd` inside the plugin or its data folder";
+    report.error(Code::PathEscapes, offset, message, help);
+}
+
+/// The data folder if a leading placeholder names it, else the plugin's.
 fn starting_folder<'a>(written: &str, scope: &'a Scope<'_>) -> &'a Path {
     let placeholder = written
         .strip_prefix("${")
-        .and_then(|rest| rest.split('}').next());
+        .and_then(|rest| rest.split(['}', ':']).next());
 
     match placeholder {
         Some(name) if DATA_VARIABLES.contains(&name) => &scope.data,
-        Some(name) if WORKSPACE_VARIABLES.contains(&name) => scope.workspace,
         _ => scope.root,
     }
 }

@@ -2,21 +2,27 @@
 
 use std::path::PathBuf;
 
-use super::expand::{DATA_VARIABLES, EntryField, PLUGIN_DATA, PLUGIN_ROOT, ROOT_VARIABLES, expand};
+use super::expand::{EntryField, expand};
+use super::placeholder::{
+    CLAUDE_PROJECT_DIR, DATA_VARIABLES, PLUGIN_DATA, PLUGIN_ROOT, ROOT_VARIABLES,
+};
 use super::{Dialect, Scope, command, credential, cwd};
 use crate::base::diagnostic::Code;
 use crate::base::document::{Member, Node, Report};
 use crate::base::host::variable_key;
-use crate::model::server::{LocalSpec, Template};
+use crate::model::plugin::PluginFormat;
+use crate::model::server::LocalSpec;
 
 pub fn read(report: &mut Report<'_>, fields: &Node, scope: &Scope<'_>) -> LocalSpec {
     let mut spec = LocalSpec {
         reserved_env: reserved_env(scope),
-        cwd: cwd::default(scope).to_owned(),
         ..LocalSpec::default()
     };
     if scope.dialect != Dialect::Workspace {
         spec.data_dir = Some(scope.data.clone());
+    }
+    if scope.format == Some(PluginFormat::Claude) {
+        spec.project_variable = Some(CLAUDE_PROJECT_DIR);
     }
 
     let help = "name the program to run in `command`";
@@ -34,6 +40,8 @@ pub fn read(report: &mut Report<'_>, fields: &Node, scope: &Scope<'_>) -> LocalS
     {
         read_env_vars(report, member, &mut spec);
     }
+
+    spec.cwd = cwd::default(&spec, scope);
     if let Some(member) = fields.member("cwd") {
         cwd::read(report, member, scope, &mut spec);
     }
@@ -112,6 +120,8 @@ fn is_reserved(name: &str, spec: &LocalSpec) -> bool {
 }
 
 /// Codex's `env_vars` lists the user's variables to pass on, each as a name or as `{"name": …}`.
+///
+/// One that has no value is left unset.
 fn read_env_vars(report: &mut Report<'_>, env_vars: &Member, spec: &mut LocalSpec) {
     let items = env_vars.value.items();
     if items.is_empty() {
@@ -125,8 +135,6 @@ fn read_env_vars(report: &mut Report<'_>, env_vars: &Member, spec: &mut LocalSpe
             continue;
         };
 
-        let mut value = Template::default();
-        value.push_variable(name, None);
-        spec.env.push((name.to_owned(), value));
+        spec.optional_env.push(name.to_owned());
     }
 }

@@ -6,18 +6,24 @@ mod command;
 mod credential;
 mod cwd;
 mod expand;
+mod identity;
 mod local;
+mod oauth;
+mod placeholder;
 mod remote;
 mod scope;
 mod transport;
+mod tuning;
+mod variables;
 
 use std::path::PathBuf;
 
 use crate::base::diagnostic::{Code, Severity};
 use crate::base::document::{Member, Node, Report};
-use crate::model::server::{ServerSpec, Transport};
+use crate::model::server::{DeclaredTuning, ServerSpec, Transport};
 
 pub use scope::{Dialect, Scope};
+pub use variables::DeclaredVariables;
 
 pub const MAX_SERVERS: usize = 1000;
 
@@ -34,6 +40,8 @@ pub struct ServerEntry {
 
     /// Whether the entry itself says that it is disabled.
     pub disabled: bool,
+
+    pub tuning: DeclaredTuning,
 }
 
 /// Reads each member of `servers`, or none when there are too many.
@@ -78,6 +86,7 @@ pub fn read_with<'n>(
     // Set from inside the closure, because they are kept even when the entry proves invalid.
     let mut known_transport = None;
     let mut disabled = false;
+    let mut declared_tuning = DeclaredTuning::default();
 
     let spec = report.entry(&member.key, |report| {
         check_name(report, member, scope);
@@ -87,8 +96,14 @@ pub fn read_with<'n>(
         known_transport = Some(transport);
         transport::check_fields(report, fields, transport, scope);
 
-        disabled = scope.dialect == Dialect::Host && read_disabled(report, fields);
-        read_spec(report, fields, transport, scope)
+        if scope.dialect == Dialect::Host {
+            disabled = read_disabled(report, fields);
+            declared_tuning = tuning::read(report, fields, scope);
+        }
+
+        let spec = read_spec(report, fields, transport, scope);
+        check_default_limit(report, member, scope);
+        spec
     });
 
     let source = &report.document.source;
@@ -99,6 +114,7 @@ pub fn read_with<'n>(
         transport: known_transport,
         spec,
         disabled,
+        tuning: declared_tuning,
     }
 }
 
@@ -116,6 +132,14 @@ fn check_name(report: &mut Report<'_>, member: &Member, scope: &Scope<'_>) {
     let message = "the server's name is empty";
     let help = "give it a name";
     report.add(severity, Code::InvalidName, member.at, message, help);
+}
+
+fn check_default_limit(report: &mut Report<'_>, member: &Member, scope: &Scope<'_>) {
+    if scope.variables.are_overused() {
+        let message = "with the manifest's defaults filled in, the servers come to too much text";
+        let help = "shorten the defaults, or use them less often";
+        report.error(Code::FileTooLarge, member.at, message, help);
+    }
 }
 
 /// Hosts write either `"disabled": true` or `"enabled": false`.

@@ -5,11 +5,13 @@ use std::collections::HashSet;
 use http::{HeaderName, HeaderValue};
 
 use super::expand::{EntryField, expand};
-use super::{Dialect, Scope, credential};
+use super::{Dialect, Scope, credential, oauth};
 use crate::base::diagnostic::Code;
 use crate::base::document::{Member, Node, Report};
 use crate::model::server::address::{self, UrlFault};
-use crate::model::server::{OAuthClient, RemoteSpec, Template, Transport};
+use crate::model::server::{
+    DeclaredSignIn, Fallback, OAuthClient, RemoteSpec, Template, Transport, Variable,
+};
 
 pub fn read(
     report: &mut Report<'_>,
@@ -20,18 +22,20 @@ pub fn read(
     // A missing URL does not end the reading, so that the other problems are reported too.
     let url = read_url(report, fields, scope);
     let headers = read_headers(report, fields, scope);
-    let oauth = if scope.dialect == Dialect::Host {
-        read_oauth_client(report, fields)
+    let sign_in = if scope.dialect == Dialect::Host {
+        oauth::read(report, fields, scope)
     } else {
-        OAuthClient::default()
+        DeclaredSignIn::default()
     };
 
     Some(RemoteSpec {
         transport,
         url: url?,
         headers: headers.accepted,
+        optional_headers: headers.optional,
         allows_plain_http: allows_plain_http(scope),
-        oauth,
+        sign_in,
+        oauth: OAuthClient::default(),
     })
 }
 
@@ -43,12 +47,14 @@ fn read_url(report: &mut Report<'_>, fields: &Node, scope: &Scope<'_>) -> Option
     let member = report.required(fields, "url", "give the server's address in `url`")?;
     let written = report.string(member)?;
     let offset = member.value.at;
-    let url = expand(report, written, offset, EntryField::Url, scope);
+    let mut url = expand(report, written, offset, EntryField::Url, scope);
 
-    // A URL that waits for a variable is checked when it gets one.
-    if let Ok(filled) = url.fill(|_| None)
-        && let Err(error) = address::parse_url(&filled, allows_plain_http(scope))
-    {
+    // A variable that the URL cannot do without is not optional, whatever the manifest says.
+    if url_fault(&url, scope).is_some() {
+        url.require_blanks();
+    }
+
+    if let Some(error) = url_fault(&url, scope) {
         let code = if error == UrlFault::Insecure {
             Code::InsecureUrl
         } else {
@@ -57,6 +63,12 @@ fn read_url(report: &mut Report<'_>, fields: &Node, scope: &Scope<'_>) -> Option
         report.error(code, offset, error.to_string(), error.help());
     }
     Some(url)
+}
+
+/// A URL that waits for a variable is checked when it gets one.
+fn url_fault(url: &Template, scope: &Scope<'_>) -> Option<UrlFault> {
+    let filled = url.fill(&|_| None).ok()?;
+    address::parse_url(&filled, allows_plain_http(scope)).err()
 }
 
 fn read_headers(report: &mut Report<'_>, fields: &Node, scope: &Scope<'_>) -> EntryHeaders {
@@ -85,6 +97,7 @@ fn read_headers(report: &mut Report<'_>, fields: &Node, scope: &Scope<'_>) -> En
 #[derive(Default)]
 struct EntryHeaders {
     accepted: Vec<(String, Template)>,
+    optional: Vec<String>,
     seen: HashSet<HeaderName>,
 }
 
@@ -107,12 +120,14 @@ impl EntryHeaders {
         }
     }
 
-    /// Reads an object that names the variable which holds each header's value.
+    /// Reads an object that names the variable which holds each header's value. Codex leaves out a
+    /// header whose variable has none.
     fn read_variables(&mut self, report: &mut Report<'_>, headers: &Member) {
         for (member, variable) in report.string_map(headers) {
             let mut value = Template::default();
-            value.push_variable(variable, None);
+            value.push_variable(Variable::given(variable, Fallback::Blank));
             self.add(report, &member.key, member.at, value);
+            self.optional.push(member.key.clone());
         }
     }
 
@@ -122,7 +137,7 @@ impl EntryHeaders {
         };
 
         let mut value = Template::literal("Bearer ");
-        value.push_variable(variable, None);
+        value.push_variable(Variable::given(variable, Fallback::Required));
         self.add(report, "Authorization", member.at, value);
     }
 
@@ -149,29 +164,5 @@ impl EntryHeaders {
         }
 
         self.accepted.push((name.to_owned(), value));
-    }
-}
-
-/// Reads Claude's and Codex's `oauth`, or Cursor's `auth`.
-fn read_oauth_client(report: &mut Report<'_>, fields: &Node) -> OAuthClient {
-    let Some(oauth) = fields.get("oauth").or(fields.get("auth")) else {
-        return OAuthClient::default();
-    };
-
-    // An id that is itself a variable is left for the user to set.
-    let client_id = ["clientId", "client_id", "CLIENT_ID"]
-        .into_iter()
-        .find_map(|key| oauth.text(key))
-        .filter(|id| !id.contains("${"));
-
-    let callback_port = oauth
-        .member("callbackPort")
-        .or(oauth.member("callback_port"))
-        .and_then(|port| report.whole_number(port, u16::MAX.into()));
-
-    OAuthClient {
-        client_id: client_id.map(str::to_owned),
-        metadata_url: None,
-        callback_port: callback_port.map(|port| port as u16),
     }
 }

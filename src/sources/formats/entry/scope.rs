@@ -1,9 +1,10 @@
 //! The rules and the folders that an entry is read against.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use super::DeclaredVariables;
 use crate::base::diagnostic::Severity;
+use crate::model::plugin::PluginFormat;
 
 /// Whose rules an entry follows.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,8 +33,10 @@ pub struct Scope<'a> {
 
     pub workspace: &'a Path,
 
-    /// Defaults that the manifest gives to variables.
-    pub defaults: BTreeMap<String, String>,
+    /// Which host's plugin it is, in the `Host` dialect.
+    pub format: Option<PluginFormat>,
+
+    pub variables: DeclaredVariables,
 }
 
 impl<'a> Scope<'a> {
@@ -43,7 +46,8 @@ impl<'a> Scope<'a> {
             root,
             data,
             workspace,
-            defaults: BTreeMap::new(),
+            format: None,
+            variables: DeclaredVariables::default(),
         }
     }
 

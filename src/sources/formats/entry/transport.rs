@@ -1,9 +1,11 @@
 //! Works out an entry's transport, and checks that the entry's fields belong to it.
 
+use super::tuning::COPILOT_FIELDS;
 use super::{Dialect, Scope};
 use crate::base::diagnostic::{Code, Severity};
 use crate::base::document::{Member, Node, Report};
 use crate::base::text;
+use crate::model::plugin::PluginFormat;
 use crate::model::server::Transport;
 
 const LOCAL_FIELDS: &[&str] = &["type", "command", "args", "env", "cwd"];
@@ -19,6 +21,14 @@ const HOST_FIELDS: &[&str] = &[
     "env_http_headers",
     "oauth",
     "auth",
+    "oauth_resource",
+    "scopes",
+    "enabled_tools",
+    "disabled_tools",
+    "startup_timeout_sec",
+    "startup_timeout_ms",
+    "tool_timeout_sec",
+    "timeout",
     "description",
     "note",
 ];
@@ -114,7 +124,9 @@ pub fn check_fields(
     for member in fields.members() {
         let key = member.key.as_str();
         let is_host_field = scope.dialect == Dialect::Host && HOST_FIELDS.contains(&key);
-        if own_fields.contains(&key) || is_host_field {
+        let is_copilot_field =
+            scope.format == Some(PluginFormat::Copilot) && COPILOT_FIELDS.contains(&key);
+        if own_fields.contains(&key) || is_host_field || is_copilot_field {
             continue;
         }
 

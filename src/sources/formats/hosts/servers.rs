@@ -1,6 +1,5 @@
 //! Reads the servers that a host's manifest declares, inline or in other files.
 
-use std::collections::BTreeMap;
 use std::mem;
 
 use super::declarations::Declarations;
@@ -8,7 +7,7 @@ use super::paths;
 use crate::base::diagnostic::{Code, Diagnostic, Severity};
 use crate::base::document::{Document, Member, Node, NodeKind, Report};
 use crate::sources::formats::Placement;
-use crate::sources::formats::entry::{self, Dialect, Scope, ServerEntry};
+use crate::sources::formats::entry::{self, DeclaredVariables, Dialect, Scope, ServerEntry};
 use crate::sources::formats::folder::Folder;
 
 /// The file where the hosts look for servers first.
@@ -51,7 +50,8 @@ pub fn read(
     let manifest = declarations.manifest;
     let data = placement.data_dir();
     let mut scope = Scope::plugin(Dialect::Host, folder.root(), data, placement.workspace);
-    scope.defaults = variable_defaults(&manifest.root);
+    scope.format = Some(declarations.host.format);
+    scope.variables = DeclaredVariables::read(&manifest.root);
 
     let mut reader = ServersReader {
         folder,
@@ -102,33 +102,6 @@ fn warn_of_misspelt_wrapper(manifest: &Document, diagnostics: &mut Vec<Diagnosti
     if let Some(misspelt) = members.iter().find(|member| resembles_wrapper(&member.key)) {
         let mut report = Report::resume(manifest, diagnostics);
         report.unknown_field(misspelt, &[], Severity::Warning, MISSPELT_WRAPPER_HELP);
-    }
-}
-
-/// The defaults of Claude's `userConfig` and Cursor's `variables`.
-fn variable_defaults(manifest: &Node) -> BTreeMap<String, String> {
-    let claude_variables = manifest.get("userConfig");
-    let cursor_variables = manifest
-        .get("variables")
-        .and_then(|schema| schema.get("properties"));
-
-    let mut defaults = BTreeMap::new();
-    for variables in [claude_variables, cursor_variables].into_iter().flatten() {
-        for variable in variables.members() {
-            if let Some(default) = default_as_text(&variable.value) {
-                defaults.insert(variable.key.clone(), default);
-            }
-        }
-    }
-    defaults
-}
-
-fn default_as_text(variable: &Node) -> Option<String> {
-    match &variable.get("default")?.kind {
-        NodeKind::String(text) => Some(text.clone()),
-        NodeKind::Number(number) => Some(number.to_string()),
-        NodeKind::Bool(flag) => Some(flag.to_string()),
-        _ => None,
     }
 }
 

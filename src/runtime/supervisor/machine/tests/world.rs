@@ -44,6 +44,8 @@ fn spec(server: usize, version: u8) -> ServerSpec {
             url: endpoint,
             headers: Vec::new(),
             allows_plain_http: false,
+            optional_headers: Vec::new(),
+            sign_in: Default::default(),
             oauth: OAuthClient::default(),
         })
     } else {
@@ -64,6 +66,7 @@ fn target(server: usize, version: u8) -> Arc<Target> {
         },
         credentials: None,
         passed: BTreeMap::new(),
+        project: None,
         folder: None,
         liveness: Duration::ZERO,
         ca_file: None,

@@ -1,0 +1,49 @@
+//! Asks a client for its roots, on behalf of the gateway's project.
+
+use serde_json::json;
+use tokio::sync::oneshot;
+
+use super::Client;
+use crate::frontend::gateway::profile::ClientProfile;
+use crate::frontend::gateway::project::RootsNews;
+use crate::frontend::gateway::{lock, protocol, spawn_until_dropped};
+
+const LIST_ROOTS: &str = "roots/list";
+
+impl Client {
+    /// For the client's first request.
+    pub(super) fn report_roots_offer(&self, profile: &ClientProfile) {
+        let news = if can_be_asked(profile) {
+            RootsNews::Offered
+        } else {
+            RootsNews::NotOffered
+        };
+        self.gateway.project.tell(news);
+    }
+
+    /// Gives up on any earlier request, whose answer would be out of date.
+    pub(super) fn ask_for_roots(&self) {
+        let profile = lock(&self.state).legacy_profile.clone();
+        if !self.gateway.project.follows_roots() || !profile.as_ref().is_some_and(can_be_asked) {
+            return;
+        }
+
+        let (answer_sender, answer) = oneshot::channel();
+        let id = self.register_question(answer_sender);
+        let request = protocol::request(id, LIST_ROOTS, json!({}));
+
+        let outbox = self.notifications.clone();
+        let gateway = self.gateway.clone();
+        let asking = spawn_until_dropped(async move {
+            let _ = outbox.send(request).await;
+            if let Ok(result) = answer.await {
+                gateway.project.tell(RootsNews::Listed(result));
+            }
+        });
+        lock(&self.state).roots_request = Some(asking);
+    }
+}
+
+fn can_be_asked(profile: &ClientProfile) -> bool {
+    !profile.is_modern() && profile.can_answer(LIST_ROOTS)
+}
