@@ -58,6 +58,36 @@ pub fn discover(
     skills
 }
 
+/// The skills of a standard plugin that is a host's plugin as well. One that strays from the
+/// specification is listed, since that host takes it, with a warning that others will not.
+pub fn discover_for_both(folder: &Folder, diagnostics: &mut Vec<Diagnostic>) -> Vec<Skill> {
+    let first_new = diagnostics.len();
+    let mut skills = discover(
+        folder,
+        DEFAULT_FOLDER,
+        SkillRules::Specification,
+        diagnostics,
+    );
+
+    let is_skipped = |diagnostic: &&mut Diagnostic| diagnostic.code == Code::SkillSkipped;
+    for warning in diagnostics[first_new..].iter_mut().filter(is_skipped) {
+        let name = warning
+            .file
+            .parent()
+            .and_then(Path::file_name)
+            .unwrap_or_default();
+        let relative = format!("{DEFAULT_FOLDER}/{}", name.display());
+
+        if let Ok(skill) = read_skill(folder, &relative, SkillRules::Lenient) {
+            warning.message = format!("only its host takes it; elsewhere {}", warning.message);
+            skills.push(skill);
+        }
+    }
+
+    skills.sort_by(|a, b| a.name.cmp(&b.name));
+    skills
+}
+
 fn skipped_warning(folder: &Folder, relative: &str, error: FrontMatterError) -> Diagnostic {
     let file = folder.path.join(relative).join(SKILL_FILE);
     let message = format!("the skill in {relative} is skipped: {}", error.cause);

@@ -58,8 +58,12 @@ fn read(folder: &Folder, placement: Placement<'_>) -> Option<ParsedPlugin> {
     parsed.entries = read_servers(folder, placement, diagnostics).unwrap_or_default();
 
     if is_valid {
-        let rules = SkillRules::Specification;
-        parsed.skills = skills::discover(folder, skills::DEFAULT_FOLDER, rules, diagnostics);
+        parsed.skills = if hosts::has_manifest_in_subfolder(folder) {
+            skills::discover_for_both(folder, diagnostics)
+        } else {
+            let rules = SkillRules::Specification;
+            skills::discover(folder, skills::DEFAULT_FOLDER, rules, diagnostics)
+        };
         parsed.metadata = Some(ManifestMetadata::from_json(&manifest));
     }
     Some(parsed)
