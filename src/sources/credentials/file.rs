@@ -25,6 +25,10 @@ pub struct CredentialsFile {
     /// The fingerprint of each former file whose entries are in this one.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub merged_files: BTreeSet<String>,
+
+    /// The accounts of keychain entries that are no longer listed, and have yet to be deleted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stranded: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -49,6 +53,7 @@ impl CredentialsFile {
                 version: FORMAT_VERSION,
                 credentials: Vec::new(),
                 merged_files: BTreeSet::new(),
+                stranded: Vec::new(),
             });
         }
         let text = document::read_text(path, MAX_BYTES).map_err(|problem| problem.into_error())?;

@@ -142,8 +142,8 @@ impl Vault {
     /// Removes everything stored for the bindings that match, and returns how many there were.
     pub fn forget(&self, matches: impl Fn(&Binding) -> bool) -> anyhow::Result<usize> {
         // Checked before locking, which would create the folder.
-        let CredentialIndex(summaries) = self.index()?;
-        if !summaries.iter().any(|summary| matches(&summary.binding)) {
+        if !self.lists(&matches)? {
+            self.retry_stranded();
             return Ok(0);
         }
 
@@ -155,18 +155,65 @@ impl Vault {
             .map(|stored| stored.summary)
             .collect();
 
+        let in_keychain = forgotten
+            .iter()
+            .filter(|summary| summary.place == SecretStore::Keychain);
+        file.stranded
+            .extend(in_keychain.map(|summary| summary.binding.account()));
+
         // The list is written first: whatever a locked keychain then keeps cannot reach a server.
         file.write(&self.path())?;
         for summary in &forgotten {
             change_log::log_forgotten(summary);
         }
 
-        for summary in &forgotten {
-            if summary.place == SecretStore::Keychain {
-                keychain::delete(summary.binding.account())?;
-            }
+        if forgotten
+            .iter()
+            .any(|summary| summary.place == SecretStore::Keychain)
+        {
+            self.delete_stranded_in(&mut file)?;
         }
         Ok(forgotten.len())
+    }
+
+    /// Whether anything is stored for a binding that matches.
+    fn lists(&self, matches: impl Fn(&Binding) -> bool) -> anyhow::Result<bool> {
+        let CredentialIndex(summaries) = self.index()?;
+        Ok(summaries.iter().any(|summary| matches(&summary.binding)))
+    }
+
+    /// Deletes the entries that were forgotten while the keychain was locked.
+    pub fn delete_stranded(&self) -> anyhow::Result<()> {
+        if self.read()?.stranded.is_empty() {
+            return Ok(());
+        }
+
+        let _lock = self.lock(FILE_LOCK)?;
+        self.delete_stranded_in(&mut self.read()?)
+    }
+
+    /// An entry that is stranded already is no reason for another removal to fail.
+    fn retry_stranded(&self) {
+        if let Err(error) = self.delete_stranded() {
+            tracing::warn!(%error, "the keychain still has a forgotten entry");
+        }
+    }
+
+    fn delete_stranded_in(&self, file: &mut CredentialsFile) -> anyhow::Result<()> {
+        while let Some(account) = file.stranded.pop() {
+            // It may have been given again since.
+            let is_in_use = file.credentials.iter().any(|stored| {
+                let summary = &stored.summary;
+                summary.place == SecretStore::Keychain && summary.binding.account() == account
+            });
+            if !is_in_use {
+                keychain::delete(account).context(
+                    "a forgotten secret stays in the keychain until a later removal can delete it",
+                )?;
+            }
+            file.write(&self.path())?;
+        }
+        Ok(())
     }
 
     /// Waits for a lock that all of the user's plugdeck processes share.
