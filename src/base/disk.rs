@@ -13,7 +13,7 @@ use std::time::UNIX_EPOCH;
 use anyhow::anyhow;
 use tempfile::NamedTempFile;
 
-use crate::base::{contain, text};
+use crate::base::{contain, temporary, text};
 
 /// Who may read a file or folder.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -63,7 +63,7 @@ pub fn stage(target: &Path, content: &[u8], access: Access) -> io::Result<NamedT
         temp_file_under_umask(folder)?
     } else {
         // Only its owner may read this one.
-        NamedTempFile::new_in(folder)?
+        temporary::create_in(folder, tempfile::Builder::new())?
     };
 
     file.as_file_mut().write_all(content)?;
@@ -81,7 +81,7 @@ fn temp_file_under_umask(folder: &Path) -> io::Result<NamedTempFile> {
     #[cfg(unix)]
     builder.permissions(fs::Permissions::from_mode(0o666));
 
-    builder.tempfile_in(folder)
+    temporary::create_in(folder, builder)
 }
 
 /// Creates a folder and its parents. One that already exists is fine.

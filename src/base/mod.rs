@@ -14,4 +14,5 @@ pub mod log;
 pub mod process;
 pub mod redact;
 pub mod signals;
+pub mod temporary;
 pub mod text;
