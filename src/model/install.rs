@@ -40,6 +40,10 @@ pub struct Release {
 
     /// Of the files as installed, to notice a new release and local edits.
     pub digest: String,
+
+    /// Of the package folders that came with it, such as `node_modules`, which `digest` leaves out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub packages: Option<String>,
 }
 
 impl fmt::Display for Release {

@@ -6,7 +6,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{Backend, OpError, OpResult, blocking, names};
+use super::{Backend, OpError, OpResult, blocking, names, pause};
+use crate::sources::credentials::Vault;
 use crate::sources::install::{Installer, source};
 use crate::sources::workspace;
 use crate::sources::workspace::records::Records;
@@ -90,13 +91,18 @@ pub async fn propose_rollback(backend: &Backend, name: &str) -> OpResult<Proposa
 }
 
 pub async fn accept(backend: &Backend, proposal: Proposal, state: InitialState) -> OpResult<()> {
-    let installer = quiet_installer(backend);
-    installer
-        .accept(proposal, state == InitialState::Disabled)
-        .await?;
+    let mut pause = None;
+    if proposal.replaces() {
+        pause = Some(pause::stop_servers(backend, &proposal.name).await?);
+    }
 
+    let disables = state == InitialState::Disabled;
+    let installer = quiet_installer(backend);
+    let outcome = installer.accept(proposal, disables, pause.clone()).await;
+
+    // While the pause lasts, so that the servers that come back are those of the new release.
     backend.apply().await;
-    Ok(())
+    Ok(outcome?)
 }
 
 /// Why installing the plugin again would not bring its files back, if so. It reads every file.
@@ -107,14 +113,25 @@ pub async fn loss_by_removal(backend: &Backend, name: &str) -> Option<&'static s
 /// Removes a plugin and its credentials.
 pub async fn remove(backend: &Backend, name: &str, data: DataFate) -> OpResult<RemovedPlugin> {
     names::require_plugin(backend, name).await?;
-    let installer = quiet_installer(backend);
-    installer
-        .remove(name, data == DataFate::Delete, backend.apply())
-        .await?;
+    let pause = pause::stop_servers(backend, name).await?;
+
+    let purges = data == DataFate::Delete;
+    let outcome = quiet_installer(backend)
+        .remove(name, purges, pause.clone())
+        .await;
+    backend.apply().await;
+    outcome?;
 
     let data_dir = workspace::placement(backend.workspace(), name).data_dir();
     let kept_data = blocking(move || Ok(Some(data_dir).filter(|dir| dir.exists()))).await?;
     Ok(RemovedPlugin { kept_data })
+}
+
+/// Deletes the keychain entries that an earlier removal had to leave, as the keychain was locked.
+pub async fn finish_earlier_removals(backend: &Backend) -> OpResult<()> {
+    backend
+        .blocking(|backend| Ok(Vault::new(backend.host()).delete_stranded()?))
+        .await
 }
 
 /// Whether a plugin that is not installed has data from when it was.

@@ -13,6 +13,7 @@ pub mod installs;
 pub mod marketplaces;
 pub mod names;
 pub mod own_servers;
+mod pause;
 pub mod project;
 pub mod settings;
 pub mod skills;

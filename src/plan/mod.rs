@@ -65,6 +65,9 @@ pub struct Launch {
     /// The identity of the plugin's folder. An update swaps in another, which restarts its servers.
     pub folder: Option<u64>,
 
+    /// How often its plugin has been paused for a change. A local server stops for each pause.
+    pub pauses: u64,
+
     pub liveness: Duration,
     /// The only certificates to trust for it.
     pub ca_file: Option<PathBuf>,

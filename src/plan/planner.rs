@@ -92,7 +92,7 @@ impl Planner<'_> {
             row.eligibility = self.claim_id(&row.id, plugin, entry);
         }
 
-        self.add_server(row, entry, installed.folder_identity);
+        self.add_server(row, entry, Some(installed));
     }
 
     fn add_own_server(&mut self, server: &OwnServer) {
@@ -180,13 +180,13 @@ impl Planner<'_> {
         });
     }
 
-    fn add_server(&mut self, mut row: ServerRow, entry: &ServerEntry, folder: Option<u64>) {
+    fn add_server(&mut self, mut row: ServerRow, entry: &ServerEntry, plugin: Option<&Installed>) {
         let may_have_target = matches!(
             row.eligibility,
             Eligibility::Runnable | Eligibility::PluginDisabled
         );
         if may_have_target && let Ok(spec) = &entry.spec {
-            let launch = self.prepare_launch(&mut row, spec, folder);
+            let launch = self.prepare_launch(&mut row, spec, plugin);
             if row.eligibility == Eligibility::Runnable {
                 row.eligibility = eligibility_of_holder(entry, &row, &launch, self.host);
             }
@@ -200,7 +200,7 @@ impl Planner<'_> {
         &self,
         row: &mut ServerRow,
         spec: &ServerSpec,
-        folder: Option<u64>,
+        plugin: Option<&Installed>,
     ) -> Launch {
         let mut spec = spec.clone();
         if let ServerSpec::Remote(remote) = &mut spec
@@ -220,13 +220,19 @@ impl Planner<'_> {
             row.withheld = secrets::withheld_reason(self.credentials, &owner, &row.id, &spec);
         }
 
+        let is_local = matches!(spec, ServerSpec::Local(_));
+        let pauses = plugin
+            .filter(|_| is_local)
+            .map_or(0, |plugin| plugin.pauses);
+
         Launch {
             spec,
             owner,
             credentials: row.credentials.as_ref().map(|summary| summary.revision),
             passed: secrets::passed_variables(&row.tuning, self.host),
             project: row.project_use.map(|_| self.project.clone()),
-            folder,
+            folder: plugin.and_then(|plugin| plugin.folder_identity),
+            pauses,
             liveness: row.tuning.liveness,
             ca_file: self.ca_file(&row.id),
             detached_children: row.tuning.detached_children,

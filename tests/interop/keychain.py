@@ -4,7 +4,7 @@ import hashlib
 import json
 import subprocess
 
-from sandbox import Sandbox, wait_until
+from sandbox import Sandbox, stop, wait_until
 
 
 def secret_service(build, _peers):
@@ -13,9 +13,12 @@ def secret_service(build, _peers):
         sandbox.env |= {"DBUS_SESSION_BUS_ADDRESS": f"unix:path={sandbox.home}/bus", "XDG_RUNTIME_DIR": str(sandbox.home)}
         sandbox.start("dbus-daemon", "--session", "--nofork", f"--address={sandbox.env['DBUS_SESSION_BUS_ADDRESS']}")
         wait_until("the bus is up", (sandbox.home / "bus").exists)
-        daemon = sandbox.start("gnome-keyring-daemon", "--foreground", "--unlock", "--components=secrets")
-        daemon.stdin.write(b"password")
-        daemon.stdin.close()
+
+        def start_keyring():
+            daemon = sandbox.start("gnome-keyring-daemon", "--foreground", "--unlock", "--components=secrets")
+            daemon.stdin.write(b"password")
+            daemon.stdin.close()
+            return daemon
 
         def bus(destination, path, method, *arguments):
             command = ["dbus-send", "--session", "--print-reply", f"--dest={destination}", path, method, *arguments]
@@ -27,7 +30,11 @@ def secret_service(build, _peers):
         def items(attributes=""):
             return service("SearchItems", f"dict:string:string:service,plugdeck{attributes}").count("object path")
 
-        wait_until("the keyring is up", lambda: "org.freedesktop.secrets" in bus("org.freedesktop.DBus", "/", "org.freedesktop.DBus.ListNames"))
+        def is_keyring_up():
+            return "org.freedesktop.secrets" in bus("org.freedesktop.DBus", "/", "org.freedesktop.DBus.ListNames")
+
+        daemon = start_keyring()
+        wait_until("the keyring is up", is_keyring_up)
         remote = sandbox.start("fixture", "http", "oauth", "lifetime=0", stdout=subprocess.PIPE, text=True)
         sandbox.plugin("far", {"type": "streamable-http", "url": f"http://127.0.0.1:{int(remote.stdout.readline())}/mcp"})
         for name in ("near", "plain"):
@@ -60,3 +67,12 @@ def secret_service(build, _peers):
         near, plain = sandbox.json("check")["servers"]
         held = near["status"] == "needs-auth" and "locked" in near["reason"] and plain["status"] == "connected" and items() == 1
         yield "a locked keychain is needs-auth, and costs nothing else", held, (near, plain)
+
+        ran = sandbox.run("remove", "near", "--yes")
+        yield "a removal says that a locked keychain keeps its entry", ran.returncode == 1 and "stays in the keychain" in ran.stderr and items() == 1, ran
+        stop(daemon)
+        wait_until("the keyring is down", lambda: not is_keyring_up())
+        start_keyring()
+        wait_until("the keyring is up again", is_keyring_up)
+        ran = sandbox.run("remove", "near", "--yes")
+        yield "a retry deletes that entry", items() == 0 and "keychain" not in ran.stderr, ran

@@ -28,6 +28,7 @@ mod odd_answers;
 mod own_files;
 mod own_log;
 mod ownership;
+mod plugin_data;
 mod precedence;
 mod project;
 mod reasons;

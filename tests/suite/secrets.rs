@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::support::screen::{ESCAPE, Screen};
 use crate::support::{PLUGDECK, Ran, Sandbox, assert_has, fixture, with};
 
-fn credentials_file(sandbox: &Sandbox) -> PathBuf {
+pub fn credentials_file(sandbox: &Sandbox) -> PathBuf {
     let state = if cfg!(target_os = "macos") {
         "Library/Application Support/plugdeck-state"
     } else {

@@ -130,6 +130,10 @@ pub async fn rollback(invocation: &Invocation, name: &str) -> CommandResult {
 
 pub async fn remove(invocation: &Invocation, args: RemoveArgs) -> CommandResult {
     let backend = invocation.backend().await?;
+    if let Err(error) = installs::finish_earlier_removals(backend).await {
+        output::warn(&format!("{error:#}"));
+    }
+
     let name = &args.name;
     if args.purge && installs::has_kept_data(backend, name).await? {
         return delete_kept_data(backend, &args).await;

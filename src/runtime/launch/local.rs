@@ -5,6 +5,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{env, fs};
 
 use super::user_values::UserValues;
@@ -14,6 +15,7 @@ use crate::base::redact::Redactor;
 use crate::base::{contain, text};
 use crate::model::failure::Failure;
 use crate::model::server::{LocalSpec, WorkingFolder};
+use crate::sources::workspace::pause::Lease;
 
 /// A command that is ready to be spawned.
 pub struct Program {
@@ -22,12 +24,15 @@ pub struct Program {
     pub env: BTreeMap<OsString, OsString>,
     pub cwd: PathBuf,
     pub detached_children: DetachedChildren,
+    /// On its plugin, if it has one.
+    pub lease: Option<Arc<Lease>>,
 }
 
 /// Blocks on the file system.
 pub fn program(
     spec: &LocalSpec,
     detached_children: DetachedChildren,
+    lease: Option<Arc<Lease>>,
     values: &UserValues<'_>,
     redactor: &Redactor,
 ) -> Result<Program, Failure> {
@@ -54,6 +59,7 @@ pub fn program(
         env,
         cwd,
         detached_children,
+        lease,
     })
 }
 

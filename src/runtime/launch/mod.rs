@@ -1,5 +1,6 @@
 //! Turns a plan's launch into something that can be spoken to: a process or an HTTP endpoint.
 
+mod lease;
 mod local;
 pub mod prepare;
 mod process;

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use tokio::task::spawn_blocking;
 
 use super::local::{self, Program};
-use super::remote;
 use super::user_values::UserValues;
+use super::{lease, remote};
 use crate::base::redact::Redactor;
 use crate::model::credentials::Secrets;
 use crate::model::failure::{Failure, Remedy};
@@ -18,6 +18,7 @@ use crate::model::server::{LocalSpec, ServerSpec, Transport};
 use crate::plan::Launch;
 use crate::runtime::Context;
 use crate::runtime::mcp::Endpoint;
+use crate::sources::workspace::pause::Lease;
 
 pub use super::remote::remote_url;
 
@@ -47,7 +48,8 @@ pub async fn prepare(
 
     match &launch.spec {
         ServerSpec::Local(spec) => {
-            let program = prepare_program(spec, launch, secrets, context, redactor).await?;
+            let lease = lease::take(launch, context).await?;
+            let program = prepare_program(spec, launch, lease, secrets, context, redactor).await?;
             Ok(Destination::Local(program))
         }
         ServerSpec::Remote(spec) => {
@@ -64,6 +66,7 @@ pub async fn prepare(
 async fn prepare_program(
     spec: &LocalSpec,
     launch: &Launch,
+    lease: Option<Arc<Lease>>,
     secrets: Secrets,
     context: &Arc<Context>,
     redactor: &Arc<Redactor>,
@@ -75,7 +78,7 @@ async fn prepare_program(
 
     let preparing = spawn_blocking(move || {
         let values = UserValues::new(&launch, &secrets, &context.host);
-        local::program(&spec, launch.detached_children, &values, &redactor)
+        local::program(&spec, launch.detached_children, lease, &values, &redactor)
     });
 
     preparing.await.unwrap_or_else(|_| {

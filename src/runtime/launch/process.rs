@@ -17,6 +17,7 @@ use crate::model::failure::Failure;
 use crate::model::journal::EntryKind;
 use crate::runtime::journal::{Journal, MAX_RAW_LINE_BYTES};
 use crate::runtime::pipe;
+use crate::sources::workspace::pause::Lease;
 
 /// How long a process that has closed a pipe gets to exit, since its status says more.
 const EXIT_AFTER_CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
@@ -27,6 +28,8 @@ pub struct ServerProcess {
     /// Holds one task. A set aborts it on drop, and can be waited for more than once.
     stderr_reader: JoinSet<()>,
     is_exit_logged: bool,
+    /// After `tree`, so that it ends only once the processes have.
+    _lease: Option<Arc<Lease>>,
 }
 
 /// A new process, and the pipes to speak to it on.
@@ -49,6 +52,11 @@ impl ServerProcess {
             .envs(&program.env)
             .current_dir(&program.cwd);
 
+        #[cfg(unix)]
+        if let Some(lease) = &program.lease {
+            super::lease::share_with(&mut command, lease.clone());
+        }
+
         let (tree, pipes) = match ProcessTree::spawn(command, program.detached_children, reaper) {
             Ok(spawned) => spawned,
             Err(error) => return Err(spawn_error::explain(&program.path, &error).await),
@@ -65,6 +73,7 @@ impl ServerProcess {
                 tree,
                 stderr_reader,
                 is_exit_logged: false,
+                _lease: program.lease.clone(),
             },
             stdin: pipes.stdin,
             stdout: pipes.stdout,

@@ -72,6 +72,7 @@ fn changed_parts(old: &Target, new: &Target) -> Vec<&'static str> {
         passed,
         project,
         folder,
+        pauses,
         liveness,
         ca_file,
         detached_children,
@@ -95,6 +96,9 @@ fn changed_parts(old: &Target, new: &Target) -> Vec<&'static str> {
     }
     if *folder != new.launch.folder {
         parts.push("plugin folder");
+    }
+    if *pauses != new.launch.pauses {
+        parts.push("plugin paused");
     }
     if *liveness != new.launch.liveness {
         parts.push("livenessSeconds");

@@ -11,27 +11,28 @@ use std::path::Path;
 
 use sha2::{Digest, Sha256};
 
-use super::files::{self, INSTALL_STATE, WalkEntry};
-use super::transaction::VELLUM_USER_DATA;
+use super::files::{self, INSTALL_STATE, VELLUM_USER_DATA, WalkEntry};
 use crate::base::digest::sha256_hex;
 use crate::base::disk::failed;
-use crate::model::install::Release;
 use crate::model::plugin::PluginFormat;
-use crate::sources::formats::Plugin;
 
 const READ_BUFFER_BYTES: usize = 1 << 16;
 
-/// Whether the plugin's files differ from those that `release` was installed with.
-pub fn is_edited(plugin: &Plugin, release: &Release) -> anyhow::Result<bool> {
-    let digest = of_release(&plugin.info.path, plugin.info.format)?;
-    Ok(digest != release.digest)
-}
-
 /// Covers the release's own files, and not what the user or a running server adds to its folder.
 pub fn of_release(root: &Path, format: Option<PluginFormat>) -> anyhow::Result<String> {
+    of_release_without(root, format, |_| false)
+}
+
+/// The digest that the release had before some files were added to it.
+pub fn of_release_without(
+    root: &Path,
+    format: Option<PluginFormat>,
+    is_added: impl Fn(&Path) -> bool,
+) -> anyhow::Result<String> {
     let holds_user_data = format == Some(PluginFormat::Vellum);
     let is_skipped = |path: &Path| {
-        files::is_build_product(path)
+        is_added(path)
+            || files::is_build_product(path)
             || files::is_one_of(path, &INSTALL_STATE)
             || (holds_user_data && files::is_one_of(path, &VELLUM_USER_DATA))
     };
@@ -44,6 +45,36 @@ pub fn of_release(root: &Path, format: Option<PluginFormat>) -> anyhow::Result<S
     }
 
     // The stored form is the hash of this hash.
+    Ok(sha256_hex(&hasher.finalize()))
+}
+
+/// Covers those package folders under `root` that `release` has too. `None` if there are none.
+pub fn of_packages(root: &Path, release: &Path) -> anyhow::Result<Option<String>> {
+    let is_skipped = |path: &Path| {
+        if files::is_package_folder(path) {
+            return !release.join(path).exists();
+        }
+        files::is_build_product(path)
+    };
+
+    let mut hasher = None;
+    for entry in files::walk(root, is_skipped)? {
+        let is_packaged = entry.relative.ancestors().any(files::is_package_folder);
+        if is_packaged && !entry.metadata.is_dir() {
+            hash_entry(hasher.get_or_insert_with(Sha256::new), root, &entry)?;
+        }
+    }
+    Ok(hasher.map(|hasher| sha256_hex(&hasher.finalize())))
+}
+
+/// Covers one file. A folder has an empty digest.
+pub fn of_entry(root: &Path, entry: &WalkEntry) -> anyhow::Result<String> {
+    if entry.metadata.is_dir() {
+        return Ok(String::new());
+    }
+
+    let mut hasher = Sha256::new();
+    hash_entry(&mut hasher, root, entry)?;
     Ok(sha256_hex(&hasher.finalize()))
 }
 

@@ -3,7 +3,6 @@
 use std::fs::{self, DirEntry, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use anyhow::ensure;
 
@@ -13,7 +12,16 @@ use crate::model::plugin::SENTINEL;
 pub const MAX_FILES: usize = 200_000;
 
 /// What running a server leaves beside its code. None of it counts as a local edit.
-const BUILD_PRODUCTS: [&str; 5] = [".git", "__pycache__", "node_modules", ".venv", ".DS_Store"];
+const BUILD_PRODUCTS: [&str; 3] = [".git", "__pycache__", ".DS_Store"];
+
+/// The build products that a server needs, and does not make again by itself.
+const PACKAGE_FOLDERS: [&str; 2] = ["node_modules", ".venv"];
+
+pub const VELLUM_DATA_DIR: &str = "data";
+pub const VELLUM_CONFIG_FILE: &str = "config.json";
+
+/// What Vellum keeps for the user in a plugin's folder.
+pub const VELLUM_USER_DATA: [&str; 2] = [VELLUM_DATA_DIR, VELLUM_CONFIG_FILE];
 
 /// The files that belong to an install and not to its release: the switch, and the install date.
 pub const INSTALL_STATE: [&str; 2] = [SENTINEL, "install-meta.json"];
@@ -25,7 +33,11 @@ pub struct WalkEntry {
 }
 
 pub fn is_build_product(path: &Path) -> bool {
-    BUILD_PRODUCTS.iter().any(|name| path.ends_with(name))
+    is_package_folder(path) || BUILD_PRODUCTS.iter().any(|name| path.ends_with(name))
+}
+
+pub fn is_package_folder(path: &Path) -> bool {
+    PACKAGE_FOLDERS.iter().any(|name| path.ends_with(name))
 }
 
 /// Whether `relative` is one of `names`, directly in the plugin's folder.
@@ -103,22 +115,4 @@ fn hard_link_entry(original: &Path, link: &Path, metadata: &Metadata) -> io::Res
         }
     }
     Ok(())
-}
-
-/// Moves those files from `old` to `new` that `new` lacks, or has an older version of.
-pub fn move_newer_files(old: &Path, new: &Path) {
-    if old.is_dir() && !old.is_symlink() && new.is_dir() {
-        for entry in readable_entries(old) {
-            move_newer_files(&entry.path(), &new.join(entry.file_name()));
-        }
-    } else if modified_time(old) > modified_time(new)
-        && let Err(error) = fs::rename(old, new)
-    {
-        tracing::warn!(path = %old.display(), %error, "cannot carry over a newer data file");
-    }
-}
-
-/// `None`, which is less than any time, for a file that is missing.
-fn modified_time(path: &Path) -> Option<SystemTime> {
-    path.symlink_metadata().ok()?.modified().ok()
 }

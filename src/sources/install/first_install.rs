@@ -2,11 +2,12 @@
 
 use anyhow::ensure;
 
+use super::files::VELLUM_USER_DATA;
 use super::proposal::ProposalKind;
 use super::source::InstallTarget;
 use super::stage::StagedRelease;
-use super::transaction::UserData;
-use super::{Installer, Proposal, preview};
+use super::transaction::{UserData, kept_data_dir};
+use super::{Installer, Proposal, moves, preview};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text;
 use crate::model::install::{PreviewLine, Record};
@@ -72,6 +73,7 @@ impl Installer {
         if self.has_kept_data(&plugin.info.name) {
             let message = "it gets the data that an earlier plugin of this name left";
             facts.push(preview::warning("Data", message));
+            facts.extend(self.data_not_given_back(&plugin)?);
         }
 
         Ok(Proposal {
@@ -88,8 +90,26 @@ impl Installer {
             },
             old_record: None,
             user_data: UserData::between(None, plugin.info.format),
-            _stage: Some(staged.stage),
+            stage: Some(staged.stage),
         })
+    }
+
+    fn data_not_given_back(&self, plugin: &Plugin) -> anyhow::Result<Option<PreviewLine>> {
+        if UserData::between(None, plugin.info.format) == UserData::Inside {
+            return Ok(None);
+        }
+
+        let kept = kept_data_dir(&self.workspace, &plugin.info.name);
+        let mut clashes = Vec::new();
+        for part in VELLUM_USER_DATA {
+            clashes.extend(moves::clashes(
+                &kept.join(part),
+                &plugin.info.path.join(part),
+            )?);
+        }
+
+        let fate = format!("yours stays in {}", kept.display());
+        Ok(preview::additions::of_clashes(&clashes, &kept, &fate))
     }
 }
 

@@ -16,12 +16,16 @@ mod fetch;
 mod files;
 mod first_install;
 mod git;
+mod leftovers;
 mod listed_entry;
+mod local_changes;
 pub mod marketplace;
+mod moves;
 mod other_agents;
 pub mod preview;
 mod proposal;
 mod removal;
+mod shipped;
 pub mod source;
 mod stage;
 mod transaction;
@@ -37,6 +41,7 @@ use crate::base::host::Host;
 use crate::base::process::Reaper;
 use crate::model::install::Record;
 use crate::model::workspace::Workspace;
+use crate::sources::workspace::pause::Lease;
 use crate::sources::workspace::records::Records;
 
 pub use discovery::{FoundPlugin, SeveralPlugins};
@@ -55,7 +60,22 @@ pub struct Installer {
 
 /// Cleans up after an install, update or removal that was killed.
 pub fn tidy(workspace: &Workspace, host: &Host) -> anyhow::Result<()> {
+    leftovers::clear_abandoned(workspace, host);
     Transaction::recover_if_idle(workspace, host)
+}
+
+/// Lets a server of the plugin run. `None` until any change to the plugin is over.
+///
+/// A change that was killed may have moved half of the data, so this finishes it first.
+pub fn try_lease(workspace: &Workspace, host: &Host, name: &str) -> anyhow::Result<Option<Lease>> {
+    let lease = Lease::try_take(workspace, name)?;
+    if lease.is_none() || !Transaction::is_pending(workspace, name) {
+        return Ok(lease);
+    }
+
+    Transaction::recover_if_idle(workspace, host)
+        .context("an interrupted change to its plugin cannot be finished")?;
+    Ok(None)
 }
 
 impl Installer {

@@ -2,14 +2,19 @@
 
 use std::fs;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::ensure;
 
 use super::Installer;
+use super::local_changes::LocalChanges;
+use super::shipped::ShippedFiles;
 use super::transaction::{Stage, Transaction, UserData};
 use crate::base::disk;
-use crate::model::install::{PreviewLine, Record};
+use crate::model::install::{PreviewLine, Record, Release};
 use crate::model::plugin::SENTINEL;
+use crate::sources::workspace;
+use crate::sources::workspace::pause::Pause;
 use crate::sources::workspace::records::Records;
 
 /// A change that waits for the user's confirmation.
@@ -37,10 +42,17 @@ pub struct Proposal {
     pub(super) user_data: UserData,
 
     /// Keeps `incoming` from being deleted. A rollback has none: it uses the kept version.
-    pub(super) _stage: Option<Stage>,
+    pub(super) stage: Option<Stage>,
 }
 
-#[derive(Debug, Clone, Copy)]
+impl Proposal {
+    /// Whether it replaces a plugin, whose servers have to stop first.
+    pub fn replaces(&self) -> bool {
+        self.old_record.is_some()
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum ProposalKind {
     Install,
     Update,
@@ -61,9 +73,26 @@ impl ProposalKind {
 impl Installer {
     /// Carries a proposal out. `disables` applies to a first install only: an update or a rollback
     /// keeps the switch as it is.
-    pub async fn accept(&self, proposal: Proposal, disables: bool) -> anyhow::Result<()> {
+    ///
+    /// One that [replaces](Proposal::replaces) a plugin needs a `pause` that has taken effect.
+    pub async fn accept(
+        &self,
+        mut proposal: Proposal,
+        disables: bool,
+        pause: Option<Arc<Pause>>,
+    ) -> anyhow::Result<()> {
         self.transact(move |transaction, installer| {
-            installer.carry_out(transaction, proposal, disables)
+            // The work goes on if its caller is cancelled, and so must the pause.
+            let _pause = pause;
+            let outcome = installer.carry_out(transaction, &proposal, disables);
+
+            // After the swap, the stage holds the old version, and perhaps the user's data.
+            if Transaction::is_pending(&installer.workspace, &proposal.name)
+                && let Some(stage) = proposal.stage.take()
+            {
+                stage.abandon();
+            }
+            outcome
         })
         .await
     }
@@ -71,18 +100,20 @@ impl Installer {
     fn carry_out(
         &self,
         transaction: &Transaction<'_>,
-        proposal: Proposal,
+        proposal: &Proposal,
         disables: bool,
     ) -> anyhow::Result<()> {
         let name = &proposal.name;
         let incoming = &proposal.incoming;
         let records = Records::read(&self.workspace)?;
 
+        let mut carried = Vec::new();
         if let Some(old_record) = &proposal.old_record {
             ensure!(
                 records.plugins.get(name) == Some(old_record),
                 "another command changed {name} meanwhile; run this one again"
             );
+            carried = self.paths_to_carry(proposal, &old_record.release)?;
         } else {
             self.require_free_name(name)?;
             disk::remove(&transaction.previous_dir(name))?;
@@ -92,7 +123,12 @@ impl Installer {
             }
         }
 
-        transaction.place(name, incoming, &proposal.new_record, proposal.user_data)?;
+        let record = &proposal.new_record;
+        if proposal.kind != ProposalKind::Rollback && !incoming.is_symlink() {
+            ShippedFiles::list(incoming)?.save(&self.workspace, &record.release)?;
+        }
+
+        transaction.place(name, incoming, record, proposal.user_data, carried)?;
         tracing::info!(
             plugin = name,
             kind = ?proposal.kind,
@@ -101,5 +137,22 @@ impl Installer {
             "put a release in place"
         );
         Ok(())
+    }
+
+    /// The servers ran on while the user read the preview, so their files are looked at anew.
+    fn paths_to_carry(&self, proposal: &Proposal, old: &Release) -> anyhow::Result<Vec<PathBuf>> {
+        let installed = workspace::load(&self.workspace, &proposal.name).plugin.info;
+        let incoming = proposal.incoming.as_path();
+        if installed.path.is_symlink() {
+            return Ok(Vec::new());
+        }
+
+        let changes = LocalChanges::find(&self.workspace, &installed, old, Some(incoming))?;
+        let mut additions = changes.additions;
+        additions.retain(|addition| addition.moves_into(incoming));
+        Ok(additions
+            .into_iter()
+            .map(|addition| addition.path)
+            .collect())
     }
 }

@@ -1,13 +1,16 @@
 //! Removes a plugin, and tells beforehand what would be lost with it.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::ensure;
 
-use super::transaction::{Transaction, UserData};
-use super::{Installer, digest, source};
+use super::local_changes::{self, LocalChanges};
+use super::transaction::UserData;
+use super::{Installer, source};
 use crate::base::disk;
 use crate::sources::workspace;
+use crate::sources::workspace::pause::Pause;
 use crate::sources::workspace::records::Records;
 
 const MAY_BE_ONLY_COPY: &str = "plugdeck did not install it, so these files may be the only copy";
@@ -33,34 +36,27 @@ impl Installer {
         };
 
         // Files that cannot be checked count as edited.
-        let has_edits = digest::is_edited(&plugin, &record.release).unwrap_or(true)
+        let changes = LocalChanges::find(&self.workspace, &plugin.info, &record.release, None);
+        let has_edits = changes.map_or(true, |changes| changes.is_edited)
             || self.has_edited_previous(name).unwrap_or(true);
         has_edits.then_some(EDITS_ARE_LOST)
     }
 
-    /// Removes a plugin and its credentials, and with `purges` its data too. Its files are deleted
-    /// once `servers_stopped` has resolved.
-    pub async fn remove(
-        &self,
-        name: &str,
-        purges: bool,
-        servers_stopped: impl Future<Output = ()>,
-    ) -> anyhow::Result<()> {
+    /// Removes a plugin and its credentials, and with `purges` its data too. The `pause` must have
+    /// taken effect.
+    pub async fn remove(&self, name: &str, purges: bool, pause: Arc<Pause>) -> anyhow::Result<()> {
         let name = name.to_owned();
         self.transact(move |transaction, installer| {
+            // The work goes on if its caller is cancelled, and so must the pause.
+            let _pause = pause;
+
             // With records that cannot be read, the removal could begin but never finish.
-            Records::read(&installer.workspace)?;
+            let records = Records::read(&installer.workspace)?;
+            let release = records.plugins.get(&name).map(|record| &record.release);
 
-            let plugin = workspace::load(&installer.workspace, &name).plugin;
-            let user_data = UserData::between(plugin.info.format, None);
-            transaction.begin_removal(&name, purges, user_data)
-        })
-        .await?;
-
-        servers_stopped.await;
-
-        self.run_blocking(|installer| {
-            Transaction::complete_removal(&installer.workspace, &installer.host)
+            let plugin = workspace::load(&installer.workspace, &name).plugin.info;
+            let kept = local_changes::data_to_keep(&installer.workspace, &plugin, release);
+            transaction.remove(&name, purges, UserData::between(plugin.format, None), kept)
         })
         .await
     }

@@ -112,6 +112,11 @@ impl Installer {
         } else {
             digest::of_release(&staged_path, plugin.info.format)?
         };
+        let packages = if is_link {
+            None
+        } else {
+            digest::of_packages(&staged_path, &staged_path)?
+        };
         Ok(StagedRelease {
             plugin,
             release: Release {
@@ -119,6 +124,7 @@ impl Installer {
                 listing: None,
                 commit: fetched.files.commit,
                 digest,
+                packages,
             },
             stage,
             notes,

@@ -2,14 +2,17 @@
 
 use anyhow::bail;
 
+use super::local_changes::LocalChanges;
 use super::marketplace::ListedPlugin;
 use super::proposal::ProposalKind;
+use super::shipped::SharedPlace;
 use super::stage::StagedRelease;
 use super::transaction::UserData;
-use super::{Installer, Proposal, digest, listed_entry, preview};
+use super::{Installer, Proposal, digest, listed_entry, moves, preview};
 use crate::base::diagnostic::Diagnostic;
 use crate::model::install::{InstallSource, PreviewLine, Record, Release};
 use crate::model::outline::Outline;
+use crate::model::workspace::Workspace;
 use crate::sources::formats::{self, Plugin};
 use crate::sources::workspace;
 
@@ -116,7 +119,7 @@ impl Installer {
         staged: StagedRelease,
         warnings: Vec<PreviewLine>,
     ) -> anyhow::Result<Update> {
-        if staged.release.digest == record.release.digest {
+        if self.is_installed(name, &record.release, &staged)? {
             return Ok(Update::None(format!("{name} is up to date")));
         }
 
@@ -137,9 +140,9 @@ impl Installer {
             new_release: staged.release,
             warnings,
         };
-        let mut proposal = swap.into_proposal()?;
+        let mut proposal = swap.into_proposal(&self.workspace)?;
         proposal.facts.extend(staged.notes);
-        proposal._stage = Some(staged.stage);
+        proposal.stage = Some(staged.stage);
 
         if self.has_edited_previous(name)? {
             let message =
@@ -148,6 +151,26 @@ impl Installer {
             proposal.overwrites_edits = true;
         }
         Ok(Update::Available(Box::new(proposal)))
+    }
+
+    /// Whether the staged release is the one that is installed already.
+    fn is_installed(
+        &self,
+        name: &str,
+        installed: &Release,
+        staged: &StagedRelease,
+    ) -> anyhow::Result<bool> {
+        if staged.release.digest != installed.digest {
+            return Ok(false);
+        }
+        if installed.packages.is_some() || staged.release.packages.is_none() {
+            return Ok(staged.release.packages == installed.packages);
+        }
+
+        // The first release recorded no digest of packages, so the folders themselves must tell.
+        let folder = self.workspace.plugins_dir().join(name);
+        let packages = digest::of_packages(&folder, &staged.plugin.info.path)?;
+        Ok(packages == staged.release.packages)
     }
 
     fn rollback_proposal(
@@ -165,15 +188,17 @@ impl Installer {
             new_release: previous.release,
             warnings,
         };
-        swap.into_proposal()
+        swap.into_proposal(&self.workspace)
     }
 
-    /// Whether the version that is kept for a rollback holds edits by the user.
+    /// Whether the version that is kept for a rollback holds edits or data of the user.
     pub(super) fn has_edited_previous(&self, name: &str) -> anyhow::Result<bool> {
-        match self.previous_version(name)? {
-            Some(previous) => digest::is_edited(&previous.plugin, &previous.release),
-            None => Ok(false),
-        }
+        let Some(PreviousVersion { plugin, release }) = self.previous_version(name)? else {
+            return Ok(false);
+        };
+
+        let changes = LocalChanges::find(&self.workspace, &plugin.info, &release, None)?;
+        Ok(changes.is_edited || changes.paths_in(SharedPlace::Data).next().is_some())
     }
 
     fn previous_version(&self, name: &str) -> anyhow::Result<Option<PreviousVersion>> {
@@ -194,15 +219,37 @@ impl Installer {
 }
 
 impl ReleaseSwap {
-    fn into_proposal(self) -> anyhow::Result<Proposal> {
+    fn into_proposal(self, workspace: &Workspace) -> anyhow::Result<Proposal> {
         let title = self.title();
         let old_release = &self.old_record.release;
-        let overwrites_edits = digest::is_edited(&self.old_plugin, old_release)?;
+        let old_folder = &self.old_plugin.info.path;
+        let new_folder = &self.new_plugin.info.path;
+
+        let changes = LocalChanges::find(
+            workspace,
+            &self.old_plugin.info,
+            old_release,
+            Some(new_folder),
+        )?;
+        let mut clashes = Vec::new();
+        for path in changes.paths_in(SharedPlace::Data) {
+            clashes.extend(moves::clashes(
+                &old_folder.join(path),
+                &new_folder.join(path),
+            )?);
+        }
+        let overwrites_edits = changes.is_edited || !clashes.is_empty();
 
         let mut facts = vec![preview::plain("From", self.new_release.to_string())];
         facts.extend(preview::of_update(&self.old_plugin, &self.new_plugin));
+        facts.extend(preview::additions::of_packages(
+            &changes, old_folder, new_folder,
+        ));
         facts.extend(self.warnings);
-        if overwrites_edits {
+
+        let fate = "`plugdeck rollback` brings yours back";
+        facts.extend(preview::additions::of_clashes(&clashes, old_folder, fate));
+        if changes.is_edited {
             let message = "its files were edited here, and this replaces them; \
                            `plugdeck rollback` brings them back";
             facts.push(preview::warning("Edited", message));
@@ -225,7 +272,7 @@ impl ReleaseSwap {
             new_record,
             old_record: Some(self.old_record),
             user_data: UserData::between(old.format, new.format),
-            _stage: None,
+            stage: None,
         })
     }
 

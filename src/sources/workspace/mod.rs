@@ -3,6 +3,7 @@
 pub mod config;
 mod last_good;
 mod locate;
+pub mod pause;
 mod plugins;
 pub mod records;
 mod scanner;

@@ -7,6 +7,7 @@ use std::thread::{self, ScopedJoinHandle};
 
 use jiff::Timestamp;
 
+use super::pause;
 use crate::base::{contain, disk};
 use crate::model::workspace::Workspace;
 use crate::sources::formats::{self, Placement, Plugin};
@@ -18,6 +19,7 @@ pub struct Installed {
     pub plugin: Plugin,
     pub folder_created: Option<Timestamp>,
     pub folder_identity: Option<u64>,
+    pub pauses: u64,
 }
 
 /// Some of the plugins, and the thread that loads them, if one could be started.
@@ -115,6 +117,7 @@ fn load_one(workspace: &Workspace, resolved_plugins_dir: Option<&Path>, name: &s
         plugin: formats::load_with_root(&path, resolved_root, placement(workspace, name)),
         folder_created: metadata.and_then(creation_time),
         folder_identity: metadata.map(disk::identity),
+        pauses: pause::count(workspace, name),
     }
 }
 

@@ -11,6 +11,7 @@ use crate::base::disk::{self, Access, failed};
 use crate::model::credentials::Binding;
 use crate::model::install::Record;
 use crate::sources::credentials::Vault;
+use crate::sources::install::shipped::ShippedFiles;
 use crate::sources::install::source;
 use crate::sources::workspace::records::Records;
 
@@ -28,6 +29,7 @@ impl Transaction<'_> {
                 PendingChange::Remove { purges } => self.finish_removing(&pending, *purges)?,
             }
             self.crash_point();
+            ShippedFiles::prune(self.workspace)?;
             disk::remove(&pending_file)?;
         }
 
@@ -61,7 +63,7 @@ impl Transaction<'_> {
         self.crash_point();
 
         if !installed.is_symlink() {
-            self.hand_over_user_data(name, pending.user_data, record)?;
+            self.hand_over_user_data(pending, record)?;
         }
         self.crash_point();
 
@@ -113,7 +115,7 @@ impl Transaction<'_> {
         if purges {
             disk::remove(&self.data_dir(name))?;
         } else {
-            self.keep_user_data(name, pending.user_data, &removed)?;
+            self.keep_user_data(pending, &removed)?;
         }
         disk::remove(&self.previous_dir(name))?;
         self.crash_point();

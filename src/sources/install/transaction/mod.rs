@@ -24,6 +24,7 @@ use rustix::fs::{CWD, RenameFlags, renameat_with};
 
 use self::pending::{Pending, PendingChange};
 use super::files::{self, INSTALL_STATE};
+use super::leftovers;
 use crate::base::crash;
 use crate::base::disk::{self, Access, failed};
 use crate::base::host::Host;
@@ -32,7 +33,7 @@ use crate::model::workspace::Workspace;
 use crate::sources::workspace;
 
 pub use staging::Stage;
-pub use user_data::{UserData, VELLUM_USER_DATA};
+pub use user_data::{UserData, kept_data_dir};
 
 // What a transaction keeps in the workspace's private folder.
 const LOCK_NAME: &str = "install";
@@ -62,7 +63,8 @@ impl<'a> Transaction<'a> {
         let private_dir = workspace.private_dir();
         let has_stages = fs::read_dir(private_dir.join(STAGING_DIR))
             .is_ok_and(|mut stages| stages.next().is_some());
-        if !has_stages && !private_dir.join(PENDING_FILE).exists() {
+        let has_leftovers = has_stages || !leftovers::of_first_release(workspace).is_empty();
+        if !has_leftovers && !private_dir.join(PENDING_FILE).exists() {
             return Ok(());
         }
 
@@ -79,13 +81,22 @@ impl<'a> Transaction<'a> {
         transaction.recover()
     }
 
-    /// Makes `incoming` the plugin `name`, with the switch and data of the one that it replaces.
+    /// Whether a change to the plugin has begun and is not finished.
+    pub fn is_pending(workspace: &Workspace, name: &str) -> bool {
+        // A file that cannot be read stops every change, but need not stop every server.
+        let pending = Pending::read(&workspace.private_dir().join(PENDING_FILE));
+        pending.is_ok_and(|pending| pending.is_some_and(|pending| pending.name == name))
+    }
+
+    /// Makes `incoming` the plugin `name`, with the switch and data of the one that it replaces,
+    /// and with that one's `carried` paths.
     pub fn place(
         &self,
         name: &str,
         incoming: &Path,
         record: &Record,
         user_data: UserData,
+        carried: Vec<PathBuf>,
     ) -> anyhow::Result<()> {
         let installed = self.installed_dir(name);
         let replaces = is_present(&installed);
@@ -93,9 +104,9 @@ impl<'a> Transaction<'a> {
             self.mirror_install_state(&installed, incoming)?;
         }
         if user_data == UserData::Inside && !incoming.is_symlink() {
-            let kept = self.kept_data_dir(name);
+            let kept = kept_data_dir(self.workspace, name);
             let data_source = if replaces { &installed } else { &kept };
-            self.link_user_data(data_source, incoming)?;
+            self.link_user_data(name, data_source, incoming)?;
         }
         disk::create_folder(&self.workspace.plugins_dir(), Access::Usual)?;
 
@@ -103,6 +114,7 @@ impl<'a> Transaction<'a> {
             name: name.to_owned(),
             user_data,
             change: self.describe_placing(incoming, record)?,
+            carried: Some(carried),
         })?;
 
         let committed = if replaces {
@@ -118,32 +130,28 @@ impl<'a> Transaction<'a> {
         finished
     }
 
-    /// Takes the plugin out of `plugins/`, and keeps its files while its servers stop. They are
-    /// deleted by [`Self::complete_removal`], or by any transaction that comes first.
-    pub fn begin_removal(
+    /// Deletes the plugin. Its `kept` paths join its data, unless this `purges` that.
+    pub fn remove(
         &self,
         name: &str,
         purges: bool,
         user_data: UserData,
+        kept: Vec<PathBuf>,
     ) -> anyhow::Result<()> {
         self.write_pending(&Pending {
             name: name.to_owned(),
             user_data,
             change: PendingChange::Remove { purges },
+            carried: Some(kept),
         })?;
 
         let installed = self.installed_dir(name);
         let committed = fs::rename(&installed, self.private_path(REMOVED_DIR));
         self.crash_point();
 
-        if committed.is_err() {
-            self.finish_pending()?;
-        }
-        committed.map_err(failed("remove", &installed))
-    }
-
-    pub fn complete_removal(workspace: &'a Workspace, host: &'a Host) -> anyhow::Result<()> {
-        Self::lock(workspace, host)?.finish_pending()
+        let finished = self.finish_pending();
+        committed.map_err(failed("remove", &installed))?;
+        finished
     }
 
     /// Where the version before the installed one is kept for a rollback.
@@ -165,7 +173,8 @@ impl<'a> Transaction<'a> {
         if pending_file.exists() {
             tracing::info!(path = %pending_file.display(), "recovering an unfinished change");
         }
-        self.finish_pending()
+        self.finish_pending()?;
+        leftovers::clear_those_of_first_release(self.workspace)
     }
 
     /// Gives `incoming` exactly those files of [`INSTALL_STATE`] that `installed` has.

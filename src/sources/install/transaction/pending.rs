@@ -4,13 +4,14 @@
 
 use std::ffi::OsStr;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::io::ErrorKind;
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context as _, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::UserData;
-use crate::base::disk::{self, Access};
+use crate::base::disk::{self, Access, failed};
 use crate::model::install::Record;
 
 #[derive(Serialize, Deserialize)]
@@ -19,6 +20,11 @@ pub struct Pending {
     pub name: String,
     pub user_data: UserData,
     pub change: PendingChange,
+
+    /// What moves out of the outgoing folder, relative to it: into the new version, or to where a
+    /// removed plugin's data is kept. The first release did not write this.
+    #[serde(default)]
+    pub carried: Option<Vec<PathBuf>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -43,8 +49,9 @@ pub enum PendingChange {
 
 impl Pending {
     pub fn read(path: &Path) -> anyhow::Result<Option<Self>> {
-        let Ok(bytes) = fs::read(path) else {
-            return Ok(None);
+        let bytes = match fs::read(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            other => other.map_err(failed("read", path))?,
         };
         let damaged = || format!("{} is damaged", path.display());
         let pending: Self = serde_json::from_slice(&bytes).with_context(damaged)?;
@@ -53,6 +60,16 @@ impl Pending {
         let name = OsStr::new(&pending.name);
         let is_plain_name = Path::new(name).file_name() == Some(name);
         ensure!(is_plain_name, damaged());
+
+        let mut parts = pending
+            .carried
+            .iter()
+            .flatten()
+            .flat_map(|path| path.components());
+        ensure!(
+            parts.all(|part| matches!(part, Component::Normal(_))),
+            damaged()
+        );
 
         Ok(Some(pending))
     }

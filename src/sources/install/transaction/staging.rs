@@ -23,6 +23,11 @@ impl Stage {
     pub fn path(&self) -> &Path {
         self.folder.path()
     }
+
+    /// Leaves the folder for a later transaction to delete.
+    pub fn abandon(mut self) {
+        self.folder.disable_cleanup(true);
+    }
 }
 
 impl Transaction<'_> {

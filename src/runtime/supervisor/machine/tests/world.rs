@@ -67,6 +67,7 @@ fn target(server: usize, version: u8) -> Arc<Target> {
         credentials: None,
         passed: BTreeMap::new(),
         project: None,
+        pauses: 0,
         folder: None,
         liveness: Duration::ZERO,
         ca_file: None,

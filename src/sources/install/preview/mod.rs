@@ -1,5 +1,7 @@
 //! What a user sees before confirming: what a plugin would run, and what an update changes in that.
 
+pub(super) mod additions;
+
 use std::collections::BTreeMap;
 
 use crate::base::{contain, text};
