@@ -191,15 +191,17 @@ fn a_hidden_folder_is_not_offered_as_a_plugin() {
 }
 
 #[test]
-fn a_url_with_a_token_is_refused_and_one_with_an_ssh_user_is_not() {
+fn a_url_with_a_token_is_refused_and_one_with_a_user_is_not() {
     let sandbox = Sandbox::new();
     sandbox.release("p", "1", "");
     let home = sandbox.url("");
-    let aliases = "insteadOf = git@git.invalid:\ninsteadOf = ssh://git@git.invalid/\n";
+    let aliases = "insteadOf = git@git.invalid:\n\
+                   insteadOf = ssh://git@git.invalid/\n\
+                   insteadOf = https://me@git.invalid/\n";
     sandbox.write("../.gitconfig", format!("[url \"{home}\"]\n{aliases}"));
 
     let urls = [
-        "https://s3cret@git.invalid/p",
+        "https://ghp_s3cret0123456789abcdef@git.invalid/p",
         "http://me:s3cret@git.invalid/p",
         "ssh://me:s3cret@git.invalid/p",
         "https://git.invalid/p?token=s3cret",
@@ -214,5 +216,6 @@ fn a_url_with_a_token_is_refused_and_one_with_an_ssh_user_is_not() {
 
     install(&sandbox, &["git@git.invalid:p"]).succeeds();
     install(&sandbox, &["ssh://git@git.invalid/p", "--name", "q"]).succeeds();
+    install(&sandbox, &["https://me@git.invalid/p", "--name", "r"]).succeeds();
     assert!(sandbox.exists("plugdeck-installs.json"));
 }

@@ -142,11 +142,10 @@ fn check_url(url: &str, scheme: &str) -> anyhow::Result<()> {
         "the URL holds a password, which would be recorded; use a git credential helper"
     );
 
-    // Over HTTP a token goes where the user's name does, and nothing tells the two apart.
     ensure!(
-        user.is_none() || scheme == "ssh",
-        "the URL holds a user or token before its `@`, which would be recorded; leave it out, and \
-         use a git credential helper"
+        scheme == "ssh" || !user.is_some_and(looks_like_token),
+        "the URL holds a token before its `@`, which would be recorded; leave it out, and use a \
+         git credential helper"
     );
     ensure!(
         !url.contains('?') || scheme == "file",
@@ -154,6 +153,14 @@ fn check_url(url: &str, scheme: &str) -> anyhow::Result<()> {
          credential helper"
     );
     Ok(())
+}
+
+/// Over HTTP a token goes where a user's name does. Bitbucket's and Azure's addresses have a real
+/// name there, which is short, or has no digit.
+fn looks_like_token(user: &str) -> bool {
+    const SHORTEST_TOKEN: usize = 20;
+
+    user.len() >= SHORTEST_TOKEN && user.contains(|c: char| c.is_ascii_digit())
 }
 
 /// Refuses what git would read as an option, a refspec or a revision expression.
