@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::model::catalog::{Catalog, CatalogTool, LeftOut, MalformedTool, name};
 use crate::model::outline::{Outline, ServerRow};
 use crate::model::server::{Risk, ServerId, ServerOrigin, Tuning};
-use crate::model::tool::{Tool, ToolList};
+use crate::model::tool::{Tool, ToolList, UnusableTool};
 
 pub fn build<'a>(
     outline: &Outline,
@@ -73,11 +73,11 @@ impl CatalogBuilder<'_> {
     }
 
     fn add_malformed(&mut self, row: &ServerRow, list: &ToolList) {
-        for (tool, error) in &list.malformed {
+        for UnusableTool { name, reason } in &list.malformed {
             self.catalog.malformed.push(MalformedTool {
                 server: row.id.clone(),
-                tool: tool.clone(),
-                reason: format!("malformed: {error}"),
+                tool: name.clone(),
+                reason: format!("malformed: {reason}"),
             });
         }
     }

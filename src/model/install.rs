@@ -187,3 +187,16 @@ impl PreviewLine {
         }
     }
 }
+
+pub struct FetchedMarketplace {
+    pub name: String,
+    pub plugins: usize,
+}
+
+/// Everything that could be installed, from marketplaces and from other agents on this machine.
+#[derive(Default)]
+pub struct Installable {
+    pub listings: Vec<Listing>,
+    /// Why some marketplaces could not be read.
+    pub errors: Vec<String>,
+}

@@ -62,7 +62,7 @@ impl ListKind {
     }
 
     /// Whether the server says that it has this list.
-    pub fn is_made_by(self, server_info: &ServerInfo) -> bool {
+    pub fn is_offered_by(self, server_info: &ServerInfo) -> bool {
         match self {
             Self::Resource | Self::Template => server_info.has_resources,
             Self::Prompt => server_info.has_prompts,

@@ -58,7 +58,7 @@ pub struct PluginInfo {
     pub state: PluginState,
 
     /// Why it is invalid or ignored, also while it is disabled.
-    pub fault: Option<String>,
+    pub load_error: Option<String>,
 
     /// Relative to the folder.
     pub manifest: Option<String>,

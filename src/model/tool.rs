@@ -114,6 +114,12 @@ fn remove_secret_defaults(schema: &mut Value, redactor: &Redactor) {
 pub struct ToolList {
     pub tools: Vec<Arc<Tool>>,
 
-    /// The name of each tool that cannot be used, and what is wrong with it.
-    pub malformed: Vec<(String, String)>,
+    pub malformed: Vec<UnusableTool>,
+}
+
+/// A listed tool that cannot be offered.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct UnusableTool {
+    pub name: String,
+    pub reason: String,
 }

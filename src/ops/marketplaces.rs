@@ -2,7 +2,7 @@
 
 use super::installs::{self, InstallTarget, ProgressSink, SourceOptions};
 use super::{Backend, OpError, OpResult, names};
-use crate::model::install::{InstallSource, Listing, Marketplace};
+use crate::model::install::{FetchedMarketplace, InstallSource, Installable, Marketplace};
 
 pub struct NewMarketplace {
     /// As it was typed: a folder, a `marketplace.json`, a git URL or `owner/repo`.
@@ -10,19 +10,6 @@ pub struct NewMarketplace {
     pub options: SourceOptions,
     /// In place of the one that it gives itself.
     pub name: Option<String>,
-}
-
-pub struct FetchedMarketplace {
-    pub name: String,
-    pub plugins: usize,
-}
-
-/// Everything that could be installed, from marketplaces and from other agents on this machine.
-#[derive(Default)]
-pub struct Installable {
-    pub listings: Vec<Listing>,
-    /// Why some marketplaces could not be read.
-    pub errors: Vec<String>,
 }
 
 pub async fn add(
@@ -81,10 +68,7 @@ pub async fn remove(backend: &Backend, name: String) -> OpResult<()> {
 
 pub async fn installable(backend: &Backend) -> OpResult<Installable> {
     backend
-        .blocking(|backend| {
-            let (listings, errors) = installs::quiet_installer(backend).listings();
-            Ok(Installable { listings, errors })
-        })
+        .blocking(|backend| Ok(installs::quiet_installer(backend).listings()))
         .await
 }
 
@@ -95,6 +79,5 @@ async fn fetch(
     progress: ProgressSink,
 ) -> OpResult<FetchedMarketplace> {
     let installer = installs::installer(backend, progress);
-    let (name, plugins) = installer.add_marketplace(source, name).await?;
-    Ok(FetchedMarketplace { name, plugins })
+    Ok(installer.add_marketplace(source, name).await?)
 }

@@ -18,7 +18,7 @@ impl<'a> Report<'a> {
             format!("write {expected} here")
         };
 
-        self.error(Code::WrongType, node.at, message, help);
+        self.error(Code::WrongType, node.offset, message, help);
         None
     }
 
@@ -41,7 +41,7 @@ impl<'a> Report<'a> {
         let member = object.member(key);
         if member.is_none() {
             let message = format!("`{key}` is missing");
-            self.error(Code::MissingField, object.at, message, help);
+            self.error(Code::MissingField, object.offset, message, help);
         }
         member
     }
@@ -75,7 +75,7 @@ impl<'a> Report<'a> {
         if !range.contains(&number) {
             let message = format!("`{}` is out of range", member.key);
             let help = format!("write a number from {} to {}", range.start(), range.end());
-            self.error(Code::InvalidValue, member.value.at, message, help);
+            self.error(Code::InvalidValue, member.value.offset, message, help);
             return None;
         }
 
@@ -89,7 +89,7 @@ impl<'a> Report<'a> {
         if number.fract() != 0.0 {
             let message = format!("`{}` is not a whole number", member.key);
             let help = "remove the fraction";
-            self.error(Code::InvalidValue, member.value.at, message, help);
+            self.error(Code::InvalidValue, member.value.offset, message, help);
             return None;
         }
 
@@ -116,7 +116,7 @@ impl<'a> Report<'a> {
             .collect();
         let message = format!("`{}` cannot be `{written}`", member.key);
         let help = format!("write one of {}", names.join(", "));
-        self.error(Code::InvalidValue, member.value.at, message, help);
+        self.error(Code::InvalidValue, member.value.offset, message, help);
         None
     }
 
@@ -130,7 +130,7 @@ impl<'a> Report<'a> {
         let mut strings = Vec::new();
         for item in items {
             if let Some(text) = item.as_str() {
-                strings.push((text, item.at));
+                strings.push((text, item.offset));
             } else {
                 let name = format!("each item of `{}`", member.key);
                 self.wrong_type::<()>(&name, item, "a string");
@@ -197,6 +197,6 @@ impl<'a> Report<'a> {
             None => help.to_owned(),
         };
 
-        self.add(severity, Code::UnknownField, member.at, message, help);
+        self.add(severity, Code::UnknownField, member.offset, message, help);
     }
 }

@@ -7,7 +7,7 @@ use jsonc_parser::common::Ranged;
 
 pub struct Node {
     /// The byte offset of the value in the file.
-    pub at: usize,
+    pub offset: usize,
 
     pub kind: NodeKind,
 }
@@ -26,7 +26,7 @@ pub struct Member {
     pub key: String,
 
     /// The byte offset of the key in the file.
-    pub at: usize,
+    pub offset: usize,
 
     pub value: Node,
 }
@@ -55,7 +55,7 @@ impl Node {
             }
         };
 
-        Self { at: offset, kind }
+        Self { offset, kind }
     }
 
     /// An object's members; nothing for any other value.
@@ -134,7 +134,7 @@ fn convert_members(
         if is_last {
             members.push(Member {
                 key,
-                at: offset,
+                offset,
                 value: Node::from_ast(property.value, duplicates),
             });
         } else {

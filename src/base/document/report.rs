@@ -50,7 +50,7 @@ impl<'a> Report<'a> {
     }
 
     /// Attributes the diagnostics that follow to the server entry `key`.
-    pub fn speak_of(self, key: &str) -> Self {
+    pub fn for_server(self, key: &str) -> Self {
         Self {
             server: Some(key.to_owned()),
             ..self

@@ -27,7 +27,7 @@ pub fn messages(text: &str) -> Vec<Value> {
 }
 
 /// A response that follows other output on the same line, and the offset at which it starts.
-pub fn embedded_answer(line: &str) -> Option<(usize, Value)> {
+pub fn embedded_response(line: &str) -> Option<(usize, Value)> {
     if !line.contains("\"jsonrpc\"") {
         return None;
     }
@@ -120,16 +120,7 @@ fn leading_code_unit(text: &str) -> Option<u16> {
     u16::from_str_radix(digits, 16).ok()
 }
 
-/// The id of a response of which only the first bytes (`is_head`) or the last bytes are known.
-pub fn id_in_fragment(fragment: &[u8], is_head: bool) -> Option<i64> {
-    if is_head {
-        id_in_head(fragment)
-    } else {
-        id_in_tail(fragment)
-    }
-}
-
-fn id_in_head(head: &[u8]) -> Option<i64> {
+pub fn id_in_head(head: &[u8]) -> Option<i64> {
     let length = head.len().min(FRAGMENT_BYTES);
     let text = String::from_utf8_lossy(&head[..length]);
 
@@ -138,7 +129,7 @@ fn id_in_head(head: &[u8]) -> Option<i64> {
     first_id(before_result)
 }
 
-fn id_in_tail(tail: &[u8]) -> Option<i64> {
+pub fn id_in_tail(tail: &[u8]) -> Option<i64> {
     let text = String::from_utf8_lossy(tail);
     let inside_message = text.trim_end().strip_suffix('}')?;
 
@@ -174,14 +165,14 @@ mod tests {
             prop_assert_eq!(&messages(&answer)[0]["id"], 7);
 
             let line = format!("{banner}{answer}");
-            let start = embedded_answer(&line).map(|(start, _)| start);
+            let start = embedded_response(&line).map(|(start, _)| start);
             prop_assert_eq!(start, Some(banner.len()));
         }
 
         #[test]
         fn broken_json_is_never_a_message(text in r#"\{([\\u"d8é{}:,]|"id"|"jsonrpc"){0,24}"#) {
             prop_assert!(messages(&text).is_empty());
-            prop_assert!(embedded_answer(&text).is_none());
+            prop_assert!(embedded_response(&text).is_none());
 
             if let Some(id) = id_in_head(text.as_bytes()) {
                 prop_assert!(text.contains(&id.to_string()));
@@ -198,14 +189,14 @@ mod tests {
 
     #[test]
     fn only_the_envelopes_id_is_taken_from_a_fragment() {
-        let from_head = |head: &[u8]| id_in_fragment(head, true);
+        let from_head = |head: &[u8]| id_in_head(head);
         assert_eq!(
             from_head(br#"{"jsonrpc":"2.0","id": 12,"result":{"#),
             Some(12)
         );
         assert_eq!(from_head(br#"{"result":{"id":3,"#), None);
 
-        let from_tail = |tail: &[u8]| id_in_fragment(tail, false);
+        let from_tail = |tail: &[u8]| id_in_tail(tail);
         assert_eq!(from_tail(br#"x","id":3},"jsonrpc":"2.0","id":5}"#), Some(5));
         assert_eq!(from_tail(br#"x","id":3}}"#), None);
     }

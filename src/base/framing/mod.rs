@@ -7,7 +7,7 @@ mod jsonrpc;
 mod lines;
 
 pub use envelope::{Envelope, EnvelopeScanner};
-pub use jsonrpc::{embedded_answer, id_in_fragment, messages, parse_json};
+pub use jsonrpc::{embedded_response, id_in_head, id_in_tail, messages, parse_json};
 pub use lines::{Lines, Piece};
 
 /// Enough of either end of an overlong line to hold the message's `"id"`.

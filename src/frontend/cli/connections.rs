@@ -42,7 +42,7 @@ pub async fn logs(invocation: &Invocation, args: LogsArgs) -> CommandResult {
         if let Some(last) = entries.last() {
             last_printed = last.number;
             let lines: String = entries.iter().map(log_line).collect();
-            if !output::say_if_heard(&lines) {
+            if !output::try_say(&lines) {
                 return Ok(Verdict::Well);
             }
         }

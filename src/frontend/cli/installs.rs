@@ -192,7 +192,7 @@ async fn delete_kept_data(backend: &Backend, args: &RemoveArgs) -> CommandResult
 fn show(proposal: &Proposal) {
     let mut table = Table::default();
     table.row([&proposal.title]);
-    for line in &proposal.facts {
+    for line in &proposal.preview {
         table.row([&format!("{} {}", line.sign(), line.label), &line.text]);
     }
     output::say(&table.render());

@@ -18,11 +18,11 @@ static STDOUT_FAILURE: OnceLock<String> = OnceLock::new();
 
 /// Prints to stdout.
 pub fn say(text: &str) {
-    say_if_heard(text);
+    try_say(text);
 }
 
 /// Prints to stdout, and returns whether that is still open.
-pub fn say_if_heard(text: &str) -> bool {
+pub fn try_say(text: &str) -> bool {
     print_line(&text::block(text))
 }
 

@@ -113,7 +113,7 @@ fn servers_offering(snapshot: &Snapshot, kind: ListKind) -> Vec<&ServerId> {
     for row in snapshot.outline.contributed() {
         if let Some(status) = snapshot.status(row)
             && let Some(server_info) = status.server_info()
-            && kind.is_made_by(server_info)
+            && kind.is_offered_by(server_info)
         {
             rows.push(row);
         }

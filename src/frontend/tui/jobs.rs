@@ -10,9 +10,9 @@ use tokio_util::task::TaskTracker;
 use super::model::form::Form;
 use super::model::offers::OffersResult;
 use crate::model::call::{Outcome, Question};
+use crate::model::install::{FetchedMarketplace, Installable};
 use crate::model::journal::JournalEntry;
 use crate::ops::installs::Update;
-use crate::ops::marketplaces::{FetchedMarketplace, Installable};
 use crate::ops::own_servers::AddedServer;
 use crate::ops::{OpError, OpResult};
 

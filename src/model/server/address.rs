@@ -20,7 +20,7 @@ const CLIENT_HEADERS: [&str; 11] = [
 ];
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum UrlFault {
+pub enum UrlError {
     #[error("the URL is not an absolute HTTP or HTTPS one")]
     NotHttp,
     #[error("the URL holds a user name or password")]
@@ -31,7 +31,7 @@ pub enum UrlFault {
     Insecure,
 }
 
-impl UrlFault {
+impl UrlError {
     pub fn help(&self) -> &'static str {
         match self {
             Self::NotHttp => "write it in full and without spaces, as in `https://example.com/mcp`",
@@ -46,21 +46,21 @@ impl UrlFault {
     }
 }
 
-pub fn parse_url(text: &str, allows_plain_http: bool) -> Result<Url, UrlFault> {
-    let url = Url::parse(text).map_err(|_| UrlFault::NotHttp)?;
+pub fn parse_url(text: &str, allows_plain_http: bool) -> Result<Url, UrlError> {
+    let url = Url::parse(text).map_err(|_| UrlError::NotHttp)?;
     if !is_written_strictly(text, &url) || !matches!(url.scheme(), "http" | "https") {
-        return Err(UrlFault::NotHttp);
+        return Err(UrlError::NotHttp);
     }
 
     let before_fragment = text.split('#').next().unwrap_or(text);
     if redact::user_information(before_fragment).is_some() {
-        return Err(UrlFault::UserInformation);
+        return Err(UrlError::UserInformation);
     }
     if url.fragment().is_some() {
-        return Err(UrlFault::Fragment);
+        return Err(UrlError::Fragment);
     }
     if url.scheme() == "http" && !is_loopback(&url) && !allows_plain_http {
-        return Err(UrlFault::Insecure);
+        return Err(UrlError::Insecure);
     }
     Ok(url)
 }

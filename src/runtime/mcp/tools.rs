@@ -12,7 +12,7 @@ use crate::base::text;
 use crate::model::call::CallError;
 use crate::model::failure::Failure;
 use crate::model::mirrored::{self, Mirror};
-use crate::model::tool::{Tool, ToolList};
+use crate::model::tool::{Tool, ToolList, UnusableTool};
 
 const MAX_TOOLS: usize = 10_000;
 const MAX_TOTAL_BYTES: usize = 64 << 20;
@@ -116,7 +116,7 @@ impl ToolCollector {
             Err(reason) => {
                 self.total_bytes += name.len();
                 let name = redactor.apply_clipped(&text::line(&name), MAX_SHOWN_NAME_BYTES);
-                self.list.malformed.push((name, reason));
+                self.list.malformed.push(UnusableTool { name, reason });
             }
         }
     }

@@ -12,7 +12,7 @@ pub fn check_schema(report: &mut Report<'_>, root: &Node, expected: &str, severi
     let Some(schema) = root.get("$schema") else {
         let message = "`$schema` is missing";
         let help = format!("add \"$schema\": \"{expected}\"");
-        report.add(severity, Code::SchemaMissing, root.at, message, help);
+        report.add(severity, Code::SchemaMissing, root.offset, message, help);
         return;
     };
 
@@ -22,7 +22,13 @@ pub fn check_schema(report: &mut Report<'_>, root: &Node, expected: &str, severi
             "`$schema` is not that of Agent Plugins 1.0.0, the supported version: {written}"
         );
         let help = format!("write \"{expected}\"");
-        report.add(severity, Code::SchemaUnsupported, schema.at, message, help);
+        report.add(
+            severity,
+            Code::SchemaUnsupported,
+            schema.offset,
+            message,
+            help,
+        );
     }
 }
 

@@ -41,7 +41,7 @@ impl Plugin {
             path: path.to_owned(),
             format: None,
             state: PluginState::Ignored,
-            fault: None,
+            load_error: None,
             manifest: None,
             declared_name: None,
             version: None,
@@ -85,7 +85,7 @@ impl Plugin {
             .min_by_key(|diagnostic| diagnostic.severity);
 
         self.info.state = state;
-        self.info.fault = most_severe.map(Diagnostic::explain);
+        self.info.load_error = most_severe.map(Diagnostic::explain);
         self.diagnostics = diagnostics;
     }
 

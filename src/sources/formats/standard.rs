@@ -122,7 +122,7 @@ fn check_name(report: &mut Report<'_>, root: &Node) {
         let message = format!("`{name}` is not a valid plugin name");
         let help = "use 1 to 64 of a-z, 0-9, `-` and `.`, with a letter or digit at each end, \
                     and no `--` or `..`";
-        report.error(Code::InvalidName, member.value.at, message, help);
+        report.error(Code::InvalidName, member.value.offset, message, help);
     }
 }
 
@@ -176,7 +176,7 @@ fn check_extensions(report: &mut Report<'_>, extensions: &Node) {
     if !extensions.is_object() {
         let message = "`extensions` is not an object, and is ignored";
         let help = "write an object keyed by client namespace";
-        report.warn(Code::WrongType, extensions.at, message, help);
+        report.warn(Code::WrongType, extensions.offset, message, help);
         return;
     }
 
@@ -185,7 +185,7 @@ fn check_extensions(report: &mut Report<'_>, extensions: &Node) {
             let name = &namespace.key;
             let message = format!("the extension `{name}` is not an object, and is ignored");
             let help = "write an object here";
-            report.warn(Code::WrongType, namespace.value.at, message, help);
+            report.warn(Code::WrongType, namespace.value.offset, message, help);
         }
     }
 }

@@ -158,8 +158,8 @@ impl UnreadSearch<'_> {
         );
         let help = self.help();
 
-        let mut report = Report::resume(document, &mut self.parsed.diagnostics).speak_of(name);
-        report.warn(Code::FileNotRead, server.at, message, help);
+        let mut report = Report::resume(document, &mut self.parsed.diagnostics).for_server(name);
+        report.warn(Code::FileNotRead, server.offset, message, help);
     }
 
     /// Says where a server has to be declared in order to be read.

@@ -61,25 +61,25 @@ impl Installer {
         self.require_free_name(&plugin.info.name)?;
         require_something_loads(&plugin)?;
 
-        let mut facts = Vec::new();
+        let mut lines = Vec::new();
         if let Some(description) = &plugin.info.description {
             let description = text::clip(description, MAX_DESCRIPTION_LENGTH);
-            facts.push(preview::plain("About", description));
+            lines.push(preview::plain("About", description));
         }
-        facts.push(preview::plain("From", staged.release.to_string()));
-        facts.extend(preview::of_install(&plugin));
-        facts.extend(warnings);
-        facts.extend(staged.notes);
+        lines.push(preview::plain("From", staged.release.to_string()));
+        lines.extend(preview::of_install(&plugin));
+        lines.extend(warnings);
+        lines.extend(staged.notes);
         if self.has_kept_data(&plugin.info.name) {
             let message = "it gets the data that an earlier plugin of this name left";
-            facts.push(preview::warning("Data", message));
-            facts.extend(self.data_not_given_back(&plugin)?);
+            lines.push(preview::warning("Data", message));
+            lines.extend(self.data_not_given_back(&plugin)?);
         }
 
         Ok(Proposal {
             title: title(&plugin),
             name: plugin.info.name,
-            facts,
+            preview: lines,
             overwrites_edits: false,
             kind: ProposalKind::Install,
             incoming: plugin.info.path,

@@ -101,7 +101,7 @@ fn stands_for_manifest(
     }
 
     // A plugin that has servers keeps its format, which decides where their data lies.
-    if plugin.info.fault.is_some() || !plugin.entries.is_empty() {
+    if plugin.info.load_error.is_some() || !plugin.entries.is_empty() {
         return false;
     }
 

@@ -67,7 +67,7 @@ fn read_listing(agent: &str, path: PathBuf) -> Option<Listing> {
         Some(name) => name,
         None => path.file_name()?.to_string_lossy().into_owned(),
     };
-    let source = match info.fault {
+    let source = match info.load_error {
         Some(error) => Err(error),
         None => Ok(InstallSource::Folder { path }),
     };

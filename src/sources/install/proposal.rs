@@ -24,7 +24,7 @@ pub struct Proposal {
     /// For example, "Install notes 1.2.0".
     pub title: String,
 
-    pub facts: Vec<PreviewLine>,
+    pub preview: Vec<PreviewLine>,
 
     /// Whether it would replace files that the user has edited.
     pub overwrites_edits: bool,

@@ -173,7 +173,7 @@ fn require_valid(plugin: &Plugin, path: &Path, source: &InstallSource) -> anyhow
         .iter()
         .min_by_key(|diagnostic| diagnostic.severity);
 
-    if let Some(error) = &plugin.info.fault
+    if let Some(error) = &plugin.info.load_error
         && let Some(diagnostic) = most_severe
     {
         let place = diagnostic.place(path);

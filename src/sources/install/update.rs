@@ -141,13 +141,13 @@ impl Installer {
             warnings,
         };
         let mut proposal = swap.into_proposal(&self.workspace)?;
-        proposal.facts.extend(staged.notes);
+        proposal.preview.extend(staged.notes);
         proposal.stage = Some(staged.stage);
 
         if self.has_edited_previous(name)? {
             let message =
                 "the version kept for `plugdeck rollback` has your edits, and this deletes it";
-            proposal.facts.push(preview::warning("Edited", message));
+            proposal.preview.push(preview::warning("Edited", message));
             proposal.overwrites_edits = true;
         }
         Ok(Update::Available(Box::new(proposal)))
@@ -240,19 +240,19 @@ impl ReleaseSwap {
         }
         let overwrites_edits = changes.is_edited || !clashes.is_empty();
 
-        let mut facts = vec![preview::plain("From", self.new_release.to_string())];
-        facts.extend(preview::of_update(&self.old_plugin, &self.new_plugin));
-        facts.extend(preview::additions::of_packages(
+        let mut lines = vec![preview::plain("From", self.new_release.to_string())];
+        lines.extend(preview::of_update(&self.old_plugin, &self.new_plugin));
+        lines.extend(preview::additions::of_packages(
             &changes, old_folder, new_folder,
         ));
-        facts.extend(self.warnings);
+        lines.extend(self.warnings);
 
         let fate = "`plugdeck rollback` brings yours back";
-        facts.extend(preview::additions::of_clashes(&clashes, old_folder, fate));
+        lines.extend(preview::additions::of_clashes(&clashes, old_folder, fate));
         if changes.is_edited {
             let message = "its files were edited here, and this replaces them; \
                            `plugdeck rollback` brings them back";
-            facts.push(preview::warning("Edited", message));
+            lines.push(preview::warning("Edited", message));
         }
 
         let new_record = Record {
@@ -265,7 +265,7 @@ impl ReleaseSwap {
         Ok(Proposal {
             name: old.name,
             title,
-            facts,
+            preview: lines,
             overwrites_edits,
             kind: self.kind,
             incoming: new.path,

@@ -98,7 +98,7 @@ fn warn_of_misplaced_servers(report: &mut Report<'_>, root: &Node) {
     if let Some(misplaced) = root.member("mcpServers") {
         report.warn(
             Code::UnknownField,
-            misplaced.at,
+            misplaced.offset,
             "`mcpServers` is not read in this file",
             "put each under `mcp.servers.<id>.transport`, or add it with `plugdeck mcp add`",
         );

@@ -110,7 +110,7 @@ impl ServerOverrides {
     /// An invalid value affects only this server, and never makes it less restricted.
     fn read(report: &mut Report<'_>, server: &Member) -> Self {
         let mut overrides = Self {
-            line: report.document.source.line_of(server.at),
+            line: report.document.source.line_of(server.offset),
             ..Self::default()
         };
 

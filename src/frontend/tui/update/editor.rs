@@ -59,7 +59,7 @@ impl App {
         let problems = self.problems();
         let is_broken = self
             .plugin()
-            .is_some_and(|plugin| plugin.info.fault.is_some());
+            .is_some_and(|plugin| plugin.info.load_error.is_some());
 
         let problem = match problems.get(self.details.cursor.index) {
             Some(selected) if self.details.tab == Tab::Problems => selected,

@@ -142,7 +142,7 @@ async fn list_offers(engine: &Engine, server: &ServerId, info: &ServerInfo) -> O
     let mut offers = Offers::default();
 
     for kind in ListKind::ALL {
-        if !kind.is_made_by(info) {
+        if !kind.is_offered_by(info) {
             continue;
         }
 

@@ -8,13 +8,12 @@ use crate::frontend::tui::keys::Action;
 use crate::frontend::tui::model::App;
 use crate::frontend::tui::model::dialog::{ConfirmedAction, Dialog, InstallChoice, InstallDialog};
 use crate::frontend::tui::model::tree::Identity;
-use crate::model::install::{Listing, PreviewLine, PreviewMark};
+use crate::model::install::{Installable, Listing, PreviewLine, PreviewMark};
 use crate::model::plugin::PluginInfo;
 use crate::ops::installs::{
     self, DataFate, InitialState, InstallTarget, ProgressSink, Proposal, SourceOptions, Update,
 };
-use crate::ops::marketplaces::{self, Installable};
-use crate::ops::{Backend, OpError, OpResult};
+use crate::ops::{Backend, OpError, OpResult, marketplaces};
 
 /// What the user picked in the install dialog.
 enum PickedSource {
@@ -174,7 +173,7 @@ impl App {
 
         self.confirm(
             proposal.title.clone(),
-            proposal.facts.clone(),
+            proposal.preview.clone(),
             question.to_owned(),
             ConfirmedAction::AcceptProposal(proposal),
         );

@@ -7,9 +7,10 @@ use crate::base::text;
 use crate::frontend::tui::jobs::JobEvent;
 use crate::frontend::tui::model::App;
 use crate::frontend::tui::model::form::{Form, Purpose};
+use crate::model::install::FetchedMarketplace;
 use crate::ops::OpResult;
 use crate::ops::installs::SourceOptions;
-use crate::ops::marketplaces::{self, FetchedMarketplace, NewMarketplace};
+use crate::ops::marketplaces::{self, NewMarketplace};
 
 impl App {
     pub(super) fn open_new_marketplace(&mut self) {

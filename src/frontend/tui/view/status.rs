@@ -203,7 +203,7 @@ fn key_hint_for_status(status: DisplayStatus) -> Option<&'static str> {
 pub fn write_plugin_status(page: &mut Page, app: &App, plugin: &PluginRow) {
     let info = &plugin.info;
 
-    match &info.fault {
+    match &info.load_error {
         Some(reason) if info.state == PluginState::Ignored => {
             page.hanging(span("? ", theme::FAINT), reason, theme::PLAIN);
         }

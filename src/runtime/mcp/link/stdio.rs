@@ -115,10 +115,10 @@ fn handle_piece(wire: &Wire, piece: Piece<'_>) {
         Piece::OverlongHead(head) => {
             let note = "dropped a line on stdout that is longer than the limit of 16 MiB";
             wire.journal.note(note);
-            wire.refuse_overlong(framing::id_in_fragment(head, true));
+            wire.refuse_overlong(framing::id_in_head(head));
         }
         Piece::OverlongTail(tail) => {
-            if let Some(id) = framing::id_in_fragment(tail, false) {
+            if let Some(id) = framing::id_in_tail(tail) {
                 wire.refuse_overlong(Some(id));
             }
         }
@@ -132,7 +132,7 @@ fn handle_line(wire: &Wire, line: &str) {
     }
 
     // A banner with no line break after it ends up on the same line as the next answer.
-    if let Some((start, answer)) = framing::embedded_answer(line)
+    if let Some((start, answer)) = framing::embedded_response(line)
         && answered_id(&answer).is_some_and(|id| wire.is_awaited(id))
     {
         let (stray, answer_text) = line.split_at(start);

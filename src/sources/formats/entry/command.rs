@@ -24,7 +24,7 @@ pub fn read(report: &mut Report<'_>, member: &Member, scope: &Scope<'_>, spec: &
     let Some(written) = report.string(member) else {
         return;
     };
-    let offset = member.value.at;
+    let offset = member.value.offset;
     check_no_nul(report, written, offset);
 
     if matches!(written.trim(), "" | "." | "..") {

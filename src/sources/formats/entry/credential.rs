@@ -45,7 +45,7 @@ pub fn warn_if_literal(
             "`{name}` looks like a credential, and everyone who gets the plugin can read it"
         );
         let help = "remove it; users give their own with `plugdeck secret set`";
-        report.warn(Code::LiteralCredential, member.value.at, message, help);
+        report.warn(Code::LiteralCredential, member.value.offset, message, help);
     }
 }
 

@@ -47,7 +47,7 @@ pub fn read(report: &mut Report<'_>, member: &Member, scope: &Scope<'_>, spec: &
     let Some(written) = report.string(member) else {
         return;
     };
-    let offset = member.value.at;
+    let offset = member.value.offset;
 
     match scope.dialect {
         Dialect::Workspace => {
@@ -61,7 +61,7 @@ pub fn read(report: &mut Report<'_>, member: &Member, scope: &Scope<'_>, spec: &
                 "`cwd` is ignored in the vellum format: the server runs in the workspace folder";
             let help =
                 "pass absolute paths in `args` or `env` with `${PLUGIN_ROOT}` or `${PLUGIN_DATA}`";
-            report.warn(Code::CwdIgnored, member.at, message, help);
+            report.warn(Code::CwdIgnored, member.offset, message, help);
         }
         Dialect::Standard if !has_standard_form(written) => {
             let message = "`cwd` must start with `./`, `${PLUGIN_ROOT}` or `${PLUGIN_DATA}`";

@@ -87,13 +87,13 @@ fn read_args(report: &mut Report<'_>, args: &Member, scope: &Scope<'_>, spec: &m
 fn read_env(report: &mut Report<'_>, env: &Member, scope: &Scope<'_>, spec: &mut LocalSpec) {
     for (member, written) in report.string_map(env) {
         let name = &member.key;
-        let value_offset = member.value.at;
+        let value_offset = member.value.offset;
         check_no_nul(report, written, value_offset);
 
         if name.is_empty() || name.contains(['=', '\0']) {
             let message = "this is not a variable's name";
             let help = "write each variable as \"NAME\": \"value\"";
-            report.error(Code::InvalidName, member.at, message, help);
+            report.error(Code::InvalidName, member.offset, message, help);
             continue;
         }
 
@@ -102,7 +102,7 @@ fn read_env(report: &mut Report<'_>, env: &Member, scope: &Scope<'_>, spec: &mut
             if scope.dialect != Dialect::Host {
                 let message = format!("`{name}` is set by the client");
                 let help = "remove it from `env`";
-                report.error(Code::ReservedEnv, member.at, message, help);
+                report.error(Code::ReservedEnv, member.offset, message, help);
             }
             continue;
         }

@@ -66,7 +66,7 @@ pub fn check_server_limit(report: &mut Report<'_>, servers: &Node, already_read:
 
     let message = format!("{declared} servers are declared, and the limit is 1,000");
     let help = "split the plugin";
-    report.error(Code::TooManyServers, servers.at, message, help);
+    report.error(Code::TooManyServers, servers.offset, message, help);
     false
 }
 
@@ -110,7 +110,7 @@ pub fn read_with<'n>(
     ServerEntry {
         key: member.key.clone(),
         file: source.path.clone(),
-        line: source.line_of(member.at),
+        line: source.line_of(member.offset),
         transport: known_transport,
         spec,
         disabled,
@@ -131,14 +131,14 @@ fn check_name(report: &mut Report<'_>, member: &Member, scope: &Scope<'_>) {
     };
     let message = "the server's name is empty";
     let help = "give it a name";
-    report.add(severity, Code::InvalidName, member.at, message, help);
+    report.add(severity, Code::InvalidName, member.offset, message, help);
 }
 
 fn check_default_limit(report: &mut Report<'_>, member: &Member, scope: &Scope<'_>) {
     if scope.variables.are_overused() {
         let message = "with the manifest's defaults filled in, the servers come to too much text";
         let help = "shorten the defaults, or use them less often";
-        report.error(Code::FileTooLarge, member.at, message, help);
+        report.error(Code::FileTooLarge, member.offset, message, help);
     }
 }
 

@@ -43,7 +43,7 @@ pub fn read(report: &mut Report<'_>, fields: &Node, scope: &Scope<'_>) -> Declar
 
 fn read_template(report: &mut Report<'_>, member: &Member, scope: &Scope<'_>) -> Option<Template> {
     let written = member.value.as_str()?;
-    let offset = member.value.at;
+    let offset = member.value.offset;
     Some(expand(report, written, offset, EntryField::Header, scope))
 }
 

@@ -8,7 +8,7 @@ use super::expand::{EntryField, expand};
 use super::{Dialect, Scope, credential, oauth};
 use crate::base::diagnostic::Code;
 use crate::base::document::{Member, Node, Report};
-use crate::model::server::address::{self, UrlFault};
+use crate::model::server::address::{self, UrlError};
 use crate::model::server::{
     DeclaredSignIn, Fallback, OAuthClient, RemoteSpec, Template, Transport, Variable,
 };
@@ -46,7 +46,7 @@ fn allows_plain_http(scope: &Scope<'_>) -> bool {
 fn read_url(report: &mut Report<'_>, fields: &Node, scope: &Scope<'_>) -> Option<Template> {
     let member = report.required(fields, "url", "give the server's address in `url`")?;
     let written = report.string(member)?;
-    let offset = member.value.at;
+    let offset = member.value.offset;
     let mut url = expand(report, written, offset, EntryField::Url, scope);
 
     // A variable that the URL cannot do without is not optional, whatever the manifest says.
@@ -55,7 +55,7 @@ fn read_url(report: &mut Report<'_>, fields: &Node, scope: &Scope<'_>) -> Option
     }
 
     if let Some(error) = url_fault(&url, scope) {
-        let code = if error == UrlFault::Insecure {
+        let code = if error == UrlError::Insecure {
             Code::InsecureUrl
         } else {
             Code::InvalidUrl
@@ -66,7 +66,7 @@ fn read_url(report: &mut Report<'_>, fields: &Node, scope: &Scope<'_>) -> Option
 }
 
 /// A URL that waits for a variable is checked when it gets one.
-fn url_fault(url: &Template, scope: &Scope<'_>) -> Option<UrlFault> {
+fn url_fault(url: &Template, scope: &Scope<'_>) -> Option<UrlError> {
     let filled = url.fill(&|_| None).ok()?;
     address::parse_url(&filled, allows_plain_http(scope)).err()
 }
@@ -106,7 +106,7 @@ impl EntryHeaders {
     fn read_values(&mut self, report: &mut Report<'_>, headers: &Member, scope: &Scope<'_>) {
         for (member, written) in report.string_map(headers) {
             let name = &member.key;
-            let value_offset = member.value.at;
+            let value_offset = member.value.offset;
 
             if HeaderValue::from_bytes(written.as_bytes()).is_err() {
                 let message = format!("the value of `{name}` is not a valid HTTP header value");
@@ -116,7 +116,7 @@ impl EntryHeaders {
 
             let value = expand(report, written, value_offset, EntryField::Header, scope);
             credential::warn_if_literal(report, member, &value, scope);
-            self.add(report, name, member.at, value);
+            self.add(report, name, member.offset, value);
         }
     }
 
@@ -126,7 +126,7 @@ impl EntryHeaders {
         for (member, variable) in report.string_map(headers) {
             let mut value = Template::default();
             value.push_variable(Variable::given(variable, Fallback::Blank));
-            self.add(report, &member.key, member.at, value);
+            self.add(report, &member.key, member.offset, value);
             self.optional.push(member.key.clone());
         }
     }
@@ -138,7 +138,7 @@ impl EntryHeaders {
 
         let mut value = Template::literal("Bearer ");
         value.push_variable(Variable::given(variable, Fallback::Required));
-        self.add(report, "Authorization", member.at, value);
+        self.add(report, "Authorization", member.offset, value);
     }
 
     fn add(&mut self, report: &mut Report<'_>, name: &str, offset: usize, value: Template) {

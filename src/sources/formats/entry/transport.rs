@@ -47,7 +47,7 @@ fn read_type(report: &mut Report<'_>, member: &Member, scope: &Scope<'_>) -> Opt
         return Some(transport);
     }
 
-    let offset = member.value.at;
+    let offset = member.value.offset;
     let message = format!("`{written}` is not a transport type");
     if written == "http" {
         let intended = Transport::StreamableHttp;
@@ -86,7 +86,7 @@ fn infer_from_fields(
     if has_command == has_url {
         let message = "the entry has no `type`, and needs exactly one of `command` and `url`";
         let help = "give a local server `command`, or a remote one `url`";
-        report.error(Code::MissingField, fields.at, message, help);
+        report.error(Code::MissingField, fields.offset, message, help);
         return None;
     }
 
@@ -104,7 +104,7 @@ fn infer_from_fields(
     };
     let message = "`type` is missing";
     let help = format!("add \"type\": \"{}\"", transport.word());
-    report.add(severity, Code::TransportType, fields.at, message, help);
+    report.add(severity, Code::TransportType, fields.offset, message, help);
     Some(transport)
 }
 
@@ -133,7 +133,7 @@ pub fn check_fields(
         if LOCAL_FIELDS.contains(&key) || REMOTE_FIELDS.contains(&key) {
             let message = format!("`{key}` does not belong to a `{}` server", transport.word());
             let help = "remove it, or change `type`";
-            report.add(severity, Code::UnknownField, member.at, message, help);
+            report.add(severity, Code::UnknownField, member.offset, message, help);
         } else {
             let help = unknown_field_help(key, fields, scope.dialect);
             report.unknown_field(member, own_fields, severity, help);

@@ -57,7 +57,7 @@ fn read_timeout(report: &mut Report<'_>, member: &Member, unit: f64) -> Option<D
         _ => {
             let message = format!("`{}` is ignored: it is not a number above 0", member.key);
             let help = "write a number, without quotes";
-            report.warn(Code::InvalidValue, member.value.at, message, help);
+            report.warn(Code::InvalidValue, member.value.offset, message, help);
             None
         }
     }

@@ -38,14 +38,14 @@ pub fn read(
         let message = format!("`{written}` leads outside the plugin");
         let help =
             format!("paths start at the plugin's root and stay inside it, as in `{example}`");
-        report.add(severity, Code::PathEscapes, node.at, message, help);
+        report.add(severity, Code::PathEscapes, node.offset, message, help);
         return None;
     };
 
     if !path.exists() {
         let message = format!("`{written}` does not exist");
         let help = "add it to the plugin, or correct the path, which starts at the plugin's root";
-        report.add(severity, Code::PathMissing, node.at, message, help);
+        report.add(severity, Code::PathMissing, node.offset, message, help);
         return None;
     }
 

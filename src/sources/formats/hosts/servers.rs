@@ -225,7 +225,7 @@ impl ServersReader<'_> {
         if let Some(earlier) = self.entries.iter().position(|entry| entry.key == *name) {
             let message = format!("server `{name}` is declared twice: only this one is read");
             let help = "remove or rename one of them";
-            report.warn(Code::DuplicateKey, member.at, message, help);
+            report.warn(Code::DuplicateKey, member.offset, message, help);
             self.entries.remove(earlier);
         }
 

@@ -10,7 +10,9 @@ use self::file::MarketplaceFile;
 use super::{Installer, other_agents, source};
 use crate::base::disk::{self, Access};
 use crate::base::text;
-use crate::model::install::{InstallSource, Listing, Marketplace, MarketplaceEntry};
+use crate::model::install::{
+    FetchedMarketplace, InstallSource, Installable, Listing, Marketplace, MarketplaceEntry,
+};
 use crate::sources::workspace::records::Records;
 
 /// A listing that can be installed.
@@ -53,13 +55,12 @@ impl ValidatedMarketplace {
 }
 
 impl Installer {
-    /// Adds a marketplace, or refreshes one that is already there. Returns its name, and how many
-    /// plugins it lists.
+    /// Adds a marketplace, or refreshes one that is already there.
     pub async fn add_marketplace(
         &self,
         source: InstallSource,
         name: Option<String>,
-    ) -> anyhow::Result<(String, usize)> {
+    ) -> anyhow::Result<FetchedMarketplace> {
         let stage = self.create_stage().await?;
         let fetched = self.fetch(&source, &stage).await;
 
@@ -70,7 +71,10 @@ impl Installer {
 
             let _transaction = installer.begin_transaction()?;
             installer.record_marketplace(&marketplace)?;
-            Ok((marketplace.name, marketplace.plugin_count))
+            Ok(FetchedMarketplace {
+                name: marketplace.name,
+                plugins: marketplace.plugin_count,
+            })
         })
         .await
     }
@@ -102,11 +106,14 @@ impl Installer {
     }
 
     /// Everything that could be installed, and what went wrong in reading the rest.
-    pub fn listings(&self) -> (Vec<Listing>, Vec<String>) {
+    pub fn listings(&self) -> Installable {
         let mut listings = other_agents::listings(&self.host);
         let marketplaces = match self.marketplaces() {
             Ok(marketplaces) => marketplaces,
-            Err(error) => return (listings, vec![format!("{error:#}")]),
+            Err(error) => {
+                let errors = vec![format!("{error:#}")];
+                return Installable { listings, errors };
+            }
         };
 
         let mut errors = Vec::new();
@@ -116,12 +123,12 @@ impl Installer {
                 Err(error) => errors.push(format!("marketplace {}: {error:#}", marketplace.name)),
             }
         }
-        (listings, errors)
+        Installable { listings, errors }
     }
 
     /// The listing at `address`, which has the form `name@marketplace`.
     pub(super) async fn find_listed(&self, address: &str) -> anyhow::Result<ListedPlugin> {
-        let (listings, errors) = self
+        let Installable { listings, errors } = self
             .run_blocking(|installer| Ok(installer.listings()))
             .await?;
         let Some(listing) = listings.iter().find(|listing| listing.address() == address) else {
