@@ -11,6 +11,8 @@ use std::path::Path;
 use std::time::UNIX_EPOCH;
 
 use anyhow::anyhow;
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+use rustix::fs::{CWD, RenameFlags, renameat_with};
 use tempfile::NamedTempFile;
 
 use crate::base::{contain, temporary, text};
@@ -187,4 +189,15 @@ fn create_symlink(target: &Path, link: &Path) -> io::Result<()> {
     } else {
         symlink_file(target, link)
     }
+}
+
+/// Gives each file or folder the other's name, in one step.
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+pub fn exchange(one: &Path, other: &Path) -> io::Result<()> {
+    renameat_with(CWD, one, CWD, other, RenameFlags::EXCHANGE).map_err(io::Error::from)
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+pub fn exchange(_one: &Path, _other: &Path) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
 }

@@ -6,8 +6,6 @@ use std::path::Path;
 use std::thread;
 use std::time::Duration;
 
-#[cfg(any(target_os = "linux", target_os = "macos"))]
-use rustix::fs::{CWD, RenameFlags, renameat_with};
 use tempfile::NamedTempFile;
 
 use crate::base::contain;
@@ -66,7 +64,7 @@ fn replace(
     }
 
     // A save may still land after that check. A rename would destroy it, but an exchange keeps it.
-    match exchange(staged.path(), target) {
+    match disk::exchange(staged.path(), target) {
         Ok(()) => {}
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Saved::Conflict),
         // Not every file system can exchange files.
@@ -95,7 +93,8 @@ fn stays_unchanged(displaced: &Path, expected: &[u8]) -> bool {
 
 /// Undoes an exchange that put `ours` in the place of another writer's save.
 fn put_back(displaced: NamedTempFile, target: &Path, ours: &[u8]) -> io::Result<()> {
-    let is_undone = exchange(displaced.path(), target).is_ok() && holds(displaced.path(), ours);
+    let is_undone =
+        disk::exchange(displaced.path(), target).is_ok() && holds(displaced.path(), ours);
 
     // Otherwise the file at hand is the other writer's latest save.
     if !is_undone {
@@ -106,17 +105,6 @@ fn put_back(displaced: NamedTempFile, target: &Path, ours: &[u8]) -> io::Result<
 
 fn holds(path: &Path, content: &[u8]) -> bool {
     fs::read(path).is_ok_and(|bytes| bytes == content)
-}
-
-/// Gives each file the other's name, in one step.
-#[cfg(any(target_os = "linux", target_os = "macos"))]
-fn exchange(one: &Path, other: &Path) -> io::Result<()> {
-    renameat_with(CWD, one, CWD, other, RenameFlags::EXCHANGE).map_err(io::Error::from)
-}
-
-#[cfg(not(any(target_os = "linux", target_os = "macos")))]
-fn exchange(_one: &Path, _other: &Path) -> io::Result<()> {
-    Err(ErrorKind::Unsupported.into())
 }
 
 #[cfg(all(test, target_os = "linux"))]

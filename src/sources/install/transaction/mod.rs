@@ -19,9 +19,6 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-#[cfg(any(target_os = "linux", target_os = "macos"))]
-use rustix::fs::{CWD, RenameFlags, renameat_with};
-
 use self::pending::{Pending, PendingChange};
 use super::files::{self, INSTALL_STATE};
 use super::leftovers;
@@ -206,8 +203,7 @@ impl<'a> Transaction<'a> {
     }
 
     fn swap(&self, incoming: &Path, installed: &Path) -> io::Result<()> {
-        #[cfg(any(target_os = "linux", target_os = "macos"))]
-        if renameat_with(CWD, incoming, CWD, installed, RenameFlags::EXCHANGE).is_ok() {
+        if disk::exchange(incoming, installed).is_ok() {
             return Ok(());
         }
 
