@@ -87,8 +87,13 @@ impl App {
 
         let purpose = Purpose::NamedSecret { server, kind };
         let mut form = Form::new(title, introduction, all_required(properties), purpose);
-        // A header's name is nearly always the default one.
-        form.focus = usize::from(kind == SecretKind::Header);
+
+        // With the name filled in, the user types the secret at once, and it must not land in there.
+        let has_name = form
+            .fields
+            .first()
+            .is_some_and(|name| !name.input.value().is_empty());
+        form.focus = usize::from(has_name);
         self.open_form(form);
     }
 
