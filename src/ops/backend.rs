@@ -5,9 +5,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, MutexGuard};
+use tokio::time::timeout;
 
 use super::{OpError, OpResult, blocking};
+use crate::base::diagnostic::Code;
+use crate::base::document;
 use crate::base::host::Host;
 use crate::base::process::Reaper;
 use crate::engine::{self, Command, Engine, SocketPaths};
@@ -17,7 +20,8 @@ use crate::model::snapshot::Snapshot;
 use crate::model::workspace::{Workspace, WorkspaceOrigin};
 use crate::plan::Plan;
 use crate::runtime::Context;
-use crate::sources::{install, project, workspace};
+use crate::sources::workspace::{self, MAX_ABSENCE};
+use crate::sources::{install, project};
 
 /// What `--workspace` and `--project` name.
 #[derive(Clone)]
@@ -171,22 +175,61 @@ impl Backend {
         &self,
         change: impl FnOnce(&Self) -> OpResult<T> + Send + 'static,
     ) -> OpResult<T> {
-        self.write_in_turn(&self.file_order, change).await
+        let turn = self.file_order.lock().await;
+        self.write_in_turn(turn, change).await
+    }
+
+    /// Changes one of the two settings files, which is created if there is none.
+    pub(super) async fn write_settings<T: Send + 'static>(
+        &self,
+        file: &str,
+        change: impl FnOnce(&Self) -> OpResult<T> + Send + 'static,
+    ) -> OpResult<T> {
+        let turn = self.file_order.lock().await;
+
+        let path = self.workspace.root.join(file);
+        let _ = timeout(MAX_ABSENCE * 2, self.await_return(path)).await;
+
+        self.write_in_turn(turn, change).await
+    }
+
+    /// A file that is only away must not be made anew with one change in it, which would lift every
+    /// block. The running supervisor knows whether there was one a moment ago.
+    async fn await_return(&self, path: PathBuf) -> OpResult<()> {
+        let checked = path.clone();
+        if !blocking(move || Ok(document::is_absent(&checked))).await? {
+            return Ok(());
+        }
+        let Some(engine) = self.running_engine().await? else {
+            return Ok(());
+        };
+
+        let is_away = |snapshot: &Snapshot| {
+            let mut diagnostics = snapshot.outline.diagnostics.iter();
+            diagnostics.any(|problem| problem.file == path && problem.code == Code::FileUnreadable)
+        };
+
+        engine.send(Command::Rescan).await?;
+        if is_away(&engine.snapshot()) {
+            tracing::info!(?path, "waiting for a file that is away before writing it");
+            engine.snapshot_where(|snapshot| !is_away(snapshot)).await;
+        }
+        Ok(())
     }
 
     pub(super) async fn write_credentials<T: Send + 'static>(
         &self,
         change: impl FnOnce(&Self) -> OpResult<T> + Send + 'static,
     ) -> OpResult<T> {
-        self.write_in_turn(&self.credential_order, change).await
+        let turn = self.credential_order.lock().await;
+        self.write_in_turn(turn, change).await
     }
 
     async fn write_in_turn<T: Send + 'static>(
         &self,
-        order: &Mutex<()>,
+        turn: MutexGuard<'_, ()>,
         change: impl FnOnce(&Self) -> OpResult<T> + Send + 'static,
     ) -> OpResult<T> {
-        let turn = order.lock().await;
         let outcome = self.blocking(change).await?;
         drop(turn);
 

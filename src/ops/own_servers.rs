@@ -7,7 +7,7 @@ use crate::base::diagnostic::Diagnostic;
 use crate::base::text;
 use crate::model::credentials::ServerIdentity;
 use crate::model::server::{NewEndpoint, ServerOrigin, address};
-use crate::model::workspace::Workspace;
+use crate::model::workspace::{CONFIG_FILE, Workspace};
 use crate::sources::workspace::config;
 
 pub struct NewServer {
@@ -21,7 +21,9 @@ pub struct AddedServer {
 }
 
 pub async fn add(backend: &Backend, server: NewServer) -> OpResult<AddedServer> {
-    backend.write(|backend| add_now(backend, server)).await
+    backend
+        .write_settings(CONFIG_FILE, |backend| add_now(backend, server))
+        .await
 }
 
 /// Removes the server's entry, and its credentials.

@@ -3,6 +3,7 @@
 use super::{Backend, OpError, OpResult};
 use crate::model::catalog::{CatalogTool, LeftOut};
 use crate::model::server::{ServerId, TuningChange};
+use crate::model::workspace::SETTINGS_FILE;
 use crate::sources::workspace::settings;
 
 pub async fn tune(backend: &Backend, id: ServerId, change: TuningChange) -> OpResult<()> {
@@ -11,7 +12,9 @@ pub async fn tune(backend: &Backend, id: ServerId, change: TuningChange) -> OpRe
     }
 
     backend
-        .write(move |backend| Ok(settings::tune(backend.workspace(), &id, &change)?))
+        .write_settings(SETTINGS_FILE, move |backend| {
+            Ok(settings::tune(backend.workspace(), &id, &change)?)
+        })
         .await
 }
 
@@ -33,7 +36,7 @@ pub async fn toggle_tool(backend: &Backend, tool: CatalogTool) -> OpResult<()> {
     };
 
     backend
-        .write(move |backend| {
+        .write_settings(SETTINGS_FILE, move |backend| {
             let workspace = backend.workspace();
             let own_name = &tool.tool.name;
             settings::set_tool_blocked(workspace, &tool.server, own_name, &tool.name, !is_blocked)?;

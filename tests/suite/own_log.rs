@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::support::agent::Era;
 use crate::support::{Sandbox, fixture, wait_until, with};
 
-const LOG: &str = if cfg!(target_os = "macos") {
+pub const LOG: &str = if cfg!(target_os = "macos") {
     "../Library/Application Support/plugdeck-state/plugdeck.log"
 } else {
     "../.local/state/plugdeck/plugdeck.log"

@@ -8,7 +8,7 @@ use crate::base::document::{self, Document, JsonFlavor, Report};
 use crate::base::text;
 
 /// Editors, `git` and sync tools take a file away for a moment. After this long it is deleted.
-const MAX_ABSENCE: Duration = Duration::from_secs(3);
+pub const MAX_ABSENCE: Duration = Duration::from_secs(3);
 
 pub(super) struct SettingsFile<T> {
     pub path: PathBuf,

@@ -18,6 +18,7 @@ use crate::base::disk::{self, Access};
 use crate::base::document::edit::{self, Editor};
 use crate::model::workspace::Workspace;
 
+pub use last_good::MAX_ABSENCE;
 pub use locate::{at, locate};
 pub use plugins::{Installed, load, placement, plugin_names};
 pub use scanner::{Inventory, Scanner, scan};

@@ -4,6 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
+use crate::own_log::LOG;
 use crate::support::{Sandbox, each, fixture, wait_until, with};
 
 const BOTH: [&str; 2] = ["mcp__p__x", "mcp__p__y"];
@@ -130,4 +131,28 @@ fn an_own_server_with_a_limit_of_the_wrong_type_does_not_run() {
 
     sandbox.own_servers(json!({ "mine": server }));
     assert_eq!(offered(&sandbox), ["x"]);
+}
+
+#[test]
+fn a_write_waits_for_a_file_that_is_away_and_does_not_replace_it() {
+    let sandbox = two_tools();
+    sandbox.write_json("config.json", json!({ "mcp": { "globalMaxTools": 1 } }));
+    let mut agent = sandbox.supervisor();
+    assert_eq!(agent.tools(), ["mcp__p__x"]);
+    fs::rename(sandbox.path("config.json"), sandbox.path("../away.json")).unwrap();
+    await_problem(&sandbox, "the file has gone");
+
+    let adding = sandbox.spawn(&["mcp", "add", "mine", "--", "fixture"]);
+    wait_until("the write waits", || {
+        sandbox
+            .read(LOG)
+            .contains("waiting for a file that is away")
+    });
+    assert!(!sandbox.exists("config.json"));
+    fs::rename(sandbox.path("../away.json"), sandbox.path("config.json")).unwrap();
+
+    adding.finish().succeeds();
+    let saved = &sandbox.read_json("config.json")["mcp"];
+    assert_eq!(saved["globalMaxTools"], 1);
+    assert_eq!(saved["servers"]["mine"]["transport"]["command"], "fixture");
 }
