@@ -123,6 +123,57 @@ fn a_call_that_every_session_refuses_fails_and_one_that_met_an_error_is_not_repe
     }
 }
 
+/// How often a call is sent to a server that always answers it with this status and body.
+fn sendings_of_a_call(status: u16, body: &str) -> usize {
+    let sandbox = Sandbox::new();
+    sandbox.write("../refusal", body);
+    let remote = sandbox.remote(&format!("refuse=tools/call:{status}"));
+    sandbox.plugin("p", json!({ "p": remote.entry() }));
+
+    sandbox.run(&["call", "mcp__p__about"]).exits(1, "");
+
+    sandbox.events("fixture refused tools/call").len()
+}
+
+fn error_body(id: &str, message: &str) -> String {
+    let error = json!({ "code": -32000, "message": message });
+    format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{error}}}"#)
+}
+
+#[test]
+fn a_call_whose_error_speaks_of_some_other_session_is_not_repeated() {
+    let without_version = r#"{"id":$ID,"error":{"message":"browser session 7 not found"}}"#;
+    let in_data = r#"{"jsonrpc":"2.0","id":$ID,"error":{"code":1,"message":"failed","data":"Session not found"}}"#;
+
+    for (status, body) in [
+        (404, error_body("$ID", "browser session 7 not found")),
+        (404, error_body("$ID", "Browser: Session not found")),
+        (404, without_version.to_owned()),
+        (404, in_data.to_owned()),
+        (400, error_body("$ID", "the cart has no valid session id")),
+        (400, error_body("null", "checkout session expired")),
+        (400, "checkout session expired".to_owned()),
+        (400, "the repository is not initialized".to_owned()),
+    ] {
+        assert_eq!(sendings_of_a_call(status, &body), 1, "{status} {body}");
+    }
+}
+
+#[test]
+fn a_call_that_is_refused_in_the_words_of_an_sdk_is_sent_again() {
+    let not_initialized = "Bad Request: Server not initialized";
+
+    for (status, body) in [
+        (404, String::new()),
+        (404, error_body("$ID", "Session not found")),
+        (400, error_body("null", not_initialized)),
+        (400, "Invalid or missing session ID\n".to_owned()),
+        (400, "No transport found for sessionId".to_owned()),
+    ] {
+        assert_eq!(sendings_of_a_call(status, &body), 3, "{status} {body}");
+    }
+}
+
 #[test]
 fn a_probe_notices_a_forgotten_session_before_any_call_does() {
     let sandbox = Sandbox::new();

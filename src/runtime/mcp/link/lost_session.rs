@@ -15,6 +15,20 @@ use crate::runtime::mcp::wire::{Wire, answered_id};
 /// How long the other POSTs that are under way have to be refused too.
 const REFUSAL_TIMEOUT: Duration = Duration::from_secs(1);
 
+/// What the SDKs and their examples say when they turn a request away for its session.
+///
+/// A tool that has run may speak of a session of its own, so only a whole message counts.
+const LOST_SESSION_MESSAGES: [&str; 8] = [
+    "Session not found",
+    "Bad Request: No valid session ID provided",
+    "Bad Request: Server not initialized",
+    "Invalid or missing session ID",
+    "Invalid session ID",
+    "No transport found for sessionId",
+    "Not Found: Invalid or expired session ID",
+    "Not Found: Session has been terminated",
+];
+
 /// The POSTs of which it is not yet known whether the server took them. Each holds a receiver.
 #[derive(Default)]
 pub struct OpenPosts(watch::Sender<()>);
@@ -65,15 +79,21 @@ pub fn refuses_session(status: StatusCode, body: &str, sent: &Value) -> bool {
         return false;
     }
 
-    let messages = framing::messages(body);
-    let is_answer = messages.iter().any(|message| answered_id(message) == id);
-    let body = body.to_lowercase();
+    // Not read as JSON-RPC, since an error that lacks `jsonrpc` still shows that the call was read.
+    let reply = match framing::parse_json(body) {
+        Ok(Value::Array(mut batch)) => batch.pop().unwrap_or_default(),
+        Ok(reply) => reply,
+        Err(_) => Value::Null,
+    };
+    let is_answer = answered_id(&reply) == id;
+
+    let error = &reply["error"];
+    let message = error["message"].as_str().or(error.as_str()).unwrap_or(body);
+    let says_lost = LOST_SESSION_MESSAGES.contains(&message.trim());
 
     match status {
-        StatusCode::NOT_FOUND => !is_answer || body.contains("session"),
-        // A tool that has run may speak of a session of its own, so only these words count.
-        StatusCode::BAD_REQUEST if is_answer => body.contains("no valid session id"),
-        StatusCode::BAD_REQUEST => body.contains("session") || body.contains("not initialized"),
+        StatusCode::NOT_FOUND => !is_answer || says_lost,
+        StatusCode::BAD_REQUEST => says_lost,
         _ => false,
     }
 }
