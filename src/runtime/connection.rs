@@ -100,6 +100,13 @@ impl Connection {
         self.fail(failure.at(Phase::Running))
     }
 
+    /// Spares what the server has detached, whatever its launch said.
+    pub fn keep_detached_children(&mut self) {
+        if let Some(active) = &mut self.active {
+            active.keep_detached_children();
+        }
+    }
+
     pub async fn close(mut self) {
         if let Some(active) = &mut self.active {
             active.close().await;

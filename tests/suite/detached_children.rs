@@ -142,15 +142,46 @@ fn keep_children_leaves_them_however_plugdeck_ends() {
 }
 
 #[test]
-fn keep_children_must_be_true_or_false() {
+fn turning_keep_children_on_spares_those_that_already_run() {
+    for signal in [Signal::TERM, Signal::KILL] {
+        let sandbox = detaching_sandbox();
+        plugin_that_runs(&sandbox, "other", &WAYS_TO_DETACH.join(" "));
+        let owner = sandbox.supervisor();
+        let kept = await_children(&sandbox, "p");
+        let others_children = await_children(&sandbox, "other");
+        let old_server = pid_of(&sandbox.server("p"));
+
+        sandbox.settings(json!({ "p": { "keepChildren": true } }));
+
+        let restarted = || sandbox.events("p-child start").len() == 6;
+        wait_until("the new server has its children", restarted);
+        assert!(!is_alive(old_server));
+        assert_eq!(sandbox.alive("p-child")[..3], kept);
+
+        owner.process.signal(signal);
+
+        await_gone(&others_children);
+        await_gone(&sandbox.alive("p"));
+        assert_eq!(sandbox.alive("p-child").len(), 6);
+    }
+}
+
+#[test]
+fn a_keep_children_that_cannot_be_read_is_reported_and_ends_none() {
     let sandbox = detaching_sandbox();
-    sandbox.settings(json!({ "p": { "keepChildren": "yes" } }));
+    plugin_that_runs(&sandbox, "other", &WAYS_TO_DETACH.join(" "));
+    sandbox.settings(json!({
+        "p": { "keepChildren": "true" },
+        "other": { "keepChildren": false },
+    }));
     let owner = sandbox.supervisor();
-    await_children(&sandbox, "p");
+    let kept = await_children(&sandbox, "p");
+    await_children(&sandbox, "other");
 
     assert!(sandbox.list().to_string().contains("keepChildren"));
     assert_eq!(owner.leave(), 0);
-    sandbox.assert_all_exited("p-child");
+    sandbox.assert_all_exited("other-child");
+    assert_eq!(sandbox.alive("p-child"), kept);
 }
 
 #[test]

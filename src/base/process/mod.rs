@@ -107,6 +107,11 @@ impl ProcessTree {
         self.leader.wait().await
     }
 
+    /// Goes on as if it had been spawned with [`DetachedChildren::Keep`].
+    pub fn keep_detached_children(&mut self) {
+        self.group.keep_detached_children();
+    }
+
     /// Stops the whole tree, as gently as it allows.
     ///
     /// The leader gets time to exit once `close_input` has run. Whatever is left is terminated,

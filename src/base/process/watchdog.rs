@@ -23,6 +23,8 @@ const TERMINATE_TIMEOUT: Duration = Duration::from_millis(500);
 const EXIT_POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 /// The message that tells the watchdog that a group has started or ended.
+///
+/// A group that is said to start again, with no mark, has its mark forgotten.
 pub(super) struct Registration {
     /// Identifies the group. Tickets, unlike process ids, are not reused.
     ticket: u32,
@@ -77,8 +79,8 @@ struct Registry {
     /// Each group that has not ended, by its ticket.
     lineages: HashMap<u32, Lineage>,
 
-    /// Also those of groups that have ended, since one that was dropped may have left orphans.
-    marks: Vec<Mark>,
+    /// By ticket. Also those of groups that have ended: one that was dropped may have left orphans.
+    marks: HashMap<u32, Mark>,
 }
 
 impl Registry {
@@ -91,7 +93,10 @@ impl Registry {
             let Registration { ticket, lineage } = Registration::from_bytes(bytes);
             if let Some(lineage) = lineage {
                 registry.lineages.insert(ticket, lineage);
-                registry.marks.extend(lineage.mark);
+                match lineage.mark {
+                    Some(mark) => registry.marks.insert(ticket, mark),
+                    None => registry.marks.remove(&ticket),
+                };
             } else {
                 registry.lineages.remove(&ticket);
             }
@@ -106,7 +111,7 @@ impl Registry {
         }
 
         let census = Census::take();
-        let marks = self.marks.iter();
+        let marks = self.marks.values();
         marks.flat_map(|mark| census.groups_of(*mark)).collect()
     }
 }

@@ -58,6 +58,8 @@ impl Group {
     /// Has nothing to do, because a descendant cannot leave a job.
     pub fn track_descendants(&mut self) {}
 
+    pub fn keep_detached_children(&mut self) {}
+
     pub async fn track_orphans(&mut self) {}
 
     /// Windows has no gentler way to end a process without a console.

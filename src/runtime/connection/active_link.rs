@@ -66,6 +66,12 @@ impl ActiveLink {
         }
     }
 
+    pub fn keep_detached_children(&mut self) {
+        if let Some(local) = &mut self.local {
+            local.process.keep_detached_children();
+        }
+    }
+
     /// Safe to call again after it was interrupted.
     pub async fn close(&mut self) {
         self.link.disconnect().await;

@@ -108,6 +108,10 @@ impl ServerProcess {
         self.stderr_reader.join_next().await;
     }
 
+    pub fn keep_detached_children(&mut self) {
+        self.tree.keep_detached_children();
+    }
+
     /// Lets the process leave by itself once `close_stdin` has run, and then ends it by force.
     pub async fn stop(&mut self, close_stdin: impl FnOnce()) {
         self.tree.stop(close_stdin).await;

@@ -19,6 +19,7 @@ use tracing::Instrument;
 
 use self::machine::{Effect, Epoch, Machine, Observation};
 use self::task::{ServerTask, TaskEvent, TaskEventKind, TaskEventSender};
+use crate::base::process::DetachedChildren;
 use crate::model::failure::Failure;
 use crate::model::server::ServerId;
 use crate::model::status::DesiredState;
@@ -52,6 +53,9 @@ struct SupervisedServer {
 
     /// Dropping it stops the task.
     task: Option<DropGuard>,
+
+    /// Tells the latest task what the plan now says of them.
+    detached_children: Option<watch::Sender<DetachedChildren>>,
 
     /// These two are there while it is connected.
     session: watch::Sender<Option<Arc<Session>>>,
@@ -122,7 +126,19 @@ impl Supervisor {
     /// Applies the plan of a rescan, and logs what that changes.
     pub fn replan(&mut self, targets: BTreeMap<ServerId, Arc<Target>>) {
         log::plan_changes(&self.machine, &targets);
+        self.announce_detached_children(&targets);
         self.apply(Input::Plan(targets));
+    }
+
+    /// Turning `keepChildren` on restarts a server, and that stop must already spare them.
+    fn announce_detached_children(&self, targets: &BTreeMap<ServerId, Arc<Target>>) {
+        for (id, target) in targets {
+            if let Some(server) = self.servers.get(id)
+                && let Some(sender) = &server.detached_children
+            {
+                sender.send_replace(target.launch.detached_children);
+            }
+        }
     }
 
     /// Stops every server, and returns once they are gone.
@@ -228,10 +244,14 @@ impl Supervisor {
         let server = self.servers.entry(id.clone()).or_default();
         server.task = Some(stop.clone().drop_guard());
 
+        let (sender, detached_children) = watch::channel(target.launch.detached_children);
+        server.detached_children = Some(sender);
+
         let task = ServerTask {
             connection: Connection::new(self.context.clone(), server.journal.clone()),
             target,
             handshake_step: server.handshake_step,
+            detached_children,
             events: TaskEventSender::new(id, epoch, self.event_sender.clone()),
         };
         tokio::spawn(task.run(stop).instrument(span));

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
 use super::machine::{Epoch, Observation};
+use crate::base::process::DetachedChildren;
 use crate::model::failure::Failure;
 use crate::model::server::ServerId;
 use crate::model::tool::ToolList;
@@ -70,6 +71,9 @@ pub(super) struct ServerTask {
     /// The handshake to try first.
     pub handshake_step: Option<HandshakeStep>,
 
+    /// What the latest plan says, which may be newer than `target`.
+    pub detached_children: watch::Receiver<DetachedChildren>,
+
     pub events: TaskEventSender,
 }
 
@@ -78,6 +82,10 @@ impl ServerTask {
     pub async fn run(mut self, stop: CancellationToken) {
         if let Some(failure) = stop.run_until_cancelled(self.connect_and_watch()).await {
             self.events.send(TaskEventKind::Lost(failure));
+        }
+
+        if *self.detached_children.borrow() == DetachedChildren::Keep {
+            self.connection.keep_detached_children();
         }
 
         Box::pin(self.connection.close()).await;

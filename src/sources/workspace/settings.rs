@@ -130,7 +130,8 @@ impl ServerOverrides {
             "callTimeoutSeconds" => self.call_timeout = read_seconds(report, field),
             "livenessSeconds" => self.liveness = read_seconds(report, field),
             "keepChildren" => {
-                let keeps = report.boolean(field).unwrap_or(false);
+                // Ending them is the guess that cannot be undone.
+                let keeps = report.boolean(field).unwrap_or(true);
                 self.detached_children = keeps.then_some(DetachedChildren::Keep);
             }
             "start" => {

@@ -70,6 +70,17 @@ impl Group {
         Ok((child, group))
     }
 
+    /// From now on, leaves alone the descendants that are not in the leader's group.
+    pub fn keep_detached_children(&mut self) {
+        if self.mark.take().is_none() {
+            return;
+        }
+        tracing::info!("sparing the descendants that have detached themselves");
+
+        let leader = self.reaper.forget_mark(self.ticket);
+        self.group_ids.retain(|id| Some(*id) == leader);
+    }
+
     /// Finds descendants that left the leader's group. This works only while their parents live.
     pub fn track_descendants(&mut self) {
         if let [leader] = self.group_ids[..] {

@@ -9,7 +9,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Instant;
 
-use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
+use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, setrlimit};
 use tokio::task::spawn_blocking;
 
 use super::mark::Census;
@@ -145,6 +145,19 @@ impl Reaper {
     /// Records a spawned group. Its leader has already told the watchdog.
     pub(super) fn register(&self, ticket: u32, lineage: Lineage) {
         self.state().lineages.insert(ticket, lineage);
+    }
+
+    /// Forgets a group's mark, and tells the watchdog to do the same. Returns the group's leader.
+    pub(super) fn forget_mark(&self, ticket: u32) -> Option<Pid> {
+        let state = &mut *self.state();
+        let lineage = state.lineages.get_mut(&ticket)?;
+        lineage.mark = None;
+
+        if let Some(watchdog) = &state.watchdog {
+            // A dead watchdog is replaced at the next spawn.
+            let _ = watchdog.send(&Registration::started(ticket, *lineage));
+        }
+        Some(lineage.leader)
     }
 
     /// Forgets a group, and tells the watchdog to do the same.
