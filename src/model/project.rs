@@ -31,10 +31,10 @@ impl Project {
 /// How a server depends on the project.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ProjectUse {
-    /// Its host starts every server there, whether or not this one cares.
-    StartsThere,
+    /// Its host starts every server there, or tells it the project, whether or not this one cares.
+    Offered,
 
-    /// Its entry asks for the project with a placeholder.
+    /// Its entry asks for the project with a placeholder, or with a path such as `.`.
     Named,
 }
 
@@ -43,6 +43,6 @@ pub struct OtherProject {
     /// Which project, and why, as a clause.
     pub explanation: String,
 
-    /// Whether a call would surely act on the wrong files. If not, the caller is only told.
+    /// Whether a request would surely act on the wrong files. If not, the caller is only told.
     pub bars_calls: bool,
 }

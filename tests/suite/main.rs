@@ -52,3 +52,4 @@ mod transports;
 mod untidy_servers;
 mod validate;
 mod vellum_format;
+mod working_folder;

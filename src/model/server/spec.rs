@@ -88,6 +88,20 @@ impl LocalSpec {
         }
         command
     }
+
+    /// Whether an argument or a variable is plainly a path from the folder that it starts in.
+    fn names_working_folder(&self) -> bool {
+        let values = self.env.iter().map(|(_, value)| value);
+        let mut templates = self.args.iter().chain(values);
+        templates.any(|template| is_dotted_path(&template.with_defaults()))
+    }
+}
+
+/// Such as `.`, `../data` or `--root=./src`.
+fn is_dotted_path(text: &str) -> bool {
+    let value = text.split_once('=').map_or(text, |(_, value)| value);
+    let starts_with_dots = |path: &str| matches!(path.split(['/', '\\']).next(), Some("." | ".."));
+    starts_with_dots(text) || starts_with_dots(value)
 }
 
 fn quote(word: String) -> String {
@@ -220,8 +234,12 @@ impl ServerSpec {
         let Self::Local(local) = self else {
             return None;
         };
+        if local.cwd == WorkingFolder::Project && local.names_working_folder() {
+            return Some(ProjectUse::Named);
+        }
+
         let is_told = local.cwd == WorkingFolder::Project || local.project_variable.is_some();
-        is_told.then_some(ProjectUse::StartsThere)
+        is_told.then_some(ProjectUse::Offered)
     }
 }
 

@@ -1,6 +1,9 @@
 //! Text with holes for what is known only at launch: variables, the home folder and the project.
 
 use std::fmt;
+use std::path::Path;
+
+use url::form_urlencoded;
 
 use crate::base::host::Host;
 
@@ -28,15 +31,30 @@ pub enum Hole {
     /// `name` is the placeholder's, as it is written.
     Project {
         name: String,
-        form: ProjectForm,
+        form: FolderForm,
     },
 }
 
+/// How a folder is written into a text.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum ProjectForm {
+pub enum FolderForm {
     Path,
     UrlEncodedPath,
-    FolderName,
+    Name,
+}
+
+impl FolderForm {
+    pub fn spell(self, folder: &Path) -> String {
+        let path = folder.to_string_lossy();
+        match self {
+            Self::Path => path.into_owned(),
+            Self::UrlEncodedPath => form_urlencoded::byte_serialize(path.as_bytes()).collect(),
+            Self::Name => {
+                let name = folder.file_name().unwrap_or_default();
+                name.to_string_lossy().into_owned()
+            }
+        }
+    }
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -173,6 +191,15 @@ impl Template {
             }
         }
         Ok(filled)
+    }
+
+    /// The text with its defaults filled in, and its other holes as they are written.
+    pub(super) fn with_defaults(&self) -> String {
+        let filled = self.fill(&|hole| match hole.fallback() {
+            Some(Fallback::Default(_)) => None,
+            _ => Some(hole.to_string()),
+        });
+        filled.unwrap_or_default()
     }
 
     pub fn set_identity(&mut self, identity: String) {

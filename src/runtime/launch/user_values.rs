@@ -3,14 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use url::form_urlencoded;
-
 use crate::base::host::Host;
 use crate::base::redact::Redactor;
 use crate::model::credentials::Secrets;
 use crate::model::failure::{Failure, Remedy};
 use crate::model::project::Project;
-use crate::model::server::{Hole, ProjectForm, Template, Variable};
+use crate::model::server::{Hole, Template, Variable};
 use crate::plan::Launch;
 
 pub struct UserValues<'a> {
@@ -65,7 +63,7 @@ impl<'a> UserValues<'a> {
         match hole {
             Hole::Variable(variable) => self.variable(variable).map(str::to_owned),
             Hole::Home => Some(self.host.home.to_string_lossy().into_owned()),
-            Hole::Project { form, .. } => Some(spell_project(self.project?, *form)),
+            Hole::Project { form, .. } => Some(form.spell(self.project?)),
         }
     }
 
@@ -76,18 +74,6 @@ impl<'a> UserValues<'a> {
         given
             .map(String::as_str)
             .or(variable.inherited_value(self.host))
-    }
-}
-
-fn spell_project(project: &Path, form: ProjectForm) -> String {
-    let path = project.to_string_lossy();
-    match form {
-        ProjectForm::Path => path.into_owned(),
-        ProjectForm::UrlEncodedPath => form_urlencoded::byte_serialize(path.as_bytes()).collect(),
-        ProjectForm::FolderName => {
-            let name = project.file_name().unwrap_or_default();
-            name.to_string_lossy().into_owned()
-        }
     }
 }
 

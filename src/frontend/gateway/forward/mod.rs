@@ -120,18 +120,18 @@ impl ForwardedRequest<'_> {
         })
     }
 
-    /// Another project's answer must not pass for this one's, and only a tool's result has room
-    /// for a note that says so.
+    /// Refuses a request that would act on another project. Any other may get a note, for which
+    /// only a tool's result has room.
     async fn check_project(&self, server: &ServerId) -> Result<Option<String>, RoutingError> {
         let Some(other) = self.client.gateway.project.compare_with(server).await else {
             return Ok(None);
         };
 
-        if other.bars_calls || self.method != "tools/call" {
+        if other.bars_calls {
             tracing::info!(%server, "refused a request from another project");
             return Err(RoutingError::Unavailable(other.explanation));
         }
-        Ok(Some(other.explanation))
+        Ok((self.method == "tools/call").then_some(other.explanation))
     }
 
     fn send_to_server(&self, server: ServerId, mut params: Value) -> Exchange {

@@ -4,16 +4,12 @@ use std::path::Path;
 
 use super::expand::{EntryField, expand};
 use super::placeholder::DATA_VARIABLES;
-use super::{Dialect, Scope};
+use super::{Dialect, Scope, own_folder};
 use crate::base::contain;
 use crate::base::diagnostic::Code;
 use crate::base::document::{Member, Report};
 use crate::model::plugin::PluginFormat;
 use crate::model::server::{Hole, LocalSpec, Template, WorkingFolder};
-
-const SCRIPT_EXTENSIONS: &[&str] = &[
-    "js", "mjs", "cjs", "ts", "mts", "py", "rb", "php", "sh", "ps1", "jar", "dll", "go",
-];
 
 /// Where a server starts when its entry has no `cwd`. It goes by the arguments, so they come first.
 pub fn default(spec: &LocalSpec, scope: &Scope<'_>) -> WorkingFolder {
@@ -24,23 +20,11 @@ pub fn default(spec: &LocalSpec, scope: &Scope<'_>) -> WorkingFolder {
 
     if scope.dialect == Dialect::Vellum {
         WorkingFolder::Fixed(scope.workspace.to_owned())
-    } else if host_starts_in_project && !runs_own_script(spec, scope) {
+    } else if host_starts_in_project && !own_folder::is_needed(spec, scope.root) {
         WorkingFolder::Project
     } else {
         WorkingFolder::Fixed(scope.root.to_owned())
     }
-}
-
-/// In the project, `node server.js` would not find the plugin's script, or would run the project's.
-fn runs_own_script(spec: &LocalSpec, scope: &Scope<'_>) -> bool {
-    let is_own_script = |path: &Path| {
-        let extension = path.extension().unwrap_or_default();
-        let is_script = SCRIPT_EXTENSIONS.iter().any(|known| extension == *known);
-        is_script && path.is_relative() && scope.root.join(path).is_file()
-    };
-
-    let mut arguments = spec.args.iter().filter_map(Template::as_literal);
-    arguments.any(|argument| is_own_script(Path::new(argument)))
 }
 
 pub fn read(report: &mut Report<'_>, member: &Member, scope: &Scope<'_>, spec: &mut LocalSpec) {

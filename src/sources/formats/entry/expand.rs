@@ -5,8 +5,6 @@
 use std::ops::Range;
 use std::path::{self, MAIN_SEPARATOR_STR, Path};
 
-use url::form_urlencoded;
-
 use super::placeholder::{
     BracedText, DATA_VARIABLES, PLUGIN_DATA, PLUGIN_ROOT, PROJECT_DIR, PROJECT_VARIABLES,
     Placeholder, ROOT_VARIABLES, SEPARATOR_VARIABLES, USER_CONFIG_PREFIX, variable_name,
@@ -15,7 +13,7 @@ use super::{Dialect, Scope, identity};
 use crate::base::diagnostic::Code;
 use crate::base::document::Report;
 use crate::base::process::environment;
-use crate::model::server::{Fallback, Hole, ProjectForm, Template, Variable};
+use crate::model::server::{Fallback, FolderForm, Hole, Template, Variable};
 
 /// A placeholder inside more defaults than this stays literal.
 const MAX_DEPTH: usize = 16;
@@ -35,11 +33,14 @@ pub enum EntryField {
 impl EntryField {
     /// A folder's path as this field must spell it.
     pub fn spell(self, folder: &Path) -> String {
-        let folder = folder.to_string_lossy();
+        self.folder_form().spell(folder)
+    }
+
+    fn folder_form(self) -> FolderForm {
         if self == Self::Url {
-            form_urlencoded::byte_serialize(folder.as_bytes()).collect()
+            FolderForm::UrlEncodedPath
         } else {
-            folder.into_owned()
+            FolderForm::Path
         }
     }
 
@@ -158,7 +159,7 @@ impl<'a> Expander<'a> {
         let is_own = self.scope.dialect == Dialect::Workspace;
         match name {
             _ if self.field != EntryField::Argument => return false,
-            PROJECT_DIR if is_own => push_project(template, name, ProjectForm::Path),
+            PROJECT_DIR if is_own => push_project(template, name, FolderForm::Path),
             PLUGIN_ROOT if !is_own => template.push_text(&self.field.spell(self.scope.root)),
             PLUGIN_DATA if !is_own => template.push_text(&self.field.spell(&self.scope.data)),
             _ => return false,
@@ -175,12 +176,10 @@ impl<'a> Expander<'a> {
             template.push_text(&self.field.spell(&self.scope.data));
         } else if SEPARATOR_VARIABLES.contains(&name) {
             template.push_text(MAIN_SEPARATOR_STR);
-        } else if PROJECT_VARIABLES.contains(&name) && self.field == EntryField::Url {
-            push_project(template, name, ProjectForm::UrlEncodedPath);
         } else if PROJECT_VARIABLES.contains(&name) {
-            push_project(template, name, ProjectForm::Path);
+            push_project(template, name, self.field.folder_form());
         } else if name == "workspaceFolderBasename" {
-            push_project(template, name, ProjectForm::FolderName);
+            push_project(template, name, FolderForm::Name);
         } else if let Some(variable) = variable_name(name) {
             template.push_variable(Variable {
                 name: variable.to_owned(),
@@ -245,7 +244,7 @@ impl<'a> Expander<'a> {
     }
 }
 
-fn push_project(template: &mut Template, name: &str, form: ProjectForm) {
+fn push_project(template: &mut Template, name: &str, form: FolderForm) {
     let name = name.to_owned();
     template.push_hole(Hole::Project { name, form });
 }

@@ -9,6 +9,7 @@ mod expand;
 mod identity;
 mod local;
 mod oauth;
+mod own_folder;
 mod placeholder;
 mod remote;
 mod scope;
