@@ -163,7 +163,8 @@ fn the_screen_gives_an_optional_variable_to_a_connected_server() {
     let mut screen = sandbox.screen(120, 30, &[]);
     screen.wait_for("● connected");
 
-    screen.expect("ja", "Give p a variable").press("\tred\r");
+    // The name is filled in, so what is typed next is the value, and is never shown.
+    screen.expect("ja", "Give p a variable").press("red\r");
 
     sandbox.await_event("fixture header x-team: red");
 }
