@@ -72,10 +72,11 @@ pub async fn run(
     };
 
     // A gateway that lets only known methods through refuses the probe with any status, even 401.
-    // So only the answer to `initialize` tells whether the server wants credentials.
+    // So only a challenge, or the answer to `initialize`, tells that the server wants credentials.
     if let Err(error) = &mut outcome
         && is_http
         && error.failure.phase != Phase::Connect
+        && error.failure.challenge.is_none()
     {
         error.next_step.get_or_insert(HandshakeStep::Initialize);
     }
