@@ -38,6 +38,7 @@ pub enum Code {
     FileTooLarge,
     FileEncoding,
     JsonSyntax,
+    TomlSyntax,
     DuplicateKey,
     WrongType,
     MissingField,
@@ -70,6 +71,7 @@ pub enum Code {
     IdCollision,
     Overridden,
     NotWatching,
+    VariableUnset,
 }
 
 impl fmt::Display for Code {

@@ -1,5 +1,6 @@
 //! Disk to declarations, and the writes back. Whatever is not `async` here may block.
 
+pub mod agents;
 pub mod credentials;
 pub mod formats;
 pub mod install;

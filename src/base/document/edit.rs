@@ -10,7 +10,7 @@ use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode
 use serde_json::Value;
 
 use super::save::{self, Saved};
-use super::{Document, JsonFlavor, MAX_BYTES, Node, ReadError, read};
+use super::{Document, MAX_BYTES, Node, ReadError, Syntax, read};
 
 /// An editor that is saving leaves the file missing, empty or cut short for up to about this long.
 const SAVE_TIME: Duration = Duration::from_millis(100);
@@ -92,7 +92,7 @@ fn edit(
 
     // A comment in an odd place could swallow what was put after it.
     ensure!(
-        Document::parse_as(path, text.clone(), JsonFlavor::Jsonc).is_ok(),
+        Document::parse_as(path, text.clone(), Syntax::Jsonc).is_ok(),
         "this change would break {}; make it by hand",
         path.display()
     );
@@ -125,7 +125,7 @@ fn read_original(path: &Path) -> Result<Original, ReadError> {
     let text = read::decode(path, &bytes)?;
     Ok(Original {
         bytes: Some(bytes),
-        document: Document::parse_as(path, text, JsonFlavor::Jsonc)?,
+        document: Document::parse_as(path, text, Syntax::Jsonc)?,
     })
 }
 

@@ -1,8 +1,9 @@
-//! Parses a JSON file that a person wrote into a tree that knows each value's position.
+//! Parses a JSON or TOML file that a person wrote into a tree that knows each value's position.
 //!
 //! Reading never blocks on a pipe, never takes more than the size limit, and never guesses at
 //! broken syntax.
 
+pub mod change;
 pub mod edit;
 mod fields;
 mod jsonc;
@@ -13,14 +14,15 @@ mod report;
 mod save;
 mod source;
 mod syntax;
+mod toml;
 
 use std::borrow::Cow;
 use std::path::Path;
 
 use anyhow::{anyhow, bail};
 use jsonc_parser::{CollectOptions, ParseOptions, ast};
-use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Serialize};
 
 use crate::base::diagnostic::Diagnostic;
 use node::DuplicateKey;
@@ -42,15 +44,17 @@ pub struct Versioned {
     pub version: u32,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum JsonFlavor {
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Syntax {
     Json,
 
     /// With comments and trailing commas, for the files that a user keeps by hand.
     Jsonc,
+
+    Toml,
 }
 
-/// A JSON file's text and its parsed tree.
+/// A file's text and its parsed tree.
 pub struct Document {
     pub source: SourceText,
     pub root: Node,
@@ -63,32 +67,45 @@ pub struct Document {
 
 impl Document {
     pub fn read(path: &Path) -> Result<Self, ReadError> {
-        Self::read_as(path, JsonFlavor::Json)
+        Self::read_as(path, Syntax::Json)
     }
 
-    pub fn read_as(path: &Path, flavor: JsonFlavor) -> Result<Self, ReadError> {
+    pub fn read_as(path: &Path, syntax: Syntax) -> Result<Self, ReadError> {
         let text = read_text(path, MAX_BYTES)?;
-        Self::parse_as(path, text, flavor)
+        Self::parse_as(path, text, syntax)
+    }
+
+    /// Reads a file of up to `limit` bytes. The tree need have nothing but the values at `parts`,
+    /// each a path of keys.
+    pub fn read_parts(
+        path: &Path,
+        syntax: Syntax,
+        limit: u64,
+        _parts: &[&[&str]],
+    ) -> Result<Self, ReadError> {
+        let text = read_text(path, limit)?;
+        Self::parse_as(path, text, syntax)
     }
 
     /// Parses `text`. `path` only names the file in diagnostics.
     pub fn parse(path: &Path, text: String) -> Result<Self, ReadError> {
-        Self::parse_as(path, text, JsonFlavor::Json)
+        Self::parse_as(path, text, Syntax::Json)
     }
 
-    fn parse_as(path: &Path, text: String, flavor: JsonFlavor) -> Result<Self, ReadError> {
+    fn parse_as(path: &Path, text: String, syntax: Syntax) -> Result<Self, ReadError> {
         let source = SourceText::new(path, text);
-        let json = match flavor {
-            JsonFlavor::Json => Cow::Borrowed(source.text.as_str()),
-            JsonFlavor::Jsonc => Cow::Owned(jsonc::to_plain_json(&source.text)),
+        let json = match syntax {
+            Syntax::Json => Cow::Borrowed(source.text.as_str()),
+            Syntax::Jsonc => Cow::Owned(jsonc::to_plain_json(&source.text)),
+            Syntax::Toml => return Self::parse_toml(source),
         };
         let Some(value) = parse_strict_json(&json) else {
-            return Err(Box::new(syntax::diagnose(&source, &json, flavor)));
+            return Err(Box::new(syntax::diagnose(&source, &json, syntax)));
         };
 
-        let first_extension = match flavor {
-            JsonFlavor::Json => None,
-            JsonFlavor::Jsonc => first_difference(&source.text, &json),
+        let first_extension = match syntax {
+            Syntax::Json | Syntax::Toml => None,
+            Syntax::Jsonc => first_difference(&source.text, &json),
         };
 
         let mut duplicate_keys = Vec::new();
@@ -99,6 +116,15 @@ impl Document {
             root,
             first_extension,
             duplicate_keys,
+        })
+    }
+
+    fn parse_toml(source: SourceText) -> Result<Self, ReadError> {
+        Ok(Self {
+            root: toml::parse(&source)?,
+            source,
+            first_extension: None,
+            duplicate_keys: Vec::new(),
         })
     }
 

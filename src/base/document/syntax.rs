@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use super::{JsonFlavor, SourceText};
+use super::{SourceText, Syntax};
 use crate::base::diagnostic::{Code, Diagnostic};
 
-/// The diagnostic for a file that did not parse. `json` is its text without what `flavor` adds.
-pub(super) fn diagnose(source: &SourceText, json: &str, flavor: JsonFlavor) -> Diagnostic {
+/// The diagnostic for a file that did not parse. `json` is its text without what `syntax` adds.
+pub(super) fn diagnose(source: &SourceText, json: &str, syntax: Syntax) -> Diagnostic {
     if json.trim().is_empty() {
         let help = "write a JSON object in it, or delete it";
         return syntax_error(source, "the file is empty", help);
@@ -15,11 +15,11 @@ pub(super) fn diagnose(source: &SourceText, json: &str, flavor: JsonFlavor) -> D
     // Only a full parse names the error precisely.
     match serde_json::from_str::<Value>(json) {
         Ok(_) => syntax_error(source, "this is not JSON", "correct the syntax"),
-        Err(error) => explain(source, &error, flavor),
+        Err(error) => explain(source, &error, syntax),
     }
 }
 
-fn explain(source: &SourceText, error: &serde_json::Error, flavor: JsonFlavor) -> Diagnostic {
+fn explain(source: &SourceText, error: &serde_json::Error, syntax: Syntax) -> Diagnostic {
     let mut offset = source.offset_of(error.line(), error.column());
     let (before, rest) = source.text.split_at(offset);
 
@@ -27,7 +27,7 @@ fn explain(source: &SourceText, error: &serde_json::Error, flavor: JsonFlavor) -
     let reason = full_message.split(" at line ").next().unwrap_or_default();
 
     let diagnostic = if starts_with_comment(rest) {
-        explain_comment(source, rest, flavor)
+        explain_comment(source, rest, syntax)
     } else if reason == "trailing comma" {
         // serde_json points at the closing bracket, but the comma is what has to go.
         offset = before.rfind(',').unwrap_or(offset);
@@ -55,8 +55,8 @@ fn explain(source: &SourceText, error: &serde_json::Error, flavor: JsonFlavor) -
     source.locate(offset, diagnostic)
 }
 
-fn explain_comment(source: &SourceText, comment: &str, flavor: JsonFlavor) -> Diagnostic {
-    if flavor == JsonFlavor::Json {
+fn explain_comment(source: &SourceText, comment: &str, syntax: Syntax) -> Diagnostic {
+    if syntax == Syntax::Json {
         let message = "JSON does not allow a comment";
         syntax_error(source, message, "remove the comment")
     } else if comment.starts_with('#') {

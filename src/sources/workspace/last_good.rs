@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use crate::base::diagnostic::{Code, Diagnostic};
-use crate::base::document::{self, Document, JsonFlavor, Report};
+use crate::base::document::{self, Document, Report, Syntax};
 use crate::base::text;
 
 /// Editors, `git` and sync tools take a file away for a moment. After this long it is deleted.
@@ -49,7 +49,7 @@ impl<T: Clone + Default> SettingsFile<T> {
 
         self.presence = Presence::Present;
 
-        match Document::read_as(&self.path, JsonFlavor::Jsonc) {
+        match Document::read_as(&self.path, Syntax::Jsonc) {
             Ok(document) => {
                 let mut report = Report::new(&document, diagnostics);
                 if let Some(current) = interpret(&mut report) {
