@@ -52,7 +52,7 @@ impl CatalogBuilder<'_> {
 
         for tool in &list.tools {
             let name = self.claim_name(&row.id, &tool.name);
-            let left_out = excluded_by_list(&row.tuning, &tool.name, &name)
+            let left_out = excluded_by_list(row, &tool.name, &name)
                 .or_else(|| self.excluded_by_cap(&row.tuning, offered_by_server));
             if left_out.is_none() {
                 offered_by_server += 1;
@@ -121,7 +121,8 @@ fn renamed_tools(catalog: &Catalog) -> Vec<&CatalogTool> {
 }
 
 /// A list may have a tool's own name, or the one that agents see.
-fn excluded_by_list(tuning: &Tuning, own_name: &str, qualified_name: &str) -> Option<LeftOut> {
+fn excluded_by_list(row: &ServerRow, own_name: &str, qualified_name: &str) -> Option<LeftOut> {
+    let tuning = &row.tuning;
     let is_in = |list: &[String]| {
         list.iter()
             .any(|listed| listed == own_name || listed == qualified_name)
@@ -144,7 +145,10 @@ fn excluded_by_list(tuning: &Tuning, own_name: &str, qualified_name: &str) -> Op
         .as_ref()
         .is_some_and(|enabled| !is_in(enabled));
     if (is_unlisted || is_in(&tuning.disabled_by_plugin)) && !is_in(&tuning.enabled_tools) {
-        return Some(LeftOut::DisabledByPlugin);
+        return Some(match row.agent_item {
+            Some(_) => LeftOut::HiddenByAgent,
+            None => LeftOut::DisabledByPlugin,
+        });
     }
     if is_in(&tuning.blocked_tools) {
         return Some(LeftOut::Blocked);

@@ -11,6 +11,7 @@ mod owner;
 mod rescan;
 mod share;
 pub mod sign_in;
+mod subject;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -25,13 +26,14 @@ use self::owner::{Owner, OwnerMode};
 use crate::model::call::{CallError, Event, Outcome};
 use crate::model::journal::{Feed, JournalEntry};
 use crate::model::server::ServerId;
-use crate::model::snapshot::Snapshot;
+use crate::model::snapshot::{LiveState, Snapshot};
 use crate::model::workspace::Workspace;
 use crate::runtime::Context;
 
 pub use exchange::{Command, Exchange};
 pub use rescan::plan_once;
 pub use share::SocketPaths;
+pub use subject::Subject;
 
 /// How long [`Engine::settle`] waits for stopped servers to exit.
 const SETTLE_TIMEOUT: Duration = Duration::from_secs(3);
@@ -85,12 +87,22 @@ impl Engine {
     /// A supervisor for this process alone, which tries each server once and starts none unasked.
     pub async fn private(
         workspace: Workspace,
+        subject: Subject,
         context: Arc<Context>,
         connect_timeout: Option<Duration>,
     ) -> Self {
         let mode = OwnerMode::OneCommand { connect_timeout };
-        let owner = Owner::new(workspace, context, mode).await;
+        Self::spawn(Owner::new(workspace, subject, context, mode).await)
+    }
 
+    /// A supervisor for copies of the agents' own servers, which follows their files.
+    pub async fn for_agents(workspace: Workspace, context: Arc<Context>) -> Self {
+        let inherited = &LiveState::default();
+        let mode = OwnerMode::LongRunning { inherited };
+        Self::spawn(Owner::new(workspace, Subject::EveryAgent, context, mode).await)
+    }
+
+    fn spawn(owner: Owner) -> Self {
         let mut channels = EngineChannels::new(owner.snapshot());
         let engine = channels.engine.clone();
         tokio::spawn(async move { owner.run(&mut channels).await });

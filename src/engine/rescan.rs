@@ -8,16 +8,16 @@ use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::exchange::EventSender;
+use super::subject::{ScanOutcome, Subject, SubjectScanner};
 use crate::base::diagnostic::{Code, Diagnostic};
 use crate::base::host::Host;
 use crate::model::credentials::CredentialIndex;
 use crate::model::project::Project;
 use crate::model::workspace::Workspace;
-use crate::plan::{self, Plan};
+use crate::plan::Plan;
 use crate::runtime::Context;
 use crate::sources::credentials::Vault;
-use crate::sources::workspace::watch::Watcher;
-use crate::sources::workspace::{Inventory, Scanner};
+use crate::sources::watch::{WatchList, Watcher};
 
 /// An editor saves in several steps, and a scan between them would restart a server for nothing.
 const DEBOUNCE: Duration = Duration::from_millis(50);
@@ -25,9 +25,9 @@ const DEBOUNCE: Duration = Duration::from_millis(50);
 /// Changes that never pause are scanned after this long.
 const MAX_DEBOUNCE: Duration = Duration::from_millis(400);
 
-/// Scans the workspace on the calling thread.
-pub fn plan_once(workspace: &Workspace, host: &Host, project: &Project) -> Plan {
-    let mut rescanner = Rescanner::new(workspace.clone(), Vault::new(host));
+/// Scans on the calling thread.
+pub fn plan_once(workspace: &Workspace, subject: Subject, host: &Host, project: &Project) -> Plan {
+    let mut rescanner = Rescanner::new(workspace.clone(), subject, Vault::new(host));
     rescanner.plan(host, project)
 }
 
@@ -65,7 +65,7 @@ impl RescanTask {
 }
 
 pub struct Rescanner {
-    scanner: Scanner,
+    scanner: SubjectScanner,
     vault: Vault,
 
     /// As last read.
@@ -79,9 +79,9 @@ pub struct Rescanner {
 }
 
 impl Rescanner {
-    pub fn new(workspace: Workspace, vault: Vault) -> Self {
+    pub fn new(workspace: Workspace, subject: Subject, vault: Vault) -> Self {
         Self {
-            scanner: Scanner::new(workspace),
+            scanner: SubjectScanner::new(workspace, subject),
             vault,
             credentials: CredentialIndex::default(),
             watcher: None,
@@ -92,8 +92,7 @@ impl Rescanner {
 
     /// Blocks while it reads the disk.
     pub fn plan(&mut self, host: &Host, project: &Project) -> Plan {
-        let (_, plan) = self.scan_and_plan(host, project);
-        plan
+        self.scan_and_plan(host, project).plan
     }
 
     pub fn spawn(self, context: Arc<Context>, mode: WatchMode) -> RescanTask {
@@ -144,35 +143,38 @@ impl Rescanner {
         requesters: Vec<EventSender>,
         results: &mpsc::Sender<RescanResult>,
     ) {
-        let (inventory, plan) = self.scan_and_plan(&context.host, &context.project());
+        let ScanOutcome { plan, files } = self.scan_and_plan(&context.host, &context.project());
 
         let sent = results.blocking_send(RescanResult { plan, requesters });
         if sent.is_ok() && mode == WatchMode::OnChange {
-            self.watch(&inventory);
+            self.watch(files.watch_list(&self.vault.folder));
         }
     }
 
-    fn scan_and_plan(&mut self, host: &Host, project: &Project) -> (Inventory, Plan) {
+    fn scan_and_plan(&mut self, host: &Host, project: &Project) -> ScanOutcome {
         let started = Instant::now();
-        let inventory = self.scan();
-        let plan = plan::plan(&inventory, &self.credentials, host, project);
+        let problems = self.read_credentials();
+        let outcome = self
+            .scanner
+            .scan(&self.credentials, problems, host, project);
 
         tracing::debug!(
-            plugins = plan.outline.plugins.len(),
-            servers = plan.outline.servers.len(),
+            plugins = outcome.plan.outline.plugins.len(),
+            agents = outcome.plan.outline.agents.len(),
+            servers = outcome.plan.outline.servers.len(),
             took = ?started.elapsed(),
-            "scanned the workspace"
+            "scanned the disk"
         );
-        (inventory, plan)
+        outcome
     }
 
-    /// Reads the workspace and the list of credentials.
-    fn scan(&mut self) -> Inventory {
-        let mut inventory = self.scanner.scan();
+    /// Returns what is wrong with the list of credentials, and with the watcher.
+    fn read_credentials(&mut self) -> Vec<Diagnostic> {
+        let mut problems = Vec::new();
 
         match self.vault.index() {
             Ok(index) => self.credentials = index,
-            Err(error) => inventory.diagnostics.push(Diagnostic::error(
+            Err(error) => problems.push(Diagnostic::error(
                 Code::FileUnreadable,
                 &self.vault.path(),
                 format!("{error:#}"),
@@ -181,26 +183,26 @@ impl Rescanner {
         }
 
         if let Some(error) = &self.watch_error {
-            inventory.diagnostics.push(Diagnostic::warning(
+            problems.push(Diagnostic::warning(
                 Code::NotWatching,
-                &inventory.workspace.root,
+                &self.scanner.workspace.root,
                 format!("changes on disk are not being watched: {error}"),
                 "press R to rescan, or raise the system's limits on file watches",
             ));
         }
-        inventory
+        problems
     }
 
-    /// Watches what `inventory` was read from, and asks for another scan if any of that is new.
-    fn watch(&mut self, inventory: &Inventory) {
+    /// Watches what a scan read, and asks for another if any of that is new.
+    fn watch(&mut self, list: WatchList) {
         if self.watcher.is_none() && self.watch_error.is_none() {
-            self.start_watcher(inventory);
+            self.start_watcher();
         }
         let Some(watcher) = &mut self.watcher else {
             return;
         };
 
-        match watcher.follow(inventory, &self.vault.folder) {
+        match watcher.follow(list) {
             Ok(has_new_folder) => {
                 if has_new_folder {
                     self.changed.notify_one();
@@ -210,11 +212,11 @@ impl Rescanner {
         }
     }
 
-    fn start_watcher(&mut self, inventory: &Inventory) {
+    fn start_watcher(&mut self) {
         let changed = self.changed.clone();
         let on_change = move || changed.notify_one();
 
-        match Watcher::new(inventory.workspace.plugins_dir(), on_change) {
+        match Watcher::new(on_change) {
             Ok(watcher) => {
                 self.watcher = Some(watcher);
                 self.changed.notify_one();

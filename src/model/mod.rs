@@ -1,5 +1,6 @@
 //! The nouns, as plain data. Nothing here reads a file, starts a process or waits.
 
+pub mod agent;
 pub mod call;
 pub mod catalog;
 pub mod credentials;

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::base::diagnostic::{Diagnostic, lossy_path};
+use crate::model::agent::{AgentItem, AgentName, AgentRow};
 use crate::model::credentials::CredentialSummary;
 use crate::model::install::Record;
 use crate::model::plugin::PluginInfo;
@@ -13,7 +14,7 @@ use crate::model::project::{OtherProject, Project, ProjectUse};
 use crate::model::server::{ServerId, ServerOrigin, Transport, Tuning};
 use crate::model::workspace::Workspace;
 
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Outline {
     pub workspace: Workspace,
 
@@ -24,13 +25,17 @@ pub struct Outline {
     pub global_max_tools: Option<usize>,
     pub plugins: Vec<PluginRow>,
 
-    /// Plugins' servers in the plugins' order, then the workspace's own.
+    /// Plugins' servers in the plugins' order, then the workspace's own, then the agents'.
     pub servers: Vec<ServerRow>,
 
     pub diagnostics: Vec<Diagnostic>,
+
+    /// Each process reads these for itself, in its own project, so they never cross the socket.
+    #[serde(skip)]
+    pub agents: Vec<AgentRow>,
 }
 
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct PluginRow {
     pub info: PluginInfo,
 
@@ -71,6 +76,10 @@ pub struct ServerRow {
 
     /// Why credentials that might be expected are not handed to it.
     pub withheld: Option<String>,
+
+    /// For an agent's own server.
+    #[serde(skip)]
+    pub agent_item: Option<AgentItem>,
 }
 
 /// Whether a server may run, and if not, why.
@@ -81,9 +90,12 @@ pub enum Eligibility {
     /// The variables that the user has yet to give.
     MissingVariables(Vec<String>),
 
+    /// A project's files declare it, and it waits for a first yes to the entry of this digest.
+    Unapproved(String),
+
     PluginDisabled,
 
-    /// By its own entry.
+    /// By its own entry, or by its agent's switch.
     Disabled,
 
     Invalid(String),
@@ -98,7 +110,10 @@ impl ServerRow {
     pub fn is_contributed(&self) -> bool {
         matches!(
             self.eligibility,
-            Eligibility::Runnable | Eligibility::MissingVariables(_) | Eligibility::Disabled
+            Eligibility::Runnable
+                | Eligibility::MissingVariables(_)
+                | Eligibility::Unapproved(_)
+                | Eligibility::Disabled
         )
     }
 }
@@ -141,6 +156,10 @@ impl Outline {
             ),
             bars_calls: project_use == ProjectUse::Named,
         })
+    }
+
+    pub fn agent(&self, name: AgentName) -> Option<&AgentRow> {
+        self.agents.iter().find(|agent| agent.name == name)
     }
 
     pub fn plugin(&self, name: &str) -> Option<&PluginRow> {

@@ -1,5 +1,6 @@
 //! How a plugin or server is switched on and off.
 
+use super::agent::{ItemId, ItemKind};
 use super::outline::{PluginRow, ServerRow};
 use super::server::ServerOrigin;
 
@@ -11,6 +12,9 @@ pub enum Switch {
 
     /// The server is off while its `enabled` in `config.json` is false.
     ConfigKey { server: String },
+
+    /// The agent's own switch for one of its plugins, servers or skills.
+    InAgent(ItemId),
 
     /// There is nothing to flip, and this says what to do instead.
     Absent { reason: String },
@@ -57,6 +61,11 @@ impl ServerRow {
             ServerOrigin::Workspace => Switch::ConfigKey {
                 server: self.key.clone(),
             },
+            ServerOrigin::Agent { agent } => Switch::InAgent(ItemId {
+                agent: *agent,
+                kind: ItemKind::Server,
+                name: self.key.clone(),
+            }),
             ServerOrigin::Plugin(plugin) => {
                 let id = &self.id;
                 let reason = format!("`{id}` is a server of a plugin; name its plugin, `{plugin}`");

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use futures::future::join_all;
 use tokio::sync::{Mutex, MutexGuard};
 use tokio::time::timeout;
 
@@ -13,7 +14,8 @@ use crate::base::diagnostic::Code;
 use crate::base::document;
 use crate::base::host::Host;
 use crate::base::process::Reaper;
-use crate::engine::{self, Command, Engine, SocketPaths};
+use crate::engine::{self, Command, Engine, SocketPaths, Subject};
+use crate::model::agent::AgentName;
 use crate::model::outline::Outline;
 use crate::model::project::Project;
 use crate::model::snapshot::Snapshot;
@@ -30,12 +32,14 @@ pub struct FolderFlags {
     pub project: Option<PathBuf>,
 }
 
-/// Clones share the engine.
+/// Clones share the engines.
 #[derive(Clone)]
 pub struct Backend {
     workspace: Workspace,
     pub(super) context: Arc<Context>,
-    engine: Arc<OnceLock<Engine>>,
+    subject: Subject,
+    workspace_engine: Arc<OnceLock<Engine>>,
+    agents_engine: Arc<OnceLock<Engine>>,
     /// These locks are fair, so two quick key presses reach the disk in their order. Credentials
     /// have their own, since a keychain may keep a write waiting for many seconds.
     file_order: Arc<Mutex<()>>,
@@ -67,10 +71,20 @@ impl Backend {
         Self {
             workspace,
             context: Context::new(host, project, reaper),
-            engine: Arc::default(),
+            subject: Subject::Workspace,
+            workspace_engine: Arc::default(),
+            agents_engine: Arc::default(),
             file_order: Arc::default(),
             credential_order: Arc::default(),
             is_unreachable: Arc::default(),
+        }
+    }
+
+    /// The same operations, on the own servers of one agent or of all.
+    pub fn for_agents(&self, only: Option<AgentName>) -> Self {
+        Self {
+            subject: only.map_or(Subject::EveryAgent, Subject::OneAgent),
+            ..self.clone()
         }
     }
 
@@ -93,7 +107,7 @@ impl Backend {
             .await
     }
 
-    /// The workspace as the disk has it now.
+    /// The workspace, or the agents, as the disk has them now.
     pub async fn outline(&self) -> OpResult<Arc<Outline>> {
         self.blocking(|backend| Ok(backend.plan().outline)).await
     }
@@ -103,13 +117,22 @@ impl Backend {
     /// `connects` decides from the first snapshot whether the `auto` servers should connect.
     pub async fn shared_engine(&self, connects: impl Fn(&Snapshot) -> bool) -> OpResult<&Engine> {
         let engine = Engine::shared(self.workspace.clone(), self.context.clone(), connects).await?;
-        Ok(self.engine.get_or_init(|| engine))
+        Ok(self.engine_slot().get_or_init(|| engine))
+    }
+
+    /// A supervisor for copies of the agents' own servers, which follows their files.
+    pub async fn agents_engine(&self) -> &Engine {
+        let engine = Engine::for_agents(self.workspace.clone(), self.context.clone()).await;
+        self.agents_engine.get_or_init(|| engine)
     }
 
     /// The supervisor that is already running, brought up to date with the disk.
     pub async fn running_engine(&self) -> OpResult<Option<&Engine>> {
-        if let Some(engine) = self.engine.get() {
+        if let Some(engine) = self.engine_slot().get() {
             return Ok(Some(engine));
+        }
+        if self.subject != Subject::Workspace {
+            return Ok(None);
         }
 
         let socket = SocketPaths::of(&self.workspace, self.host());
@@ -121,7 +144,7 @@ impl Backend {
         if engine.send(Command::Rescan).await.is_err() {
             return Ok(None);
         }
-        Ok(Some(self.engine.get_or_init(|| engine)))
+        Ok(Some(self.engine_slot().get_or_init(|| engine)))
     }
 
     /// The running supervisor, or else a private one.
@@ -137,29 +160,37 @@ impl Backend {
         &self,
         connect_timeout: Option<Duration>,
     ) -> OpResult<&Engine> {
-        if self.engine.get().is_some() {
+        if self.engine_slot().get().is_some() {
             return Err(OpError::failed("this plugdeck already uses a supervisor"));
         }
 
         let engine = Engine::private(
             self.workspace.clone(),
+            self.subject,
             self.context.clone(),
             connect_timeout,
         )
         .await;
-        Ok(self.engine.get_or_init(|| engine))
+        Ok(self.engine_slot().get_or_init(|| engine))
     }
 
     /// Stops this process's servers, or leaves the supervisor that it is attached to.
     pub async fn shut_down(&self) {
-        if let Some(engine) = self.engine.get() {
-            engine.shut_down().await;
+        let slots = [&self.agents_engine, &self.workspace_engine];
+        let engines = slots.into_iter().filter_map(|slot| slot.get());
+        join_all(engines.map(Engine::shut_down)).await;
+    }
+
+    fn engine_slot(&self) -> &OnceLock<Engine> {
+        match self.subject {
+            Subject::Workspace => &self.workspace_engine,
+            Subject::EveryAgent | Subject::OneAgent(_) => &self.agents_engine,
         }
     }
 
-    /// Scans the workspace, and so blocks.
+    /// Scans the disk, and so blocks.
     pub(super) fn plan(&self) -> Plan {
-        engine::plan_once(&self.workspace, self.host(), &self.project())
+        engine::plan_once(&self.workspace, self.subject, self.host(), &self.project())
     }
 
     pub(super) async fn blocking<T: Send + 'static>(

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Backend, OpError, OpResult};
 use crate::base::host::Host;
 use crate::base::{disk, text};
-use crate::engine;
+use crate::engine::{self, Subject};
 use crate::model::outline::{Outline, PluginRow, ServerRow};
 use crate::model::project::Project;
 use crate::sources::workspace;
@@ -60,7 +60,7 @@ pub fn find_server<'a>(outline: &'a Outline, name: &str) -> OpResult<&'a ServerR
 /// The workspace for a shell's completion, which runs before there is an async runtime.
 pub fn outline_for_completion(flag: Option<&Path>, host: &Host) -> Option<Arc<Outline>> {
     let workspace = workspace::locate(flag, host).ok()?;
-    Some(engine::plan_once(&workspace, host, &Project::Absent).outline)
+    Some(engine::plan_once(&workspace, Subject::Workspace, host, &Project::Absent).outline)
 }
 
 fn servers_named<'a>(outline: &'a Outline, name: &str) -> OpResult<&'a [ServerRow]> {

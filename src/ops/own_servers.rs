@@ -82,7 +82,7 @@ fn costs_a_whole_settings_file(problem: &Diagnostic) -> bool {
 }
 
 /// Refuses what could never start, and makes a program's path absolute.
-fn check(mut server: NewServer) -> OpResult<NewServer> {
+pub(super) fn check(mut server: NewServer) -> OpResult<NewServer> {
     if server.id.trim().is_empty() || server.id.contains(text::is_unprintable) {
         return Err(OpError::invalid("a server's id must be printable text"));
     }

@@ -3,9 +3,11 @@
 //! Planning is pure. The [`Outline`] of a plan may be shown and sent to other processes. Its
 //! targets hold secrets, and stay in this one.
 
+mod agents;
 mod holders;
 mod misspelt_ids;
 mod planner;
+mod rows;
 mod secrets;
 
 use std::collections::BTreeMap;
@@ -19,6 +21,7 @@ use crate::model::outline::{Outline, ServerRow};
 use crate::model::project::Project;
 use crate::model::server::{ServerId, ServerSpec, Tuning};
 
+pub use agents::AgentPlanner;
 pub use planner::plan;
 
 pub struct Plan {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::holders::{IdHolder, id_holders};
-use super::{Launch, Plan, Target, misspelt_ids, secrets};
+use super::{Launch, Plan, Target, misspelt_ids, rows, secrets};
 use crate::base::diagnostic::{Code, Diagnostic};
 use crate::base::host::Host;
 use crate::model::credentials::{CredentialIndex, ServerIdentity};
@@ -116,6 +116,7 @@ impl Planner<'_> {
             plugins: self.plugins,
             servers: self.servers,
             diagnostics: self.diagnostics,
+            agents: Vec::new(),
         };
         Plan {
             outline: Arc::new(outline),
@@ -123,34 +124,12 @@ impl Planner<'_> {
         }
     }
 
-    /// A row that goes by the entry and its settings alone, so it is either runnable or invalid.
     fn new_row(&self, origin: ServerOrigin, entry: &ServerEntry, base_tuning: Tuning) -> ServerRow {
         let id = origin.server_id(&entry.key);
         let mut tuning = self.inventory.settings.tuning(&id, base_tuning);
         tuning.blocks_are_unknown |= self.inventory.config.global_cap_is_unknown;
 
-        let eligibility = match &entry.spec {
-            Ok(_) => Eligibility::Runnable,
-            Err(reason) => Eligibility::Invalid(reason.clone()),
-        };
-
-        let spec = entry.spec.as_ref().ok();
-        ServerRow {
-            id,
-            origin,
-            key: entry.key.clone(),
-            transport: entry.transport,
-            eligibility,
-            file: entry.file.clone(),
-            line: entry.line,
-            endpoint: spec.map(ServerSpec::describe),
-            setting_names: spec.map(setting_names).unwrap_or_default(),
-            optional_variables: spec.map(optional_variables).unwrap_or_default(),
-            project_use: spec.and_then(ServerSpec::project_use),
-            tuning,
-            credentials: None,
-            withheld: None,
-        }
+        rows::new(origin, entry, tuning)
     }
 
     /// Whether a plugin's valid entry may run under `id`. Reports it if another holds the id.
@@ -279,20 +258,6 @@ fn eligibility_of_holder(
     } else {
         Eligibility::MissingVariables(missing)
     }
-}
-
-/// The names of the variables or headers that the entry sets.
-fn setting_names(spec: &ServerSpec) -> Vec<String> {
-    let mut names = Vec::new();
-    for (name, _) in spec.settings() {
-        names.push(name.clone());
-    }
-    names
-}
-
-fn optional_variables(spec: &ServerSpec) -> Vec<String> {
-    let names = spec.optional_variables();
-    names.into_iter().map(str::to_owned).collect()
 }
 
 fn overridden_warning(id: &ServerId, entry: &ServerEntry) -> Diagnostic {

@@ -5,4 +5,5 @@ pub mod credentials;
 pub mod formats;
 pub mod install;
 pub mod project;
+pub mod watch;
 pub mod workspace;

@@ -7,20 +7,20 @@ use tokio::task::JoinSet;
 
 use crate::base::text;
 use crate::engine::exchange::EventSender;
-use crate::model::snapshot::Agent;
+use crate::model::snapshot::AttachedAgent;
 
 const MAX_NAME_BYTES: usize = 60;
 
 #[derive(Default)]
 pub struct AttachedAgents {
-    by_number: BTreeMap<u64, Agent>,
+    by_number: BTreeMap<u64, AttachedAgent>,
 
     /// One task for each agent, which returns its number when it leaves.
     departures: JoinSet<u64>,
 }
 
 impl AttachedAgents {
-    pub fn by_number(&self) -> &BTreeMap<u64, Agent> {
+    pub fn by_number(&self) -> &BTreeMap<u64, AttachedAgent> {
         &self.by_number
     }
 
@@ -29,7 +29,7 @@ impl AttachedAgents {
         let highest = self.by_number.keys().next_back();
         let number = highest.map_or(0, |highest| highest + 1);
 
-        let agent = Agent {
+        let agent = AttachedAgent {
             name: text::clip(name, MAX_NAME_BYTES).into_owned(),
             since: Timestamp::now(),
         };

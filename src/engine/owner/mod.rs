@@ -16,7 +16,7 @@ use self::requests::{JournalRead, ResourceSubscription, ServerCall};
 use super::blocking::run_blocking;
 use super::exchange::{Command, EventSender, PendingCommand};
 use super::rescan::{RescanResult, RescanTask, Rescanner, WatchMode};
-use super::{EngineChannels, catalog};
+use super::{EngineChannels, Subject, catalog};
 use crate::model::catalog::Catalog;
 use crate::model::outline::Outline;
 use crate::model::server::ServerId;
@@ -54,11 +54,16 @@ enum SnapshotChange {
 }
 
 impl Owner {
-    /// Scans the workspace, and starts the servers that the last owner ran.
-    pub async fn new(workspace: Workspace, context: Arc<Context>, mode: OwnerMode<'_>) -> Self {
+    /// Scans the disk, and starts the servers that the last owner ran.
+    pub async fn new(
+        workspace: Workspace,
+        subject: Subject,
+        context: Arc<Context>,
+        mode: OwnerMode<'_>,
+    ) -> Self {
         let scan_context = context.clone();
         let first_scan = run_blocking(move || {
-            let mut rescanner = Rescanner::new(workspace, scan_context.vault.clone());
+            let mut rescanner = Rescanner::new(workspace, subject, scan_context.vault.clone());
             let plan = rescanner.plan(&scan_context.host, &scan_context.project());
             (rescanner, plan)
         });

@@ -20,7 +20,7 @@ use self::guest::Guest;
 use self::socket::SocketLock;
 use super::blocking::run_blocking;
 use super::owner::{Owner, OwnerMode};
-use super::{Command, Engine, EngineChannels};
+use super::{Command, Engine, EngineChannels, Subject};
 use crate::model::snapshot::{LiveState, Snapshot};
 use crate::model::workspace::Workspace;
 use crate::runtime::Context;
@@ -146,7 +146,13 @@ impl Participant {
         run_blocking(move || reaper.hold_until_reaped(locks)).await;
 
         let mode = OwnerMode::LongRunning { inherited };
-        let owner = Owner::new(self.workspace.clone(), self.context.clone(), mode).await;
+        let owner = Owner::new(
+            self.workspace.clone(),
+            Subject::Workspace,
+            self.context.clone(),
+            mode,
+        )
+        .await;
 
         cleanup.keep_files();
         Ok(Role::Owner {

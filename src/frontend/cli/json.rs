@@ -88,6 +88,7 @@ impl<'a> ServerJson<'a> {
         let source = match row.origin {
             ServerOrigin::Plugin(_) => "plugin",
             ServerOrigin::Workspace => "workspace",
+            ServerOrigin::Agent { .. } => "agent",
         };
         let server_info = snapshot.status(row).and_then(Status::server_info);
         let tools = catalog::offered(snapshot.tools(row));

@@ -56,7 +56,7 @@ impl CatalogTool {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct MalformedTool {
     pub server: ServerId,
     pub tool: String,
@@ -78,6 +78,8 @@ pub enum LeftOut {
     NotAllowed,
     #[error("left out by its plugin")]
     DisabledByPlugin,
+    #[error("hidden in its agent's settings")]
+    HiddenByAgent,
     #[error("over the server's cap of {0} tools (maxTools)")]
     OverCap(usize),
     #[error("over the workspace's cap of {0} tools (globalMaxTools)")]

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub use oauth::{DeclaredSignIn, OAuthClient};
 pub use origin::ServerOrigin;
-pub use spec::{LocalSpec, RemoteSpec, ServerSpec, WorkingFolder};
+pub use spec::{Inheritance, LocalSpec, RemoteSpec, ServerSpec, WorkingFolder};
 pub use template::{Fallback, FolderForm, Hole, Template, Variable};
 pub use tuning::{
     DeclaredTuning, MAX_TOOL_CAP, Risk, Start, TIMEOUT_SECONDS, Tuning, TuningChange,

@@ -5,10 +5,11 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::ServerId;
+use crate::model::agent::AgentName;
 use crate::model::workspace::CONFIG_FILE;
 
-/// Stored credentials spell it as the plugin's name or `null`, so that is how it serialises. Another
-/// variant needs a shape of its own, such as an object, or it would be read back as one of these.
+/// Stored credentials spell it as `null`, the plugin's name or an object, so that is how it
+/// serialises. Another variant needs a shape of its own, or it would be read back as one of these.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum ServerOrigin {
@@ -17,14 +18,24 @@ pub enum ServerOrigin {
 
     /// The plugin in the folder of this name.
     Plugin(String),
+
+    /// An agent's own files, or one of its plugins.
+    Agent { agent: AgentName },
 }
 
 impl ServerOrigin {
-    /// The name of the plugin that declares it, if one does.
+    /// The name of the workspace's plugin that declares it, if one does.
     pub fn plugin(&self) -> Option<&str> {
         match self {
-            Self::Workspace => None,
+            Self::Workspace | Self::Agent { .. } => None,
             Self::Plugin(name) => Some(name),
+        }
+    }
+
+    pub fn agent(&self) -> Option<AgentName> {
+        match self {
+            Self::Workspace | Self::Plugin(_) => None,
+            Self::Agent { agent } => Some(*agent),
         }
     }
 
@@ -33,6 +44,7 @@ impl ServerOrigin {
         match self {
             Self::Workspace => ServerId::new(key),
             Self::Plugin(name) => ServerId::of_plugin(name, key),
+            Self::Agent { agent } => ServerId::new(&format!("{agent}/{key}")),
         }
     }
 }
@@ -42,6 +54,7 @@ impl fmt::Display for ServerOrigin {
         match self {
             Self::Workspace => formatter.write_str(CONFIG_FILE),
             Self::Plugin(name) => write!(formatter, "the plugin `{name}`"),
+            Self::Agent { agent } => formatter.write_str(agent.title()),
         }
     }
 }

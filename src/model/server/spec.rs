@@ -1,10 +1,12 @@
 //! What to run or dial for a server.
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::iter;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{DeclaredSignIn, Fallback, Hole, OAuthClient, Template, Transport, Variable};
 use crate::base::digest::sha256_hex;
@@ -31,6 +33,7 @@ pub struct LocalSpec {
     /// Variables that it can use, and starts without.
     pub optional_env: Vec<String>,
 
+    pub inheritance: Inheritance,
     pub cwd: WorkingFolder,
 
     /// The variable in which its host tells it the project.
@@ -48,6 +51,17 @@ pub struct LocalSpec {
 
     /// The same for the working directory.
     pub cwd_within: Option<PathBuf>,
+}
+
+/// Which of plugdeck's own variables a server gets.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub enum Inheritance {
+    /// The few that are no secret.
+    #[default]
+    Usual,
+
+    /// Those that its agent would pass on.
+    Named(Arc<BTreeSet<OsString>>),
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -173,6 +187,14 @@ impl ServerSpec {
         sha256_hex(self.endpoint_identity().as_bytes())
     }
 
+    /// Text that differs whenever anything that it would run or send does. It may hold a secret.
+    pub fn whole_identity(&self) -> String {
+        let names: Vec<&String> = self.settings().iter().map(|(name, _)| name).collect();
+        let templates = self.launch_templates().into_iter();
+        let texts: Vec<String> = templates.map(Template::identity).collect();
+        json!([names, texts]).to_string()
+    }
+
     /// The templates that are filled for a launch.
     fn launch_templates(&self) -> Vec<&Template> {
         let mut templates = self.endpoint();
@@ -195,9 +217,12 @@ impl ServerSpec {
         templates.into_iter().flat_map(Template::holes)
     }
 
+    pub fn variables(&self) -> impl Iterator<Item = &Variable> {
+        self.holes().filter_map(Hole::variable)
+    }
+
     pub fn uses_variable(&self, name: &str) -> bool {
-        let mut variables = self.holes().filter_map(Hole::variable);
-        variables.any(|variable| variable.name == name)
+        self.variables().any(|variable| variable.name == name)
     }
 
     /// The variables that it cannot start without, each once.
@@ -213,7 +238,7 @@ impl ServerSpec {
 
     /// The variables that it starts without, though they have no default.
     pub fn optional_variables(&self) -> Vec<&str> {
-        let variables = self.holes().filter_map(Hole::variable);
+        let variables = self.variables();
         let blanks = variables.filter(|variable| variable.fallback == Fallback::Blank);
 
         let mut names: Vec<&str> = blanks.map(|variable| variable.name.as_str()).collect();

@@ -77,6 +77,9 @@ pub enum Fallback {
     Blank,
 
     Default(Template),
+
+    /// What an agent leaves in its place, which is hardly what the entry's author meant.
+    Unset(String),
 }
 
 impl Variable {
@@ -86,6 +89,14 @@ impl Variable {
             name: name.to_owned(),
             is_inherited: false,
             fallback,
+        }
+    }
+
+    /// One that an agent takes from its environment.
+    pub fn inherited(name: &str, fallback: Fallback) -> Self {
+        Self {
+            is_inherited: true,
+            ..Self::given(name, fallback)
         }
     }
 
@@ -158,7 +169,7 @@ impl Template {
             match &variable.fallback {
                 _ if has_value(variable) => {}
                 Fallback::Required => missing.push(variable.name.as_str()),
-                Fallback::Blank => {}
+                Fallback::Blank | Fallback::Unset(_) => {}
                 Fallback::Default(default) => missing.extend(default.missing(has_value)),
             }
         }
@@ -174,7 +185,7 @@ impl Template {
             match &mut variable.fallback {
                 Fallback::Blank => variable.fallback = Fallback::Required,
                 Fallback::Default(default) => default.require_blanks(),
-                Fallback::Required => {}
+                Fallback::Required | Fallback::Unset(_) => {}
             }
         }
     }
@@ -243,6 +254,7 @@ impl Hole {
 
         match self.fallback() {
             Some(Fallback::Default(default)) => default.fill(value_of),
+            Some(Fallback::Unset(text)) => Ok(text.clone()),
             Some(Fallback::Blank) => Ok(String::new()),
             Some(Fallback::Required) | None => Err(self),
         }
@@ -255,7 +267,7 @@ impl fmt::Display for Hole {
             Self::Home => formatter.write_str("~"),
             Self::Project { name, .. } => write!(formatter, "${{{name}}}"),
             Self::Variable(Variable { name, fallback, .. }) => match fallback {
-                Fallback::Required => write!(formatter, "${{{name}}}"),
+                Fallback::Required | Fallback::Unset(_) => write!(formatter, "${{{name}}}"),
                 Fallback::Blank => write!(formatter, "${{{name}:-}}"),
                 Fallback::Default(default) => write!(formatter, "${{{name}:-{default}}}"),
             },

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 
 use super::{DisplayStatus, Snapshot};
 use crate::base::text;
+use crate::model::agent::AgentItem;
 use crate::model::failure::Failure;
 use crate::model::outline::{Eligibility, ServerRow};
 use crate::model::server::Start;
@@ -12,7 +13,14 @@ use crate::model::status::{DesiredState, Status};
 impl Snapshot {
     /// Why the row has its status, in a sentence or two, when that needs saying.
     pub fn summary(&self, row: &ServerRow) -> Option<String> {
+        if let Some(why_off) = row.agent_item.as_ref().and_then(AgentItem::why_off) {
+            return Some(why_off);
+        }
+
         let summary = match &row.eligibility {
+            Eligibility::Unapproved(_) => {
+                "This project's files declare it, so it needs your yes to start here.".to_owned()
+            }
             Eligibility::Runnable => self.status_summary(row)?,
             Eligibility::MissingVariables(names) => {
                 let names = names.join(", ");
@@ -58,7 +66,7 @@ impl Snapshot {
     fn why_not_started(&self, row: &ServerRow) -> Option<&'static str> {
         if self.live.desired_states.get(&row.id) == Some(&DesiredState::Disconnected) {
             Some("You disconnected it.")
-        } else if row.tuning.start == Start::Manual {
+        } else if row.tuning.start == Start::Manual && row.agent_item.is_none() {
             Some("It starts only when asked.")
         } else {
             None

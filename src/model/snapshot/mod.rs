@@ -1,6 +1,7 @@
 //! Everything that a front end may show, at one moment. It holds no secret and no handle.
 
 mod explanation;
+mod join;
 mod lookup;
 
 use std::collections::BTreeMap;
@@ -16,6 +17,7 @@ use crate::model::server::ServerId;
 use crate::model::status::{DesiredState, Status};
 
 pub use explanation::seconds_until;
+pub use join::JoinedSnapshot;
 pub use lookup::Lookup;
 
 #[derive(Clone)]
@@ -37,7 +39,7 @@ pub struct LiveState {
     /// Some server's processes have yet to go.
     pub is_stopping: bool,
 
-    pub agents: BTreeMap<u64, Agent>,
+    pub agents: BTreeMap<u64, AttachedAgent>,
 
     /// The process that runs the servers.
     pub supervisor_pid: Option<u32>,
@@ -64,7 +66,7 @@ impl LiveState {
 
 /// An agent that is attached through a gateway.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Agent {
+pub struct AttachedAgent {
     pub name: String,
     pub since: Timestamp,
 }
@@ -151,6 +153,7 @@ impl Snapshot {
     pub fn display_status(&self, row: &ServerRow) -> DisplayStatus {
         match &row.eligibility {
             Eligibility::Runnable => DisplayStatus::from(self.observed_status(&row.id)),
+            Eligibility::Unapproved(_) => DisplayStatus::Declared,
             Eligibility::MissingVariables(_) => DisplayStatus::NeedsAuth,
             Eligibility::PluginDisabled | Eligibility::Disabled => DisplayStatus::Disabled,
             Eligibility::Invalid(_) => DisplayStatus::Invalid,

@@ -9,12 +9,12 @@ use std::sync::Arc;
 use std::{env, fs};
 
 use super::user_values::UserValues;
-use crate::base::host::variable_key;
+use crate::base::host::{Host, variable_key};
 use crate::base::process::{DetachedChildren, environment};
-use crate::base::redact::Redactor;
+use crate::base::redact::{self, Redactor};
 use crate::base::{contain, text};
 use crate::model::failure::Failure;
-use crate::model::server::{LocalSpec, WorkingFolder};
+use crate::model::server::{Inheritance, LocalSpec, WorkingFolder};
 use crate::sources::workspace::pause::Lease;
 
 /// A command that is ready to be spawned.
@@ -69,9 +69,7 @@ fn build_environment(
     values: &UserValues<'_>,
     redactor: &Redactor,
 ) -> Result<BTreeMap<OsString, OsString>, Failure> {
-    let mut env: BTreeMap<OsString, OsString> = environment::inherited(values.host)
-        .map(|(name, value)| (name.clone(), value.clone()))
-        .collect();
+    let mut env = inherited_variables(spec, values.host, redactor);
     let mut set = |name: &str, value: OsString| env.insert(variable_key(name.as_ref()), value);
 
     for (name, value) in values.passed {
@@ -100,6 +98,26 @@ fn build_environment(
     }
 
     Ok(env)
+}
+
+fn inherited_variables(
+    spec: &LocalSpec,
+    host: &Host,
+    redactor: &Redactor,
+) -> BTreeMap<OsString, OsString> {
+    let mut variables = host.variables.clone();
+    let Inheritance::Named(names) = &spec.inheritance else {
+        variables.retain(|name, _| environment::is_inherited(name));
+        return variables;
+    };
+
+    variables.retain(|name, _| names.contains(name));
+    for (name, value) in &variables {
+        if redact::names_a_credential(&name.to_string_lossy()) {
+            redactor.hide_declared(&value.to_string_lossy());
+        }
+    }
+    variables
 }
 
 /// These folders are no secret, and an error that names them should be readable.

@@ -4,14 +4,17 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use crate::base::host::Host;
+use crate::base::process::environment;
 use crate::base::redact::Redactor;
 use crate::model::credentials::Secrets;
 use crate::model::failure::{Failure, Remedy};
 use crate::model::project::Project;
-use crate::model::server::{Hole, Template, Variable};
+use crate::model::server::{Hole, ServerSpec, Template, Variable};
 use crate::plan::Launch;
 
 pub struct UserValues<'a> {
+    spec: &'a ServerSpec,
+
     /// The values of `passEnv`.
     pub passed: &'a BTreeMap<String, String>,
 
@@ -23,6 +26,7 @@ pub struct UserValues<'a> {
 impl<'a> UserValues<'a> {
     pub fn new(launch: &'a Launch, secrets: &'a Secrets, host: &'a Host) -> Self {
         Self {
+            spec: &launch.spec,
             passed: &launch.passed,
             secrets,
             host,
@@ -40,6 +44,15 @@ impl<'a> UserValues<'a> {
         }
         for value in self.passed.values() {
             redactor.hide_declared(value);
+        }
+
+        // An agent's entry may draw on any variable.
+        for variable in self.spec.variables() {
+            if !environment::is_inherited(variable.name.as_ref())
+                && let Some(value) = variable.inherited_value(self.host)
+            {
+                redactor.hide_declared(value);
+            }
         }
     }
 

@@ -1,3 +1,174 @@
 //! Reads the agents' own plugins, servers and skills from their files, and switches them there.
+//!
+//! To add an agent, give it an [`AgentName`], a file with an [`Agent`], and a row in [`of`].
 
+// The agents.
+mod claude_desktop;
+
+// What they share.
+pub mod approvals;
+mod declaration;
 pub mod file;
+mod inventory;
+mod launch;
+mod placeholders;
+mod plugins;
+mod scan;
+mod skills;
+
+use std::thread;
+
+use anyhow::bail;
+use clap::ValueEnum;
+
+use self::file::FileChange;
+use crate::base::host::Host;
+use crate::model::agent::{AgentItem, AgentName, AgentScope};
+use crate::model::project::Project;
+use crate::model::server::NewEndpoint;
+
+pub use inventory::{AgentInventory, AgentReading, FoundServer};
+pub use scan::AgentScan;
+
+/// One agent's rules. None of these writes: a change is data, which `history` applies.
+pub trait Agent: Sync {
+    /// What it would load if it were started in the project. `None` if it is not on this machine.
+    fn read(&self, scan: &mut AgentScan<'_>) -> Option<AgentInventory>;
+
+    /// What moves the switch of an item that [`Self::read`] gave with an `ItemSwitch::File`.
+    ///
+    /// With no scope, it is switched off where it is declared, and on wherever it is off. No entry
+    /// is ever deleted. An error says why that scope has no such switch.
+    fn switch(
+        &self,
+        scan: &mut AgentScan<'_>,
+        item: &AgentItem,
+        request: SwitchRequest,
+    ) -> anyhow::Result<Vec<FileChange>>;
+
+    /// What hides one of a server's tools from the model, or shows it again.
+    fn switch_tool(
+        &self,
+        _scan: &mut AgentScan<'_>,
+        server: &AgentItem,
+        _tool: &str,
+        _request: SwitchRequest,
+    ) -> anyhow::Result<Vec<FileChange>> {
+        let agent = server.id.agent.title();
+        bail!("{agent} keeps no switch for one tool in a file; use its own settings")
+    }
+
+    /// What declares a new server. An error if that scope's file has the name already.
+    fn add_server(
+        &self,
+        scan: &mut AgentScan<'_>,
+        name: &str,
+        endpoint: &NewEndpoint,
+        scope: AgentScope,
+    ) -> anyhow::Result<Vec<FileChange>>;
+
+    /// What deletes a server's entry from that scope's file. An error if it has none of that name.
+    fn remove_server(
+        &self,
+        scan: &mut AgentScan<'_>,
+        name: &str,
+        scope: AgentScope,
+    ) -> anyhow::Result<Vec<FileChange>>;
+
+    /// When a change to its files reaches it, to follow "it notices".
+    fn notices_changes(&self) -> &'static str {
+        "at its next start"
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct SwitchRequest {
+    pub is_on: bool,
+    pub scope: Option<AgentScope>,
+}
+
+pub fn of(name: AgentName) -> &'static dyn Agent {
+    match name {
+        AgentName::Claude => &Pending,
+
+        AgentName::Codex => &Pending,
+
+        AgentName::Gemini => &Pending,
+
+        AgentName::Copilot => &Pending,
+
+        AgentName::Opencode => &Pending,
+
+        AgentName::Cursor => &Pending,
+
+        AgentName::Vscode => &Pending,
+
+        AgentName::ClaudeDesktop => &claude_desktop::ClaudeDesktop,
+    }
+}
+
+/// An agent whose files are not read yet.
+struct Pending;
+
+impl Agent for Pending {
+    fn read(&self, _: &mut AgentScan<'_>) -> Option<AgentInventory> {
+        None
+    }
+
+    fn switch(
+        &self,
+        _: &mut AgentScan<'_>,
+        _: &AgentItem,
+        _: SwitchRequest,
+    ) -> anyhow::Result<Vec<FileChange>> {
+        bail!("this agent's files are not read yet")
+    }
+
+    fn add_server(
+        &self,
+        _: &mut AgentScan<'_>,
+        _: &str,
+        _: &NewEndpoint,
+        _: AgentScope,
+    ) -> anyhow::Result<Vec<FileChange>> {
+        bail!("this agent's files are not read yet")
+    }
+
+    fn remove_server(
+        &self,
+        _: &mut AgentScan<'_>,
+        _: &str,
+        _: AgentScope,
+    ) -> anyhow::Result<Vec<FileChange>> {
+        bail!("this agent's files are not read yet")
+    }
+}
+
+/// Reads one agent. It cannot fail: a bad file costs its own items, and gives a diagnostic.
+pub fn read(name: AgentName, host: &Host, project: &Project) -> AgentReading {
+    let mut scan = AgentScan::new(name, host, project);
+    let inventory = of(name).read(&mut scan);
+    scan.finish(inventory)
+}
+
+/// Reads every agent, each on a thread, so that one large file does not hold up the rest.
+pub fn read_all(host: &Host, project: &Project) -> Vec<AgentReading> {
+    let names = AgentName::value_variants();
+
+    thread::scope(|scope| {
+        let mut threads = Vec::new();
+        for &name in names {
+            let thread =
+                thread::Builder::new().spawn_scoped(scope, move || read(name, host, project));
+            threads.push(thread.ok());
+        }
+
+        let mut readings = Vec::new();
+        for (&name, thread) in names.iter().zip(threads) {
+            // A machine that is out of threads still gets its scan.
+            let reading = thread.and_then(|thread| thread.join().ok());
+            readings.push(reading.unwrap_or_else(|| read(name, host, project)));
+        }
+        readings
+    })
+}

@@ -17,7 +17,7 @@ mod vellum;
 // What they share.
 pub mod entry;
 mod folder;
-mod front_matter;
+pub mod front_matter;
 mod hosts;
 mod mcp_json;
 mod plugin;
@@ -27,11 +27,12 @@ mod unread;
 
 use std::path::{Path, PathBuf};
 
+use self::entry::EntryReader;
 use self::folder::Folder;
 use self::hosts::HostFormat;
 use self::reader::{FormatReader, ManifestMetadata, ParsedPlugin};
 use crate::base::diagnostic::{Code, Diagnostic};
-use crate::model::plugin::{PluginState, SENTINEL};
+use crate::model::plugin::{PluginFormat, PluginState, SENTINEL};
 
 pub use hosts::{ENTRY_FILE, entry_may_add, has_host_parts, names_a_part};
 pub use plugin::{Placement, Plugin};
@@ -71,6 +72,51 @@ pub fn load_with_root(path: &Path, root: Option<PathBuf>, placement: Placement<'
 
     plugin.label_and_sort_diagnostics();
     plugin
+}
+
+/// Reads a folder as an agent that takes these formats would, by the rules of the first of them if
+/// it has no manifest. No sentinel counts.
+pub fn load_for_agent(
+    path: &Path,
+    name: &str,
+    formats: &[PluginFormat],
+    read_entry: EntryReader<'_>,
+) -> Plugin {
+    let placement = Placement {
+        name,
+        workspace: path,
+        in_vellum_workspace: false,
+        agents_reader: Some(read_entry),
+    };
+
+    let mut plugin = Plugin::empty(name, path);
+    match Folder::open(path, None) {
+        Ok(folder) => match read_in_one_of(&folder, formats, placement) {
+            Some(parsed) => plugin.fill_from(parsed),
+            None => plugin.reject(PluginState::Ignored, vec![why_ignored(&folder)]),
+        },
+        Err(error) => plugin.reject(PluginState::Invalid, vec![*error]),
+    }
+
+    plugin.label_and_sort_diagnostics();
+    plugin
+}
+
+fn read_in_one_of(
+    folder: &Folder,
+    formats: &[PluginFormat],
+    placement: Placement<'_>,
+) -> Option<ParsedPlugin> {
+    let host_of = |format: &PluginFormat| HOSTS.iter().find(|host| host.format == *format);
+
+    let by_manifest = formats.iter().find_map(|format| match host_of(format) {
+        Some(host) => hosts::read_by_manifest(folder, host, placement),
+        None => (standard::READER.read)(folder, placement),
+    });
+    by_manifest.or_else(|| {
+        let host = formats.iter().find_map(host_of)?;
+        hosts::read_without_manifest(folder, host, placement)
+    })
 }
 
 /// Whether a folder has a manifest that only a plugin would have.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::entry::ServerEntry;
+use super::entry::{EntryReader, ServerEntry};
 use super::reader::ParsedPlugin;
 use crate::base::diagnostic::Diagnostic;
 use crate::model::plugin::{PluginInfo, PluginState};
@@ -13,6 +13,9 @@ pub struct Placement<'a> {
     pub name: &'a str,
     pub workspace: &'a Path,
     pub in_vellum_workspace: bool,
+
+    /// For a plugin that an agent has installed.
+    pub agents_reader: Option<EntryReader<'a>>,
 }
 
 impl Placement<'_> {
@@ -35,7 +38,7 @@ pub struct Plugin {
 
 impl Plugin {
     /// A plugin of which nothing is read yet.
-    pub(super) fn empty(name: &str, path: &Path) -> Self {
+    pub fn empty(name: &str, path: &Path) -> Self {
         let info = PluginInfo {
             name: name.to_owned(),
             path: path.to_owned(),

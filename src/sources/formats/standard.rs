@@ -208,7 +208,8 @@ fn read_servers(
 
     // The entries of an invalid file are read too, for their diagnostics.
     let data = placement.data_dir();
-    let scope = Scope::plugin(Dialect::Standard, folder.root(), data, placement.workspace);
+    let mut scope = Scope::plugin(Dialect::Standard, folder.root(), data, placement.workspace);
+    scope.agents_reader = placement.agents_reader;
     let entries = entry::read_all(&mut report, servers, &scope);
     is_file_valid.then_some(entries)
 }

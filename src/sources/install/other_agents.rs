@@ -56,6 +56,7 @@ pub fn listings(host: &Host) -> Vec<Listing> {
 /// `None` for a folder that is not a plugin of any known format.
 fn read_listing(agent: &str, path: PathBuf) -> Option<Listing> {
     let placement = Placement {
+        agents_reader: None,
         name: agent,
         workspace: &path,
         in_vellum_workspace: false,

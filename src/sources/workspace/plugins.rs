@@ -33,6 +33,7 @@ pub fn placement<'a>(workspace: &'a Workspace, name: &'a str) -> Placement<'a> {
         name,
         workspace: &workspace.root,
         in_vellum_workspace: workspace.is_vellums,
+        agents_reader: None,
     }
 }
 

@@ -16,6 +16,7 @@ pub fn set(workspace: &Workspace, switch: &Switch, position: Position) -> anyhow
     let switched = match switch {
         Switch::Sentinel { plugin } => switch_plugin(workspace, plugin, position)?,
         Switch::ConfigKey { server } => config::switch_server(workspace, server, position)?,
+        Switch::InAgent(item) => bail!("{} is not in the workspace", item.name),
         Switch::Absent { reason } => bail!("{reason}"),
     };
 

@@ -93,6 +93,7 @@ fn left_out_checkbox(reason: LeftOut) -> &'static str {
         | LeftOut::BlockedByConfig
         | LeftOut::BlocksUnknown
         | LeftOut::DisabledByPlugin
+        | LeftOut::HiddenByAgent
         | LeftOut::NotAllowed => "[ ] ",
         LeftOut::OverCap(_) | LeftOut::OverGlobalCap(_) => "[-] ",
     }
@@ -103,6 +104,7 @@ fn left_out_note(reason: LeftOut) -> &'static str {
         LeftOut::Blocked | LeftOut::BlockedByConfig => "blocked",
         LeftOut::BlocksUnknown => "held back",
         LeftOut::NotAllowed | LeftOut::DisabledByPlugin => "unlisted",
+        LeftOut::HiddenByAgent => "hidden",
         LeftOut::OverCap(_) | LeftOut::OverGlobalCap(_) => "over cap",
     }
 }

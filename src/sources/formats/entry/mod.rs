@@ -21,9 +21,10 @@ use std::path::PathBuf;
 
 use crate::base::diagnostic::{Code, Severity};
 use crate::base::document::{Member, Node, Report};
+use crate::model::plugin::PluginFormat;
 use crate::model::server::{DeclaredTuning, ServerSpec, Transport};
 
-pub use scope::{Dialect, Scope};
+pub use scope::{Dialect, EntryReader, Scope};
 pub use variables::DeclaredVariables;
 
 pub const MAX_SERVERS: usize = 1000;
@@ -72,6 +73,10 @@ pub fn check_server_limit(report: &mut Report<'_>, servers: &Node, already_read:
 }
 
 pub fn read(report: &mut Report<'_>, member: &Member, scope: &Scope<'_>) -> ServerEntry {
+    if let Some(read_as_agent) = scope.agents_reader {
+        let format = scope.format.unwrap_or(PluginFormat::AgentPlugins);
+        return read_as_agent(report, member, format);
+    }
     read_with(report, member, scope, |report| report.object(member))
 }
 

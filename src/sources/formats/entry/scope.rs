@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::DeclaredVariables;
+use super::{DeclaredVariables, ServerEntry};
 use crate::base::diagnostic::Severity;
+use crate::base::document::{Member, Report};
 use crate::model::plugin::PluginFormat;
 
 /// Whose rules an entry follows.
@@ -37,7 +38,13 @@ pub struct Scope<'a> {
     pub format: Option<PluginFormat>,
 
     pub variables: DeclaredVariables,
+
+    /// For a plugin that an agent has installed, whose rules then stand in for all of these.
+    pub agents_reader: Option<EntryReader<'a>>,
 }
+
+/// Reads one server of a plugin of that format.
+pub type EntryReader<'a> = &'a dyn Fn(&mut Report<'_>, &Member, PluginFormat) -> ServerEntry;
 
 impl<'a> Scope<'a> {
     pub fn plugin(dialect: Dialect, root: &'a Path, data: PathBuf, workspace: &'a Path) -> Self {
@@ -48,6 +55,7 @@ impl<'a> Scope<'a> {
             workspace,
             format: None,
             variables: DeclaredVariables::default(),
+            agents_reader: None,
         }
     }
 

@@ -167,25 +167,59 @@ fn read(folder: &Folder, placement: Placement<'_>) -> Option<ParsedPlugin> {
     let entry = KeptEntry::read(folder, &mut entry_problems);
 
     let mut candidates = read_candidates(folder, entry.as_ref(), placement);
-    let ManifestCandidate {
-        host,
-        manifest,
-        mut parsed,
-        ..
-    } = take_best(&mut candidates)?;
+    let mut best = take_best(&mut candidates)?;
 
-    parsed.diagnostics.extend(entry_problems);
+    best.parsed.diagnostics.extend(entry_problems);
     for passed_over in candidates {
-        inherit_errors(&mut parsed, passed_over.parsed.diagnostics);
+        inherit_errors(&mut best.parsed, passed_over.parsed.diagnostics);
     }
+    Some(read_remaining_parts(
+        folder,
+        best,
+        entry.as_ref(),
+        placement,
+    ))
+}
 
-    if let Some(manifest) = manifest {
-        let declarations = Declarations::new(host, &manifest, entry.as_ref());
+/// `None` if the folder has no manifest of this host.
+pub fn read_by_manifest(
+    folder: &Folder,
+    host: &'static HostFormat,
+    placement: Placement<'_>,
+) -> Option<ParsedPlugin> {
+    let path = host.manifest_paths.iter().find(|path| folder.has(path))?;
+    let candidate = read_candidate(folder, host, path, None, placement);
+    Some(read_remaining_parts(folder, candidate, None, placement))
+}
+
+/// The parts in their usual places, as a host finds them when a marketplace's entry is all it has.
+pub fn read_without_manifest(
+    folder: &Folder,
+    host: &'static HostFormat,
+    placement: Placement<'_>,
+) -> Option<ParsedPlugin> {
+    let path = host.manifest_paths.first()?;
+    let blank = Document::parse(&folder.path.join(path), "{}".to_owned()).ok()?;
+
+    let parsed = ParsedPlugin::new(host.format, path);
+    let candidate = read_servers(folder, host, Some(blank), parsed, None, placement);
+    Some(read_remaining_parts(folder, candidate, None, placement))
+}
+
+fn read_remaining_parts(
+    folder: &Folder,
+    candidate: ManifestCandidate,
+    entry: Option<&KeptEntry>,
+    placement: Placement<'_>,
+) -> ParsedPlugin {
+    let mut parsed = candidate.parsed;
+    if let Some(manifest) = candidate.manifest {
+        let declarations = Declarations::new(candidate.host, &manifest, entry);
         parsed.metadata = Some(ManifestMetadata::from_json(&manifest));
         parsed.skills = skills::read(folder, declarations, placement, &mut parsed.diagnostics);
         parsed.not_run = find_parts_not_run(folder, &manifest);
     }
-    Some(parsed)
+    parsed
 }
 
 /// Reads the folder's manifests in order of precedence, up to the first that declares servers.
@@ -227,7 +261,17 @@ fn read_candidate(
 ) -> ManifestCandidate {
     let mut parsed = ParsedPlugin::new(host.format, path);
     let manifest = read_valid_manifest(folder, host, path, &mut parsed.diagnostics);
+    read_servers(folder, host, manifest, parsed, entry, placement)
+}
 
+fn read_servers(
+    folder: &Folder,
+    host: &'static HostFormat,
+    manifest: Option<Document>,
+    mut parsed: ParsedPlugin,
+    entry: Option<&KeptEntry>,
+    placement: Placement<'_>,
+) -> ManifestCandidate {
     let mut declares_servers = false;
     if let Some(manifest) = &manifest {
         let declarations = Declarations::new(host, manifest, entry);

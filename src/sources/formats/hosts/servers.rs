@@ -51,6 +51,7 @@ pub fn read(
     let data = placement.data_dir();
     let mut scope = Scope::plugin(Dialect::Host, folder.root(), data, placement.workspace);
     scope.format = Some(declarations.host.format);
+    scope.agents_reader = placement.agents_reader;
     scope.variables = DeclaredVariables::read(&manifest.root);
 
     let mut reader = ServersReader {

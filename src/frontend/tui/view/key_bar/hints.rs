@@ -282,7 +282,7 @@ fn switch_text(app: &App) -> Option<String> {
             is_off = app.selected_server()?.eligibility == Eligibility::Disabled;
             server
         }
-        Switch::Absent { .. } => return None,
+        Switch::InAgent(_) | Switch::Absent { .. } => return None,
     };
 
     let verb = if is_off { "enable" } else { "disable" };

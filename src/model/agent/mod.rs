@@ -1,0 +1,68 @@
+//! An agent on this machine, and the plugins, servers and skills that it has of its own.
+
+mod item;
+mod name;
+mod twins;
+
+use std::ops::Range;
+
+use crate::base::diagnostic::Diagnostic;
+use crate::model::plugin::PluginInfo;
+
+pub use item::{AgentItem, AgentScope, ItemId, ItemKind, ItemState, ItemSwitch};
+pub use name::AgentName;
+
+/// The name of the entry through which an agent gets the workspace.
+pub const LINK_NAME: &str = "plugdeck";
+
+/// All that one agent would load in the project.
+#[derive(Debug, Clone, PartialEq)]
+pub struct AgentRow {
+    pub name: AgentName,
+
+    /// Whether it has an enabled entry that runs `plugdeck serve`.
+    pub is_linked: bool,
+
+    pub plugins: Vec<AgentPluginRow>,
+
+    /// Its rows in [`Outline::servers`](super::outline::Outline::servers): those of its plugins in
+    /// their order, then its loose ones.
+    pub servers: Range<usize>,
+
+    /// Its plugins' skills too.
+    pub skills: Vec<AgentSkill>,
+
+    /// Their `plugin` and `server` are names of this agent's items.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct AgentPluginRow {
+    pub item: AgentItem,
+
+    /// `None` for one that has no folder to read, such as a JavaScript module.
+    pub info: Option<PluginInfo>,
+
+    pub servers: Range<usize>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct AgentSkill {
+    /// Its `file` is the `SKILL.md`.
+    pub item: AgentItem,
+
+    pub description: String,
+}
+
+impl AgentRow {
+    /// The rows of the servers that belong to no plugin.
+    pub fn loose_servers(&self) -> Range<usize> {
+        let last_plugin = self.plugins.last();
+        let start = last_plugin.map_or(self.servers.start, |last| last.servers.end);
+        start..self.servers.end
+    }
+
+    pub fn plugin(&self, name: &str) -> Option<&AgentPluginRow> {
+        self.plugins.iter().find(|row| row.item.id.name == name)
+    }
+}

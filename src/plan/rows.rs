@@ -1,0 +1,46 @@
+//! What may be shown of a server's entry.
+
+use crate::model::outline::{Eligibility, ServerRow};
+use crate::model::server::{ServerOrigin, ServerSpec, Tuning};
+use crate::sources::formats::entry::ServerEntry;
+
+/// A row that goes by the entry and its settings alone, so it is either runnable or invalid.
+pub fn new(origin: ServerOrigin, entry: &ServerEntry, tuning: Tuning) -> ServerRow {
+    let eligibility = match &entry.spec {
+        Ok(_) => Eligibility::Runnable,
+        Err(reason) => Eligibility::Invalid(reason.clone()),
+    };
+
+    let spec = entry.spec.as_ref().ok();
+    ServerRow {
+        id: origin.server_id(&entry.key),
+        origin,
+        key: entry.key.clone(),
+        transport: entry.transport,
+        eligibility,
+        file: entry.file.clone(),
+        line: entry.line,
+        endpoint: spec.map(ServerSpec::describe),
+        setting_names: spec.map(setting_names).unwrap_or_default(),
+        optional_variables: spec.map(optional_variables).unwrap_or_default(),
+        project_use: spec.and_then(ServerSpec::project_use),
+        tuning,
+        credentials: None,
+        withheld: None,
+        agent_item: None,
+    }
+}
+
+/// The names of the variables or headers that the entry sets.
+fn setting_names(spec: &ServerSpec) -> Vec<String> {
+    let mut names = Vec::new();
+    for (name, _) in spec.settings() {
+        names.push(name.clone());
+    }
+    names
+}
+
+fn optional_variables(spec: &ServerSpec) -> Vec<String> {
+    let names = spec.optional_variables();
+    names.into_iter().map(str::to_owned).collect()
+}

@@ -1,0 +1,94 @@
+//! Claude Desktop: local servers in one file, with no switch.
+
+use anyhow::{bail, ensure};
+use serde_json::json;
+
+use super::declaration::{self, Declaration};
+use super::file::{AgentFile, FileChange};
+use super::launch::LaunchRules;
+use super::placeholders::Placeholders;
+use super::{Agent, AgentInventory, AgentScan, FoundServer, SwitchRequest};
+use crate::base::document::Syntax;
+use crate::model::agent::{AgentItem, AgentScope, ItemKind, ItemSwitch};
+use crate::model::server::NewEndpoint;
+
+const SERVERS: &[&str] = &["mcpServers"];
+const NO_SWITCH: &str = "Claude Desktop has no switch for it in a file; use its own settings.";
+
+/// As the MCP SDK for TypeScript passes them on.
+const PASSED_VARIABLES: [&str; 6] = ["HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"];
+
+pub struct ClaudeDesktop;
+
+impl Agent for ClaudeDesktop {
+    fn read(&self, scan: &mut AgentScan<'_>) -> Option<AgentInventory> {
+        let file = config_file(scan);
+        if !scan.exists(&file.path) {
+            return None;
+        }
+
+        let mut inventory = AgentInventory::default();
+        let Some(document) = scan.document(&file) else {
+            return Some(inventory);
+        };
+
+        let is_passed = |name: &_| PASSED_VARIABLES.iter().any(|passed| *passed == name);
+        let rules = LaunchRules::new(scan, Placeholders::default(), is_passed);
+
+        for declaration in scan.declarations(&document, SERVERS, Declaration::read_usual_fields) {
+            let id = scan.id(ItemKind::Server, &declaration.name);
+            let switch = ItemSwitch::Absent(NO_SWITCH.to_owned());
+            inventory.add_server(FoundServer {
+                item: AgentItem::new(id, AgentScope::User, &file.path, switch),
+                entry: rules.entry(declaration),
+                is_from_project: false,
+            });
+        }
+        Some(inventory)
+    }
+
+    fn switch(
+        &self,
+        _: &mut AgentScan<'_>,
+        _: &AgentItem,
+        _: SwitchRequest,
+    ) -> anyhow::Result<Vec<FileChange>> {
+        bail!(NO_SWITCH)
+    }
+
+    fn add_server(
+        &self,
+        scan: &mut AgentScan<'_>,
+        name: &str,
+        endpoint: &NewEndpoint,
+        scope: AgentScope,
+    ) -> anyhow::Result<Vec<FileChange>> {
+        ensure!(scope == AgentScope::User, "Claude Desktop has no projects");
+        let NewEndpoint::Command { program, arguments } = endpoint else {
+            bail!("Claude Desktop takes remote servers only in its own settings, as connectors");
+        };
+
+        let file = config_file(scan);
+        let entry = json!({ "command": program, "args": arguments });
+        declaration::add_entry(scan, &file, SERVERS, name, entry)
+    }
+
+    fn remove_server(
+        &self,
+        scan: &mut AgentScan<'_>,
+        name: &str,
+        scope: AgentScope,
+    ) -> anyhow::Result<Vec<FileChange>> {
+        ensure!(scope == AgentScope::User, "Claude Desktop has no projects");
+
+        let file = config_file(scan);
+        declaration::remove_entry(scan, &file, SERVERS, name)
+    }
+}
+
+fn config_file(scan: &AgentScan<'_>) -> AgentFile {
+    let path = scan
+        .settings_folder()
+        .join("Claude/claude_desktop_config.json");
+    AgentFile::new(path, Syntax::Json)
+}

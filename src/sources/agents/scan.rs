@@ -1,0 +1,158 @@
+//! An agent's way to the disk, which notes each path that it looks at, so that it can be watched.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+
+use super::declaration::{self, Declaration};
+use super::file::{AgentFile, MAX_FILE_BYTES};
+use super::{AgentInventory, AgentReading};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::document::{self, Document, Member, Node, Report};
+use crate::base::host::Host;
+use crate::model::agent::{AgentName, ItemId, ItemKind};
+use crate::model::project::Project;
+use crate::sources::watch::WatchedPaths;
+
+pub struct AgentScan<'a> {
+    pub agent: AgentName,
+    pub host: &'a Host,
+
+    /// The folder that the agent is taken to be started in.
+    pub project: Option<&'a Path>,
+
+    pub diagnostics: Vec<Diagnostic>,
+    paths: WatchedPaths,
+}
+
+impl<'a> AgentScan<'a> {
+    pub fn new(agent: AgentName, host: &'a Host, project: &'a Project) -> Self {
+        Self {
+            agent,
+            host,
+            project: project.folder(),
+            diagnostics: Vec::new(),
+            paths: WatchedPaths::default(),
+        }
+    }
+
+    pub fn id(&self, kind: ItemKind, name: &str) -> ItemId {
+        ItemId {
+            agent: self.agent,
+            kind,
+            name: name.to_owned(),
+        }
+    }
+
+    pub fn require_project(&self) -> anyhow::Result<&'a Path> {
+        self.project
+            .context("there is no project here; name one with --project")
+    }
+
+    /// Where the agent starts its servers, unless an entry says otherwise.
+    pub fn working_folder(&self) -> &'a Path {
+        self.project.unwrap_or(&self.host.home)
+    }
+
+    /// The folder that a variable of the agent's names, else `usual` in the home folder.
+    pub fn home_folder(&self, variable: &str, usual: &str) -> PathBuf {
+        match self.host.var_os(variable) {
+            Some(named) => self.working_folder().join(named),
+            None => self.host.home.join(usual),
+        }
+    }
+
+    /// Where desktop programs keep their settings.
+    pub fn settings_folder(&self) -> PathBuf {
+        if cfg!(target_os = "macos") {
+            self.host.home.join("Library/Application Support")
+        } else if cfg!(windows) {
+            self.home_folder("APPDATA", "AppData/Roaming")
+        } else {
+            self.home_folder("XDG_CONFIG_HOME", ".config")
+        }
+    }
+
+    /// Notes a path that was read some other way.
+    pub fn note(&mut self, path: &Path) {
+        self.paths.add(path);
+    }
+
+    pub fn note_listing(&mut self, folder: &Path) {
+        self.paths.add_listing(folder);
+    }
+
+    pub fn exists(&mut self, path: &Path) -> bool {
+        self.note(path);
+        path.exists()
+    }
+
+    /// The folders in `folder` and the links to folders, in name order.
+    pub fn subfolders(&mut self, folder: &Path) -> Vec<PathBuf> {
+        self.note_listing(folder);
+
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        let mut subfolders: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
+        subfolders.retain(|path| path.is_dir());
+        subfolders.sort();
+        subfolders
+    }
+
+    /// `None` for a file that is absent, or broken and then reported.
+    pub fn document(&mut self, file: &AgentFile) -> Option<Document> {
+        self.document_parts(file, &[])
+    }
+
+    /// Like [`Self::document`], for a large file of which only these paths of keys are needed.
+    pub fn document_parts(&mut self, file: &AgentFile, parts: &[&[&str]]) -> Option<Document> {
+        self.note(&file.path);
+        if document::is_absent(&file.path) {
+            return None;
+        }
+
+        match Document::read_parts(&file.path, file.syntax, MAX_FILE_BYTES, parts) {
+            Ok(document) => {
+                Report::new(&document, &mut self.diagnostics).root()?;
+                Some(document)
+            }
+            Err(problem) => {
+                self.diagnostics.push(*problem);
+                None
+            }
+        }
+    }
+
+    pub fn report<'r>(&'r mut self, document: &'r Document) -> Report<'r> {
+        Report::resume(document, &mut self.diagnostics)
+    }
+
+    /// Reads each entry of the object at `keys` with `read_fields`.
+    pub(super) fn declarations(
+        &mut self,
+        document: &Document,
+        keys: &[&str],
+        read_fields: impl Fn(&mut Report<'_>, &Node, &mut Declaration),
+    ) -> Vec<Declaration> {
+        let mut report = self.report(document);
+
+        let members = declaration::members_at(&mut report, keys);
+        let read =
+            |member: &Member| Declaration::read(&mut report, member, &member.key, &read_fields);
+        members.iter().map(read).collect()
+    }
+
+    pub(super) fn finish(mut self, inventory: Option<AgentInventory>) -> AgentReading {
+        // These files hold tokens, and the user's other settings.
+        for problem in &mut self.diagnostics {
+            problem.excerpt = None;
+        }
+
+        AgentReading {
+            name: self.agent,
+            inventory,
+            diagnostics: self.diagnostics,
+            paths: self.paths,
+        }
+    }
+}

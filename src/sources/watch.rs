@@ -1,0 +1,176 @@
+//! Tells when what a scan read may have changed. An event is only a hint to scan again.
+
+use std::collections::BTreeSet;
+use std::ops::Bound;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use notify::{ErrorKind, Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher as _};
+
+use crate::base::{contain, disk};
+
+type PathFilter = Box<dyn Fn(&Path) -> bool + Send>;
+
+pub struct WatchList {
+    /// Not their subfolders. They need not exist.
+    pub folders: Vec<PathBuf>,
+
+    /// Whether a change to a path in them matters.
+    pub is_scanned: PathFilter,
+}
+
+pub struct Watcher {
+    inner: RecommendedWatcher,
+    watched: BTreeSet<WatchedFolder>,
+    is_scanned: Arc<Mutex<PathFilter>>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct WatchedFolder {
+    path: PathBuf,
+
+    /// So that a folder that is swapped for another of the same name is watched anew.
+    identity: u64,
+}
+
+impl Watcher {
+    pub fn new(on_hint: impl Fn() + Send + 'static) -> notify::Result<Self> {
+        let is_scanned: Arc<Mutex<PathFilter>> = Arc::new(Mutex::new(Box::new(|_| true)));
+
+        let filter = is_scanned.clone();
+        let inner = notify::recommended_watcher(move |event: notify::Result<Event>| {
+            let is_scanned = filter.lock().unwrap_or_else(PoisonError::into_inner);
+            if calls_for_scan(event, &is_scanned) {
+                on_hint();
+            }
+        })?;
+
+        Ok(Self {
+            inner,
+            watched: BTreeSet::new(),
+            is_scanned,
+        })
+    }
+
+    /// Watches the list's folders, and no others.
+    ///
+    /// Returns whether any of them is new, since it may have changed between the scan and now.
+    pub fn follow(&mut self, list: WatchList) -> notify::Result<bool> {
+        *self
+            .is_scanned
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner) = list.is_scanned;
+
+        let folders = list.folders.iter();
+        let wanted: BTreeSet<_> = folders.filter_map(|path| nearest_existing(path)).collect();
+
+        for unwanted in self.watched.difference(&wanted) {
+            // This fails for a deleted folder, whose watch has already ended.
+            let _ = self.inner.unwatch(&unwanted.path);
+        }
+        self.watched.retain(|folder| wanted.contains(folder));
+
+        let mut has_new_folder = false;
+        for folder in wanted {
+            if self.watched.contains(&folder) {
+                continue;
+            }
+            match self.inner.watch(&folder.path, RecursiveMode::NonRecursive) {
+                Ok(()) => {
+                    self.watched.insert(folder);
+                    has_new_folder = true;
+                }
+                Err(error) if matches!(error.kind, ErrorKind::MaxFilesWatch) => return Err(error),
+                // It went away or cannot be read, which the scan reports.
+                Err(_) => {}
+            }
+        }
+        Ok(has_new_folder)
+    }
+}
+
+/// A folder that does not exist yet is awaited by watching the nearest one above it.
+fn nearest_existing(folder: &Path) -> Option<WatchedFolder> {
+    for path in folder.ancestors() {
+        if let Ok(metadata) = path.metadata() {
+            return Some(WatchedFolder {
+                path: path.to_owned(),
+                identity: disk::identity(&metadata),
+            });
+        }
+    }
+    None
+}
+
+fn calls_for_scan(event: notify::Result<Event>, is_scanned: &PathFilter) -> bool {
+    // After an error, changes may have been missed.
+    let Ok(event) = event else {
+        return true;
+    };
+    if matches!(event.kind, EventKind::Access(_)) {
+        return false;
+    }
+    event.need_rescan() || event.paths.iter().any(|path| is_scanned(path))
+}
+
+/// The exact paths that a scan looked at, for files that lie among others that change all the time.
+#[derive(Default)]
+pub struct WatchedPaths {
+    paths: BTreeSet<PathBuf>,
+
+    /// The folders whose every entry matters.
+    listings: BTreeSet<PathBuf>,
+}
+
+impl WatchedPaths {
+    pub fn add(&mut self, path: &Path) {
+        self.paths.insert(path.to_owned());
+    }
+
+    pub fn add_listing(&mut self, folder: &Path) {
+        self.add(folder);
+        self.listings.insert(folder.to_owned());
+    }
+
+    pub fn append(&mut self, other: &mut Self) {
+        self.paths.append(&mut other.paths);
+        self.listings.append(&mut other.listings);
+    }
+
+    /// With the links resolved: one folder has one watch, whose events come under one of its names.
+    pub fn into_list(self) -> WatchList {
+        let mut resolved = Self::default();
+        for path in &self.paths {
+            resolved.paths.extend(contain::resolve(path));
+
+            // A link may itself be replaced.
+            let folder = path.parent().and_then(contain::resolve);
+            let link = folder.zip(path.file_name());
+            resolved
+                .paths
+                .extend(link.map(|(folder, name)| folder.join(name)));
+        }
+        let listings = self.listings.iter();
+        resolved.listings = listings.filter_map(|path| contain::resolve(path)).collect();
+
+        let mut folders = resolved.listings.clone();
+        let parents = resolved.paths.iter().filter_map(|path| path.parent());
+        folders.extend(parents.map(Path::to_owned));
+
+        WatchList {
+            folders: folders.into_iter().collect(),
+            is_scanned: Box::new(move |path| resolved.is_touched_by(path)),
+        }
+    }
+
+    fn is_touched_by(&self, changed: &Path) -> bool {
+        // Whatever lies in a folder sorts right after it.
+        let from_changed = (Bound::Included(changed), Bound::Unbounded);
+        let next = self.paths.range::<Path, _>(from_changed).next();
+
+        let is_listed = changed
+            .parent()
+            .is_some_and(|folder| self.listings.contains(folder));
+        is_listed || next.is_some_and(|path| path.starts_with(changed))
+    }
+}
