@@ -155,18 +155,22 @@ async fn run_command(
 }
 
 async fn run_screen(backend: &Backend, reaper: &Reaper, may_connect: bool) -> anyhow::Result<u8> {
-    let engine = backend
-        .shared_engine(|first| may_connect && first.outline.connect_on_start)
-        .await?;
+    let (workspace, agents) = tokio::join!(
+        backend.shared_engine(|first| may_connect && first.outline.connect_on_start),
+        backend.agents_engine()
+    );
+    let engines = tui::Engines {
+        workspace: workspace?.clone(),
+        agents: agents.clone(),
+    };
 
     // A thread of its own, so that neither hundreds of launches nor a flooding server delay a key.
     let (sender, finished) = oneshot::channel();
     let screen_backend = backend.clone();
-    let screen_engine = engine.clone();
     std::thread::Builder::new()
         .name("screen".to_owned())
         .spawn(move || {
-            let _ = sender.send(tui::run(screen_backend, screen_engine));
+            let _ = sender.send(tui::run(screen_backend, engines));
         })?;
     let outcome = finished.await?;
 

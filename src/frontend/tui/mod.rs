@@ -4,6 +4,7 @@
 //! draws it. The screen never changes its own copy of a status: a key writes to disk or asks the
 //! engine, and a new snapshot shows the result. It draws only when something has changed.
 
+mod engines;
 mod jobs;
 mod keyboard;
 mod keys;
@@ -13,13 +14,11 @@ mod update;
 mod view;
 
 use std::future;
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::anyhow;
 use futures::FutureExt;
 use tokio::runtime;
-use tokio::sync::watch;
 
 use self::jobs::{Inbox, JobEvent};
 use self::keyboard::TerminalInput;
@@ -27,19 +26,19 @@ use self::keys::{Action, Mode};
 use self::model::{App, EditRequest, TerminalTask};
 use self::terminal::Terminal;
 use crate::base::signals::{ExitSignal, Signals};
-use crate::model::snapshot::Snapshot;
-use crate::ops::{Backend, Engine};
+use crate::ops::Backend;
 
+pub use engines::Engines;
 pub use terminal::restore as restore_terminal;
 
 /// Runs until the servers have stopped after a quit, or the user will not wait for that.
 ///
 /// Returns the exit code.
-pub fn run(backend: Backend, engine: Engine) -> anyhow::Result<u8> {
+pub fn run(backend: Backend, engines: Engines) -> anyhow::Result<u8> {
     let runtime = runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;
-    let outcome = runtime.block_on(async { EventLoop::open(backend, engine)?.run().await });
+    let outcome = runtime.block_on(async { EventLoop::open(backend, engines)?.run().await });
 
     runtime.shutdown_background();
     restore_terminal();
@@ -48,7 +47,6 @@ pub fn run(backend: Backend, engine: Engine) -> anyhow::Result<u8> {
 
 struct EventLoop {
     app: App,
-    snapshots: watch::Receiver<Arc<Snapshot>>,
     inbox: Inbox,
     terminal: Terminal,
     signals: Signals,
@@ -59,19 +57,17 @@ enum LoopWakeup {
     /// The app has been told of an event.
     Updated,
     Signal(ExitSignal),
-    EngineEnded,
+    EnginesEnded,
 }
 
 impl EventLoop {
-    fn open(backend: Backend, engine: Engine) -> anyhow::Result<Self> {
+    fn open(backend: Backend, engines: Engines) -> anyhow::Result<Self> {
         let signals = Signals::listen()?;
         let terminal = Terminal::open()?;
         let (reporter, inbox) = jobs::channel();
-        let snapshots = engine.snapshots.clone();
 
         Ok(Self {
-            app: App::new(backend, engine, reporter),
-            snapshots,
+            app: App::new(backend, engines, reporter),
             inbox,
             terminal,
             signals,
@@ -86,7 +82,7 @@ impl EventLoop {
             let mut signal = match self.handle_next_event().await {
                 LoopWakeup::Updated => None,
                 LoopWakeup::Signal(signal) => Some(signal),
-                LoopWakeup::EngineEnded => return self.finish(exit_code).await,
+                LoopWakeup::EnginesEnded => return self.finish(exit_code).await,
             };
             self.handle_ready_events();
 
@@ -124,16 +120,20 @@ impl EventLoop {
     }
 
     async fn handle_next_event(&mut self) -> LoopWakeup {
+        let next_redraw = self.app.next_redraw();
+
         tokio::select! {
             biased;
             signal = self.signals.next() => return LoopWakeup::Signal(signal),
             input = self.terminal.keyboard.next() => self.handle_input(input),
-            changed = self.snapshots.changed() => match changed {
-                Ok(()) => self.app.on_snapshot(),
-                Err(_) => return LoopWakeup::EngineEnded,
-            },
+            is_running = self.app.engines.next_change() => {
+                if !is_running {
+                    return LoopWakeup::EnginesEnded;
+                }
+                self.app.on_snapshot();
+            }
             event = self.inbox.next() => self.app.on_job_event(event),
-            () = sleep_or_never(self.app.next_redraw()) => self.app.on_tick(),
+            () = sleep_or_never(next_redraw) => self.app.on_tick(),
         }
         LoopWakeup::Updated
     }
@@ -146,8 +146,7 @@ impl EventLoop {
             self.handle_input(input);
         }
 
-        if self.snapshots.has_changed().unwrap_or(false) {
-            self.snapshots.mark_unchanged();
+        if self.app.engines.has_changed() {
             self.app.on_snapshot();
         }
     }
@@ -187,7 +186,7 @@ impl EventLoop {
             }
         }
 
-        let engine_error = self.app.engine.ended().await;
+        let engine_error = self.app.engines.ended().await;
         match engine_error.or(self.app.error_while_quitting) {
             Some(reason) => Err(anyhow!(reason)),
             None => Ok(exit_code),

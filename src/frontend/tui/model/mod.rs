@@ -22,24 +22,29 @@ use self::details::{Details, Tab};
 use self::dialog::Dialog;
 use self::search::Search;
 use self::tree::{Row, Tree};
+use super::engines::Engines;
 use super::jobs::Reporter;
 use super::keys::Mode;
 use crate::base::text;
 use crate::model::catalog::CatalogTool;
 use crate::model::outline::{PluginRow, ServerRow};
-use crate::model::snapshot::Snapshot;
+use crate::model::snapshot::{JoinedSnapshot, Snapshot};
 use crate::model::status::Status;
 use crate::model::switch::Switch;
-use crate::ops::{Backend, Engine};
+use crate::ops::Backend;
 
 /// How often the screen is drawn while it shows a running time.
 const CLOCK_INTERVAL: Duration = Duration::from_millis(500);
 
 pub struct App {
-    pub engine: Engine,
+    pub engines: Engines,
     pub backend: Backend,
     pub jobs: Reporter,
+    pub joined: JoinedSnapshot,
+
+    /// The workspace and the agents together.
     pub snapshot: Arc<Snapshot>,
+
     pub tree: Tree,
     pub details: Details,
     pub focus: Focus,
@@ -113,15 +118,17 @@ pub struct TabArea {
 }
 
 impl App {
-    pub fn new(backend: Backend, engine: Engine, jobs: Reporter) -> Self {
-        let snapshot = engine.snapshot();
+    pub fn new(backend: Backend, engines: Engines, jobs: Reporter) -> Self {
+        let joined = engines.join_snapshots();
+        let snapshot = joined.whole.clone();
         let mut tree = Tree::default();
         tree.rebuild(&snapshot);
 
         Self {
-            engine,
+            engines,
             backend,
             jobs,
+            joined,
             snapshot,
             tree,
             details: Details::default(),

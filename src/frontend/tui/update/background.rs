@@ -10,7 +10,7 @@ use crate::ops::{OpError, OpResult};
 
 impl App {
     pub fn on_snapshot(&mut self) {
-        self.snapshot = self.engine.snapshot();
+        self.snapshot = self.engines.refresh(&mut self.joined);
         self.tree.rebuild(&self.snapshot);
         if let Some(search) = &mut self.search {
             search.adopt(&self.snapshot.catalog);

@@ -72,7 +72,8 @@ impl App {
     }
 
     pub(super) fn send_request(&mut self, title: String, server: ServerId, request: CallRequest) {
-        let exchange = calls::request(&self.engine, server, request, Audience::Person);
+        let engine = self.engines.of(&server);
+        let exchange = calls::request(engine, server, request, Audience::Person);
         let answers = exchange.answers.clone();
         self.run_with_progress(title, "Waiting for the server", |reporter| {
             relay_events(exchange, reporter)

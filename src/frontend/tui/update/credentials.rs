@@ -107,8 +107,8 @@ impl App {
             secret.slot.check(&secret.value)?;
         }
 
-        let backend = self.backend.clone();
-        let engine = self.engine.clone();
+        let backend = self.backend_of(server);
+        let engine = self.engines.of(&server.id).clone();
         let server = server.clone();
 
         Ok(Submitted::pending(async move {
@@ -182,7 +182,7 @@ impl App {
     }
 
     pub(super) fn forget(&self, server: ServerRow, what: Forget) {
-        let backend = self.backend.clone();
+        let backend = self.backend_of(&server);
         self.change(async move {
             let done = format!("Forgot {} of {}.", describe(&what), server.id);
             if credentials::forget(&backend, &server, what).await? {

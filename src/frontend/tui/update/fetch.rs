@@ -101,12 +101,14 @@ impl App {
     }
 
     fn start_fetching(&self, source: &DetailsSource) -> Job {
-        let engine = self.engine.clone();
+        let (DetailsSource::Feed { server, .. } | DetailsSource::Offers { server, .. }) = source;
+        let engine = self.engines.of(server).clone();
+
         match source {
-            DetailsSource::Feed { server, feed, .. } => self
+            DetailsSource::Feed { feed, .. } => self
                 .jobs
                 .start(|reporter| follow_feed(engine, server.clone(), *feed, reporter)),
-            DetailsSource::Offers { server, .. } => {
+            DetailsSource::Offers { .. } => {
                 let server = server.clone();
                 let info = self.selected_server_info().cloned().unwrap_or_default();
                 self.jobs.start(|_| async move {

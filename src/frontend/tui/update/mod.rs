@@ -42,7 +42,7 @@ impl App {
     pub fn stop(&mut self) {
         self.is_quitting = true;
         self.dialogs.clear();
-        self.engine.stop();
+        self.engines.stop();
     }
 
     fn act(&mut self, action: Action) {
@@ -72,7 +72,7 @@ impl App {
     }
 
     fn suspend(&mut self) -> ActionResult {
-        if self.engine.has_guests() {
+        if self.engines.workspace.has_guests() {
             let why = "Others use this window's servers, and would freeze with it. \
                 Quit instead: one of them takes over.";
             return Err(why.to_owned());

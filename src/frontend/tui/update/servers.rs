@@ -8,8 +8,8 @@ use crate::model::outline::{Eligibility, ServerRow};
 use crate::model::server::{ServerId, ServerOrigin};
 use crate::model::snapshot::{DisplayStatus, Snapshot};
 use crate::model::switch::{Position, Switch};
-use crate::ops::connections::{self, ConnectionChange};
-use crate::ops::{settings, switches};
+use crate::ops::connections::ConnectionChange;
+use crate::ops::{Backend, settings, switches};
 
 impl App {
     pub(super) fn toggle(&mut self) -> ActionResult {
@@ -54,20 +54,28 @@ impl App {
             return Err(why_not(change, first, &self.snapshot));
         }
 
-        let engine = self.engine.clone();
+        let engines = self.engines.clone();
         self.change(async move {
-            connections::begin(&engine, ids, change).await?;
+            engines.change_connections(ids, change).await?;
             Ok(JobEvent::Done)
         });
         Ok(())
     }
 
     pub(super) fn rescan(&self, done: JobEvent) {
-        let engine = self.engine.clone();
+        let engines = self.engines.clone();
         self.change(async move {
-            connections::rescan(&engine).await?;
+            engines.rescan().await?;
             Ok(done)
         });
+    }
+
+    /// The backend whose operations know the server.
+    pub(super) fn backend_of(&self, server: &ServerRow) -> Backend {
+        match server.origin.agent() {
+            Some(_) => self.backend.for_agents(None),
+            None => self.backend.clone(),
+        }
     }
 
     /// The one server that a key is meant for.

@@ -21,8 +21,8 @@ const SIGN_IN_TIMEOUT: Duration = Duration::from_secs(300);
 impl App {
     pub(super) fn begin_sign_in(&mut self, server: ServerRow) {
         let (paste, pasted) = mpsc::channel(1);
-        let backend = self.backend.clone();
-        let engine = self.engine.clone();
+        let backend = self.backend_of(&server);
+        let engine = self.engines.of(&server.id).clone();
         let job = self
             .jobs
             .start(|reporter| sign_in(backend, engine, server.clone(), pasted, reporter));
