@@ -5,6 +5,7 @@ pub mod call;
 pub mod catalog;
 pub mod credentials;
 pub mod failure;
+pub mod history;
 pub mod install;
 pub mod journal;
 pub mod mirrored;

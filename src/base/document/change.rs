@@ -35,6 +35,15 @@ impl KeyPath {
         self.0.push(Step::Items(fields.iter().map(owned).collect()));
         self
     }
+
+    /// Its keys, as messages show them.
+    pub fn describe(&self) -> String {
+        let keys = self.0.iter().filter_map(|step| match step {
+            Step::Key(key) => Some(key.as_str()),
+            Step::Items(_) => None,
+        });
+        keys.collect::<Vec<_>>().join(".")
+    }
 }
 
 /// Making one twice is the same as making it once.
@@ -53,4 +62,15 @@ pub enum KeyChange {
 
     /// Removes every equal item from a list.
     RemoveItem(KeyPath, Value),
+}
+
+impl KeyChange {
+    pub fn path(&self) -> &KeyPath {
+        match self {
+            Self::Set(path, _)
+            | Self::Remove(path)
+            | Self::AddItem(path, _)
+            | Self::RemoveItem(path, _) => path,
+        }
+    }
 }

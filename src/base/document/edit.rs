@@ -1,24 +1,15 @@
 //! Changes values in a user's JSON file, and leaves the rest of it as they wrote it.
 
 use std::path::Path;
-use std::thread;
-use std::time::{Duration, Instant};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::Value;
 
-use super::save::{self, Saved};
-use super::{Document, MAX_BYTES, Node, ReadError, Syntax, read};
-
-/// An editor that is saving leaves the file missing, empty or cut short for up to about this long.
-const SAVE_TIME: Duration = Duration::from_millis(100);
-
-/// How long a write keeps starting again on a file that others keep changing.
-const MAX_RETRY_TIME: Duration = Duration::from_secs(5);
-
-const RETRY_PAUSE: Duration = Duration::from_millis(5);
+use super::rewrite::{Revision, Rewrite};
+use super::{Document, MAX_BYTES, Node, Syntax};
+use crate::base::disk::Access;
 
 /// Reads and changes one file during [`update`].
 pub struct Editor {
@@ -27,14 +18,6 @@ pub struct Editor {
 
     /// The concrete syntax tree, which takes the changes and keeps the formatting.
     root: CstObject,
-}
-
-/// A file as it was at one moment.
-struct Original {
-    /// `None` if there was no file.
-    bytes: Option<Vec<u8>>,
-
-    document: Document,
 }
 
 /// Applies `change` to the file, or to an empty object if there is none, and writes it atomically.
@@ -46,26 +29,20 @@ pub fn update(
     path: &Path,
     mut change: impl FnMut(&Editor) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
-    let deadline = Instant::now() + MAX_RETRY_TIME;
+    let rewrite = Rewrite {
+        path,
+        limit: MAX_BYTES,
+        access: Access::Usual,
+        fatal_step: None,
+    };
 
-    while Instant::now() < deadline {
-        let original = read_settled(path).map_err(|problem| problem.into_error())?;
-        let Some(text) = edit(original.document, &mut change)? else {
-            return Ok(());
-        };
+    rewrite.run(|text| {
+        let text = text.unwrap_or("{}\n").to_owned();
+        let document = Document::parse_as(path, text, Syntax::Jsonc);
+        let document = document.map_err(|problem| problem.into_error())?;
 
-        let expected = original.bytes.as_deref();
-        let content = read::encode_like(expected.unwrap_or_default(), &text);
-        if save::replace_if_unchanged(path, expected, &content)? == Saved::Written {
-            return Ok(());
-        }
-
-        tracing::info!(?path, "the file changed during a write; starting again");
-        thread::sleep(RETRY_PAUSE);
-    }
-
-    let path = path.display();
-    bail!("another program keeps changing {path}, so nothing was written; try again")
+        Ok(edit(document, &mut change)?.map_or(Revision::Keep, Revision::Write))
+    })
 }
 
 /// The changed text, or `None` if it is the same.
@@ -97,36 +74,6 @@ fn edit(
         path.display()
     );
     Ok(Some(text))
-}
-
-/// Reads the file, and gives a save that may be under way the time to end.
-fn read_settled(path: &Path) -> Result<Original, ReadError> {
-    let deadline = Instant::now() + SAVE_TIME;
-
-    loop {
-        let outcome = read_original(path);
-        let is_whole = matches!(outcome, Ok(Original { bytes: Some(_), .. }));
-        if is_whole || Instant::now() >= deadline {
-            return outcome;
-        }
-        thread::sleep(RETRY_PAUSE);
-    }
-}
-
-fn read_original(path: &Path) -> Result<Original, ReadError> {
-    if read::is_absent(path) {
-        return Ok(Original {
-            bytes: None,
-            document: Document::parse(path, "{}\n".to_owned())?,
-        });
-    }
-
-    let bytes = read::read_bytes(path, MAX_BYTES)?;
-    let text = read::decode(path, &bytes)?;
-    Ok(Original {
-        bytes: Some(bytes),
-        document: Document::parse_as(path, text, Syntax::Jsonc)?,
-    })
 }
 
 impl Editor {

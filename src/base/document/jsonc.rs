@@ -1,13 +1,25 @@
 //! Reduces JSON with comments to plain JSON, with every value left at its offset.
 
+use std::borrow::Cow;
+
 use jsonc_parser::tokens::Token;
 use jsonc_parser::{Scanner, ScannerOptions};
+
+use super::Syntax;
+
+/// `text` without what `syntax` adds to JSON.
+pub(super) fn plain(text: &str, syntax: Syntax) -> Cow<'_, str> {
+    match syntax {
+        Syntax::Jsonc => Cow::Owned(to_plain_json(text)),
+        Syntax::Json | Syntax::Toml => Cow::Borrowed(text),
+    }
+}
 
 /// `text` with spaces in place of its comments, its trailing commas, and the blanks that JSON does
 /// not know, such as no-break spaces.
 ///
 /// From a token that cannot be read on, the text is left as it is, for the parser to explain.
-pub(super) fn to_plain_json(text: &str) -> String {
+fn to_plain_json(text: &str) -> String {
     let mut scanner = Scanner::new(text, &ScannerOptions::default());
     let mut plain = String::with_capacity(text.len());
 

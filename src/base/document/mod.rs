@@ -4,6 +4,7 @@
 //! broken syntax.
 
 pub mod change;
+pub mod draft;
 pub mod edit;
 mod fields;
 mod jsonc;
@@ -11,17 +12,17 @@ mod mask;
 mod node;
 mod read;
 mod report;
+pub mod rewrite;
 mod save;
 mod source;
+mod spans;
 mod syntax;
 mod toml;
 
-use std::borrow::Cow;
 use std::path::Path;
 
 use anyhow::{anyhow, bail};
-use jsonc_parser::{CollectOptions, ParseOptions, ast};
-use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::base::diagnostic::Diagnostic;
@@ -34,6 +35,9 @@ pub use source::SourceText;
 
 /// The size limit of a document.
 pub const MAX_BYTES: u64 = 1024 * 1024;
+
+/// The one part that is the whole document.
+const EVERYTHING: &[&[&str]] = &[&[]];
 
 /// Boxed, to keep a `Result` small.
 pub type ReadError = Box<Diagnostic>;
@@ -75,16 +79,16 @@ impl Document {
         Self::parse_as(path, text, syntax)
     }
 
-    /// Reads a file of up to `limit` bytes. The tree need have nothing but the values at `parts`,
-    /// each a path of keys.
+    /// Reads a file of up to `limit` bytes, whose diagnostics never quote it. The tree need have
+    /// nothing but the values at `parts`, each a path of keys. Without parts it has everything.
     pub fn read_parts(
         path: &Path,
         syntax: Syntax,
         limit: u64,
-        _parts: &[&[&str]],
+        parts: &[&[&str]],
     ) -> Result<Self, ReadError> {
         let text = read_text(path, limit)?;
-        Self::parse_as(path, text, syntax)
+        Self::parse_parts(path, text, syntax, parts)
     }
 
     /// Parses `text`. `path` only names the file in diagnostics.
@@ -93,13 +97,30 @@ impl Document {
     }
 
     fn parse_as(path: &Path, text: String, syntax: Syntax) -> Result<Self, ReadError> {
-        let source = SourceText::new(path, text);
-        let json = match syntax {
-            Syntax::Json => Cow::Borrowed(source.text.as_str()),
-            Syntax::Jsonc => Cow::Owned(jsonc::to_plain_json(&source.text)),
-            Syntax::Toml => return Self::parse_toml(source),
-        };
-        let Some(value) = parse_strict_json(&json) else {
+        Self::parse_source(SourceText::new(path, text), syntax, EVERYTHING)
+    }
+
+    fn parse_parts(
+        path: &Path,
+        text: String,
+        syntax: Syntax,
+        parts: &[&[&str]],
+    ) -> Result<Self, ReadError> {
+        let parts = if parts.is_empty() { EVERYTHING } else { parts };
+        Self::parse_source(SourceText::unquotable(path, text), syntax, parts)
+    }
+
+    fn parse_source(
+        source: SourceText,
+        syntax: Syntax,
+        parts: &[&[&str]],
+    ) -> Result<Self, ReadError> {
+        if syntax == Syntax::Toml {
+            return Self::parse_toml(source);
+        }
+
+        let json = jsonc::plain(&source.text, syntax);
+        let Some(span) = spans::find(&json, parts) else {
             return Err(Box::new(syntax::diagnose(&source, &json, syntax)));
         };
 
@@ -109,7 +130,7 @@ impl Document {
         };
 
         let mut duplicate_keys = Vec::new();
-        let root = Node::from_ast(value, &mut duplicate_keys);
+        let root = Node::from_span(&json, &span, &mut duplicate_keys);
 
         Ok(Self {
             source,
@@ -153,14 +174,4 @@ impl Document {
 fn first_difference(one: &str, other: &str) -> Option<usize> {
     let mut pairs = one.bytes().zip(other.bytes());
     pairs.position(|(left, right)| left != right)
-}
-
-fn parse_strict_json(text: &str) -> Option<ast::Value<'_>> {
-    // serde_json decides what is JSON.
-    serde_json::from_str::<IgnoredAny>(text).ok()?;
-
-    // jsonc_parser accepts more than JSON, but keeps positions and bounds the nesting.
-    let parsed =
-        jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &ParseOptions::default());
-    parsed.ok()?.value
 }

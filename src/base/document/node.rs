@@ -2,8 +2,7 @@
 
 use std::collections::HashSet;
 
-use jsonc_parser::ast::{ObjectProp, Value};
-use jsonc_parser::common::Ranged;
+use super::spans::{self, ValueSpan};
 
 pub struct Node {
     /// The byte offset of the value in the file.
@@ -38,23 +37,30 @@ pub(super) struct DuplicateKey {
 }
 
 impl Node {
-    /// Converts the parser's tree, and adds each ignored key to `duplicates`.
-    pub(super) fn from_ast(value: Value<'_>, duplicates: &mut Vec<DuplicateKey>) -> Self {
-        let offset = value.start();
-        let kind = match value {
-            Value::NullKeyword(_) => NodeKind::Null,
-            Value::BooleanLit(literal) => NodeKind::Bool(literal.value),
-            Value::NumberLit(literal) => {
-                let number = literal.value.parse().unwrap_or(f64::NAN);
-                NodeKind::Number(number)
-            }
-            Value::StringLit(literal) => NodeKind::String(literal.value.into_owned()),
-            Value::Array(array) => NodeKind::Array(convert_items(array.elements, duplicates)),
-            Value::Object(object) => {
-                NodeKind::Object(convert_members(object.properties, duplicates))
-            }
+    /// Builds the wanted part of `span`, and adds each ignored key to `duplicates`.
+    pub(super) fn from_span(
+        json: &str,
+        span: &ValueSpan,
+        duplicates: &mut Vec<DuplicateKey>,
+    ) -> Self {
+        let written = &json[span.range.clone()];
+        let children: Vec<&ValueSpan> = span
+            .children
+            .iter()
+            .filter(|child| child.is_wanted)
+            .collect();
+
+        let kind = match written.as_bytes().first() {
+            Some(b'n') => NodeKind::Null,
+            Some(b't') => NodeKind::Bool(true),
+            Some(b'f') => NodeKind::Bool(false),
+            Some(b'"') => NodeKind::String(spans::unquote(written).into_owned()),
+            Some(b'[') => NodeKind::Array(convert_items(json, &children, duplicates)),
+            Some(b'{') => NodeKind::Object(convert_members(json, &children, duplicates)),
+            _ => NodeKind::Number(written.parse().unwrap_or(f64::NAN)),
         };
 
+        let offset = span.range.start;
         Self { offset, kind }
     }
 
@@ -124,30 +130,35 @@ impl Node {
     }
 }
 
-fn convert_items(items: Vec<Value<'_>>, duplicates: &mut Vec<DuplicateKey>) -> Vec<Node> {
+fn convert_items(
+    json: &str,
+    items: &[&ValueSpan],
+    duplicates: &mut Vec<DuplicateKey>,
+) -> Vec<Node> {
     items
-        .into_iter()
-        .map(|item| Node::from_ast(item, duplicates))
+        .iter()
+        .map(|item| Node::from_span(json, item, duplicates))
         .collect()
 }
 
 /// Of two members with one key the last is kept, as hosts written in JavaScript do.
 fn convert_members(
-    properties: Vec<ObjectProp<'_>>,
+    json: &str,
+    spans: &[&ValueSpan],
     duplicates: &mut Vec<DuplicateKey>,
 ) -> Vec<Member> {
-    let is_last = last_occurrences(&properties);
+    let is_last = last_occurrences(json, spans);
 
-    let mut members = Vec::with_capacity(properties.len());
-    for (property, is_last) in properties.into_iter().zip(is_last) {
-        let offset = property.range.start;
-        let key = property.name.into_string();
+    let mut members = Vec::with_capacity(spans.len());
+    for (span, is_last) in spans.iter().zip(is_last) {
+        let offset = span.start();
+        let key = span.name(json).unwrap_or_default().into_owned();
 
         if is_last {
             members.push(Member {
                 key,
                 offset,
-                value: Node::from_ast(property.value, duplicates),
+                value: Node::from_span(json, span, duplicates),
             });
         } else {
             duplicates.push(DuplicateKey { key, offset });
@@ -157,12 +168,12 @@ fn convert_members(
     members
 }
 
-/// For each property, whether it is the last one with its key.
-fn last_occurrences(properties: &[ObjectProp<'_>]) -> Vec<bool> {
+/// For each member, whether it is the last one with its key.
+fn last_occurrences(json: &str, members: &[&ValueSpan]) -> Vec<bool> {
     let mut later_keys = HashSet::new();
-    let mut is_last = vec![false; properties.len()];
-    for (index, property) in properties.iter().enumerate().rev() {
-        is_last[index] = later_keys.insert(property.name.as_str());
+    let mut is_last = vec![false; members.len()];
+    for (index, member) in members.iter().enumerate().rev() {
+        is_last[index] = later_keys.insert(member.name(json));
     }
     is_last
 }

@@ -17,7 +17,17 @@ use crate::base::text;
 /// Reads a regular file of at most `limit` bytes, in UTF-8 or whatever its byte order mark says.
 pub fn read_text(path: &Path, limit: u64) -> Result<String, ReadError> {
     let bytes = read_bytes(path, limit)?;
-    decode(path, &bytes)
+
+    // Nearly every file is plain UTF-8, which needs no copy.
+    match String::from_utf8(bytes) {
+        Ok(text) if !text.starts_with('\u{feff}') && !has_nul(&text) => Ok(text),
+        Ok(text) => decode(path, text.as_bytes()),
+        Err(error) => decode(path, error.as_bytes()),
+    }
+}
+
+fn has_nul(text: &str) -> bool {
+    memchr::memchr(0, text.as_bytes()).is_some()
 }
 
 /// Like [`read_text`], with U+FFFD for each byte that is not text.
@@ -36,7 +46,7 @@ pub fn is_absent(path: &Path) -> bool {
 
 pub(super) fn decode(path: &Path, bytes: &[u8]) -> Result<String, ReadError> {
     let (text, _encoding, is_malformed) = UTF_8.decode(bytes);
-    if is_malformed || text.contains('\0') {
+    if is_malformed || has_nul(&text) {
         let message = "the file is not UTF-8, nor UTF-16 with a byte order mark";
         let help = "save it as UTF-8";
         return Err(read_error(Code::FileEncoding, path, message, help));

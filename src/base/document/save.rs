@@ -1,18 +1,23 @@
 //! Replaces a file that an editor, which takes no lock, may be saving at the same moment.
 
-use std::fs;
+use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind};
+#[cfg(unix)]
+use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::Path;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tempfile::NamedTempFile;
 
-use crate::base::contain;
+use super::rewrite::Rewrite;
 use crate::base::disk::{self, Access};
+use crate::base::{contain, crash, temporary};
 
 /// How long an editor that has just opened the file may take to start writing to it.
 const OPEN_TO_WRITE_TIME: Duration = Duration::from_millis(25);
+
+const WATCH_PAUSE: Duration = Duration::from_millis(1);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Saved {
@@ -24,25 +29,75 @@ pub(super) enum Saved {
 
 /// Writes `content` atomically, provided that the file still holds `expected`, or is still missing.
 pub(super) fn replace_if_unchanged(
-    path: &Path,
+    file: &Rewrite<'_>,
     expected: Option<&[u8]>,
     content: &[u8],
 ) -> anyhow::Result<Saved> {
     // Writing to a link's target keeps the link, which a dotfile manager may have made.
-    let target = contain::resolve(path).unwrap_or_else(|| path.to_owned());
-    let cannot_write = disk::failed("write", path);
+    let target = contain::resolve(file.path).unwrap_or_else(|| file.path.to_owned());
+    let cannot_write = disk::failed("write", file.path);
 
-    let staged = disk::stage(&target, content, Access::Usual).map_err(&cannot_write)?;
+    crash::point(file.fatal_step);
+    let staged = stage(&target, content, file.access).map_err(&cannot_write)?;
+
+    crash::point(file.fatal_step);
     let outcome = match expected {
-        Some(expected) => replace(staged, &target, expected, content),
+        Some(expected) => replace(staged, &target, expected, content, file.fatal_step),
         None => create(staged, &target),
     };
-    let saved = outcome.map_err(&cannot_write)?;
-
-    if saved == Saved::Written {
-        tracing::info!(path = ?target, bytes = content.len(), "wrote a file");
+    if outcome.map_err(&cannot_write)? == Saved::Conflict {
+        return Ok(Saved::Conflict);
     }
-    Ok(saved)
+    tracing::info!(path = ?target, bytes = content.len(), "wrote a file");
+
+    // A program that read the file before this save may have saved over it by now.
+    Ok(if holds(&target, content) {
+        Saved::Written
+    } else {
+        Saved::Conflict
+    })
+}
+
+/// Removes the file, provided that it still holds `expected`.
+pub(super) fn remove_if_unchanged(path: &Path, expected: &[u8]) -> anyhow::Result<Saved> {
+    let cannot_remove = disk::failed("remove", path);
+    if !holds(path, expected) {
+        return Ok(Saved::Conflict);
+    }
+
+    // A save may still land after that check, so the file is only moved aside at first.
+    let aside = stage(path, b"", Access::OwnerOnly).map_err(&cannot_remove)?;
+    let aside = aside.into_temp_path();
+    fs::rename(path, &aside).map_err(&cannot_remove)?;
+
+    if stays_unchanged(&aside, expected) {
+        tracing::info!(?path, "removed a file");
+        return Ok(Saved::Written);
+    }
+
+    // If the name is taken again, that is the other writer's latest save.
+    let _ = aside.persist_noclobber(path);
+    Ok(Saved::Conflict)
+}
+
+/// A temporary file with the owner and mode of `target`, or with `access` if that is new.
+fn stage(target: &Path, content: &[u8], access: Access) -> io::Result<NamedTempFile> {
+    if let Some(folder) = target.parent() {
+        temporary::clear_abandoned(folder);
+    }
+
+    let Ok(existing) = fs::metadata(target) else {
+        return disk::stage(target, content, access);
+    };
+
+    let staged = disk::stage(target, content, Access::OwnerOnly)?;
+    #[cfg(unix)]
+    if fchown(staged.as_file(), Some(existing.uid()), Some(existing.gid())).is_err() {
+        // Only root may give a file away, but a member of its group may keep that.
+        let _ = fchown(staged.as_file(), None, Some(existing.gid()));
+    }
+    staged.as_file().set_permissions(existing.permissions())?;
+    Ok(staged)
 }
 
 fn create(staged: NamedTempFile, target: &Path) -> io::Result<Saved> {
@@ -58,6 +113,7 @@ fn replace(
     target: &Path,
     expected: &[u8],
     content: &[u8],
+    fatal_step: Option<u32>,
 ) -> io::Result<Saved> {
     if !holds(target, expected) {
         return Ok(Saved::Conflict);
@@ -74,6 +130,7 @@ fn replace(
         }
     }
 
+    crash::point(fatal_step);
     if stays_unchanged(staged.path(), expected) {
         return Ok(Saved::Written);
     }
@@ -83,11 +140,26 @@ fn replace(
 
 /// An editor that saves in place may have opened the old file just before the exchange.
 fn stays_unchanged(displaced: &Path, expected: &[u8]) -> bool {
+    let modified = || {
+        fs::metadata(displaced)
+            .as_ref()
+            .ok()
+            .map(Metadata::modified)?
+            .ok()
+    };
+    let first_modified = modified();
     if !holds(displaced, expected) {
         return false;
     }
 
-    thread::sleep(OPEN_TO_WRITE_TIME);
+    // The sooner its save is back in place, the less chance that it reads the file without it.
+    let deadline = Instant::now() + OPEN_TO_WRITE_TIME;
+    while Instant::now() < deadline {
+        thread::sleep(WATCH_PAUSE);
+        if modified() != first_modified {
+            return false;
+        }
+    }
     holds(displaced, expected)
 }
 

@@ -21,6 +21,8 @@ pub struct SourceText {
 
     /// `text` with its secrets masked, and every offset unchanged.
     masked: OnceCell<String>,
+
+    is_quotable: bool,
 }
 
 impl SourceText {
@@ -30,6 +32,15 @@ impl SourceText {
             text,
             line_starts: OnceCell::new(),
             masked: OnceCell::new(),
+            is_quotable: true,
+        }
+    }
+
+    /// For a file in which anything may be private. Its diagnostics have no excerpt.
+    pub(super) fn unquotable(path: &Path, text: String) -> Self {
+        Self {
+            is_quotable: false,
+            ..Self::new(path, text)
         }
     }
 
@@ -57,7 +68,7 @@ impl SourceText {
         Diagnostic {
             line: Some(line),
             column: Some(column),
-            excerpt: Some(self.excerpt(line_range, offset)),
+            excerpt: self.is_quotable.then(|| self.excerpt(line_range, offset)),
             ..diagnostic
         }
     }

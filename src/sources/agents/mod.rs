@@ -9,6 +9,7 @@ mod claude_desktop;
 pub mod approvals;
 mod declaration;
 pub mod file;
+pub mod history;
 mod inventory;
 mod launch;
 mod placeholders;
