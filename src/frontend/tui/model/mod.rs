@@ -21,11 +21,12 @@ use tempfile::TempPath;
 use self::details::{Details, Tab};
 use self::dialog::Dialog;
 use self::search::Search;
-use self::tree::{Row, Tree};
+use self::tree::Tree;
 use super::engines::Engines;
 use super::jobs::Reporter;
 use super::keys::Mode;
 use crate::base::text;
+use crate::model::agent::{AgentItem, AgentPluginRow, AgentRow, AgentSkill};
 use crate::model::catalog::CatalogTool;
 use crate::model::outline::{PluginRow, ServerRow};
 use crate::model::snapshot::{JoinedSnapshot, Snapshot};
@@ -174,40 +175,52 @@ impl App {
         }
     }
 
-    /// The selected plugin, or the plugin of the selected server.
+    /// The selected plugin of the workspace, or the one of the selected server.
     pub fn plugin(&self) -> Option<&PluginRow> {
-        let outline = &self.snapshot.outline;
-        match self.tree.selected()? {
-            Row::Plugin(index) => outline.plugins.get(*index),
-            Row::Server { index, .. } => {
-                let server = outline.servers.get(*index)?;
-                outline.plugin(server.origin.plugin()?)
-            }
-            Row::File(_) => None,
+        self.tree.selected()?.plugin(&self.snapshot.outline)
+    }
+
+    /// The selected agent, or the agent of the selected row.
+    pub fn agent(&self) -> Option<&AgentRow> {
+        self.tree.selected()?.agent(&self.snapshot.outline)
+    }
+
+    /// The selected plugin of an agent, or the one of the selected server or skill.
+    pub fn agent_plugin(&self) -> Option<&AgentPluginRow> {
+        self.tree.selected()?.agent_plugin(&self.snapshot.outline)
+    }
+
+    pub fn skill(&self) -> Option<&AgentSkill> {
+        self.tree.selected()?.skill(&self.snapshot.outline)
+    }
+
+    /// The selected row, if it is itself an agent's plugin, server or skill.
+    pub fn agent_item(&self) -> Option<&AgentItem> {
+        self.tree.selected()?.agent_item(&self.snapshot.outline)
+    }
+
+    /// What `space` flips while no row is marked.
+    pub fn switch(&self) -> Switch {
+        match self.tree.selected() {
+            Some(row) => row.switch(&self.snapshot.outline),
+            None => Switch::Absent {
+                reason: "There is no row to switch.".to_owned(),
+            },
         }
     }
 
-    /// What `space` flips. A plugin's server goes with its plugin.
-    pub fn switch(&self) -> Switch {
-        if let Some(plugin) = self.plugin() {
-            return plugin.switch();
-        }
-        if let Some(server) = self.selected_server() {
-            return server.switch();
-        }
+    /// Each once, and none that is `Absent`.
+    pub fn marked_switches(&self) -> Vec<Switch> {
+        self.tree.marked_switches(&self.snapshot.outline)
+    }
 
-        let reason = "A file cannot be switched off; select a plugin, or one of its servers.";
-        Switch::Absent {
-            reason: reason.to_owned(),
-        }
+    pub fn clear_marks(&mut self) {
+        self.tree.marked.clear();
     }
 
     /// The selected row, if it is itself a server.
     pub fn selected_server(&self) -> Option<&ServerRow> {
-        match self.tree.selected()? {
-            Row::Server { .. } => self.server(),
-            Row::Plugin(_) | Row::File(_) => None,
-        }
+        self.tree.selected()?.server(&self.snapshot.outline)
     }
 
     /// The selected server, or all that are under the selected row.

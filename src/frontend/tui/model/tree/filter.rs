@@ -1,6 +1,6 @@
 //! Decides which rows of a group pass the text filter and "problems only".
 
-use super::{Identity, Row, Tree};
+use super::{Row, Tree};
 use crate::model::outline::ServerRow;
 use crate::model::snapshot::Snapshot;
 use crate::model::workspace::CONFIG_FILE;
@@ -21,7 +21,8 @@ impl<'a> GroupFilter<'a> {
         let outline = &snapshot.outline;
         let name = match group {
             Row::Plugin(index) => &outline.plugins[*index].info.name,
-            _ => CONFIG_FILE,
+            Row::File(_) => CONFIG_FILE,
+            _ => group.agent_item(outline).map_or("", |item| &item.id.name),
         };
         Self {
             tree,
@@ -32,25 +33,16 @@ impl<'a> GroupFilter<'a> {
         }
     }
 
-    /// Whether the group's row is shown even when none of its servers is.
-    pub fn keeps_group(&self, group: &Row) -> bool {
-        if !self.name_matches {
+    /// Whether the group's row, or one under it, passes.
+    pub fn keeps(&self, row: &Row) -> bool {
+        let server = row.server(&self.snapshot.outline);
+        if !self.name_matches && !server.is_some_and(|server| self.server_matches(server)) {
             return false;
         }
         if !self.tree.shows_problems_only {
             return true;
         }
-        self.has_problem(&group.identity(&self.snapshot.outline))
-    }
-
-    pub fn keeps_server(&self, server: &ServerRow) -> bool {
-        if !self.name_matches && !self.server_matches(server) {
-            return false;
-        }
-        if !self.tree.shows_problems_only {
-            return true;
-        }
-        self.snapshot.needs_attention(server) || self.has_problem(&Identity::of_server(server))
+        self.tree.needs_attention(row, self.snapshot) || self.has_problem(row)
     }
 
     /// A server is found by its status as well as by its id.
@@ -59,8 +51,9 @@ impl<'a> GroupFilter<'a> {
         contains_every_word(&format!("{} {status}", server.id), self.query)
     }
 
-    fn has_problem(&self, row: &Identity) -> bool {
-        !self.is_disabled && self.tree.diagnostics.contains_key(row)
+    fn has_problem(&self, row: &Row) -> bool {
+        let mut diagnostics = self.tree.diagnostics(row, &self.snapshot.outline);
+        !self.is_disabled && diagnostics.next().is_some()
     }
 }
 

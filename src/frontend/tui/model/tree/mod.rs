@@ -1,87 +1,26 @@
 //! The rows of the tree, after folding and filtering, and which of them is selected.
 //!
-//! The tree has two levels. A group is the row of a plugin or a file, and its servers follow it.
+//! A plugin or a file has its servers under it. Beside agents, headings make a level above those.
 
+mod diagnostics;
 mod filter;
+mod node;
+mod row;
 
-use std::collections::{BTreeSet, HashMap, HashSet};
-use std::ops::Range;
-use std::path::PathBuf;
+use std::collections::HashSet;
 
 use tui_input::Input;
 
+use self::diagnostics::RowDiagnostics;
 use self::filter::GroupFilter;
+use self::node::TreeNode;
 use super::cursor::Cursor;
 use crate::base::diagnostic::Diagnostic;
-use crate::model::outline::{Outline, ServerRow};
-use crate::model::plugin::PluginState;
-use crate::model::server::ServerOrigin;
+use crate::model::outline::Outline;
 use crate::model::snapshot::Snapshot;
-use crate::model::workspace::CONFIG_FILE;
+use crate::model::switch::Switch;
 
-#[derive(Clone)]
-pub enum Row {
-    /// An index into [`Outline::plugins`].
-    Plugin(usize),
-
-    Server {
-        /// An index into [`Outline::servers`].
-        index: usize,
-        /// Whether it is the last server that is shown in its group.
-        is_last: bool,
-    },
-
-    /// `config.json`, or another of the workspace's files that has a problem.
-    File(PathBuf),
-}
-
-/// Names a row in a way that outlasts a rescan, which its index does not.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub enum Identity {
-    Plugin(String),
-    Server { origin: ServerOrigin, key: String },
-    File(PathBuf),
-}
-
-impl Identity {
-    fn of_server(server: &ServerRow) -> Self {
-        Self::Server {
-            origin: server.origin.clone(),
-            key: server.key.clone(),
-        }
-    }
-}
-
-impl Row {
-    pub fn identity(&self, outline: &Outline) -> Identity {
-        match self {
-            Self::Plugin(index) => Identity::Plugin(outline.plugins[*index].info.name.clone()),
-            Self::Server { index, .. } => Identity::of_server(&outline.servers[*index]),
-            Self::File(path) => Identity::File(path.clone()),
-        }
-    }
-
-    /// Its servers in [`Outline::servers`].
-    pub fn servers(&self, outline: &Outline) -> Range<usize> {
-        match self {
-            Self::Plugin(index) => outline.plugins[*index].servers.clone(),
-            Self::Server { index, .. } => *index..*index + 1,
-            Self::File(path) if path.ends_with(CONFIG_FILE) => {
-                // The workspace's own servers come after those of every plugin.
-                let start = outline.plugins.last().map_or(0, |last| last.servers.end);
-                start..outline.servers.len()
-            }
-            Self::File(_) => 0..0,
-        }
-    }
-
-    fn is_disabled_plugin(&self, outline: &Outline) -> bool {
-        match self {
-            Self::Plugin(index) => outline.plugins[*index].info.state == PluginState::Disabled,
-            Self::Server { .. } | Self::File(_) => false,
-        }
-    }
-}
+pub use self::row::{Identity, Row};
 
 #[derive(Default)]
 pub struct Tree {
@@ -95,8 +34,11 @@ pub struct Tree {
     /// How many rows, shown or not, need the user.
     pub attention: usize,
 
-    /// For each row that has any, its indexes into [`Outline::diagnostics`].
-    diagnostics: HashMap<Identity, Vec<usize>>,
+    /// The rows that `space` switches together.
+    pub marked: HashSet<Identity>,
+
+    roots: Vec<TreeNode>,
+    diagnostics: RowDiagnostics,
 
     /// The row to select again after a rebuild.
     last_selected: Option<Identity>,
@@ -145,11 +87,7 @@ impl Tree {
         row: &Row,
         outline: &'a Outline,
     ) -> impl Iterator<Item = &'a Diagnostic> + use<'a> {
-        let indexes = self.diagnostics.get(&row.identity(outline));
-        indexes
-            .into_iter()
-            .flatten()
-            .filter_map(|index| outline.diagnostics.get(*index))
+        self.diagnostics.of_row(row, outline)
     }
 
     /// The group's first error that belongs to none of its servers.
@@ -162,18 +100,35 @@ impl Tree {
             .find(|diagnostic| diagnostic.is_error() && diagnostic.server.is_none())
     }
 
+    /// The switches of the marked rows, shown or not, each once.
+    pub fn marked_switches(&self, outline: &Outline) -> Vec<Switch> {
+        let mut switches = Vec::new();
+        for node in node::walk(&self.roots) {
+            if !self.marked.contains(&node.row.identity(outline)) {
+                continue;
+            }
+
+            let switch = node.row.switch(outline);
+            if !matches!(switch, Switch::Absent { .. }) && !switches.contains(&switch) {
+                switches.push(switch);
+            }
+        }
+        switches
+    }
+
     /// Makes the rows anew, after a change to the snapshot, the filter or the folds.
     pub fn rebuild(&mut self, snapshot: &Snapshot) {
         let outline = &snapshot.outline;
-        self.index_diagnostics(outline);
+        self.diagnostics = RowDiagnostics::new(outline);
+        self.roots = node::roots(outline, &self.diagnostics);
 
-        self.rows.clear();
-        self.attention = 0;
+        let all = node::walk(&self.roots).into_iter();
+        self.attention = all
+            .filter(|node| self.needs_attention(&node.row, snapshot))
+            .count();
+
         let query = self.filter.value().to_lowercase();
-        for group in groups(outline) {
-            self.attention += self.count_needing_attention(&group, snapshot);
-            self.add_group(group, &query, snapshot);
-        }
+        self.rows = self.shown_rows(&self.roots, &query, snapshot);
 
         self.cursor.index = self.cursor.index.min(self.rows.len().saturating_sub(1));
         if let Some(identity) = self.last_selected.clone() {
@@ -181,83 +136,37 @@ impl Tree {
         }
     }
 
-    fn index_diagnostics(&mut self, outline: &Outline) {
-        self.diagnostics.clear();
+    /// Whether the row itself needs the user, whatever the rows under it do.
+    fn needs_attention(&self, row: &Row, snapshot: &Snapshot) -> bool {
+        let outline = &snapshot.outline;
+        if let Some(server) = row.server(outline) {
+            return snapshot.needs_attention(server);
+        }
 
-        for (index, diagnostic) in outline.diagnostics.iter().enumerate() {
-            let group = match &diagnostic.plugin {
-                Some(name) => Identity::Plugin(name.clone()),
-                None => Identity::File(diagnostic.file.clone()),
+        let is_exempt = row.is_heading() || row.is_disabled_plugin(outline);
+        !is_exempt && self.first_own_error(row, outline).is_some()
+    }
+
+    /// The rows that pass the filters.
+    fn shown_rows(&self, groups: &[TreeNode], query: &str, snapshot: &Snapshot) -> Vec<Row> {
+        let mut rows = Vec::new();
+        for group in groups {
+            let filter = GroupFilter::new(self, &group.row, query, snapshot);
+            let below = if group.row.is_heading() {
+                self.shown_rows(&group.children, query, snapshot)
+            } else {
+                let children = group.children.iter().map(|child| child.row.clone());
+                children.filter(|row| filter.keeps(row)).collect()
             };
-            self.diagnostics.entry(group).or_default().push(index);
+            if below.is_empty() && !filter.keeps(&group.row) {
+                continue;
+            }
 
-            if let Some(key) = &diagnostic.server {
-                let origin = match &diagnostic.plugin {
-                    Some(name) => ServerOrigin::Plugin(name.clone()),
-                    None => ServerOrigin::Workspace,
-                };
-                let server = Identity::Server {
-                    origin,
-                    key: key.clone(),
-                };
-                self.diagnostics.entry(server).or_default().push(index);
+            rows.push(group.row.clone());
+            if !self.hides_servers_of(&group.row, &snapshot.outline) {
+                rows.extend(below);
             }
         }
+        rows
     }
-
-    /// How many of the group's rows need the user, its own included.
-    fn count_needing_attention(&self, group: &Row, snapshot: &Snapshot) -> usize {
-        let outline = &snapshot.outline;
-        let mut count = outline.servers[group.servers(outline)]
-            .iter()
-            .filter(|server| snapshot.needs_attention(server))
-            .count();
-
-        if !group.is_disabled_plugin(outline) && self.first_own_error(group, outline).is_some() {
-            count += 1;
-        }
-        count
-    }
-
-    /// Adds the rows of a group that pass the filters.
-    fn add_group(&mut self, group: Row, query: &str, snapshot: &Snapshot) {
-        let outline = &snapshot.outline;
-        let filter = GroupFilter::new(self, &group, query, snapshot);
-        let servers: Vec<usize> = group
-            .servers(outline)
-            .filter(|index| filter.keeps_server(&outline.servers[*index]))
-            .collect();
-        if servers.is_empty() && !filter.keeps_group(&group) {
-            return;
-        }
-
-        let is_folded = self.hides_servers_of(&group, outline);
-        self.rows.push(group);
-        if is_folded {
-            return;
-        }
-
-        for &index in &servers {
-            let is_last = servers.last() == Some(&index);
-            self.rows.push(Row::Server { index, is_last });
-        }
-    }
-}
-
-/// Every plugin, then each of the workspace's files that has servers or a problem.
-fn groups(outline: &Outline) -> impl Iterator<Item = Row> {
-    let mut files = BTreeSet::new();
-    for diagnostic in &outline.diagnostics {
-        if diagnostic.plugin.is_none() {
-            files.insert(diagnostic.file.clone());
-        }
-    }
-    if let Some(last_server) = outline.servers.last()
-        && last_server.origin == ServerOrigin::Workspace
-    {
-        files.insert(last_server.file.clone());
-    }
-
-    let plugins = (0..outline.plugins.len()).map(Row::Plugin);
-    plugins.chain(files.into_iter().map(Row::File))
 }

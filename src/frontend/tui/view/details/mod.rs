@@ -50,7 +50,7 @@ fn title(app: &App) -> String {
             let name = path.file_name().unwrap_or_default();
             name.to_string_lossy().into_owned()
         }
-        None => String::new(),
+        _ => String::new(),
     }
 }
 

@@ -31,7 +31,7 @@ pub fn draw(frame: &mut Frame<'_>, area: Rect, app: &App, cursor: &mut Cursor) {
             }
         }
         Some(Row::File(path)) => write_file(&mut page, app, path),
-        None => {}
+        _ => {}
     }
     page.draw_scrolled(frame, area, cursor);
 }

@@ -75,7 +75,7 @@ fn draw_table(frame: &mut Frame<'_>, area: Rect, app: &mut App, is_focused: bool
         is_focused,
     };
     list.draw(frame, list_area, |index| {
-        let cells = rows::cells(app, &app.tree.rows[index]);
+        let cells = rows::cells(app, index);
         columns.lay_out(cells)
     });
     app.tree.cursor = cursor;

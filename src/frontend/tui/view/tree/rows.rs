@@ -46,13 +46,22 @@ pub fn widest_name(outline: &Outline) -> usize {
     widest
 }
 
-pub fn cells(app: &App, row: &Row) -> TreeCells {
+pub fn cells(app: &App, position: usize) -> TreeCells {
     let outline = &app.snapshot.outline;
+    let row = &app.tree.rows[position];
+    let group = GroupRow::new(app, row);
+
     match row {
-        Row::Plugin(index) => GroupRow::new(app, row).plugin_cells(&outline.plugins[*index].info),
-        Row::File(path) => GroupRow::new(app, row).file_cells(path),
-        Row::Server { index, is_last } => {
-            let branch = if *is_last { "     └ " } else { "     ├ " };
+        Row::Workspace => group.named_cells("Workspace"),
+        Row::Agent(agent) => group.named_cells(outline.agents[*agent].name.title()),
+        Row::Plugin(index) => group.plugin_cells(&outline.plugins[*index].info),
+        Row::File(path) | Row::AgentFile { path, .. } => group.file_cells(path),
+        Row::AgentPlugin { .. } | Row::Skill { .. } => {
+            group.named_cells(row.agent_item(outline).map_or("", |item| &item.id.name))
+        }
+        Row::Server { index } => {
+            let is_last = !matches!(app.tree.rows.get(position + 1), Some(Row::Server { .. }));
+            let branch = if is_last { "     └ " } else { "     ├ " };
             server_cells(&app.snapshot, &outline.servers[*index], branch)
         }
     }
@@ -136,7 +145,11 @@ impl<'a> GroupRow<'a> {
 
     fn file_cells(&self, path: &Path) -> TreeCells {
         let file_name = path.file_name().unwrap_or_default().to_string_lossy();
-        let name = vec![self.fold_marker(), span(&file_name, theme::STRONG)];
+        self.named_cells(&file_name)
+    }
+
+    fn named_cells(&self, name: &str) -> TreeCells {
+        let name = vec![self.fold_marker(), span(name, theme::STRONG)];
         let skill_count = 0;
         group_cells(name, self.status(skill_count))
     }

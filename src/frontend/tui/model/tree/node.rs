@@ -1,0 +1,102 @@
+//! The whole tree, before anything is folded, filtered or sorted.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::Row;
+use super::diagnostics::RowDiagnostics;
+use crate::model::outline::Outline;
+
+pub struct TreeNode {
+    pub row: Row,
+    pub children: Vec<TreeNode>,
+}
+
+impl TreeNode {
+    fn leaf(row: Row) -> Self {
+        let children = Vec::new();
+        Self { row, children }
+    }
+
+    fn with_servers(row: Row, outline: &Outline) -> Self {
+        let children = row.servers(outline).map(Self::server).collect();
+        Self { row, children }
+    }
+
+    fn server(index: usize) -> Self {
+        Self::leaf(Row::Server { index })
+    }
+}
+
+/// The workspace's plugins and files, or with agents, a heading for it and for each of them.
+pub fn roots(outline: &Outline, diagnostics: &RowDiagnostics) -> Vec<TreeNode> {
+    let workspace = workspace_nodes(outline);
+    if outline.agents.is_empty() {
+        return workspace;
+    }
+
+    let mut roots = vec![TreeNode {
+        row: Row::Workspace,
+        children: workspace,
+    }];
+    for agent in 0..outline.agents.len() {
+        roots.push(TreeNode {
+            row: Row::Agent(agent),
+            children: agent_nodes(agent, outline, diagnostics),
+        });
+    }
+    roots
+}
+
+/// These nodes and all that are under them, each before its children.
+pub fn walk(nodes: &[TreeNode]) -> Vec<&TreeNode> {
+    let mut all = Vec::new();
+    for node in nodes {
+        all.push(node);
+        all.extend(walk(&node.children));
+    }
+    all
+}
+
+/// Every plugin, then each file that has servers or a problem.
+fn workspace_nodes(outline: &Outline) -> Vec<TreeNode> {
+    let mut files = BTreeSet::new();
+    for diagnostic in &outline.diagnostics {
+        if diagnostic.plugin.is_none() {
+            files.insert(diagnostic.file.clone());
+        }
+    }
+    if let Some(server) = outline.own_servers().next() {
+        files.insert(server.file.clone());
+    }
+
+    let plugins = (0..outline.plugins.len()).map(Row::Plugin);
+    let rows = plugins.chain(files.into_iter().map(Row::File));
+    rows.map(|row| TreeNode::with_servers(row, outline))
+        .collect()
+}
+
+/// Broken files come first, since they explain what is missing below.
+fn agent_nodes(agent: usize, outline: &Outline, diagnostics: &RowDiagnostics) -> Vec<TreeNode> {
+    let found = &outline.agents[agent];
+
+    let mut skills: HashMap<Option<&str>, Vec<TreeNode>> = HashMap::new();
+    for (index, skill) in found.skills.iter().enumerate() {
+        let plugin = skill.item.plugin.as_deref();
+        let node = TreeNode::leaf(Row::Skill { agent, index });
+        skills.entry(plugin).or_default().push(node);
+    }
+
+    let mut nodes = Vec::new();
+    for path in diagnostics.agent_files(found) {
+        nodes.push(TreeNode::leaf(Row::AgentFile { agent, path }));
+    }
+    for (index, plugin) in found.plugins.iter().enumerate() {
+        let mut node = TreeNode::with_servers(Row::AgentPlugin { agent, index }, outline);
+        let its_skills = skills.remove(&Some(plugin.item.id.name.as_str()));
+        node.children.extend(its_skills.unwrap_or_default());
+        nodes.push(node);
+    }
+    nodes.extend(found.loose_servers().map(TreeNode::server));
+    nodes.extend(skills.remove(&None).unwrap_or_default());
+    nodes
+}

@@ -1,0 +1,219 @@
+//! What a row of the tree stands for, as a place in the outline.
+
+use std::ops::Range;
+use std::path::PathBuf;
+
+use crate::model::agent::{
+    AgentItem, AgentName, AgentPluginRow, AgentRow, AgentSkill, ItemId, ItemState, ItemSwitch,
+};
+use crate::model::outline::{Outline, PluginRow, ServerRow};
+use crate::model::plugin::{PluginInfo, PluginState};
+use crate::model::server::ServerOrigin;
+use crate::model::switch::Switch;
+use crate::model::workspace::CONFIG_FILE;
+
+/// Each `agent` is an index into [`Outline::agents`].
+#[derive(Clone)]
+pub enum Row {
+    /// The heading over the workspace's rows, which is there only beside agents.
+    Workspace,
+
+    /// An index into [`Outline::plugins`].
+    Plugin(usize),
+
+    /// `config.json`, or another of the workspace's files that has a problem.
+    File(PathBuf),
+
+    /// The workspace's or an agent's, as an index into [`Outline::servers`].
+    Server { index: usize },
+
+    /// The heading over an agent's rows.
+    Agent(usize),
+
+    /// An index into [`AgentRow::plugins`].
+    AgentPlugin { agent: usize, index: usize },
+
+    /// An index into [`AgentRow::skills`].
+    Skill { agent: usize, index: usize },
+
+    /// An agent's file, with a problem that belongs to none of the agent's other rows.
+    AgentFile { agent: usize, path: PathBuf },
+}
+
+/// Names a row in a way that outlasts a rescan, which its index does not.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Identity {
+    Workspace,
+    Plugin(String),
+    File(PathBuf),
+    Server { origin: ServerOrigin, key: String },
+    Agent(AgentName),
+    AgentPlugin(ItemId),
+    Skill { id: ItemId, file: PathBuf },
+    AgentFile { agent: AgentName, path: PathBuf },
+}
+
+impl Row {
+    pub fn identity(&self, outline: &Outline) -> Identity {
+        match self {
+            Self::Workspace => Identity::Workspace,
+            Self::Plugin(index) => Identity::Plugin(outline.plugins[*index].info.name.clone()),
+            Self::File(path) => Identity::File(path.clone()),
+            Self::Server { index } => Identity::Server {
+                origin: outline.servers[*index].origin.clone(),
+                key: outline.servers[*index].key.clone(),
+            },
+            Self::Agent(agent) => Identity::Agent(outline.agents[*agent].name),
+            Self::AgentPlugin { agent, index } => {
+                Identity::AgentPlugin(outline.agents[*agent].plugins[*index].item.id.clone())
+            }
+            Self::Skill { agent, index } => {
+                let item = &outline.agents[*agent].skills[*index].item;
+                Identity::Skill {
+                    id: item.id.clone(),
+                    file: item.file.clone(),
+                }
+            }
+            Self::AgentFile { agent, path } => Identity::AgentFile {
+                agent: outline.agents[*agent].name,
+                path: path.clone(),
+            },
+        }
+    }
+
+    pub fn is_heading(&self) -> bool {
+        matches!(self, Self::Workspace | Self::Agent(_))
+    }
+
+    /// Whether it is the row over the user's own servers.
+    pub fn is_config_file(&self) -> bool {
+        matches!(self, Self::File(path) if path.ends_with(CONFIG_FILE))
+    }
+
+    /// Its servers in [`Outline::servers`].
+    pub fn servers(&self, outline: &Outline) -> Range<usize> {
+        // The workspace's own servers lie between those of its plugins and those of the agents.
+        let first_agent = outline.agents.first();
+        let own_start = outline.plugins.last().map_or(0, |last| last.servers.end);
+        let own_end = first_agent.map_or(outline.servers.len(), |first| first.servers.start);
+
+        match self {
+            Self::Workspace => 0..own_end,
+            Self::Plugin(index) => outline.plugins[*index].servers.clone(),
+            Self::File(_) if self.is_config_file() => own_start..own_end,
+            Self::Server { index } => *index..*index + 1,
+            Self::Agent(agent) => outline.agents[*agent].servers.clone(),
+            Self::AgentPlugin { agent, index } => {
+                outline.agents[*agent].plugins[*index].servers.clone()
+            }
+            Self::File(_) | Self::Skill { .. } | Self::AgentFile { .. } => 0..0,
+        }
+    }
+
+    /// The server that it is itself.
+    pub fn server<'a>(&self, outline: &'a Outline) -> Option<&'a ServerRow> {
+        match self {
+            Self::Server { index } => outline.servers.get(*index),
+            _ => None,
+        }
+    }
+
+    pub fn skill<'a>(&self, outline: &'a Outline) -> Option<&'a AgentSkill> {
+        match self {
+            Self::Skill { agent, index } => outline.agents[*agent].skills.get(*index),
+            _ => None,
+        }
+    }
+
+    /// The workspace's plugin that it is, or is a server of.
+    pub fn plugin<'a>(&self, outline: &'a Outline) -> Option<&'a PluginRow> {
+        match self {
+            Self::Plugin(index) => outline.plugins.get(*index),
+            _ => outline.plugin(self.server(outline)?.origin.plugin()?),
+        }
+    }
+
+    /// The agent that it is, or belongs to.
+    pub fn agent<'a>(&self, outline: &'a Outline) -> Option<&'a AgentRow> {
+        match self {
+            Self::Workspace | Self::Plugin(_) | Self::File(_) => None,
+            Self::Server { .. } => outline.agent(self.server(outline)?.origin.agent()?),
+            Self::Agent(agent)
+            | Self::AgentPlugin { agent, .. }
+            | Self::Skill { agent, .. }
+            | Self::AgentFile { agent, .. } => outline.agents.get(*agent),
+        }
+    }
+
+    /// The agent's plugin that it is, or is a server or skill of.
+    pub fn agent_plugin<'a>(&self, outline: &'a Outline) -> Option<&'a AgentPluginRow> {
+        let agent = self.agent(outline)?;
+        match self {
+            Self::AgentPlugin { index, .. } => agent.plugins.get(*index),
+            _ => agent.plugin(self.agent_item(outline)?.plugin.as_deref()?),
+        }
+    }
+
+    /// The agent's plugin, server or skill that it is itself.
+    pub fn agent_item<'a>(&self, outline: &'a Outline) -> Option<&'a AgentItem> {
+        match self {
+            Self::AgentPlugin { .. } => Some(&self.agent_plugin(outline)?.item),
+            Self::Skill { .. } => Some(&self.skill(outline)?.item),
+            _ => self.server(outline)?.agent_item.as_ref(),
+        }
+    }
+
+    /// Of the plugin that it is itself, the workspace's or an agent's.
+    pub fn plugin_info<'a>(&self, outline: &'a Outline) -> Option<&'a PluginInfo> {
+        match self {
+            Self::Plugin(_) => Some(&self.plugin(outline)?.info),
+            Self::AgentPlugin { .. } => self.agent_plugin(outline)?.info.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// What `space` flips. A part of a plugin goes with it, unless it has a switch of its own
+    /// and the plugin is on.
+    pub fn switch(&self, outline: &Outline) -> Switch {
+        if let Some(item) = self.agent_item(outline) {
+            let has_switch = matches!(item.switch, ItemSwitch::File(_));
+            let item = match self.agent_plugin(outline) {
+                Some(plugin) if !has_switch || !plugin.item.is_on() => &plugin.item,
+                _ => item,
+            };
+            return match &item.switch {
+                ItemSwitch::File(_) => Switch::InAgent(item.id.clone()),
+                ItemSwitch::Absent(reason) => Switch::Absent {
+                    reason: reason.clone(),
+                },
+            };
+        }
+        if let Some(plugin) = self.plugin(outline) {
+            return plugin.switch();
+        }
+        if let Some(server) = self.server(outline) {
+            return server.switch();
+        }
+
+        let reason = if self.is_heading() {
+            "A heading cannot be switched off; select a row under it."
+        } else {
+            "A file cannot be switched off; select a plugin, or one of its servers."
+        };
+        Switch::Absent {
+            reason: reason.to_owned(),
+        }
+    }
+
+    /// Whether it is a plugin that the user has switched off.
+    pub fn is_disabled_plugin(&self, outline: &Outline) -> bool {
+        match self {
+            Self::Plugin(index) => outline.plugins[*index].info.state == PluginState::Disabled,
+            Self::AgentPlugin { agent, index } => {
+                let state = &outline.agents[*agent].plugins[*index].item.state;
+                matches!(state, ItemState::Off { .. })
+            }
+            _ => false,
+        }
+    }
+}
