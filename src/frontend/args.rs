@@ -11,6 +11,7 @@ use clap_complete::engine::ArgValueCandidates;
 
 use crate::frontend::completion::{plugin_names, server_ids};
 use crate::frontend::gateway::http::loopback_address;
+use crate::model::agent::{AgentName, AgentScope};
 use crate::model::server::{Risk, TIMEOUT_SECONDS};
 
 /// See which MCP servers of your agent plugins are alive, and switch them with one key.
@@ -65,11 +66,18 @@ pub enum ShellCommand {
     /// Connect to servers once, and report how that went
     Check(CheckArgs),
 
-    /// Switch plugins, or your own servers, on
+    /// Switch plugins or your own servers on, here or in an agent
     Enable(SwitchArgs),
 
-    /// Switch plugins, or your own servers, off
+    /// Switch plugins or your own servers off, here or in an agent
     Disable(SwitchArgs),
+
+    /// See what your agents have of their own
+    #[command(subcommand)]
+    Agent(AgentCommand),
+
+    /// Take back the last change to an agent's files
+    Undo(UndoArgs),
 
     /// Check plugins and settings without running them
     Validate(ValidateArgs),
@@ -80,7 +88,7 @@ pub enum ShellCommand {
     /// Call one tool, starting only its server
     Call(CallArgs),
 
-    /// Manage your own servers, in config.json
+    /// Manage your own servers, in config.json or in an agent
     #[command(subcommand)]
     Mcp(McpCommand),
 
@@ -157,7 +165,41 @@ pub enum McpCommand {
     Add(AddServerArgs),
 
     /// Remove a server and its credentials
-    Remove(ServerArg),
+    Remove(RemoveServerArgs),
+}
+
+#[derive(Subcommand)]
+pub enum AgentCommand {
+    /// Show each agent's plugins, servers and skills, as it would load them in this project
+    List(OutputFormat),
+}
+
+#[derive(Args)]
+pub struct UndoArgs {
+    /// Only show what can be taken back, newest first
+    #[arg(long)]
+    pub list: bool,
+}
+
+/// Where a change goes, if not to the workspace.
+#[derive(Args, Clone, Copy)]
+pub struct AgentPlace {
+    /// Change this agent's own files
+    #[arg(long, value_name = "NAME")]
+    pub agent: Option<AgentName>,
+
+    /// Which of the agent's files [default: where the thing is declared; user for a new one]
+    #[arg(long, requires = "agent")]
+    pub scope: Option<AgentScope>,
+}
+
+#[derive(Args)]
+pub struct RemoveServerArgs {
+    #[command(flatten)]
+    pub server: ServerArg,
+
+    #[command(flatten)]
+    pub place: AgentPlace,
 }
 
 #[derive(Subcommand)]
@@ -211,6 +253,13 @@ pub struct CheckArgs {
     /// How long each server has to connect
     #[arg(long, value_name = "SECONDS", value_parser = parse_timeout)]
     pub timeout: Option<Duration>,
+
+    /// Check copies of this agent's own servers, and its files
+    #[arg(long, value_name = "NAME")]
+    pub agent: Option<AgentName>,
+
+    #[command(flatten)]
+    pub consent: Consent,
 
     #[command(flatten)]
     pub format: OutputFormat,
@@ -350,6 +399,9 @@ pub struct AddServerArgs {
     #[arg(long, requires = "url", conflicts_with = "command")]
     pub sse: bool,
 
+    #[command(flatten)]
+    pub place: AgentPlace,
+
     #[arg(last = true, group = "endpoint")]
     pub command: Vec<String>,
 }
@@ -403,13 +455,20 @@ pub struct Consent {
 
 #[derive(Args)]
 pub struct SwitchArgs {
-    /// Plugin names, or ids of servers in config.json
+    /// Plugin names, or ids of servers in config.json; with --agent, names as in `agent list`
     #[arg(required = true, value_name = "NAME", add = ArgValueCandidates::new(plugin_names))]
     pub names: Vec<String>,
 
     /// Mean your own server, where a plugin has the same name
     #[arg(long)]
     pub server: bool,
+
+    /// Mean the agent's skill, where a plugin or server has the same name
+    #[arg(long, requires = "agent", conflicts_with = "server")]
+    pub skill: bool,
+
+    #[command(flatten)]
+    pub place: AgentPlace,
 }
 
 #[derive(Args)]

@@ -13,7 +13,7 @@ use crate::sources::workspace;
 use crate::sources::workspace::records::Records;
 
 pub use crate::sources::install::source::{InstallTarget, SourceOptions};
-pub use crate::sources::install::{FoundPlugin, Proposal, SeveralPlugins, Update};
+pub use crate::sources::install::{DiscoveredPlugin, Proposal, SeveralPlugins, Update};
 
 /// Is told, a line at a time, what slow work is doing.
 pub type ProgressSink = Arc<dyn Fn(&str) + Send + Sync>;

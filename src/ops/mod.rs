@@ -4,6 +4,7 @@
 //! nor asks: the screen and the commands do that, each in its own way. One that writes returns
 //! once a running supervisor has acted on the write. None blocks the async runtime.
 
+pub mod agents;
 mod backend;
 pub mod calls;
 pub mod connections;

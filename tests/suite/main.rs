@@ -4,6 +4,7 @@
 
 #![cfg(unix)]
 
+mod agents;
 mod ca_file;
 mod catalog;
 mod commands;

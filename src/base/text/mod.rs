@@ -6,4 +6,4 @@ mod wording;
 
 pub use sanitize::{block, clip, is_unprintable, line};
 pub use suggest::{nearest, unknown_name};
-pub use wording::{cause, clock, count, duration, sentence, size};
+pub use wording::{cause, clock, count, date_and_time, duration, sentence, size};

@@ -32,6 +32,12 @@ pub fn clock(timestamp: Timestamp) -> String {
     local.strftime("%H:%M:%S").to_string()
 }
 
+/// The local date, and the time to the minute.
+pub fn date_and_time(timestamp: Timestamp) -> String {
+    let local = timestamp.to_zoned_datetime(TimeZone::system());
+    local.strftime("%Y-%m-%d %H:%M").to_string()
+}
+
 /// "12 bytes", "1.5 KiB" or "3.0 MiB".
 pub fn size(bytes: usize) -> String {
     match bytes {

@@ -65,6 +65,13 @@ impl<'a> WorkspaceJson<'a> {
             agents: agents.map(|agent| agent.name.as_str()).collect(),
         }
     }
+
+    pub fn with_diagnostics(self, diagnostics: &'a [Diagnostic]) -> Self {
+        Self {
+            diagnostics,
+            ..self
+        }
+    }
 }
 
 impl<'a> PluginJson<'a> {
@@ -90,13 +97,17 @@ impl<'a> ServerJson<'a> {
             ServerOrigin::Workspace => "workspace",
             ServerOrigin::Agent { .. } => "agent",
         };
+        let agents_plugin = row
+            .agent_item
+            .as_ref()
+            .and_then(|item| item.plugin.as_deref());
         let server_info = snapshot.status(row).and_then(Status::server_info);
         let tools = catalog::offered(snapshot.tools(row));
 
         Self {
             id: &row.id,
             source,
-            plugin: row.origin.plugin(),
+            plugin: row.origin.plugin().or(agents_plugin),
             key: &row.key,
             transport: row.transport,
             status: snapshot.display_status(row),

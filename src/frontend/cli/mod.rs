@@ -1,5 +1,6 @@
 //! The commands for a shell or a script: results go to stdout, and progress and errors to stderr.
 
+mod agents;
 mod call;
 mod connections;
 mod credentials;
@@ -19,7 +20,7 @@ mod validate;
 
 pub use invocation::{Invocation, Verdict, is_usage_error, usage_error};
 
-use super::args::{MarketplaceCommand, McpCommand, SecretCommand, ShellCommand};
+use super::args::{AgentCommand, MarketplaceCommand, McpCommand, SecretCommand, ShellCommand};
 use crate::model::switch::Position;
 use crate::ops::connections::ConnectionChange;
 
@@ -30,7 +31,10 @@ pub async fn run(invocation: &Invocation, command: ShellCommand) -> CommandResul
 
     match command {
         Cmd::List(format) => status::list(invocation, format).await,
-        Cmd::Check(args) => status::check(invocation, args).await,
+        Cmd::Check(args) => match args.agent {
+            Some(agent) => agents::check::check(invocation, agent, args).await,
+            None => status::check(invocation, args).await,
+        },
         Cmd::Validate(args) => validate::validate(invocation, args).await,
         Cmd::Tools(format) => tools::list(invocation, format).await,
         Cmd::Call(args) => call::call(invocation, args).await,
@@ -39,7 +43,12 @@ pub async fn run(invocation: &Invocation, command: ShellCommand) -> CommandResul
         Cmd::Enable(args) => switches::set(invocation, args, Position::On).await,
         Cmd::Disable(args) => switches::set(invocation, args, Position::Off).await,
         Cmd::Mcp(McpCommand::Add(args)) => own_servers::add(invocation, args).await,
-        Cmd::Mcp(McpCommand::Remove(server)) => own_servers::remove(invocation, server).await,
+        Cmd::Mcp(McpCommand::Remove(args)) => own_servers::remove(invocation, args).await,
+
+        Cmd::Agent(command) => match command {
+            AgentCommand::List(format) => agents::list::list(invocation, format).await,
+        },
+        Cmd::Undo(args) => agents::undo::undo(invocation, args).await,
 
         Cmd::Install(args) => installs::install(invocation, args).await,
         Cmd::Update(args) => installs::update(invocation, args).await,

@@ -1,19 +1,24 @@
 //! `mcp add` and `mcp remove`.
 
-use super::{CommandResult, Invocation, Verdict, output};
-use crate::frontend::args::{AddServerArgs, ServerArg};
+use super::{CommandResult, Invocation, Verdict, agents, output};
+use crate::frontend::args::{AddServerArgs, RemoveServerArgs};
 use crate::model::server::{NewEndpoint, Transport};
 use crate::ops::own_servers::{self, NewServer};
 
 pub async fn add(invocation: &Invocation, args: AddServerArgs) -> CommandResult {
-    let backend = invocation.backend().await?;
-    invocation.warn_of_settings().await?;
-
+    let place = args.place;
     let id = args.id.clone();
     let server = NewServer {
         id: id.clone(),
         endpoint: endpoint(args),
     };
+    if let Some(agent) = place.agent {
+        return agents::changes::add_server(invocation, agent, server, place.scope).await;
+    }
+
+    let backend = invocation.backend().await?;
+    invocation.warn_of_settings().await?;
+
     let added = own_servers::add(backend, server).await?;
 
     output::say(&format!("added {id} to config.json"));
@@ -23,7 +28,12 @@ pub async fn add(invocation: &Invocation, args: AddServerArgs) -> CommandResult 
     Ok(Verdict::Well)
 }
 
-pub async fn remove(invocation: &Invocation, server: ServerArg) -> CommandResult {
+pub async fn remove(invocation: &Invocation, args: RemoveServerArgs) -> CommandResult {
+    let RemoveServerArgs { server, place } = args;
+    if let Some(agent) = place.agent {
+        return agents::changes::remove_server(invocation, agent, server.id, place.scope).await;
+    }
+
     let backend = invocation.backend().await?;
     invocation.warn_of_settings().await?;
 

@@ -9,7 +9,7 @@ use super::{CommandResult, Invocation, Verdict};
 use crate::base::text;
 use crate::frontend::args::{CheckArgs, OutputFormat};
 use crate::model::catalog;
-use crate::model::outline::{Outline, PluginRow, ServerRow};
+use crate::model::outline::{Eligibility, Outline, PluginRow, ServerRow};
 use crate::model::server::Transport;
 use crate::model::snapshot::{DisplayStatus, Snapshot};
 use crate::model::status::Status;
@@ -91,7 +91,8 @@ pub fn describe_servers(Settled { rows, snapshot }: &Settled) -> String {
         let details = describe_connection(snapshot, row).unwrap_or_default();
         add_server(&mut table, snapshot, row, row.id.as_str(), &details);
 
-        if snapshot.display_status(row) != DisplayStatus::Declared {
+        let is_unapproved = matches!(row.eligibility, Eligibility::Unapproved(_));
+        if snapshot.display_status(row) != DisplayStatus::Declared || is_unapproved {
             for line in snapshot.reason(row).unwrap_or_default().lines() {
                 table.row([&format!("  {line}")]);
             }

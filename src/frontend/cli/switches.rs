@@ -1,12 +1,15 @@
 //! `enable` and `disable`.
 
-use super::{CommandResult, Invocation, Verdict, output};
+use super::{CommandResult, Invocation, Verdict, agents, output};
 use crate::base::text;
 use crate::frontend::args::SwitchArgs;
 use crate::model::switch::{Position, Switched};
 use crate::ops::switches::{self, FoundSwitch, SwitchKind};
 
 pub async fn set(invocation: &Invocation, args: SwitchArgs, position: Position) -> CommandResult {
+    if let Some(agent) = args.place.agent {
+        return agents::changes::switch(invocation, agent, args, position).await;
+    }
     let backend = invocation.backend().await?;
 
     let kind = if args.server {
@@ -45,7 +48,7 @@ pub async fn set(invocation: &Invocation, args: SwitchArgs, position: Position) 
     Ok(verdict)
 }
 
-fn describe(name: &str, switched: Switched) -> String {
+pub fn describe(name: &str, switched: Switched) -> String {
     let name = text::line(name);
     let state = if switched.is_on {
         "enabled"

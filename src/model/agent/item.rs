@@ -99,6 +99,14 @@ pub enum ItemSwitch {
     Absent(String),
 }
 
+/// `figma` for the plugin `figma@official`. A leading `@` is a package's scope, and stays.
+pub fn without_marketplace(plugin: &str) -> &str {
+    match plugin.rsplit_once('@') {
+        Some((name, _)) if !name.is_empty() => name,
+        _ => plugin,
+    }
+}
+
 impl AgentItem {
     /// One that is on, and belongs to no plugin.
     pub fn new(id: ItemId, scope: AgentScope, file: &Path, switch: ItemSwitch) -> Self {

@@ -9,7 +9,9 @@ use std::ops::Range;
 use crate::base::diagnostic::Diagnostic;
 use crate::model::plugin::PluginInfo;
 
-pub use item::{AgentItem, AgentScope, ItemId, ItemKind, ItemState, ItemSwitch};
+pub use item::{
+    AgentItem, AgentScope, ItemId, ItemKind, ItemState, ItemSwitch, without_marketplace,
+};
 pub use name::AgentName;
 
 /// The name of the entry through which an agent gets the workspace.

@@ -1,5 +1,6 @@
 //! Finds the same server in other agents, and in the workspace.
 
+use super::without_marketplace;
 use crate::model::outline::{Outline, ServerRow};
 use crate::model::server::Transport;
 
@@ -41,13 +42,12 @@ fn are_of_same_plugin(one: &ServerRow, other: &ServerRow) -> bool {
     plugin.is_some() && plugin == plugin_name(other) && own_name(one) == own_name(other)
 }
 
-/// Without its marketplace.
 fn plugin_name(row: &ServerRow) -> Option<&str> {
     let name = match &row.agent_item {
         Some(item) => item.plugin.as_deref()?,
         None => row.origin.plugin()?,
     };
-    name.split('@').next()
+    Some(without_marketplace(name))
 }
 
 /// Without the prefix that Claude Code gives a plugin's server.

@@ -20,11 +20,11 @@ const MAX_SEARCH_DEPTH: usize = 4;
 )]
 pub struct SeveralPlugins {
     pub holder: InstallSource,
-    pub plugins: Vec<FoundPlugin>,
+    pub plugins: Vec<DiscoveredPlugin>,
 }
 
 #[derive(Debug)]
-pub struct FoundPlugin {
+pub struct DiscoveredPlugin {
     pub subfolder: String,
     pub source: InstallSource,
 }
@@ -44,7 +44,7 @@ pub fn find_plugin(folder: PathBuf, source: InstallSource) -> anyhow::Result<Plu
 
     let mut plugins = Vec::new();
     for subfolder in plugin_subfolders(&folder)? {
-        plugins.push(FoundPlugin {
+        plugins.push(DiscoveredPlugin {
             source: source_of_subfolder(&source, &folder, &subfolder),
             subfolder,
         });
@@ -121,7 +121,7 @@ fn source_of_subfolder(outer: &InstallSource, folder: &Path, subfolder: &str) ->
     }
 }
 
-fn list_subfolders(plugins: &[FoundPlugin]) -> String {
-    let line = |plugin: &FoundPlugin| format!("  {}\n", plugin.subfolder);
+fn list_subfolders(plugins: &[DiscoveredPlugin]) -> String {
+    let line = |plugin: &DiscoveredPlugin| format!("  {}\n", plugin.subfolder);
     plugins.iter().map(line).collect()
 }

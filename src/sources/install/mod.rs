@@ -44,7 +44,7 @@ use crate::model::workspace::Workspace;
 use crate::sources::workspace::pause::Lease;
 use crate::sources::workspace::records::Records;
 
-pub use discovery::{FoundPlugin, SeveralPlugins};
+pub use discovery::{DiscoveredPlugin, SeveralPlugins};
 pub use proposal::Proposal;
 pub use update::Update;
 

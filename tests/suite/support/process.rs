@@ -19,7 +19,7 @@ pub struct Ran {
 
 impl Process {
     /// Starts the command with both of its outputs piped.
-    pub(super) fn capture(command: &mut Command) -> Self {
+    pub fn capture(command: &mut Command) -> Self {
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
         Self(command.spawn().unwrap())
     }

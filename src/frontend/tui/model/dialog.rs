@@ -17,7 +17,7 @@ use crate::model::install::{Listing, PreviewLine};
 use crate::model::outline::ServerRow;
 use crate::model::server::ServerId;
 use crate::ops::credentials::Forget;
-use crate::ops::installs::{FoundPlugin, Proposal, SeveralPlugins};
+use crate::ops::installs::{DiscoveredPlugin, Proposal, SeveralPlugins};
 
 /// Carries the answer to a server's question back to the call. `None` says that there is none.
 pub type AnswerSender = mpsc::Sender<Option<Value>>;
@@ -193,7 +193,7 @@ pub enum InstallChoice<'a> {
     /// The query itself, as a path or an address.
     Typed(&'a str),
     Listed(&'a Listing),
-    Found(&'a FoundPlugin),
+    Found(&'a DiscoveredPlugin),
 }
 
 impl InstallDialog {

@@ -18,7 +18,7 @@ use crate::plan::Target;
 use crate::seeded;
 
 #[derive(Debug, Clone)]
-enum Step {
+enum WorldStep {
     Replan(PlanVersions),
     Connect(usize),
     Disconnect(usize),
@@ -29,7 +29,7 @@ enum Step {
     FireTimer(usize),
 }
 
-fn any_step() -> impl Strategy<Value = Step> {
+fn any_step() -> impl Strategy<Value = WorldStep> {
     let server = || 0..SERVERS;
     let versions = array::uniform3(option::of(0..3_u8));
     let remedy = prop_oneof![
@@ -39,14 +39,14 @@ fn any_step() -> impl Strategy<Value = Step> {
     ];
 
     prop_oneof![
-        1 => versions.prop_map(Step::Replan),
-        1 => server().prop_map(Step::Connect),
-        1 => server().prop_map(Step::Disconnect),
-        1 => server().prop_map(Step::Restart),
-        3 => server().prop_map(Step::FinishHandshake),
-        3 => (server(), remedy).prop_map(|(server, remedy)| Step::Lose { server, remedy }),
-        3 => server().prop_map(Step::EndTask),
-        3 => (0..12_usize).prop_map(Step::FireTimer),
+        1 => versions.prop_map(WorldStep::Replan),
+        1 => server().prop_map(WorldStep::Connect),
+        1 => server().prop_map(WorldStep::Disconnect),
+        1 => server().prop_map(WorldStep::Restart),
+        3 => server().prop_map(WorldStep::FinishHandshake),
+        3 => (server(), remedy).prop_map(|(server, remedy)| WorldStep::Lose { server, remedy }),
+        3 => server().prop_map(WorldStep::EndTask),
+        3 => (0..12_usize).prop_map(WorldStep::FireTimer),
     ]
 }
 
@@ -58,13 +58,13 @@ struct UserRequests {
 }
 
 impl UserRequests {
-    fn record(&mut self, step: &Step) {
+    fn record(&mut self, step: &WorldStep) {
         match *step {
-            Step::Connect(server) | Step::Restart(server) => {
+            WorldStep::Connect(server) | WorldStep::Restart(server) => {
                 self.disconnected.remove(&server);
                 self.connected.insert(server);
             }
-            Step::Disconnect(server) => {
+            WorldStep::Disconnect(server) => {
                 self.disconnected.insert(server);
             }
             _ => {}
@@ -79,16 +79,16 @@ impl UserRequests {
     }
 }
 
-fn take_step(world: &mut World, step: Step) {
+fn take_step(world: &mut World, step: WorldStep) {
     match step {
-        Step::Replan(versions) => world.replan(versions),
-        Step::Connect(server) => world.apply(Input::Connect(server_id(server))),
-        Step::Disconnect(server) => world.apply(Input::Disconnect(server_id(server))),
-        Step::Restart(server) => world.apply(Input::Restart(server_id(server))),
-        Step::FinishHandshake(server) => world.finish_handshake(server),
-        Step::Lose { server, remedy } => world.lose(server, remedy),
-        Step::EndTask(server) => world.end_task(server),
-        Step::FireTimer(index) => world.fire_timer(index),
+        WorldStep::Replan(versions) => world.replan(versions),
+        WorldStep::Connect(server) => world.apply(Input::Connect(server_id(server))),
+        WorldStep::Disconnect(server) => world.apply(Input::Disconnect(server_id(server))),
+        WorldStep::Restart(server) => world.apply(Input::Restart(server_id(server))),
+        WorldStep::FinishHandshake(server) => world.finish_handshake(server),
+        WorldStep::Lose { server, remedy } => world.lose(server, remedy),
+        WorldStep::EndTask(server) => world.end_task(server),
+        WorldStep::FireTimer(index) => world.fire_timer(index),
     }
 }
 

@@ -1,0 +1,86 @@
+//! `check --agent`: connects a copy of each of an agent's servers, and reports its files' problems.
+
+use super::add_problems;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::text;
+use crate::frontend::args::{CheckArgs, Consent};
+use crate::frontend::cli::json::WorkspaceJson;
+use crate::frontend::cli::output::{self, Table};
+use crate::frontend::cli::{CommandResult, Invocation, Verdict, prompt, status};
+use crate::model::agent::AgentName;
+use crate::model::outline::{Eligibility, ServerRow};
+use crate::model::snapshot::DisplayStatus;
+use crate::ops::Backend;
+use crate::ops::agents::servers;
+use crate::ops::connections::{self, Settled};
+
+pub async fn check(invocation: &Invocation, agent: AgentName, args: CheckArgs) -> CommandResult {
+    let backend = invocation.backend().await?.for_agents(Some(agent));
+
+    let rows = servers::find(&backend, agent, &args.ids).await?;
+    seek_approval(&backend, &rows, args.consent).await?;
+
+    let ids: Vec<String> = rows.iter().map(|row| row.id.to_string()).collect();
+    let settled = connections::check(&backend, &ids, args.timeout).await?;
+    let Settled { rows, snapshot } = &settled;
+
+    let agent_row = snapshot.outline.agent(agent);
+    let mut problems = agent_row.map_or(Vec::new(), |row| row.diagnostics.clone());
+    if !args.ids.is_empty() {
+        let is_checked = |key: &String| rows.iter().any(|row| row.key == *key);
+        problems.retain(|problem| problem.server.as_ref().is_some_and(is_checked));
+    }
+
+    let is_connected = |row: &&ServerRow| snapshot.display_status(row) == DisplayStatus::Connected;
+    let connected = rows.iter().filter(is_connected).count();
+
+    if args.format.json {
+        output::json(&WorkspaceJson::new(snapshot, rows).with_diagnostics(&problems))?;
+    } else {
+        let mut table = Table::default();
+        add_problems(&mut table, &problems, backend.host());
+
+        let servers = status::describe_servers(&settled);
+        let total = text::count(rows.len(), "server");
+        let problems = table.render();
+        output::say(&format!(
+            "{servers}{problems}{connected} of {total} connected"
+        ));
+    }
+
+    let has_errors = problems.iter().any(Diagnostic::is_error);
+    Ok(Verdict::well_if(connected == rows.len() && !has_errors))
+}
+
+/// Those that get no yes stay `declared`, and the others are checked all the same.
+async fn seek_approval(
+    backend: &Backend,
+    rows: &[ServerRow],
+    consent: Consent,
+) -> anyhow::Result<()> {
+    let mut unapproved = rows.to_vec();
+    unapproved.retain(|row| matches!(row.eligibility, Eligibility::Unapproved(_)));
+    if unapproved.is_empty() {
+        return Ok(());
+    }
+
+    let mut table = Table::default();
+    table.row(["This project's files declare:"]);
+    for row in &unapproved {
+        let endpoint = row.endpoint.as_deref().unwrap_or_default();
+        table.row([&format!("  {}: {endpoint}", row.key)]);
+
+        if !row.setting_names.is_empty() {
+            table.row([&format!("    with {}", row.setting_names.join(", "))]);
+        }
+        table.row([&format!("    in {}", backend.host().abbreviate(&row.file))]);
+    }
+    output::note(table.render().trim_end());
+
+    if !consent.yes && !prompt::has_terminal() {
+        output::warn("they are not started; pass --yes if you trust this project");
+    } else if prompt::confirm("Start them?", consent).await? {
+        servers::approve(backend, &unapproved).await?;
+    }
+    Ok(())
+}

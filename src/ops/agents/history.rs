@@ -1,0 +1,20 @@
+//! Taking back changes to the agents' files.
+
+use crate::model::history::{PastChange, Undone};
+use crate::ops::{Backend, OpResult};
+use crate::sources::agents::history;
+
+/// Newest first.
+pub async fn list(backend: &Backend) -> OpResult<Vec<PastChange>> {
+    backend
+        .blocking(|backend| Ok(history::list(backend.host())?))
+        .await
+}
+
+/// Takes back the newest change. `None` if there is none.
+pub async fn undo(backend: &Backend) -> OpResult<Option<Undone>> {
+    let agents = backend.for_agents(None);
+    agents
+        .write(|backend| Ok(history::undo(backend.host())?))
+        .await
+}

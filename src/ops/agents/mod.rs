@@ -1,0 +1,39 @@
+//! Changing the agents' own plugins, servers and skills, in their own files.
+
+pub mod history;
+pub mod servers;
+pub mod switches;
+
+use super::{Backend, OpError, OpResult};
+use crate::model::agent::AgentName;
+use crate::sources::agents::{self, AgentInventory, AgentScan};
+
+/// When a change to its files reaches the agent, as a sentence.
+pub fn when_noticed(agent: AgentName) -> String {
+    let when = agents::of(agent).notices_changes();
+    format!("{} notices {when}.", agent.title())
+}
+
+/// Blocks. An agent that is not on this machine is a mistake in the request.
+fn read(backend: &Backend, agent: AgentName) -> OpResult<AgentInventory> {
+    let reading = agents::read(agent, backend.host(), &backend.project());
+    reading.inventory.ok_or_else(|| not_found(agent))
+}
+
+fn not_found(agent: AgentName) -> OpError {
+    OpError::Invalid(format!(
+        "{} has no files here; `plugdeck agent list` shows the agents that do",
+        agent.title()
+    ))
+}
+
+/// Asks one of the agent's rules, which reads its files. Blocks.
+fn ask<T>(
+    backend: &Backend,
+    agent: AgentName,
+    rule: impl FnOnce(&dyn agents::Agent, &mut AgentScan<'_>) -> anyhow::Result<T>,
+) -> OpResult<T> {
+    let project = backend.project();
+    let mut scan = AgentScan::new(agent, backend.host(), &project);
+    Ok(rule(agents::of(agent), &mut scan)?)
+}
