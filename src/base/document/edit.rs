@@ -1,12 +1,13 @@
 //! Changes values in a user's JSON file, and leaves the rest of it as they wrote it.
 
+use std::cell::RefCell;
 use std::path::Path;
 
-use anyhow::{Context, ensure};
-use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
+use anyhow::ensure;
 use serde_json::Value;
 
+use super::change::{KeyChange, KeyPath};
+use super::draft::TextDraft;
 use super::rewrite::{Revision, Rewrite};
 use super::{Document, MAX_BYTES, Node, Syntax};
 use crate::base::disk::Access;
@@ -16,8 +17,7 @@ pub struct Editor {
     /// The file as it was read. Changes do not show here.
     pub before: Node,
 
-    /// The concrete syntax tree, which takes the changes and keeps the formatting.
-    root: CstObject,
+    draft: RefCell<TextDraft>,
 }
 
 /// Applies `change` to the file, or to an empty object if there is none, and writes it atomically.
@@ -37,43 +37,30 @@ pub fn update(
     };
 
     rewrite.run(|text| {
-        let text = text.unwrap_or("{}\n").to_owned();
-        let document = Document::parse_as(path, text, Syntax::Jsonc);
+        let draft = TextDraft::new(path, Syntax::Jsonc, text);
+        let document = Document::parse_as(path, draft.text.clone(), Syntax::Jsonc);
         let document = document.map_err(|problem| problem.into_error())?;
 
-        Ok(edit(document, &mut change)?.map_or(Revision::Keep, Revision::Write))
+        document.require_unique_keys()?;
+        ensure!(
+            document.root.is_object(),
+            "{} does not hold a JSON object",
+            path.display()
+        );
+
+        let editor = Editor {
+            before: document.root,
+            draft: RefCell::new(draft),
+        };
+        change(&editor)?;
+
+        let text = editor.draft.into_inner().text;
+        Ok(if text == document.source.text {
+            Revision::Keep
+        } else {
+            Revision::Write(text)
+        })
     })
-}
-
-/// The changed text, or `None` if it is the same.
-fn edit(
-    document: Document,
-    change: impl FnOnce(&Editor) -> anyhow::Result<()>,
-) -> anyhow::Result<Option<String>> {
-    document.require_unique_keys()?;
-    let path = &document.source.path;
-
-    let tree = CstRootNode::parse(&document.source.text, &ParseOptions::default())?;
-    let root = tree
-        .object_value()
-        .with_context(|| format!("{} does not hold a JSON object", path.display()))?;
-    change(&Editor {
-        before: document.root,
-        root,
-    })?;
-
-    let text = tree.to_string();
-    if text == document.source.text {
-        return Ok(None);
-    }
-
-    // A comment in an odd place could swallow what was put after it.
-    ensure!(
-        Document::parse_as(path, text.clone(), Syntax::Jsonc).is_ok(),
-        "this change would break {}; make it by hand",
-        path.display()
-    );
-    Ok(Some(text))
 }
 
 impl Editor {
@@ -88,88 +75,36 @@ impl Editor {
 
     /// Sets `key` in the object at `parents`, which are created as needed.
     pub fn set(&self, parents: &[&str], key: &str, value: Value) -> anyhow::Result<()> {
-        let mut object = self.root.clone();
-        for parent in parents {
-            object = object
-                .object_value_or_create(parent)
-                .with_context(|| format!("`{parent}` is not an object"))?;
-        }
+        let path = KeyPath::new(parents).key(key);
 
-        if let Value::Array(items) = &value
-            && let Some(list) = object.array_value(key)
+        let old = self.get(parents).and_then(|parent| parent.get(key));
+        if let Some(old) = old.map(Node::items).filter(|items| !items.is_empty())
+            && let Value::Array(new) = &value
         {
-            set_items(&list, items);
-            return Ok(());
+            self.set_items(&path, old, new)?;
         }
-
-        let value = to_cst_value(value);
-        if let Some(property) = object.get(key) {
-            property.set_value(value);
-        } else {
-            object.append(key, value);
-        }
-
-        Ok(())
+        self.apply(&KeyChange::Set(path, value))
     }
 
     /// Removes `key` from the object at `parents`, if it is there.
-    pub fn remove(&self, parents: &[&str], key: &str) {
-        if let Some(object) = self.object_at(parents)
-            && let Some(property) = object.get(key)
-        {
-            property.remove();
-        }
+    pub fn remove(&self, parents: &[&str], key: &str) -> anyhow::Result<()> {
+        self.apply(&KeyChange::Remove(KeyPath::new(parents).key(key)))
     }
 
-    fn object_at(&self, keys: &[&str]) -> Option<CstObject> {
-        let mut object = self.root.clone();
-        for key in keys {
-            object = object.object_value(key)?;
+    /// Changes a list item by item, so that the strings that stay keep their comments.
+    fn set_items(&self, list: &KeyPath, old: &[Node], new: &[Value]) -> anyhow::Result<()> {
+        for item in new {
+            self.apply(&KeyChange::AddItem(list.clone(), item.clone()))?;
         }
-        Some(object)
-    }
-}
 
-/// Changes a list item by item, so that the strings that stay keep their comments.
-fn set_items(list: &CstArray, items: &[Value]) {
-    let mut wanted = items.iter().peekable();
-    let mut unwanted = Vec::new();
-    for element in list.elements() {
-        if wanted.next_if(|item| is_string(&element, item)).is_none() {
-            unwanted.push(element);
+        let old_strings = old.iter().filter_map(Node::as_str).map(Value::from);
+        for item in old_strings.filter(|item| !new.contains(item)) {
+            self.apply(&KeyChange::RemoveItem(list.clone(), item))?;
         }
+        Ok(())
     }
 
-    for item in wanted {
-        list.append(to_cst_value(item.clone()));
-    }
-    for element in unwanted {
-        element.remove();
-    }
-}
-
-fn is_string(element: &CstNode, value: &Value) -> bool {
-    let Some(literal) = element.as_string_lit() else {
-        return false;
-    };
-    literal.decoded_value().is_ok_and(|text| *value == text)
-}
-
-fn to_cst_value(value: Value) -> CstInputValue {
-    match value {
-        Value::Null => CstInputValue::Null,
-        Value::Bool(value) => CstInputValue::Bool(value),
-        Value::Number(number) => CstInputValue::Number(number.to_string()),
-        Value::String(text) => CstInputValue::String(text),
-        Value::Array(items) => {
-            let items = items.into_iter().map(to_cst_value);
-            CstInputValue::Array(items.collect())
-        }
-        Value::Object(members) => {
-            let members = members
-                .into_iter()
-                .map(|(key, value)| (key, to_cst_value(value)));
-            CstInputValue::Object(members.collect())
-        }
+    fn apply(&self, change: &KeyChange) -> anyhow::Result<()> {
+        self.draft.borrow_mut().apply(change).map(drop)
     }
 }

@@ -17,6 +17,8 @@ mod save;
 mod source;
 mod spans;
 mod syntax;
+#[cfg(test)]
+mod tests;
 mod toml;
 
 use std::path::Path;

@@ -39,8 +39,8 @@ pub struct Rewrite<'a> {
 impl Rewrite<'_> {
     /// Gives `revise` the file's text, or `None` if there is no file, and does what it says.
     ///
-    /// `revise` is called again whenever the file turns out to have changed, even just after the
-    /// save. The file keeps its encoding and byte order mark.
+    /// If another program saves the file meanwhile, `revise` is called again with what that saved.
+    /// The file keeps its encoding and byte order mark.
     pub fn run(
         &self,
         mut revise: impl FnMut(Option<&str>) -> anyhow::Result<Revision>,

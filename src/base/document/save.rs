@@ -1,6 +1,6 @@
 //! Replaces a file that an editor, which takes no lock, may be saving at the same moment.
 
-use std::fs::{self, Metadata};
+use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 #[cfg(unix)]
 use std::os::unix::fs::{MetadataExt, fchown};
@@ -45,17 +45,12 @@ pub(super) fn replace_if_unchanged(
         Some(expected) => replace(staged, &target, expected, content, file.fatal_step),
         None => create(staged, &target),
     };
-    if outcome.map_err(&cannot_write)? == Saved::Conflict {
-        return Ok(Saved::Conflict);
-    }
-    tracing::info!(path = ?target, bytes = content.len(), "wrote a file");
+    let saved = outcome.map_err(&cannot_write)?;
 
-    // A program that read the file before this save may have saved over it by now.
-    Ok(if holds(&target, content) {
-        Saved::Written
-    } else {
-        Saved::Conflict
-    })
+    if saved == Saved::Written {
+        tracing::info!(path = ?target, bytes = content.len(), "wrote a file");
+    }
+    Ok(saved)
 }
 
 /// Removes the file, provided that it still holds `expected`.
@@ -68,6 +63,7 @@ pub(super) fn remove_if_unchanged(path: &Path, expected: &[u8]) -> anyhow::Resul
     // A save may still land after that check, so the file is only moved aside at first.
     let aside = stage(path, b"", Access::OwnerOnly).map_err(&cannot_remove)?;
     let aside = aside.into_temp_path();
+    let _claim = claim(path);
     fs::rename(path, &aside).map_err(&cannot_remove)?;
 
     if stays_unchanged(&aside, expected) {
@@ -120,6 +116,7 @@ fn replace(
     }
 
     // A save may still land after that check. A rename would destroy it, but an exchange keeps it.
+    let _claim = claim(target);
     match disk::exchange(staged.path(), target) {
         Ok(()) => {}
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Saved::Conflict),
@@ -138,13 +135,18 @@ fn replace(
     Ok(Saved::Conflict)
 }
 
+/// Locks a file that is about to get a temporary name, so that no other plugdeck clears it as
+/// abandoned. On Windows a lock would keep out readers too.
+fn claim(path: &Path) -> Option<File> {
+    let file = File::open(path).ok().filter(|_| cfg!(unix))?;
+    file.try_lock().ok().map(|()| file)
+}
+
 /// An editor that saves in place may have opened the old file just before the exchange.
 fn stays_unchanged(displaced: &Path, expected: &[u8]) -> bool {
     let modified = || {
         fs::metadata(displaced)
-            .as_ref()
-            .ok()
-            .map(Metadata::modified)?
+            .and_then(|file| file.modified())
             .ok()
     };
     let first_modified = modified();

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use serde::de::IgnoredAny;
 
-/// The same as serde_json's.
-const MAX_DEPTH: usize = 128;
+/// Bounds the recursion.
+const MAX_DEPTH: usize = 512;
 
 /// Where a value lies.
 pub(super) struct ValueSpan {

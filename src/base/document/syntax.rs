@@ -1,8 +1,9 @@
 //! Explains why a file is not JSON, naming the common mistakes.
 
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::{SourceText, Syntax};
+use super::{MAX_BYTES, SourceText, Syntax};
 use crate::base::diagnostic::{Code, Diagnostic};
 
 /// The diagnostic for a file that did not parse. `json` is its text without what `syntax` adds.
@@ -12,10 +13,17 @@ pub(super) fn diagnose(source: &SourceText, json: &str, syntax: Syntax) -> Diagn
         return syntax_error(source, "the file is empty", help);
     }
 
-    // Only a full parse names the error precisely.
-    match serde_json::from_str::<Value>(json) {
-        Ok(_) => syntax_error(source, "this is not JSON", "correct the syntax"),
-        Err(error) => explain(source, &error, syntax),
+    // Only a full parse names the error precisely. But it is slow, and refuses the half surrogate
+    // pairs that agents' files have.
+    let is_plain = json.len() as u64 <= MAX_BYTES && !json.contains("\\ud");
+    let skimming_error = serde_json::from_str::<IgnoredAny>(json).err();
+    let error = skimming_error
+        .filter(|_| !is_plain)
+        .or_else(|| serde_json::from_str::<Value>(json).err());
+
+    match error {
+        None => syntax_error(source, "this is not JSON", "correct the syntax"),
+        Some(error) => explain(source, &error, syntax),
     }
 }
 
@@ -28,7 +36,7 @@ fn explain(source: &SourceText, error: &serde_json::Error, syntax: Syntax) -> Di
 
     let diagnostic = if starts_with_comment(rest) {
         explain_comment(source, rest, syntax)
-    } else if reason == "trailing comma" {
+    } else if reason == "trailing comma" || is_after_trailing_comma(before, rest) {
         // serde_json points at the closing bracket, but the comma is what has to go.
         offset = before.rfind(',').unwrap_or(offset);
         let message = "JSON does not allow a trailing comma";
@@ -67,6 +75,10 @@ fn explain_comment(source: &SourceText, comment: &str, syntax: Syntax) -> Diagno
         let help = "correct the syntax before this comment";
         syntax_error(source, "this is not JSON", help)
     }
+}
+
+fn is_after_trailing_comma(before: &str, rest: &str) -> bool {
+    rest.starts_with([']', '}']) && before.trim_end().ends_with(',')
 }
 
 fn starts_with_comment(text: &str) -> bool {

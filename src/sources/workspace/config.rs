@@ -206,8 +206,7 @@ pub fn add_server(workspace: &Workspace, id: &str, endpoint: &NewEndpoint) -> an
 pub fn remove_server(workspace: &Workspace, id: &str) -> anyhow::Result<()> {
     edit_file(workspace, CONFIG_FILE, |file| {
         require_server(file, id)?;
-        file.remove(&SERVERS_PATH, id);
-        Ok(())
+        file.remove(&SERVERS_PATH, id)
     })
 }
 

@@ -4,7 +4,7 @@ use anyhow::{Context, ensure};
 use serde_json::Value;
 
 use super::brackets::{Brackets, Habits, Placing};
-use super::route::{self, Fragment, Operation, Spelling, Turn};
+use super::route::{self, Fragment, OldSpelling, Operation, Turn};
 use super::splice::{self, Splice};
 use crate::base::document::spans::{self, ValueSpan};
 
@@ -66,9 +66,9 @@ impl<'a> JsonEditor<'a> {
         })
     }
 
-    pub fn spelling(&self, route: &[Turn]) -> Option<Spelling> {
+    pub fn spelling(&self, route: &[Turn]) -> Option<OldSpelling> {
         let range = self.span_at(route).ok()?.range.clone();
-        Some(Spelling::Value(self.text[range].to_owned()))
+        Some(OldSpelling::Value(self.text[range].to_owned()))
     }
 
     fn insert(&self, parents: &[Turn], last: &Turn, new: &Fragment) -> anyhow::Result<Vec<Splice>> {
@@ -178,7 +178,7 @@ impl JsonStyle<'_> {
 
     fn fragment(&self, fragment: &Fragment, placing: &Placing<'_>) -> String {
         match &fragment.spelling {
-            Some(Spelling::Value(written)) => written.clone(),
+            Some(OldSpelling::Value(written)) => written.clone(),
             _ => self.value(&fragment.value, placing),
         }
     }

@@ -9,6 +9,8 @@ mod reading;
 mod reversal;
 mod route;
 mod splice;
+#[cfg(test)]
+pub mod tests;
 mod toml;
 
 use std::path::{Path, PathBuf};

@@ -118,7 +118,7 @@ impl KeyReading {
         }
 
         // Tables name their whole route, so their spelling brings the containers along.
-        let is_tables = |spelling: &_| matches!(spelling, route::Spelling::Tables(_));
+        let is_tables = |spelling: &_| matches!(spelling, route::OldSpelling::Tables(_));
         let wrapped = Fragment {
             value: route::nested(inside, new.value),
             spelling: new.spelling.filter(is_tables),

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::reading::KeyReading;
-use super::route::{self, Fragment, Route, Turn};
+use super::route::{self, Fragment, KeyRoute, Turn};
 use crate::base::document::change::{KeyChange, KeyPath, Step};
 
 /// How to take back what a change did to one key or item. It may hold secrets.
@@ -134,7 +134,7 @@ impl KeyReading {
         self.insert(&route::extended(list, Turn::Index(index)), item)
     }
 
-    fn equal_items(&self, list: &[Turn], value: &Value) -> Vec<Route> {
+    fn equal_items(&self, list: &[Turn], value: &Value) -> Vec<KeyRoute> {
         route::items_where(&self.meaning, list, |item| item == value)
     }
 
@@ -147,7 +147,7 @@ impl KeyReading {
             reversal.effect,
             KeyEffect::Added(_) | KeyEffect::AddedItem(_)
         );
-        let has_containers = |route: &&Route| self.has_containers(route, reversal);
+        let has_containers = |route: &&KeyRoute| self.has_containers(route, reversal);
         let Some(route) = routes.get(reversal.place).filter(has_containers) else {
             return Ok(if is_addition {
                 Reverted::Done

@@ -11,7 +11,7 @@ pub(super) enum Turn {
     Index(usize),
 }
 
-pub(super) type Route = Vec<Turn>;
+pub(super) type KeyRoute = Vec<Turn>;
 
 /// A value to write.
 #[derive(Clone, Serialize, Deserialize)]
@@ -19,14 +19,14 @@ pub(super) struct Fragment {
     pub value: Value,
 
     /// How the file once had it, with its comments, escapes and digits.
-    pub spelling: Option<Spelling>,
+    pub spelling: Option<OldSpelling>,
 
     /// How many members of its object went before it. Without one, it comes last.
     pub position: Option<usize>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) enum Spelling {
+pub(super) enum OldSpelling {
     Value(String),
 
     /// TOML tables, with their headers.
@@ -78,10 +78,10 @@ impl Operation {
 }
 
 /// Every route that `path` names. Its items exist; its keys need not.
-pub(super) fn resolve(root: &Value, path: &KeyPath) -> Vec<Route> {
-    let mut routes = vec![Route::new()];
+pub(super) fn resolve(root: &Value, path: &KeyPath) -> Vec<KeyRoute> {
+    let mut routes = vec![KeyRoute::new()];
     for step in &path.0 {
-        let onwards = |route: &Route| match step {
+        let onwards = |route: &KeyRoute| match step {
             Step::Key(key) => vec![extended(route, Turn::Key(key.clone()))],
             Step::Items(fields) => items_where(root, route, |item| has_fields(item, fields)),
         };
@@ -99,7 +99,7 @@ pub(super) fn items_where(
     root: &Value,
     list: &[Turn],
     test: impl Fn(&Value) -> bool,
-) -> Vec<Route> {
+) -> Vec<KeyRoute> {
     let items = get(root, list).and_then(Value::as_array);
     let numbered = items.into_iter().flatten().enumerate();
     numbered
@@ -108,7 +108,7 @@ pub(super) fn items_where(
         .collect()
 }
 
-pub(super) fn extended(route: &[Turn], turn: Turn) -> Route {
+pub(super) fn extended(route: &[Turn], turn: Turn) -> KeyRoute {
     [route, &[turn]].concat()
 }
 

@@ -4,7 +4,7 @@ use std::fs::{self, File, TryLockError};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::bail;
 
@@ -22,16 +22,37 @@ const POLL_PAUSE: Duration = Duration::from_millis(5);
 /// Ends when it is dropped.
 pub(super) enum HeldAgentLock {
     Nothing,
-    Folder(PathBuf),
+    Folder { path: PathBuf, identity: u64 },
     File { _open: File },
+}
+
+impl HeldAgentLock {
+    /// Keeps the agent from taking the lock for stale during a long write.
+    pub fn refresh(&self) {
+        if let Some(path) = self.own_folder() {
+            let _ = File::open(path).and_then(|folder| folder.set_modified(SystemTime::now()));
+        }
+    }
+
+    /// `None` also if the agent has broken the lock, and the folder is now the agent's.
+    fn own_folder(&self) -> Option<&Path> {
+        let Self::Folder { path, identity } = self else {
+            return None;
+        };
+        (identity_of(path) == Some(*identity)).then_some(path)
+    }
 }
 
 impl Drop for HeldAgentLock {
     fn drop(&mut self) {
-        if let Self::Folder(path) = self {
+        if let Some(path) = self.own_folder() {
             let _ = fs::remove_dir(path);
         }
     }
+}
+
+fn identity_of(folder: &Path) -> Option<u64> {
+    fs::metadata(folder).ok().as_ref().map(disk::identity)
 }
 
 pub(super) fn take(file: &AgentFile) -> anyhow::Result<HeldAgentLock> {
@@ -60,7 +81,13 @@ pub(super) fn take(file: &AgentFile) -> anyhow::Result<HeldAgentLock> {
 
 fn try_folder(path: &Path) -> anyhow::Result<Option<HeldAgentLock>> {
     match fs::create_dir(path) {
-        Ok(()) => return Ok(Some(HeldAgentLock::Folder(path.to_owned()))),
+        Ok(()) => {
+            let held = |identity| HeldAgentLock::Folder {
+                path: path.to_owned(),
+                identity,
+            };
+            return Ok(identity_of(path).map(held));
+        }
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
         Err(error) => return Err(disk::failed("create the lock", path)(error)),
     }

@@ -5,6 +5,8 @@
 
 mod lock;
 mod store;
+#[cfg(all(test, unix))]
+mod tests;
 mod written;
 
 use std::path::PathBuf;
@@ -128,7 +130,7 @@ fn open(host: &Host) -> anyhow::Result<HistoryStore> {
             .any(|written| written.is_in_effect(host))
     {
         for written in record.files.iter().rev() {
-            written.remove_created_folders();
+            written.tidy();
         }
         store.remove(number)?;
     }

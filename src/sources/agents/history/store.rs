@@ -136,7 +136,11 @@ fn folder(host: &Host) -> PathBuf {
 
 /// The parser's own message could quote a secret.
 fn parse<'a, T: Deserialize<'a>>(path: &Path, bytes: &'a [u8]) -> anyhow::Result<T> {
-    serde_json::from_slice(bytes).map_err(|_| {
+    // A removed value is stored as deep as it was.
+    let mut json = serde_json::Deserializer::from_slice(bytes);
+    json.disable_recursion_limit();
+
+    T::deserialize(&mut json).map_err(|_| {
         let path = path.display();
         anyhow!("{path} is damaged; delete it to undo the changes before it")
     })

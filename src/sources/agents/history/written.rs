@@ -12,8 +12,11 @@ use crate::base::document::draft::{self, Reversal, Reverted, Splice, TextDraft};
 use crate::base::document::is_absent;
 use crate::base::document::rewrite::{Revision, Rewrite};
 use crate::base::host::Host;
-use crate::base::{crash, digest};
+use crate::base::{contain, crash, digest, temporary};
 use crate::sources::agents::file::{AgentFile, AgentLock, MAX_FILE_BYTES};
+
+/// How often a change is made if a program that takes no lock saves over it at once.
+const MAX_WRITES: usize = 3;
 
 /// What a change did to one file. Of its text, this has only the keys that changed.
 #[derive(Clone, Serialize, Deserialize)]
@@ -53,30 +56,41 @@ pub(super) fn write(
 ) -> anyhow::Result<()> {
     let rewrite = rewrite(host, file);
     let created_folders = missing_folders(&file.path);
-    let _lock = lock::take(file)?;
+    let lock = lock::take(file)?;
 
-    rewrite.run(|text| {
-        let mut draft = TextDraft::new(&file.path, file.syntax, text);
-        let mut reversals = Vec::new();
-        for change in changes {
-            reversals.extend(draft.apply(change)?);
-        }
+    for _ in 0..MAX_WRITES {
+        let mut written = None;
+        rewrite.run(|text| {
+            let mut draft = TextDraft::new(&file.path, file.syntax, text);
+            let mut reversals = Vec::new();
+            for change in changes {
+                reversals.extend(draft.apply(change)?);
+                lock.refresh();
+            }
 
-        if reversals.is_empty() || text == Some(&draft.text) {
-            return Ok(Revision::Keep);
-        }
-        rewrite.require_writable()?;
+            written = None;
+            if reversals.is_empty() || text == Some(&draft.text) {
+                return Ok(Revision::Keep);
+            }
+            rewrite.require_writable()?;
 
-        record(WrittenFile {
-            file: file.clone(),
-            before: text.map(digest_of),
-            after: digest_of(&draft.text),
-            splices: draft.splices,
-            reversals,
-            created_folders: created_folders.clone(),
+            record(WrittenFile {
+                file: file.clone(),
+                before: text.map(digest_of),
+                after: digest_of(&draft.text),
+                splices: draft.splices,
+                reversals,
+                created_folders: created_folders.clone(),
+            })?;
+            written = Some(draft.text.clone());
+            Ok(Revision::Write(draft.text))
         })?;
-        Ok(Revision::Write(draft.text))
-    })
+
+        if written.is_none() || rewrite.read().is_ok_and(|now| now == written) {
+            break;
+        }
+    }
+    Ok(())
 }
 
 impl WrittenFile {
@@ -96,7 +110,7 @@ impl WrittenFile {
         drop(lock);
 
         crash::point(rewrite.fatal_step);
-        self.remove_created_folders();
+        self.tidy();
         Ok(restoration)
     }
 
@@ -151,8 +165,13 @@ impl WrittenFile {
         self.before.is_none() && !self.file.path.is_symlink()
     }
 
-    /// A folder that has got other content stays.
-    pub fn remove_created_folders(&self) {
+    /// Removes what a kill left, and the folders that the change created and that are empty.
+    pub fn tidy(&self) {
+        let target = contain::resolve(&self.file.path);
+        if let Some(folder) = target.as_deref().and_then(Path::parent) {
+            temporary::clear_abandoned(folder);
+        }
+
         for folder in &self.created_folders {
             if let AgentLock::File(lock) = &self.file.lock
                 && lock.parent() == Some(folder)
@@ -177,8 +196,10 @@ fn rewrite<'a>(host: &Host, file: &'a AgentFile) -> Rewrite<'a> {
 /// A new file is private, as tokens may be put in it, unless it is for a repository to share.
 fn access(host: &Host, path: &Path) -> Access {
     // A repository of dotfiles is not a project.
+    let in_home = path.strip_prefix(&host.home).unwrap_or(path);
+    let is_dotfile = in_home.to_string_lossy().starts_with('.');
     let mut folders = path.ancestors().take_while(|folder| *folder != host.home);
-    let is_in_repository = folders.any(|folder| folder.join(".git").exists());
+    let is_in_repository = !is_dotfile && folders.any(|folder| folder.join(".git").exists());
 
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     if is_in_repository && !name.contains(".local.") {

@@ -6,7 +6,7 @@ use serde_json::Value;
 use toml_edit::{Item, Table, TableLike};
 
 use crate::base::document::draft::brackets::Gap;
-use crate::base::document::draft::route::{Route, Turn, extended};
+use crate::base::document::draft::route::{KeyRoute, Turn, extended};
 use crate::base::document::draft::splice;
 
 #[derive(Default)]
@@ -20,7 +20,7 @@ pub struct TomlLayout {
 
 /// A header, or a key with its value.
 pub(super) struct TomlStatement {
-    pub route: Route,
+    pub route: KeyRoute,
 
     /// The start of its first line.
     pub start: usize,
@@ -33,14 +33,14 @@ pub(super) struct TomlStatement {
 }
 
 pub(super) struct InlineContainer {
-    pub route: Route,
+    pub route: KeyRoute,
     pub range: Range<usize>,
     pub entries: Vec<InlineEntry>,
 }
 
 pub(super) struct InlineEntry {
     /// A dotted key makes this more than one turn longer than its container's.
-    pub route: Route,
+    pub route: KeyRoute,
 
     pub start: usize,
     pub value: Range<usize>,
@@ -85,7 +85,7 @@ impl TomlLayout {
         }
     }
 
-    fn add_table(&mut self, text: &str, table: &Table, route: Route) {
+    fn add_table(&mut self, text: &str, table: &Table, route: KeyRoute) {
         self.add_members(text, table, &route);
 
         let has_header = !table.is_implicit() && !table.is_dotted();
@@ -100,7 +100,7 @@ impl TomlLayout {
     }
 
     fn add_inline(&mut self, text: &str, container: &toml_edit::Value, route: &[Turn]) {
-        let mut values: Vec<(Route, &toml_edit::Value)> = Vec::new();
+        let mut values: Vec<(KeyRoute, &toml_edit::Value)> = Vec::new();
         if let Some(items) = container.as_array() {
             for (index, item) in items.iter().enumerate() {
                 values.push((extended(route, Turn::Index(index)), item));

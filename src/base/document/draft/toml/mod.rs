@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use anyhow::Context;
 
-use super::route::{Fragment, Operation, Spelling, Turn};
+use super::route::{Fragment, OldSpelling, Operation, Turn};
 use super::splice::{self, Splice};
 use layout::TomlStatement;
 
@@ -51,9 +51,9 @@ impl TomlEditor<'_> {
         statements.find(|found| found.route == route)?.value.clone()
     }
 
-    pub fn spelling(&self, route: &[Turn]) -> Option<Spelling> {
+    pub fn spelling(&self, route: &[Turn]) -> Option<OldSpelling> {
         if let Some(range) = self.value_range(route) {
-            return Some(Spelling::Value(self.text[range].to_owned()));
+            return Some(OldSpelling::Value(self.text[range].to_owned()));
         }
 
         let blocks = self.blocks(route);
@@ -64,7 +64,7 @@ impl TomlEditor<'_> {
             .iter()
             .map(|block| &self.text[extent(block)])
             .collect();
-        Some(Spelling::Tables(tables.join(&line_break.repeat(2))))
+        Some(OldSpelling::Tables(tables.join(&line_break.repeat(2))))
     }
 
     /// The statements under `route`: each table with its keys, and each other key alone.
@@ -116,6 +116,7 @@ impl TomlEditor<'_> {
     fn range_to_delete(&self, block: &[TomlStatement]) -> Range<usize> {
         let text = self.text;
         let Range { mut start, end } = extent(block);
+        let mut next = splice::next_line(text, end);
 
         if let Some(value) = &block[0].value {
             // A comment after a key stays.
@@ -127,15 +128,17 @@ impl TomlEditor<'_> {
             if text[line_before..start].trim().is_empty() {
                 start = line_before;
             }
+        } else if text[next..splice::line_end(text, next).max(next)].is_empty() {
+            next = splice::next_line(text, next);
         }
-        start..splice::next_line(text, end)
+        start..next
     }
 
     fn insert(&self, route: &[Turn], new: &Fragment) -> Splice {
         let is_item = matches!(route.last(), Some(Turn::Index(_)));
         let tables = match &new.spelling {
-            Some(Spelling::Tables(written)) => vec![vec![written.clone()]],
-            Some(Spelling::Value(_)) if !is_item => return self.insert_key(route, new),
+            Some(OldSpelling::Tables(written)) => vec![vec![written.clone()]],
+            Some(OldSpelling::Value(_)) if !is_item => return self.insert_key(route, new),
             _ if write::is_table_like(&new.value) => write::tables(route, &new.value),
             _ => return self.insert_key(route, new),
         };

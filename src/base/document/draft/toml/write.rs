@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::base::document::draft::route::{self, Fragment, Spelling, Turn, extended};
+use crate::base::document::draft::route::{self, Fragment, OldSpelling, Turn, extended};
 
 /// Whether a person would give the value a header.
 pub(super) fn is_table_like(value: &Value) -> bool {
@@ -53,7 +53,7 @@ pub(super) fn dotted(route: &[Turn]) -> String {
 
 pub(super) fn fragment(fragment: &Fragment) -> String {
     match &fragment.spelling {
-        Some(Spelling::Value(written)) => written.clone(),
+        Some(OldSpelling::Value(written)) => written.clone(),
         _ => inline(&fragment.value),
     }
 }

@@ -1,0 +1,3 @@
+mod examples;
+mod properties;
+pub mod untidy;
