@@ -172,6 +172,27 @@ pub enum McpCommand {
 pub enum AgentCommand {
     /// Show each agent's plugins, servers and skills, as it would load them in this project
     List(OutputFormat),
+
+    /// Show the processes that agents run for their servers, and those left behind
+    Ps(ProcessArgs),
+}
+
+#[derive(Args)]
+pub struct ProcessArgs {
+    /// Only this agent's servers
+    #[arg(long, value_name = "NAME")]
+    pub agent: Option<AgentName>,
+
+    /// List the processes that were left behind, and ask whether to end them
+    #[arg(long, conflicts_with = "json")]
+    pub end_orphans: bool,
+
+    /// Do not ask
+    #[arg(long, short, requires = "end_orphans")]
+    pub yes: bool,
+
+    #[command(flatten)]
+    pub format: OutputFormat,
 }
 
 #[derive(Args)]

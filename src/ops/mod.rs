@@ -15,6 +15,7 @@ pub mod marketplaces;
 pub mod names;
 pub mod own_servers;
 mod pause;
+pub mod processes;
 pub mod project;
 pub mod settings;
 pub mod skills;

@@ -4,6 +4,7 @@
 //! targets hold secrets, and stay in this one.
 
 mod agents;
+pub mod copies;
 mod holders;
 mod misspelt_ids;
 mod planner;

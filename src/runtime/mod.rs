@@ -8,6 +8,7 @@ pub mod mcp;
 pub mod net;
 mod pipe;
 pub mod supervisor;
+pub mod survey;
 
 use std::sync::Arc;
 

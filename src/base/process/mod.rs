@@ -4,6 +4,8 @@
 //! a whole. On Linux, so are the descendants that have left it.
 
 pub mod environment;
+pub mod table;
+pub mod ties;
 #[cfg(unix)]
 mod unix;
 #[cfg(unix)]

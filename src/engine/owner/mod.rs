@@ -1,6 +1,7 @@
 //! The engine of the process that runs the servers: feeds the supervisor, and publishes snapshots.
 
 mod agents;
+mod processes;
 mod requests;
 mod sessions;
 
@@ -12,11 +13,13 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use self::agents::AttachedAgents;
+use self::processes::ProcessWatch;
 use self::requests::{JournalRead, ResourceSubscription, ServerCall};
 use super::blocking::run_blocking;
 use super::exchange::{Command, EventSender, PendingCommand};
 use super::rescan::{RescanResult, RescanTask, Rescanner, WatchMode};
 use super::{EngineChannels, Subject, catalog};
+use crate::model::agent::ProcessesByServer;
 use crate::model::catalog::Catalog;
 use crate::model::outline::Outline;
 use crate::model::server::ServerId;
@@ -41,6 +44,10 @@ pub struct Owner {
     outline: Arc<Outline>,
     catalog: Arc<Catalog>,
     agents: AttachedAgents,
+
+    /// Only the agents' long-running engine has one.
+    process_watch: Option<ProcessWatch>,
+    processes: Arc<ProcessesByServer>,
 
     /// Commands that are done once the next snapshot is out.
     awaiting_snapshot: Vec<EventSender>,
@@ -73,12 +80,18 @@ impl Owner {
             OwnerMode::LongRunning { .. } => WatchMode::OnChange,
             OwnerMode::OneCommand { .. } => WatchMode::OnRequestOnly,
         };
+        let watches_processes = subject != Subject::Workspace && watch_mode == WatchMode::OnChange;
+        let process_watch =
+            watches_processes.then(|| ProcessWatch::spawn(context.clone(), &plan.targets));
+
         Self {
             outline: plan.outline.clone(),
             supervisor: start_supervisor(context.clone(), plan, mode),
             rescans: rescanner.spawn(context, watch_mode),
             catalog: Arc::default(),
             agents: AttachedAgents::default(),
+            process_watch,
+            processes: Arc::default(),
             awaiting_snapshot: Vec::new(),
         }
     }
@@ -103,6 +116,7 @@ impl Owner {
             agents: self.agents.by_number().clone(),
             supervisor_pid: Some(std::process::id()),
             is_stale: false,
+            processes: self.processes.clone(),
         };
         Snapshot {
             outline: self.outline.clone(),
@@ -127,6 +141,9 @@ impl Owner {
                 }
                 Some(result) = self.rescans.next_result() => self.apply_rescan(result),
                 Some(number) = self.agents.next_departure() => self.agents.remove(number),
+                Some(reading) = ProcessWatch::next_reading(self.process_watch.as_mut()) => {
+                    self.processes = Arc::new(reading);
+                }
                 Some(pending) = channels.commands.recv() => {
                     if self.handle_command(pending, channels) == SnapshotChange::None {
                         continue;
@@ -141,6 +158,9 @@ impl Owner {
 
     fn apply_rescan(&mut self, result: RescanResult) {
         let Plan { outline, targets } = result.plan;
+        if let Some(watch) = &self.process_watch {
+            watch.follow(&targets);
+        }
         self.supervisor.replan(targets);
         self.awaiting_snapshot.extend(result.requesters);
 
@@ -196,6 +216,9 @@ impl Owner {
                 SnapshotChange::Possible
             }
             Command::Rescan => {
+                if let Some(watch) = &self.process_watch {
+                    watch.refresh();
+                }
                 self.rescans.request(responder.events);
                 SnapshotChange::None
             }

@@ -2,6 +2,7 @@
 
 mod item;
 mod name;
+mod processes;
 mod twins;
 
 use std::ops::Range;
@@ -13,6 +14,9 @@ pub use item::{
     AgentItem, AgentScope, ItemId, ItemKind, ItemState, ItemSwitch, without_marketplace,
 };
 pub use name::AgentName;
+pub use processes::{
+    Mebibytes, Orphan, OrphanReport, ProcessesByServer, ServerProcesses, count_copies,
+};
 
 /// The name of the entry through which an agent gets the workspace.
 pub const LINK_NAME: &str = "plugdeck";

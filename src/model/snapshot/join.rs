@@ -50,6 +50,7 @@ impl JoinedSnapshot {
     ) -> Self {
         let mut live = workspace.live.clone();
         live.is_stopping |= agents.live.is_stopping;
+        live.processes = agents.live.processes.clone();
         for (id, status) in &agents.live.statuses {
             live.statuses.entry(id.clone()).or_insert(status.clone());
         }

@@ -3,6 +3,7 @@
 mod explanation;
 mod join;
 mod lookup;
+mod processes;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::model::agent::ProcessesByServer;
 use crate::model::catalog::{Catalog, CatalogTool};
 use crate::model::outline::{Eligibility, Outline, ServerRow};
 use crate::model::server::ServerId;
@@ -46,6 +48,10 @@ pub struct LiveState {
 
     /// That process has stopped answering.
     pub is_stale: bool,
+
+    /// What agents themselves run. Only their engine has any, and no guest attaches to that.
+    #[serde(skip)]
+    pub processes: Arc<ProcessesByServer>,
 }
 
 impl LiveState {

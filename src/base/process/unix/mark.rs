@@ -15,14 +15,14 @@ use rustix::process::{Pid, getpgid};
 
 use super::tree;
 
+/// Far above any limit that a person would set, and below what stands for "unlimited".
+const LOWEST: u64 = 1 << (usize::BITS - 2);
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Mark(pub NonZeroU64);
 
 impl Mark {
     pub fn random() -> io::Result<Self> {
-        // Far above any limit that a person would set, and below what stands for "unlimited".
-        const LOWEST: u64 = 1 << (usize::BITS - 2);
-
         let random = getrandom::u64().map_err(|error| io::Error::other(error.to_string()))?;
         Ok(Self(
             NonZeroU64::MIN.saturating_add(LOWEST + random % LOWEST),
@@ -37,6 +37,13 @@ impl Mark {
     /// Takes off a mark that this process has inherited.
     pub fn take_off_self() {
         set_lock_limit(None);
+    }
+
+    /// Whether any plugdeck has marked the process.
+    #[cfg(target_os = "linux")]
+    pub fn is_on(pid: u32) -> bool {
+        let mark = Pid::from_raw(pid as i32).and_then(Self::of);
+        mark.is_some_and(|mark| mark.0.get() > LOWEST)
     }
 
     fn of(pid: Pid) -> Option<Self> {

@@ -3,6 +3,7 @@
 pub mod changes;
 pub mod check;
 pub mod list;
+pub mod processes;
 pub mod undo;
 
 use std::path::Path;
