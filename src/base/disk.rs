@@ -120,12 +120,19 @@ pub fn sync_folder(path: &Path) -> anyhow::Result<()> {
 
 /// Opens a lock file without locking it. A lock ends when its file is closed, also by a crash.
 pub fn lock_file(path: &Path) -> anyhow::Result<File> {
-    File::options()
-        .create(true)
-        .truncate(false)
-        .write(true)
-        .open(path)
-        .map_err(failed("open", path))
+    open_lock_file(path, Access::Usual)
+}
+
+/// The same, with a say in who may read a new one.
+pub fn open_lock_file(path: &Path, access: Access) -> anyhow::Result<File> {
+    let mut options = File::options();
+    options.create(true).truncate(false).write(true);
+
+    if access == Access::OwnerOnly {
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    }
+    options.open(path).map_err(failed("open", path))
 }
 
 /// Waits for an exclusive lock, which lasts until the returned file is dropped.

@@ -101,7 +101,8 @@ fn try_folder(path: &Path) -> anyhow::Result<Option<HeldAgentLock>> {
 }
 
 fn try_file(path: &Path) -> anyhow::Result<Option<HeldAgentLock>> {
-    let file = disk::lock_file(path)?;
+    // Copilot CLI does not start while others can read its lock.
+    let file = disk::open_lock_file(path, disk::Access::OwnerOnly)?;
     match file.try_lock() {
         Ok(()) => Ok(Some(HeldAgentLock::File { _open: file })),
         Err(TryLockError::WouldBlock) => Ok(None),
