@@ -80,6 +80,11 @@ impl Node {
         }
     }
 
+    /// The strings among a list's items.
+    pub fn strings(&self) -> impl Iterator<Item = &str> {
+        self.items().iter().filter_map(Self::as_str)
+    }
+
     pub fn member(&self, key: &str) -> Option<&Member> {
         self.members().iter().find(|member| member.key == key)
     }

@@ -135,7 +135,7 @@ impl LaunchRules {
         })
     }
 
-    fn expand_values(&self, pairs: &[(String, String)]) -> Vec<(String, Template)> {
+    pub fn expand_values(&self, pairs: &[(String, String)]) -> Vec<(String, Template)> {
         let expand =
             |(name, value): &(String, String)| (name.clone(), self.placeholders.expand(value));
         pairs.iter().map(expand).collect()

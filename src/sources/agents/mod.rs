@@ -4,6 +4,8 @@
 
 // The agents.
 mod claude_desktop;
+mod copilot;
+mod gemini;
 
 // What they share.
 pub mod approvals;
@@ -19,12 +21,12 @@ mod skills;
 
 use std::thread;
 
-use anyhow::bail;
+use anyhow::{bail, ensure};
 use clap::ValueEnum;
 
 use self::file::FileChange;
 use crate::base::host::Host;
-use crate::model::agent::{AgentItem, AgentName, AgentScope};
+use crate::model::agent::{AgentItem, AgentName, AgentScope, ItemId};
 use crate::model::project::Project;
 use crate::model::server::NewEndpoint;
 
@@ -88,15 +90,38 @@ pub struct SwitchRequest {
     pub scope: Option<AgentScope>,
 }
 
+impl SwitchRequest {
+    /// Whether switching `item` on reaches a file of this scope, in an agent whose switches add up.
+    ///
+    /// No project can undo the user's switch there, so asking for that is an error.
+    fn may_lift(self, scope: AgentScope, item: &ItemId) -> anyhow::Result<bool> {
+        let is_users = scope == AgentScope::User;
+        match self.scope {
+            None => Ok(true),
+            Some(AgentScope::User) => Ok(is_users),
+            Some(AgentScope::Project | AgentScope::Local) => {
+                ensure!(
+                    !is_users,
+                    "`{}` is off in every project, and {} lets no project undo that; \
+                     leave out --scope",
+                    item.name,
+                    item.agent.title()
+                );
+                Ok(true)
+            }
+        }
+    }
+}
+
 pub fn of(name: AgentName) -> &'static dyn Agent {
     match name {
         AgentName::Claude => &Pending,
 
         AgentName::Codex => &Pending,
 
-        AgentName::Gemini => &Pending,
+        AgentName::Gemini => &gemini::GeminiCli,
 
-        AgentName::Copilot => &Pending,
+        AgentName::Copilot => &copilot::CopilotCli,
 
         AgentName::Opencode => &Pending,
 

@@ -80,14 +80,14 @@ fn is_users_concern(problem: &Diagnostic) -> bool {
 }
 
 /// In a project that is the home folder, every plugin lies inside, and none came with it.
-fn is_from_project(scan: &AgentScan<'_>, folder: &Path) -> bool {
+pub fn is_from_project(scan: &AgentScan<'_>, folder: &Path) -> bool {
     let holds_folder = |project: &Path| folder.starts_with(project);
     let holds_home = |project: &Path| scan.host.home.starts_with(project);
     scan.project
         .is_some_and(|project| holds_folder(project) && !holds_home(project))
 }
 
-fn part_of(plugin: &AgentItem, kind: ItemKind, name: &str, file: &Path) -> AgentItem {
+pub fn part_of(plugin: &AgentItem, kind: ItemKind, name: &str, file: &Path) -> AgentItem {
     let mut id = plugin.id.clone();
     id.kind = kind;
     name.clone_into(&mut id.name);

@@ -123,6 +123,19 @@ impl<'a> AgentScan<'a> {
         }
     }
 
+    /// Like [`Self::document`]. The report of a broken file also says what the agent then does.
+    pub fn document_or_else(&mut self, file: &AgentFile, consequence: &str) -> Option<Document> {
+        let known_problems = self.diagnostics.len();
+        let document = self.document(file);
+
+        if document.is_none()
+            && let Some(problem) = self.diagnostics[known_problems..].last_mut()
+        {
+            problem.message = format!("{}, so {consequence}", problem.message);
+        }
+        document
+    }
+
     pub fn report<'r>(&'r mut self, document: &'r Document) -> Report<'r> {
         Report::resume(document, &mut self.diagnostics)
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::AgentScan;
 use crate::base::diagnostic::{Code, Diagnostic};
 use crate::base::document;
-use crate::sources::formats::front_matter::{self, FrontMatterField};
+use crate::sources::formats::front_matter::{self, FrontMatter, FrontMatterField};
 
 const SKILL_FILE: &str = "SKILL.md";
 
@@ -28,6 +28,9 @@ pub struct SkillFile {
     pub declared_name: Option<String>,
 
     pub description: Option<String>,
+
+    /// All of its front matter.
+    pub fields: FrontMatter,
 }
 
 pub fn find(scan: &mut AgentScan<'_>, folder: &Path, search: SkillSearch) -> Vec<SkillFile> {
@@ -83,6 +86,7 @@ pub fn read(scan: &mut AgentScan<'_>, path: PathBuf) -> Option<SkillFile> {
         folder_name: path.parent()?.file_name()?.to_string_lossy().into_owned(),
         declared_name: text("name"),
         description: text("description"),
+        fields,
         path,
     })
 }

@@ -14,7 +14,7 @@ mod placeholder;
 mod remote;
 mod scope;
 mod transport;
-mod tuning;
+pub mod tuning;
 mod variables;
 
 use std::path::PathBuf;

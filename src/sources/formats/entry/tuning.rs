@@ -12,7 +12,7 @@ use crate::model::server::{DeclaredTuning, TIMEOUT_SECONDS};
 pub const COPILOT_FIELDS: &[&str] = &["tools", "excludeTools"];
 
 const SECOND: f64 = 1.0;
-const MILLISECOND: f64 = 0.001;
+pub const MILLISECOND: f64 = 0.001;
 
 pub fn read(report: &mut Report<'_>, fields: &Node, scope: &Scope<'_>) -> DeclaredTuning {
     let mut timeout = |key, unit| read_timeout(report, given(fields, key)?, unit);
@@ -48,7 +48,7 @@ pub fn given<'a>(fields: &'a Node, key: &str) -> Option<&'a Member> {
     (!matches!(member.value.kind, NodeKind::Null)).then_some(member)
 }
 
-fn read_timeout(report: &mut Report<'_>, member: &Member, unit: f64) -> Option<Duration> {
+pub fn read_timeout(report: &mut Report<'_>, member: &Member, unit: f64) -> Option<Duration> {
     match member.value.kind {
         NodeKind::Number(number) if number > 0.0 => {
             let seconds = (number * unit).clamp(*TIMEOUT_SECONDS.start(), *TIMEOUT_SECONDS.end());

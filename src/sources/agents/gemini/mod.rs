@@ -1,0 +1,96 @@
+//! Gemini CLI: settings for the user and for the folder that it is started in, and extensions.
+
+mod entry;
+mod environment;
+mod extensions;
+mod overrides;
+mod server_switches;
+mod servers;
+mod settings;
+mod skills;
+mod trust;
+
+use serde_json::json;
+
+use self::overrides::ExtensionOverrides;
+use self::settings::{GeminiSettings, SERVERS};
+use super::file::FileChange;
+use super::{Agent, AgentInventory, AgentScan, SwitchRequest, declaration};
+use crate::model::agent::{AgentItem, AgentScope, ItemKind};
+use crate::model::server::{NewEndpoint, Transport};
+
+pub struct GeminiCli;
+
+impl Agent for GeminiCli {
+    fn read(&self, scan: &mut AgentScan<'_>) -> Option<AgentInventory> {
+        if !scan.exists(&settings::user_folder(scan)) {
+            return None;
+        }
+
+        let settings = GeminiSettings::read(scan);
+        let extensions = extensions::read_all(scan, &settings);
+
+        let mut inventory = AgentInventory::default();
+        servers::add_all(scan, &settings, &extensions, &mut inventory);
+        skills::add_all(scan, &settings, &extensions, &mut inventory);
+
+        let plugins = extensions.into_iter().map(|extension| extension.plugin);
+        inventory.plugins = plugins.collect();
+        Some(inventory)
+    }
+
+    fn switch(
+        &self,
+        scan: &mut AgentScan<'_>,
+        item: &AgentItem,
+        request: SwitchRequest,
+    ) -> anyhow::Result<Vec<FileChange>> {
+        match item.id.kind {
+            ItemKind::Plugin => ExtensionOverrides::read(scan).switch(scan, &item.id.name, request),
+            ItemKind::Server => server_switches::switch(scan, item, request),
+            ItemKind::Skill => skills::switch(scan, item, request),
+        }
+    }
+
+    fn switch_tool(
+        &self,
+        scan: &mut AgentScan<'_>,
+        server: &AgentItem,
+        tool: &str,
+        request: SwitchRequest,
+    ) -> anyhow::Result<Vec<FileChange>> {
+        server_switches::switch_tool(scan, server, tool, request)
+    }
+
+    fn add_server(
+        &self,
+        scan: &mut AgentScan<'_>,
+        name: &str,
+        endpoint: &NewEndpoint,
+        scope: AgentScope,
+    ) -> anyhow::Result<Vec<FileChange>> {
+        let entry = match endpoint {
+            NewEndpoint::Command { program, arguments } => {
+                json!({ "command": program, "args": arguments })
+            }
+            NewEndpoint::Url {
+                transport: Transport::Sse,
+                url,
+            } => json!({ "url": url, "type": "sse" }),
+            NewEndpoint::Url { url, .. } => json!({ "url": url, "type": "http" }),
+        };
+
+        let file = settings::file(scan, scope)?;
+        declaration::add_entry(scan, &file, SERVERS, name, entry)
+    }
+
+    fn remove_server(
+        &self,
+        scan: &mut AgentScan<'_>,
+        name: &str,
+        scope: AgentScope,
+    ) -> anyhow::Result<Vec<FileChange>> {
+        let file = settings::file(scan, scope)?;
+        declaration::remove_entry(scan, &file, SERVERS, name)
+    }
+}
