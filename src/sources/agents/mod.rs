@@ -19,6 +19,9 @@ mod plugins;
 mod scan;
 mod skills;
 
+#[cfg(test)]
+mod tool_switch_tests;
+
 use std::thread;
 
 use anyhow::{bail, ensure};

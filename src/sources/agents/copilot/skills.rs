@@ -9,7 +9,9 @@ use serde_json::json;
 use super::settings::{self, CopilotSettings};
 use crate::base::diagnostic::{Code, Diagnostic};
 use crate::base::document::change::{KeyChange, KeyPath};
-use crate::model::agent::{AgentItem, AgentScope, AgentSkill, ItemKind, ItemState, ItemSwitch};
+use crate::model::agent::{
+    AgentItem, AgentScope, AgentSkill, ItemKind, ItemState, ItemSwitch, without_marketplace,
+};
 use crate::sources::agents::file::FileChange;
 use crate::sources::agents::skills::{self, SkillFile, SkillSearch};
 use crate::sources::agents::{AgentInventory, AgentScan, SwitchRequest};
@@ -165,9 +167,8 @@ fn accept(scan: &mut AgentScan<'_>, mut item: AgentItem, file: SkillFile) -> Opt
     })
 }
 
-/// Without its marketplace.
 fn plugin_name(skill: &AgentItem) -> Option<&str> {
-    skill.plugin.as_deref()?.split('@').next()
+    skill.plugin.as_deref().map(without_marketplace)
 }
 
 /// The names under which the list can have it.
