@@ -150,6 +150,9 @@ fn excluded_by_list(row: &ServerRow, own_name: &str, qualified_name: &str) -> Op
             None => LeftOut::DisabledByPlugin,
         });
     }
+    if tuning.tool_patterns.hides(own_name) {
+        return Some(LeftOut::HiddenByAgent);
+    }
     if is_in(&tuning.blocked_tools) {
         return Some(LeftOut::Blocked);
     }

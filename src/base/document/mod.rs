@@ -155,6 +155,20 @@ impl Document {
         &self.source.path
     }
 
+    /// One object of this file as a document of its own, with the members that `keeps` names.
+    pub fn narrow_to(&self, object: &Node, keeps: impl Fn(&str) -> bool) -> Self {
+        let members = object.members().iter().filter(|member| keeps(&member.key));
+        Self {
+            source: SourceText::new(self.path(), self.source.text.clone()),
+            root: Node {
+                offset: object.offset,
+                kind: NodeKind::Object(members.cloned().collect()),
+            },
+            first_extension: None,
+            duplicate_keys: Vec::new(),
+        }
+    }
+
     /// Fails if any object has two members with the same key.
     pub fn require_unique_keys(&self) -> anyhow::Result<()> {
         let Some(DuplicateKey { key, offset }) = self.duplicate_keys.first() else {

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::spans::{self, ValueSpan};
 
+#[derive(Clone)]
 pub struct Node {
     /// The byte offset of the value in the file.
     pub offset: usize,
@@ -11,6 +12,7 @@ pub struct Node {
     pub kind: NodeKind,
 }
 
+#[derive(Clone)]
 pub enum NodeKind {
     Null,
     Bool(bool),
@@ -21,6 +23,7 @@ pub enum NodeKind {
 }
 
 /// A key and its value in an object.
+#[derive(Clone)]
 pub struct Member {
     pub key: String,
 
@@ -109,6 +112,16 @@ impl Node {
     pub fn as_str(&self) -> Option<&str> {
         match &self.kind {
             NodeKind::String(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// A string, a number or a flag, as a variable would hold it.
+    pub fn to_text(&self) -> Option<String> {
+        match &self.kind {
+            NodeKind::String(text) => Some(text.clone()),
+            NodeKind::Number(number) => Some(number.to_string()),
+            NodeKind::Bool(flag) => Some(flag.to_string()),
             _ => None,
         }
     }

@@ -5,6 +5,7 @@ mod oauth;
 mod origin;
 mod spec;
 mod template;
+mod tool_patterns;
 mod tuning;
 
 use std::fmt;
@@ -16,6 +17,7 @@ pub use oauth::{DeclaredSignIn, OAuthClient};
 pub use origin::ServerOrigin;
 pub use spec::{Inheritance, LocalSpec, RemoteSpec, ServerSpec, WorkingFolder};
 pub use template::{Fallback, FolderForm, Hole, Template, Variable};
+pub use tool_patterns::{ToolPattern, ToolPatterns, matches_wildcard};
 pub use tuning::{
     DeclaredTuning, MAX_TOOL_CAP, Risk, Start, TIMEOUT_SECONDS, Tuning, TuningChange,
 };

@@ -80,6 +80,9 @@ pub enum Fallback {
 
     /// What an agent leaves in its place, which is hardly what the entry's author meant.
     Unset(String),
+
+    /// The value in an agent's own settings. It may be a secret, so it is never shown.
+    Supplied(String),
 }
 
 impl Variable {
@@ -169,7 +172,7 @@ impl Template {
             match &variable.fallback {
                 _ if has_value(variable) => {}
                 Fallback::Required => missing.push(variable.name.as_str()),
-                Fallback::Blank | Fallback::Unset(_) => {}
+                Fallback::Blank | Fallback::Unset(_) | Fallback::Supplied(_) => {}
                 Fallback::Default(default) => missing.extend(default.missing(has_value)),
             }
         }
@@ -185,7 +188,7 @@ impl Template {
             match &mut variable.fallback {
                 Fallback::Blank => variable.fallback = Fallback::Required,
                 Fallback::Default(default) => default.require_blanks(),
-                Fallback::Required | Fallback::Unset(_) => {}
+                Fallback::Required | Fallback::Unset(_) | Fallback::Supplied(_) => {}
             }
         }
     }
@@ -254,7 +257,7 @@ impl Hole {
 
         match self.fallback() {
             Some(Fallback::Default(default)) => default.fill(value_of),
-            Some(Fallback::Unset(text)) => Ok(text.clone()),
+            Some(Fallback::Unset(text) | Fallback::Supplied(text)) => Ok(text.clone()),
             Some(Fallback::Blank) => Ok(String::new()),
             Some(Fallback::Required) | None => Err(self),
         }
@@ -267,7 +270,9 @@ impl fmt::Display for Hole {
             Self::Home => formatter.write_str("~"),
             Self::Project { name, .. } => write!(formatter, "${{{name}}}"),
             Self::Variable(Variable { name, fallback, .. }) => match fallback {
-                Fallback::Required | Fallback::Unset(_) => write!(formatter, "${{{name}}}"),
+                Fallback::Required | Fallback::Unset(_) | Fallback::Supplied(_) => {
+                    write!(formatter, "${{{name}}}")
+                }
                 Fallback::Blank => write!(formatter, "${{{name}:-}}"),
                 Fallback::Default(default) => write!(formatter, "${{{name}:-{default}}}"),
             },

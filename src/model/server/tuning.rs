@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::ToolPatterns;
 use crate::base::process::DetachedChildren;
 
 /// The highest that a limit on the number of tools may be set.
@@ -72,6 +73,10 @@ pub struct Tuning {
 
     pub disabled_by_plugin: Vec<String>,
 
+    /// From the settings of the agent whose server it is.
+    #[serde(default)]
+    pub tool_patterns: ToolPatterns,
+
     /// From `plugdeck.json`: offered, whatever the plugin's entry says.
     pub enabled_tools: Vec<String>,
 
@@ -102,6 +107,7 @@ impl Tuning {
             blocked_tools: Vec::new(),
             enabled_by_plugin: None,
             disabled_by_plugin: Vec::new(),
+            tool_patterns: ToolPatterns::default(),
             enabled_tools: Vec::new(),
             blocks_are_unknown: false,
             connect_timeout: Duration::from_secs(30),
@@ -120,6 +126,7 @@ pub struct DeclaredTuning {
     pub call_timeout: Option<Duration>,
     pub enabled_tools: Option<Vec<String>>,
     pub disabled_tools: Vec<String>,
+    pub tool_patterns: ToolPatterns,
 }
 
 impl DeclaredTuning {
@@ -129,6 +136,7 @@ impl DeclaredTuning {
             call_timeout: self.call_timeout.unwrap_or(base.call_timeout),
             enabled_by_plugin: self.enabled_tools.clone(),
             disabled_by_plugin: self.disabled_tools.clone(),
+            tool_patterns: self.tool_patterns.clone(),
             ..base
         }
     }

@@ -9,7 +9,7 @@ use crate::base::redact::Redactor;
 use crate::model::credentials::Secrets;
 use crate::model::failure::{Failure, Remedy};
 use crate::model::project::Project;
-use crate::model::server::{Hole, ServerSpec, Template, Variable};
+use crate::model::server::{Fallback, Hole, ServerSpec, Template, Variable};
 use crate::plan::Launch;
 
 pub struct UserValues<'a> {
@@ -51,6 +51,9 @@ impl<'a> UserValues<'a> {
             if !environment::is_inherited(variable.name.as_ref())
                 && let Some(value) = variable.inherited_value(self.host)
             {
+                redactor.hide_declared(value);
+            }
+            if let Fallback::Supplied(value) = &variable.fallback {
                 redactor.hide_declared(value);
             }
         }

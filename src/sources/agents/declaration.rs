@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 
 use anyhow::ensure;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::AgentScan;
 use super::file::{AgentFile, FileChange};
 use crate::base::diagnostic::Code;
 use crate::base::document::change::{KeyChange, KeyPath};
 use crate::base::document::{Member, Node, NodeKind, Report};
-use crate::model::server::{DeclaredTuning, Template, Transport};
+use crate::model::server::{DeclaredTuning, NewEndpoint, Template, Transport};
 
 /// It may hold secrets, so it has no `Debug`.
 #[derive(Clone, Default)]
@@ -117,6 +117,20 @@ pub fn members_at<'d>(report: &mut Report<'d>, keys: &[&str]) -> &'d [Member] {
         }
     }
     object.members()
+}
+
+/// A new server's entry, for the agents that name its transport in `type`.
+pub fn typed_entry(endpoint: &NewEndpoint) -> Value {
+    match endpoint {
+        NewEndpoint::Command { program, arguments } => {
+            json!({ "type": "stdio", "command": program, "args": arguments })
+        }
+        NewEndpoint::Url {
+            transport: Transport::Sse,
+            url,
+        } => json!({ "type": "sse", "url": url }),
+        NewEndpoint::Url { url, .. } => json!({ "type": "http", "url": url }),
+    }
 }
 
 /// What puts `entry` under `name` in the object at `keys`, which must not have that name.

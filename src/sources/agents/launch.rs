@@ -1,7 +1,7 @@
 //! How an agent starts its servers, so that a copy is started the same way.
 
 use std::ffi::OsStr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::AgentScan;
@@ -47,6 +47,14 @@ impl LaunchRules {
             folder_variables: Vec::new(),
             data_dir: None,
         }
+    }
+
+    /// With a folder that is both a variable and, as `${name}`, a placeholder.
+    pub fn with_folder(mut self, name: &'static str, folder: &Path) -> Self {
+        let placeholder = format!("${{{name}}}");
+        self.placeholders = self.placeholders.with_folder(&placeholder, folder);
+        self.folder_variables.push((name, folder.to_owned()));
+        self
     }
 
     pub fn entry(&self, declaration: Declaration) -> ServerEntry {

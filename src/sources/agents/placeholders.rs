@@ -1,5 +1,6 @@
 //! The placeholders that an agent fills in its servers' entries.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use crate::model::server::{Fallback, Template, Variable};
@@ -13,6 +14,9 @@ pub struct Placeholders {
 
     /// Whole placeholders, such as `${userHome}`, and what stands for each.
     pub fixed: Vec<(String, String)>,
+
+    /// The variables that do not come from the environment, by the name in their `${…}`.
+    pub declared: BTreeMap<String, Variable>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -73,6 +77,15 @@ impl Placeholders {
                 template.push_text(value);
                 return Some(placeholder.len());
             }
+        }
+
+        if let Some((body, rest)) = text
+            .strip_prefix("${")
+            .and_then(|rest| rest.split_once('}'))
+            && let Some(variable) = self.declared.get(body.split(":-").next()?)
+        {
+            template.push_variable(variable.clone());
+            return Some(text.len() - rest.len());
         }
 
         for &syntax in self.variables {

@@ -45,7 +45,7 @@ pub fn into_parts(scan: &mut AgentScan<'_>, mut item: AgentItem, plugin: Plugin)
     let problems = plugin.diagnostics.into_iter();
     scan.diagnostics.extend(problems.filter(is_users_concern));
 
-    let is_from_project = is_from_project(scan, &plugin.info.path);
+    let is_from_project = scan.came_with_project(&plugin.info.path);
     let to_server = |entry: ServerEntry| FoundServer {
         item: part_of(&item, ItemKind::Server, &entry.key, &entry.file),
         entry,
@@ -77,14 +77,6 @@ pub fn into_parts(scan: &mut AgentScan<'_>, mut item: AgentItem, plugin: Plugin)
 
 fn is_users_concern(problem: &Diagnostic) -> bool {
     problem.is_error() || matches!(problem.code, Code::SkillSkipped | Code::PathMissing)
-}
-
-/// In a project that is the home folder, every plugin lies inside, and none came with it.
-pub fn is_from_project(scan: &AgentScan<'_>, folder: &Path) -> bool {
-    let holds_folder = |project: &Path| folder.starts_with(project);
-    let holds_home = |project: &Path| scan.host.home.starts_with(project);
-    scan.project
-        .is_some_and(|project| holds_folder(project) && !holds_home(project))
 }
 
 pub fn part_of(plugin: &AgentItem, kind: ItemKind, name: &str, file: &Path) -> AgentItem {

@@ -50,6 +50,13 @@ impl<'a> AgentScan<'a> {
             .context("there is no project here; name one with --project")
     }
 
+    /// In a project that is the home folder, everything lies inside, and nothing came with it.
+    pub fn came_with_project(&self, path: &Path) -> bool {
+        let holds_home = |project: &Path| self.host.home.starts_with(project);
+        self.project
+            .is_some_and(|project| path.starts_with(project) && !holds_home(project))
+    }
+
     /// Where the agent starts its servers, unless an entry says otherwise.
     pub fn working_folder(&self) -> &'a Path {
         self.project.unwrap_or(&self.host.home)
@@ -102,6 +109,15 @@ impl<'a> AgentScan<'a> {
     /// `None` for a file that is absent, or broken and then reported.
     pub fn document(&mut self, file: &AgentFile) -> Option<Document> {
         self.document_parts(file, &[])
+    }
+
+    /// Like [`Self::document`], for an agent that takes an empty file as none.
+    pub fn document_unless_empty(&mut self, file: &AgentFile) -> Option<Document> {
+        self.note(&file.path);
+        if file.path.metadata().is_ok_and(|found| found.len() == 0) {
+            return None;
+        }
+        self.document(file)
     }
 
     /// Like [`Self::document`], for a large file of which only these paths of keys are needed.

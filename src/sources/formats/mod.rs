@@ -32,8 +32,10 @@ use self::folder::Folder;
 use self::hosts::HostFormat;
 use self::reader::{FormatReader, ManifestMetadata, ParsedPlugin};
 use crate::base::diagnostic::{Code, Diagnostic};
+use crate::base::document::{Document, Node};
 use crate::model::plugin::{PluginFormat, PluginState, SENTINEL};
 
+pub use claude::CONFLICTING_KEYS;
 pub use hosts::{ENTRY_FILE, entry_may_add, has_host_parts, names_a_part};
 pub use plugin::{Placement, Plugin};
 
@@ -82,6 +84,30 @@ pub fn load_for_agent(
     formats: &[PluginFormat],
     read_entry: EntryReader<'_>,
 ) -> Plugin {
+    load_with_reader(path, name, read_entry, |folder, placement| {
+        read_in_one_of(folder, formats, placement)
+    })
+}
+
+/// Reads a folder as Claude Code would, whose `entry` in a marketplace declares some of its parts.
+pub fn load_listed_for_claude(
+    path: &Path,
+    name: &str,
+    marketplace: &Document,
+    entry: &Node,
+    read_entry: EntryReader<'_>,
+) -> Plugin {
+    load_with_reader(path, name, read_entry, |folder, placement| {
+        hosts::read_listed(folder, &claude::HOST, marketplace, entry, placement)
+    })
+}
+
+fn load_with_reader(
+    path: &Path,
+    name: &str,
+    read_entry: EntryReader<'_>,
+    read: impl FnOnce(&Folder, Placement<'_>) -> Option<ParsedPlugin>,
+) -> Plugin {
     let placement = Placement {
         name,
         workspace: path,
@@ -91,7 +117,7 @@ pub fn load_for_agent(
 
     let mut plugin = Plugin::empty(name, path);
     match Folder::open(path, None) {
-        Ok(folder) => match read_in_one_of(&folder, formats, placement) {
+        Ok(folder) => match read(&folder, placement) {
             Some(parsed) => plugin.fill_from(parsed),
             None => plugin.reject(PluginState::Ignored, vec![why_ignored(&folder)]),
         },

@@ -9,11 +9,7 @@ use crate::base::disk::{self, Access};
 use crate::base::document::Document;
 use crate::model::install::{MarketplaceEntry, PreviewLine};
 use crate::model::plugin::PluginFormat;
-use crate::sources::formats::{self, ENTRY_FILE, Placement, Plugin};
-
-/// Claude Code does not load a plugin that has a manifest, if its entry is not `strict` and has
-/// one of these.
-const CONFLICTING_KEYS: [&str; 5] = ["commands", "agents", "skills", "hooks", "outputStyles"];
+use crate::sources::formats::{self, CONFLICTING_KEYS, ENTRY_FILE, Placement, Plugin};
 
 /// The entry that was kept with the plugin in `folder`.
 pub fn read_kept(folder: &Path) -> Option<MarketplaceEntry> {

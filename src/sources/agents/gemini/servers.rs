@@ -84,7 +84,7 @@ fn of_extensions<'a>(
                 item: plugins::part_of(&extension.plugin.item, ItemKind::Server, name, file),
                 declaration: declaration.clone(),
                 extension: Some(extension),
-                is_from_project: plugins::is_from_project(scan, &extension.folder),
+                is_from_project: scan.came_with_project(&extension.folder),
             };
             servers.insert(name.clone(), server);
         }

@@ -39,6 +39,7 @@ pub fn read(report: &mut Report<'_>, fields: &Node, scope: &Scope<'_>) -> Declar
         call_timeout,
         enabled_tools: enabled,
         disabled_tools: disabled,
+        ..DeclaredTuning::default()
     }
 }
 

@@ -74,10 +74,10 @@ impl DeclaredVariables {
         };
         let name = variable.key.clone();
 
-        if let Some(text) = as_text(default) {
+        if let Some(text) = default.to_text() {
             self.defaults.insert(name, text);
         } else if matches!(default.kind, NodeKind::Array(_)) {
-            let items: Vec<String> = default.items().iter().filter_map(as_text).collect();
+            let items: Vec<String> = default.items().iter().filter_map(Node::to_text).collect();
             self.list_defaults.insert(name, items.join(","));
         }
     }
@@ -107,14 +107,5 @@ impl DeclaredVariables {
         let used = self.default_bytes_used.get().saturating_add(default.len());
         self.default_bytes_used.set(used);
         (!self.are_overused()).then_some(default)
-    }
-}
-
-fn as_text(value: &Node) -> Option<String> {
-    match &value.kind {
-        NodeKind::String(text) => Some(text.clone()),
-        NodeKind::Number(number) => Some(number.to_string()),
-        NodeKind::Bool(flag) => Some(flag.to_string()),
-        _ => None,
     }
 }

@@ -12,7 +12,7 @@ pub const ENTRY_FILE: &str = ".plugdeck-entry.json";
 
 pub struct KeptEntry {
     pub host: &'static HostFormat,
-    document: Document,
+    pub document: Document,
 }
 
 impl KeptEntry {

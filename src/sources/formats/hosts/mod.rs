@@ -15,7 +15,7 @@ use super::folder::Folder;
 use super::reader::{FormatReader, ManifestMetadata, ParsedPlugin, ServersLocation};
 use super::{HOSTS, Placement, standard};
 use crate::base::diagnostic::Diagnostic;
-use crate::base::document::{Document, Report};
+use crate::base::document::{Document, Node, Report};
 use crate::model::plugin::PluginFormat;
 
 pub use declarations::ENTRY_FILE;
@@ -204,6 +204,34 @@ pub fn read_without_manifest(
     let parsed = ParsedPlugin::new(host.format, path);
     let candidate = read_servers(folder, host, Some(blank), parsed, None, placement);
     Some(read_remaining_parts(folder, candidate, None, placement))
+}
+
+/// With its `entry` in a marketplace, which adds to the manifest, or stands for a missing one.
+pub fn read_listed(
+    folder: &Folder,
+    host: &'static HostFormat,
+    marketplace: &Document,
+    entry: &Node,
+    placement: Placement<'_>,
+) -> Option<ParsedPlugin> {
+    let Some(path) = host.manifest_paths.iter().find(|path| folder.has(path)) else {
+        let manifest = marketplace.narrow_to(entry, |_| true);
+        let parsed = ParsedPlugin::new(host.format, host.manifest_paths.first()?);
+        let candidate = read_servers(folder, host, Some(manifest), parsed, None, placement);
+        return Some(read_remaining_parts(folder, candidate, None, placement));
+    };
+
+    let counts = |key: &str| key == "source" || host.entry_may_add.contains(&key);
+    let document = marketplace.narrow_to(entry, counts);
+    let entry = KeptEntry { host, document };
+
+    let candidate = read_candidate(folder, host, path, Some(&entry), placement);
+    Some(read_remaining_parts(
+        folder,
+        candidate,
+        Some(&entry),
+        placement,
+    ))
 }
 
 fn read_remaining_parts(

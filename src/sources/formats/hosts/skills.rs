@@ -118,6 +118,10 @@ fn is_plain_path(node: &Node) -> bool {
 
 /// Entries whose source is the whole marketplace each list their own part of its `skills/`.
 fn shares_skills_folder(document: &Document) -> bool {
+    if matches!(document.root.text("source"), Some("." | "./")) {
+        return true;
+    }
+
     let flag = document.root.get("isMarketplaceRoot");
     document.path().ends_with(ENTRY_FILE)
         && flag.is_some_and(|flag| matches!(flag.kind, NodeKind::Bool(true)))
