@@ -8,22 +8,41 @@ use super::file::{AgentFile, FileChange};
 use super::launch::LaunchRules;
 use super::placeholders::Placeholders;
 use super::{Agent, AgentInventory, AgentScan, FoundServer, SwitchRequest};
-use crate::base::document::Syntax;
-use crate::model::agent::{AgentItem, AgentScope, ItemKind, ItemSwitch};
-use crate::model::server::NewEndpoint;
+use crate::base::document::{Node, Report, Syntax};
+use crate::model::agent::{AgentItem, AgentScope, ItemKind, ItemState, ItemSwitch};
+use crate::model::server::{NewEndpoint, Transport};
 
 const SERVERS: &[&str] = &["mcpServers"];
 const NO_SWITCH: &str = "Claude Desktop has no switch for it in a file; use its own settings.";
 
 /// As the MCP SDK for TypeScript passes them on.
-const PASSED_VARIABLES: [&str; 6] = ["HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"];
+const PASSED_VARIABLES: &[&str] = if cfg!(windows) {
+    &[
+        "APPDATA",
+        "HOMEDRIVE",
+        "HOMEPATH",
+        "LOCALAPPDATA",
+        "PATH",
+        "PROCESSOR_ARCHITECTURE",
+        "PROGRAMFILES",
+        "SYSTEMDRIVE",
+        "SYSTEMROOT",
+        "TEMP",
+        "USERNAME",
+        "USERPROFILE",
+    ]
+} else {
+    &["HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"]
+};
 
 pub struct ClaudeDesktop;
 
 impl Agent for ClaudeDesktop {
     fn read(&self, scan: &mut AgentScan<'_>) -> Option<AgentInventory> {
         let file = config_file(scan);
-        if !scan.exists(&file.path) {
+
+        // The file is not there until the user first edits it.
+        if !scan.exists(file.path.parent()?) {
             return None;
         }
 
@@ -33,13 +52,21 @@ impl Agent for ClaudeDesktop {
         };
 
         let is_passed = |name: &_| PASSED_VARIABLES.iter().any(|passed| *passed == name);
-        let rules = LaunchRules::new(scan, Placeholders::default(), is_passed);
+        let mut rules = LaunchRules::new(scan, Placeholders::default(), is_passed);
 
-        for declaration in scan.declarations(&document, SERVERS, Declaration::read_usual_fields) {
+        // It knows no project, and a program that the desktop starts has no useful folder.
+        rules.working_folder = scan.host.home.ancestors().last()?.to_owned();
+
+        for declaration in scan.declarations(&document, SERVERS, read_fields) {
             let id = scan.id(ItemKind::Server, &declaration.name);
             let switch = ItemSwitch::Absent(NO_SWITCH.to_owned());
+            let mut item = AgentItem::new(id, AgentScope::User, &file.path, switch);
+            if let Some(error) = &declaration.error {
+                item.state = ItemState::NotLoaded(error.clone());
+            }
+
             inventory.add_server(FoundServer {
-                item: AgentItem::new(id, AgentScope::User, &file.path, switch),
+                item,
                 entry: rules.entry(declaration),
                 is_from_project: false,
             });
@@ -84,6 +111,17 @@ impl Agent for ClaudeDesktop {
         let file = config_file(scan);
         declaration::remove_entry(scan, &file, SERVERS, name)
     }
+}
+
+fn read_fields(report: &mut Report<'_>, fields: &Node, declaration: &mut Declaration) {
+    Declaration::read_usual_fields(report, fields, declaration);
+
+    // The file has no such fields.
+    declaration.cwd = None;
+    declaration.transport = Some(Transport::Stdio);
+
+    let help = "name a program, or add a remote server in Claude Desktop as a connector";
+    report.required(fields, "command", help);
 }
 
 fn config_file(scan: &AgentScan<'_>) -> AgentFile {
