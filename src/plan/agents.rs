@@ -135,9 +135,9 @@ impl AgentPlanner<'_> {
         row.eligibility = match (&server.item.state, &launch) {
             (ItemState::PluginOff, _) => Eligibility::PluginDisabled,
             (ItemState::Off { .. }, _) => Eligibility::Disabled,
-            (ItemState::NotLoaded(reason), _) => Eligibility::Skipped(reason.clone()),
+            (ItemState::NotLoaded(reason), Some(_)) => Eligibility::Skipped(reason.clone()),
             (ItemState::On, Some(launch)) => self.eligibility(server, &row, launch),
-            (ItemState::On, None) => row.eligibility,
+            (ItemState::On | ItemState::NotLoaded(_), None) => row.eligibility,
         };
 
         if let Some(launch) = launch {

@@ -3,8 +3,10 @@
 //! To add an agent, give it an [`AgentName`], a file with an [`Agent`], and a row in [`of`].
 
 // The agents.
+mod claude;
 mod claude_desktop;
 mod copilot;
+mod editors;
 mod gemini;
 
 // What they share.
@@ -118,7 +120,7 @@ impl SwitchRequest {
 
 pub fn of(name: AgentName) -> &'static dyn Agent {
     match name {
-        AgentName::Claude => &Pending,
+        AgentName::Claude => &claude::Claude,
 
         AgentName::Codex => &Pending,
 
@@ -128,9 +130,9 @@ pub fn of(name: AgentName) -> &'static dyn Agent {
 
         AgentName::Opencode => &Pending,
 
-        AgentName::Cursor => &Pending,
+        AgentName::Cursor => &editors::CursorEditor,
 
-        AgentName::Vscode => &Pending,
+        AgentName::Vscode => &editors::VsCode,
 
         AgentName::ClaudeDesktop => &claude_desktop::ClaudeDesktop,
     }

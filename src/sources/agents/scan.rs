@@ -8,6 +8,7 @@ use anyhow::Context;
 use super::declaration::{self, Declaration};
 use super::file::{AgentFile, MAX_FILE_BYTES};
 use super::{AgentInventory, AgentReading};
+use crate::base::contain;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::document::{self, Document, Member, Node, Report};
 use crate::base::host::Host;
@@ -53,8 +54,11 @@ impl<'a> AgentScan<'a> {
     /// In a project that is the home folder, everything lies inside, and nothing came with it.
     pub fn came_with_project(&self, path: &Path) -> bool {
         let holds_home = |project: &Path| self.host.home.starts_with(project);
+        let holds_path = |project: &Path| {
+            path.starts_with(project) || contain::resolve_within(path, project).is_some()
+        };
         self.project
-            .is_some_and(|project| path.starts_with(project) && !holds_home(project))
+            .is_some_and(|project| !holds_home(project) && holds_path(project))
     }
 
     /// Where the agent starts its servers, unless an entry says otherwise.

@@ -1,8 +1,12 @@
 //! The agents' own things, through the commands, on small files of the shape that each one writes.
 
+mod claude;
+mod claude_desktop;
 mod commands;
 mod copilot;
+mod editors;
 mod gemini;
+mod spy;
 
 use serde_json::Value;
 
