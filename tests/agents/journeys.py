@@ -1,34 +1,17 @@
 """What a user does, in order. The agent is the judge: its own listing, and the request that reaches its model."""
 
-from things import Listed
+import json
+import re
 
+from checks import all_agree, enabled_marks, origins_are_right, same
+from files import differing, settings, snapshot
 
-def same(what, got, expected):
-    """Compares two lists, in any order."""
-    missing = [item for item in expected if got.count(item) < expected.count(item)]
-    extra = [item for item in got if got.count(item) > expected.count(item)]
-    return what, not missing and not extra, f"missing {missing}, extra {extra}"
-
-
-def enabled_marks(things):
-    return [thing.mark for thing in things if thing.is_enabled and thing.kind != "plugin"]
-
-
-def agent_agrees(agent, when, calling=None):
-    """Runs the agent, which must have exactly the things that should be on."""
-    listing = list(agent.listing())
-    expected = [Listed(thing.kind, thing.name, True) for thing in agent.things if thing.is_enabled]
-    yield same(f"{when}, its own listing has what is on", [item for item in listing if item.is_enabled], expected)
-
-    conversation = agent.converse(calling)
-    yield same(f"{when}, the model gets what is on", conversation.marks, enabled_marks(agent.things))
-    if calling:
-        held = calling.result in conversation.last_request
-        yield f"{when}, the model calls the tool of {calling.name}", held, conversation.last_request[-1000:]
+# An agent runs once for all of these, or for those of them that it can have.
+SWITCHED = ["Personal", "team", "private", "repeated", "whole", "shared", "direct", "parted-server", "personal-skill", "team-skill", "narrowed"]
 
 
 def furnish(agent):
-    """Things are added as the agent's users add them. `control` is never switched."""
+    """Things are added as the agent's users add them. The controls are never switched."""
     # `Personal` has a capital because Gemini CLI keeps its switch under the name in lower case.
     for label in ("control", "Personal", "narrowed"):
         agent.add_server(agent.expect("server", label, "user"))
@@ -45,7 +28,109 @@ def furnish(agent):
     agent.switch_one_off()
     agent.thing("dormant").is_switched_on = False
 
-    yield from agent_agrees(agent, "at the start", calling=agent.thing("control"))
+    yield from all_agree(agent, "at the start", calling=agent.thing("control"))
+    yield from origins_are_right(agent)
 
 
-ALL = [furnish]
+def check(agent):
+    before = snapshot(agent.machine)
+    ran = agent.machine.run("check", "--agent", agent.name, "--yes", "--json")
+    assert ran.returncode == 0, ran
+
+    # The names of tools are cut to fit, so the fixture's own record says which server each process is.
+    starts = re.findall(r"(?m)^(\S+) start (\d+)$", (agent.machine.home / "events").read_text())
+    mark_of = {int(pid): mark for mark, pid in starts}
+    servers = json.loads(ran.stdout)["servers"]
+    marks = [mark_of[server["pid"]] for server in servers if server["status"] == "connected" and len(server["tools"]) == 1]
+    yield same("check connects the servers that are on", marks, enabled_marks(thing for thing in agent.things if thing.kind == "server"))
+    yield same("check changes no file", differing(before, snapshot(agent.machine)), [])
+
+
+def undo_at_once(agent):
+    moments = [snapshot(agent.machine)]
+    for thing in switched(agent):
+        switch(agent, "disable", thing)
+        moments.append(snapshot(agent.machine))
+
+    for thing in reversed(switched(agent)):
+        undo(agent, thing)
+        disabled = moments.pop()
+        written = differing(moments[-1], disabled)
+        left = differing(moments[-1], snapshot(agent.machine))
+        yield f"undo takes back every byte of disabling {thing.name}", bool(written) and not left, f"wrote {written}, left {left}"
+
+
+def disable_then_undo(agent):
+    before = snapshot(agent.machine)
+    for thing in switched(agent):
+        switch(agent, "disable", thing)
+    disabled = snapshot(agent.machine)
+
+    yield from all_agree(agent, "after disable")
+    yield from in_another_project(agent)
+
+    # Not every agent rewrites its settings when it runs, but each does when it adds a server.
+    agent.add_server(agent.expect("server", "late", "user"))
+    rewritten = snapshot(agent.machine)
+    for thing in reversed(switched(agent)):
+        undo(agent, thing)
+    undone = snapshot(agent.machine)
+
+    paths = differing(before, disabled)
+    yield same("undo writes only the files that disable wrote", [path for path in differing(rewritten, undone) if path not in paths], [])
+    yield only_switches_went_back(*(settings(files, paths) for files in (before, disabled, rewritten, undone)))
+    yield from all_agree(agent, "after undo")
+
+
+def in_another_project(agent):
+    marks = agent.converse(project=agent.machine.other_project).marks
+    on = enabled_marks(map(agent.thing, ["control", "control-skill"])) + [agent.thing("narrowed").mark]
+    off = [thing.mark for thing in agent.things if thing.label in ("Personal", "personal-skill", "whole-server", "whole-skill", "parted-server")]
+    yield same("in another project, only what was off for one project is on", [mark for mark in marks if mark in on + off], on)
+
+
+def only_switches_went_back(before, disabled, rewritten, undone):
+    expected = rewritten | {key: before.get(key) for key in differing(before, disabled)}
+    wrong = {key: (undone.get(key), expected.get(key)) for key in differing(undone, expected)}
+    return "undo keeps what the agent wrote meanwhile", not wrong, f"(got, expected): {wrong}"
+
+
+def enable(agent):
+    """Also what was switched off without plugdeck."""
+    for thing in switched(agent):
+        switch(agent, "disable", thing)
+    for thing in [*switched(agent), agent.thing("dormant")]:
+        switch(agent, "enable", thing)
+
+    yield from all_agree(agent, "after enable")
+
+
+def add_and_remove(agent):
+    machine = agent.machine
+    server = agent.expect("server", "added", "user")
+    machine.output(machine.plugdeck, "mcp", "add", "--agent", agent.name, server.name, "--", *server.command)
+    yield from all_agree(agent, "after mcp add", calling=server)
+
+    machine.output(machine.plugdeck, "mcp", "remove", "--agent", agent.name, server.name)
+    agent.things.remove(server)
+    yield from all_agree(agent, "after mcp remove")
+
+
+def switched(agent):
+    return [thing for thing in agent.things if thing.label in SWITCHED]
+
+
+def switch(agent, verb, thing):
+    kind = [] if thing.kind == "plugin" else [f"--{thing.kind}"]
+    scope = ["--scope", "project"] if thing.label == "narrowed" else []
+    agent.machine.output(agent.machine.plugdeck, verb, "--agent", agent.name, *kind, *scope, thing.name)
+    thing.is_switched_on = verb == "enable"
+
+
+def undo(agent, thing):
+    """Takes back the disabling of that thing, which must be the last change."""
+    agent.machine.output(agent.machine.plugdeck, "undo")
+    thing.is_switched_on = True
+
+
+ALL = [furnish, check, undo_at_once, disable_then_undo, enable, add_and_remove]

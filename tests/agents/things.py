@@ -7,7 +7,7 @@ from machine import write_json, write_text
 
 MARKETPLACE = "shop"
 
-MARK = re.compile(r"mark_[a-z_]+")
+MARK = re.compile(r"mark_[a-z_]+_(?:user|project|local)")
 
 
 @dataclass(eq=False)
@@ -32,7 +32,7 @@ class Thing:
 
     @property
     def command(self):
-        return ["fixture", f"name={self.label}", f"tools={self.mark}"]
+        return ["fixture", f"name={self.mark}", f"tools={self.mark}"]
 
     @property
     def entry(self):
@@ -42,10 +42,10 @@ class Thing:
     @property
     def result(self):
         """What a server's tool returns."""
-        return f"{self.mark} of {self.label}"
+        return f"{self.mark} of {self.mark}"
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class Listed:
     """A line of a listing, an agent's or plugdeck's."""
 

@@ -65,9 +65,9 @@ class Claude(Agent):
         self.run("plugin", "disable", self.thing("dormant").name)
 
     def listing(self):
-        for plugin in self.json("plugin", "list", "--json"):
-            if not plugin["id"].endswith("@builtin"):
-                yield Listed("plugin", plugin["id"], plugin["enabled"])
+        # A plugin has a line for each scope whose settings enable it.
+        plugins = self.json("plugin", "list", "--json")
+        yield from {Listed("plugin", plugin["id"], plugin["enabled"]) for plugin in plugins if not plugin["id"].endswith("@builtin")}
 
         for name, status in re.findall(r"^(\S+): .* - (.*)$", self.run("mcp", "list"), re.MULTILINE):
             yield Listed("server", name, "Connected" in status)
