@@ -55,7 +55,7 @@ fn three_clients_and_the_screen_share_one_copy_and_outlive_the_owner() {
         assert_eq!(success_text(&result), r#"{"n":1}"#);
     }
     owner
-        .expect("", "agents: one, three, two")
+        .expect("", "serving one, three, two")
         .expect("[", "tools/call echo … three")
         .expect(CTRL_Z, "would freeze")
         .expect("Gx", "held … ○ declared");
@@ -83,7 +83,7 @@ fn three_clients_and_the_screen_share_one_copy_and_outlive_the_owner() {
     // A second screen attaches, and disables `a` for everyone.
     let mut guest = sandbox.screen(120, 30, &[]);
     guest
-        .expect("", "agents: one, three, two")
+        .expect("", "serving one, three, two")
         .expect(" ", "- disabled");
 
     wait_until("its tools are gone", || {

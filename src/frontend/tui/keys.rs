@@ -12,6 +12,7 @@ use self::Key::{Control, Plain};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Action {
     Move(Motion),
+    Arrange(Arrangement),
     Left,
     Right,
     Toggle,
@@ -59,6 +60,18 @@ pub enum Motion {
     Last,
 }
 
+/// What makes a long tree easy.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Arrangement {
+    FoldAll,
+    UnfoldAll,
+    NextGroup,
+    PreviousGroup,
+    Sort,
+    Mark,
+    MarkAll,
+}
+
 /// Which keys are listened for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
@@ -96,6 +109,8 @@ const fn bind(keys: &'static [Key], action: Action, help: &'static str) -> KeyBi
 pub const GROUPS: [KeyGroup; 6] = [
     KeyGroup { title: "Switch", mode: Mode::Browsing, bindings: &[
         bind(&[Plain(Char(' '))], Action::Toggle, "enable or disable; block or allow a tool"),
+        bind(&[Plain(Char('v')), Plain(Char('m'))], Action::Arrange(Arrangement::Mark), "mark, for space to switch several"),
+        bind(&[Plain(Char('V')), Control('a')], Action::Arrange(Arrangement::MarkAll), "mark all that are shown"),
         bind(&[Plain(Char('c'))], Action::Connect, "connect"),
         bind(&[Plain(Char('x'))], Action::Disconnect, "disconnect"),
         bind(&[Plain(Char('r'))], Action::Restart, "restart; after a result, call again"),
@@ -120,6 +135,7 @@ pub const GROUPS: [KeyGroup; 6] = [
         bind(&[Plain(Char('T'))], Action::Catalog, "search every server's tools"),
         bind(&[Plain(Char('/'))], Action::Filter, "filter; search tools, log or traffic"),
         bind(&[Plain(Char('!'))], Action::ProblemsOnly, "problems only"),
+        bind(&[Plain(Char('o'))], Action::Arrange(Arrangement::Sort), "order by name, status or tokens"),
         bind(&[Plain(Char('y'))], Action::Copy, "copy"),
     ]},
     KeyGroup { title: "Move", mode: Mode::Browsing, bindings: &[
@@ -130,7 +146,11 @@ pub const GROUPS: [KeyGroup; 6] = [
         bind(&[Plain(PageUp), Control('u')], Action::Move(Motion::PageUp), "page up"),
         bind(&[Plain(PageDown), Control('d')], Action::Move(Motion::PageDown), "page down"),
         bind(&[Plain(Left)], Action::Left, "fold; back to the tree"),
-        bind(&[Plain(Right)], Action::Right, "unfold; all about a tool"),
+        bind(&[Plain(Right)], Action::Right, "unfold, then skills; all about a tool"),
+        bind(&[Plain(Char('-'))], Action::Arrange(Arrangement::FoldAll), "fold every plugin, then every agent"),
+        bind(&[Plain(Char('=')), Plain(Char('+'))], Action::Arrange(Arrangement::UnfoldAll), "unfold every agent, then every plugin"),
+        bind(&[Plain(Char('}')), Plain(Char('J'))], Action::Arrange(Arrangement::NextGroup), "next group"),
+        bind(&[Plain(Char('{')), Plain(Char('K'))], Action::Arrange(Arrangement::PreviousGroup), "previous group"),
     ]},
     KeyGroup { title: "plugdeck", mode: Mode::Browsing, bindings: &[
         bind(&[Plain(Char('R'))], Action::Rescan, "rescan the workspace"),

@@ -84,7 +84,7 @@ impl Search {
     }
 }
 
-fn searchable_descriptions(catalog: &Catalog) -> Vec<String> {
+pub fn searchable_descriptions(catalog: &Catalog) -> Vec<String> {
     catalog
         .items
         .iter()

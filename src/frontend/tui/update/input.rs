@@ -59,8 +59,9 @@ impl App {
                 search.run();
             }
         } else if self.tree.is_typing {
-            edit(&mut self.tree.filter, requests);
-            self.tree.rebuild(&self.snapshot);
+            if edit(&mut self.tree.filter, requests) {
+                self.tree.refilter(&self.snapshot);
+            }
         } else {
             edit(&mut self.details.log.query, requests);
             self.details.log.anchor = None;

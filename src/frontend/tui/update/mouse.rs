@@ -56,7 +56,28 @@ impl App {
     fn click_in_tree(&mut self, position: Position) {
         self.focus = Focus::Tree;
         self.details.log.is_typing = false;
-        self.tree.cursor.click(position);
+
+        let was_selected = self.tree.cursor.index;
+        if !self.tree.cursor.click(position) {
+            return;
+        }
+
+        // A click on the fold marker, or a second one on a heading, folds or unfolds.
+        let clicked = self.tree.cursor.index;
+        let Some(shown) = self.tree.rows.get(clicked) else {
+            return;
+        };
+        let is_on_marker = position.x == self.tree.cursor.area.x + 1;
+        let is_second_click = shown.row.is_heading() && clicked == was_selected;
+        if !is_on_marker && !is_second_click {
+            return;
+        }
+
+        if shown.hides_rows {
+            self.tree.unfold(&self.snapshot);
+        } else if self.tree.shows_rows_under(clicked) {
+            self.tree.fold(&self.snapshot);
+        }
     }
 
     fn click_in_details(&mut self, position: Position) {

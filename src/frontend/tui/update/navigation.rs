@@ -1,9 +1,9 @@
 //! Moving through the tree, the tabs and what a tab shows.
 
-use crate::frontend::tui::keys::Motion;
+use super::ActionResult;
+use crate::frontend::tui::keys::{Arrangement, Motion};
 use crate::frontend::tui::model::cursor::Cursor;
 use crate::frontend::tui::model::details::{Log, LogAnchor, Tab};
-use crate::frontend::tui::model::tree::Row;
 use crate::frontend::tui::model::{App, Focus};
 
 impl App {
@@ -11,37 +11,22 @@ impl App {
         self.tree.cursor.go(motion, self.tree.rows.len());
     }
 
-    /// On a server, folding goes up to its plugin.
-    pub(super) fn fold(&mut self) {
-        let Some(index) = self.selected_group_index() else {
-            return;
-        };
-        let outline = &self.snapshot.outline;
-        let group = self.tree.rows[index].identity(outline);
+    /// The keys that arrange the tree, or mark its rows. From the details they lead back to it.
+    pub(super) fn arrange_tree(&mut self, arrangement: Arrangement) -> ActionResult {
+        self.focus = Focus::Tree;
+        let snapshot = &self.snapshot;
+        let tree = &mut self.tree;
 
-        self.tree.cursor.index = index;
-        self.tree.note_selection(outline);
-
-        self.tree.folded.insert(group);
-        self.tree.rebuild(&self.snapshot);
-    }
-
-    pub(super) fn unfold(&mut self) {
-        let Some(index) = self.selected_group_index() else {
-            return;
-        };
-        let group = self.tree.rows[index].identity(&self.snapshot.outline);
-
-        self.tree.folded.remove(&group);
-        self.tree.rebuild(&self.snapshot);
-    }
-
-    /// The row of the plugin or file that is selected, or that the selected server is under.
-    fn selected_group_index(&self) -> Option<usize> {
-        let up_to_selection = self.tree.rows.get(..=self.tree.cursor.index)?;
-        up_to_selection
-            .iter()
-            .rposition(|row| !matches!(row, Row::Server { .. }))
+        match arrangement {
+            Arrangement::FoldAll => tree.fold_all(snapshot),
+            Arrangement::UnfoldAll => tree.unfold_all(snapshot),
+            Arrangement::NextGroup => tree.select_next_group(),
+            Arrangement::PreviousGroup => tree.select_previous_group(),
+            Arrangement::Sort => tree.sort_next_way(snapshot),
+            Arrangement::Mark => tree.toggle_mark(&snapshot.outline)?,
+            Arrangement::MarkAll => tree.toggle_all_marks(&snapshot.outline)?,
+        }
+        Ok(())
     }
 
     pub(super) fn open_details(&mut self) {

@@ -44,8 +44,8 @@ impl App {
     fn act_in_tree(&mut self, action: Action) -> ActionResult {
         match action {
             Action::Move(motion) => self.move_in_tree(motion),
-            Action::Left => self.fold(),
-            Action::Right => self.unfold(),
+            Action::Left => self.tree.fold(&self.snapshot),
+            Action::Right => self.tree.unfold(&self.snapshot),
             Action::Enter => self.open_details(),
             Action::OtherPane => self.focus = Focus::Details,
             _ => self.act_on_row(action)?,
@@ -70,6 +70,7 @@ impl App {
     /// The actions that do the same in either pane.
     fn act_on_row(&mut self, action: Action) -> ActionResult {
         match action {
+            Action::Arrange(arrangement) => self.arrange_tree(arrangement)?,
             Action::NextTab => self.step_tabs(1),
             Action::PreviousTab => self.step_tabs(-1),
             Action::Log => self.focus_tab(Tab::Log),
@@ -108,7 +109,8 @@ impl App {
         match self.focus {
             Focus::Details if is_searching_log => self.details.end_search(),
             Focus::Details => self.focus = Focus::Tree,
-            Focus::Tree => self.show_all_rows(),
+            Focus::Tree if self.tree.is_narrowed() => self.show_all_rows(),
+            Focus::Tree => self.clear_marks(),
         }
     }
 

@@ -36,7 +36,7 @@ impl App {
     fn clear_typed_filter(&mut self) {
         if self.tree.is_typing {
             self.tree.filter.reset();
-            self.tree.rebuild(&self.snapshot);
+            self.tree.refilter(&self.snapshot);
         } else {
             self.details.end_search();
         }
@@ -50,13 +50,13 @@ impl App {
     pub(super) fn toggle_problems_only(&mut self) {
         self.focus = Focus::Tree;
         self.tree.shows_problems_only = !self.tree.shows_problems_only;
-        self.tree.rebuild(&self.snapshot);
+        self.tree.refilter(&self.snapshot);
     }
 
     pub(super) fn show_all_rows(&mut self) {
         self.tree.filter.reset();
         self.tree.shows_problems_only = false;
-        self.tree.rebuild(&self.snapshot);
+        self.tree.refilter(&self.snapshot);
     }
 
     pub(super) fn open_catalog(&mut self) {

@@ -7,7 +7,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::layout::padded;
 use super::spans::span;
-use super::theme;
+use super::{status, theme, tool};
 use crate::base::text;
 use crate::frontend::tui::model::App;
 use crate::model::catalog;
@@ -56,8 +56,7 @@ pub fn draw(frame: &mut Frame<'_>, area: Rect, app: &App) {
 fn attention_label(count: usize) -> String {
     match count {
         0 => String::new(),
-        1 => "  1 needs attention".to_owned(),
-        _ => format!("  {count} need attention"),
+        _ => format!("  {}", status::attention(count)),
     }
 }
 
@@ -100,30 +99,59 @@ fn workspace_label(app: &App) -> Option<String> {
 }
 
 /// The same summary in ever fewer words.
-fn summaries(snapshot: &Snapshot) -> [String; 4] {
+fn summaries(snapshot: &Snapshot) -> Vec<String> {
+    let outline = &snapshot.outline;
+    let agents_plugins: usize = outline.agents.iter().map(|agent| agent.plugins.len()).sum();
+    let plugins = text::count(outline.plugins.len() + agents_plugins, "plugin");
+
+    // What agents have connected for themselves is not known: these are plugdeck's connections.
+    let (agents, here) = match outline.agents.len() {
+        0 => (String::new(), ""),
+        count => (text::count(count, "agent"), " here"),
+    };
+
     let enabled = enabled_server_count(snapshot);
     let connected = connected_server_count(snapshot);
-    let plugins = text::count(snapshot.outline.plugins.len(), "plugin");
     let servers = text::count(enabled, "server");
-    let tools = text::count(catalog::offered(&snapshot.catalog.items).count(), "tool");
+    let long = format!("{connected} of {servers} connected{here}");
+    let short = format!("{connected} of {enabled} connected{here}");
 
-    let long = format!("{plugins} · {connected} of {servers} connected · {tools}");
-    let short = format!("{connected} of {enabled} connected");
+    let items = &snapshot.catalog.items;
+    let tools = text::count(catalog::offered(items).count(), "tool");
+    let (tokens, cost) = match catalog::estimated_tokens(items) {
+        0 if outline.agents.is_empty() => (String::new(), tools),
+        0 => (String::new(), String::new()),
+        count => {
+            let tokens = format!("{} tokens", tool::format_tokens(count));
+            let cost = format!("{tools}, {tokens}");
+            (tokens, cost)
+        }
+    };
 
-    let agents = agent_names(snapshot);
-    let mut agents_named = String::new();
-    let mut agents_counted = String::new();
-    if !agents.is_empty() {
-        agents_named = format!(" · agents: {}", agents.join(", "));
-        agents_counted = format!(" · {}", text::count(agents.len(), "agent"));
+    let served = served_names(snapshot);
+    let mut served_named = String::new();
+    let mut served_counted = String::new();
+    if !served.is_empty() {
+        served_named = format!("serving {}", served.join(", "));
+        served_counted = format!("serving {}", served.len());
     }
 
-    [
-        format!("{long}{agents_named}"),
-        format!("{long}{agents_counted}"),
-        format!("{short} · {tools}{agents_counted}"),
-        format!("{short}{agents_counted}"),
-    ]
+    let wordings: [&[&str]; 8] = [
+        &[&agents, &plugins, &long, &cost, &served_named],
+        &[&agents, &plugins, &long, &cost, &served_counted],
+        &[&agents, &plugins, &short, &cost, &served_counted],
+        &[&agents, &short, &cost, &served_counted],
+        &[&agents, &short, &tokens, &served_counted],
+        &[&agents, &short, &served_counted],
+        &[&short, &served_counted],
+        &[&short],
+    ];
+    wordings.into_iter().map(join_parts).collect()
+}
+
+fn join_parts(parts: &[&str]) -> String {
+    let present = parts.iter().copied().filter(|part| !part.is_empty());
+    Vec::from_iter(present).join(" · ")
 }
 
 fn enabled_server_count(snapshot: &Snapshot) -> usize {
@@ -140,7 +168,8 @@ fn connected_server_count(snapshot: &Snapshot) -> usize {
         .count()
 }
 
-fn agent_names(snapshot: &Snapshot) -> Vec<&str> {
+/// The agents that are attached through a gateway.
+fn served_names(snapshot: &Snapshot) -> Vec<&str> {
     let agents = snapshot.live.agents.values();
     let mut names: Vec<&str> = agents.map(|agent| agent.name.as_str()).collect();
     names.sort_unstable();

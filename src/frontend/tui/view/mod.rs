@@ -71,7 +71,7 @@ fn draw_body(frame: &mut Frame<'_>, body: Rect, app: &mut App) {
 fn draw_both_panes(frame: &mut Frame<'_>, body: Rect, app: &mut App) {
     let tree_width = tree::natural_width(app)
         .clamp(body.width * 2 / 5, body.width - DETAILS_MIN_WIDTH)
-        .min(body.width / 2);
+        .min(body.width / 5 * 3);
     let widths = [Constraint::Length(tree_width), Constraint::Fill(1)];
     let [left, right] = Layout::horizontal(widths).areas(body);
 
@@ -87,6 +87,6 @@ fn draw_tree_with_summary(frame: &mut Frame<'_>, body: Rect, app: &mut App) {
 
     let summary_area = padded(below);
     let mut summary = Page::new(summary_area.width);
-    status::write_summary(&mut summary, app);
+    tree::write_summary(&mut summary, app);
     summary.draw(frame, summary_area);
 }

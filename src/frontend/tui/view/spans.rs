@@ -33,6 +33,27 @@ pub fn fit(text: &str, width: usize) -> String {
     format!("{}…", &line[..end])
 }
 
+/// At most `width` columns of a name, cut in its middle, since names differ at either end.
+pub fn fit_ends(name: &str, width: usize) -> String {
+    let line = text::line(name);
+    if line.width() <= width || width < 2 {
+        return fit(&line, width);
+    }
+
+    let head = &line[..fitting_bytes(&line, (width - 1) / 2)];
+    let mut room = width - 1 - head.width();
+
+    let mut tail_start = line.len();
+    for (index, grapheme) in line.grapheme_indices(true).rev() {
+        let Some(left) = room.checked_sub(grapheme.width()) else {
+            break;
+        };
+        room = left;
+        tail_start = index;
+    }
+    format!("{head}…{}", &line[tail_start..])
+}
+
 /// A table cell of exactly `width` columns.
 pub fn cell(text: &str, width: usize, style: Style) -> Span<'static> {
     let fitted = fit(text, width);
@@ -116,6 +137,7 @@ mod tests {
             prop_assert_eq!(lines.concat().replace(' ', ""), letters);
 
             prop_assert_eq!(cell(&text, width, Style::new()).width(), width);
+            prop_assert!(fit_ends(&text, width).width() <= width);
         }
     }
 }

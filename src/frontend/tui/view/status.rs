@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use ratatui::style::Style;
 use ratatui::text::Span;
+use unicode_width::UnicodeWidthStr;
 
 use super::page::Page;
 use super::spans::{cell, fit, span};
@@ -11,7 +12,7 @@ use crate::base::text;
 use crate::frontend::tui::model::App;
 use crate::frontend::tui::model::tree::Row;
 use crate::model::catalog;
-use crate::model::outline::{Eligibility, PluginRow, ServerRow};
+use crate::model::outline::{Eligibility, Outline, PluginRow, ServerRow};
 use crate::model::plugin::PluginState;
 use crate::model::server::ServerOrigin;
 use crate::model::snapshot::{DisplayStatus, Snapshot, seconds_until};
@@ -26,6 +27,9 @@ pub struct StatusLabel {
 impl StatusLabel {
     pub const WIDTH: usize = 17;
 
+    /// Enough for "! needs-auth (copy)".
+    pub const COPY_WIDTH: usize = 20;
+
     pub fn new(text: impl Into<String>, style: Style) -> Self {
         let text = text.into();
         Self { text, style }
@@ -37,18 +41,24 @@ impl StatusLabel {
         Self::new(format!("{} {status}", icon.glyph), icon.style)
     }
 
-    /// "↻ retrying 4s"
+    /// "↻ retrying 4s". For an agent's server, all that is observed is observed of a copy.
     pub fn of_server(snapshot: &Snapshot, server: &ServerRow) -> Self {
         let mut label = Self::of_status(snapshot.display_status(server));
         if let Some(seconds) = snapshot.status(server).and_then(timer_seconds) {
             label.text.push(' ');
             label.text.push_str(&format_timer(seconds));
         }
+
+        let status = snapshot.status(server);
+        if server.agent_item.is_some() && status.is_some_and(|status| *status != Status::Declared) {
+            label.text.push_str(" (copy)");
+        }
         label
     }
 
     pub fn cell(&self) -> Span<'static> {
-        cell(&self.text, Self::WIDTH, self.style)
+        let width = Self::WIDTH.max(self.text.width() + 1);
+        cell(&self.text, width, self.style)
     }
 }
 
@@ -74,36 +84,37 @@ fn format_timer(seconds: u64) -> String {
     }
 }
 
-/// What matters most about the selected row, for the two lines under the tree in a narrow window.
-pub fn write_summary(page: &mut Page, app: &App) {
-    let snapshot = &app.snapshot;
-    let selected = app.tree.selected();
+/// "2 need attention"
+pub fn attention(count: usize) -> String {
+    let verb = if count == 1 { "needs" } else { "need" };
+    format!("{count} {verb} attention")
+}
 
-    if let Some(Row::Server { .. }) = selected
-        && let Some(server) = app.server()
-    {
-        write_server_summary(page, snapshot, server, "");
-        return;
-    }
+/// What is under a heading, such as "2 plugins" and "1 server". What it has none of is left out.
+pub fn contents(heading: &Row, outline: &Outline) -> Vec<String> {
+    let (plugins, skills) = match heading.agent(outline) {
+        Some(agent) => (agent.plugins.len(), agent.skills.len()),
+        None => {
+            let skills = outline.plugins.iter().map(|row| row.info.skills.len());
+            (outline.plugins.len(), skills.sum())
+        }
+    };
+    let servers = heading.servers(outline).len();
 
-    let mut servers = app.servers().iter();
-    if let Some(server) = servers.find(|server| snapshot.needs_attention(server)) {
-        let prefix = format!("{}: ", server.key);
-        write_server_summary(page, snapshot, server, &prefix);
-        return;
-    }
-
-    if let Some(Row::Plugin(_)) = selected
-        && let Some(plugin) = app.plugin()
-    {
-        write_plugin_status(page, app, plugin);
-    } else {
-        write_file_status(page, app);
-    }
+    [(plugins, "plugin"), (servers, "server"), (skills, "skill")]
+        .into_iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, noun)| text::count(count, noun))
+        .collect()
 }
 
 /// The status, and one more line that shows if there is room for it.
-fn write_server_summary(page: &mut Page, snapshot: &Snapshot, server: &ServerRow, prefix: &str) {
+pub fn write_server_summary(
+    page: &mut Page,
+    snapshot: &Snapshot,
+    server: &ServerRow,
+    prefix: &str,
+) {
     let icon = theme::status(snapshot.display_status(server));
     let headline = format!("{prefix}{}", headline(snapshot, server));
     page.hanging(icon.bullet(), &headline, theme::PLAIN);
@@ -235,7 +246,7 @@ pub fn write_file_status(page: &mut Page, app: &App) {
 }
 
 /// The selected row's first error that belongs to none of its servers.
-fn write_first_error(page: &mut Page, app: &App) {
+pub fn write_first_error(page: &mut Page, app: &App) {
     let Some(row) = app.tree.selected() else {
         return;
     };

@@ -18,6 +18,7 @@ pub const KEY: Style = ACCENT.bold();
 pub const GOOD: Style = Style::new().fg(Color::Green);
 pub const WARNING: Style = Style::new().fg(Color::Yellow);
 pub const BAD: Style = Style::new().fg(Color::Red);
+pub const MARKED: Style = Style::new().fg(Color::Magenta).bold();
 pub const SELECTED: Style = Style::new().reversed().bold();
 
 const NEEDS_AUTH: Style = Style::new().fg(Color::Magenta);

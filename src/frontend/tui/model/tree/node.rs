@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::Row;
 use super::diagnostics::RowDiagnostics;
+use super::{Identity, Row};
 use crate::model::outline::Outline;
 
 pub struct TreeNode {
@@ -55,6 +55,25 @@ pub fn walk(nodes: &[TreeNode]) -> Vec<&TreeNode> {
         all.extend(walk(&node.children));
     }
     all
+}
+
+/// The rows above `wanted`, the nearest first, or `None` if it is not among these nodes.
+pub fn ancestors(
+    nodes: &[TreeNode],
+    wanted: &Identity,
+    outline: &Outline,
+) -> Option<Vec<Identity>> {
+    for node in nodes {
+        let identity = node.row.identity(outline);
+        if identity == *wanted {
+            return Some(Vec::new());
+        }
+        if let Some(mut above) = ancestors(&node.children, wanted, outline) {
+            above.push(identity);
+            return Some(above);
+        }
+    }
+    None
 }
 
 /// Every plugin, then each file that has servers or a problem.

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use crate::model::agent::{
     AgentItem, AgentName, AgentPluginRow, AgentRow, AgentSkill, ItemId, ItemState, ItemSwitch,
 };
-use crate::model::outline::{Outline, PluginRow, ServerRow};
+use crate::model::outline::{Eligibility, Outline, PluginRow, ServerRow};
 use crate::model::plugin::{PluginInfo, PluginState};
 use crate::model::server::ServerOrigin;
 use crate::model::switch::Switch;
@@ -205,14 +205,25 @@ impl Row {
         }
     }
 
-    /// Whether it is a plugin that the user has switched off.
-    pub fn is_disabled_plugin(&self, outline: &Outline) -> bool {
+    /// Whether it has a checkbox, which `space` flips and no other row shares.
+    pub fn has_own_switch(&self, outline: &Outline) -> bool {
+        if let Some(item) = self.agent_item(outline) {
+            return matches!(self.switch(outline), Switch::InAgent(id) if id == item.id);
+        }
+
+        let origin = self.server(outline).map(|server| &server.origin);
+        matches!(self, Self::Plugin(_)) || origin == Some(&ServerOrigin::Workspace)
+    }
+
+    /// Whether its own switch is off, whatever its plugin's is.
+    pub fn is_switched_off(&self, outline: &Outline) -> bool {
+        if let Some(item) = self.agent_item(outline) {
+            return matches!(item.state, ItemState::Off { .. });
+        }
+
         match self {
             Self::Plugin(index) => outline.plugins[*index].info.state == PluginState::Disabled,
-            Self::AgentPlugin { agent, index } => {
-                let state = &outline.agents[*agent].plugins[*index].item.state;
-                matches!(state, ItemState::Off { .. })
-            }
+            Self::Server { index } => outline.servers[*index].eligibility == Eligibility::Disabled,
             _ => false,
         }
     }

@@ -2,7 +2,10 @@
 
 mod columns;
 mod empty;
+mod notes;
 mod rows;
+mod statuses;
+mod summary;
 
 use std::mem;
 
@@ -13,14 +16,15 @@ use self::columns::Columns;
 use super::border::Border;
 use super::layout::split_top;
 use super::list::ListView;
-use crate::frontend::tui::model::tree::Tree;
+use crate::frontend::tui::model::tree::{Tree, TreeOrder};
 use crate::frontend::tui::model::{App, Focus};
+
+pub use self::summary::write as write_summary;
 
 /// The width at which nothing is cut.
 pub fn natural_width(app: &App) -> u16 {
-    let widest_name = rows::widest_name(&app.snapshot.outline);
     let border_width = 2;
-    (Columns::natural_width(widest_name) + border_width) as u16
+    (rows::needs(app).natural_width() + border_width) as u16
 }
 
 pub fn draw(frame: &mut Frame<'_>, area: Rect, app: &mut App) {
@@ -29,7 +33,7 @@ pub fn draw(frame: &mut Frame<'_>, area: Rect, app: &mut App) {
     let is_focused = app.focus == Focus::Tree && app.dialogs.is_empty();
     let border = Border {
         title: &title(&app.tree),
-        footer: &footer(&app.tree),
+        footer: &footer(app),
         is_focused,
     };
     let inner = border.draw(frame, area);
@@ -43,6 +47,11 @@ pub fn draw(frame: &mut Frame<'_>, area: Rect, app: &mut App) {
 
 fn title(tree: &Tree) -> String {
     let mut title = "Plugins".to_owned();
+    match tree.order {
+        TreeOrder::Name => {}
+        TreeOrder::Status => title.push_str(" · by status"),
+        TreeOrder::Tokens => title.push_str(" · by tokens"),
+    }
     if tree.shows_problems_only {
         title.push_str(" · problems only");
     }
@@ -53,16 +62,26 @@ fn title(tree: &Tree) -> String {
     title
 }
 
-fn footer(tree: &Tree) -> String {
-    if tree.rows.is_empty() {
-        return String::new();
+/// Names the selected row's agent, whose heading may have scrolled away.
+fn footer(app: &App) -> String {
+    let tree = &app.tree;
+    let mut parts = Vec::new();
+
+    let marked = app.marked_switches().len();
+    if marked > 0 {
+        parts.push(format!("{marked} marked"));
     }
-    format!("{} of {}", tree.cursor.index + 1, tree.rows.len())
+    if let Some(agent) = app.agent() {
+        parts.push(agent.name.title().to_owned());
+    }
+    if !tree.rows.is_empty() {
+        parts.push(format!("{} of {}", tree.cursor.index + 1, tree.rows.len()));
+    }
+    parts.join(" · ")
 }
 
 fn draw_table(frame: &mut Frame<'_>, area: Rect, app: &mut App, is_focused: bool) {
-    let widest_name = rows::widest_name(&app.snapshot.outline);
-    let columns = Columns::new(area.width.into(), widest_name);
+    let columns = Columns::new(area.width.into(), &rows::needs(app));
 
     let [heading_area, list_area] = split_top(area, 1);
     frame.render_widget(columns.heading(), heading_area);

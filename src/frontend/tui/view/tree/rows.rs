@@ -1,28 +1,29 @@
-//! What a row of the tree says about its plugin, file or server.
+//! Puts a row of the tree into cells: its name with its checkbox, and what its tools come to.
 
-use std::path::Path;
-
+use ratatui::style::Style;
 use ratatui::text::Span;
 use unicode_width::UnicodeWidthStr;
 
-use super::columns::TreeCells;
-use crate::base::diagnostic::Severity;
-use crate::base::text;
+use super::columns::{ColumnNeeds, NameCell, TreeCells};
+use super::{notes, statuses};
 use crate::frontend::tui::model::App;
-use crate::frontend::tui::model::tree::Row;
+use crate::frontend::tui::model::tree::{self, Fold, Row, ShownRow, TreeLevel};
 use crate::frontend::tui::view::spans::span;
 use crate::frontend::tui::view::status::StatusLabel;
-use crate::frontend::tui::view::theme;
-use crate::model::catalog::{self, CatalogTool};
-use crate::model::outline::{Outline, ServerRow};
-use crate::model::plugin::{PluginInfo, PluginState};
+use crate::frontend::tui::view::{theme, tool};
+use crate::model::agent::ItemState;
+use crate::model::catalog;
+use crate::model::outline::Outline;
+use crate::model::plugin::PluginState;
 use crate::model::snapshot::{DisplayStatus, Snapshot};
 
-/// The fold marker and the checkbox.
-const PLUGIN_PREFIX_WIDTH: usize = 5;
+/// The marker and the checkbox.
+const ENTRY_PREFIX_WIDTH: usize = 5;
 
 /// The indent and the branch.
-const SERVER_PREFIX_WIDTH: usize = 7;
+const PART_PREFIX_WIDTH: usize = 7;
+
+const CHECKBOX_WIDTH: usize = 4;
 
 /// A longer version does not ask for a wider column.
 const MAX_VERSION_WIDTH: usize = 12;
@@ -30,199 +31,177 @@ const MAX_VERSION_WIDTH: usize = 12;
 /// From this many tools on, "offered/total" is too wide for its column.
 const TOO_MANY_TOOLS_FOR_A_FRACTION: usize = 100;
 
-/// The width of the widest name, with all that is drawn around it.
-pub fn widest_name(outline: &Outline) -> usize {
-    let mut widest = 0;
-    for plugin in &outline.plugins {
-        let mut width = PLUGIN_PREFIX_WIDTH + plugin.info.name.width();
-        if let Some(version) = &plugin.info.version {
-            width += 1 + version.len().min(MAX_VERSION_WIDTH);
-        }
-        widest = widest.max(width);
-    }
-    for server in &outline.servers {
-        widest = widest.max(SERVER_PREFIX_WIDTH + server.key.width());
-    }
-    widest
-}
-
-pub fn cells(app: &App, position: usize) -> TreeCells {
+/// Of all rows, shown or not, so that the columns stay put while rows are folded.
+pub fn needs(app: &App) -> ColumnNeeds {
     let outline = &app.snapshot.outline;
-    let row = &app.tree.rows[position];
-    let group = GroupRow::new(app, row);
+    let has_agents = !outline.agents.is_empty();
 
-    match row {
-        Row::Workspace => group.named_cells("Workspace"),
-        Row::Agent(agent) => group.named_cells(outline.agents[*agent].name.title()),
-        Row::Plugin(index) => group.plugin_cells(&outline.plugins[*index].info),
-        Row::File(path) | Row::AgentFile { path, .. } => group.file_cells(path),
-        Row::AgentPlugin { .. } | Row::Skill { .. } => {
-            group.named_cells(row.agent_item(outline).map_or("", |item| &item.id.name))
-        }
-        Row::Server { index } => {
-            let is_last = !matches!(app.tree.rows.get(position + 1), Some(Row::Server { .. }));
-            let branch = if is_last { "     └ " } else { "     ├ " };
-            server_cells(&app.snapshot, &outline.servers[*index], branch)
-        }
+    let widths = app.tree.all_rows().map(|row| name_width(row, outline));
+    ColumnNeeds {
+        widest_name: widths.max().unwrap_or_default(),
+        status_width: if has_agents {
+            StatusLabel::COPY_WIDTH
+        } else {
+            StatusLabel::WIDTH
+        },
+        has_notes: has_agents || app.tree.rows.iter().any(|shown| shown.found_by.is_some()),
     }
 }
 
-fn server_cells(snapshot: &Snapshot, server: &ServerRow, branch: &str) -> TreeCells {
-    let status = snapshot.display_status(server);
-    let name_style = match status {
-        DisplayStatus::Disabled | DisplayStatus::Overridden => theme::FAINT,
-        _ => theme::PLAIN,
+/// With all that is drawn around the name.
+fn name_width(row: &Row, outline: &Outline) -> usize {
+    let is_in_agents_plugin = || {
+        let item = row.agent_item(outline);
+        item.is_some_and(|item| item.plugin.is_some())
     };
-    let tools = match status {
-        DisplayStatus::Connected => tool_count(snapshot.tools(server)),
-        _ => String::new(),
+    let prefix = match row.server(outline) {
+        Some(server) if server.origin.plugin().is_some() => PART_PREFIX_WIDTH,
+        Some(server) if server.agent_item.is_none() => PART_PREFIX_WIDTH + CHECKBOX_WIDTH,
+        _ if is_in_agents_plugin() => PART_PREFIX_WIDTH + CHECKBOX_WIDTH,
+        _ => ENTRY_PREFIX_WIDTH,
+    };
+
+    let version = version(row, outline).map_or(0, |text| 1 + text.len().min(MAX_VERSION_WIDTH));
+    prefix + row.name(outline).width() + version
+}
+
+fn version<'a>(row: &Row, outline: &'a Outline) -> Option<&'a str> {
+    row.plugin_info(outline)?.version.as_deref()
+}
+
+/// Of the row at this position among those that are shown.
+pub fn cells(app: &App, position: usize) -> TreeCells {
+    let snapshot = &app.snapshot;
+    let shown = &app.tree.rows[position];
+    let server = shown.row.server(&snapshot.outline);
+    let transport = server.and_then(|server| server.transport);
+
+    // A sum stands back while the rows that make it up are in view.
+    let is_sum = server.is_none() && shown.fold != Fold::Closed;
+    let number_style = if is_sum { theme::FAINT } else { theme::PLAIN };
+    let tokens = match shown.row.tokens(snapshot) {
+        0 => String::new(),
+        tokens => tool::format_tokens(tokens),
     };
 
     TreeCells {
-        name: vec![span(branch, theme::FAINT), span(&server.key, name_style)],
-        status: StatusLabel::of_server(snapshot, server),
-        transport: server.transport.map_or("", |transport| transport.short()),
-        tools,
+        name: name_cell(app, position),
+        status: statuses::of_row(app, shown),
+        transport: transport.map_or("", |transport| transport.short()),
+        tools: Span::styled(tool_count(&shown.row, snapshot), number_style),
+        tokens: Span::styled(tokens, number_style),
+        notes: notes::of_row(app, shown),
     }
 }
 
-/// "5", or "3/5" when some are left out.
-fn tool_count(tools: &[CatalogTool]) -> String {
-    let offered = catalog::offered(tools).count();
-    let total = tools.len();
-    if offered < total && total < TOO_MANY_TOOLS_FOR_A_FRACTION {
+fn name_cell(app: &App, position: usize) -> NameCell {
+    let outline = &app.snapshot.outline;
+    let shown = &app.tree.rows[position];
+    let row = &shown.row;
+    let is_marked = app.tree.is_marked(row, outline);
+
+    let mut prefix = vec![marker(shown, is_marked)];
+    if shown.level == TreeLevel::Part {
+        let next = app.tree.rows.get(position + 1);
+        let is_last = next.is_none_or(|next| next.level != TreeLevel::Part);
+        let branch = if is_last { "    └ " } else { "    ├ " };
+        prefix.push(span(branch, theme::FAINT));
+    }
+    prefix.extend(checkbox(shown, outline));
+
+    let mut name = row.name(outline).into_owned();
+    if let Row::AgentPlugin { agent, index } = row {
+        let agent = &outline.agents[*agent];
+        name.extend(tree::telling_marketplace(agent, &agent.plugins[*index]));
+    }
+
+    let style = if is_marked {
+        theme::MARKED
+    } else {
+        name_style(row, &app.snapshot)
+    };
+    let version = version(row, outline).map(|version| span(&format!(" {version}"), theme::FAINT));
+    NameCell {
+        prefix,
+        name: Span::styled(name, style),
+        version: version.unwrap_or_default(),
+    }
+}
+
+fn marker(shown: &ShownRow, is_marked: bool) -> Span<'static> {
+    if is_marked {
+        span("*", theme::MARKED)
+    } else if shown.hides_rows {
+        span("▸", theme::FAINT)
+    } else {
+        Span::raw(" ")
+    }
+}
+
+/// Faint when it is ticked and yet nothing loads. A dot stands for a switch that no file holds.
+fn checkbox(shown: &ShownRow, outline: &Outline) -> Option<Span<'static>> {
+    let row = &shown.row;
+    let item = row.agent_item(outline);
+
+    if !row.has_own_switch(outline) {
+        let goes_with_plugin = shown.level == TreeLevel::Part;
+        return (item.is_some() && !goes_with_plugin).then(|| span(" ·  ", theme::FAINT));
+    }
+    if row.is_switched_off(outline) {
+        return Some(span("[ ] ", theme::FAINT));
+    }
+
+    let style = if is_loaded(row, outline) {
+        theme::GOOD
+    } else {
+        theme::FAINT
+    };
+    Some(span("[x] ", style))
+}
+
+fn is_loaded(row: &Row, outline: &Outline) -> bool {
+    match (row.agent_item(outline), row.plugin_info(outline)) {
+        (Some(item), _) => item.state == ItemState::On,
+        (None, Some(info)) => info.state == PluginState::Enabled,
+        (None, None) => true,
+    }
+}
+
+fn name_style(row: &Row, snapshot: &Snapshot) -> Style {
+    let outline = &snapshot.outline;
+    match row {
+        Row::Workspace | Row::Agent(_) => theme::KEY,
+        Row::Server { index } => match snapshot.display_status(&outline.servers[*index]) {
+            DisplayStatus::Disabled | DisplayStatus::Overridden => theme::FAINT,
+            _ => theme::PLAIN,
+        },
+        _ if row.is_switched_off(outline) => theme::FAINT,
+        Row::Skill { .. } if !is_loaded(row, outline) => theme::FAINT,
+        Row::Skill { .. } => theme::PLAIN,
+        _ if is_loaded(row, outline) => theme::STRONG,
+        _ => theme::PLAIN,
+    }
+}
+
+/// "5", or "3/5" when some are left out. Empty until one of the row's servers is connected.
+fn tool_count(row: &Row, snapshot: &Snapshot) -> String {
+    let mut is_known = false;
+    let mut offered = 0;
+    let mut total = 0;
+    for server in &snapshot.outline.servers[row.servers(&snapshot.outline)] {
+        if snapshot.display_status(server) == DisplayStatus::Connected {
+            let tools = snapshot.tools(server);
+            is_known = true;
+            offered += catalog::offered(tools).count();
+            total += tools.len();
+        }
+    }
+
+    if !is_known {
+        String::new()
+    } else if offered < total && total < TOO_MANY_TOOLS_FOR_A_FRACTION {
         format!("{offered}/{total}")
     } else {
         offered.to_string()
-    }
-}
-
-/// The row of a plugin or a file, under which its servers are listed.
-struct GroupRow<'a> {
-    app: &'a App,
-    row: &'a Row,
-    servers: &'a [ServerRow],
-    is_folded: bool,
-}
-
-impl<'a> GroupRow<'a> {
-    fn new(app: &'a App, row: &'a Row) -> Self {
-        let outline = &app.snapshot.outline;
-        let servers = &outline.servers[row.servers(outline)];
-        Self {
-            app,
-            row,
-            servers,
-            is_folded: !servers.is_empty() && app.tree.hides_servers_of(row, outline),
-        }
-    }
-
-    fn plugin_cells(&self, info: &PluginInfo) -> TreeCells {
-        let checkbox = match info.state {
-            PluginState::Disabled => span("[ ] ", theme::FAINT),
-            PluginState::Enabled => span("[x] ", theme::GOOD),
-            PluginState::Invalid | PluginState::Ignored => span("[x] ", theme::FAINT),
-        };
-        let name_style = match info.state {
-            PluginState::Disabled => theme::FAINT,
-            PluginState::Enabled => theme::STRONG,
-            PluginState::Invalid | PluginState::Ignored => theme::PLAIN,
-        };
-
-        let mut name = vec![self.fold_marker(), checkbox, span(&info.name, name_style)];
-        if let Some(version) = &info.version {
-            name.push(span(&format!(" {version}"), theme::FAINT));
-        }
-
-        let status = match info.state {
-            PluginState::Disabled => StatusLabel::of_status(DisplayStatus::Disabled),
-            PluginState::Invalid => StatusLabel::of_status(DisplayStatus::Invalid),
-            PluginState::Ignored => StatusLabel::new("? ignored", theme::FAINT),
-            PluginState::Enabled => self.status(info.skills.len()),
-        };
-        group_cells(name, status)
-    }
-
-    fn file_cells(&self, path: &Path) -> TreeCells {
-        let file_name = path.file_name().unwrap_or_default().to_string_lossy();
-        self.named_cells(&file_name)
-    }
-
-    fn named_cells(&self, name: &str) -> TreeCells {
-        let name = vec![self.fold_marker(), span(name, theme::STRONG)];
-        let skill_count = 0;
-        group_cells(name, self.status(skill_count))
-    }
-
-    fn fold_marker(&self) -> Span<'static> {
-        let marker = if self.is_folded { "▸" } else { " " };
-        span(marker, theme::FAINT)
-    }
-
-    /// The worst thing that the servers' own rows do not already show.
-    fn status(&self, skill_count: usize) -> StatusLabel {
-        if let Some(errors) = self.diagnostic_count(Severity::Error) {
-            return errors;
-        }
-        if self.is_folded {
-            return self.folded_status();
-        }
-        if let Some(warnings) = self.diagnostic_count(Severity::Warning) {
-            return warnings;
-        }
-
-        if skill_count > 0 {
-            StatusLabel::new(text::count(skill_count, "skill"), theme::FAINT)
-        } else if self.servers.is_empty() {
-            StatusLabel::new("no servers", theme::FAINT)
-        } else {
-            StatusLabel::new("", theme::FAINT)
-        }
-    }
-
-    /// "✗ 2 errors", or `None` when there are none.
-    fn diagnostic_count(&self, severity: Severity) -> Option<StatusLabel> {
-        let outline = &self.app.snapshot.outline;
-        let mut count = 0;
-        for diagnostic in self.app.tree.diagnostics(self.row, outline) {
-            let shows_on_server_row = diagnostic.server.is_some() && diagnostic.is_error();
-            if diagnostic.severity == severity && !shows_on_server_row {
-                count += 1;
-            }
-        }
-        if count == 0 {
-            return None;
-        }
-
-        let icon = theme::severity(severity);
-        let text = format!("{} {}", icon.glyph, text::count(count, severity.word()));
-        Some(StatusLabel::new(text, icon.style))
-    }
-
-    /// The status of the first hidden server that needs attention, or else how many are connected.
-    fn folded_status(&self) -> StatusLabel {
-        let snapshot = &self.app.snapshot;
-        let mut connected = 0;
-        for server in self.servers {
-            let status = snapshot.display_status(server);
-            if snapshot.needs_attention(server) {
-                return StatusLabel::of_status(status);
-            }
-            if status == DisplayStatus::Connected {
-                connected += 1;
-            }
-        }
-
-        let total = self.servers.len();
-        StatusLabel::new(format!("{connected}/{total} connected"), theme::PLAIN)
-    }
-}
-
-fn group_cells(name: Vec<Span<'static>>, status: StatusLabel) -> TreeCells {
-    TreeCells {
-        name,
-        status,
-        transport: "",
-        tools: String::new(),
     }
 }

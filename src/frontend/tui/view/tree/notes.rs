@@ -1,0 +1,93 @@
+//! The free text at the end of a row, with the most telling first.
+
+use std::collections::BTreeSet;
+
+use ratatui::text::Span;
+
+use crate::base::text;
+use crate::frontend::tui::model::App;
+use crate::frontend::tui::model::tree::{FirstMatch, FoundBy, Row, ShownRow, TreeLevel};
+use crate::frontend::tui::view::spans::span;
+use crate::frontend::tui::view::{status, theme};
+use crate::model::agent::{AgentItem, AgentScope, ItemSwitch};
+use crate::model::outline::{Outline, ServerRow};
+
+pub fn of_row(app: &App, shown: &ShownRow) -> Vec<Span<'static>> {
+    let outline = &app.snapshot.outline;
+    if shown.row.is_heading() {
+        return of_heading(shown, outline);
+    }
+
+    // The parts of a plugin have its scope and its switch.
+    let item = shown.row.agent_item(outline);
+    let item = item.filter(|_| shown.level == TreeLevel::Entry);
+    let server = shown.row.server(outline);
+
+    let notes = [
+        shown.found_by.as_ref().map(why_found),
+        item.and_then(scope),
+        server.and_then(|server| also_in(server, outline)),
+        item.and_then(missing_switch),
+    ];
+    notes.into_iter().flatten().collect()
+}
+
+/// What it holds, while that is not in view.
+fn of_heading(shown: &ShownRow, outline: &Outline) -> Vec<Span<'static>> {
+    let counts = status::contents(&shown.row, outline);
+    if counts.is_empty() && shown.attention == 0 {
+        let note = match shown.row {
+            Row::Workspace => "empty; i installs a plugin",
+            _ => "nothing of its own",
+        };
+        return vec![span(note, theme::FAINT)];
+    }
+    if !shown.hides_rows {
+        return Vec::new();
+    }
+
+    let mut notes = Vec::new();
+    if shown.attention > 0 {
+        notes.push(span(&status::attention(shown.attention), theme::WARNING));
+    }
+    notes.extend(counts.iter().map(|count| span(count, theme::FAINT)));
+    notes
+}
+
+fn why_found(found_by: &FoundBy) -> Span<'static> {
+    let name_first = |kind: &str, first: &FirstMatch| match first.others {
+        0 => format!("{kind} {}", first.name),
+        others => format!("{kind} {} +{others}", first.name),
+    };
+
+    let note = match found_by {
+        FoundBy::Text(excerpt) => excerpt.clone(),
+        FoundBy::Skill(first) => name_first("skill", first),
+        FoundBy::Tool(first) => name_first("tool", first),
+    };
+    span(&note, theme::ACCENT)
+}
+
+fn scope(item: &AgentItem) -> Option<Span<'static>> {
+    (item.scope != AgentScope::User).then(|| span(item.scope.word(), theme::PLAIN))
+}
+
+fn missing_switch(item: &AgentItem) -> Option<Span<'static>> {
+    matches!(item.switch, ItemSwitch::Absent(_)).then(|| span("no switch", theme::FAINT))
+}
+
+/// Only rows in view are drawn, so each may look through all of the servers.
+fn also_in(server: &ServerRow, outline: &Outline) -> Option<Span<'static>> {
+    if outline.agents.is_empty() {
+        return None;
+    }
+
+    let twins = outline.twins(server);
+    let places: BTreeSet<_> = twins.map(|twin| twin.origin.agent()).collect();
+    let place = match places.first()? {
+        _ if places.len() > 1 => text::count(places.len(), "other"),
+        Some(agent) => agent.title().to_owned(),
+        None => "Workspace".to_owned(),
+    };
+    Some(span(&format!("also in {place}"), theme::FAINT))
+}
