@@ -42,6 +42,14 @@ impl AgentScope {
             Self::Local => "local",
         }
     }
+
+    /// In an agent that has no private file for a project.
+    pub fn without_local(self) -> Self {
+        match self {
+            Self::User => Self::User,
+            Self::Project | Self::Local => Self::Project,
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]

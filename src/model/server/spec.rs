@@ -208,7 +208,7 @@ impl ServerSpec {
     }
 
     /// The holes of a launch and of a sign-in.
-    fn holes(&self) -> impl Iterator<Item = &Hole> {
+    pub fn holes(&self) -> impl Iterator<Item = &Hole> {
         let mut templates = self.launch_templates();
         if let Self::Remote(remote) = self {
             templates.extend(&remote.sign_in.client_id);

@@ -1,7 +1,7 @@
 //! Text with holes for what is known only at launch: variables, the home folder and the project.
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use url::form_urlencoded;
 
@@ -32,6 +32,12 @@ pub enum Hole {
     Project {
         name: String,
         form: FolderForm,
+    },
+
+    /// What a file holds, which is mostly a secret.
+    File {
+        path: PathBuf,
+        content: String,
     },
 }
 
@@ -242,7 +248,7 @@ impl Hole {
     pub fn variable(&self) -> Option<&Variable> {
         match self {
             Self::Variable(variable) => Some(variable),
-            Self::Home | Self::Project { .. } => None,
+            Self::Home | Self::Project { .. } | Self::File { .. } => None,
         }
     }
 
@@ -269,6 +275,7 @@ impl fmt::Display for Hole {
         match self {
             Self::Home => formatter.write_str("~"),
             Self::Project { name, .. } => write!(formatter, "${{{name}}}"),
+            Self::File { path, .. } => write!(formatter, "{{file:{}}}", path.display()),
             Self::Variable(Variable { name, fallback, .. }) => match fallback {
                 Fallback::Required | Fallback::Unset(_) | Fallback::Supplied(_) => {
                     write!(formatter, "${{{name}}}")

@@ -95,7 +95,11 @@ pub async fn set(
                     let is_on = planned.switched.is_on;
                     moves.push(MovedSwitch { id, is_on });
                 }
-                changes.extend(planned.changes);
+
+                // Two switches may each make room in one key, and the second would empty it again.
+                let mut new_changes = planned.changes;
+                new_changes.retain(|change| !changes.contains(change));
+                changes.extend(new_changes);
                 planned.switched
             }));
         }

@@ -46,6 +46,12 @@ impl<'a> UserValues<'a> {
             redactor.hide_declared(value);
         }
 
+        for hole in self.spec.holes() {
+            if let Hole::File { content, .. } = hole {
+                redactor.hide_declared(content);
+            }
+        }
+
         // An agent's entry may draw on any variable.
         for variable in self.spec.variables() {
             if !environment::is_inherited(variable.name.as_ref())
@@ -79,6 +85,7 @@ impl<'a> UserValues<'a> {
         match hole {
             Hole::Variable(variable) => self.variable(variable).map(str::to_owned),
             Hole::Home => Some(self.host.home.to_string_lossy().into_owned()),
+            Hole::File { content, .. } => Some(content.clone()),
             Hole::Project { form, .. } => Some(form.spell(self.project?)),
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use crate::model::server::{Fallback, Template, Variable};
+use crate::model::server::{Fallback, Hole, Template, Variable};
 
 #[derive(Clone, Default)]
 pub struct Placeholders {
@@ -14,6 +14,9 @@ pub struct Placeholders {
 
     /// Whole placeholders, such as `${userHome}`, and what stands for each.
     pub fixed: Vec<(String, String)>,
+
+    /// The same for those whose values may be secret.
+    pub holes: Vec<(String, Hole)>,
 
     /// The variables that do not come from the environment, by the name in their `${…}`.
     pub declared: BTreeMap<String, Variable>,
@@ -86,6 +89,13 @@ impl Placeholders {
         {
             template.push_variable(variable.clone());
             return Some(text.len() - rest.len());
+        }
+
+        for (placeholder, hole) in &self.holes {
+            if text.starts_with(placeholder) {
+                template.push_hole(hole.clone());
+                return Some(placeholder.len());
+            }
         }
 
         for &syntax in self.variables {

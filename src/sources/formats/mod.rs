@@ -24,6 +24,7 @@ mod plugin;
 mod reader;
 mod skills;
 mod unread;
+pub mod versions;
 
 use std::path::{Path, PathBuf};
 

@@ -1,13 +1,12 @@
 //! Lists the plugins that other agents have installed on this machine. Their folders are only read.
 
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use super::files;
 use crate::base::document::Document;
 use crate::base::host::Host;
 use crate::model::install::{InstallSource, Listing};
-use crate::sources::formats::{self, Placement};
+use crate::sources::formats::{self, Placement, versions};
 
 struct OtherAgent {
     /// Stands where a marketplace's name would, as in `notes@claude`.
@@ -133,33 +132,9 @@ fn agent_home(host: &Host, variable: &str, default_folder: &str) -> PathBuf {
     }
 }
 
-/// Orders the cached versions of a plugin: `local` wins, then the highest, then the newest.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct VersionRank {
-    is_local: bool,
-    numbers: Option<Vec<u64>>,
-    modified: Option<SystemTime>,
-}
-
-impl VersionRank {
-    fn of(folder: &Path) -> Self {
-        let name = folder.file_name().unwrap_or_default().to_string_lossy();
-        let parts = name.trim_start_matches('v').split('.');
-        let modified = folder.metadata().and_then(|metadata| metadata.modified());
-        Self {
-            is_local: name == "local",
-            numbers: parts.map(|part| part.parse().ok()).collect(),
-            modified: modified.ok(),
-        }
-    }
-}
-
 /// One folder for each plugin in a cache that is laid out as `<marketplace>/<name>/<version>`.
 fn versions_in_use(cache: &Path) -> Vec<PathBuf> {
-    let version_in_use = |plugin: PathBuf| {
-        let versions = subfolders(&plugin).into_iter();
-        versions.max_by_key(|version| VersionRank::of(version))
-    };
+    let version_in_use = |plugin: PathBuf| versions::in_use(subfolders(&plugin));
     let plugins = plugins_by_marketplace(cache).into_iter();
     plugins.filter_map(version_in_use).collect()
 }
