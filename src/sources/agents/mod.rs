@@ -5,9 +5,11 @@
 // The agents.
 mod claude;
 mod claude_desktop;
+mod codex;
 mod copilot;
 mod editors;
 mod gemini;
+mod opencode;
 
 // What they share.
 pub mod approvals;
@@ -16,11 +18,14 @@ pub mod file;
 pub mod history;
 mod inventory;
 mod launch;
+mod merged;
 mod placeholders;
 mod plugins;
 mod scan;
 mod skills;
 
+#[cfg(test)]
+mod hidden_tool_tests;
 #[cfg(test)]
 mod tool_switch_tests;
 
@@ -122,13 +127,13 @@ pub fn of(name: AgentName) -> &'static dyn Agent {
     match name {
         AgentName::Claude => &claude::Claude,
 
-        AgentName::Codex => &Pending,
+        AgentName::Codex => &codex::Codex,
 
         AgentName::Gemini => &gemini::GeminiCli,
 
         AgentName::Copilot => &copilot::CopilotCli,
 
-        AgentName::Opencode => &Pending,
+        AgentName::Opencode => &opencode::Opencode,
 
         AgentName::Cursor => &editors::CursorEditor,
 

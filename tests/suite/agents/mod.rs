@@ -2,10 +2,12 @@
 
 mod claude;
 mod claude_desktop;
+mod codex;
 mod commands;
 mod copilot;
 mod editors;
 mod gemini;
+mod opencode;
 mod spy;
 
 use serde_json::Value;
