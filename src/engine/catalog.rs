@@ -51,7 +51,10 @@ impl CatalogBuilder<'_> {
         let mut offered_by_server = 0;
 
         for tool in &list.tools {
-            let name = self.claim_name(&row.id, &tool.name);
+            let name = match row.origin.agent() {
+                Some(_) => name::of_copy(&row.id, &tool.name),
+                None => self.claim_name(&row.id, &tool.name),
+            };
             let left_out = excluded_by_list(row, &tool.name, &name)
                 .or_else(|| self.excluded_by_cap(&row.tuning, offered_by_server));
             if left_out.is_none() {

@@ -69,6 +69,10 @@ pub struct ServerRow {
     /// The variables that it can use, and starts without.
     pub optional_variables: Vec<String>,
 
+    /// The variables that its placeholders read, for the question before an agent's server starts.
+    #[serde(skip)]
+    pub read_variables: Vec<String>,
+
     pub project_use: Option<ProjectUse>,
 
     pub tuning: Tuning,

@@ -1,7 +1,8 @@
 //! How a plugin or server is switched on and off.
 
-use super::agent::{ItemId, ItemKind};
-use super::outline::{PluginRow, ServerRow};
+use super::agent::{AgentItem, ItemId, ItemKind};
+use super::outline::{Eligibility, Outline, PluginRow, ServerRow};
+use super::plugin::PluginState;
 use super::server::ServerOrigin;
 
 /// The place on disk that says whether something is enabled.
@@ -45,6 +46,46 @@ impl Position {
 pub struct Switched {
     pub was_on: bool,
     pub is_on: bool,
+}
+
+impl Outline {
+    /// Where the switch stood at the last scan. `None` if there is no such switch.
+    pub fn is_on(&self, switch: &Switch) -> Option<bool> {
+        match switch {
+            Switch::Sentinel { plugin } => {
+                Some(self.plugin(plugin)?.info.state != PluginState::Disabled)
+            }
+            Switch::ConfigKey { server } => {
+                let row = self.own_servers().find(|row| row.key == *server)?;
+                Some(row.eligibility != Eligibility::Disabled)
+            }
+            Switch::InAgent(id) => self.agent_item(id).map(AgentItem::is_switched_on),
+            Switch::Absent { .. } => None,
+        }
+    }
+
+    /// Where switches go together: off, if any is on.
+    pub fn common_position(&self, switches: &[Switch]) -> Position {
+        let is_on = |switch| self.is_on(switch) == Some(true);
+        if switches.iter().any(is_on) {
+            Position::Off
+        } else {
+            Position::On
+        }
+    }
+
+    fn agent_item(&self, id: &ItemId) -> Option<&AgentItem> {
+        let agent = self.agent(id.agent)?;
+        let plugins = agent.plugins.iter().map(|plugin| &plugin.item);
+        let servers = self.servers[agent.servers.clone()].iter();
+        let servers = servers.filter_map(|server| server.agent_item.as_ref());
+        let skills = agent.skills.iter().map(|skill| &skill.item);
+
+        plugins
+            .chain(servers)
+            .chain(skills)
+            .find(|item| item.id == *id)
+    }
 }
 
 impl PluginRow {

@@ -16,7 +16,7 @@ use crate::base::host::Host;
 use crate::base::process::Reaper;
 use crate::engine::{self, Command, Engine, SocketPaths, Subject};
 use crate::model::agent::AgentName;
-use crate::model::outline::Outline;
+use crate::model::outline::{Outline, ServerRow};
 use crate::model::project::Project;
 use crate::model::snapshot::Snapshot;
 use crate::model::workspace::{Workspace, WorkspaceOrigin};
@@ -85,6 +85,14 @@ impl Backend {
         Self {
             subject: only.map_or(Subject::EveryAgent, Subject::OneAgent),
             ..self.clone()
+        }
+    }
+
+    /// The same operations, where this server is declared.
+    pub(super) fn for_server(&self, server: &ServerRow) -> Self {
+        match server.origin.agent() {
+            Some(agent) => self.for_agents(Some(agent)),
+            None => self.clone(),
         }
     }
 

@@ -70,6 +70,7 @@ pub async fn store(
     shown: &ServerRow,
     secrets: Vec<NewSecret>,
 ) -> OpResult<StoredSecrets> {
+    let backend = backend.for_server(shown);
     let shown = shown.clone();
     backend
         .write_credentials(move |backend| store_now(backend, &shown, secrets))
@@ -78,6 +79,7 @@ pub async fn store(
 
 /// Returns whether there was anything to forget.
 pub async fn forget(backend: &Backend, shown: &ServerRow, what: Forget) -> OpResult<bool> {
+    let backend = backend.for_server(shown);
     let shown = shown.clone();
     backend
         .write_credentials(move |backend| forget_now(backend, &shown, what))
@@ -90,7 +92,7 @@ pub async fn begin_sign_in(backend: &Backend, shown: &ServerRow) -> OpResult<Pen
     let flow = sign_in::begin(&target, backend.context.clone()).await?;
 
     Ok(PendingSignIn {
-        backend: backend.clone(),
+        backend: backend.for_server(shown),
         flow,
     })
 }
@@ -159,6 +161,7 @@ fn forget_now(backend: &Backend, shown: &ServerRow, what: Forget) -> OpResult<bo
 }
 
 async fn find_target(backend: &Backend, shown: &ServerRow) -> OpResult<Arc<Target>> {
+    let backend = backend.for_server(shown);
     let shown = shown.clone();
     backend
         .blocking(move |backend| current_target(backend, &shown))

@@ -3,10 +3,13 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use clap::ValueEnum;
+
 use super::{Backend, OpError, OpResult};
 use crate::base::host::Host;
 use crate::base::{disk, text};
 use crate::engine::{self, Subject};
+use crate::model::agent::AgentName;
 use crate::model::outline::{Outline, PluginRow, ServerRow};
 use crate::model::project::Project;
 use crate::sources::workspace;
@@ -55,6 +58,17 @@ pub fn find_server<'a>(outline: &'a Outline, name: &str) -> OpResult<&'a ServerR
         "the plugin `{name}` has several servers; name one of {}",
         ids.join(", ")
     )))
+}
+
+/// An agent's own server, by an id such as `codex/notes`.
+pub async fn find_agents_server(backend: &Backend, id: &str) -> OpResult<Option<ServerRow>> {
+    let prefix = id.split_once('/').map_or("", |(prefix, _)| prefix);
+    let Ok(agent) = AgentName::from_str(prefix, false) else {
+        return Ok(None);
+    };
+
+    let outline = backend.for_agents(Some(agent)).outline().await?;
+    Ok(outline.server(id).cloned())
 }
 
 /// The workspace for a shell's completion, which runs before there is an async runtime.

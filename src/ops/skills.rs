@@ -1,9 +1,9 @@
-//! Reading a plugin's skill.
+//! Reading a skill's text.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{OpError, OpResult, blocking};
-use crate::base::{contain, document};
+use crate::base::{contain, disk, document};
 use crate::model::plugin::Skill;
 
 pub async fn read(plugin_folder: PathBuf, skill: Skill) -> OpResult<String> {
@@ -13,8 +13,27 @@ pub async fn read(plugin_folder: PathBuf, skill: Skill) -> OpResult<String> {
             return Err(OpError::failed("its file now leads outside the plugin"));
         };
 
-        document::read_text_lossy(&file, document::MAX_BYTES)
-            .map_err(|problem| OpError::failed(problem.explain()))
+        read_text(&file)
     })
     .await
+}
+
+/// Agents follow a link to anywhere, but one from a repository must not put a token on the screen.
+pub async fn read_in_agent(file: PathBuf) -> OpResult<String> {
+    blocking(move || {
+        let target = file.canonicalize().map_err(disk::failed("read", &file))?;
+        if target.extension().is_none_or(|extension| extension != "md") {
+            return Err(OpError::failed(
+                "its file is a link to what is not Markdown",
+            ));
+        }
+
+        read_text(&target)
+    })
+    .await
+}
+
+fn read_text(file: &Path) -> OpResult<String> {
+    document::read_text_lossy(file, document::MAX_BYTES)
+        .map_err(|problem| OpError::failed(problem.explain()))
 }

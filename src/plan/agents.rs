@@ -160,10 +160,7 @@ impl AgentPlanner<'_> {
         };
         row.credentials = secrets::find_credentials(self.credentials, &owner, spec);
         if row.credentials.is_none() {
-            row.withheld = Some(format!(
-                "A copy gets no sign-in or secret that {} keeps itself, so it may work there.",
-                row.origin
-            ));
+            row.withheld = secrets::withheld_reason(self.credentials, &owner, &row.id, spec);
         }
 
         Launch {

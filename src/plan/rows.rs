@@ -1,5 +1,7 @@
 //! What may be shown of a server's entry.
 
+use std::collections::BTreeSet;
+
 use crate::model::outline::{Eligibility, ServerRow};
 use crate::model::server::{ServerOrigin, ServerSpec, Tuning};
 use crate::sources::formats::entry::ServerEntry;
@@ -23,6 +25,7 @@ pub fn new(origin: ServerOrigin, entry: &ServerEntry, tuning: Tuning) -> ServerR
         endpoint: spec.map(ServerSpec::describe),
         setting_names: spec.map(setting_names).unwrap_or_default(),
         optional_variables: spec.map(optional_variables).unwrap_or_default(),
+        read_variables: spec.map(read_variables).unwrap_or_default(),
         project_use: spec.and_then(ServerSpec::project_use),
         tuning,
         credentials: None,
@@ -43,4 +46,9 @@ fn setting_names(spec: &ServerSpec) -> Vec<String> {
 fn optional_variables(spec: &ServerSpec) -> Vec<String> {
     let names = spec.optional_variables();
     names.into_iter().map(str::to_owned).collect()
+}
+
+fn read_variables(spec: &ServerSpec) -> Vec<String> {
+    let names = spec.variables().map(|variable| variable.name.clone());
+    BTreeSet::from_iter(names).into_iter().collect()
 }

@@ -38,6 +38,7 @@ mod release;
 mod repositories;
 mod restarts;
 mod screen;
+mod screen_agents;
 mod screen_installs;
 mod screen_tools;
 mod secrets;

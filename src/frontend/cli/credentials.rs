@@ -115,19 +115,16 @@ pub async fn list(
     name: Option<String>,
     format: OutputFormat,
 ) -> CommandResult {
-    credentials::require_readable(invocation.backend().await?).await?;
-    let outline = invocation.outline().await?;
-
     let rows = match &name {
-        Some(name) => std::slice::from_ref(names::find_server(&outline, name)?),
-        None => &outline.servers,
+        Some(name) => vec![find_server(invocation, name).await?],
+        None => every_server(invocation).await?,
     };
 
     if format.json {
         let secrets: Vec<_> = rows.iter().filter_map(secrets_json).collect();
         output::json(&json!({ "secrets": secrets }))?;
     } else {
-        output::say(&describe_secrets(rows));
+        output::say(&describe_secrets(&rows));
     }
     Ok(Verdict::Well)
 }
@@ -165,9 +162,26 @@ fn describe_secrets(rows: &[ServerRow]) -> String {
     }
 }
 
+/// The agents' too, since a copy of one may have been given something.
+async fn every_server(invocation: &Invocation) -> anyhow::Result<Vec<ServerRow>> {
+    let backend = invocation.backend().await?;
+    credentials::require_readable(backend).await?;
+
+    let workspace = invocation.outline().await?;
+    let agents = backend.for_agents(None).outline().await?;
+    Ok([&workspace.servers[..], &agents.servers[..]].concat())
+}
+
 async fn find_server(invocation: &Invocation, name: &str) -> anyhow::Result<ServerRow> {
-    credentials::require_readable(invocation.backend().await?).await?;
+    let backend = invocation.backend().await?;
+    credentials::require_readable(backend).await?;
+
     let outline = invocation.outline().await?;
+    if outline.server(name).is_none()
+        && let Some(row) = names::find_agents_server(backend, name).await?
+    {
+        return Ok(row);
+    }
     Ok(names::find_server(&outline, name)?.clone())
 }
 

@@ -9,6 +9,7 @@ use tokio_util::task::TaskTracker;
 
 use super::model::form::Form;
 use super::model::offers::OffersResult;
+use crate::model::agent::AgentName;
 use crate::model::call::{Outcome, Question};
 use crate::model::install::{FetchedMarketplace, Installable};
 use crate::model::journal::JournalEntry;
@@ -41,8 +42,11 @@ pub enum JobEvent {
     // For the details pane.
     Entries(Vec<JournalEntry>),
     Offers(OffersResult),
-    SkillRead {
-        name: String,
+    SkillText(OpResult<String>),
+
+    /// For the reader.
+    TextRead {
+        title: String,
         text: String,
     },
 
@@ -67,6 +71,10 @@ pub enum JobEvent {
     ServerAdded {
         id: String,
         added: AddedServer,
+    },
+    AddedToAgent {
+        agent: AgentName,
+        id: String,
     },
 
     // From a sign-in.

@@ -133,6 +133,11 @@ impl AgentItem {
         self.state == ItemState::On
     }
 
+    /// One that does not load for another reason can still be switched off.
+    pub fn is_switched_on(&self) -> bool {
+        matches!(self.state, ItemState::On | ItemState::NotLoaded(_))
+    }
+
     /// Why the agent does not load it, as a sentence.
     pub fn why_off(&self) -> Option<String> {
         match &self.state {

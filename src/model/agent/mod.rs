@@ -5,9 +5,12 @@ mod name;
 mod processes;
 mod twins;
 
+use std::collections::HashSet;
 use std::ops::Range;
+use std::path::Path;
 
 use crate::base::diagnostic::Diagnostic;
+use crate::model::outline::Outline;
 use crate::model::plugin::PluginInfo;
 
 pub use item::{
@@ -66,6 +69,28 @@ impl AgentRow {
         let last_plugin = self.plugins.last();
         let start = last_plugin.map_or(self.servers.start, |last| last.servers.end);
         start..self.servers.end
+    }
+
+    /// The files that have a problem, declare its own servers, or switch its plugins.
+    pub fn files<'a>(&'a self, outline: &'a Outline) -> Vec<&'a Path> {
+        let own_problems = self
+            .diagnostics
+            .iter()
+            .filter(|problem| problem.is_error() && problem.plugin.is_none());
+        let mut files: Vec<&Path> = own_problems.map(|problem| problem.file.as_path()).collect();
+
+        for server in &outline.servers[self.loose_servers()] {
+            files.push(&server.file);
+        }
+        for plugin in &self.plugins {
+            if let ItemSwitch::File(file) = &plugin.item.switch {
+                files.push(file);
+            }
+        }
+
+        let mut seen = HashSet::new();
+        files.retain(|file| seen.insert(*file));
+        files
     }
 
     pub fn plugin(&self, name: &str) -> Option<&AgentPluginRow> {

@@ -20,6 +20,11 @@ pub fn qualified(id: &ServerId, tool: &str) -> String {
     }
 }
 
+/// For a tool of an agent's own server. No gateway offers it, so its name is only for people.
+pub fn of_copy(id: &ServerId, tool: &str) -> String {
+    format!("{id}: {tool}")
+}
+
 /// For a tool whose usual name is taken, as `a` with `b__c` takes that of `a__b` with `c`.
 pub fn disambiguated(id: &ServerId, tool: &str, attempt: usize) -> String {
     let full = format!("mcp__{id}__{tool}");

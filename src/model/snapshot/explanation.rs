@@ -37,8 +37,8 @@ impl Snapshot {
             }
         };
 
-        if let Some(withheld) = &row.withheld
-            && self.display_status(row) == DisplayStatus::NeedsAuth
+        if self.display_status(row) == DisplayStatus::NeedsAuth
+            && let Some(withheld) = why_without_credentials(row)
         {
             return Some(format!("{summary} {withheld}"));
         }
@@ -137,6 +137,16 @@ impl Snapshot {
 
     fn last_failure(&self, row: &ServerRow) -> Option<&Failure> {
         self.status(row)?.last_failure()
+    }
+}
+
+fn why_without_credentials(row: &ServerRow) -> Option<String> {
+    match row.origin.agent() {
+        Some(agent) if row.credentials.is_none() && row.withheld.is_none() => Some(format!(
+            "A copy gets no sign-in or secret that {} keeps itself, so it may work there.",
+            agent.title()
+        )),
+        _ => row.withheld.clone(),
     }
 }
 

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use super::{ask, not_found, read};
 use crate::base::text;
 use crate::model::agent::{AgentName, AgentScope, without_marketplace};
+use crate::model::credentials::ServerIdentity;
 use crate::model::outline::{Eligibility, ServerRow};
+use crate::model::server::ServerOrigin;
 use crate::ops::own_servers::{self, NewServer};
 use crate::ops::{Backend, OpError, OpResult};
 use crate::sources::agents::{approvals, history};
@@ -95,6 +97,8 @@ pub async fn add(
 }
 
 /// Returns the files that changed. With no scope, it is the entry that the agent goes by.
+///
+/// What its copy was given is forgotten, unless another entry of the name takes its place.
 pub async fn remove(
     backend: &Backend,
     agent: AgentName,
@@ -109,9 +113,26 @@ pub async fn remove(
             rules.remove_server(scan, &name, scope)
         })?;
         let summary = format!("remove the server {name} from {}", agent.title());
-        Ok(history::apply(backend.host(), &summary, &changes)?.files)
+        let applied = history::apply(backend.host(), &summary, &changes)?;
+
+        if declaring_scope(backend, agent, &name).is_err() {
+            forget_credentials(backend, agent, name)?;
+        }
+        Ok(applied.files)
     };
     backend.for_agents(None).write(remove_now).await
+}
+
+fn forget_credentials(backend: &Backend, agent: AgentName, name: String) -> OpResult<()> {
+    let identity = ServerIdentity {
+        workspace: backend.workspace().root.clone(),
+        origin: ServerOrigin::Agent { agent },
+        key: name,
+    };
+
+    let vault = &backend.context.vault;
+    vault.forget(|binding| binding.owner == identity)?;
+    Ok(())
 }
 
 fn declaring_scope(backend: &Backend, agent: AgentName, name: &str) -> OpResult<AgentScope> {

@@ -189,7 +189,7 @@ fn plan_switch(
         )));
     }
 
-    let was_on = is_switched_on(item);
+    let was_on = item.is_switched_on();
     let is_on = position.is_on(was_on);
     let switched = Switched { was_on, is_on };
 
@@ -205,11 +205,6 @@ fn plan_switch(
         rules.switch(scan, item, request)
     })?;
     Ok(PlannedSwitch { switched, changes })
-}
-
-/// One that does not load for another reason can still be switched off.
-fn is_switched_on(item: &AgentItem) -> bool {
-    matches!(item.state, ItemState::On | ItemState::NotLoaded(_))
 }
 
 fn confirm(inventories: &mut Inventories<'_>, id: &ItemId, wanted: Switched) -> OpResult<Switched> {

@@ -1,6 +1,7 @@
 //! The state of the details pane: which tab is open, and the items that it lists.
 
 use std::collections::VecDeque;
+use std::path::PathBuf;
 
 use jiff::Timestamp;
 use tui_input::Input;
@@ -11,11 +12,13 @@ use super::offers::{Offer, OffersResult};
 use super::tree::Row;
 use crate::base::diagnostic::Diagnostic;
 use crate::frontend::tui::jobs::Job;
+use crate::model::agent::{AgentName, AgentSkill};
 use crate::model::catalog::{Catalog, CatalogTool, MalformedTool};
 use crate::model::journal::{EntryKind, Feed, JournalEntry};
 use crate::model::outline::{Eligibility, ServerRow};
 use crate::model::plugin::Skill;
 use crate::model::server::ServerId;
+use crate::ops::OpResult;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Tab {
@@ -64,6 +67,9 @@ pub struct Details {
     /// What has been fetched for the Browse tab.
     pub offers: Option<OffersResult>,
 
+    /// What has been fetched for the overview of an agent's skill.
+    pub skill_text: Option<OpResult<String>>,
+
     pub log: Log,
 }
 
@@ -80,6 +86,7 @@ pub enum DetailsSource {
         since: Timestamp,
         changes: u32,
     },
+    Skill(PathBuf),
 }
 
 /// The search in the Log or the Traffic tab, and how far the log is scrolled.
@@ -108,6 +115,7 @@ pub enum Problem<'a> {
 /// An item of the Browse tab.
 pub enum Readable<'a> {
     Skill(&'a Skill),
+    AgentSkill(&'a AgentSkill),
     Instructions(&'a str),
     Offer(&'a Offer),
 }
@@ -150,6 +158,8 @@ impl App {
             readables.extend(plugin.info.skills.iter().map(Readable::Skill));
         }
 
+        readables.extend(self.agent_skills().into_iter().map(Readable::AgentSkill));
+
         if let Some(instructions) = self.server_instructions() {
             readables.push(Readable::Instructions(instructions));
         }
@@ -158,6 +168,25 @@ impl App {
             readables.extend(offers.usable.iter().map(Readable::Offer));
         }
         readables
+    }
+
+    /// The selected skill, or those of the selected plugin of an agent.
+    pub fn agent_skills(&self) -> Vec<&AgentSkill> {
+        let (Some(Row::AgentPlugin { .. }), Some(agent), Some(plugin)) =
+            (self.tree.selected(), self.agent(), self.agent_plugin())
+        else {
+            return Vec::from_iter(self.skill());
+        };
+
+        let name = Some(&plugin.item.id.name);
+        let is_its_own = |skill: &&AgentSkill| skill.item.plugin.as_ref() == name;
+        agent.skills.iter().filter(is_its_own).collect()
+    }
+
+    /// The agent whose server has the tool, if it is not the workspace's.
+    pub fn agent_of(&self, tool: &CatalogTool) -> Option<AgentName> {
+        let server = self.snapshot.outline.server(tool.server.as_str())?;
+        server.origin.agent()
     }
 
     fn server_instructions(&self) -> Option<&str> {

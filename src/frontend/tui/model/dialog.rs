@@ -11,11 +11,13 @@ use super::cursor::Cursor;
 use super::form::Form;
 use crate::frontend::tui::jobs::Job;
 use crate::frontend::tui::keys::Mode;
+use crate::model::agent::ItemId;
 use crate::model::catalog::CatalogTool;
 use crate::model::catalog::reply::{self, Body, Part, Progress};
 use crate::model::install::{Listing, PreviewLine};
 use crate::model::outline::ServerRow;
 use crate::model::server::ServerId;
+use crate::ops::connections::ConnectionChange;
 use crate::ops::credentials::Forget;
 use crate::ops::installs::{DiscoveredPlugin, Proposal, SeveralPlugins};
 
@@ -140,6 +142,14 @@ pub enum ConfirmedAction {
 
     RemovePlugin(String),
     RemoveServer(ServerId),
+    RemoveFromAgent(ItemId),
+
+    /// Approve those of an agent's servers that wait for it, and start a copy of each.
+    StartCopies {
+        rows: Vec<ServerRow>,
+        change: ConnectionChange,
+    },
+
     Forget {
         server: Box<ServerRow>,
         what: Forget,

@@ -7,6 +7,7 @@ use tui_input::{Input, InputRequest};
 
 use super::dialog::{AnswerSender, Attachment};
 use super::offers::Offer;
+use crate::model::agent::AgentName;
 use crate::model::catalog::CatalogTool;
 use crate::model::catalog::schema::{self, Field, FieldKind, SchemaError};
 use crate::model::outline::ServerRow;
@@ -71,6 +72,7 @@ pub enum Purpose {
         choices: Vec<Forget>,
     },
     NewServer,
+    NewServerIn(AgentName),
     NewMarketplace,
     Save(Vec<Attachment>),
 }

@@ -21,7 +21,7 @@ use tempfile::TempPath;
 use self::details::{Details, Tab};
 use self::dialog::Dialog;
 use self::search::Search;
-use self::tree::Tree;
+use self::tree::{Row, Tree};
 use super::engines::Engines;
 use super::jobs::Reporter;
 use super::keys::Mode;
@@ -124,6 +124,12 @@ impl App {
         let snapshot = joined.whole.clone();
         let mut tree = Tree::default();
         tree.rebuild(&snapshot);
+
+        // An empty workspace is not what someone with agents has come to see.
+        let second = tree.rows.get(1);
+        if second.is_some_and(|shown| matches!(shown.row, Row::Agent(_))) {
+            tree.cursor.index = 1;
+        }
 
         Self {
             engines,

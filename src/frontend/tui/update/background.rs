@@ -37,7 +37,8 @@ impl App {
 
             JobEvent::Entries(entries) => self.details.append(entries),
             JobEvent::Offers(offers) => self.details.offers = Some(offers),
-            JobEvent::SkillRead { name, text } => self.open_reader(Reader::of_text(name, text)),
+            JobEvent::SkillText(text) => self.details.skill_text = Some(text),
+            JobEvent::TextRead { title, text } => self.open_reader(Reader::of_text(title, text)),
 
             JobEvent::Progress(params) => self.on_progress(&params),
             JobEvent::Question(question) => self.on_question(question),
@@ -51,6 +52,7 @@ impl App {
                 self.on_marketplace_added(form, outcome);
             }
             JobEvent::ServerAdded { id, added } => self.on_server_added(id, &added),
+            JobEvent::AddedToAgent { agent, id } => self.on_added_to_agent(agent, id),
 
             JobEvent::SignInAddress(address) => self.on_sign_in_address(address),
             JobEvent::SignInImpossible(error) => self.on_sign_in_impossible(&error),

@@ -10,6 +10,7 @@ use crate::frontend::tui::model::details::Readable;
 use crate::frontend::tui::model::dialog::Reader;
 use crate::frontend::tui::model::form::{Form, Purpose};
 use crate::frontend::tui::model::offers::Offer;
+use crate::model::agent::AgentSkill;
 use crate::model::catalog::reply;
 use crate::model::journal::EntryKind;
 use crate::model::offer::ListKind;
@@ -26,6 +27,7 @@ impl App {
 
         match *selected {
             Readable::Skill(skill) => self.read_skill(skill.clone())?,
+            Readable::AgentSkill(skill) => self.read_agent_skill(skill),
             Readable::Offer(offer) => self.read_offer(offer.clone())?,
             Readable::Instructions(text) => {
                 self.open_reader(Reader::of_text("Instructions", text.to_owned()));
@@ -39,13 +41,25 @@ impl App {
         let folder = plugin.info.path.clone();
 
         self.jobs.detach(async move {
-            let name = skill.name.clone();
+            let title = skill.name.clone();
             match skills::read(folder, skill).await {
-                Ok(text) => JobEvent::SkillRead { name, text },
+                Ok(text) => JobEvent::TextRead { title, text },
                 Err(error) => JobEvent::Failed(error),
             }
         });
         Ok(())
+    }
+
+    fn read_agent_skill(&self, skill: &AgentSkill) {
+        let title = skill.item.id.name.clone();
+        let file = skill.item.file.clone();
+
+        self.jobs.detach(async move {
+            match skills::read_in_agent(file).await {
+                Ok(text) => JobEvent::TextRead { title, text },
+                Err(error) => JobEvent::Failed(error),
+            }
+        });
     }
 
     /// A resource is read at once. A template or a prompt needs a form first.

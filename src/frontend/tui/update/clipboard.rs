@@ -42,6 +42,18 @@ impl App {
             return self.copy_if_any(what, server.endpoint.clone());
         }
 
+        if let Some(info) = self.agent_plugin().and_then(|plugin| plugin.info.as_ref()) {
+            return self.copy_if_any("its folder's path", Some(info.path.display().to_string()));
+        }
+        if let Some(agent) = self.agent() {
+            let file = match self.agent_item() {
+                Some(item) => Some(item.file.as_path()),
+                None => agent.files(&self.snapshot.outline).first().copied(),
+            };
+            let path = file.map(|file| file.display().to_string());
+            return self.copy_if_any("its file's path", path);
+        }
+
         let folder = match self.plugin() {
             Some(plugin) => &plugin.info.path,
             None => &self.snapshot.outline.workspace.root,

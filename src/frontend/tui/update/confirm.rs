@@ -54,6 +54,8 @@ impl App {
             ConfirmedAction::AcceptProposal(proposal) => self.accept(*proposal),
             ConfirmedAction::RemovePlugin(name) => self.remove_plugin(name, data),
             ConfirmedAction::RemoveServer(id) => self.remove_server(id),
+            ConfirmedAction::RemoveFromAgent(server) => self.remove_from_agent(server),
+            ConfirmedAction::StartCopies { rows, change } => self.start_copies(rows, change),
             ConfirmedAction::Forget { server, what } => self.forget(*server, what),
             ConfirmedAction::OpenAddress { address, answers } => {
                 self.open_requested_address(address, &answers);

@@ -16,8 +16,16 @@ use crate::model::snapshot::DisplayStatus;
 use crate::ops::connections::{self, ConnectionChange};
 use crate::ops::credentials::{self, Forget, NewSecret};
 
-pub const ONLY_THIS_SERVER: &str =
-    "Only this server gets it, and it is not stored in the workspace.";
+/// Who gets a secret or a sign-in that is given to the server.
+pub fn who_gets_it(server: &ServerRow) -> String {
+    match server.origin.agent() {
+        Some(agent) => format!(
+            "Only the copy that runs here gets it; {} keeps its own.",
+            agent.title()
+        ),
+        None => "Only this server gets it, and it is not stored in the workspace.".to_owned(),
+    }
+}
 
 impl App {
     /// On a plugin, `a` is for the first of its servers that waits for something.
@@ -29,6 +37,7 @@ impl App {
             None => self.require_server()?.clone(),
         };
 
+        let introduction = who_gets_it(&row);
         match &row.eligibility {
             Eligibility::MissingVariables(names) => {
                 let fields = names.iter().map(|name| (name.clone(), masked_field("")));
@@ -36,15 +45,18 @@ impl App {
                 let title = format!("Give {} what it needs", row.id);
                 self.open_form(Form::new(
                     title,
-                    ONLY_THIS_SERVER,
+                    &introduction,
                     schema,
                     Purpose::Variables(row),
                 ));
             }
             Eligibility::Runnable if self.takes_variable(&row) => {
-                self.ask_for_named_secret(row, SecretKind::Variable, ONLY_THIS_SERVER);
+                self.ask_for_named_secret(row, SecretKind::Variable, &introduction);
             }
             Eligibility::Runnable => self.begin_sign_in(row),
+            Eligibility::Unapproved(_) => {
+                return Err("It needs your yes first; c asks for it.".to_owned());
+            }
             _ => {
                 let why = self.snapshot.summary(&row).unwrap_or_default();
                 return Err(format!("It does not run. {why}"));
@@ -107,7 +119,7 @@ impl App {
             secret.slot.check(&secret.value)?;
         }
 
-        let backend = self.backend_of(server);
+        let backend = self.backend.clone();
         let engine = self.engines.of(&server.id).clone();
         let server = server.clone();
 
@@ -182,7 +194,7 @@ impl App {
     }
 
     pub(super) fn forget(&self, server: ServerRow, what: Forget) {
-        let backend = self.backend_of(&server);
+        let backend = self.backend.clone();
         self.change(async move {
             let done = format!("Forgot {} of {}.", describe(&what), server.id);
             if credentials::forget(&backend, &server, what).await? {

@@ -18,7 +18,6 @@ use crate::frontend::tui::model::{App, EditRequest, TerminalTask};
 use crate::model::catalog::reply;
 use crate::model::outline::ServerRow;
 
-#[derive(Default)]
 struct EditTarget {
     file: PathBuf,
     line: Option<usize>,
@@ -40,7 +39,7 @@ impl EditTarget {
 impl App {
     pub(super) fn edit_selection(&mut self) -> ActionResult {
         let target = self.problem_target().or_else(|| self.row_target());
-        let EditTarget { file, line } = target.unwrap_or_default();
+        let EditTarget { file, line } = target.ok_or("It has no file to edit.")?;
         if !file.is_file() {
             let path = self.backend.host().abbreviate(&file);
             return Err(format!("There is no file to edit at {path}."));
@@ -78,11 +77,22 @@ impl App {
 
     /// Where the selected row is declared. For a plugin, that is where its first server is.
     fn row_target(&self) -> Option<EditTarget> {
-        if let Row::File(path) = self.tree.selected()? {
+        if let Row::File(path) | Row::AgentFile { path, .. } = self.tree.selected()? {
             return Some(EditTarget::whole_file(path.clone()));
+        }
+        if let Some(Row::Agent(_)) = self.tree.selected() {
+            let file = self
+                .agent()?
+                .files(&self.snapshot.outline)
+                .into_iter()
+                .next()?;
+            return Some(EditTarget::whole_file(file.to_owned()));
         }
         if let Some(server) = self.servers().first() {
             return Some(EditTarget::declaration_of(server));
+        }
+        if let Some(item) = self.agent_item() {
+            return Some(EditTarget::whole_file(item.file.clone()));
         }
 
         let plugin = &self.plugin()?.info;

@@ -13,7 +13,7 @@ use crate::model::offer::ListKind;
 use crate::model::outline::ServerRow;
 use crate::model::server::ServerId;
 use crate::model::status::{ServerInfo, Status};
-use crate::ops::Engine;
+use crate::ops::{Engine, skills};
 
 /// A flooding log is redrawn this often at most.
 const FEED_READ_INTERVAL: Duration = Duration::from_millis(80);
@@ -33,9 +33,10 @@ impl App {
         self.fetch_for_tab();
     }
 
-    /// An empty workspace suggests plugins to install.
+    /// An empty workspace suggests plugins to install, unless there are agents to show.
     fn fetch_installable_if_empty(&mut self) {
-        if self.snapshot.outline.plugins.is_empty() && self.installable.is_none() {
+        let outline = &self.snapshot.outline;
+        if outline.plugins.is_empty() && outline.agents.is_empty() && self.installable.is_none() {
             // Set at once, so that the job is started only once.
             self.installable = Some(Vec::new());
             self.jobs.detach(self.read_installable());
@@ -51,6 +52,7 @@ impl App {
 
         self.details.entries = VecDeque::new();
         self.details.offers = None;
+        self.details.skill_text = None;
         self.details.fetch = None;
 
         if let Some(source) = wanted {
@@ -60,6 +62,11 @@ impl App {
     }
 
     fn wanted_source(&self) -> Option<DetailsSource> {
+        if let Some(skill) = self.skill() {
+            let is_shown = self.details.tab == Tab::Overview;
+            return is_shown.then(|| DetailsSource::Skill(skill.item.file.clone()));
+        }
+
         let row = self.server()?;
 
         // An overridden or skipped row shares its id with a server whose log is not its own.
@@ -101,19 +108,24 @@ impl App {
     }
 
     fn start_fetching(&self, source: &DetailsSource) -> Job {
-        let (DetailsSource::Feed { server, .. } | DetailsSource::Offers { server, .. }) = source;
-        let engine = self.engines.of(server).clone();
-
         match source {
-            DetailsSource::Feed { feed, .. } => self
-                .jobs
-                .start(|reporter| follow_feed(engine, server.clone(), *feed, reporter)),
-            DetailsSource::Offers { .. } => {
+            DetailsSource::Feed { server, feed, .. } => {
+                let engine = self.engines.of(server).clone();
+                self.jobs
+                    .start(|reporter| follow_feed(engine, server.clone(), *feed, reporter))
+            }
+            DetailsSource::Offers { server, .. } => {
+                let engine = self.engines.of(server).clone();
                 let server = server.clone();
                 let info = self.selected_server_info().cloned().unwrap_or_default();
                 self.jobs.start(|_| async move {
                     JobEvent::Offers(list_offers(&engine, &server, &info).await)
                 })
+            }
+            DetailsSource::Skill(file) => {
+                let text = skills::read_in_agent(file.clone());
+                self.jobs
+                    .start(|_| async { JobEvent::SkillText(text.await) })
             }
         }
     }

@@ -103,6 +103,7 @@ impl App {
     }
 
     pub(super) fn update_plugin(&mut self) -> ActionResult {
+        self.refuse_in_agent("update it there")?;
         let plugin = self.plugin().ok_or("Only a plugin can be updated.")?;
         if plugin.record.is_none() {
             return Err(
@@ -126,6 +127,7 @@ impl App {
     }
 
     pub(super) fn roll_back_plugin(&mut self) -> ActionResult {
+        self.refuse_in_agent("roll it back there")?;
         let plugin = self.plugin().ok_or("Only a plugin can be rolled back.")?;
 
         let backend = self.backend.clone();

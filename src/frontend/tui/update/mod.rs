@@ -3,11 +3,13 @@
 //! A key becomes an [`Action`] in `input`, and goes from here to the dialog on top or to the panes.
 //! An action that does not apply says why.
 
+mod agent_servers;
 mod background;
 mod browse;
 mod calls;
 mod clipboard;
 mod confirm;
+mod copies;
 mod credentials;
 mod dialogs;
 mod editor;
@@ -27,6 +29,8 @@ mod search;
 mod servers;
 mod settings;
 mod sign_in;
+mod switches;
+mod undo;
 
 use super::jobs::JobEvent;
 use super::keys::Action;
@@ -66,6 +70,8 @@ impl App {
             Action::Quit => self.stop(),
             Action::Help => self.dialogs.push(Dialog::Help(Cursor::default())),
             Action::Rescan => self.rescan(JobEvent::Say("Rescanned.".to_owned())),
+            Action::Undo => self.undo(),
+            Action::ListChanges => self.list_changes(),
             _ => self.act_in_panes(action)?,
         }
         Ok(())

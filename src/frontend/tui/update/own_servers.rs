@@ -21,36 +21,20 @@ const TRANSPORT_FIELD: &str = "URL's transport";
 
 impl App {
     pub(super) fn open_new_server(&mut self) {
-        let schema = all_required(json!({
-            "id": {
-                "type": "string",
-                "description": "What to call it. Agents see its tools as mcp__<id>__<tool>.",
-            },
-            ENDPOINT_FIELD: {
-                "type": "string",
-                "description": "Such as `uvx mcp-server-time`, or https://example.com/mcp",
-            },
-            TRANSPORT_FIELD: {
-                "enum": [Transport::StreamableHttp, Transport::Sse],
-                "default": Transport::StreamableHttp,
-                "description": "Only older servers speak sse. A command ignores this.",
-            },
-        }));
+        let fields =
+            new_server_fields("What to call it. Agents see its tools as mcp__<id>__<tool>.");
 
         self.open_form(Form::new(
             "Add a server of your own".to_owned(),
             "It is kept in config.json. Give it any secret afterwards, with a.",
-            schema,
+            all_required(fields),
             Purpose::NewServer,
         ));
     }
 
     pub(super) fn add_server(&self, values: &Value) -> anyhow::Result<Submitted> {
-        let id = values["id"].as_str().unwrap_or_default().trim().to_owned();
-        let server = NewServer {
-            id: id.clone(),
-            endpoint: typed_endpoint(values, self.backend.host())?,
-        };
+        let server = typed_server(values, self.backend.host())?;
+        let id = server.id.clone();
 
         let backend = self.backend.clone();
         Ok(Submitted::pending(async move {
@@ -102,6 +86,28 @@ impl App {
             Ok(JobEvent::Say(format!("Removed {id} from config.json.")))
         });
     }
+}
+
+pub fn new_server_fields(id_description: &str) -> Value {
+    json!({
+        "id": { "type": "string", "description": id_description },
+        ENDPOINT_FIELD: {
+            "type": "string",
+            "description": "Such as `uvx mcp-server-time`, or https://example.com/mcp",
+        },
+        TRANSPORT_FIELD: {
+            "enum": [Transport::StreamableHttp, Transport::Sse],
+            "default": Transport::StreamableHttp,
+            "description": "Only older servers speak sse. A command ignores this.",
+        },
+    })
+}
+
+pub fn typed_server(values: &Value, host: &Host) -> anyhow::Result<NewServer> {
+    Ok(NewServer {
+        id: values["id"].as_str().unwrap_or_default().trim().to_owned(),
+        endpoint: typed_endpoint(values, host)?,
+    })
 }
 
 /// A command is split, and its `~/` expanded, as a shell would do for `plugdeck mcp add`.

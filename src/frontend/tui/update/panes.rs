@@ -6,6 +6,7 @@ use crate::frontend::tui::model::cursor::Cursor;
 use crate::frontend::tui::model::details::Tab;
 use crate::frontend::tui::model::dialog::Dialog;
 use crate::frontend::tui::model::{App, Focus};
+use crate::model::agent::AgentScope;
 use crate::model::server::ServerOrigin;
 use crate::ops::connections::ConnectionChange;
 
@@ -21,7 +22,10 @@ impl App {
 
         match action {
             Action::Install => self.open_install_dialog(),
-            Action::AddServer => self.open_new_server(),
+            Action::AddServer => match self.agent() {
+                Some(agent) => self.open_new_server_in(agent.name),
+                None => self.open_new_server(),
+            },
             Action::AddMarketplace => self.open_new_marketplace(),
             Action::Catalog => self.open_catalog(),
             Action::Filter => self.start_search(),
@@ -59,6 +63,9 @@ impl App {
             (Tab::Tools, Action::Enter | Action::Right | Action::Toggle | Action::Copy) => {
                 self.act_on_tool(action)?;
             }
+            (Tab::Tools, Action::ToggleInProject) => {
+                return Err("A tool is not switched for one project; use space.".to_owned());
+            }
             (Tab::Browse, Action::Enter) => self.read_selected()?,
             (Tab::Traffic, Action::Enter) => self.read_message()?,
             (Tab::Problems, Action::Enter) => self.edit_selection()?,
@@ -77,7 +84,8 @@ impl App {
             Action::Tools => self.focus_tab(Tab::Tools),
             Action::Edit => self.edit_selection()?,
             Action::Copy => self.copy_selection()?,
-            Action::Toggle => self.toggle()?,
+            Action::Toggle => self.toggle(None)?,
+            Action::ToggleInProject => self.toggle(Some(AgentScope::Project))?,
             Action::Connect => self.change_connections(ConnectionChange::Connect)?,
             Action::Disconnect => self.change_connections(ConnectionChange::Disconnect)?,
             Action::Restart => self.change_connections(ConnectionChange::Restart)?,
@@ -97,11 +105,22 @@ impl App {
         let tool = self.tool().cloned().ok_or("There is no tool here.")?;
         match action {
             Action::Toggle => self.toggle_tool(tool),
+            Action::Copy if self.agent_of(&tool).is_some() => {
+                self.copy("its name", tool.tool.name.clone());
+            }
             Action::Copy => self.copy("its name", tool.name),
             Action::Right => self.dialogs.push(Dialog::Tool(tool, Cursor::default())),
             _ => self.open_call(tool)?,
         }
         Ok(())
+    }
+
+    /// For a key that only works in the workspace. `instead` follows "It belongs to the agent;".
+    pub(super) fn refuse_in_agent(&self, instead: &str) -> ActionResult {
+        match self.agent() {
+            Some(agent) => Err(format!("It belongs to {}; {instead}.", agent.name.title())),
+            None => Ok(()),
+        }
     }
 
     fn go_back(&mut self) {
@@ -115,6 +134,9 @@ impl App {
     }
 
     fn ask_to_remove(&mut self) -> ActionResult {
+        if let Some(agent) = self.agent() {
+            return self.remove_selected_from(agent.name);
+        }
         if let Some(plugin) = self.plugin() {
             self.ask_to_remove_plugin(plugin.info.clone());
             return Ok(());

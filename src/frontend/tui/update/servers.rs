@@ -1,59 +1,36 @@
-//! Switching plugins, servers and tools, and connecting servers.
+//! Connecting and disconnecting servers.
 
 use super::ActionResult;
+use super::copies::needs_yes;
 use crate::frontend::tui::jobs::JobEvent;
 use crate::frontend::tui::model::App;
-use crate::model::catalog::{CatalogTool, LeftOut};
+use crate::frontend::tui::model::tree::Row;
 use crate::model::outline::{Eligibility, ServerRow};
-use crate::model::server::{ServerId, ServerOrigin};
 use crate::model::snapshot::{DisplayStatus, Snapshot};
-use crate::model::switch::{Position, Switch};
 use crate::ops::connections::ConnectionChange;
-use crate::ops::{Backend, settings, switches};
 
 impl App {
-    pub(super) fn toggle(&mut self) -> ActionResult {
-        let switch = match self.switch() {
-            Switch::Absent { reason } => return Err(reason),
-            switch => switch,
-        };
-
-        let backend = self.backend.clone();
-        self.change(async move {
-            for outcome in switches::set(&backend, vec![switch], Position::Flipped).await? {
-                outcome?;
-            }
-            Ok(JobEvent::Done)
-        });
-        Ok(())
-    }
-
-    pub(super) fn toggle_tool(&mut self, tool: CatalogTool) {
-        let done = match tool.left_out {
-            Some(LeftOut::Blocked) | None => JobEvent::Done,
-            Some(why) => JobEvent::Say(format!("Blocked. It was left out already: {why}.")),
-        };
-
-        let backend = self.backend.clone();
-        self.change(async move {
-            settings::toggle_tool(&backend, tool).await?;
-            Ok(done)
-        });
-    }
-
     pub(super) fn change_connections(&mut self, change: ConnectionChange) -> ActionResult {
         let rows = self.servers();
         let first = rows.first().ok_or("It declares no server.")?;
 
-        let ids: Vec<ServerId> = rows
+        let rows: Vec<ServerRow> = rows
             .iter()
             .filter(|row| applies_to(change, row, &self.snapshot))
-            .map(|row| row.id.clone())
+            .cloned()
             .collect();
-        if ids.is_empty() {
+        if rows.is_empty() {
             return Err(why_not(change, first, &self.snapshot));
         }
 
+        let is_whole_agent = matches!(self.tree.selected(), Some(Row::Agent(_)));
+        let starts = change != ConnectionChange::Disconnect;
+        if starts && (is_whole_agent || rows.iter().any(needs_yes)) {
+            self.ask_to_start(rows, change);
+            return Ok(());
+        }
+
+        let ids = rows.into_iter().map(|row| row.id).collect();
         let engines = self.engines.clone();
         self.change(async move {
             engines.change_connections(ids, change).await?;
@@ -70,14 +47,6 @@ impl App {
         });
     }
 
-    /// The backend whose operations know the server.
-    pub(super) fn backend_of(&self, server: &ServerRow) -> Backend {
-        match server.origin.agent() {
-            Some(_) => self.backend.for_agents(None),
-            None => self.backend.clone(),
-        }
-    }
-
     /// The one server that a key is meant for.
     pub(super) fn require_server(&self) -> Result<&ServerRow, String> {
         match self.servers() {
@@ -89,6 +58,9 @@ impl App {
 }
 
 fn applies_to(change: ConnectionChange, row: &ServerRow, snapshot: &Snapshot) -> bool {
+    if needs_yes(row) {
+        return change != ConnectionChange::Disconnect;
+    }
     if row.eligibility != Eligibility::Runnable {
         return false;
     }
@@ -106,7 +78,7 @@ fn applies_to(change: ConnectionChange, row: &ServerRow, snapshot: &Snapshot) ->
 fn why_not(change: ConnectionChange, row: &ServerRow, snapshot: &Snapshot) -> String {
     match &row.eligibility {
         Eligibility::PluginDisabled => "Its plugin is disabled; space enables it.".to_owned(),
-        Eligibility::Disabled if row.origin == ServerOrigin::Workspace => {
+        Eligibility::Disabled if row.origin.plugin().is_none() => {
             "It is disabled; space enables it.".to_owned()
         }
         Eligibility::MissingVariables(_) => "It needs a variable first; a gives it.".to_owned(),
@@ -116,7 +88,9 @@ fn why_not(change: ConnectionChange, row: &ServerRow, snapshot: &Snapshot) -> St
                 snapshot.display_status(row)
             )
         }
-        Eligibility::Runnable => "It is not connected; c connects it.".to_owned(),
+        Eligibility::Runnable | Eligibility::Unapproved(_) => {
+            "It is not connected; c connects it.".to_owned()
+        }
         _ => format!(
             "It cannot run. {}",
             snapshot.summary(row).unwrap_or_default()

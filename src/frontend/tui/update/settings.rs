@@ -15,6 +15,7 @@ use crate::ops::settings;
 
 impl App {
     pub(super) fn open_settings(&mut self) -> ActionResult {
+        self.refuse_in_agent("it has no settings here, and e opens its file")?;
         let row = self.require_server()?;
 
         let mut form = Form::new(

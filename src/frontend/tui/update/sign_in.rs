@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::sync::mpsc;
 use tui_input::Input;
 
-use super::credentials::ONLY_THIS_SERVER;
+use super::credentials::who_gets_it;
 use crate::base::{browser, text};
 use crate::frontend::tui::jobs::{JobEvent, Reporter};
 use crate::frontend::tui::keys::Action;
@@ -21,7 +21,7 @@ const SIGN_IN_TIMEOUT: Duration = Duration::from_secs(300);
 impl App {
     pub(super) fn begin_sign_in(&mut self, server: ServerRow) {
         let (paste, pasted) = mpsc::channel(1);
-        let backend = self.backend_of(&server);
+        let backend = self.backend.clone();
         let engine = self.engines.of(&server.id).clone();
         let job = self
             .jobs
@@ -51,7 +51,10 @@ impl App {
             Action::Enter if dialog.address.is_some() && !dialog.input.value().is_empty() => {
                 let _ = dialog.paste.try_send(dialog.input.value_and_reset());
             }
-            Action::OtherPane => self.ask_for_key_instead(ONLY_THIS_SERVER),
+            Action::OtherPane => {
+                let introduction = who_gets_it(&dialog.server);
+                self.ask_for_key_instead(&introduction);
+            }
             _ => {}
         }
     }
@@ -65,7 +68,16 @@ impl App {
 
     /// A server that has no OAuth may still take a key.
     pub(super) fn on_sign_in_impossible(&mut self, error: &OpError) {
+        let Some(Dialog::SignIn(dialog)) = self.dialogs.last() else {
+            return;
+        };
+
         let why = match error {
+            _ if dialog.server.agent_item.is_some() => {
+                let cause = text::sentence(&format!("{error:#}"));
+                let reach = who_gets_it(&dialog.server);
+                format!("{cause} If it takes a key, give that here. {reach}")
+            }
             OpError::NoSignIn(_) => "It offers plugdeck no sign-in, so give its key here. \
                 If you have an OAuth client for it, set `oauthClientId` in plugdeck.json instead."
                 .to_owned(),

@@ -8,10 +8,11 @@ use super::input::draw_input;
 use super::layout::{TWO_PANES_MIN_WIDTH, padded, skip_columns, split_top};
 use super::list::ListView;
 use super::spans::span;
-use super::{page, theme, tool};
+use super::{page, status, theme, tool};
 use crate::frontend::tui::model::App;
 use crate::frontend::tui::model::search::Search;
 use crate::model::catalog::{self, CatalogTool};
+use crate::model::outline::Outline;
 
 pub fn draw(frame: &mut Frame<'_>, area: Rect, app: &mut App) {
     let Some(search) = &mut app.search else {
@@ -37,7 +38,12 @@ pub fn draw(frame: &mut Frame<'_>, area: Rect, app: &mut App) {
 
     draw_query(frame, padded(query_area), search, is_focused);
     draw_matches(frame, matches_area, search, is_focused);
-    draw_selected(frame, preview_area, search.selected());
+    draw_selected(
+        frame,
+        preview_area,
+        search.selected(),
+        &app.snapshot.outline,
+    );
 }
 
 fn footer(search: &Search) -> String {
@@ -81,9 +87,15 @@ fn draw_matches(frame: &mut Frame<'_>, area: Rect, search: &mut Search, is_focus
     }
 }
 
-fn draw_selected(frame: &mut Frame<'_>, area: Rect, selected: Option<&CatalogTool>) {
+fn draw_selected(
+    frame: &mut Frame<'_>,
+    area: Rect,
+    selected: Option<&CatalogTool>,
+    outline: &Outline,
+) {
+    let server = selected.and_then(|item| outline.server(item.server.as_str()));
     let border = Border {
-        title: selected.map_or("", |item| item.server.as_str()),
+        title: &server.map(status::server_title).unwrap_or_default(),
         footer: "",
         is_focused: false,
     };

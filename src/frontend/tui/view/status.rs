@@ -1,4 +1,4 @@
-//! Puts the status of a server, a plugin or a file into words.
+//! Puts the status of a server into words.
 
 use jiff::Timestamp;
 use ratatui::style::Style;
@@ -6,15 +6,13 @@ use ratatui::text::Span;
 use unicode_width::UnicodeWidthStr;
 
 use super::page::Page;
-use super::spans::{cell, fit, span};
+use super::spans::{cell, fit};
 use super::theme;
 use crate::base::text;
-use crate::frontend::tui::model::App;
 use crate::frontend::tui::model::tree::Row;
+use crate::model::agent::ItemSwitch;
 use crate::model::catalog;
-use crate::model::outline::{Eligibility, Outline, PluginRow, ServerRow};
-use crate::model::plugin::PluginState;
-use crate::model::server::ServerOrigin;
+use crate::model::outline::{Eligibility, Outline, ServerRow};
 use crate::model::snapshot::{DisplayStatus, Snapshot, seconds_until};
 use crate::model::status::Status;
 
@@ -81,6 +79,14 @@ fn format_timer(seconds: u64) -> String {
         0..100 => format!("{seconds}s"),
         100..6000 => format!("{}m", seconds / 60),
         _ => format!("{}h", seconds / 3600),
+    }
+}
+
+/// "notes · Claude Code", or the id of one of the workspace's.
+pub fn server_title(server: &ServerRow) -> String {
+    match server.origin.agent() {
+        Some(agent) => format!("{} · {}", server.key, agent.title()),
+        None => server.id.to_string(),
     }
 }
 
@@ -163,16 +169,28 @@ fn headline(snapshot: &Snapshot, server: &ServerRow) -> String {
         return summary;
     }
 
+    let is_copy = server.agent_item.is_some();
     match snapshot.status(server) {
         Some(Status::Connected { since, .. }) => {
             let offered = catalog::offered(snapshot.tools(server)).count();
             let tools = text::count(offered, "tool");
-            format!("Connected since {}, with {tools}.", text::clock(*since))
+            let start = if is_copy {
+                "A copy is connected"
+            } else {
+                "Connected"
+            };
+            format!("{start} since {}, with {tools}.", text::clock(*since))
         }
         Some(Status::Connecting { .. }) => {
             let timeout = text::duration(server.tuning.connect_timeout);
-            format!("Connecting; it has {timeout} to answer.")
+            let start = if is_copy {
+                "A copy is connecting"
+            } else {
+                "Connecting"
+            };
+            format!("{start}; it has {timeout} to answer.")
         }
+        _ if is_copy => "Declared. c tries a copy of it here.".to_owned(),
         _ => "Not started.".to_owned(),
     }
 }
@@ -187,13 +205,29 @@ fn advice(snapshot: &Snapshot, server: &ServerRow) -> Option<String> {
 
 /// The keys that would change the server's status.
 fn key_hint(snapshot: &Snapshot, server: &ServerRow) -> Option<&'static str> {
+    let has_switch = match &server.agent_item {
+        Some(item) => matches!(item.switch, ItemSwitch::File(_)),
+        None => server.origin.plugin().is_none(),
+    };
+
     match &server.eligibility {
+        Eligibility::Unapproved(_) => Some("c shows what would run, and asks."),
         Eligibility::MissingVariables(_) => Some("a asks you for it."),
         Eligibility::PluginDisabled => Some("space enables the plugin."),
-        Eligibility::Disabled if server.origin == ServerOrigin::Workspace => {
-            Some("space enables it.")
-        }
+        Eligibility::Disabled if has_switch => Some("space enables it."),
+        _ if server.agent_item.is_some() => key_hint_for_copy(snapshot.display_status(server)),
         _ => key_hint_for_status(snapshot.display_status(server)),
+    }
+}
+
+fn key_hint_for_copy(status: DisplayStatus) -> Option<&'static str> {
+    match status {
+        // The headline has it.
+        DisplayStatus::Declared => None,
+        DisplayStatus::Connected => Some("The agent starts its own; x stops only this one."),
+        DisplayStatus::NeedsAuth => Some("a signs the copy in or takes a key; r tries again."),
+        DisplayStatus::Failed => Some("r tries again, l shows the log, e opens its entry."),
+        _ => key_hint_for_status(status),
     }
 }
 
@@ -208,53 +242,4 @@ fn key_hint_for_status(status: DisplayStatus) -> Option<&'static str> {
         }
         DisplayStatus::Connecting | DisplayStatus::Connected | DisplayStatus::Overridden => None,
     }
-}
-
-/// What is wrong with the plugin, if anything, and its description.
-pub fn write_plugin_status(page: &mut Page, app: &App, plugin: &PluginRow) {
-    let info = &plugin.info;
-
-    match &info.load_error {
-        Some(reason) if info.state == PluginState::Ignored => {
-            page.hanging(span("? ", theme::FAINT), reason, theme::PLAIN);
-        }
-        Some(error) => page.hanging(span("⊘ ", theme::BAD), error, theme::BAD),
-        None if info.state == PluginState::Disabled => {
-            let note = "Disabled: it contributes nothing. space enables it.";
-            page.hanging(span("- ", theme::FAINT), note, theme::PLAIN);
-        }
-        None => write_first_error(page, app),
-    }
-
-    if let Some(description) = &info.description {
-        page.paragraph(description, theme::PLAIN);
-    }
-}
-
-/// The selected file's first error, or else what the file is. `page` must be empty.
-pub fn write_file_status(page: &mut Page, app: &App) {
-    write_first_error(page, app);
-
-    if page.lines.is_empty() {
-        let note = if app.servers().is_empty() {
-            "The Problems tab says what is wrong with this file."
-        } else {
-            "Your own servers, which belong to no plugin."
-        };
-        page.paragraph(note, theme::PLAIN);
-    }
-}
-
-/// The selected row's first error that belongs to none of its servers.
-pub fn write_first_error(page: &mut Page, app: &App) {
-    let Some(row) = app.tree.selected() else {
-        return;
-    };
-    let Some(error) = app.tree.first_own_error(row, &app.snapshot.outline) else {
-        return;
-    };
-
-    let file = error.file.file_name().unwrap_or_default().display();
-    let message = format!("{file}: {}", error.explain());
-    page.hanging(span("✗ ", theme::BAD), &message, theme::BAD);
 }

@@ -80,6 +80,11 @@ impl<'a> BrowseRow<'a> {
                 name: &skill.name,
                 description: &skill.description,
             },
+            Readable::AgentSkill(skill) => Self {
+                kind: "skill",
+                name: &skill.item.id.name,
+                description: &skill.description,
+            },
             Readable::Instructions(instructions) => Self {
                 kind: "instructions",
                 name: "",

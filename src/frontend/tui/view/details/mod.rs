@@ -1,5 +1,6 @@
 //! The details pane: its border and its row of tabs. Each tab has a module of its own.
 
+mod agents;
 mod browse;
 mod feed;
 mod log;
@@ -18,7 +19,7 @@ use unicode_width::UnicodeWidthStr;
 use super::border::Border;
 use super::layout::{padded, skip_columns, skip_rows, take_columns, take_rows};
 use super::spans::fit;
-use super::theme;
+use super::{status, theme};
 use crate::frontend::tui::model::details::Tab;
 use crate::frontend::tui::model::tree::Row;
 use crate::frontend::tui::model::{App, Focus, TabArea};
@@ -43,14 +44,28 @@ pub fn draw(frame: &mut Frame<'_>, area: Rect, app: &mut App) {
 
 fn title(app: &App) -> String {
     let outline = &app.snapshot.outline;
-    match app.tree.selected() {
-        Some(Row::Plugin(index)) => outline.plugins[*index].info.name.clone(),
-        Some(Row::Server { index, .. }) => outline.servers[*index].id.to_string(),
-        Some(Row::File(path)) => {
+    let Some(row) = app.tree.selected() else {
+        return String::new();
+    };
+
+    let name = match row {
+        Row::Server { index } => return status::server_title(&outline.servers[*index]),
+        Row::Agent(index) => return outline.agents[*index].name.title().to_owned(),
+        Row::Workspace => "Workspace".to_owned(),
+        Row::Plugin(index) => outline.plugins[*index].info.name.clone(),
+        Row::File(path) | Row::AgentFile { path, .. } => {
             let name = path.file_name().unwrap_or_default();
             name.to_string_lossy().into_owned()
         }
-        _ => String::new(),
+        Row::AgentPlugin { .. } | Row::Skill { .. } => {
+            let item = row.agent_item(outline);
+            item.map(|item| item.id.name.clone()).unwrap_or_default()
+        }
+    };
+
+    match row.agent(outline) {
+        Some(agent) => format!("{name} · {}", agent.name.title()),
+        None => name,
     }
 }
 

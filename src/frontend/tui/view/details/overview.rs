@@ -5,12 +5,13 @@ use std::path::Path;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
+use super::agents;
 use crate::frontend::tui::model::App;
 use crate::frontend::tui::model::cursor::Cursor;
 use crate::frontend::tui::model::tree::Row;
 use crate::frontend::tui::view::page::Page;
 use crate::frontend::tui::view::status::{self, StatusLabel};
-use crate::frontend::tui::view::{theme, tool};
+use crate::frontend::tui::view::{row_status, theme, tool};
 use crate::model::outline::{PluginRow, ServerRow};
 use crate::model::server::{Start, Transport};
 use crate::model::status::{ServerInfo, Status};
@@ -19,21 +20,39 @@ const MAX_LISTED_SERVERS: usize = 100;
 
 pub fn draw(frame: &mut Frame<'_>, area: Rect, app: &App, cursor: &mut Cursor) {
     let mut page = Page::new(area.width);
-    match app.tree.selected() {
-        Some(Row::Server { .. }) => {
-            if let Some(server) = app.server() {
-                write_server(&mut page, app, server);
-            }
+    match app.selected_server() {
+        Some(server) => write_server(&mut page, app, server),
+        None => {
+            row_status::write(&mut page, app);
+            page.gap();
+            write_fields(&mut page, app);
+            write_tool_count(&mut page, app);
+            write_server_list(&mut page, app);
         }
-        Some(Row::Plugin(_)) => {
-            if let Some(plugin) = app.plugin() {
-                write_plugin(&mut page, app, plugin);
-            }
-        }
-        Some(Row::File(path)) => write_file(&mut page, app, path),
-        _ => {}
     }
     page.draw_scrolled(frame, area, cursor);
+}
+
+/// Of a row that is not a server.
+fn write_fields(page: &mut Page, app: &App) {
+    let outline = &app.snapshot.outline;
+    let host = app.backend.host();
+
+    match app.tree.selected() {
+        None | Some(Row::Server { .. }) => {}
+        Some(Row::Workspace) => page.field("Folder", &host.abbreviate(&outline.workspace.root)),
+        Some(Row::Plugin(index)) => write_plugin_fields(page, app, &outline.plugins[*index]),
+        Some(Row::File(path) | Row::AgentFile { path, .. }) => {
+            page.field("File", &host.abbreviate(path));
+        }
+        Some(Row::Agent(index)) => agents::write_agent_fields(page, app, &outline.agents[*index]),
+        Some(Row::AgentPlugin { agent, index }) => {
+            agents::write_plugin_fields(page, app, &outline.agents[*agent].plugins[*index]);
+        }
+        Some(Row::Skill { agent, index }) => {
+            agents::write_skill_fields(page, app, &outline.agents[*agent].skills[*index]);
+        }
+    }
 }
 
 fn write_server(page: &mut Page, app: &App, server: &ServerRow) {
@@ -50,7 +69,11 @@ fn write_server(page: &mut Page, app: &App, server: &ServerRow) {
     }
 
     page.gap();
-    write_origin(page, app, server);
+    match &server.agent_item {
+        Some(item) => agents::write_server_origin(page, app, server, item),
+        None => write_origin(page, app, server),
+    }
+    agents::write_twins(page, app, server);
     write_endpoint(page, server);
     write_settings(page, server);
 
@@ -96,7 +119,7 @@ fn write_settings(page: &mut Page, server: &ServerRow) {
     }
 
     page.field("Risk", server.tuning.risk.word());
-    if server.tuning.start == Start::Manual {
+    if server.tuning.start == Start::Manual && server.agent_item.is_none() {
         page.field("Start", "manual");
     }
 }
@@ -139,14 +162,6 @@ fn write_tool_count(page: &mut Page, app: &App) {
     page.field("Tools", &format!("{count}, {tokens} tokens (estimate)"));
 }
 
-fn write_plugin(page: &mut Page, app: &App, plugin: &PluginRow) {
-    status::write_plugin_status(page, app, plugin);
-    page.gap();
-    write_plugin_fields(page, app, plugin);
-    write_tool_count(page, app);
-    write_server_list(page, app);
-}
-
 fn write_plugin_fields(page: &mut Page, app: &App, plugin: &PluginRow) {
     let info = &plugin.info;
 
@@ -175,13 +190,6 @@ fn write_plugin_fields(page: &mut Page, app: &App, plugin: &PluginRow) {
     }
 }
 
-fn write_file(page: &mut Page, app: &App, path: &Path) {
-    status::write_file_status(page, app);
-    page.gap();
-    page.field("File", &app.backend.host().abbreviate(path));
-    write_server_list(page, app);
-}
-
 fn write_server_list(page: &mut Page, app: &App) {
     let snapshot = &app.snapshot;
     let servers = app.servers();
@@ -192,7 +200,11 @@ fn write_server_list(page: &mut Page, app: &App) {
     page.heading("Servers");
     for server in servers.iter().take(MAX_LISTED_SERVERS) {
         let status = StatusLabel::of_server(snapshot, server);
-        page.hanging(status.cell(), server.id.as_str(), theme::PLAIN);
+        let name = match server.agent_item {
+            Some(_) => &server.key,
+            None => server.id.as_str(),
+        };
+        page.hanging(status.cell(), name, theme::PLAIN);
 
         if snapshot.needs_attention(server)
             && let Some(summary) = snapshot.summary(server)

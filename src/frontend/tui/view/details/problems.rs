@@ -1,5 +1,7 @@
 //! The Problems tab: a list in which each item takes several lines.
 
+use std::path::Path;
+
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -98,7 +100,13 @@ fn write_diagnostic(page: &mut Page, app: &App, diagnostic: &Diagnostic) {
     let icon = theme::severity(diagnostic.severity);
     page.hanging(icon.bullet(), &diagnostic.message, icon.style);
 
-    let location = diagnostic.place(&app.snapshot.outline.workspace.root);
+    let location = match app.agent() {
+        Some(_) => app
+            .backend
+            .host()
+            .abbreviate(diagnostic.place(Path::new("")).as_ref()),
+        None => diagnostic.place(&app.snapshot.outline.workspace.root),
+    };
     page.indented(&format!("{location}  {}", diagnostic.code), theme::FAINT);
 
     if let Some(excerpt) = &diagnostic.excerpt {

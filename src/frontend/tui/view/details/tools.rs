@@ -49,6 +49,8 @@ fn empty_note(app: &App) -> &'static str {
         "Only a server has tools."
     } else if servers.iter().any(is_connected) {
         "It offers no tools."
+    } else if app.agent().is_some() {
+        "c connects a copy, which lists its tools."
     } else {
         "Its tools are listed once it is connected."
     }

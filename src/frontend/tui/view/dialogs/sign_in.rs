@@ -30,6 +30,10 @@ pub fn draw(frame: &mut Frame<'_>, body: Rect, dialog: &SignInDialog) {
         "Open this address in a browser:"
     };
     let mut page = Page::new(popup.text_width());
+    if let Some(agent) = dialog.server.origin.agent() {
+        let note = format!("This signs in the copy only, and not {}.", agent.title());
+        page.paragraph(&note, theme::WARNING);
+    }
     page.paragraph(instruction, theme::PLAIN);
     page.gap();
     page.paragraph(address, theme::ACCENT);

@@ -3,19 +3,12 @@
 use std::borrow::Cow;
 
 use crate::frontend::tui::keys::{Action, Motion};
-use crate::frontend::tui::model::details::{Problem, Tab};
+use crate::frontend::tui::model::App;
+use crate::frontend::tui::model::details::Tab;
 use crate::frontend::tui::model::dialog::Dialog;
 use crate::frontend::tui::model::form::{Form, Purpose};
 use crate::frontend::tui::model::search::Search;
-use crate::frontend::tui::model::{App, Focus};
-use crate::frontend::tui::view::spans::fit;
 use crate::model::catalog::{CatalogTool, LeftOut};
-use crate::model::outline::{Eligibility, ServerRow};
-use crate::model::plugin::PluginState;
-use crate::model::snapshot::DisplayStatus;
-use crate::model::switch::Switch;
-
-const MAX_NAME_WIDTH: usize = 18;
 
 pub struct KeyHint {
     pub action: Action,
@@ -37,7 +30,7 @@ pub fn current(app: &App) -> Vec<KeyHint> {
     if let Some(dialog) = app.dialogs.last() {
         list.add_for_dialog(dialog);
     } else if let Some(search) = &app.search {
-        list.add_for_catalog(search);
+        list.add_for_catalog(app, search);
     } else if let Some(tab) = app.focused_tab() {
         list.add_for_tab(app, tab);
     } else {
@@ -47,12 +40,12 @@ pub fn current(app: &App) -> Vec<KeyHint> {
 }
 
 #[derive(Default)]
-struct HintList {
+pub struct HintList {
     hints: Vec<KeyHint>,
 }
 
 impl HintList {
-    fn add(&mut self, action: Action, text: impl Into<Cow<'static, str>>) {
+    pub fn add(&mut self, action: Action, text: impl Into<Cow<'static, str>>) {
         let text = text.into();
         self.hints.push(KeyHint { action, text });
     }
@@ -99,7 +92,7 @@ impl HintList {
             Purpose::Call(_) => "call",
             Purpose::Answer(_) => "answer",
             Purpose::Prompt { .. } | Purpose::Template { .. } => "read",
-            Purpose::NewServer | Purpose::NewMarketplace => "add",
+            Purpose::NewServer | Purpose::NewServerIn(_) | Purpose::NewMarketplace => "add",
             Purpose::Forget { .. } => "choose",
             _ => "save",
         };
@@ -114,7 +107,7 @@ impl HintList {
         self.add(Action::Back, "cancel");
     }
 
-    fn add_for_catalog(&mut self, search: &Search) {
+    fn add_for_catalog(&mut self, app: &App, search: &Search) {
         let tool = search.selected();
         if let Some(tool) = tool {
             self.add_call(tool);
@@ -124,7 +117,7 @@ impl HintList {
             self.add(Action::OtherPane, "to the list, to block or allow");
         } else {
             if let Some(tool) = tool {
-                self.add_block(tool);
+                self.add_block(app, tool);
                 self.add(Action::Right, "more");
             }
             self.add(Action::Filter, "search");
@@ -138,7 +131,7 @@ impl HintList {
                 self.add_ways_out_of_tab();
                 self.add_for_row(app);
             }
-            Tab::Tools => self.add_for_tools_tab(app.tool()),
+            Tab::Tools => self.add_for_tools_tab(app),
             Tab::Log => {
                 self.add(Action::Filter, "search");
                 self.add(Action::Move(Motion::Last), "follow");
@@ -167,10 +160,11 @@ impl HintList {
         self.add(Action::NextTab, "next tab");
     }
 
-    fn add_for_tools_tab(&mut self, tool: Option<&CatalogTool>) {
+    fn add_for_tools_tab(&mut self, app: &App) {
+        let tool = app.tool();
         if let Some(tool) = tool {
             self.add_call(tool);
-            self.add_block(tool);
+            self.add_block(app, tool);
         }
         self.add(Action::Filter, "search all");
         self.add(Action::Back, "back");
@@ -186,120 +180,17 @@ impl HintList {
         }
     }
 
-    fn add_block(&mut self, tool: &CatalogTool) {
+    fn add_block(&mut self, app: &App, tool: &CatalogTool) {
+        if let Some(agent) = app.agent_of(tool) {
+            let is_hidden = tool.left_out == Some(LeftOut::HiddenByAgent);
+            let verb = if is_hidden { "show" } else { "hide" };
+            self.add(Action::Toggle, format!("{verb} in {}", agent.title()));
+            return;
+        }
+
         match tool.left_out {
             Some(LeftOut::Blocked) => self.add(Action::Toggle, "allow"),
             _ => self.add(Action::Toggle, "block"),
         }
     }
-
-    fn add_for_row(&mut self, app: &App) {
-        if app.tree.is_narrowed() && app.focus == Focus::Tree {
-            self.add(Action::Back, "show all");
-        }
-        if let Some(text) = switch_text(app) {
-            self.add(Action::Toggle, text);
-        }
-
-        self.add_connection_keys(app);
-        self.add_viewing_keys(app);
-        self.add_managing_keys(app);
-    }
-
-    fn add_connection_keys(&mut self, app: &App) {
-        let has = |status| has_server_with(app, status);
-
-        if has(DisplayStatus::NeedsAuth) {
-            if app.servers().iter().any(lacks_variables) {
-                self.add(Action::GiveCredentials, "give the secret");
-            } else {
-                self.add(Action::GiveCredentials, "sign in");
-            }
-        }
-        if has(DisplayStatus::Declared) {
-            self.add(Action::Connect, "connect");
-        }
-
-        let is_retrying = has(DisplayStatus::Retrying);
-        if is_retrying || has(DisplayStatus::Failed) {
-            self.add(Action::Restart, "retry");
-        }
-        if is_retrying || has(DisplayStatus::Connected) || has(DisplayStatus::Connecting) {
-            self.add(Action::Disconnect, "disconnect");
-        }
-    }
-
-    fn add_viewing_keys(&mut self, app: &App) {
-        let has_row = app.tree.selected().is_some();
-
-        if has_row && app.areas.details.is_empty() {
-            self.add(Action::Enter, "details");
-        }
-        if has_row && has_problem_in_file(app) {
-            self.add(Action::Edit, "edit");
-        }
-        if has_server_with(app, DisplayStatus::Connected) {
-            self.add(Action::Tools, "tools");
-        }
-        if app.server().is_some() {
-            self.add(Action::Log, "log");
-        }
-        if has_row {
-            self.add(Action::Filter, "filter");
-        }
-        if !app.snapshot.catalog.items.is_empty() {
-            self.add(Action::Catalog, "catalog");
-        }
-    }
-
-    fn add_managing_keys(&mut self, app: &App) {
-        self.add(Action::Install, "install");
-        if app.plugin().is_some_and(|plugin| plugin.record.is_some()) {
-            self.add(Action::Update, "update");
-        }
-
-        if let Some(server) = app.server() {
-            self.add(Action::Settings, "settings");
-            if server.credentials.is_some() {
-                self.add(Action::Forget, "forget a secret");
-            }
-        }
-
-        self.add(Action::AddServer, "add a server");
-        self.add(Action::AddMarketplace, "add a marketplace");
-    }
-}
-
-/// What `space` would do, such as "disable notes".
-fn switch_text(app: &App) -> Option<String> {
-    let is_off;
-    let name = match app.switch() {
-        Switch::Sentinel { plugin } => {
-            is_off = app.plugin()?.info.state == PluginState::Disabled;
-            plugin
-        }
-        Switch::ConfigKey { server } => {
-            is_off = app.selected_server()?.eligibility == Eligibility::Disabled;
-            server
-        }
-        Switch::InAgent(_) | Switch::Absent { .. } => return None,
-    };
-
-    let verb = if is_off { "enable" } else { "disable" };
-    Some(format!("{verb} {}", fit(&name, MAX_NAME_WIDTH)))
-}
-
-fn has_server_with(app: &App, status: DisplayStatus) -> bool {
-    let mut servers = app.servers().iter();
-    servers.any(|server| app.snapshot.display_status(server) == status)
-}
-
-fn lacks_variables(server: &ServerRow) -> bool {
-    matches!(server.eligibility, Eligibility::MissingVariables(_))
-}
-
-fn has_problem_in_file(app: &App) -> bool {
-    app.problems()
-        .iter()
-        .any(|problem| matches!(problem, Problem::File(_)))
 }

@@ -1,6 +1,7 @@
 //! The bottom line: as many key hints as fit, or a message, or the filter that is being typed.
 
 mod hints;
+mod row_hints;
 
 use ratatui::Frame;
 use ratatui::layout::Rect;

@@ -1,0 +1,160 @@
+//! The hints for the selected row of the tree, most useful first.
+
+use super::hints::HintList;
+use crate::frontend::tui::keys::Action;
+use crate::frontend::tui::model::details::Problem;
+use crate::frontend::tui::model::{App, Focus};
+use crate::frontend::tui::view::spans::fit;
+use crate::model::outline::{Eligibility, ServerRow};
+use crate::model::snapshot::DisplayStatus;
+use crate::model::status::Status;
+use crate::model::switch::{Position, Switch};
+
+const MAX_NAME_WIDTH: usize = 18;
+
+impl HintList {
+    pub fn add_for_row(&mut self, app: &App) {
+        if app.tree.is_narrowed() && app.focus == Focus::Tree {
+            self.add(Action::Back, "show all");
+        }
+        if let Some(text) = switch_text(app) {
+            self.add(Action::Toggle, text);
+        }
+
+        self.add_connection_keys(app);
+        if app.agent().is_some() {
+            self.add(Action::Undo, "undo");
+            self.add_viewing_keys(app);
+            self.add_agent_keys(app);
+        } else {
+            self.add_viewing_keys(app);
+            self.add_managing_keys(app);
+        }
+    }
+
+    fn add_agent_keys(&mut self, app: &App) {
+        if let Switch::InAgent(_) = app.switch() {
+            self.add(Action::ToggleInProject, "this project only");
+        }
+        self.add(Action::AddServer, "add a server");
+
+        if app.selected_server().is_some() && app.agent_plugin().is_none() {
+            self.add(Action::Remove, "remove");
+        }
+        if app
+            .server()
+            .is_some_and(|server| server.credentials.is_some())
+        {
+            self.add(Action::Forget, "forget a secret");
+        }
+    }
+
+    fn add_connection_keys(&mut self, app: &App) {
+        let has = |status| has_server_with(app, status);
+
+        if has(DisplayStatus::NeedsAuth) {
+            if app.servers().iter().any(lacks_variables) {
+                self.add(Action::GiveCredentials, "give the secret");
+            } else {
+                self.add(Action::GiveCredentials, "sign in");
+            }
+        }
+        if has(DisplayStatus::Declared) {
+            self.add(Action::Connect, "connect");
+        }
+
+        let is_retrying = has(DisplayStatus::Retrying);
+        if is_retrying || has(DisplayStatus::Failed) {
+            self.add(Action::Restart, "retry");
+        }
+        if is_retrying || has(DisplayStatus::Connected) || has(DisplayStatus::Connecting) {
+            self.add(Action::Disconnect, "disconnect");
+        }
+    }
+
+    fn add_viewing_keys(&mut self, app: &App) {
+        let has_row = app.tree.selected().is_some();
+
+        if has_row && app.areas.details.is_empty() {
+            self.add(Action::Enter, "details");
+        }
+        if has_row && has_problem_in_file(app) {
+            self.add(Action::Edit, "edit");
+        }
+        if has_server_with(app, DisplayStatus::Connected) {
+            self.add(Action::Tools, "tools");
+        }
+        if app
+            .server()
+            .is_some_and(|server| !is_untried_copy(app, server))
+        {
+            self.add(Action::Log, "log");
+        }
+        if has_row {
+            self.add(Action::Filter, "filter");
+        }
+        if !app.snapshot.catalog.items.is_empty() {
+            self.add(Action::Catalog, "catalog");
+        }
+    }
+
+    fn add_managing_keys(&mut self, app: &App) {
+        self.add(Action::Install, "install");
+        if app.plugin().is_some_and(|plugin| plugin.record.is_some()) {
+            self.add(Action::Update, "update");
+        }
+
+        if let Some(server) = app.server() {
+            self.add(Action::Settings, "settings");
+            if server.credentials.is_some() {
+                self.add(Action::Forget, "forget a secret");
+            }
+        }
+
+        self.add(Action::AddServer, "add a server");
+        self.add(Action::AddMarketplace, "add a marketplace");
+    }
+}
+
+/// What `space` would do, such as "disable notes" or "disable in Claude Code".
+fn switch_text(app: &App) -> Option<String> {
+    let outline = &app.snapshot.outline;
+    let verb = |is_on| if is_on { "disable" } else { "enable" };
+
+    let marked = app.marked_switches();
+    if !marked.is_empty() {
+        let verb = verb(outline.common_position(&marked) == Position::Off);
+        return Some(format!("{verb} {} marked", marked.len()));
+    }
+
+    let switch = app.switch();
+    let verb = verb(outline.is_on(&switch)?);
+    match switch {
+        Switch::Sentinel { plugin: name } | Switch::ConfigKey { server: name } => {
+            Some(format!("{verb} {}", fit(&name, MAX_NAME_WIDTH)))
+        }
+        Switch::InAgent(item) => Some(format!("{verb} in {}", item.agent.title())),
+        Switch::Absent { .. } => None,
+    }
+}
+
+fn has_server_with(app: &App, status: DisplayStatus) -> bool {
+    let mut servers = app.servers().iter();
+    servers.any(|server| app.snapshot.display_status(server) == status)
+}
+
+/// Most of an agent's servers are never tried, and so have no log.
+fn is_untried_copy(app: &App, server: &ServerRow) -> bool {
+    let status = app.snapshot.status(server);
+    server.agent_item.is_some() && status.is_none_or(|status| *status == Status::Declared)
+}
+
+fn lacks_variables(server: &ServerRow) -> bool {
+    matches!(server.eligibility, Eligibility::MissingVariables(_))
+}
+
+fn has_problem_in_file(app: &App) -> bool {
+    app.problems()
+        .iter()
+        .any(|problem| matches!(problem, Problem::File(_)))
+}
