@@ -154,7 +154,8 @@ fn a_copy_answers_calls_and_its_tool_can_be_hidden_in_the_agent() {
         .expect("Tjotter: echo", "codex/jotter: echo")
         .expect("\r", "text *")
         .expect("hi\r", "Run it?")
-        .expect("y", r#"{"text":"hi""#);
+        .expect("y", "r call again")
+        .wait_for(r#"{"text":"hi""#);
     assert_eq!(sandbox.events("notes tools/call"), ["echo"]);
 
     screen.expect("q\t ", "Hid the tool echo. Codex notices");
