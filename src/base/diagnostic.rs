@@ -72,6 +72,7 @@ pub enum Code {
     Overridden,
     NotWatching,
     VariableUnset,
+    AdoptionStale,
 }
 
 impl fmt::Display for Code {

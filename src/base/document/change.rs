@@ -62,6 +62,12 @@ pub enum KeyChange {
 
     /// Removes every equal item from a list.
     RemoveItem(KeyPath, Value),
+
+    /// Puts items at the start of a list, unless it starts with them.
+    AddFirstItems(KeyPath, Vec<Value>),
+
+    /// Removes these items from the start of a list, if it starts with them.
+    RemoveFirstItems(KeyPath, Vec<Value>),
 }
 
 impl KeyChange {
@@ -70,7 +76,9 @@ impl KeyChange {
             Self::Set(path, _)
             | Self::Remove(path)
             | Self::AddItem(path, _)
-            | Self::RemoveItem(path, _) => path,
+            | Self::RemoveItem(path, _)
+            | Self::AddFirstItems(path, _)
+            | Self::RemoveFirstItems(path, _) => path,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::AgentName;
+use super::{AdoptionPrefix, AgentName};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum ItemKind {
@@ -79,6 +79,9 @@ pub struct AgentItem {
 
     /// The files with an entry of the same name, which the agent passes over for this one.
     pub replaces: Vec<PathBuf>,
+
+    /// What stands before the command of an adopted server. Its spec is what follows that.
+    pub adoption: Option<AdoptionPrefix>,
 }
 
 /// Whether the agent would load it, at its next start in the project.
@@ -126,6 +129,7 @@ impl AgentItem {
             state: ItemState::On,
             switch,
             replaces: Vec::new(),
+            adoption: None,
         }
     }
 

@@ -1,5 +1,6 @@
 //! An agent on this machine, and the plugins, servers and skills that it has of its own.
 
+mod adoption;
 mod item;
 mod name;
 mod processes;
@@ -13,6 +14,7 @@ use crate::base::diagnostic::Diagnostic;
 use crate::model::outline::Outline;
 use crate::model::plugin::PluginInfo;
 
+pub use adoption::{AdoptionOutcome, AdoptionPrefix, AdoptionPreview, EntryChange, LeftServer};
 pub use item::{
     AgentItem, AgentScope, ItemId, ItemKind, ItemState, ItemSwitch, without_marketplace,
 };

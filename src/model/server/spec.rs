@@ -30,6 +30,9 @@ pub struct LocalSpec {
     pub args: Vec<Template>,
     pub env: Vec<(String, Template)>,
 
+    /// The variables that an agent's entry itself names, set or not.
+    pub declared_names: BTreeSet<String>,
+
     /// Variables that it can use, and starts without.
     pub optional_env: Vec<String>,
 

@@ -1,5 +1,6 @@
 //! Changing the agents' own plugins, servers and skills, in their own files.
 
+pub mod adoption;
 pub mod history;
 pub mod servers;
 pub mod switches;

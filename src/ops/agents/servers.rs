@@ -66,7 +66,7 @@ fn rows_named(all: &[ServerRow], agent: AgentName, name: &str) -> OpResult<Vec<S
     Ok(rows)
 }
 
-fn unknown_server<'a>(
+pub(super) fn unknown_server<'a>(
     agent: AgentName,
     name: &str,
     known: impl Iterator<Item = &'a str> + Clone,

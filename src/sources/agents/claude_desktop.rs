@@ -3,6 +3,7 @@
 use anyhow::{bail, ensure};
 use serde_json::json;
 
+use super::adoption::{ServerTable, WrittenCommand};
 use super::declaration::{self, Declaration};
 use super::file::{AgentFile, FileChange};
 use super::launch::LaunchRules;
@@ -98,6 +99,10 @@ impl Agent for ClaudeDesktop {
         let file = config_file(scan);
         let entry = json!({ "command": program, "args": arguments });
         declaration::add_entry(scan, &file, SERVERS, name, entry)
+    }
+
+    fn own_commands(&self, scan: &mut AgentScan<'_>) -> anyhow::Result<Vec<WrittenCommand>> {
+        ServerTable::of_user(&config_file(scan), SERVERS).read(scan)
     }
 
     fn remove_server(

@@ -102,6 +102,11 @@ impl LaunchRules {
             command: expand(command),
             args: declaration.args.iter().map(expand).collect(),
             env: self.expand_values(&declaration.env),
+            declared_names: declaration
+                .env
+                .iter()
+                .map(|(name, _)| name.clone())
+                .collect(),
             inheritance: self.inheritance.clone(),
             cwd,
             reserved_env: self.folder_variables.clone(),

@@ -12,6 +12,7 @@ mod gemini;
 mod opencode;
 
 // What they share.
+pub mod adoption;
 pub mod approvals;
 mod declaration;
 pub mod file;
@@ -34,6 +35,7 @@ use std::thread;
 use anyhow::{bail, ensure};
 use clap::ValueEnum;
 
+use self::adoption::WrittenCommand;
 use self::file::FileChange;
 use crate::base::host::Host;
 use crate::model::agent::{AgentItem, AgentName, AgentScope, ItemId};
@@ -87,6 +89,10 @@ pub trait Agent: Sync {
         name: &str,
         scope: AgentScope,
     ) -> anyhow::Result<Vec<FileChange>>;
+
+    /// The commands of the local servers in the user's private files, for every project, and also
+    /// where another entry replaces them. An error if such a file is broken.
+    fn own_commands(&self, scan: &mut AgentScan<'_>) -> anyhow::Result<Vec<WrittenCommand>>;
 
     /// When a change to its files reaches it, to follow "it notices".
     fn notices_changes(&self) -> &'static str {
@@ -147,6 +153,10 @@ pub fn of(name: AgentName) -> &'static dyn Agent {
 struct Pending;
 
 impl Agent for Pending {
+    fn own_commands(&self, _: &mut AgentScan<'_>) -> anyhow::Result<Vec<WrittenCommand>> {
+        Ok(Vec::new())
+    }
+
     fn read(&self, _: &mut AgentScan<'_>) -> Option<AgentInventory> {
         None
     }
@@ -183,7 +193,11 @@ impl Agent for Pending {
 /// Reads one agent. It cannot fail: a bad file costs its own items, and gives a diagnostic.
 pub fn read(name: AgentName, host: &Host, project: &Project) -> AgentReading {
     let mut scan = AgentScan::new(name, host, project);
-    let inventory = of(name).read(&mut scan);
+    let mut inventory = of(name).read(&mut scan);
+
+    for server in inventory.iter_mut().flat_map(|found| &mut found.servers) {
+        adoption::look_behind_prefix(&mut scan, server);
+    }
     scan.finish(inventory)
 }
 

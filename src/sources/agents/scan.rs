@@ -143,6 +143,24 @@ impl<'a> AgentScan<'a> {
         }
     }
 
+    /// Like [`Self::document_parts`], but a broken file is an error, and an empty one is none.
+    pub fn require_parts(
+        &mut self,
+        file: &AgentFile,
+        parts: &[&[&str]],
+    ) -> anyhow::Result<Option<Document>> {
+        if file.path.metadata().is_ok_and(|found| found.len() == 0) {
+            return Ok(None);
+        }
+
+        let known_problems = self.diagnostics.len();
+        let document = self.document_parts(file, parts);
+        match self.diagnostics.drain(known_problems..).next_back() {
+            Some(problem) if document.is_none() => Err(problem.into_error()),
+            _ => Ok(document),
+        }
+    }
+
     /// Like [`Self::document`]. The report of a broken file also says what the agent then does.
     pub fn document_or_else(&mut self, file: &AgentFile, consequence: &str) -> Option<Document> {
         let known_problems = self.diagnostics.len();

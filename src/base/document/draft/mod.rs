@@ -4,6 +4,7 @@
 //! parsed again, and has to mean what the text did before, but for that change.
 
 mod brackets;
+mod first_items;
 mod json;
 mod reading;
 mod reversal;

@@ -30,6 +30,8 @@ enum KeyEffect {
     Removed(Fragment),
     AddedItem(Value),
     RemovedItem { old: Fragment, equals_left: usize },
+    AddedFirstItems(Vec<Value>),
+    RemovedFirstItems(Vec<Fragment>),
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -68,6 +70,8 @@ impl KeyReading {
                 (KeyChange::RemoveItem(_, value), _) => {
                     self.remove_items(route, |item| item == value)
                 }
+                (KeyChange::AddFirstItems(_, items), _) => self.add_first_items(route, items),
+                (KeyChange::RemoveFirstItems(_, items), _) => self.remove_first_items(route, items),
             }?;
 
             let lasting_depth = depth_before.min(route::existing_depth(&self.meaning, route));
@@ -89,7 +93,7 @@ impl KeyReading {
             None => KeyEffect::Added(new),
         };
 
-        self.put(route, Fragment::new(value.clone()))?;
+        self.put(route, self.spelt_as_nearby(route, value))?;
         Ok(vec![effect])
     }
 
@@ -128,6 +132,33 @@ impl KeyReading {
         Ok(effects)
     }
 
+    fn add_first_items(
+        &mut self,
+        list: &[Turn],
+        items: &[Value],
+    ) -> anyhow::Result<Vec<KeyEffect>> {
+        if self.starts_with(list, items) {
+            return Ok(Vec::new());
+        }
+
+        let spelt = items.iter().map(|item| self.spelt_as_nearby(list, item));
+        self.insert_first(list, spelt.collect())?;
+        Ok(vec![KeyEffect::AddedFirstItems(items.to_vec())])
+    }
+
+    fn remove_first_items(
+        &mut self,
+        list: &[Turn],
+        items: &[Value],
+    ) -> anyhow::Result<Vec<KeyEffect>> {
+        if !self.starts_with(list, items) {
+            return Ok(Vec::new());
+        }
+
+        let old = self.delete_first(list, items.len())?;
+        Ok(vec![KeyEffect::RemovedFirstItems(old)])
+    }
+
     fn insert_item(&mut self, list: &[Turn], item: Fragment) -> anyhow::Result<()> {
         let length = self.get(list).and_then(Value::as_array).map_or(0, Vec::len);
         let index = item.position.unwrap_or(length).min(length);
@@ -145,7 +176,7 @@ impl KeyReading {
 
         let is_addition = matches!(
             reversal.effect,
-            KeyEffect::Added(_) | KeyEffect::AddedItem(_)
+            KeyEffect::Added(_) | KeyEffect::AddedItem(_) | KeyEffect::AddedFirstItems(_)
         );
         let has_containers = |route: &&KeyRoute| self.has_containers(route, reversal);
         let Some(route) = routes.get(reversal.place).filter(has_containers) else {
@@ -181,6 +212,19 @@ impl KeyReading {
             (KeyEffect::RemovedItem { old, equals_left }, None | Some(Value::Array(_))) => {
                 if self.equal_items(route, &old.value).len() <= *equals_left {
                     self.insert_item(route, old.clone())?;
+                }
+            }
+
+            (KeyEffect::AddedFirstItems(new), _) if self.starts_with(route, new) => {
+                self.delete_first(route, new.len())?;
+            }
+            // With its first item gone too, it has been taken back and not edited.
+            (KeyEffect::AddedFirstItems(new), now)
+                if now.and_then(|list| list.get(0)) != new.first() => {}
+            (KeyEffect::RemovedFirstItems(old), Some(Value::Array(_))) => {
+                let values = Vec::from_iter(old.iter().map(|item| item.value.clone()));
+                if !self.starts_with(route, &values) {
+                    self.insert_first(route, old.clone())?;
                 }
             }
 

@@ -1,6 +1,7 @@
 //! Claude Code: servers in `.claude.json` and `.mcp.json`, plugins from marketplaces, and switches
 //! in three layers of settings.
 
+mod commands;
 mod installs;
 mod options;
 mod places;
@@ -15,6 +16,7 @@ mod switches;
 use self::places::ClaudePlaces;
 use self::settings::ClaudeSettings;
 use self::state::ClaudeState;
+use super::adoption::WrittenCommand;
 use super::declaration;
 use super::file::FileChange;
 use super::{Agent, AgentInventory, AgentScan, SwitchRequest};
@@ -99,6 +101,10 @@ impl Agent for Claude {
         let places = ClaudePlaces::find(scan);
         let file = places.servers_file(scope)?;
         declaration::add_entry(scan, &file, &places.servers_keys(scope)?, name, entry)
+    }
+
+    fn own_commands(&self, scan: &mut AgentScan<'_>) -> anyhow::Result<Vec<WrittenCommand>> {
+        commands::find(scan)
     }
 
     fn remove_server(

@@ -51,6 +51,29 @@ pub fn why_barred(settings: &ClaudeSettings, server: &Declaration) -> Option<Str
     (!is_allowed).then(|| format!("It is not in `{ALLOWED_SERVERS}` in Claude Code's settings."))
 }
 
+/// Why the server would be let in, or kept out, if its command were another.
+pub fn why_command_matters(settings: &ClaudeSettings, words: &[&str]) -> Option<String> {
+    let commands = |key| {
+        let rules = settings
+            .layers
+            .iter()
+            .flat_map(move |layer| layer.items(key));
+        rules.filter_map(|rule| rule.get(SERVER_COMMAND))
+    };
+
+    let is_its = |command: &Node| command.strings().eq(words.iter().copied());
+    let list = if commands(ALLOWED_SERVERS).next().is_some() {
+        ALLOWED_SERVERS
+    } else if commands(DENIED_SERVERS).any(is_its) {
+        DENIED_SERVERS
+    } else {
+        return None;
+    };
+    Some(format!(
+        "`{list}` in Claude Code's settings goes by its command"
+    ))
+}
+
 fn names_endpoint(rule: &Node, server: &Declaration) -> bool {
     if let Some(command) = &server.command {
         let words = [command].into_iter().chain(&server.args);

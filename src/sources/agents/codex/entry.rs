@@ -137,6 +137,8 @@ pub fn pass_variables(entry: &mut ServerEntry, env_vars: Option<&Node>, host: &H
 
     let items = env_vars.map(Node::items).unwrap_or_default().iter();
     for name in items.filter_map(|item| item.as_str().or_else(|| item.text("name"))) {
+        spec.declared_names.insert(name.to_owned());
+
         let is_declared = spec.env.iter().any(|(declared, _)| declared == name);
         if !is_declared && host.var(name).is_some() {
             let value = with_variable("", name, Fallback::Required);

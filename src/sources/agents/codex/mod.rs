@@ -12,6 +12,7 @@ use anyhow::{bail, ensure};
 use serde_json::json;
 
 use self::config::{CodexConfig, SERVERS};
+use super::adoption::WrittenCommand;
 use super::declaration;
 use super::file::FileChange;
 use super::{Agent, AgentInventory, AgentScan, SwitchRequest};
@@ -94,6 +95,11 @@ impl Agent for Codex {
 
         stranding::check_addition(scan, &config, target, name, endpoint)?;
         Ok(changes)
+    }
+
+    fn own_commands(&self, scan: &mut AgentScan<'_>) -> anyhow::Result<Vec<WrittenCommand>> {
+        let config = CodexConfig::read(scan);
+        servers::own_commands(scan, &config)
     }
 
     fn remove_server(

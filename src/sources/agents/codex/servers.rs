@@ -4,6 +4,7 @@ use super::config::{CodexConfig, SERVERS};
 use super::entry::{self, ENV_VARS, LOCAL_FIELDS, REMOTE_FIELDS};
 use super::stranding;
 use crate::model::agent::{AgentItem, AgentScope, ItemKind, ItemState, ItemSwitch};
+use crate::sources::agents::adoption::{ServerTable, WrittenCommand};
 use crate::sources::agents::launch::LaunchRules;
 use crate::sources::agents::merged::{self, EntryPart, MergedEntry};
 use crate::sources::agents::{AgentInventory, AgentScan, FoundServer};
@@ -69,4 +70,29 @@ fn is_projects_addition(part: &EntryPart<'_>) -> bool {
     let is_added =
         |field: &&str| ![entry::COMMAND, entry::URL].contains(field) && part.get(field).is_some();
     part.source.scope == AgentScope::Project && fields.any(is_added)
+}
+
+/// A project's table that has only one of `command` and `args` gets the other from the user's, and
+/// would so get half of a prefix.
+pub fn own_commands(
+    scan: &mut AgentScan<'_>,
+    config: &CodexConfig,
+) -> anyhow::Result<Vec<WrittenCommand>> {
+    let mut commands = ServerTable::of_user(&config.user().file, &[SERVERS]).read(scan)?;
+    let elsewhere = config.other_projects(scan);
+
+    for project in config.files.iter().skip(1).chain(&elsewhere) {
+        for command in &mut commands {
+            let Some(table) = project.at(&[SERVERS, &command.name]) else {
+                continue;
+            };
+
+            let has_program = stranding::true_endpoint(table).is_some();
+            if has_program != table.get("args").is_some() {
+                let path = scan.host.abbreviate(project.path());
+                command.obstacle = Some(format!("{path} replaces a part of its command line"));
+            }
+        }
+    }
+    Ok(commands)
 }

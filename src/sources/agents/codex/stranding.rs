@@ -64,7 +64,7 @@ pub fn has_stand_in(part: &EntryPart<'_>) -> bool {
     EndpointField::of(&part.member.value).is_some_and(EndpointField::is_stand_in)
 }
 
-fn true_endpoint(table: &Node) -> Option<EndpointField<'_>> {
+pub fn true_endpoint(table: &Node) -> Option<EndpointField<'_>> {
     EndpointField::of(table).filter(|field| !field.is_stand_in())
 }
 

@@ -14,6 +14,7 @@ use serde_json::json;
 use self::plugin_switches::PluginSwitches;
 use self::servers::ServersFile;
 use self::settings::CopilotSettings;
+use super::adoption::{ServerTable, WrittenCommand};
 use super::file::FileChange;
 use super::{Agent, AgentInventory, AgentScan, SwitchRequest, declaration};
 use crate::model::agent::{AgentItem, AgentScope, ItemKind};
@@ -89,6 +90,11 @@ impl Agent for CopilotCli {
 
         let servers = ServersFile::of_scope(scan, scope)?;
         declaration::add_entry(scan, &servers.file, servers.keys(), name, entry)
+    }
+
+    fn own_commands(&self, scan: &mut AgentScan<'_>) -> anyhow::Result<Vec<WrittenCommand>> {
+        let servers = ServersFile::of_scope(scan, AgentScope::User)?;
+        ServerTable::of_user(&servers.file, servers.keys()).read(scan)
     }
 
     fn remove_server(

@@ -8,6 +8,7 @@ use crate::base::document::Syntax;
 use crate::model::agent::{AgentItem, AgentScope, ItemKind};
 use crate::model::plugin::PluginFormat;
 use crate::model::server::NewEndpoint;
+use crate::sources::agents::adoption::{ServerTable, WrittenCommand};
 use crate::sources::agents::file::{AgentFile, FileChange};
 use crate::sources::agents::placeholders::VariableSyntax;
 use crate::sources::agents::skills::SkillSearch;
@@ -96,6 +97,11 @@ impl Agent for CursorEditor {
 
         let file = servers_file(scan, scope)?;
         declaration::add_entry(scan, &file, &[SERVERS], name, entry)
+    }
+
+    fn own_commands(&self, scan: &mut AgentScan<'_>) -> anyhow::Result<Vec<WrittenCommand>> {
+        let file = servers_file(scan, AgentScope::User)?;
+        ServerTable::of_user(&file, &[SERVERS]).read(scan)
     }
 
     fn remove_server(

@@ -73,6 +73,9 @@ pub fn read(
     let mut entry = rules.entry(declaration);
     if let Ok(ServerSpec::Local(spec)) = &mut entry.spec {
         from_file.retain(|(name, _)| member.value.at(&["env", name]).is_none());
+        spec.declared_names
+            .extend(from_file.iter().map(|(name, _)| name.clone()));
+
         let literal = |(name, value)| (name, Template::literal(value));
         spec.env.extend(from_file.into_iter().map(literal));
     }

@@ -12,6 +12,7 @@ use crate::base::document::{Document, Node, Syntax};
 use crate::model::agent::{AgentItem, AgentScope, ItemKind, ItemState, ItemSwitch};
 use crate::model::plugin::PluginFormat;
 use crate::model::server::NewEndpoint;
+use crate::sources::agents::adoption::{ServerTable, WrittenCommand};
 use crate::sources::agents::file::{AgentFile, FileChange};
 use crate::sources::agents::launch::LaunchRules;
 use crate::sources::agents::placeholders::{Placeholders, VariableSyntax};
@@ -82,6 +83,18 @@ impl Agent for VsCode {
         let file = servers_file(scan, scope)?;
         let entry = declaration::typed_entry(endpoint);
         declaration::add_entry(scan, &file, &[SERVERS], name, entry)
+    }
+
+    fn own_commands(&self, scan: &mut AgentScan<'_>) -> anyhow::Result<Vec<WrittenCommand>> {
+        let file = servers_file(scan, AgentScope::User)?;
+        let mut commands = ServerTable::of_user(&file, &[SERVERS]).read(scan)?;
+
+        for command in &mut commands {
+            if command.fields.get("sandboxEnabled").and_then(Node::as_bool) == Some(true) {
+                command.obstacle = Some("the supervisor would run it outside its sandbox".into());
+            }
+        }
+        Ok(commands)
     }
 
     fn remove_server(

@@ -96,7 +96,10 @@ pub fn into_entry(mut declaration: Declaration, rules: LaunchRules) -> ServerEnt
 
     let mut entry = rules.entry(declaration);
     match &mut entry.spec {
-        Ok(ServerSpec::Local(local)) => local.env = env,
+        Ok(ServerSpec::Local(local)) => {
+            local.env = env;
+            local.declared_names.remove("GEMINI_CLI");
+        }
         Ok(ServerSpec::Remote(remote)) => remote.headers = headers,
         Err(_) => {}
     }

@@ -14,6 +14,7 @@ use serde_json::json;
 
 use self::overrides::ExtensionOverrides;
 use self::settings::{GeminiSettings, SERVERS};
+use super::adoption::{ServerTable, WrittenCommand};
 use super::file::FileChange;
 use super::{Agent, AgentInventory, AgentScan, SwitchRequest, declaration};
 use crate::model::agent::{AgentItem, AgentScope, ItemKind};
@@ -82,6 +83,11 @@ impl Agent for GeminiCli {
 
         let file = settings::file(scan, scope)?;
         declaration::add_entry(scan, &file, SERVERS, name, entry)
+    }
+
+    fn own_commands(&self, scan: &mut AgentScan<'_>) -> anyhow::Result<Vec<WrittenCommand>> {
+        let file = settings::file(scan, AgentScope::User)?;
+        ServerTable::of_user(&file, SERVERS).read(scan)
     }
 
     fn remove_server(

@@ -1,5 +1,6 @@
 //! OpenCode: many JSON files, merged key by key, and permissions that hide tools and skills.
 
+mod commands;
 mod config;
 mod file_references;
 mod hiding;
@@ -13,6 +14,7 @@ use serde_json::json;
 
 use self::config::OpencodeConfig;
 use self::permissions::{PermissionSubject, Permissions};
+use super::adoption::WrittenCommand;
 use super::declaration;
 use super::file::FileChange;
 use super::{Agent, AgentInventory, AgentScan, SwitchRequest};
@@ -99,6 +101,11 @@ impl Agent for Opencode {
             name,
             entry,
         )
+    }
+
+    fn own_commands(&self, scan: &mut AgentScan<'_>) -> anyhow::Result<Vec<WrittenCommand>> {
+        let config = OpencodeConfig::read(scan);
+        commands::find(scan, &config)
     }
 
     fn remove_server(

@@ -22,10 +22,10 @@ use crate::sources::agents::merged::{
 };
 use crate::sources::agents::{AgentScan, FoundServer, SwitchRequest};
 
-const SECTION: &[&str] = &["mcp"];
+pub const SECTION: &[&str] = &["mcp"];
 
 /// These two are from OpenCode 2's format, which it reads as well.
-const NESTED_SECTION: &[&str] = &["mcp", "servers"];
+pub const NESTED_SECTION: &[&str] = &["mcp", "servers"];
 const DISABLED: &str = "disabled";
 
 const TYPE: &str = "type";

@@ -144,7 +144,7 @@ fn perform(
             *value = items.into();
         }
         ([], KeyChange::RemoveItem(_, old)) => remove_items(value, &|item| item == old),
-        ([], KeyChange::Remove(_)) => unreachable!(),
+        ([], _) => unreachable!(),
         ([Step::Items(fields)], _) => remove_items(value, &|item| is_named(item, fields)),
         ([Step::Key(key)], KeyChange::Remove(_)) => {
             touched.push(under(key.clone()));

@@ -1,0 +1,69 @@
+//! Puts the prefix of an adopted server before its command, finds it there, and takes it away.
+
+mod command;
+
+use std::path::Path;
+
+use super::{AgentScan, FoundServer};
+use crate::base::diagnostic::{Code, Diagnostic};
+use crate::model::agent::{AdoptionPrefix, ItemState};
+use crate::model::server::{LocalSpec, ServerSpec};
+
+pub use command::{CommandShape, ServerTable, WrittenCommand};
+
+/// Gives an adopted server its real command, and reports a prefix that is out of date.
+pub(super) fn look_behind_prefix(scan: &mut AgentScan<'_>, server: &mut FoundServer) {
+    let Ok(ServerSpec::Local(spec)) = &mut server.entry.spec else {
+        return;
+    };
+    let Some(prefix) = take_prefix(spec) else {
+        return;
+    };
+
+    let item = &mut server.item;
+    let file = &server.entry.file;
+    let help = format!("run `plugdeck agent adopt {}`", scan.agent);
+    let program = Path::new(&prefix.program);
+
+    let problem = if program.is_absolute() && !scan.exists(program) {
+        let program = scan.host.abbreviate(program);
+        let message = format!("the plugdeck that adopted it, {program}, is gone");
+        if item.is_on() {
+            item.state = ItemState::NotLoaded(format!("It cannot start: {message}; {help}."));
+        }
+        Some(Diagnostic::error(Code::AdoptionStale, file, message, help))
+    } else if let Some(name) = spec.declared_names.difference(&prefix.declared).next() {
+        let message = format!(
+            "{name} was added after it was adopted, so it may share a process that has another value"
+        );
+        Some(Diagnostic::warning(
+            Code::AdoptionStale,
+            file,
+            message,
+            help,
+        ))
+    } else {
+        None
+    };
+
+    scan.diagnostics.extend(problem.map(|problem| Diagnostic {
+        plugin: item.plugin.clone(),
+        server: Some(item.id.name.clone()),
+        line: Some(server.entry.line),
+        ..problem
+    }));
+    item.adoption = Some(prefix);
+}
+
+fn take_prefix(spec: &mut LocalSpec) -> Option<AdoptionPrefix> {
+    let mut texts = vec![spec.command.to_string()];
+    texts.extend(spec.args.iter().map(ToString::to_string));
+
+    let words = Vec::from_iter(texts.iter().map(String::as_str));
+    let prefix = AdoptionPrefix::read(&words)?;
+
+    // The prefix's program is no argument, so the server's command is the last of these.
+    let length = AdoptionPrefix::length_in(&words);
+    spec.command = spec.args.drain(..length).next_back()?;
+    Some(prefix)
+}
