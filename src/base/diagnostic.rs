@@ -73,6 +73,8 @@ pub enum Code {
     NotWatching,
     VariableUnset,
     AdoptionStale,
+    NameClash,
+    NotDelivered,
 }
 
 impl fmt::Display for Code {

@@ -187,6 +187,26 @@ pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
     Ok(())
 }
 
+/// Removes a link, and never a folder's contents.
+pub fn remove_link(link: &Path) -> io::Result<()> {
+    #[cfg(windows)]
+    let is_folder_link = {
+        use std::os::windows::fs::FileTypeExt;
+        link.symlink_metadata()?.file_type().is_symlink_dir()
+    };
+    #[cfg(unix)]
+    let is_folder_link = false;
+
+    if is_folder_link {
+        fs::remove_dir(link)?;
+    } else {
+        fs::remove_file(link)?;
+    }
+
+    tracing::info!(path = ?link, "removed a link");
+    Ok(())
+}
+
 /// Windows has one kind of link for folders and another for files.
 #[cfg(windows)]
 fn create_symlink(target: &Path, link: &Path) -> io::Result<()> {

@@ -5,6 +5,7 @@
 
 mod blocking;
 mod catalog;
+pub mod delivery;
 mod exchange;
 mod offers;
 mod owner;

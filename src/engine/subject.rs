@@ -4,8 +4,10 @@
 //! of the agents goes by this process's project and variables, whoever owns the workspace.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Instant;
 
+use super::delivery;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::host::Host;
 use crate::model::agent::AgentName;
@@ -37,14 +39,22 @@ pub struct ScanOutcome {
 }
 
 pub enum ScannedFiles {
-    Workspace(Box<Inventory>),
+    Workspace {
+        inventory: Box<Inventory>,
+
+        /// The parts of plugins that linked agents get.
+        delivered: WatchedPaths,
+    },
     Agents(WatchedPaths),
 }
 
 impl ScannedFiles {
     pub fn watch_list(self, credentials_folder: &Path) -> WatchList {
         match self {
-            Self::Workspace(inventory) => watch::list(&inventory, credentials_folder),
+            Self::Workspace {
+                inventory,
+                delivered,
+            } => watch::list(&inventory, credentials_folder).and(delivered.into_list()),
             Self::Agents(mut paths) => {
                 paths.add_listing(credentials_folder);
                 paths.into_list()
@@ -101,6 +111,7 @@ impl SubjectScanner {
         }
     }
 
+    /// Also brings the linked agents' folders up to date, so that they are as the outline says.
     fn scan_workspace(
         &mut self,
         credentials: &CredentialIndex,
@@ -109,11 +120,18 @@ impl SubjectScanner {
         project: &Project,
     ) -> ScanOutcome {
         let mut inventory = self.scanner.scan();
+        let mut report = delivery::follow(&mut self.scanner, &mut inventory, host);
         inventory.diagnostics.extend(problems);
 
+        let mut plan = plan::plan(&inventory, credentials, host, project);
+        report.add_to(Arc::make_mut(&mut plan.outline));
+
         ScanOutcome {
-            plan: plan::plan(&inventory, credentials, host, project),
-            files: ScannedFiles::Workspace(Box::new(inventory)),
+            plan,
+            files: ScannedFiles::Workspace {
+                inventory: Box::new(inventory),
+                delivered: report.watched,
+            },
         }
     }
 }

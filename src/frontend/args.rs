@@ -484,8 +484,8 @@ pub struct SwitchArgs {
     #[arg(long)]
     pub server: bool,
 
-    /// Mean the agent's skill, where a plugin or server has the same name
-    #[arg(long, requires = "agent", conflicts_with = "server")]
+    /// Mean one skill of a plugin, as PLUGIN:SKILL; with --agent, one of that agent's
+    #[arg(long, conflicts_with = "server")]
     pub skill: bool,
 
     #[command(flatten)]

@@ -4,6 +4,7 @@ pub mod agent;
 pub mod call;
 pub mod catalog;
 pub mod credentials;
+pub mod delivery;
 pub mod failure;
 pub mod history;
 pub mod install;

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::diagnostic::{Diagnostic, lossy_path};
 use crate::model::agent::{AgentItem, AgentName, AgentRow};
 use crate::model::credentials::CredentialSummary;
+use crate::model::delivery::AgentReach;
 use crate::model::install::Record;
 use crate::model::plugin::PluginInfo;
 use crate::model::project::{OtherProject, Project, ProjectUse};
@@ -44,6 +45,12 @@ pub struct PluginRow {
 
     /// Its rows in [`Outline::servers`].
     pub servers: Range<usize>,
+
+    /// The names of its skills that are switched off singly.
+    pub disabled_skills: Vec<String>,
+
+    /// What each linked agent gets of it, while it is enabled.
+    pub reach: Vec<AgentReach>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use super::agent::{AgentItem, ItemId, ItemKind};
 use super::outline::{Eligibility, Outline, PluginRow, ServerRow};
-use super::plugin::PluginState;
+use super::plugin::{PluginState, Skill};
 use super::server::ServerOrigin;
 
 /// The place on disk that says whether something is enabled.
@@ -13,6 +13,9 @@ pub enum Switch {
 
     /// The server is off while its `enabled` in `config.json` is false.
     ConfigKey { server: String },
+
+    /// The skill is off while `disabledSkills` in `plugdeck.json` has it.
+    Skill { plugin: String, skill: String },
 
     /// The agent's own switch for one of its plugins, servers or skills.
     InAgent(ItemId),
@@ -59,6 +62,9 @@ impl Outline {
                 let row = self.own_servers().find(|row| row.key == *server)?;
                 Some(row.eligibility != Eligibility::Disabled)
             }
+            Switch::Skill { plugin, skill } => {
+                Some(!self.plugin(plugin)?.disabled_skills.contains(skill))
+            }
             Switch::InAgent(id) => self.agent_item(id).map(AgentItem::is_switched_on),
             Switch::Absent { .. } => None,
         }
@@ -89,6 +95,13 @@ impl Outline {
 }
 
 impl PluginRow {
+    pub fn skill_switch(&self, skill: &Skill) -> Switch {
+        Switch::Skill {
+            plugin: self.info.name.clone(),
+            skill: skill.name.clone(),
+        }
+    }
+
     pub fn switch(&self) -> Switch {
         Switch::Sentinel {
             plugin: self.info.name.clone(),

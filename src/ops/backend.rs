@@ -10,7 +10,7 @@ use tokio::sync::{Mutex, MutexGuard};
 use tokio::time::timeout;
 
 use super::{OpError, OpResult, blocking};
-use crate::base::diagnostic::Code;
+use crate::base::diagnostic::{Code, Diagnostic};
 use crate::base::document;
 use crate::base::host::Host;
 use crate::base::process::Reaper;
@@ -46,6 +46,8 @@ pub struct Backend {
     credential_order: Arc<Mutex<()>>,
     /// The running supervisor could not be reached, so later writes do not wait for it again.
     is_unreachable: Arc<AtomicBool>,
+    /// What went wrong when the linked agents' folders were last brought up to date.
+    delivery_failures: Arc<Mutex<Vec<Diagnostic>>>,
 }
 
 impl Backend {
@@ -77,6 +79,7 @@ impl Backend {
             file_order: Arc::default(),
             credential_order: Arc::default(),
             is_unreachable: Arc::default(),
+            delivery_failures: Arc::default(),
         }
     }
 
@@ -113,6 +116,23 @@ impl Backend {
     pub async fn recover(&self) -> OpResult<()> {
         self.blocking(|backend| Ok(install::tidy(&backend.workspace, backend.host())?))
             .await
+    }
+
+    /// Brings the linked agents' folders up to date with the workspace.
+    pub async fn catch_up(&self) {
+        let outcome = self
+            .blocking(|backend| {
+                Ok(engine::delivery::catch_up(
+                    &backend.workspace,
+                    backend.host(),
+                ))
+            })
+            .await;
+        *self.delivery_failures.lock().await = outcome.unwrap_or_default();
+    }
+
+    pub async fn delivery_failures(&self) -> Vec<Diagnostic> {
+        self.delivery_failures.lock().await.clone()
     }
 
     /// The workspace, or the agents, as the disk has them now.
@@ -276,9 +296,10 @@ impl Backend {
         Ok(outcome)
     }
 
-    /// Returns once a running supervisor has acted on what was written. Its watcher would make it,
-    /// but a moment later.
+    /// Returns once the linked agents' folders and a running supervisor have followed what was
+    /// written. Its watcher would see to that, but a moment later.
     pub(super) async fn apply(&self) {
+        self.catch_up().await;
         if self.is_unreachable.load(Ordering::Relaxed) {
             return;
         }

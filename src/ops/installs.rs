@@ -6,8 +6,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{Backend, OpError, OpResult, blocking, names, pause};
+use super::{Backend, OpError, OpResult, blocking, delivery, names, pause};
 use crate::sources::credentials::Vault;
+use crate::sources::install::preview::NOT_RUN_LABEL;
 use crate::sources::install::{Installer, source};
 use crate::sources::workspace;
 use crate::sources::workspace::records::Records;
@@ -58,7 +59,23 @@ pub async fn propose_install(
 ) -> OpResult<Proposal> {
     let outline = backend.outline().await?;
     let installer = installer(backend, progress);
-    Ok(installer.propose_install(target, name, &outline).await?)
+    let proposal = installer.propose_install(target, name, &outline).await?;
+    with_reach(backend, proposal).await
+}
+
+/// Adds to the preview which of the plugin's parts would reach which linked agent.
+async fn with_reach(backend: &Backend, mut proposal: Proposal) -> OpResult<Proposal> {
+    backend
+        .blocking(move |backend| {
+            let lines = delivery::preview_plugin(backend, &proposal.plugin, proposal.servers);
+            if !lines.is_empty() {
+                // They say it for each agent.
+                proposal.preview.retain(|line| line.label != NOT_RUN_LABEL);
+                proposal.preview.extend(lines);
+            }
+            Ok(proposal)
+        })
+        .await
 }
 
 /// The plugins that plugdeck installed, and so can update.
@@ -80,14 +97,22 @@ pub async fn propose_update(
 ) -> OpResult<Update> {
     let outline = backend.outline().await?;
     let installer = installer(backend, progress);
-    Ok(installer.propose_update(name, &outline).await?)
+
+    match installer.propose_update(name, &outline).await? {
+        Update::Available(proposal) => {
+            let proposal = with_reach(backend, *proposal).await?;
+            Ok(Update::Available(Box::new(proposal)))
+        }
+        none => Ok(none),
+    }
 }
 
 pub async fn propose_rollback(backend: &Backend, name: &str) -> OpResult<Proposal> {
     names::require_plugin(backend, name).await?;
     let outline = backend.outline().await?;
     let installer = quiet_installer(backend);
-    Ok(installer.propose_rollback(name, &outline).await?)
+    let proposal = installer.propose_rollback(name, &outline).await?;
+    with_reach(backend, proposal).await
 }
 
 pub async fn accept(backend: &Backend, proposal: Proposal, state: InitialState) -> OpResult<()> {

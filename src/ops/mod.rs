@@ -9,6 +9,7 @@ mod backend;
 pub mod calls;
 pub mod connections;
 pub mod credentials;
+pub mod delivery;
 mod error;
 pub mod installs;
 pub mod marketplaces;

@@ -1,8 +1,11 @@
-//! Switching plugins and the user's own servers on and off.
+//! Switching plugins, their skills and the user's own servers on and off.
 
 use super::{Backend, OpError, OpResult, names};
 use crate::base::text;
+use crate::model::delivery::skill_address;
+use crate::model::outline::Outline;
 use crate::model::switch::{Position, Switch, Switched};
+use crate::model::workspace::SETTINGS_FILE;
 use crate::sources::workspace::switch;
 
 /// What a name is looked up among.
@@ -10,6 +13,9 @@ use crate::sources::workspace::switch;
 pub enum SwitchKind {
     PluginOrServer,
     OwnServer,
+
+    /// As `PLUGIN:SKILL`.
+    Skill,
 }
 
 pub struct FoundSwitch {
@@ -24,6 +30,7 @@ pub async fn find(backend: &Backend, name: &str, kind: SwitchKind) -> OpResult<F
     let own_ids = || outline.own_servers().map(|row| row.id.as_str());
 
     let name_check = match kind {
+        SwitchKind::Skill => return find_skill(&outline, name),
         SwitchKind::PluginOrServer => names::require_plugin(backend, name).await,
         SwitchKind::OwnServer => Err(OpError::Invalid(text::unknown_name(
             "server in config.json",
@@ -49,16 +56,42 @@ pub async fn find(backend: &Backend, name: &str, kind: SwitchKind) -> OpResult<F
     }
 }
 
+fn find_skill(outline: &Outline, address: &str) -> OpResult<FoundSwitch> {
+    let mut known = Vec::new();
+    for plugin in &outline.plugins {
+        for skill in &plugin.info.skills {
+            let its_address = skill_address(&plugin.info.name, &skill.name);
+            if its_address == address {
+                return Ok(FoundSwitch {
+                    switch: plugin.skill_switch(skill),
+                    is_ambiguous: false,
+                });
+            }
+            known.push(its_address);
+        }
+    }
+
+    let mut why = text::unknown_name("skill", address, known.iter().map(String::as_str));
+    if !address.contains(':') {
+        why += " (write PLUGIN:SKILL, or name the agent with --agent)";
+    }
+    Err(OpError::Invalid(why))
+}
+
 /// Moves each switch. One that fails does not hold up the others, so each has its own outcome.
 pub async fn set(
     backend: &Backend,
     switches: Vec<Switch>,
     position: Position,
 ) -> OpResult<Vec<OpResult<Switched>>> {
-    backend
-        .write(move |backend| {
-            let set_one = |switch| Ok(switch::set(backend.workspace(), switch, position)?);
-            Ok(switches.iter().map(set_one).collect())
-        })
-        .await
+    let has_skill = switches.iter().any(|it| matches!(it, Switch::Skill { .. }));
+    let set_all = move |backend: &Backend| {
+        let set_one = |switch| Ok(switch::set(backend.workspace(), switch, position)?);
+        Ok(switches.iter().map(set_one).collect())
+    };
+
+    if has_skill {
+        return backend.write_settings(SETTINGS_FILE, set_all).await;
+    }
+    backend.write(set_all).await
 }

@@ -40,7 +40,7 @@ pub fn id_holders(inventory: &Inventory) -> BTreeMap<ServerId, IdHolder<'_>> {
 }
 
 /// Plugins of the same age are in name order.
-fn oldest_first(inventory: &Inventory) -> Vec<&Installed> {
+pub fn oldest_first(inventory: &Inventory) -> Vec<&Installed> {
     let mut plugins: Vec<&Installed> = inventory.plugins.iter().collect();
     plugins.sort_by_cached_key(|&installed| {
         let name = &installed.plugin.info.name;

@@ -5,6 +5,7 @@
 
 mod agents;
 pub mod copies;
+pub mod delivery;
 mod holders;
 mod misspelt_ids;
 mod planner;
@@ -23,6 +24,7 @@ use crate::model::project::Project;
 use crate::model::server::{ServerId, ServerSpec, Tuning};
 
 pub use agents::AgentPlanner;
+pub use holders::oldest_first;
 pub use planner::plan;
 
 pub struct Plan {

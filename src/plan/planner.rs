@@ -9,6 +9,7 @@ use super::{Launch, Plan, Target, misspelt_ids, rows, secrets};
 use crate::base::diagnostic::{Code, Diagnostic};
 use crate::base::host::Host;
 use crate::model::credentials::{CredentialIndex, ServerIdentity};
+use crate::model::delivery::skill_address;
 use crate::model::outline::{Eligibility, Outline, PluginRow, ServerRow};
 use crate::model::plugin::{PluginInfo, PluginState};
 use crate::model::project::Project;
@@ -77,7 +78,19 @@ impl Planner<'_> {
             info: plugin.info.clone(),
             record: record.cloned(),
             servers: first_server..self.servers.len(),
+            disabled_skills: self.disabled_skills(&plugin.info),
+            reach: Vec::new(),
         });
+    }
+
+    fn disabled_skills(&self, plugin: &PluginInfo) -> Vec<String> {
+        let Some(addresses) = self.inventory.settings.disabled_skills.as_set() else {
+            return Vec::new();
+        };
+
+        let names = plugin.skills.iter().map(|skill| &skill.name);
+        let is_off = |name: &&String| addresses.contains(&skill_address(&plugin.name, name));
+        names.filter(is_off).cloned().collect()
     }
 
     fn add_plugin_server(&mut self, installed: &Installed, entry: &ServerEntry) {

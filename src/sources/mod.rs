@@ -2,6 +2,7 @@
 
 pub mod agents;
 pub mod credentials;
+pub mod delivery;
 pub mod formats;
 pub mod install;
 pub mod project;

@@ -19,6 +19,16 @@ pub struct WatchList {
     pub is_scanned: PathFilter,
 }
 
+impl WatchList {
+    pub fn and(mut self, other: Self) -> Self {
+        self.folders.extend(other.folders);
+        Self {
+            folders: self.folders,
+            is_scanned: Box::new(move |path| (self.is_scanned)(path) || (other.is_scanned)(path)),
+        }
+    }
+}
+
 pub struct Watcher {
     inner: RecommendedWatcher,
     watched: BTreeSet<WatchedFolder>,

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use tokio::sync::OnceCell;
 
 use super::output;
+use crate::base::diagnostic::Code;
 use crate::base::host::Host;
 use crate::base::process::Reaper;
 use crate::model::outline::Outline;
@@ -64,10 +65,14 @@ impl Invocation {
         self.backend.get_or_try_init(|| self.open_backend()).await
     }
 
-    /// Stops whatever servers the command has started.
+    /// Stops whatever servers the command has started, and says if an agent was left behind.
     pub async fn shut_down(&self) {
         if let Some(backend) = self.backend.get() {
             backend.shut_down().await;
+
+            for failure in backend.delivery_failures().await {
+                output::warn(&failure.message);
+            }
         }
     }
 
@@ -100,6 +105,8 @@ impl Invocation {
                 "an interrupted install could not be cleared up: {error:#}"
             ));
         }
+
+        backend.catch_up().await;
         Ok(backend)
     }
 }
@@ -121,7 +128,7 @@ pub(super) fn warn_of_settings(outline: &Outline) {
     let problems = outline
         .diagnostics
         .iter()
-        .filter(|problem| problem.plugin.is_none());
+        .filter(|problem| problem.plugin.is_none() && problem.code != Code::NotDelivered);
 
     for problem in problems.take(MAX_SETTINGS_WARNINGS) {
         let place = problem.place(&outline.workspace.root);

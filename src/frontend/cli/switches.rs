@@ -14,6 +14,8 @@ pub async fn set(invocation: &Invocation, args: SwitchArgs, position: Position) 
 
     let kind = if args.server {
         SwitchKind::OwnServer
+    } else if args.skill {
+        SwitchKind::Skill
     } else {
         SwitchKind::PluginOrServer
     };

@@ -62,6 +62,11 @@ impl Plugin {
         }
     }
 
+    pub fn valid_servers(&self) -> usize {
+        let entries = self.entries.iter();
+        entries.filter(|entry| entry.spec.is_ok()).count()
+    }
+
     pub(super) fn fill_from(&mut self, parsed: ParsedPlugin) {
         self.info.format = Some(parsed.format);
         self.info.manifest = Some(parsed.manifest_path.to_owned());

@@ -78,6 +78,8 @@ impl Installer {
 
         Ok(Proposal {
             title: title(&plugin),
+            servers: plugin.valid_servers(),
+            plugin: plugin.info.clone(),
             name: plugin.info.name,
             preview: lines,
             overwrites_edits: false,

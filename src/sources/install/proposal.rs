@@ -12,7 +12,7 @@ use super::shipped::ShippedFiles;
 use super::transaction::{Stage, Transaction, UserData};
 use crate::base::disk;
 use crate::model::install::{PreviewLine, Record, Release};
-use crate::model::plugin::SENTINEL;
+use crate::model::plugin::{PluginInfo, SENTINEL};
 use crate::sources::workspace;
 use crate::sources::workspace::pause::Pause;
 use crate::sources::workspace::records::Records;
@@ -25,6 +25,12 @@ pub struct Proposal {
     pub title: String,
 
     pub preview: Vec<PreviewLine>,
+
+    /// The release as it would load, from where it lies now.
+    pub plugin: PluginInfo,
+
+    /// How many valid servers that has.
+    pub servers: usize,
 
     /// Whether it would replace files that the user has edited.
     pub overwrites_edits: bool,

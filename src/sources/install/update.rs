@@ -12,6 +12,7 @@ use super::{Installer, Proposal, digest, listed_entry, moves, preview};
 use crate::base::diagnostic::Diagnostic;
 use crate::model::install::{InstallSource, PreviewLine, Record, Release};
 use crate::model::outline::Outline;
+use crate::model::plugin::PluginInfo;
 use crate::model::workspace::Workspace;
 use crate::sources::formats::{self, Plugin};
 use crate::sources::workspace;
@@ -260,9 +261,15 @@ impl ReleaseSwap {
             release: self.new_release,
             previous: Some(old_release.clone()),
         };
+        let servers = self.new_plugin.valid_servers();
         let old = self.old_plugin.info;
         let new = self.new_plugin.info;
         Ok(Proposal {
+            plugin: PluginInfo {
+                name: old.name.clone(),
+                ..new.clone()
+            },
+            servers,
             name: old.name,
             title,
             preview: lines,

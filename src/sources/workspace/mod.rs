@@ -8,6 +8,7 @@ mod plugins;
 pub mod records;
 mod scanner;
 pub mod settings;
+mod skill_switches;
 pub mod switch;
 pub mod watch;
 

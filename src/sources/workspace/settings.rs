@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::edit_file;
+use super::skill_switches::{self, DisabledSkills};
 use crate::base::diagnostic::Severity;
 use crate::base::document::{Member, Node, Report};
 use crate::base::process::DetachedChildren;
@@ -14,7 +15,7 @@ use crate::model::server::{
 };
 use crate::model::workspace::{SETTINGS_FILE, Workspace};
 
-const ROOT_FIELDS: [&str; 3] = ["$schema", "connectOnStart", "servers"];
+const ROOT_FIELDS: [&str; 4] = ["$schema", "connectOnStart", "servers", skill_switches::KEY];
 
 const SERVER_FIELDS: [&str; 14] = [
     "start",
@@ -37,6 +38,7 @@ const SERVER_FIELDS: [&str; 14] = [
 pub struct Settings {
     pub connect_on_start: Option<bool>,
     pub servers: BTreeMap<ServerId, ServerOverrides>,
+    pub disabled_skills: DisabledSkills,
     is_unreadable: bool,
 }
 
@@ -69,6 +71,7 @@ impl Settings {
     pub(super) fn unreadable() -> Self {
         Self {
             connect_on_start: Some(false),
+            disabled_skills: DisabledSkills::Unknown,
             is_unreadable: true,
             ..Self::default()
         }
@@ -93,6 +96,10 @@ impl Settings {
         let mut settings = Self::default();
         if let Some(flag) = root.member("connectOnStart") {
             settings.connect_on_start = Some(report.boolean(flag).unwrap_or(false));
+        }
+
+        if let Some(list) = root.member(skill_switches::KEY) {
+            settings.disabled_skills = DisabledSkills::read(report, list);
         }
 
         if let Some(servers) = root.member("servers") {

@@ -6,8 +6,9 @@ use std::path::Path;
 
 use anyhow::bail;
 
-use super::config;
+use super::{config, skill_switches};
 use crate::base::text;
+use crate::model::delivery::skill_address;
 use crate::model::plugin::SENTINEL;
 use crate::model::switch::{Position, Switch, Switched};
 use crate::model::workspace::Workspace;
@@ -16,6 +17,9 @@ pub fn set(workspace: &Workspace, switch: &Switch, position: Position) -> anyhow
     let switched = match switch {
         Switch::Sentinel { plugin } => switch_plugin(workspace, plugin, position)?,
         Switch::ConfigKey { server } => config::switch_server(workspace, server, position)?,
+        Switch::Skill { plugin, skill } => {
+            skill_switches::set(workspace, &skill_address(plugin, skill), position)?
+        }
         Switch::InAgent(item) => bail!("{} is not in the workspace", item.name),
         Switch::Absent { reason } => bail!("{reason}"),
     };

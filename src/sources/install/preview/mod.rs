@@ -10,6 +10,8 @@ use crate::model::outline::Outline;
 use crate::model::server::{ServerId, ServerSpec};
 use crate::sources::formats::Plugin;
 
+pub const NOT_RUN_LABEL: &str = "Not run";
+
 const MAX_PROBLEMS_SHOWN: usize = 8;
 
 /// One thing that a server runs, connects to, sets or asks for. Lines are sorted by these fields.
@@ -51,7 +53,7 @@ pub fn of_install(plugin: &Plugin) -> Vec<PreviewLine> {
 
     let not_run = &plugin.info.not_run;
     if !not_run.is_empty() {
-        lines.push(plain("Not run", not_run.join(", ")));
+        lines.push(plain(NOT_RUN_LABEL, not_run.join(", ")));
     }
     lines
 }

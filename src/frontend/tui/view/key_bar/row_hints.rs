@@ -130,7 +130,9 @@ fn switch_text(app: &App) -> Option<String> {
     let switch = app.switch();
     let verb = verb(outline.is_on(&switch)?);
     match switch {
-        Switch::Sentinel { plugin: name } | Switch::ConfigKey { server: name } => {
+        Switch::Sentinel { plugin: name }
+        | Switch::Skill { skill: name, .. }
+        | Switch::ConfigKey { server: name } => {
             Some(format!("{verb} {}", fit(&name, MAX_NAME_WIDTH)))
         }
         Switch::InAgent(item) => Some(format!("{verb} in {}", item.agent.title())),

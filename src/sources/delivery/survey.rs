@@ -1,0 +1,146 @@
+//! Looks at what is in an agent's folders: our links, and what is the user's own.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use super::links::{self, LinkMap};
+use super::parts::{MAX_PART_DEPTH, text_field, walk};
+use super::places;
+use super::record::Delivery;
+use crate::base::{contain, document};
+use crate::model::agent::AgentName;
+use crate::model::delivery::PartKind;
+use crate::model::workspace::Workspace;
+use crate::sources::formats::front_matter;
+
+/// How far down the user's own skills are looked for, in an agent that takes nested ones.
+const MAX_SKILL_DEPTH: usize = 3;
+
+pub struct Destination {
+    pub delivery: Delivery,
+
+    /// One for each kind that the agent takes.
+    pub folders: BTreeMap<PartKind, PartFolder>,
+}
+
+pub struct PartFolder {
+    /// With its links resolved, since users make two agents share one folder.
+    pub path: PathBuf,
+
+    /// Ours.
+    pub links: LinkMap,
+
+    /// The paths in it that are not ours, as [`comparable`] gives them.
+    taken: HashSet<String>,
+
+    /// What the agent calls the user's own parts of this kind, here and in its other folders.
+    pub own_names: HashSet<String>,
+}
+
+impl PartFolder {
+    pub fn is_taken(&self, relative: &Path) -> bool {
+        self.taken.contains(&comparable(relative))
+    }
+}
+
+/// Some disks ignore case.
+pub fn comparable(path: &Path) -> String {
+    let path: PathBuf = path.components().collect();
+    path.to_string_lossy().to_lowercase()
+}
+
+pub fn survey(workspace: &Workspace, delivery: &Delivery) -> Destination {
+    let mut folders = BTreeMap::new();
+    for &kind in places::kinds_taken(delivery.agent) {
+        folders.insert(kind, survey_folder(workspace, delivery, kind));
+    }
+
+    Destination {
+        delivery: delivery.clone(),
+        folders,
+    }
+}
+
+fn survey_folder(workspace: &Workspace, delivery: &Delivery, kind: PartKind) -> PartFolder {
+    let written = delivery.folder.join(kind.folder());
+    let mut folder = PartFolder {
+        path: contain::resolve(&written).unwrap_or(written),
+        links: LinkMap::new(),
+        taken: HashSet::new(),
+        own_names: HashSet::new(),
+    };
+
+    // A plugin's commands lie in a folder of its name.
+    let depth = match kind {
+        PartKind::Command => MAX_PART_DEPTH + 1,
+        PartKind::Skill | PartKind::Subagent => 1,
+    };
+    for path in walk(&folder.path, depth, |_| true) {
+        if let Some(target) = links::our_target(workspace, &path) {
+            folder.links.insert(path, target);
+        } else if let Ok(relative) = path.strip_prefix(&folder.path) {
+            folder.taken.insert(comparable(relative));
+        }
+    }
+
+    folder.own_names = match kind {
+        PartKind::Skill => own_skills(workspace, delivery),
+        PartKind::Subagent => own_subagents(workspace, &folder.path),
+        PartKind::Command => HashSet::new(),
+    };
+    folder
+}
+
+fn own_skills(workspace: &Workspace, delivery: &Delivery) -> HashSet<String> {
+    let own_folder = delivery.folder.join(PartKind::Skill.folder());
+    let depth = match delivery.agent {
+        AgentName::Claude | AgentName::Gemini => 1,
+        _ => MAX_SKILL_DEPTH,
+    };
+
+    let mut names = HashSet::new();
+    for root in delivery.other_skill_folders.iter().chain([&own_folder]) {
+        for folder in own_entries(workspace, root, depth) {
+            let file = folder.join("SKILL.md");
+            if !file.is_file() {
+                continue;
+            }
+
+            // Claude Code goes by the folder's name.
+            let declared = declared_name(&file).filter(|_| delivery.agent != AgentName::Claude);
+            let folder_name = folder.file_name().unwrap_or_default().to_string_lossy();
+            names.insert(declared.unwrap_or(folder_name.into_owned()));
+        }
+    }
+
+    // There, a skill also replaces a command of its name.
+    if delivery.agent == AgentName::Claude {
+        let commands = delivery.folder.join(PartKind::Command.folder());
+        let files = own_entries(workspace, &commands, 1);
+        let stems = files.iter().filter(|file| file.is_file());
+        let stems = stems.filter_map(|file| file.file_stem());
+        names.extend(stems.map(|stem| stem.to_string_lossy().into_owned()));
+    }
+    names
+}
+
+fn own_subagents(workspace: &Workspace, folder: &Path) -> HashSet<String> {
+    let files = own_entries(workspace, folder, MAX_PART_DEPTH);
+    let is_markdown = |file: &&PathBuf| file.extension().is_some_and(|ending| ending == "md");
+
+    let files = files.iter().filter(is_markdown);
+    files.filter_map(|file| declared_name(file)).collect()
+}
+
+fn own_entries(workspace: &Workspace, folder: &Path, depth: usize) -> Vec<PathBuf> {
+    let is_users = |path: &Path| links::our_target(workspace, path).is_none();
+
+    let mut entries = walk(folder, depth, is_users);
+    entries.retain(|path| is_users(path));
+    entries
+}
+
+fn declared_name(file: &Path) -> Option<String> {
+    let content = document::read_text_lossy(file, document::MAX_BYTES).ok()?;
+    text_field(&front_matter::read_leniently(&content), "name").map(str::to_owned)
+}
