@@ -47,7 +47,7 @@ there.";
 
 #[derive(Subcommand)]
 pub enum CliCommand {
-    /// Open the screen on a throwaway workspace of built-in plugins
+    /// Open the screen on built-in plugins and two make-believe agents, in a throwaway home
     Demo,
 
     #[command(flatten)]

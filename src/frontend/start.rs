@@ -110,7 +110,8 @@ async fn dispatch(arguments: Arguments, host: Host, reaper: Arc<Reaper>) -> anyh
             require_terminal()?;
             let demo = Demo::set_up(host).await?;
             log::start(&demo.host);
-            let backend = Backend::for_demo(&demo.root, demo.host.clone(), reaper.clone());
+            let backend =
+                Backend::for_demo(&demo.root, &demo.project, demo.host.clone(), reaper.clone());
             run_screen(&backend, &reaper, !arguments.no_connect).await
         }
         Some(CliCommand::DemoServer { name }) => {

@@ -63,9 +63,9 @@ impl Backend {
         .await
     }
 
-    pub fn for_demo(root: &Path, host: Host, reaper: Arc<Reaper>) -> Self {
+    pub fn for_demo(root: &Path, project: &Path, host: Host, reaper: Arc<Reaper>) -> Self {
         let workspace = workspace::at(root, WorkspaceOrigin::Demo);
-        let project = Project::Folder(workspace.root.clone());
+        let project = Project::Folder(project.to_owned());
         Self::new(workspace, project, host, reaper)
     }
 

@@ -1,5 +1,6 @@
 """Measures, and prints each figure beside its target. A missed target is a result, so it is not an error."""
 
+import ctypes
 import os
 import signal
 import subprocess
@@ -8,13 +9,17 @@ import time
 from pathlib import Path
 from statistics import median, quantiles
 
+import agent_files
 from managers import Bench
 from sandbox import wait_until
 from terminal import Terminal
 
 BUILD, PEERS, CHOSEN = sys.argv[1], Path(sys.argv[2]), sys.argv[3:]
 ROUNDS = 7
-IDLE_SECONDS = 25
+IDLE_SECONDS = 60
+
+# The screen sets up its watches after the first frame.
+SETTLE_SECONDS = 2
 
 
 def bench(servers, *arguments):
@@ -47,7 +52,10 @@ def resident_mib(pid):
 
 
 def cpu_seconds(pid):
-    return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+    """By the process's own clock, which also counts the threads that have ended."""
+    clock = ctypes.c_int()
+    assert ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)) == 0
+    return time.clock_gettime(clock.value)
 
 
 def watchdog_of(pid):
@@ -55,10 +63,10 @@ def watchdog_of(pid):
     return next(child for child in children if b"--watchdog" in Path(f"/proc/{child}/cmdline").read_bytes())
 
 
-def first_frame(box, *command):
+def first_frame(box, *command, words=("p0000",)):
     start = time.perf_counter()
     terminal = Terminal(box, *command)
-    terminal.expect("", "p0000")
+    terminal.expect("", *words)
     elapsed = (time.perf_counter() - start) * 1000
     os.killpg(terminal.process.pid, signal.SIGTERM)
     terminal.finish()
@@ -70,6 +78,15 @@ def printing(box, expected, *command):
         assert expected.encode() in subprocess.run(command, env=box.env, capture_output=True, check=True).stdout
 
     return lambda: milliseconds(run)
+
+
+def idle(state, terminal):
+    pid = terminal.process.pid
+    before = cpu_seconds(pid)
+    time.sleep(IDLE_SECONDS)
+    drawn = terminal.read(0)
+    print(f"The screen idle for {IDLE_SECONDS} s {state}: {len(drawn)} bytes drawn")
+    target("percent of a core", (cpu_seconds(pid) - before) / IDLE_SECONDS * 100, at_most=0.2)
 
 
 def connecting(servers, manager):
@@ -84,6 +101,33 @@ def frame():
     show("First frame, 200 plugins", "ms", took)
     target("times faster than Inspector", took["inspector"] / took["plugdeck"], at_least=30)
     target("milliseconds", took["plugdeck"], at_most=50)
+
+
+def agents():
+    with bench(200) as alone, bench(200) as beside, bench(200) as inside:
+        agent_files.write(beside.home, plugins=0)
+        agent_files.write(inside.home, plugins=200)
+        listed = inside.json("agent", "list")["agents"]
+        assert len(listed) == 5 and sum(len(agent["plugins"]) for agent in listed) == 200
+
+        def opening(box, *words):
+            return lambda: first_frame(box, box.plugdeck, "--no-connect", words=("p0000", *words))
+
+        took = in_turns(
+            ROUNDS * 3,
+            workspace_alone=opening(alone),
+            five_agents=opening(beside, "5 agents"),
+            with_200_more_plugins=opening(inside, "5 agents"),
+        )
+        show("First frame, 200 plugins and a 10 MB .claude.json", "ms", took)
+        target("times the workspace alone", took["five_agents"] / took["workspace_alone"], at_most=3)
+        target("the same, with 200 more in the agents", took["with_200_more_plugins"] / took["workspace_alone"], at_most=3)
+
+        terminal = Terminal(inside, inside.plugdeck, "--no-connect")
+        terminal.expect("", "5 agents")
+        time.sleep(SETTLE_SECONDS)
+        terminal.drain()
+        idle("with those agents", terminal)
 
 
 def listing():
@@ -117,11 +161,7 @@ def connect():
         del memory["script"]
         show("Memory with those 50", "MiB", memory | {"watchdog": resident_mib(watchdog_of(pid))})
         target("times mcp-proxy", memory["plugdeck"] / memory["mcp_proxy"], at_most=1)
-        before = cpu_seconds(pid)
-        time.sleep(IDLE_SECONDS)
-        drawn = terminal.read(0)
-        print(f"The screen idle for {IDLE_SECONDS} s with 50 connected: {len(drawn)} bytes drawn")
-        target("percent of a core", (cpu_seconds(pid) - before) / IDLE_SECONDS * 100, at_most=0.2)
+        idle("with 50 connected", terminal)
 
 
 def call():
@@ -202,6 +242,6 @@ def lifecycle():
     target("seconds to quit", took["quit"] / 1000, at_most=3)
 
 
-PARTS = {"frame": frame, "list": listing, "connect": connect, "call": call, "scale": scale, "keys": keys, "lifecycle": lifecycle}
+PARTS = {"frame": frame, "agents": agents, "list": listing, "connect": connect, "call": call, "scale": scale, "keys": keys, "lifecycle": lifecycle}
 for part in CHOSEN or PARTS:
     PARTS[part]()

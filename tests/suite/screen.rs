@@ -458,6 +458,36 @@ fn the_demo_runs_each_transport_with_nothing_installed() {
 }
 
 #[test]
+fn the_demo_switches_its_own_agents_and_never_reads_the_real_ones() {
+    let mut sandbox = Sandbox::new();
+    let real = "[mcp_servers.real-one]\ncommand = \"fixture\"\n";
+    sandbox.write("../.codex/config.toml", real);
+    sandbox.write("../moved/config.toml", real);
+    sandbox.write_json(
+        "../xdg/Claude/claude_desktop_config.json",
+        json!({ "mcpServers": { "real-one": fixture("") } }),
+    );
+    sandbox.set_env("CODEX_HOME", sandbox.path("../moved"));
+    sandbox.set_env("XDG_CONFIG_HOME", sandbox.path("../xdg"));
+
+    let mut screen = sandbox.screen(120, 40, &[]);
+    screen.wait_for("Claude Desktop");
+    screen.wait_for("real-one");
+    assert_eq!(screen.press("q").exit_code(), 0);
+
+    let mut demo = sandbox.screen(120, 40, &["demo"]);
+    demo.wait_for("2 agents");
+    demo.wait_for("[x] proofread");
+    demo.wait_for("[ ] word-count");
+    assert!(!demo.text().contains("real-one"));
+
+    demo.expect("/word-count\rG ", "[x] word-count");
+    demo.expect("z", "[ ] word-count");
+    assert_eq!(demo.press(CTRL_C).exit_code(), 0);
+    assert_eq!(sandbox.read("../moved/config.toml"), real);
+}
+
+#[test]
 fn connect_on_start_holds_for_the_screen_alone() {
     let mut sandbox = Sandbox::new();
     sandbox.fixture_plugin("p", "");

@@ -1,4 +1,5 @@
-//! `plugdeck demo`: a throwaway workspace of the plugins in `assets/demo`.
+//! `plugdeck demo`: a throwaway workspace from `assets/demo`, and a throwaway home from
+//! `assets/demo-home` with the files of two make-believe agents.
 //!
 //! This program plays their servers, both the local and the remote ones.
 
@@ -15,23 +16,44 @@ use include_dir::{Dir, DirEntry, include_dir};
 use rmcp::ServiceExt;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService, stdio};
+use serde_json::Value;
 use tempfile::TempDir;
 use tokio::net::TcpListener;
 
 use self::handler::Handler;
 use crate::base::host::Host;
+use crate::base::process::environment;
 use crate::base::{disk, text};
 
-static ASSETS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/assets/demo");
+static WORKSPACE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/assets/demo");
+static HOME: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/assets/demo-home");
 
 /// What the assets have in place of the remote servers' address, which is known only at run time.
 const ADDRESS_PLACEHOLDER: &str = "127.0.0.1:1/";
+
+/// The same for the home folder, inside a JSON string.
+const HOME_PLACEHOLDER: &str = "/DEMO-HOME";
+
+/// The project, in the home folder.
+const PROJECT: &str = "src/shop";
+
+/// The screen needs these, beside those that any server gets.
+const SCREEN_VARIABLES: [&str; 6] = [
+    "BROWSER",
+    "EDITOR",
+    "NO_COLOR",
+    "PLUGDECK_LOG",
+    "SSH_CONNECTION",
+    "VISUAL",
+];
 
 pub struct Demo {
     /// The throwaway workspace.
     pub root: PathBuf,
 
-    /// Keeps credentials and sockets in the throwaway folder, and has this program on its `PATH`.
+    pub project: PathBuf,
+
+    /// Has the throwaway home, knows no folder of the user's, and has this program on its `PATH`.
     pub host: Host,
 
     _folder: TempDir,
@@ -45,32 +67,48 @@ impl Demo {
             .await
             .context("cannot listen on loopback")?;
 
-        let root = folder.path().join("demo");
-        let address = format!("{}/", listener.local_addr()?);
-        unpack(&ASSETS, &root, &address).context("cannot write the demo's plugins")?;
+        let home = dunce::canonicalize(folder.path())?;
+        let root = home.join("demo");
+        let filling = Filling {
+            address: format!("{}/", listener.local_addr()?),
+            home: Value::from(home.to_string_lossy()).to_string(),
+        };
+        unpack(&WORKSPACE, &root, &filling).context("cannot write the demo's plugins")?;
+        unpack(&HOME, &home, &filling).context("cannot write the demo's agents")?;
 
         spawn_remote_servers(listener);
-        put_program_on_path(&mut host, folder.path())?;
-        keep_state_in(&mut host, folder.path());
+        move_home(&mut host, &home);
+        put_program_on_path(&mut host, &home)?;
 
         Ok(Self {
             root,
+            project: home.join(PROJECT),
             host,
             _folder: folder,
         })
     }
 }
 
-/// Writes a folder of the assets under `root`, with the remote servers' address filled in.
-fn unpack(folder: &Dir<'_>, root: &Path, address: &str) -> io::Result<()> {
+/// What stands for the assets' placeholders.
+struct Filling {
+    address: String,
+
+    /// As a JSON string, with its quotes.
+    home: String,
+}
+
+/// Writes a folder of the assets under `root`.
+fn unpack(folder: &Dir<'_>, root: &Path, filling: &Filling) -> io::Result<()> {
     fs::create_dir_all(root.join(folder.path()))?;
 
     for entry in folder.entries() {
         match entry {
-            DirEntry::Dir(subfolder) => unpack(subfolder, root, address)?,
+            DirEntry::Dir(subfolder) => unpack(subfolder, root, filling)?,
             DirEntry::File(file) => {
                 let template = file.contents_utf8().unwrap_or_default();
-                let contents = template.replace(ADDRESS_PLACEHOLDER, address);
+                let contents = template
+                    .replace(ADDRESS_PLACEHOLDER, &filling.address)
+                    .replace(HOME_PLACEHOLDER, filling.home.trim_matches('"'));
                 fs::write(root.join(file.path()), contents)?;
             }
         }
@@ -109,15 +147,27 @@ fn put_program_on_path(host: &mut Host, folder: &Path) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Keeps the demo away from the user's keychain, sockets and data.
-fn keep_state_in(host: &mut Host, folder: &Path) {
+/// Keeps the demo away from the user's agents, keychain, sockets and data.
+fn move_home(host: &mut Host, folder: &Path) {
     let variables = &mut host.variables;
+
+    // Every agent has variables that lead to its real files, so only the harmless ones are kept.
+    variables.retain(|name, _| is_harmless(&name.to_string_lossy()));
+    variables.insert("HOME".into(), folder.into());
     variables.insert("PLUGDECK_CREDENTIALS".into(), "file".into());
     variables.insert("PLUGDECK_RUNTIME_DIR".into(), folder.join("run").into());
 
+    host.home = folder.to_owned();
     host.data_dir = folder.join("data");
     host.usual_data_dir = folder.join("data");
     host.state_dir = folder.join("state");
+}
+
+fn is_harmless(variable: &str) -> bool {
+    let names_a_folder = variable.starts_with("XDG_") || variable.ends_with("APPDATA");
+    let is_needed =
+        environment::is_inherited(variable.as_ref()) || SCREEN_VARIABLES.contains(&variable);
+    is_needed && !names_a_folder
 }
 
 /// Runs one of the demo's local servers, until its client leaves.
