@@ -41,6 +41,7 @@ mod screen;
 mod screen_agents;
 mod screen_installs;
 mod screen_tools;
+mod screen_tree;
 mod secrets;
 mod settings;
 mod sharing;
