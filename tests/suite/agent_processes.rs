@@ -106,6 +106,36 @@ impl Drop for Desk {
 }
 
 #[test]
+fn each_agent_has_only_the_copies_that_it_started() {
+    let desk = Desk::new("");
+    let servers = json!({ "mcpServers": { "same": fixture(&desk.modes) } });
+    desk.sandbox.write_json("../.claude.json", servers);
+    desk.ps(&[]).exits(0, "No process");
+
+    let _running = [
+        desk.start("claude-desktop", "socket"),
+        desk.start("claude-desktop", "pipe"),
+        desk.start("claude", "socket"),
+        desk.start("claude", "none"),
+        desk.start("no-agent", "pipe"),
+    ];
+
+    let servers = desk.servers();
+    assert_eq!(
+        each(&servers, "id"),
+        ["claude/same", "claude-desktop/notes"]
+    );
+    assert_eq!(servers[0]["copies"], 1);
+    assert_eq!(servers[1]["copies"], 2);
+    assert_eq!(servers[1]["orphans"], json!([]));
+    assert!(servers[1]["memoryMiB"].as_u64().unwrap() >= 2);
+
+    let table = desk.ps(&["--agent", "claude"]).succeeds().stdout;
+    assert!(table.contains("claude/same  1 "), "{table}");
+    assert!(!table.contains("notes"), "{table}");
+}
+
+#[test]
 fn only_what_was_left_behind_is_ended_and_only_after_a_yes() {
     let desk = Desk::new("");
     let in_use = desk.start("claude-desktop", "pipe");
@@ -180,4 +210,36 @@ fn a_yes_covers_only_the_orphans_that_were_shown() {
     terminal.expect("y\n", "Ended 1 copy; 1 no longer left behind.");
     assert_eq!(terminal.exit_code(), 0);
     assert_eq!(desk.sandbox.alive("notes"), [later]);
+}
+
+#[test]
+fn the_screen_shows_copies_and_ends_orphans_after_a_question() {
+    let desk = Desk::new("");
+    let first = desk.start("claude-desktop", "socket");
+    let second = desk.start("claude-desktop", "socket");
+
+    let mut screen = desk.sandbox.screen(160, 30, &[]);
+    screen.wait_for("notes … declared … 2 running");
+    screen.expect("G", "Claude Desktop runs 2 copies, … MiB.");
+    screen.expect("X", "Nothing was found left behind here.");
+    assert!(!screen.frame().contains("needs attention"));
+
+    // plugdeck's own copy is not the agent's.
+    screen.expect("c", "notes … connected");
+    let own = desk.await_start(2);
+
+    drop(first.agent);
+    screen.expect("R", "notes … 1 left behind");
+    screen.wait_for("Claude Desktop runs 1 copy, ");
+    screen.wait_for("1 needs attention");
+    screen.wait_for("X end");
+
+    screen.expect("X", &format!("notes: pid {}, ", first.server));
+    screen.press("n").wait_until_gone("y / n");
+    assert!(is_alive(first.server));
+
+    screen.expect("X", "End 1 copy, with descendants?");
+    screen.expect("y", "Ended 1 copy.");
+    screen.wait_for("notes … 1 running");
+    assert_eq!(desk.sandbox.alive("notes"), [second.server, own]);
 }

@@ -1,5 +1,6 @@
 //! The dialogs that can lie on top of the panes. Closing one cancels the job that it holds.
 
+use std::collections::BTreeSet;
 use std::time::Instant;
 
 use ratatui::text::Line;
@@ -9,6 +10,7 @@ use tui_input::Input;
 
 use super::cursor::Cursor;
 use super::form::Form;
+use crate::base::process::table::ProcessId;
 use crate::frontend::tui::jobs::Job;
 use crate::frontend::tui::keys::Mode;
 use crate::model::agent::ItemId;
@@ -154,6 +156,8 @@ pub enum ConfirmedAction {
         server: Box<ServerRow>,
         what: Forget,
     },
+
+    EndOrphans(BTreeSet<ProcessId>),
 
     /// Open an address in the browser, at a server's request.
     OpenAddress {

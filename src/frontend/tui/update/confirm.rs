@@ -56,6 +56,7 @@ impl App {
             ConfirmedAction::RemoveServer(id) => self.remove_server(id),
             ConfirmedAction::RemoveFromAgent(server) => self.remove_from_agent(server),
             ConfirmedAction::StartCopies { rows, change } => self.start_copies(rows, change),
+            ConfirmedAction::EndOrphans(shown) => self.end_orphans(shown),
             ConfirmedAction::Forget { server, what } => self.forget(*server, what),
             ConfirmedAction::OpenAddress { address, answers } => {
                 self.open_requested_address(address, &answers);

@@ -20,6 +20,7 @@ mod installs;
 mod marketplaces;
 mod mouse;
 mod navigation;
+mod orphans;
 mod own_servers;
 mod panes;
 mod progress;

@@ -10,6 +10,7 @@ mod key_bar;
 mod layout;
 mod list;
 mod page;
+mod processes;
 mod row_status;
 mod spans;
 mod status;

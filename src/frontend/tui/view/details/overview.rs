@@ -11,7 +11,7 @@ use crate::frontend::tui::model::cursor::Cursor;
 use crate::frontend::tui::model::tree::Row;
 use crate::frontend::tui::view::page::Page;
 use crate::frontend::tui::view::status::{self, StatusLabel};
-use crate::frontend::tui::view::{row_status, theme, tool};
+use crate::frontend::tui::view::{processes, row_status, theme, tool};
 use crate::model::outline::{PluginRow, ServerRow};
 use crate::model::server::{Start, Transport};
 use crate::model::status::{ServerInfo, Status};
@@ -24,6 +24,7 @@ pub fn draw(frame: &mut Frame<'_>, area: Rect, app: &App, cursor: &mut Cursor) {
         Some(server) => write_server(&mut page, app, server),
         None => {
             row_status::write(&mut page, app);
+            processes::write_of_group(&mut page, app);
             page.gap();
             write_fields(&mut page, app);
             write_tool_count(&mut page, app);
@@ -67,6 +68,8 @@ fn write_server(page: &mut Page, app: &App, server: &ServerRow) {
             page.paragraph(line, theme::PLAIN);
         }
     }
+
+    processes::write_of_server(page, &app.snapshot, server);
 
     page.gap();
     match &server.agent_item {

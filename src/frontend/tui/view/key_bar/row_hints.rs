@@ -20,6 +20,13 @@ impl HintList {
         if let Some(text) = switch_text(app) {
             self.add(Action::Toggle, text);
         }
+        if app
+            .servers()
+            .iter()
+            .any(|row| app.snapshot.has_orphans(row))
+        {
+            self.add(Action::EndOrphans, "end what was left");
+        }
 
         self.add_connection_keys(app);
         if app.agent().is_some() {

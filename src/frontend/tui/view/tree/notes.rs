@@ -8,7 +8,7 @@ use crate::base::text;
 use crate::frontend::tui::model::App;
 use crate::frontend::tui::model::tree::{FirstMatch, FoundBy, Row, ShownRow, TreeLevel};
 use crate::frontend::tui::view::spans::span;
-use crate::frontend::tui::view::{status, theme};
+use crate::frontend::tui::view::{processes, status, theme};
 use crate::model::agent::{AgentItem, AgentScope, ItemSwitch};
 use crate::model::outline::{Outline, ServerRow};
 
@@ -25,6 +25,8 @@ pub fn of_row(app: &App, shown: &ShownRow) -> Vec<Span<'static>> {
 
     let notes = [
         shown.found_by.as_ref().map(why_found),
+        processes::orphans_note(&app.snapshot, shown),
+        processes::copies_note(&app.snapshot, shown),
         item.and_then(scope),
         server.and_then(|server| also_in(server, outline)),
         item.and_then(missing_switch),
