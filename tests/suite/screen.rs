@@ -432,12 +432,12 @@ fn the_demo_runs_each_transport_with_nothing_installed() {
     sandbox.set_env("PATH", "/nonexistent");
     let back_to_the_tree = ESCAPE.repeat(2);
 
-    let mut screen = sandbox.screen(120, 30, &["demo"]);
+    let mut screen = sandbox.screen(160, 30, &["demo"]);
     screen.wait_for("clock … ● connected … sse");
     screen.wait_for("units … ● connected … http");
     screen.wait_for("notes … ● connected … stdio");
     screen.wait_for("counter … - disabled");
-    screen.expect("/stock\rj", "cannot open stock.csv");
+    screen.expect("/stock\rG", "cannot open stock.csv");
 
     screen
         .expect("Tlength\r", "value *")

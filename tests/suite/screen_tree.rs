@@ -66,8 +66,9 @@ fn skill(sandbox: &Sandbox, folder: &str, name: &str, description: &str) {
 /// In a window with the tree alone, so that every word that is found is the tree's.
 fn open(sandbox: &Sandbox) -> Screen {
     let project = sandbox.path("../shop");
-    let screen = sandbox.screen(80, 24, &["--project", project.to_str().unwrap()]);
+    let mut screen = sandbox.screen(80, 24, &["--project", project.to_str().unwrap()]);
     screen.wait_for("Codex");
+    screen.expect("g", "> Workspace");
     screen
 }
 

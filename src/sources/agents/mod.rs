@@ -132,61 +132,13 @@ impl SwitchRequest {
 pub fn of(name: AgentName) -> &'static dyn Agent {
     match name {
         AgentName::Claude => &claude::Claude,
-
         AgentName::Codex => &codex::Codex,
-
         AgentName::Gemini => &gemini::GeminiCli,
-
         AgentName::Copilot => &copilot::CopilotCli,
-
         AgentName::Opencode => &opencode::Opencode,
-
         AgentName::Cursor => &editors::CursorEditor,
-
         AgentName::Vscode => &editors::VsCode,
-
         AgentName::ClaudeDesktop => &claude_desktop::ClaudeDesktop,
-    }
-}
-
-/// An agent whose files are not read yet.
-struct Pending;
-
-impl Agent for Pending {
-    fn own_commands(&self, _: &mut AgentScan<'_>) -> anyhow::Result<Vec<WrittenCommand>> {
-        Ok(Vec::new())
-    }
-
-    fn read(&self, _: &mut AgentScan<'_>) -> Option<AgentInventory> {
-        None
-    }
-
-    fn switch(
-        &self,
-        _: &mut AgentScan<'_>,
-        _: &AgentItem,
-        _: SwitchRequest,
-    ) -> anyhow::Result<Vec<FileChange>> {
-        bail!("this agent's files are not read yet")
-    }
-
-    fn add_server(
-        &self,
-        _: &mut AgentScan<'_>,
-        _: &str,
-        _: &NewEndpoint,
-        _: AgentScope,
-    ) -> anyhow::Result<Vec<FileChange>> {
-        bail!("this agent's files are not read yet")
-    }
-
-    fn remove_server(
-        &self,
-        _: &mut AgentScan<'_>,
-        _: &str,
-        _: AgentScope,
-    ) -> anyhow::Result<Vec<FileChange>> {
-        bail!("this agent's files are not read yet")
     }
 }
 

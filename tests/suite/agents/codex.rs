@@ -323,3 +323,15 @@ fn in_the_home_folder_the_users_file_is_not_a_projects() {
     assert_eq!(each(&report["servers"], "status"), ["connected"]);
     assert_eq!(report["diagnostics"], json!([]));
 }
+
+#[test]
+fn a_projects_table_with_the_same_command_and_its_own_arguments_is_the_projects_server() {
+    let sandbox = Sandbox::with_project();
+    let table = |package| format!("[mcp_servers.a]\ncommand = \"npx\"\nargs = [\"{package}\"]\n");
+    let project = sandbox.path(super::PROJECT).display().to_string();
+    let trust = format!("[projects.\"{project}\"]\ntrust_level = \"trusted\"\n");
+    sandbox.write("../.codex/config.toml", table("mine") + &trust);
+    sandbox.write("../shop/.codex/config.toml", table("ours"));
+
+    assert_eq!(sandbox.agent_items("codex", "servers"), ["a project on"]);
+}

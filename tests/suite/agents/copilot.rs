@@ -259,26 +259,29 @@ fn a_copy_gets_the_placeholders_and_variables_that_copilot_gives() {
     sandbox.set_env("MY_TOKEN", "mine");
     sandbox.set_env("GITHUB_TOKEN", "hush");
     let entry = json!({
-        "command": sandbox.recorder(),
+        "command": sandbox.spy_command(),
         "args": ["${CLAUDE_PLUGIN_ROOT}", "${PLUGIN_DATA}", "$MY_TOKEN", "${NONE:-d}"],
         "env": { "NAMED": "MY_TOKEN", "WORD": "NONE" },
     });
     install_two(&sandbox, json!({ "a": entry }));
     sandbox.write_json(SERVERS, json!({ "mcpServers": { "b": entry } }));
 
-    let start = sandbox.recorded_start("copilot", "a");
+    let start = sandbox.start_spy("copilot a");
     let root = sandbox.path("../.copilot/installed-plugins/_direct/folder");
     let root = root.to_str().unwrap();
-    assert_eq!(start.folder, root);
-    assert_eq!(start.arguments, [root, "${PLUGIN_DATA}", "mine", "d"]);
+    assert_eq!(start.cwd.to_str().unwrap(), root);
+    assert_eq!(start.args, [root, "${PLUGIN_DATA}", "mine", "d"]);
 
     let passed = ["PLUGIN_ROOT", "MY_TOKEN", "NAMED", "WORD"].map(|name| start.variable(name));
     assert_eq!(passed, [root, "mine", "mine", "NONE"].map(Some));
     assert_eq!(start.variable("GITHUB_TOKEN"), None);
 
-    let start = sandbox.recorded_start("copilot", "b");
-    assert_eq!(start.folder, sandbox.path(PROJECT).to_str().unwrap());
-    assert_eq!(start.arguments[0], "${CLAUDE_PLUGIN_ROOT}");
+    let start = sandbox.start_spy("copilot b");
+    assert_eq!(
+        start.cwd.to_str().unwrap(),
+        sandbox.path(PROJECT).to_str().unwrap()
+    );
+    assert_eq!(start.args[0], "${CLAUDE_PLUGIN_ROOT}");
 }
 
 #[test]

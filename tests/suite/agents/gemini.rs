@@ -204,7 +204,7 @@ fn a_copy_gets_the_placeholders_and_variables_that_gemini_gives() {
     sandbox.set_env("MY_TOKEN", "hush");
     sandbox.set_env("MIRROR", "https://me:hush@localhost/");
     let entry = json!({
-        "command": sandbox.recorder(),
+        "command": sandbox.spy_command(),
         "args": ["${extensionPath}${/}x", "${workspacePath}", "$PLAIN", "${NONE}", "${NONE:-d}"],
         "env": { "GIVEN": "$MY_TOKEN", "EMPTY": "$NONE", "PYTHONPATH": "/x", "WHO": "kit" },
     });
@@ -219,14 +219,14 @@ fn a_copy_gets_the_placeholders_and_variables_that_gemini_gives() {
         json!({ "mcpServers": { "a": { "env": { "WHO": "me" } } } }),
     );
 
-    let start = sandbox.recorded_start("gemini", "a");
+    let start = sandbox.start_spy("gemini a");
     let in_kit = sandbox
         .path("../.gemini/extensions/kit/x")
         .display()
         .to_string();
-    assert_eq!(start.folder, shop(&sandbox));
+    assert_eq!(start.cwd.to_str().unwrap(), shop(&sandbox));
     assert_eq!(
-        start.arguments,
+        start.args,
         [&in_kit, &shop(&sandbox), "plain", "${NONE}", "d"]
     );
 

@@ -7,6 +7,7 @@ mod commands;
 mod copilot;
 mod editors;
 mod gemini;
+mod kills;
 mod opencode;
 mod spy;
 
@@ -61,45 +62,5 @@ impl Sandbox {
         let name = folder.rsplit('/').next().unwrap();
         let text = format!("---\nname: {name}\ndescription: About {name}.\n---\nDo it well.\n");
         self.write(&format!("{folder}/SKILL.md"), text);
-    }
-}
-
-/// What a copy of a server was started with.
-pub struct RecordedStart {
-    pub folder: String,
-    pub arguments: Vec<String>,
-    variables: String,
-}
-
-impl RecordedStart {
-    pub fn variable(&self, name: &str) -> Option<&str> {
-        let mut lines = self.variables.lines();
-        lines.find_map(|line| line.strip_prefix(name)?.strip_prefix('='))
-    }
-}
-
-impl Sandbox {
-    /// The path of a server that records its start, for [`Self::recorded_start`].
-    pub fn recorder(&self) -> String {
-        let script = "#!/bin/sh\n\
-            printf '%s\\n' \"$(pwd)\" \"$@\" > \"$HOME/start\"\n\
-            env > \"$HOME/variables\"\n\
-            exec fixture\n";
-        self.write_script("../recorder", script);
-        self.path("../recorder").display().to_string()
-    }
-
-    #[track_caller]
-    pub fn recorded_start(&self, agent: &str, server: &str) -> RecordedStart {
-        self.in_project(&format!("check --agent {agent} {server}"))
-            .succeeds();
-
-        let start = self.read("../start");
-        let mut lines = start.lines().map(str::to_owned);
-        RecordedStart {
-            folder: lines.next().unwrap(),
-            arguments: lines.collect(),
-            variables: self.read("../variables"),
-        }
     }
 }

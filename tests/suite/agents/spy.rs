@@ -20,14 +20,24 @@ pub struct SeenStart {
     pub env: BTreeMap<String, String>,
 }
 
+impl SeenStart {
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        self.env.get(name).map(String::as_str)
+    }
+}
+
 impl Sandbox {
-    /// An entry that runs the spy.
-    pub fn spy(&self, args: &[&str]) -> Value {
+    pub fn spy_command(&self) -> PathBuf {
         self.write_script("../spy", SCRIPT);
-        json!({ "command": self.path("../spy"), "args": args })
+        self.path("../spy")
     }
 
-    /// Checks the agent, which must have the spy as one of its servers.
+    /// An entry that runs the spy.
+    pub fn spy(&self, args: &[&str]) -> Value {
+        json!({ "command": self.spy_command(), "args": args })
+    }
+
+    /// Checks the agent, which must have the spy among its servers. A server's name may follow.
     #[track_caller]
     pub fn start_spy(&self, agent: &str) -> SeenStart {
         self.in_project(&format!("check --agent {agent}"))

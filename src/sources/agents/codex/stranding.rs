@@ -73,10 +73,12 @@ pub fn declaring_part<'e, 'a>(tables: &'e MergedEntry<'a>) -> Option<&'e EntryPa
     let endpoint_of = |part: &EntryPart<'a>| true_endpoint(&part.member.value);
 
     let in_effect = tables.0.iter().rev().find_map(endpoint_of)?;
-    tables
-        .0
-        .iter()
-        .find(|part| endpoint_of(part) == Some(in_effect))
+    let has_endpoint = |part: &&EntryPart<'a>| endpoint_of(part) == Some(in_effect);
+    let mut having_it = tables.0.iter().filter(has_endpoint);
+
+    // Many servers share a command such as `npx`, and differ only in its arguments.
+    let with_arguments = having_it.clone().rfind(|part| part.get("args").is_some());
+    with_arguments.or_else(|| having_it.next())
 }
 
 /// Reports tables that together keep Codex from starting, and returns the reason.
