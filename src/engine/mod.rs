@@ -13,6 +13,7 @@ mod rescan;
 mod share;
 pub mod sign_in;
 mod subject;
+mod vacant;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -101,6 +102,13 @@ impl Engine {
         let inherited = &LiveState::default();
         let mode = OwnerMode::LongRunning { inherited };
         Self::spawn(Owner::new(workspace, Subject::EveryAgent, context, mode).await)
+    }
+
+    /// A supervisor that works as the shared one does, for a process that cannot have that.
+    pub async fn unshared(workspace: Workspace, context: Arc<Context>) -> Self {
+        let inherited = &LiveState::default();
+        let mode = OwnerMode::LongRunning { inherited };
+        Self::spawn(Owner::new(workspace, Subject::Workspace, context, mode).await)
     }
 
     fn spawn(owner: Owner) -> Self {

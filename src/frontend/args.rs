@@ -389,6 +389,14 @@ pub struct LoginArgs {
 
 #[derive(Args)]
 pub struct ServeArgs {
+    /// Fit the tools' names, the instructions and the wait for servers to this agent
+    #[arg(long, value_name = "NAME")]
+    pub agent: Option<AgentName>,
+
+    /// Serve this one server, with its own names, capabilities and instructions
+    #[arg(long, value_name = "ID", conflicts_with = "agent", add = ArgValueCandidates::new(server_ids))]
+    pub only: Option<String>,
+
     /// Serve streamable HTTP on this loopback address instead
     #[arg(long, value_name = "ADDR", value_parser = loopback_address)]
     pub http: Option<SocketAddr>,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::model::failure::{Failure, Phase};
 
@@ -111,6 +112,10 @@ pub struct ServerInfo {
 
     /// Its own name and version.
     pub implementation: Option<String>,
+
+    /// Its `serverInfo` and `capabilities`, for a gateway that passes itself off as this server.
+    pub identity: Option<Value>,
+    pub capabilities: Value,
 
     pub instructions: Option<String>,
     pub has_tools: bool,

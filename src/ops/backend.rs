@@ -148,6 +148,12 @@ impl Backend {
         Ok(self.engine_slot().get_or_init(|| engine))
     }
 
+    /// A supervisor of this process's own, for when [`Self::shared_engine`] has failed.
+    pub async fn unshared_engine(&self) -> &Engine {
+        let engine = Engine::unshared(self.workspace.clone(), self.context.clone()).await;
+        self.engine_slot().get_or_init(|| engine)
+    }
+
     /// A supervisor for copies of the agents' own servers, which follows their files.
     pub async fn agents_engine(&self) -> &Engine {
         let engine = Engine::for_agents(self.workspace.clone(), self.context.clone()).await;

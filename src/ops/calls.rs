@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use tokio::time::timeout;
@@ -18,6 +19,9 @@ use crate::model::outline::ServerRow;
 use crate::model::server::{Risk, ServerId};
 use crate::model::snapshot::{Lookup, Snapshot};
 use crate::model::status::{DesiredState, Status};
+
+/// Long enough for a server's timeout to show as its status, which then gives the reason.
+const FAILURE_DELAY: Duration = Duration::from_secs(1);
 
 /// Who reads a result.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -117,6 +121,20 @@ pub async fn wait_for_tool(engine: &Engine, name: &str) -> Arc<Snapshot> {
     let limit = owners.map(|row| row.tuning.connect_timeout).max();
 
     let settled = engine.snapshot_where(|snapshot| !may_appear_soon(snapshot, name));
+    let settled = timeout(limit.unwrap_or_default(), settled).await;
+    settled.unwrap_or_else(|_| engine.snapshot())
+}
+
+/// Waits while the server starts or restarts, for as long as that may take.
+pub async fn wait_for_server(engine: &Engine, id: &ServerId) -> Arc<Snapshot> {
+    let before = engine.snapshot();
+    let row = before.outline.server(id.as_str());
+    let limit = row.map(|row| row.tuning.connect_timeout + FAILURE_DELAY);
+
+    let settled = engine.snapshot_where(|snapshot| {
+        let status = snapshot.live.statuses.get(id);
+        snapshot.live.is_stale || !status.is_some_and(Status::is_expected_soon)
+    });
     let settled = timeout(limit.unwrap_or_default(), settled).await;
     settled.unwrap_or_else(|_| engine.snapshot())
 }

@@ -76,6 +76,11 @@ pub async fn check(
     })
 }
 
+/// Connects the `auto` servers, now and from now on.
+pub async fn engage(engine: &Engine) -> OpResult<()> {
+    send_unless_stopped(engine, Command::Engage).await
+}
+
 /// Connects the `auto` servers, as an agent's arrival would, and waits for them.
 pub async fn connect_automatic(engine: &Engine) -> OpResult<Arc<Snapshot>> {
     engine.send(Command::Engage).await?;

@@ -62,12 +62,6 @@ impl SessionSource {
     }
 
     fn not_connected(&self) -> CallError {
-        let id = &self.server;
-        let snapshot = self.engine.snapshot();
-        let reason = match snapshot.outline.server(id.as_str()) {
-            Some(row) => snapshot.why_unavailable(row),
-            None => format!("the server `{id}` is gone"),
-        };
-        CallError::Other(reason)
+        CallError::Other(self.engine.snapshot().why_id_unavailable(&self.server))
     }
 }

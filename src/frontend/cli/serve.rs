@@ -5,14 +5,17 @@ use std::sync::Arc;
 
 use anyhow::anyhow;
 use tokio::net::TcpListener;
+use tokio::time::Instant;
 
 use super::invocation::{warn_of_other_project, warn_of_settings};
 use super::{CommandResult, Invocation, Verdict, output};
 use crate::base::text;
 use crate::frontend::args::ServeArgs;
-use crate::frontend::gateway::{self, AgentProject, Gateway};
+use crate::frontend::gateway::{self, AgentProject, Gateway, GatewayMode, GatewayOptions};
+use crate::model::project::Project;
+use crate::ops::connections::{self, ConnectionChange};
 use crate::ops::credentials::{self, GatewayToken};
-use crate::ops::{Backend, project};
+use crate::ops::{Backend, Engine, OpResult, names, project};
 
 struct HttpEndpoint {
     listener: TcpListener,
@@ -20,7 +23,12 @@ struct HttpEndpoint {
 }
 
 pub async fn serve(invocation: &Invocation, args: ServeArgs) -> CommandResult {
-    let backend = invocation.backend().await?;
+    let started = Instant::now();
+    let backend = match invocation.backend().await {
+        Ok(backend) => backend,
+        Err(error) => return serve_outage(error, &args, started).await,
+    };
+    let mode = choose_mode(backend, &args).await?;
 
     // First, so that no server starts for a port that is taken.
     let endpoint = match args.http {
@@ -31,11 +39,11 @@ pub async fn serve(invocation: &Invocation, args: ServeArgs) -> CommandResult {
     // Over HTTP there are many agents, and none of them speaks for the others.
     let follows_roots = endpoint.is_none() && invocation.flags.project.is_none();
     let found_project = backend.project();
-    if follows_roots {
+    if follows_roots && mode.holds_servers_for_roots() {
         project::unsettle(backend);
     }
 
-    let engine = backend.shared_engine(|_| true).await?;
+    let engine = start_servers(backend, &mode).await?;
     warn_of_settings(&engine.snapshot().outline);
 
     let agent_project = if follows_roots {
@@ -44,7 +52,13 @@ pub async fn serve(invocation: &Invocation, args: ServeArgs) -> CommandResult {
         warn_of_other_project(&engine.snapshot().outline, backend);
         AgentProject::fixed(engine.clone(), found_project)
     };
-    let gateway = Gateway::new(engine.clone(), agent_project, args.max_risk);
+    let options = GatewayOptions {
+        mode,
+        max_risk: args.max_risk,
+        started,
+        outage: None,
+    };
+    let gateway = Gateway::new(engine.clone(), agent_project, options);
 
     tokio::select! {
         outcome = run_gateway(gateway, endpoint) => outcome,
@@ -53,6 +67,61 @@ pub async fn serve(invocation: &Invocation, args: ServeArgs) -> CommandResult {
             Err(anyhow!(reason))
         }
     }
+}
+
+async fn choose_mode(backend: &Backend, args: &ServeArgs) -> anyhow::Result<GatewayMode> {
+    let Some(name) = &args.only else {
+        return Ok(args.agent.map_or(GatewayMode::Catalog, GatewayMode::Agent));
+    };
+
+    let outline = backend.outline().await?;
+    let row = names::find_server(&outline, name)?;
+    Ok(GatewayMode::Only(row.id.clone()))
+}
+
+/// The supervisor, with the servers that the mode offers on their way.
+async fn start_servers<'a>(backend: &'a Backend, mode: &GatewayMode) -> OpResult<&'a Engine> {
+    let only_server = mode.only_server();
+
+    let engine = match backend.shared_engine(|_| only_server.is_none()).await {
+        Ok(engine) => engine,
+        Err(error) if mode.is_unattended() => {
+            let reason = format!("{error:#}");
+            tracing::warn!(reason, "running servers that are not shared");
+            output::warn(&format!("this agent gets servers of its own: {reason}"));
+            backend.unshared_engine().await
+        }
+        Err(error) => return Err(error),
+    };
+
+    if let Some(server) = only_server {
+        connections::rescan(engine).await?;
+        connections::begin(engine, vec![server.clone()], ConnectionChange::Connect).await?;
+    } else if !engine.snapshot().live.is_engaged {
+        connections::engage(engine).await?;
+    }
+    Ok(engine)
+}
+
+/// An agent may refuse to start without its gateway. So it gets one that has no tools, and says why.
+async fn serve_outage(error: anyhow::Error, args: &ServeArgs, started: Instant) -> CommandResult {
+    let (Some(agent), None) = (args.agent, args.http) else {
+        return Err(error);
+    };
+
+    let reason = format!("{error:#}");
+    tracing::warn!(reason, "serving no tools");
+    output::warn(&reason);
+
+    let engine = Engine::vacant(reason.clone());
+    let agent_project = AgentProject::fixed(engine.clone(), Project::Absent);
+    let options = GatewayOptions {
+        mode: GatewayMode::Agent(agent),
+        max_risk: args.max_risk,
+        started,
+        outage: Some(reason),
+    };
+    run_gateway(Gateway::new(engine, agent_project, options), None).await
 }
 
 async fn listen(backend: &Backend, address: SocketAddr) -> anyhow::Result<HttpEndpoint> {

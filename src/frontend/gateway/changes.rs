@@ -9,13 +9,12 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
 use super::Gateway;
+use super::mode::WARM_UP;
 use super::protocol::{Outbox, notification};
+use crate::model::catalog::CatalogTool;
 use crate::model::server::ServerId;
 use crate::model::snapshot::Snapshot;
 use crate::model::status::Status;
-
-/// How long lists wait for connecting servers, after a start or a change of supervisor.
-const WARM_UP: Duration = Duration::from_secs(3);
 
 /// Changes that come within this time are announced once.
 const DEBOUNCE: Duration = Duration::from_millis(25);
@@ -29,16 +28,16 @@ pub struct Revisions {
 }
 
 impl Revisions {
-    pub fn new() -> Self {
+    pub fn new(warm_up_deadline: Instant) -> Self {
         Self {
             tools: 0,
             prompts_and_resources: 0,
-            warm_up_deadline: Instant::now() + WARM_UP,
+            warm_up_deadline,
         }
     }
 
     fn restart_warm_up(&mut self) {
-        self.warm_up_deadline = Instant::now() + WARM_UP;
+        self.warm_up_deadline = self.warm_up_deadline.max(Instant::now() + WARM_UP);
     }
 }
 
@@ -57,7 +56,8 @@ pub async fn track_revisions(gateway: Arc<Gateway>, revisions: watch::Sender<Rev
         let current = snapshots.borrow_and_update().clone();
 
         let tools_changed = tools_differ(&gateway, &previous, &current);
-        let others_changed = !list_fingerprints(&current).eq(list_fingerprints(&previous));
+        let others_changed =
+            !list_fingerprints(&gateway, &current).eq(list_fingerprints(&gateway, &previous));
         revisions.send_modify(|revisions| {
             revisions.tools += u64::from(tools_changed);
             revisions.prompts_and_resources += u64::from(others_changed);
@@ -72,8 +72,9 @@ fn tools_differ(gateway: &Gateway, previous: &Snapshot, current: &Snapshot) -> b
         return false;
     }
 
-    let previous_tools = gateway.offered_tools(previous);
-    let current_tools = gateway.offered_tools(current);
+    let is_offered = |tool: &&CatalogTool| gateway.offers(tool);
+    let previous_tools = previous.catalog.items.iter().filter(is_offered);
+    let current_tools = current.catalog.items.iter().filter(is_offered);
     !current_tools.eq(previous_tools)
 }
 
@@ -104,9 +105,14 @@ impl<'a> ListFingerprint<'a> {
     }
 }
 
-fn list_fingerprints(snapshot: &Snapshot) -> impl Iterator<Item = ListFingerprint<'_>> {
+fn list_fingerprints<'a>(
+    gateway: &Gateway,
+    snapshot: &'a Snapshot,
+) -> impl Iterator<Item = ListFingerprint<'a>> {
     let statuses = snapshot.live.statuses.iter();
-    statuses.filter_map(|(server, status)| ListFingerprint::of(server, status))
+    statuses
+        .filter(|(server, _)| gateway.mode.covers(server))
+        .filter_map(|(server, status)| ListFingerprint::of(server, status))
 }
 
 /// A list whose changes a client can be told about.

@@ -3,12 +3,16 @@
 use std::time::Duration;
 
 use futures::future::join_all;
+use rmcp::model::ErrorData;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
+use super::mode::NamedTool;
 use super::protocol::ClientEra;
+use super::routes::Route;
 use super::{Gateway, lock};
-use crate::model::catalog::{CatalogTool, definition};
+use crate::model::call::CallError;
+use crate::model::catalog::definition;
 use crate::model::offer::ListKind;
 use crate::model::server::{ServerId, ServerOrigin};
 use crate::model::snapshot::Snapshot;
@@ -26,7 +30,7 @@ impl Gateway {
     /// The result of `tools/list`.
     pub(super) async fn list_tools(&self, era: ClientEra) -> Value {
         let snapshot = self.snapshot_after_warm_up().await;
-        let tools = self.offered_tools(&snapshot);
+        let tools = self.offered_tools(&snapshot).into_iter();
 
         // Assigned, since `json!` would copy every definition.
         let mut result = json!({});
@@ -36,11 +40,15 @@ impl Gateway {
         result
     }
 
-    /// A tool's definition under its name in the catalog, in a form that the client accepts.
-    fn public_definition(&self, tool: &CatalogTool, era: ClientEra) -> Value {
+    /// A tool's definition under its public name, in a form that the client accepts.
+    fn public_definition(&self, named: NamedTool<'_>, era: ClientEra) -> Value {
+        let NamedTool { name, tool } = named;
         let mut public = tool.tool.definition();
-        public["name"] = tool.name.as_str().into();
-        lock(&self.routes).publish_ui_pointers(&tool.server, &mut public);
+        public["name"] = name.into();
+
+        if self.mode.only_server().is_none() {
+            lock(&self.routes).publish_ui_pointers(&tool.server, &mut public);
+        }
 
         if era == ClientEra::Legacy {
             definition::adapt_tool_to_legacy(&mut public);
@@ -49,9 +57,28 @@ impl Gateway {
     }
 
     /// The result of listing prompts, resources or templates.
-    pub(super) async fn list(&self, kind: ListKind) -> Value {
-        let items = self.fetch_lists(kind).await;
-        json!({ kind.list_key(): self.publish_lists(kind, items) })
+    pub(super) async fn list(&self, kind: ListKind) -> Result<Value, ErrorData> {
+        let definitions = match self.mode.only_server() {
+            Some(server) => {
+                let outcome = self.engine.list(server, kind).await;
+                outcome
+                    .map_err(|error| self.error_for_client(error))?
+                    .definitions
+            }
+            None => {
+                let items = self.fetch_lists(kind).await;
+                self.publish_lists(kind, items)
+            }
+        };
+        Ok(json!({ kind.list_key(): definitions }))
+    }
+
+    /// A server's own error stays as it is only where the client takes the gateway for that server.
+    pub(super) fn error_for_client(&self, error: CallError) -> ErrorData {
+        match error {
+            CallError::Refused(error) if self.mode.only_server().is_some() => error,
+            error => ErrorData::internal_error(error.to_string(), None),
+        }
     }
 
     pub(super) async fn fetch_lists(&self, kind: ListKind) -> Vec<ListedItem> {
@@ -64,13 +91,15 @@ impl Gateway {
 
     /// The definitions under their public names, which lead to their servers from now on.
     pub(super) fn publish_lists(&self, kind: ListKind, items: Vec<ListedItem>) -> Vec<Value> {
-        let mut routes = lock(&self.routes);
-        let mut definitions = Vec::new();
+        let route = |item: &ListedItem| {
+            let name = item.definition[kind.identifier()].as_str();
+            Route::new(&item.server, name.unwrap_or_default())
+        };
+        let names = self.publish(kind, items.iter().map(route).collect());
 
-        for mut item in items {
-            if let Value::String(name) = &mut item.definition[kind.identifier()] {
-                *name = routes.publish(kind, &item.server, name);
-            }
+        let mut definitions = Vec::new();
+        for (mut item, name) in items.into_iter().zip(names) {
+            item.definition[kind.identifier()] = name.into();
             definitions.push(item.definition);
         }
         definitions

@@ -1,4 +1,4 @@
-//! Serves the whole catalog as one MCP server, on stdio or HTTP.
+//! Serves the catalog as one MCP server, on stdio or HTTP. `mode` has the three ways to do that.
 //!
 //! Clients of both protocol eras are served. A *legacy* client (up to revision 2025-11-25) starts
 //! with `initialize`. A *modern* one (2026-07-28) describes itself in every request instead.
@@ -15,49 +15,70 @@ mod forward;
 pub mod http;
 mod intake;
 mod lists;
+mod mode;
 mod profile;
 mod project;
 mod protocol;
 mod routes;
 pub mod stdio;
+mod warm_up;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use jiff::Timestamp;
 use tokio::sync::watch;
-use tokio::time::{sleep, timeout_at};
+use tokio::time::{Instant, sleep};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use self::changes::Revisions;
 use self::forward::ParkedCalls;
 use self::routes::Routes;
-use crate::model::catalog::{self, CatalogTool};
 use crate::model::server::Risk;
-use crate::model::snapshot::Snapshot;
 use crate::ops::{Engine, calls};
 
+pub use mode::GatewayMode;
 pub use project::AgentProject;
 
 /// The pause before an agent is announced again, so that a failing announcement does not spin.
 const REANNOUNCE_DELAY: Duration = Duration::from_millis(25);
 
+pub struct GatewayOptions {
+    pub mode: GatewayMode,
+    pub max_risk: Risk,
+
+    /// When the process began, from which the agent counts how long it has waited.
+    pub started: Instant,
+
+    /// Why there is no workspace to serve, as a clause.
+    pub outage: Option<String>,
+}
+
 /// What all clients of this process share.
 pub struct Gateway {
     engine: Engine,
     project: AgentProject,
+    mode: GatewayMode,
     max_risk: Risk,
+    outage: Option<String>,
+    arrival: Timestamp,
     revisions: watch::Receiver<Revisions>,
     routes: Mutex<Routes>,
     parked_calls: ParkedCalls,
 }
 
 impl Gateway {
-    pub fn new(engine: Engine, project: AgentProject, max_risk: Risk) -> Arc<Self> {
-        let (sender, revisions) = watch::channel(Revisions::new());
+    pub fn new(engine: Engine, project: AgentProject, options: GatewayOptions) -> Arc<Self> {
+        let first_revisions = Revisions::new(options.mode.warm_up_deadline(options.started));
+
+        let (sender, revisions) = watch::channel(first_revisions);
         let gateway = Arc::new(Self {
             engine,
             project,
-            max_risk,
+            mode: options.mode,
+            max_risk: options.max_risk,
+            outage: options.outage,
+            arrival: Timestamp::now(),
             revisions,
             routes: Mutex::default(),
             parked_calls: ParkedCalls::default(),
@@ -65,29 +86,6 @@ impl Gateway {
 
         tokio::spawn(changes::track_revisions(gateway.clone(), sender));
         gateway
-    }
-
-    fn offered_tools<'a>(&self, snapshot: &'a Snapshot) -> impl Iterator<Item = &'a CatalogTool> {
-        catalog::offered(&snapshot.catalog.items).filter(|tool| tool.risk <= self.max_risk)
-    }
-
-    /// The snapshot to answer a list from. Waits for connecting servers while the warm-up lasts.
-    async fn snapshot_after_warm_up(&self) -> Arc<Snapshot> {
-        let deadline = self.revisions.borrow().warm_up_deadline;
-        let settled = self
-            .engine
-            .snapshot_where(|snapshot| count_connecting(snapshot) == 0);
-
-        if let Ok(snapshot) = timeout_at(deadline, settled).await {
-            return snapshot;
-        }
-
-        let snapshot = self.engine.snapshot();
-        tracing::info!(
-            connecting = count_connecting(&snapshot),
-            "answering a list before every server has connected"
-        );
-        snapshot
     }
 
     /// Shows an agent on the screen until the guard is dropped.
@@ -104,11 +102,6 @@ async fn keep_announced(engine: Engine, agent: Arc<str>) {
 
         sleep(REANNOUNCE_DELAY).await;
     }
-}
-
-fn count_connecting(snapshot: &Snapshot) -> usize {
-    let statuses = snapshot.live.statuses.values();
-    statuses.filter(|status| status.is_connecting()).count()
 }
 
 /// Runs `task` in the background. Dropping the guard cancels it.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rmcp::model::{ErrorCode, ErrorData};
 use serde_json::{Map, Value, json};
 
-use super::protocol::{self, ClientEra, MODERN_VERSION};
+use super::protocol::{self, ClientEra, LIST_ROOTS, MODERN_VERSION};
 use crate::base::text;
 use crate::model::protocol::meta;
 
@@ -88,11 +88,16 @@ impl ClientProfile {
         self.capabilities.get(capability).is_some()
     }
 
+    /// A modern client takes no requests.
+    pub fn can_be_asked_for_roots(&self) -> bool {
+        !self.is_modern() && self.can_answer(LIST_ROOTS)
+    }
+
     /// Adds what the client's era requires of a result, and drops what it would refuse.
-    pub fn adapt_result(&self, method: &str, mut result: Value) -> Value {
+    pub fn adapt_result(&self, method: &str, mut result: Value, identity: Value) -> Value {
         if let Some(fields) = result.as_object_mut() {
             match self.era {
-                ClientEra::Modern => add_modern_fields(method, fields),
+                ClientEra::Modern => add_modern_fields(method, fields, identity),
                 ClientEra::Legacy => remove_modern_fields(fields),
             }
         }
@@ -108,7 +113,7 @@ impl ClientProfile {
     }
 }
 
-fn add_modern_fields(method: &str, fields: &mut Map<String, Value>) {
+fn add_modern_fields(method: &str, fields: &mut Map<String, Value>, identity: Value) {
     let result_type = fields.entry("resultType").or_insert(json!("complete"));
     let is_complete = *result_type == "complete";
 
@@ -119,7 +124,7 @@ fn add_modern_fields(method: &str, fields: &mut Map<String, Value>) {
 
     let result_meta = fields.entry("_meta").or_insert(json!({}));
     if let Some(result_meta) = result_meta.as_object_mut() {
-        result_meta.insert(meta::SERVER.to_owned(), protocol::server_info());
+        result_meta.insert(meta::SERVER.to_owned(), identity);
     }
 }
 

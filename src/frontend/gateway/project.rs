@@ -11,6 +11,7 @@ use tokio::sync::{mpsc, watch};
 use tokio::time::timeout;
 use url::Url;
 
+use super::profile::ClientProfile;
 use crate::model::project::{OtherProject, Project};
 use crate::model::server::ServerId;
 use crate::ops::{Backend, Engine, project};
@@ -28,8 +29,20 @@ pub enum RootsNews {
 
     NotOffered,
 
+    /// It cannot be asked yet, since its handshake waits for servers.
+    Delayed,
+
     /// Its result for `roots/list`, or `None` for an error.
     Listed(Option<Value>),
+}
+
+/// Dropping it ends a delay of the handshake, and the agent's time to name its roots begins.
+pub struct HandshakeDelay<'a>(&'a AgentProject);
+
+impl Drop for HandshakeDelay<'_> {
+    fn drop(&mut self) {
+        self.0.tell(RootsNews::Offered);
+    }
 }
 
 pub struct AgentProject {
@@ -79,16 +92,33 @@ impl AgentProject {
         }
     }
 
+    /// For a handshake that may take long. `None` if the project does not wait for its end.
+    pub(super) fn allow_for_handshake(
+        &self,
+        profile: &ClientProfile,
+    ) -> Option<HandshakeDelay<'_>> {
+        if !self.follows_roots() || !profile.can_be_asked_for_roots() {
+            return None;
+        }
+
+        self.tell(RootsNews::Delayed);
+        Some(HandshakeDelay(self))
+    }
+
+    /// The agent's project, once that is known.
+    pub async fn settled(&self) -> Project {
+        let mut current = self.current.clone();
+        let _ = current.wait_for(|own| *own != Project::Unsettled).await;
+        current.borrow().clone()
+    }
+
     /// Says so if the server works in another project than the agent's.
     pub async fn compare_with(&self, server: &ServerId) -> Option<OtherProject> {
         // A call to any other server need not wait for the roots.
         let outline = self.engine.snapshot().outline.clone();
         outline.server(server.as_str())?.project_use?;
 
-        let mut current = self.current.clone();
-        let _ = current.wait_for(|own| *own != Project::Unsettled).await;
-
-        let own = current.borrow().clone();
+        let own = self.settled().await;
         self.engine.snapshot().outline.other_project(server, &own)
     }
 }
@@ -113,6 +143,7 @@ impl RootsFollower {
             match next {
                 Ok(None) => return,
                 Ok(Some(RootsNews::Offered)) => patience = Some(ROOTS_TIMEOUT),
+                Ok(Some(RootsNews::Delayed)) => {}
                 Ok(Some(RootsNews::Listed(result))) => self.settle(first_root(result)).await,
                 Ok(Some(RootsNews::NotOffered)) => self.settle(None).await,
                 Err(_) => {

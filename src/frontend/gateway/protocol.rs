@@ -4,10 +4,13 @@ use rmcp::model::{ErrorData, ProtocolVersion};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
+use super::mode::SelfDescription;
 use crate::model::protocol::meta;
 
 pub const MODERN_VERSION: &str = "2026-07-28";
 const NEWEST_LEGACY_VERSION: &str = "2025-11-25";
+
+pub const LIST_ROOTS: &str = "roots/list";
 
 /// A queue of messages on their way to a client.
 pub type Outbox = mpsc::Sender<Value>;
@@ -46,30 +49,28 @@ pub fn negotiate_version(params: &Value) -> &str {
     }
 }
 
-pub fn initialize_result(version: &str) -> Value {
-    json!({
+pub fn initialize_result(version: &str, description: SelfDescription) -> Value {
+    let result = json!({
         "protocolVersion": version,
-        "capabilities": capabilities(),
-        "serverInfo": server_info(),
-    })
+        "capabilities": description.capabilities,
+        "serverInfo": description.identity,
+    });
+    with_instructions(result, description.instructions)
 }
 
-pub fn discover_result() -> Value {
-    json!({ "supportedVersions": supported_versions(), "capabilities": capabilities() })
+pub fn discover_result(description: SelfDescription) -> Value {
+    let result = json!({
+        "supportedVersions": supported_versions(),
+        "capabilities": description.capabilities,
+    });
+    with_instructions(result, description.instructions)
 }
 
-pub fn server_info() -> Value {
-    json!({ "name": "plugdeck", "version": env!("CARGO_PKG_VERSION") })
-}
-
-fn capabilities() -> Value {
-    json!({
-        "tools": { "listChanged": true },
-        "prompts": { "listChanged": true },
-        "resources": { "listChanged": true, "subscribe": true },
-        "completions": {},
-        "logging": {},
-    })
+fn with_instructions(mut result: Value, instructions: Option<String>) -> Value {
+    if let Some(instructions) = instructions {
+        result["instructions"] = instructions.into();
+    }
+    result
 }
 
 pub fn notification(method: &str, params: Value) -> Value {

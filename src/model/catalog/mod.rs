@@ -4,6 +4,7 @@ pub mod definition;
 pub mod name;
 pub mod reply;
 pub mod schema;
+pub mod short_name;
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;

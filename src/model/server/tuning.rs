@@ -117,6 +117,21 @@ impl Tuning {
             pass_env: Vec::new(),
         }
     }
+
+    /// Whether it keeps some tool from agents by its name.
+    pub fn holds_tools_back(&self) -> bool {
+        let has_allow_list = self.allowed_tools.is_some() || self.enabled_by_plugin.is_some();
+        let block_lists = [
+            &self.blocked_by_config,
+            &self.blocked_tools,
+            &self.disabled_by_plugin,
+        ];
+
+        has_allow_list
+            || block_lists.iter().any(|list| !list.is_empty())
+            || self.tool_patterns != ToolPatterns::default()
+            || self.blocks_are_unknown
+    }
 }
 
 /// What a host's entry says of its own server. The user's settings win over it.

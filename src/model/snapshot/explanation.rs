@@ -7,7 +7,7 @@ use crate::base::text;
 use crate::model::agent::AgentItem;
 use crate::model::failure::Failure;
 use crate::model::outline::{Eligibility, ServerRow};
-use crate::model::server::Start;
+use crate::model::server::{ServerId, Start};
 use crate::model::status::{DesiredState, Status};
 
 impl Snapshot {
@@ -132,7 +132,42 @@ impl Snapshot {
             message.push(' ');
             message.push_str(&reason);
         }
+        if let Some(command) = self.next_command(row) {
+            let is_after_output = message.contains('\n');
+            message.push(if is_after_output { '\n' } else { ' ' });
+            message.push_str(&command);
+        }
         message
+    }
+
+    /// The same, for a server that may have left the workspace.
+    pub fn why_id_unavailable(&self, id: &ServerId) -> String {
+        match self.outline.server(id.as_str()) {
+            Some(row) => self.why_unavailable(row),
+            None => format!("the server `{id}` is gone; `plugdeck list` shows what there is"),
+        }
+    }
+
+    /// What the screen offers a key for, to a reader who has no screen.
+    fn next_command(&self, row: &ServerRow) -> Option<String> {
+        // These commands work on the workspace, and not on a copy of an agent's server.
+        if row.agent_item.is_some() {
+            return None;
+        }
+
+        let id = &row.id;
+        let command = match (self.display_status(row), row.origin.plugin()) {
+            (DisplayStatus::Declared, _) => format!("`plugdeck connect {id}` starts it."),
+            (DisplayStatus::Disabled, None) => format!("`plugdeck enable {id}` switches it on."),
+            (_, Some(plugin)) if row.eligibility == Eligibility::PluginDisabled => {
+                format!("`plugdeck enable {plugin}` switches it on.")
+            }
+            (DisplayStatus::Failed | DisplayStatus::Retrying, _) => format!(
+                "`plugdeck logs {id}` shows its log, and `plugdeck restart {id}` tries again."
+            ),
+            _ => return None,
+        };
+        Some(command)
     }
 
     fn last_failure(&self, row: &ServerRow) -> Option<&Failure> {

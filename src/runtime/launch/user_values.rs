@@ -71,7 +71,7 @@ impl<'a> UserValues<'a> {
             Some(variable) => Failure::new(
                 Remedy::Credentials,
                 format!("it needs the variable {}", variable.name),
-                "press `a` on it, or run `plugdeck secret set` with its id",
+                "run `plugdeck secret set` with its id",
             ),
             None => no_project(),
         })

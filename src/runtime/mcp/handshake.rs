@@ -164,6 +164,6 @@ fn no_common_version(supported: &[ProtocolVersion]) -> HandshakeError {
 }
 
 fn protocol_failure(cause: impl Into<String>) -> Failure {
-    let advice = "check that this is an MCP server; its Traffic shows what it sent";
+    let advice = "check that this is an MCP server; plugdeck's Traffic tab shows what it sent";
     Failure::transient(cause, advice)
 }

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use rmcp::model::ServerCapabilities;
+use rmcp::model::{Implementation, ServerCapabilities};
+use serde_json::{Value, json};
 
 use super::client::RunningClient;
 use super::handshake::HandshakeStep;
@@ -12,6 +13,7 @@ use crate::model::status::ServerInfo;
 use crate::model::tool::ToolList;
 
 const MAX_IMPLEMENTATION_BYTES: usize = 120;
+const MAX_IDENTITY_BYTES: usize = 16 * 1024;
 const MAX_INSTRUCTIONS_BYTES: usize = 64 * 1024;
 
 /// A server that is ready for calls.
@@ -46,12 +48,20 @@ pub fn server_info(client: &RunningClient, pid: Option<u32>, redactor: &Redactor
         .instructions
         .as_ref()
         .map(|text| redactor.apply_clipped(text, MAX_INSTRUCTIONS_BYTES));
+
     let capabilities = &peer.capabilities;
+    let mut declared = json!(capabilities);
+    redactor.apply_to_json(&mut declared);
 
     ServerInfo {
         protocol: peer.protocol_version.as_str().to_owned(),
         pid,
         implementation,
+        identity: peer
+            .server_info
+            .as_ref()
+            .map(|server| identity(server, redactor)),
+        capabilities: declared,
         instructions,
         has_tools: capabilities.tools.is_some(),
         has_prompts: capabilities.prompts.is_some(),
@@ -59,6 +69,20 @@ pub fn server_info(client: &RunningClient, pid: Option<u32>, redactor: &Redactor
         has_completions: capabilities.completions.is_some(),
         announces_changes: announces_changes(capabilities),
     }
+}
+
+/// Every snapshot carries it, so one with large icons keeps only its name and version.
+fn identity(server: &Implementation, redactor: &Redactor) -> Value {
+    let mut whole = json!(server);
+    redactor.apply_to_json(&mut whole);
+    if whole.to_string().len() <= MAX_IDENTITY_BYTES {
+        return whole;
+    }
+
+    json!({
+        "name": redactor.apply_clipped(&server.name, MAX_IMPLEMENTATION_BYTES),
+        "version": redactor.apply_clipped(&server.version, MAX_IMPLEMENTATION_BYTES),
+    })
 }
 
 /// Whether the server promises a notification when any of its lists changes.

@@ -21,7 +21,7 @@ impl Client {
         // These two exist only in the legacy era, and need no handshake before them.
         if !protocol::is_modern(&message) {
             match method {
-                "initialize" => return Ok(self.initialize(&message["params"])),
+                "initialize" => return self.initialize(&message["params"]).await,
                 "ping" => return Ok(json!({})),
                 _ => {}
             }
@@ -31,7 +31,7 @@ impl Client {
         self.announce_once(&profile);
 
         let result = self.dispatch(method, message, &profile, outbox).await?;
-        Ok(profile.adapt_result(method, result))
+        Ok(profile.adapt_result(method, result, self.gateway.identity()))
     }
 
     /// What a request says about its client wins over what `initialize` said.
@@ -57,9 +57,9 @@ impl Client {
 
         match method {
             "tools/list" => Ok(self.gateway.list_tools(profile.era).await),
-            "prompts/list" => Ok(self.gateway.list(ListKind::Prompt).await),
-            "resources/list" => Ok(self.gateway.list(ListKind::Resource).await),
-            "resources/templates/list" => Ok(self.gateway.list(ListKind::Template).await),
+            "prompts/list" => self.list(ListKind::Prompt, profile).await,
+            "resources/list" => self.list(ListKind::Resource, profile).await,
+            "resources/templates/list" => self.list(ListKind::Template, profile).await,
 
             "tools/call" | "prompts/get" | "resources/read" | "completion/complete" => {
                 let request = ForwardedRequest {
@@ -71,7 +71,7 @@ impl Client {
                 request.run(params).await
             }
 
-            "server/discover" if is_modern => Ok(discover(profile)),
+            "server/discover" if is_modern => self.discover(profile).await,
             "subscriptions/listen" if is_modern => {
                 Ok(self.listen(&message["id"], &params, outbox).await)
             }
@@ -84,24 +84,51 @@ impl Client {
         }
     }
 
-    fn initialize(&self, params: &Value) -> Value {
+    async fn list(&self, kind: ListKind, profile: &ClientProfile) -> Result<Value, ErrorData> {
+        let outcome = self.gateway.list(kind).await;
+        outcome.map_err(|error| profile.adapt_error(error))
+    }
+
+    /// The nearest that a modern client comes to a handshake. It may skip this.
+    async fn discover(&self, profile: &ClientProfile) -> Result<Value, ErrorData> {
+        let description = self.gateway.describe_self(profile).await?;
+
+        log_handshake(profile, MODERN_VERSION);
+        Ok(protocol::discover_result(description))
+    }
+
+    async fn initialize(&self, params: &Value) -> Result<Value, ErrorData> {
         let profile = ClientProfile::from_initialize(params);
         let version = protocol::negotiate_version(params);
-        log_handshake(&profile, version);
+        self.abandon_discovery();
         self.announce_once(&profile);
 
-        let mut state = lock(&self.state);
-        let is_first_handshake = state.legacy_profile.is_none();
-        state.legacy_profile = Some(profile);
+        // Before the wait, since a script may send its requests without waiting for this answer.
+        let is_first_handshake = {
+            let earlier = &mut lock(&self.state).legacy_profile;
+            earlier.replace(profile.clone()).is_none()
+        };
+
+        let description = self.gateway.describe_self(&profile).await?;
+        log_handshake(&profile, version);
 
         // A legacy client is told about changes to every list, without asking.
         if is_first_handshake {
             let notifier = ListChangeNotifier::new(&self.gateway, LIST_TOPICS.iter().collect());
             let task = notifier.run(self.notifications.clone(), json!({}));
-            state.background_tasks.push(spawn_until_dropped(task));
+            lock(&self.state)
+                .background_tasks
+                .push(spawn_until_dropped(task));
         }
 
-        protocol::initialize_result(version)
+        Ok(protocol::initialize_result(version, description))
+    }
+
+    /// An agent that tires of waiting for `server/discover` sends `initialize`. Codex then takes a
+    /// late answer to the first for a broken server.
+    fn abandon_discovery(&self) {
+        let in_flight = &mut lock(&self.state).in_flight;
+        in_flight.retain(|_, request| request.method != "server/discover");
     }
 
     fn set_log_level(&self, profile: &ClientProfile, params: &Value) -> Value {
@@ -124,12 +151,6 @@ impl Client {
         state.background_tasks.push(announcement);
         self.report_roots_offer(profile);
     }
-}
-
-/// The nearest that a modern client comes to a handshake. It may skip this.
-fn discover(profile: &ClientProfile) -> Value {
-    log_handshake(profile, MODERN_VERSION);
-    protocol::discover_result()
 }
 
 fn log_handshake(profile: &ClientProfile, version: &str) {

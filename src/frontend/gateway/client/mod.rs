@@ -69,6 +69,7 @@ struct ClientState {
 
 struct RunningRequest {
     id: Value,
+    method: String,
     _cancel_on_drop: DropGuard,
 }
 
@@ -228,6 +229,7 @@ impl Client {
         let cancellation = CancellationToken::new();
         let number = self.register_request(RunningRequest {
             id: id.clone(),
+            method: method.to_owned(),
             _cancel_on_drop: cancellation.clone().drop_guard(),
         });
 

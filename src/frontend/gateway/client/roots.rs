@@ -8,12 +8,10 @@ use crate::frontend::gateway::profile::ClientProfile;
 use crate::frontend::gateway::project::RootsNews;
 use crate::frontend::gateway::{lock, protocol, spawn_until_dropped};
 
-const LIST_ROOTS: &str = "roots/list";
-
 impl Client {
     /// For the client's first request.
     pub(super) fn report_roots_offer(&self, profile: &ClientProfile) {
-        let news = if can_be_asked(profile) {
+        let news = if profile.can_be_asked_for_roots() {
             RootsNews::Offered
         } else {
             RootsNews::NotOffered
@@ -24,13 +22,14 @@ impl Client {
     /// Gives up on any earlier request, whose answer would be out of date.
     pub(super) fn ask_for_roots(&self) {
         let profile = lock(&self.state).legacy_profile.clone();
-        if !self.gateway.project.follows_roots() || !profile.as_ref().is_some_and(can_be_asked) {
+        let can_be_asked = profile.is_some_and(|profile| profile.can_be_asked_for_roots());
+        if !self.gateway.project.follows_roots() || !can_be_asked {
             return;
         }
 
         let (answer_sender, answer) = oneshot::channel();
         let id = self.register_question(answer_sender);
-        let request = protocol::request(id, LIST_ROOTS, json!({}));
+        let request = protocol::request(id, protocol::LIST_ROOTS, json!({}));
 
         let outbox = self.notifications.clone();
         let gateway = self.gateway.clone();
@@ -42,8 +41,4 @@ impl Client {
         });
         lock(&self.state).roots_request = Some(asking);
     }
-}
-
-fn can_be_asked(profile: &ClientProfile) -> bool {
-    !profile.is_modern() && profile.can_answer(LIST_ROOTS)
 }

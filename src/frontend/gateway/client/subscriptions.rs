@@ -117,7 +117,7 @@ impl ResourceWatch {
                 public_uri: public_uri.to_owned(),
                 exchange,
             }),
-            Ok(Event::Done(Err(error))) => Err(ErrorData::internal_error(error.to_string(), None)),
+            Ok(Event::Done(Err(error))) => Err(gateway.error_for_client(error)),
             _ => Err(ErrorData::internal_error(
                 "the server did not confirm the subscription",
                 None,

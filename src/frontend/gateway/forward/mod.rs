@@ -107,7 +107,9 @@ impl ForwardedRequest<'_> {
 
         let server = target::resolve(gateway, self.method, &mut params).await?;
         let note = self.check_project(&server).await?;
-        if let Some(arguments) = params.get_mut("arguments") {
+        if gateway.mode.only_server().is_none()
+            && let Some(arguments) = params.get_mut("arguments")
+        {
             routes::restore_uris(&server, arguments);
         }
 
@@ -254,7 +256,11 @@ impl ForwardedRequest<'_> {
     /// Passes on an error that the server answered with.
     fn report_refusal(&self, error: ErrorData) -> Result<Value, ErrorData> {
         // The gateway declares completions for all of its servers, also those that have none.
-        if self.method == "completion/complete" && error.code == ErrorCode::METHOD_NOT_FOUND {
+        let is_merged = self.client.gateway.mode.only_server().is_none();
+        if is_merged
+            && self.method == "completion/complete"
+            && error.code == ErrorCode::METHOD_NOT_FOUND
+        {
             return Ok(json!({ "completion": { "values": [] } }));
         }
         Err(self.profile.adapt_error(error))

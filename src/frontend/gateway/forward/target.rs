@@ -7,7 +7,6 @@ use crate::frontend::gateway::Gateway;
 use crate::model::offer::ListKind;
 use crate::model::server::ServerId;
 use crate::model::snapshot::Lookup;
-use crate::ops::calls;
 
 pub enum RoutingError {
     /// The tool is left out or its server is down, for this reason.
@@ -64,11 +63,14 @@ async fn resolve_tool(gateway: &Gateway, params: &mut Value) -> Result<ServerId,
         return Err(missing_field("name"));
     };
 
-    let snapshot = calls::wait_for_tool(&gateway.engine, name).await;
-    let found = match snapshot.look_up(name) {
+    let snapshot = gateway.wait_for_tool(name).await;
+    let found = match gateway.look_up(&snapshot, name) {
         Lookup::Found(found) => found,
         Lookup::Unavailable(reason) => return Err(RoutingError::Unavailable(reason)),
-        Lookup::Unknown(reason) => return Err(ErrorData::invalid_params(reason, None).into()),
+        Lookup::Unknown(reason) => {
+            let judge = gateway.judge_of_unlisted(&snapshot).cloned();
+            return judge.ok_or_else(|| ErrorData::invalid_params(reason, None).into());
+        }
     };
 
     if found.risk > gateway.max_risk {

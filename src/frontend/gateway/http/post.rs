@@ -111,10 +111,10 @@ impl HttpGateway {
         let mut by_tool = HashMap::new();
 
         if let Some(name) = message["params"]["name"].as_str()
-            && let Some(found) = snapshot.catalog.find(name)
+            && let Some(found) = self.gateway.find_tool(&snapshot, name)
             && let Ok(mirrors) = mirrored::of_schema(&found.tool.definition()["inputSchema"])
         {
-            by_tool.insert(found.name.clone(), mirrors);
+            by_tool.insert(name.to_owned(), mirrors);
         }
         by_tool
     }

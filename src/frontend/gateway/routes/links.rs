@@ -30,6 +30,10 @@ impl Gateway {
     ///
     /// `asked_uri` is what the client has asked to read, if anything.
     pub fn publish_links(&self, server: &ServerId, asked_uri: Option<&str>, result: &mut Value) {
+        if self.mode.only_server().is_some() {
+            return;
+        }
+
         let has_resources = self.has_resources(server);
         let asked_route = asked_uri.and_then(uris::unqualify);
 

@@ -5,6 +5,7 @@
 
 mod links;
 mod prompts;
+mod short_names;
 mod template;
 mod uris;
 
@@ -13,12 +14,13 @@ use serde_json::json;
 
 pub use self::links::restore_uris;
 use self::prompts::PromptNames;
+use self::short_names::ShortNames;
 use self::uris::UriOwners;
-use super::{Gateway, lock};
+use super::{Gateway, GatewayMode, lock};
 use crate::model::offer::ListKind;
 use crate::model::server::ServerId;
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Route {
     pub server: ServerId,
 
@@ -27,7 +29,7 @@ pub struct Route {
 }
 
 impl Route {
-    fn new(server: &ServerId, original_name: &str) -> Self {
+    pub fn new(server: &ServerId, original_name: &str) -> Self {
         Self {
             server: server.clone(),
             original_name: original_name.to_owned(),
@@ -37,13 +39,14 @@ impl Route {
 
 #[derive(Default)]
 pub struct Routes {
+    pub short_tool_names: ShortNames,
+    short_prompt_names: ShortNames,
     prompts: PromptNames,
     uris: UriOwners,
 }
 
 impl Routes {
-    /// The name or URI under which clients see a server's item, from now on.
-    pub fn publish(&mut self, kind: ListKind, server: &ServerId, name: &str) -> String {
+    fn publish(&mut self, kind: ListKind, server: &ServerId, name: &str) -> String {
         match kind {
             ListKind::Prompt => self.prompts.publish(server, name),
             ListKind::Resource => self.uris.publish(server, name),
@@ -53,17 +56,37 @@ impl Routes {
 
     fn find(&mut self, kind: ListKind, name: &str) -> Option<Route> {
         match kind {
-            ListKind::Prompt => self.prompts.find(name),
+            ListKind::Prompt => self
+                .prompts
+                .find(name)
+                .or_else(|| self.short_prompt_names.find(name)),
             ListKind::Resource | ListKind::Template => self.uris.find(name),
         }
     }
 }
 
 impl Gateway {
+    /// The names or URIs under which clients see these items, from now on.
+    pub(super) fn publish(&self, kind: ListKind, items: Vec<Route>) -> Vec<String> {
+        let mut routes = lock(&self.routes);
+
+        if let (GatewayMode::Agent(_), ListKind::Prompt) = (&self.mode, kind) {
+            let outline = &self.engine.snapshot().outline;
+            return routes.short_prompt_names.publish_all(outline, items);
+        }
+
+        let publish = |item: Route| routes.publish(kind, &item.server, &item.original_name);
+        items.into_iter().map(publish).collect()
+    }
+
     /// Lists again unless `name` is known.
     ///
     /// `kind` is a prompt or a resource; the latter covers templates.
     pub(super) async fn find_route(&self, kind: ListKind, name: &str) -> Result<Route, ErrorData> {
+        if let Some(server) = self.mode.only_server() {
+            return Ok(Route::new(server, name));
+        }
+
         let known = lock(&self.routes).find(kind, name);
         if let Some(route) = known {
             self.await_warm_up_of(&route.server).await;
@@ -74,7 +97,7 @@ impl Gateway {
 
         let mut routes = lock(&self.routes);
         let found = match kind {
-            ListKind::Prompt => routes.prompts.find(name),
+            ListKind::Prompt => routes.find(kind, name),
             ListKind::Resource | ListKind::Template => routes.uris.find_or_guess(name),
         };
         found.ok_or_else(|| not_found(kind, name))
@@ -82,7 +105,8 @@ impl Gateway {
 
     async fn refresh_routes(&self, kind: ListKind) {
         if kind == ListKind::Prompt {
-            self.list(ListKind::Prompt).await;
+            let prompts = self.fetch_lists(kind).await;
+            self.publish_lists(kind, prompts);
             return;
         }
 

@@ -13,7 +13,7 @@ const MAX_QUOTED_LINE_BYTES: usize = 300;
 
 /// `challenge` is the server's `WWW-Authenticate` header, from which a sign-in starts.
 pub fn needs_credentials(cause: impl Into<String>, challenge: Option<String>) -> Failure {
-    let advice = "press `a` on it, or run `plugdeck login` or `plugdeck secret set` with its id";
+    let advice = "run `plugdeck login` or `plugdeck secret set` with its id";
     Failure {
         challenge,
         ..Failure::new(Remedy::Credentials, cause, advice)

@@ -174,7 +174,10 @@ impl StreamableHttp {
 
         if self.wire.is_awaited(request.id) {
             let cause = "its response holds no answer to the request";
-            return Err(Failure::transient(cause, "its Traffic shows what it sent"));
+            return Err(Failure::transient(
+                cause,
+                "plugdeck's Traffic tab shows what it sent",
+            ));
         }
         Ok(())
     }

@@ -1,0 +1,54 @@
+//! An engine with no workspace behind it, for a gateway that has to answer all the same.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::{Command, Engine, EngineChannels};
+use crate::model::call::CallError;
+use crate::model::outline::Outline;
+use crate::model::project::Project;
+use crate::model::snapshot::Snapshot;
+use crate::model::workspace::{Workspace, WorkspaceOrigin};
+
+impl Engine {
+    /// It has no server, and fails every request with `reason`.
+    pub fn vacant(reason: String) -> Self {
+        let mut channels = EngineChannels::new(Snapshot::at_rest(Arc::new(empty_outline())));
+        let engine = channels.engine.clone();
+
+        tokio::spawn(async move { refuse_commands(&mut channels, &reason).await });
+        engine
+    }
+}
+
+async fn refuse_commands(channels: &mut EngineChannels, reason: &str) {
+    let stop = channels.engine.stop.clone();
+
+    while let Some(Some(pending)) = stop.run_until_cancelled(channels.commands.recv()).await {
+        let events = pending.responder.events;
+
+        // An announcement that ended would be made again and again.
+        if let Command::Announce { .. } = pending.command {
+            tokio::spawn(async move { events.closed().await });
+        } else {
+            events.done(Err(CallError::Other(reason.to_owned())));
+        }
+    }
+}
+
+fn empty_outline() -> Outline {
+    Outline {
+        workspace: Workspace {
+            root: PathBuf::new(),
+            origin: WorkspaceOrigin::Named,
+            is_vellums: false,
+        },
+        project: Project::Absent,
+        connect_on_start: false,
+        global_max_tools: None,
+        plugins: Vec::new(),
+        servers: Vec::new(),
+        diagnostics: Vec::new(),
+        agents: Vec::new(),
+    }
+}
