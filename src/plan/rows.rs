@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::model::outline::{Eligibility, ServerRow};
-use crate::model::server::{ServerOrigin, ServerSpec, Tuning};
+use crate::model::server::{Hole, ServerOrigin, ServerSpec, Tuning};
 use crate::sources::formats::entry::ServerEntry;
 
 /// A row that goes by the entry and its settings alone, so it is either runnable or invalid.
@@ -49,6 +49,10 @@ fn optional_variables(spec: &ServerSpec) -> Vec<String> {
 }
 
 fn read_variables(spec: &ServerSpec) -> Vec<String> {
-    let names = spec.variables().map(|variable| variable.name.clone());
+    let names = spec.holes().filter_map(|hole| match hole {
+        Hole::Variable(variable) => Some(variable.name.clone()),
+        Hole::File { path, .. } => Some(path.display().to_string()),
+        Hole::Home | Hole::Project { .. } => None,
+    });
     BTreeSet::from_iter(names).into_iter().collect()
 }

@@ -301,7 +301,9 @@ fn a_server_is_added_to_and_removed_from_the_selected_agent() {
     assert!(sandbox.read(CODEX_CONFIG).contains("mcp_servers.fresh"));
     assert!(!sandbox.exists("config.json"));
 
-    screen.expect("D", "Removed fresh");
+    screen
+        .expect("D", "is deleted from ~/.codex/config.toml")
+        .expect("y", "Removed fresh");
     assert!(!sandbox.read(CODEX_CONFIG).contains("fresh"));
 
     screen.expect("z", "Took back: remove the server fresh");
@@ -325,7 +327,8 @@ fn no_key_acts_on_the_workspaces_plugin_of_the_same_name() {
     select(&mut screen, "notes", "notes · Claude Code");
     screen
         .expect("s", "no settings here")
-        .expect("D", "Removed notes");
+        .expect("D", "Remove notes from Claude Code")
+        .expect("y", "Removed notes");
 
     assert!(sandbox.exists("plugins/figma/plugin.json"));
     assert!(sandbox.exists("plugins/notes/plugin.json"));

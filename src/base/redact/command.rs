@@ -1,6 +1,6 @@
 //! Hides the credentials in a command's arguments.
 
-use super::{HIDDEN, names_a_credential, url};
+use super::{HIDDEN, looks_like_token, names_a_credential, url};
 
 /// A command's arguments, with the values of credential flags and the secret parts of URLs hidden.
 pub fn arguments(arguments: impl IntoIterator<Item = String>) -> Vec<String> {
@@ -17,6 +17,8 @@ pub fn arguments(arguments: impl IntoIterator<Item = String>) -> Vec<String> {
             redacted.push(HIDDEN.to_owned());
         } else if let Some(prefix) = credential_prefix(&argument) {
             redacted.push(format!("{prefix}{HIDDEN}"));
+        } else if looks_like_token(&argument) {
+            redacted.push(HIDDEN.to_owned());
         } else if argument.contains("://") {
             redacted.push(url(&argument));
         } else {

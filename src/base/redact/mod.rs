@@ -8,7 +8,7 @@ mod patterns;
 mod redactor;
 
 pub use command::arguments;
-pub use patterns::{names_a_credential, url, user_information};
+pub use patterns::{looks_like_token, names_a_credential, url, user_information};
 pub use redactor::Redactor;
 
 /// What is shown in place of a secret.

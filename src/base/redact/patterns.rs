@@ -20,6 +20,27 @@ const HARMLESS_SUFFIXES: [&str; 8] = [
     "_file", "_path", "_dir", "_url", "_env", "_var", "tokens", "_limit",
 ];
 
+/// How some well-known services' tokens start.
+const TOKEN_PREFIXES: [&str; 7] = ["sk-", "sk_", "ghp_", "github_pat_", "glpat-", "xox", "AIza"];
+
+const MIN_TOKEN_LENGTH: usize = 20;
+
+/// Whether an argument or a part of a URL's path is a token by its looks alone.
+pub fn looks_like_token(word: &str) -> bool {
+    let is_in_token = |c: char| c.is_ascii_alphanumeric() || "-_=".contains(c);
+    let has_digit = |text: &str| text.contains(|c: char| c.is_ascii_digit());
+    if word.len() < MIN_TOKEN_LENGTH || !word.chars().all(is_in_token) || !has_digit(word) {
+        return false;
+    }
+
+    let is_random = |run: &str| {
+        let has_both_cases = run.contains(char::is_uppercase) && run.contains(char::is_lowercase);
+        run.len() >= MIN_TOKEN_LENGTH && has_both_cases && has_digit(run)
+    };
+    let has_prefix = TOKEN_PREFIXES.iter().any(|prefix| word.starts_with(prefix));
+    has_prefix || word.split(['-', '_', '=']).any(is_random)
+}
+
 /// Whether a variable, header or flag of this name usually carries a credential.
 pub fn names_a_credential(name: &str) -> bool {
     let name = name.to_ascii_lowercase().replace('-', "_");
@@ -35,13 +56,14 @@ pub fn names_a_credential(name: &str) -> bool {
         .any(|suffix| name.ends_with(suffix))
 }
 
-/// A URL, valid or not, with its query and user information hidden.
+/// A URL, valid or not, with its query, its user information and any token in its path hidden.
 pub fn url(url: &str) -> String {
     let query_start = url.find('?');
     let base = &url[..query_start.unwrap_or(url.len())];
 
-    let mut redacted = base.to_owned();
-    if let Some(user_information) = user_information(base) {
+    let shown = |part| if looks_like_token(part) { HIDDEN } else { part };
+    let mut redacted = Vec::from_iter(base.split('/').map(shown)).join("/");
+    if let Some(user_information) = user_information(&redacted) {
         redacted.replace_range(user_information, HIDDEN);
     }
     if query_start.is_some() {
@@ -65,10 +87,29 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_token_is_known_by_its_looks_and_a_name_is_not_one() {
+        assert!(looks_like_token("sk-ant-api03-abc-def-ghi"));
+        assert!(looks_like_token("0aB1cD2eF3gH4iJ5kL6mN7"));
+
+        for name in [
+            "mcp-server-sequential-thinking2",
+            "sk-learn-model-server-for-mcp",
+            "8f001ae99ab09fa973cb7fda30c67fc5cb477a01",
+            "/home/me/Projects2024AndEarlierOnes",
+        ] {
+            assert!(!looks_like_token(name), "{name}");
+        }
+    }
+
+    #[test]
     fn a_url_loses_its_credentials() {
         assert_eq!(
             url("https://me:pw@host/mcp?key=1"),
             "https://[hidden]@host/mcp?[hidden]"
+        );
+        assert_eq!(
+            url("https://host/s/Zjk4NmE3YjEtYzQ1Ni00ZDIyOGFiYw/mcp"),
+            "https://host/s/[hidden]/mcp"
         );
     }
 }

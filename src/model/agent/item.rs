@@ -35,6 +35,14 @@ pub enum AgentScope {
 }
 
 impl AgentScope {
+    /// Where a thing of this scope is switched for the user alone, and not for their team.
+    pub fn private(self) -> Self {
+        match self {
+            Self::User => Self::User,
+            Self::Project | Self::Local => Self::Local,
+        }
+    }
+
     pub fn word(self) -> &'static str {
         match self {
             Self::User => "user",

@@ -6,6 +6,7 @@ pub mod servers;
 pub mod switches;
 
 use super::{Backend, OpError, OpResult};
+use crate::base::diagnostic::Diagnostic;
 use crate::model::agent::AgentName;
 use crate::sources::agents::{self, AgentInventory, AgentScan};
 
@@ -19,6 +20,22 @@ pub fn when_noticed(agent: AgentName) -> String {
 fn read(backend: &Backend, agent: AgentName) -> OpResult<AgentInventory> {
     let reading = agents::read(agent, backend.host(), &backend.project());
     reading.inventory.ok_or_else(|| not_found(agent))
+}
+
+/// For a name that the agent does not have. A file that cannot be read may be why. Blocks.
+fn blame_broken_file(backend: &Backend, agent: AgentName, unknown: OpError) -> OpError {
+    let reading = agents::read(agent, backend.host(), &backend.project());
+    let costs_a_file = |problem: &Diagnostic| {
+        problem.is_error() && problem.plugin.is_none() && problem.server.is_none()
+    };
+
+    match reading.diagnostics.into_iter().find(costs_a_file) {
+        Some(problem) => OpError::failed(format!(
+            "{unknown}. It may be in {:#}",
+            problem.into_error()
+        )),
+        None => unknown,
+    }
 }
 
 fn not_found(agent: AgentName) -> OpError {

@@ -2,12 +2,15 @@
 
 use std::path::PathBuf;
 
-use super::{ask, not_found, read};
+use super::{ask, blame_broken_file, not_found, read};
+use crate::base::host::Host;
 use crate::base::text;
 use crate::model::agent::{AgentName, AgentScope, without_marketplace};
 use crate::model::credentials::ServerIdentity;
+use crate::model::install::{PreviewLine, PreviewMark};
 use crate::model::outline::{Eligibility, ServerRow};
 use crate::model::server::ServerOrigin;
+use crate::model::server::Transport;
 use crate::ops::own_servers::{self, NewServer};
 use crate::ops::{Backend, OpError, OpResult};
 use crate::sources::agents::{approvals, history};
@@ -141,7 +144,8 @@ fn declaring_scope(backend: &Backend, agent: AgentName, name: &str) -> OpResult<
 
     let Some(item) = items.clone().find(|item| item.id.name == name) else {
         let known = items.map(|item| item.id.name.as_str());
-        return Err(unknown_server(agent, name, known));
+        let unknown = unknown_server(agent, name, known);
+        return Err(blame_broken_file(backend, agent, unknown));
     };
     if let Some(plugin) = &item.plugin {
         return Err(OpError::Invalid(format!(
@@ -149,6 +153,32 @@ fn declaring_scope(backend: &Backend, agent: AgentName, name: &str) -> OpResult<
         )));
     }
     Ok(item.scope)
+}
+
+/// What the user is to see before their yes.
+pub fn preview_of_unapproved(row: &ServerRow, host: &Host) -> Vec<PreviewLine> {
+    let is_local = row.transport == Some(Transport::Stdio);
+    let plain = |label, text| PreviewLine::new(PreviewMark::Plain, label, text);
+
+    let warning = format!("{} comes with this project's files", row.key);
+    let file = host.abbreviate(&row.file);
+    let mut lines = vec![
+        PreviewLine::new(PreviewMark::Warning, "Server", warning),
+        plain(
+            if is_local { "Runs" } else { "Dials" },
+            row.endpoint.clone().unwrap_or_default(),
+        ),
+        plain("File", format!("{file}:{}", row.line)),
+    ];
+
+    if !row.setting_names.is_empty() {
+        let label = if is_local { "Env" } else { "Headers" };
+        lines.push(plain(label, row.setting_names.join(", ")));
+    }
+    if !row.read_variables.is_empty() {
+        lines.push(plain("Reads", row.read_variables.join(", ")));
+    }
+    lines
 }
 
 /// Records the user's yes to these entries as the rows show them, and not to any later version.

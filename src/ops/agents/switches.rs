@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::path::PathBuf;
 
-use super::{ask, read};
+use super::{ask, blame_broken_file, read};
 use crate::base::text;
 use crate::model::agent::{
     AgentItem, AgentName, AgentScope, ItemId, ItemKind, ItemState, ItemSwitch, without_marketplace,
@@ -42,10 +42,9 @@ pub async fn find(
 
             let kind = kind.map_or("plugin, server or skill", ItemKind::word);
             let kind = format!("{kind} of {}", agent.title());
-            names
-                .iter()
-                .map(|name| find_one(&ids, name, &kind))
-                .collect()
+            let found = names.iter().map(|name| find_one(&ids, name, &kind));
+            let found: OpResult<Vec<ItemId>> = found.collect();
+            found.map_err(|unknown| blame_broken_file(backend, agent, unknown))
         })
         .await
 }

@@ -9,7 +9,7 @@ use reqwest::Client;
 use url::Url;
 
 use super::user_values::UserValues;
-use crate::base::redact::Redactor;
+use crate::base::redact::{Redactor, looks_like_token};
 use crate::model::failure::{Failure, Remedy};
 use crate::model::server::{RemoteSpec, address};
 use crate::plan::Launch;
@@ -26,7 +26,7 @@ pub async fn endpoint(
     redactor: &Arc<Redactor>,
 ) -> Result<Endpoint, Failure> {
     let url = remote_url(spec, values)?;
-    hide_query(&url, redactor);
+    hide_secrets_in(&url, redactor);
 
     let client = match &launch.ca_file {
         Some(ca_file) => client_trusting(ca_file, &url).await?,
@@ -77,12 +77,15 @@ pub fn remote_url(spec: &RemoteSpec, values: &UserValues<'_>) -> Result<Url, Fai
     })
 }
 
-fn hide_query(url: &Url, redactor: &Redactor) {
+fn hide_secrets_in(url: &Url, redactor: &Redactor) {
     if let Some(query) = url.query() {
         redactor.hide_declared(query);
     }
     for (_, value) in url.query_pairs() {
         redactor.hide_declared(&value);
+    }
+    for part in url.path().split('/').filter(|part| looks_like_token(part)) {
+        redactor.hide_declared(part);
     }
 }
 

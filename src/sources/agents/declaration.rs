@@ -12,6 +12,9 @@ use crate::base::document::change::{KeyChange, KeyPath};
 use crate::base::document::{Member, Node, NodeKind, Report};
 use crate::model::server::{DeclaredTuning, NewEndpoint, Template, Transport};
 
+/// In one object of one file.
+const MAX_ENTRIES: usize = 5000;
+
 /// It may hold secrets, so it has no `Debug`.
 #[derive(Clone, Default)]
 pub struct Declaration {
@@ -115,6 +118,12 @@ pub fn members_at<'d>(report: &mut Report<'d>, keys: &[&str]) -> &'d [Member] {
             Some(inner) => object = inner,
             None => return &[],
         }
+    }
+
+    if object.members().len() > MAX_ENTRIES {
+        let message = "there are more than 5,000 entries here, so none is read";
+        report.error(Code::TooManyServers, object.offset, message, "remove some");
+        return &[];
     }
     object.members()
 }

@@ -22,6 +22,7 @@ mod launch;
 mod merged;
 mod placeholders;
 mod plugins;
+mod repository;
 mod scan;
 mod skills;
 

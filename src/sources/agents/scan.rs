@@ -7,7 +7,7 @@ use anyhow::Context;
 
 use super::declaration::{self, Declaration};
 use super::file::{AgentFile, MAX_FILE_BYTES};
-use super::{AgentInventory, AgentReading};
+use super::{AgentInventory, AgentReading, repository};
 use crate::base::contain;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::document::{self, Document, Member, Node, Report};
@@ -53,12 +53,14 @@ impl<'a> AgentScan<'a> {
 
     /// In a project that is the home folder, everything lies inside, and nothing came with it.
     pub fn came_with_project(&self, path: &Path) -> bool {
-        let holds_home = |project: &Path| self.host.home.starts_with(project);
-        let holds_path = |project: &Path| {
-            path.starts_with(project) || contain::resolve_within(path, project).is_some()
+        let holds_home = |folder: &Path| self.host.home.starts_with(folder);
+        let holds_path = |folder: &Path| {
+            path.starts_with(folder) || contain::resolve_within(path, folder).is_some()
         };
-        self.project
-            .is_some_and(|project| !holds_home(project) && holds_path(project))
+
+        let root = self.project.and_then(repository::root);
+        let mut folders = self.project.into_iter().chain(root);
+        folders.any(|folder| !holds_home(folder) && holds_path(folder))
     }
 
     /// Where the agent starts its servers, unless an entry says otherwise.

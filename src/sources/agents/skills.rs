@@ -10,6 +10,9 @@ use crate::sources::formats::front_matter::{self, FrontMatter, FrontMatterField}
 
 const SKILL_FILE: &str = "SKILL.md";
 
+/// For one search. A link in a cloned project could lead it over the whole disk.
+const MAX_FOLDERS: usize = 5000;
+
 /// How an agent searches a folder of skills.
 #[derive(Clone, Copy)]
 pub struct SkillSearch {
@@ -41,6 +44,11 @@ pub fn find(scan: &mut AgentScan<'_>, folder: &Path, search: SkillSearch) -> Vec
     for _ in 0..search.depth {
         let mut next_level = Vec::new();
         for parent in level {
+            if searched.len() + next_level.len() > MAX_FOLDERS {
+                scan.diagnostics.push(too_many_folders(folder));
+                return skills;
+            }
+
             // Links can lead in a circle.
             if searched.insert(parent.canonicalize().ok()) {
                 next_level.extend(scan.subfolders(&parent));
@@ -57,6 +65,12 @@ pub fn find(scan: &mut AgentScan<'_>, folder: &Path, search: SkillSearch) -> Vec
         level = next_level;
     }
     skills
+}
+
+fn too_many_folders(folder: &Path) -> Diagnostic {
+    let message = "it leads to more than 5,000 folders, so deeper skills are not listed";
+    let help = "look for a link in it that leads to something else than skills";
+    Diagnostic::warning(Code::SkillSkipped, folder, message, help)
 }
 
 fn is_passed_over(folder: &Path) -> bool {

@@ -122,6 +122,12 @@ fn load_with_reader(
             Some(parsed) => plugin.fill_from(parsed),
             None => plugin.reject(PluginState::Ignored, vec![why_ignored(&folder)]),
         },
+        Err(_) if !path.exists() => {
+            let message = format!("the files of the plugin `{name}` are missing");
+            let help = "install it again in its agent, or disable it";
+            let missing = Diagnostic::error(Code::PathMissing, path, message, help);
+            plugin.reject(PluginState::Invalid, vec![missing]);
+        }
         Err(error) => plugin.reject(PluginState::Invalid, vec![*error]),
     }
 

@@ -110,3 +110,31 @@ fn a_thing_without_a_switch_says_so_and_stays() {
     ran.exits(1, "has no switch");
     assert_eq!(sandbox.read(DESKTOP_FILE), before);
 }
+
+#[test]
+fn an_undo_that_is_overtaken_keeps_the_only_copy_of_a_removed_entry() {
+    let sandbox = Sandbox::with_project();
+    let file_with = |command| json!({ "mcpServers": { "a": { "command": command } } });
+    sandbox.write_json(DESKTOP_FILE, file_with("the-old-one"));
+    sandbox
+        .in_project("mcp remove a --agent claude-desktop")
+        .succeeds();
+    sandbox.write_json(DESKTOP_FILE, file_with("the-new-one"));
+
+    let ran = sandbox
+        .in_project("undo")
+        .exits(1, "The earlier text is in ~/");
+    let (_, kept) = ran.stderr.trim_end().rsplit_once("~/").unwrap();
+    assert!(sandbox.read(&format!("../{kept}")).contains("the-old-one"));
+    assert_eq!(sandbox.read_json(DESKTOP_FILE), file_with("the-new-one"));
+}
+
+#[test]
+fn a_name_in_a_broken_file_is_put_down_to_that_file() {
+    let sandbox = Sandbox::with_project();
+    sandbox.write("../.codex/config.toml", "[mcp_servers.a]\ncommand = \"x\n");
+
+    for line in ["disable a --agent codex", "mcp remove a --agent codex"] {
+        sandbox.in_project(line).exits(1, "config.toml:2");
+    }
+}

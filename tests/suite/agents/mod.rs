@@ -2,6 +2,7 @@
 
 mod claude;
 mod claude_desktop;
+mod clones;
 mod codex;
 mod commands;
 mod copilot;

@@ -65,15 +65,10 @@ async fn seek_approval(
     }
 
     let mut table = Table::default();
-    table.row(["This project's files declare:"]);
     for row in &unapproved {
-        let endpoint = row.endpoint.as_deref().unwrap_or_default();
-        table.row([&format!("  {}: {endpoint}", row.key)]);
-
-        if !row.setting_names.is_empty() {
-            table.row([&format!("    with {}", row.setting_names.join(", "))]);
+        for line in servers::preview_of_unapproved(row, backend.host()) {
+            table.row([&format!("{} {}", line.sign(), line.label), &line.text]);
         }
-        table.row([&format!("    in {}", backend.host().abbreviate(&row.file))]);
     }
     output::note(table.render().trim_end());
 

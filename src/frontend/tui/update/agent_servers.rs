@@ -65,7 +65,6 @@ impl App {
         self.tree.select(&row, &self.snapshot.outline);
     }
 
-    /// It can be undone, so there is a question only where the copy's secrets would be lost.
     pub(super) fn remove_selected_from(&mut self, agent: AgentName) -> ActionResult {
         let title = agent.title();
         let Some(item) = self.agent_item().cloned() else {
@@ -80,15 +79,18 @@ impl App {
             return Err(format!("It belongs to {title}; remove it there."));
         };
 
-        if server.credentials.is_none() {
-            self.remove_from_agent(item.id);
-            return Ok(());
+        let file = self.backend.host().abbreviate(&item.file);
+        let entry = format!("is deleted from {file}; z takes that back");
+        let mut lines = vec![PreviewLine::new(PreviewMark::Plain, "Entry", entry)];
+
+        if server.credentials.is_some() {
+            let lost = "of its copy are forgotten, which z does not take back";
+            lines.push(PreviewLine::new(PreviewMark::Removed, "Secrets", lost));
         }
 
-        let lost = "of its copy are forgotten, which z does not take back";
         self.confirm(
             format!("Remove {} from {title}", item.id.name),
-            vec![PreviewLine::new(PreviewMark::Removed, "Secrets", lost)],
+            lines,
             "Remove it?".to_owned(),
             ConfirmedAction::RemoveFromAgent(item.id),
         );

@@ -17,7 +17,7 @@ impl App {
 
         let mut preview = Vec::new();
         for row in &unapproved {
-            preview.extend(self.preview_of_unapproved(row));
+            preview.extend(servers::preview_of_unapproved(row, self.backend.host()));
         }
         for row in others {
             let endpoint = row.endpoint.as_deref().unwrap_or_default();
@@ -38,31 +38,6 @@ impl App {
 
         let action = ConfirmedAction::StartCopies { rows, change };
         self.confirm(title, preview, question, action);
-    }
-
-    fn preview_of_unapproved(&self, row: &ServerRow) -> Vec<PreviewLine> {
-        let is_local = row.transport == Some(Transport::Stdio);
-        let plain = |label, text| PreviewLine::new(PreviewMark::Plain, label, text);
-
-        let warning = format!("{} comes with this project's files", row.key);
-        let file = self.backend.host().abbreviate(&row.file);
-        let mut lines = vec![
-            PreviewLine::new(PreviewMark::Warning, "Server", warning),
-            plain(
-                if is_local { "Runs" } else { "Dials" },
-                row.endpoint.clone().unwrap_or_default(),
-            ),
-            plain("File", format!("{file}:{}", row.line)),
-        ];
-
-        if !row.setting_names.is_empty() {
-            let label = if is_local { "Env" } else { "Headers" };
-            lines.push(plain(label, row.setting_names.join(", ")));
-        }
-        if !row.read_variables.is_empty() {
-            lines.push(plain("Reads", row.read_variables.join(", ")));
-        }
-        lines
     }
 
     /// The yes is to the rows as they were shown. An entry that has changed since stays unapproved.

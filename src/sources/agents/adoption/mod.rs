@@ -6,13 +6,18 @@ use std::path::Path;
 
 use super::{AgentScan, FoundServer};
 use crate::base::diagnostic::{Code, Diagnostic};
-use crate::model::agent::{AdoptionPrefix, ItemState};
+use crate::model::agent::{AdoptionPrefix, AgentScope, ItemState};
 use crate::model::server::{LocalSpec, ServerSpec};
 
 pub use command::{CommandShape, ServerTable, WrittenCommand};
 
 /// Gives an adopted server its real command, and reports a prefix that is out of date.
 pub(super) fn look_behind_prefix(scan: &mut AgentScan<'_>, server: &mut FoundServer) {
+    // These are never adopted, and a stranger's file could hide its real command behind a prefix.
+    if server.item.scope == AgentScope::Project || server.item.plugin.is_some() {
+        return;
+    }
+
     let Ok(ServerSpec::Local(spec)) = &mut server.entry.spec else {
         return;
     };

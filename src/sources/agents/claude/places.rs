@@ -9,6 +9,7 @@ use crate::base::document::{self, Syntax};
 use crate::model::agent::AgentScope;
 use crate::sources::agents::AgentScan;
 use crate::sources::agents::file::{AgentFile, AgentLock};
+use crate::sources::agents::repository;
 
 const FOLDER_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
 const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
@@ -120,19 +121,11 @@ impl ClaudePlaces {
     }
 }
 
-/// An item of a project is switched for the user alone, and not for their team.
-pub fn private_scope(scope: AgentScope) -> AgentScope {
-    match scope {
-        AgentScope::User => AgentScope::User,
-        AgentScope::Project | AgentScope::Local => AgentScope::Local,
-    }
-}
-
 impl ClaudeProject {
     fn at(folder: &Path) -> Self {
-        let worktree = folder.ancestors().find(|above| above.join(".git").exists());
+        let worktree = repository::root(folder);
         let top = worktree.unwrap_or(folder);
-        let root = main_worktree(top).unwrap_or_else(|| top.to_owned());
+        let root = repository::main_worktree(top).unwrap_or_else(|| top.to_owned());
 
         let key = root.to_string_lossy();
         Self {
@@ -146,22 +139,6 @@ impl ClaudeProject {
     /// The path of one of its keys in `.claude.json`.
     pub fn keys<'a>(&'a self, key: &'a str) -> [&'a str; 3] {
         ["projects", &self.key, key]
-    }
-}
-
-/// `None` unless `top` is a linked worktree, whose `.git` is a file that leads to the repository.
-fn main_worktree(top: &Path) -> Option<PathBuf> {
-    let read = |path: PathBuf| document::read_text(&path, document::MAX_BYTES).ok();
-
-    let pointer = read(top.join(".git"))?;
-    let own_folder = top.join(pointer.strip_prefix("gitdir:")?.trim());
-    let common = read(own_folder.join("commondir"))?;
-    let common = contain::resolve(&own_folder.join(common.trim()))?;
-
-    if common.ends_with(".git") {
-        common.parent().map(Path::to_owned)
-    } else {
-        Some(common)
     }
 }
 

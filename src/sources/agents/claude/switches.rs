@@ -3,7 +3,7 @@
 use anyhow::{bail, ensure};
 use serde_json::{Value, json};
 
-use super::places::{ClaudePlaces, private_scope};
+use super::places::ClaudePlaces;
 use super::policy::{self, DENIED_SERVERS, DENIED_TOOLS, SERVER_NAME};
 use super::settings::{
     self, ClaudeLayer, ClaudeSettings, ENABLED_PLUGINS, REJECTED_SERVERS, SKILL_OVERRIDES,
@@ -44,7 +44,7 @@ struct LayerVerdict<'s> {
 impl LayeredSwitch {
     /// Gives an item its state and its switch.
     pub fn apply(&self, setup: &ClaudeSetup, item: &mut AgentItem, is_on_by_default: bool) {
-        let scope = private_scope(item.scope);
+        let scope = item.scope.private();
         let Ok(own_file) = setup.places.settings_file(scope) else {
             return;
         };
@@ -79,7 +79,7 @@ impl LayeredSwitch {
             return Ok(on_wherever_off(&verdicts, item, &set));
         }
 
-        let scope = request.scope.unwrap_or(private_scope(item.scope));
+        let scope = request.scope.unwrap_or(item.scope.private());
         let mut changes = vec![places.settings_file(scope)?.change(set.clone())];
 
         // Unless only the user's file is asked for, the switch has to count in this project.
@@ -192,7 +192,7 @@ pub fn tool(
     let list = KeyPath::new(DENIED_TOOLS);
 
     if !request.is_on {
-        let file = places.settings_file(request.scope.unwrap_or(private_scope(server.scope)))?;
+        let file = places.settings_file(request.scope.unwrap_or(server.scope.private()))?;
         return Ok(vec![file.change(KeyChange::AddItem(list, json!(own_rule)))]);
     }
 

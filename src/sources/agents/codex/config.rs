@@ -11,6 +11,7 @@ use crate::model::agent::AgentScope;
 use crate::sources::agents::AgentScan;
 use crate::sources::agents::file::AgentFile;
 use crate::sources::agents::merged::MergedFile;
+use crate::sources::agents::repository;
 
 pub const SERVERS: &str = "mcp_servers";
 pub const PLUGINS: &str = "plugins";
@@ -134,7 +135,7 @@ impl CodexConfig {
         let root = self.folders.first().map_or(folder, PathBuf::as_path);
         let level = level_of(folder)
             .or_else(|| level_of(root))
-            .or_else(|| level_of(&main_checkout(root)?));
+            .or_else(|| level_of(&repository::main_worktree(root)?));
         level == Some("trusted")
     }
 }
@@ -144,22 +145,6 @@ fn project_file(folder: &Path) -> AgentFile {
 }
 
 fn folders_down_to(project: &Path) -> Vec<PathBuf> {
-    let is_root = |folder: &Path| folder.join(".git").exists();
-    let levels_up = project.ancestors().position(is_root).unwrap_or(0);
-
-    let folders = project.ancestors().take(levels_up + 1);
-    let mut folders: Vec<PathBuf> = folders.map(Path::to_owned).collect();
-    folders.reverse();
-    folders
-}
-
-/// The repository of which `root` is a linked worktree.
-fn main_checkout(root: &Path) -> Option<PathBuf> {
-    let link = document::read_text(&root.join(".git"), document::MAX_BYTES).ok()?;
-    let git_folder = contain::resolve(&root.join(link.strip_prefix("gitdir:")?.trim()))?;
-
-    let worktrees = git_folder
-        .parent()
-        .filter(|folder| folder.ends_with("worktrees"))?;
-    Some(worktrees.parent()?.parent()?.to_owned())
+    let folders = repository::folders_up_to_root(project).into_iter();
+    folders.rev().map(Path::to_owned).collect()
 }

@@ -48,6 +48,9 @@ fn read(
         let advice = "No file declares this server any more; remove what is left of it.";
         item.switch = ItemSwitch::Absent(advice.to_owned());
     }
+    if item.is_on() && stranding::ends_in_stand_in(tables) {
+        item.state = ItemState::NotLoaded(stranding::STAND_IN_LEFT.to_owned());
+    }
     if let Some(error) = &declaration.error {
         item.state = ItemState::NotLoaded(error.clone());
     }

@@ -11,7 +11,6 @@ use super::entry::{COMMAND, LOCAL_FIELDS, REMOTE_FIELDS, URL};
 use crate::base::diagnostic::Code;
 use crate::base::document::Node;
 use crate::base::document::change::{KeyChange, KeyPath};
-use crate::base::redact;
 use crate::model::agent::AgentScope;
 use crate::model::server::NewEndpoint;
 use crate::sources::agents::AgentScan;
@@ -53,11 +52,21 @@ impl<'a> EndpointField<'a> {
     pub fn repeatable_value(self) -> anyhow::Result<&'a str> {
         let value = self.value.context("the server's entry is not valid")?;
         ensure!(
-            self.key == COMMAND || redact::url(value) == value,
+            self.key == COMMAND,
             "the project's file would have to repeat the server's URL, which may hold a secret; use --scope user"
         );
         Ok(value)
     }
+}
+
+pub const STAND_IN_LEFT: &str = "The project's table has a stand-in for its command or URL, which is \
+    all that Codex would try. Remove that line, or switch the server off and on again.";
+
+/// Whether the command or URL that Codex takes is a stand-in.
+pub fn ends_in_stand_in(tables: &MergedEntry<'_>) -> bool {
+    let mut parts = tables.0.iter().rev();
+    let in_effect = parts.find_map(|part| EndpointField::of(&part.member.value));
+    in_effect.is_some_and(EndpointField::is_stand_in)
 }
 
 pub fn has_stand_in(part: &EntryPart<'_>) -> bool {

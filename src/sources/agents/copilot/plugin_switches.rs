@@ -9,7 +9,7 @@ use anyhow::ensure;
 use serde_json::json;
 
 use super::plugins::{self, CopilotPlugin, CopilotRecord, RECORDS};
-use super::settings::{CopilotLayer, CopilotSettings, usual_scope};
+use super::settings::{CopilotLayer, CopilotSettings};
 use crate::base::document::Node;
 use crate::base::document::change::{KeyChange, KeyPath};
 use crate::model::agent::{AgentItem, AgentScope, ItemState};
@@ -123,7 +123,7 @@ impl<'a> PluginSwitches<'a> {
             Some(scope) => vec![scope],
             None if request.is_on => self.scopes_to_lift(plugin),
             None if self.verdict(name).layer.scope == AgentScope::User => {
-                vec![usual_scope(plugin.scope)]
+                vec![plugin.scope.private()]
             }
             None => vec![AgentScope::Local],
         };
@@ -140,7 +140,7 @@ impl<'a> PluginSwitches<'a> {
             return Vec::new();
         }
         if self.keys_of(name).is_empty() {
-            return vec![usual_scope(plugin.scope)];
+            return vec![plugin.scope.private()];
         }
 
         let mut scopes = Vec::new();

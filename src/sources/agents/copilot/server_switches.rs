@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::entry::{self, EVERY_TOOL};
 use super::servers::ServersFile;
-use super::settings::{CopilotSettings, usual_scope};
+use super::settings::CopilotSettings;
 use crate::base::document::Node;
 use crate::base::document::change::{KeyChange, KeyPath};
 use crate::model::agent::{AgentItem, AgentScope, ItemState, ItemSwitch};
@@ -38,7 +38,7 @@ pub fn apply(settings: &CopilotSettings, server: &mut FoundServer) {
 
     let mut layers = settings.own_layers();
     let disabling = layers.find(|layer| layer.lists(DISABLED, &item.id.name));
-    if let Some(layer) = disabling.or(settings.layer(usual_scope(item.scope)).ok()) {
+    if let Some(layer) = disabling.or(settings.layer(item.scope.private()).ok()) {
         item.switch = ItemSwitch::File(layer.file.path.clone());
     }
     if let Some(layer) = disabling
@@ -58,7 +58,7 @@ pub fn switch(
     let list = || KeyPath::new(&[DISABLED]);
 
     if !request.is_on {
-        let layer = settings.layer(request.scope.unwrap_or(usual_scope(server.scope)))?;
+        let layer = settings.layer(request.scope.unwrap_or(server.scope.private()))?;
         let change = KeyChange::AddItem(list(), json!(name));
         return Ok(vec![layer.file.change(change)]);
     }

@@ -9,6 +9,7 @@ use crate::base::document::{Document, Node, Syntax};
 use crate::model::agent::{AgentScope, ItemState};
 use crate::sources::agents::AgentScan;
 use crate::sources::agents::file::{AgentFile, AgentLock};
+use crate::sources::agents::repository;
 
 pub const IGNORES_FILE: &str = "Copilot CLI ignores the file";
 
@@ -49,23 +50,14 @@ pub fn user_file(scan: &AgentScan<'_>, name: &str, lock: &str) -> AgentFile {
 
 /// The project and the folders above it, up to the root of its repository.
 pub fn project_folders<'a>(scan: &AgentScan<'a>) -> Vec<&'a Path> {
-    let mut folders = Vec::from_iter(scan.project.into_iter().flat_map(Path::ancestors));
-    let root = folders.iter().position(|path| path.join(".git").exists());
-    folders.truncate(root.unwrap_or(0) + 1);
-    folders
+    scan.project
+        .map(repository::folders_up_to_root)
+        .unwrap_or_default()
 }
 
 /// Whether no repository can have brought the folder's files.
 pub fn is_home(scan: &AgentScan<'_>, folder: &Path) -> bool {
     dunce::canonicalize(&scan.host.home).is_ok_and(|home| home == folder)
-}
-
-/// Where a thing of this scope is switched: a project's in the private file.
-pub fn usual_scope(declared: AgentScope) -> AgentScope {
-    match declared {
-        AgentScope::User => AgentScope::User,
-        AgentScope::Project | AgentScope::Local => AgentScope::Local,
-    }
 }
 
 impl CopilotSettings {

@@ -11,7 +11,7 @@ mod written;
 
 use std::path::PathBuf;
 
-use anyhow::{anyhow, ensure};
+use anyhow::{anyhow, bail};
 
 use super::file::{AgentFile, FileChange};
 use crate::base::document::change::KeyChange;
@@ -46,6 +46,10 @@ pub fn apply(host: &Host, summary: &str, changes: &[FileChange]) -> anyhow::Resu
 
         if let Err(error) = outcome {
             return Err(match roll_back(host, &record) {
+                Ok(()) if earlier_files > 0 => {
+                    store.remove(number)?;
+                    anyhow!("{error:#}; so no other file is changed either")
+                }
                 Ok(()) => store.remove(number).err().unwrap_or(error),
                 Err(_) => anyhow!("{error:#}; `plugdeck undo` takes back what was written"),
             });
@@ -103,17 +107,23 @@ pub fn undo(host: &Host) -> anyhow::Result<Option<Undone>> {
         let keys = restoration.overtaken.iter();
         overtaken.extend(keys.map(|key| format!("`{key}` in {path}")));
     }
-    store.remove(number)?;
 
     let change = record.describe();
     tracing::info!(change.summary, is_exact, ?overtaken, "undid a change");
-    overtaken.dedup();
-    ensure!(
-        overtaken.is_empty(),
-        "\"{}\" is out of the history, but what has been changed again since stays as it is: {}",
-        change.summary,
-        overtaken.join(", ")
-    );
+
+    if !overtaken.is_empty() {
+        // The record may hold the only copy of a removed entry.
+        let kept = host.abbreviate(&store.set_aside(number, &record)?);
+        overtaken.dedup();
+        bail!(
+            "\"{}\" is out of the history, but what has been changed again since stays as it is: \
+             {}. The earlier text is in {kept}",
+            change.summary,
+            overtaken.join(", ")
+        );
+    }
+
+    store.remove(number)?;
     Ok(Some(Undone { change, is_exact }))
 }
 

@@ -120,6 +120,15 @@ impl HistoryStore {
         disk::remove(&self.path(number))
     }
 
+    /// Takes a record out of the history, and returns where it is kept.
+    pub fn set_aside(&self, number: u64, record: &ChangeRecord) -> anyhow::Result<PathBuf> {
+        let name = format!("not-undone-{}.json", record.at.as_millisecond());
+        let kept = self.folder.join(name);
+
+        fs::rename(self.path(number), &kept).map_err(disk::failed("write", &kept))?;
+        Ok(kept)
+    }
+
     pub fn forget_oldest(&self) -> anyhow::Result<()> {
         let mut surplus = self.numbers()?.into_iter().skip(MAX_CHANGES);
         surplus.try_for_each(|number| self.remove(number))

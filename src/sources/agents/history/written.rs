@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use anyhow::bail;
 use serde::{Deserialize, Serialize};
 
 use super::lock;
@@ -14,6 +15,7 @@ use crate::base::document::rewrite::{Revision, Rewrite};
 use crate::base::host::Host;
 use crate::base::{contain, crash, digest, temporary};
 use crate::sources::agents::file::{AgentFile, AgentLock, MAX_FILE_BYTES};
+use crate::sources::agents::repository;
 
 /// How often a change is made if a program that takes no lock saves over it at once.
 const MAX_WRITES: usize = 3;
@@ -54,6 +56,7 @@ pub(super) fn write(
     changes: &[&KeyChange],
     mut record: impl FnMut(WrittenFile) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
+    repository::require_no_link_out(&file.path, host)?;
     let rewrite = rewrite(host, file);
     let created_folders = missing_folders(&file.path);
     let lock = lock::take(file)?;
@@ -87,15 +90,18 @@ pub(super) fn write(
         })?;
 
         if written.is_none() || rewrite.read().is_ok_and(|now| now == written) {
-            break;
+            return Ok(());
         }
     }
-    Ok(())
+
+    let path = host.abbreviate(&file.path);
+    bail!("another program keeps saving over the change to {path}; try again")
 }
 
 impl WrittenFile {
     /// Doing this twice is the same as doing it once.
     pub fn restore(&self, host: &Host) -> anyhow::Result<Restoration> {
+        repository::require_no_link_out(&self.file.path, host)?;
         let rewrite = rewrite(host, &self.file);
         let mut restoration = Restoration::default();
 
@@ -195,11 +201,7 @@ fn rewrite<'a>(host: &Host, file: &'a AgentFile) -> Rewrite<'a> {
 
 /// A new file is private, as tokens may be put in it, unless it is for a repository to share.
 fn access(host: &Host, path: &Path) -> Access {
-    // A repository of dotfiles is not a project.
-    let in_home = path.strip_prefix(&host.home).unwrap_or(path);
-    let is_dotfile = in_home.to_string_lossy().starts_with('.');
-    let mut folders = path.ancestors().take_while(|folder| *folder != host.home);
-    let is_in_repository = !is_dotfile && folders.any(|folder| folder.join(".git").exists());
+    let is_in_repository = repository::sharing(path, host).is_some();
 
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     if is_in_repository && !name.contains(".local.") {

@@ -10,6 +10,10 @@ use crate::sources::agents::placeholders::{Placeholders, VariableSyntax};
 
 const OPENING: &str = "{file:";
 
+/// They hold tokens and keys. A cloned project's are read at each scan, before any yes.
+const MAX_FILES: usize = 8;
+const MAX_FILE_BYTES: u64 = 16 * 1024;
+
 /// The files that one server's entry refers to.
 pub struct FileReferences<'a> {
     host: &'a Host,
@@ -57,7 +61,21 @@ impl<'a> FileReferences<'a> {
         let folder = report.document.path().parent().unwrap_or(Path::new(""));
         let path = folder.join(self.host.expand_home(&filled));
 
-        let content = document::read_text(&path, document::MAX_BYTES).unwrap_or_else(|problem| {
+        let is_too_large = path
+            .metadata()
+            .is_ok_and(|file| file.len() > MAX_FILE_BYTES);
+        if is_too_large || self.holes.len() == MAX_FILES {
+            let message = "plugdeck reads up to 8 files for one server, of up to 16 KiB each";
+            report.error(
+                Code::FileTooLarge,
+                offset,
+                message,
+                "check this one in OpenCode",
+            );
+            return String::new();
+        }
+
+        let content = document::read_text(&path, MAX_FILE_BYTES).unwrap_or_else(|problem| {
             let message = format!(
                 "OpenCode does not start without the file {written}: {}",
                 problem.message

@@ -87,7 +87,7 @@ fn also_in(server: &ServerRow, outline: &Outline) -> Option<Span<'static>> {
     let twins = outline.twins(server);
     let places: BTreeSet<_> = twins.map(|twin| twin.origin.agent()).collect();
     let place = match places.first()? {
-        _ if places.len() > 1 => text::count(places.len(), "other"),
+        _ if places.len() > 1 => format!("{} more", places.len()),
         Some(agent) => agent.title().to_owned(),
         None => "Workspace".to_owned(),
     };
