@@ -75,6 +75,7 @@ pub enum Code {
     AdoptionStale,
     NameClash,
     NotDelivered,
+    StaleLink,
 }
 
 impl fmt::Display for Code {

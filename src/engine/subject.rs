@@ -15,8 +15,8 @@ use crate::model::credentials::CredentialIndex;
 use crate::model::project::Project;
 use crate::model::workspace::Workspace;
 use crate::plan::{self, AgentPlanner, Plan};
-use crate::sources::agents;
 use crate::sources::agents::approvals::{self, Approvals};
+use crate::sources::agents::{self, link};
 use crate::sources::watch::{WatchList, WatchedPaths};
 use crate::sources::workspace::{Inventory, Scanner, watch};
 
@@ -89,6 +89,10 @@ impl SubjectScanner {
             Subject::EveryAgent => agents::read_all(host, project),
             Subject::OneAgent(name) => vec![agents::read(name, host, project)],
         };
+
+        for reading in &mut readings {
+            link::assess(reading, &self.workspace, host, project);
+        }
 
         let planner = AgentPlanner {
             workspace: &self.workspace,

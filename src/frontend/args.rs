@@ -72,7 +72,7 @@ pub enum ShellCommand {
     /// Switch plugins or your own servers off, here or in an agent
     Disable(SwitchArgs),
 
-    /// See what your agents have of their own
+    /// See what your agents have of their own, and link them
     #[command(subcommand)]
     Agent(AgentCommand),
 
@@ -173,8 +173,30 @@ pub enum AgentCommand {
     /// Show each agent's plugins, servers and skills, as it would load them in this project
     List(OutputFormat),
 
+    /// Give agents the workspace's tools and skills, or mend their links
+    Link(LinkArgs),
+
+    /// Take the workspace away from agents, and hand adopted servers back
+    Unlink {
+        #[arg(required = true, value_name = "NAME")]
+        names: Vec<AgentName>,
+    },
+
     /// Show the processes that agents run for their servers, and those left behind
     Ps(ProcessArgs),
+}
+
+#[derive(Args)]
+pub struct LinkArgs {
+    #[arg(required = true, value_name = "NAME")]
+    pub names: Vec<AgentName>,
+
+    /// Where the skills go: user or project [default: where they are, else user]
+    #[arg(long, hide_possible_values = true)]
+    pub scope: Option<AgentScope>,
+
+    #[command(flatten)]
+    pub consent: Consent,
 }
 
 #[derive(Args)]

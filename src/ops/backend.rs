@@ -91,6 +91,12 @@ impl Backend {
         }
     }
 
+    /// For this or another workspace and project, with none of this one's engines.
+    pub(super) fn apart(&self, workspace: Workspace, project: Project) -> Self {
+        let reaper = self.context.reaper.clone();
+        Self::new(workspace, project, self.host().clone(), reaper)
+    }
+
     /// The same operations, where this server is declared.
     pub(super) fn for_server(&self, server: &ServerRow) -> Self {
         match server.origin.agent() {

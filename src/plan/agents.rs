@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::{Launch, Plan, Target, rows, secrets};
 use crate::base::diagnostic::{Code, Diagnostic};
 use crate::base::host::Host;
-use crate::model::agent::{AgentName, AgentPluginRow, AgentRow, ItemState, LINK_NAME};
+use crate::model::agent::{AgentName, AgentPluginRow, AgentRow, ItemState};
 use crate::model::credentials::{CredentialIndex, ServerIdentity};
 use crate::model::outline::{Eligibility, Outline, ServerRow};
 use crate::model::project::Project;
@@ -102,7 +102,7 @@ impl AgentPlanner<'_> {
 
         AgentRow {
             name: reading.name,
-            is_linked: inventory.servers.iter().any(is_link),
+            link: reading.link.clone(),
             plugins,
             servers: first_server..servers.rows.len(),
             skills,
@@ -230,16 +230,4 @@ fn tuning(server: &FoundServer) -> Tuning {
         max_tools: MAX_TOOL_CAP as usize,
         ..Tuning::with_risk(risk)
     })
-}
-
-fn is_link(server: &FoundServer) -> bool {
-    let Ok(ServerSpec::Local(spec)) = &server.entry.spec else {
-        return false;
-    };
-
-    let serves = spec
-        .args
-        .iter()
-        .any(|word| word.as_literal() == Some("serve"));
-    server.item.id.name == LINK_NAME && server.item.is_on() && serves
 }

@@ -5,6 +5,7 @@ import re
 
 from checks import all_agree, enabled_marks, origins_are_right, same
 from files import differing, settings, snapshot
+from linking import link
 
 # An agent runs once for all of these, or for those of them that it can have.
 SWITCHED = ["Personal", "team", "private", "repeated", "whole", "shared", "direct", "parted-server", "personal-skill", "team-skill", "narrowed"]
@@ -133,4 +134,4 @@ def undo(agent, thing):
     thing.is_switched_on = True
 
 
-ALL = [furnish, check, undo_at_once, disable_then_undo, enable, add_and_remove]
+ALL = [furnish, check, undo_at_once, disable_then_undo, enable, add_and_remove, link]

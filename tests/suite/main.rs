@@ -22,6 +22,7 @@ mod http_quirks;
 mod installs;
 mod layout;
 mod leftovers;
+mod links;
 mod liveness;
 mod marketplace_entries;
 mod marketplaces;

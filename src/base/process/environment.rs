@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 
 use crate::base::host::Host;
 
-const INHERITED: &[&str] = &[
+pub const INHERITED: &[&str] = &[
     "PATH",
     "HOME",
     "USER",

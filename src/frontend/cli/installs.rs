@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use anyhow::bail;
 
-use super::output::{self, Table};
+use super::output;
 use super::{CommandResult, Invocation, Verdict, is_usage_error, prompt};
 use crate::base::text;
 use crate::frontend::args::{InstallArgs, RemoveArgs, UpdateArgs};
+use crate::ops::agents::links::doubles;
 use crate::ops::installs::{
     self, DataFate, InitialState, ProgressSink, Proposal, SourceOptions, Update,
 };
@@ -48,6 +49,10 @@ pub async fn install(invocation: &Invocation, args: InstallArgs) -> CommandResul
     } else {
         installs::accept(backend, proposal, InitialState::Enabled).await?;
         output::say(&format!("installed {name}"));
+
+        for double in doubles::find(backend, &name).await? {
+            output::warn(&doubles::describe(&double));
+        }
     }
     Ok(Verdict::Well)
 }
@@ -190,10 +195,5 @@ async fn delete_kept_data(backend: &Backend, args: &RemoveArgs) -> CommandResult
 }
 
 fn show(proposal: &Proposal) {
-    let mut table = Table::default();
-    table.row([&proposal.title]);
-    for line in &proposal.preview {
-        table.row([&format!("{} {}", line.sign(), line.label), &line.text]);
-    }
-    output::say(&table.render());
+    output::preview(&proposal.title, &proposal.preview);
 }

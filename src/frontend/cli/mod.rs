@@ -47,6 +47,8 @@ pub async fn run(invocation: &Invocation, command: ShellCommand) -> CommandResul
 
         Cmd::Agent(command) => match command {
             AgentCommand::List(format) => agents::list::list(invocation, format).await,
+            AgentCommand::Link(args) => agents::links::link(invocation, args).await,
+            AgentCommand::Unlink { names } => agents::links::unlink(invocation, &names).await,
             AgentCommand::Ps(args) => agents::processes::ps(invocation, args).await,
         },
         Cmd::Undo(args) => agents::undo::undo(invocation, args).await,

@@ -9,6 +9,7 @@ use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
 use crate::base::text;
+use crate::model::install::PreviewLine;
 
 const MAX_COLUMN_WIDTH: usize = 64;
 const COLUMN_GAP: usize = 2;
@@ -52,6 +53,16 @@ pub fn require_delivered() -> anyhow::Result<()> {
         bail!("cannot write to standard output: {cause}");
     }
     Ok(())
+}
+
+/// Prints what a change would do, before the question whether to make it.
+pub fn preview(title: &str, lines: &[PreviewLine]) {
+    let mut table = Table::default();
+    table.row([title]);
+    for line in lines {
+        table.row([&format!("{} {}", line.sign(), line.label), &line.text]);
+    }
+    say(&table.render());
 }
 
 /// Prints to stderr.

@@ -13,6 +13,7 @@ use crate::model::agent::AgentName;
 use crate::model::call::{Outcome, Question};
 use crate::model::install::{FetchedMarketplace, Installable};
 use crate::model::journal::JournalEntry;
+use crate::ops::agents::links::{LinkOutcome, LinkProposal};
 use crate::ops::installs::Update;
 use crate::ops::own_servers::AddedServer;
 use crate::ops::{OpError, OpResult};
@@ -75,6 +76,13 @@ pub enum JobEvent {
     AddedToAgent {
         agent: AgentName,
         id: String,
+    },
+
+    // From linking an agent.
+    LinkProposed(Box<LinkProposal>),
+    Linked {
+        agent: AgentName,
+        outcome: LinkOutcome,
     },
 
     // From a sign-in.

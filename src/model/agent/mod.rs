@@ -2,6 +2,7 @@
 
 mod adoption;
 mod item;
+mod link;
 mod name;
 mod processes;
 mod twins;
@@ -18,22 +19,17 @@ pub use adoption::{AdoptionOutcome, AdoptionPrefix, AdoptionPreview, EntryChange
 pub use item::{
     AgentItem, AgentScope, ItemId, ItemKind, ItemState, ItemSwitch, without_marketplace,
 };
+pub use link::{DoubledPlugin, LINK_NAME, LinkFault, LinkState};
 pub use name::AgentName;
 pub use processes::{
     Mebibytes, Orphan, OrphanReport, ProcessesByServer, ServerProcesses, count_copies,
 };
 
-/// The name of the entry through which an agent gets the workspace.
-pub const LINK_NAME: &str = "plugdeck";
-
 /// All that one agent would load in the project.
 #[derive(Debug, Clone, PartialEq)]
 pub struct AgentRow {
     pub name: AgentName,
-
-    /// Whether it has an enabled entry that runs `plugdeck serve`.
-    pub is_linked: bool,
-
+    pub link: LinkState,
     pub plugins: Vec<AgentPluginRow>,
 
     /// Its rows in [`Outline::servers`](super::outline::Outline::servers): those of its plugins in

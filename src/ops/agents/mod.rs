@@ -2,6 +2,7 @@
 
 pub mod adoption;
 pub mod history;
+pub mod links;
 pub mod servers;
 pub mod switches;
 

@@ -7,6 +7,7 @@ use super::adoption::{ServerTable, WrittenCommand};
 use super::declaration::{self, Declaration};
 use super::file::{AgentFile, FileChange};
 use super::launch::LaunchRules;
+use super::link::LinkForm;
 use super::placeholders::Placeholders;
 use super::{Agent, AgentInventory, AgentScan, FoundServer, SwitchRequest};
 use crate::base::document::{Node, Report, Syntax};
@@ -115,6 +116,10 @@ impl Agent for ClaudeDesktop {
 
         let file = config_file(scan);
         declaration::remove_entry(scan, &file, SERVERS, name)
+    }
+
+    fn link_form(&self, scan: &mut AgentScan<'_>) -> anyhow::Result<LinkForm> {
+        Ok(LinkForm::usual(config_file(scan), SERVERS))
     }
 }
 

@@ -152,7 +152,7 @@ pub fn add_entry(
 ) -> anyhow::Result<Vec<FileChange>> {
     let path = scan.host.abbreviate(&file.path);
     ensure!(
-        !has_entry(scan, file, keys, name)?,
+        find_entry(scan, file, keys, name)?.is_none(),
         "{path} already has a server `{name}`; remove that one first"
     );
 
@@ -169,7 +169,7 @@ pub fn remove_entry(
 ) -> anyhow::Result<Vec<FileChange>> {
     let path = scan.host.abbreviate(&file.path);
     ensure!(
-        has_entry(scan, file, keys, name)?,
+        find_entry(scan, file, keys, name)?.is_some(),
         "{path} has no server `{name}`"
     );
 
@@ -177,20 +177,21 @@ pub fn remove_entry(
     Ok(vec![file.change(change)])
 }
 
-fn has_entry(
+/// An error if the file is broken.
+pub fn find_entry(
     scan: &mut AgentScan<'_>,
     file: &AgentFile,
     keys: &[&str],
     name: &str,
-) -> anyhow::Result<bool> {
+) -> anyhow::Result<Option<Node>> {
     let known_problems = scan.diagnostics.len();
     let Some(document) = scan.document_parts(file, &[keys]) else {
         return match scan.diagnostics.drain(known_problems..).next_back() {
             Some(problem) => Err(problem.into_error()),
-            None => Ok(false),
+            None => Ok(None),
         };
     };
 
     let servers = document.root.at(keys);
-    Ok(servers.is_some_and(|servers| servers.get(name).is_some()))
+    Ok(servers.and_then(|servers| servers.get(name)).cloned())
 }

@@ -3,7 +3,7 @@
 use std::mem;
 
 use crate::base::diagnostic::Diagnostic;
-use crate::model::agent::{AgentItem, AgentName, AgentSkill};
+use crate::model::agent::{AgentItem, AgentName, AgentSkill, LinkState};
 use crate::model::plugin::PluginInfo;
 use crate::sources::formats::entry::ServerEntry;
 use crate::sources::watch::WatchedPaths;
@@ -13,6 +13,9 @@ pub struct AgentReading {
 
     /// `None` if the agent is not on this machine.
     pub inventory: Option<AgentInventory>,
+
+    /// `Absent` until `link::assess` has looked.
+    pub link: LinkState,
 
     pub diagnostics: Vec<Diagnostic>,
 

@@ -19,6 +19,7 @@ pub mod file;
 pub mod history;
 mod inventory;
 mod launch;
+pub mod link;
 mod merged;
 mod placeholders;
 mod plugins;
@@ -31,6 +32,7 @@ mod hidden_tool_tests;
 #[cfg(test)]
 mod tool_switch_tests;
 
+use std::path::PathBuf;
 use std::thread;
 
 use anyhow::{bail, ensure};
@@ -38,6 +40,7 @@ use clap::ValueEnum;
 
 use self::adoption::WrittenCommand;
 use self::file::FileChange;
+use self::link::LinkForm;
 use crate::base::host::Host;
 use crate::model::agent::{AgentItem, AgentName, AgentScope, ItemId};
 use crate::model::project::Project;
@@ -94,6 +97,15 @@ pub trait Agent: Sync {
     /// The commands of the local servers in the user's private files, for every project, and also
     /// where another entry replaces them. An error if such a file is broken.
     fn own_commands(&self, scan: &mut AgentScan<'_>) -> anyhow::Result<Vec<WrittenCommand>>;
+
+    /// Where the entry goes through which it gets the workspace, and what it needs there.
+    fn link_form(&self, scan: &mut AgentScan<'_>) -> anyhow::Result<LinkForm>;
+
+    /// The folders of the plugins that it keeps, also of those that [`Self::read`] does not give
+    /// because they are another project's, or no setting names them.
+    fn stored_plugins(&self, _scan: &mut AgentScan<'_>) -> Vec<PathBuf> {
+        Vec::new()
+    }
 
     /// When a change to its files reaches it, to follow "it notices".
     fn notices_changes(&self) -> &'static str {
@@ -152,6 +164,22 @@ pub fn read(name: AgentName, host: &Host, project: &Project) -> AgentReading {
         adoption::look_behind_prefix(&mut scan, server);
     }
     scan.finish(inventory)
+}
+
+/// The folders of an agent's plugins: those that it loads, and then the others that it keeps.
+pub fn plugin_folders(name: AgentName, host: &Host) -> Vec<PathBuf> {
+    let mut scan = AgentScan::new(name, host, &Project::Absent);
+    let mut plugins = of(name).read(&mut scan).unwrap_or_default().plugins;
+    plugins.sort_by_key(|plugin| !plugin.item.is_on());
+
+    let infos = plugins.into_iter().filter_map(|plugin| plugin.info);
+    let mut folders = Vec::from_iter(infos.map(|info| info.path));
+    for stored in of(name).stored_plugins(&mut scan) {
+        if !folders.contains(&stored) {
+            folders.push(stored);
+        }
+    }
+    folders
 }
 
 /// Reads every agent, each on a thread, so that one large file does not hold up the rest.

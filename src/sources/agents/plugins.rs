@@ -1,6 +1,6 @@
 //! Loads a plugin's folder as the agent that installed it would.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::AgentScan;
 use super::inventory::{FoundPlugin, FoundServer};
@@ -8,7 +8,7 @@ use crate::base::diagnostic::{Code, Diagnostic};
 use crate::model::agent::{AgentItem, AgentSkill, ItemKind, ItemState, ItemSwitch};
 use crate::model::plugin::{PluginFormat, PluginState};
 use crate::sources::formats::entry::{EntryReader, ServerEntry};
-use crate::sources::formats::{self, Plugin};
+use crate::sources::formats::{self, Plugin, versions};
 
 /// A plugin and its parts, each on unless the plugin is off.
 pub struct PluginParts {
@@ -113,4 +113,18 @@ fn note_paths(scan: &mut AgentScan<'_>, plugin: &Plugin) {
     for problem in &plugin.diagnostics {
         scan.note(&problem.file);
     }
+}
+
+/// The folders at `<root>/<marketplace>/<name>`.
+pub fn by_marketplace(scan: &mut AgentScan<'_>, root: &Path) -> Vec<PathBuf> {
+    let marketplaces = scan.subfolders(root);
+    let in_marketplace = |marketplace: &PathBuf| scan.subfolders(marketplace);
+    marketplaces.iter().flat_map(in_marketplace).collect()
+}
+
+/// One folder for each plugin in a cache that is laid out as `<marketplace>/<name>/<version>`.
+pub fn versions_in_use(scan: &mut AgentScan<'_>, cache: &Path) -> Vec<PathBuf> {
+    let plugins = by_marketplace(scan, cache);
+    let version_in_use = |plugin: &PathBuf| versions::in_use(scan.subfolders(plugin));
+    plugins.iter().filter_map(version_in_use).collect()
 }

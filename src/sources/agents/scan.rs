@@ -12,7 +12,7 @@ use crate::base::contain;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::document::{self, Document, Member, Node, Report};
 use crate::base::host::Host;
-use crate::model::agent::{AgentName, ItemId, ItemKind};
+use crate::model::agent::{AgentName, ItemId, ItemKind, LinkState};
 use crate::model::project::Project;
 use crate::sources::watch::WatchedPaths;
 
@@ -204,6 +204,7 @@ impl<'a> AgentScan<'a> {
         AgentReading {
             name: self.agent,
             inventory,
+            link: LinkState::Absent,
             diagnostics: self.diagnostics,
             paths: self.paths,
         }

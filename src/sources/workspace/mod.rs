@@ -22,7 +22,7 @@ use crate::model::workspace::Workspace;
 pub use last_good::MAX_ABSENCE;
 pub use locate::{at, locate};
 pub use plugins::{Installed, load, placement, plugin_names};
-pub use scanner::{Inventory, Scanner, scan};
+pub use scanner::{Inventory, Scanner, passed_variables, scan};
 
 /// Waits for one of the workspace's locks.
 pub fn lock(workspace: &Workspace, name: &str) -> anyhow::Result<File> {

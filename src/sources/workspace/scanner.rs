@@ -3,6 +3,7 @@
 //! A scan creates nothing and cannot fail. If a settings file turns unreadable, its last good
 //! version stays in force.
 
+use std::collections::BTreeSet;
 use std::time::Instant;
 
 use super::config::Config;
@@ -30,6 +31,13 @@ pub struct Inventory {
 
 pub fn scan(workspace: &Workspace) -> Inventory {
     Scanner::new(workspace.clone()).scan()
+}
+
+/// The variables that any server's `passEnv` names.
+pub fn passed_variables(workspace: &Workspace) -> BTreeSet<String> {
+    let settings = Scanner::new(workspace.clone()).read_settings(&mut Vec::new());
+    let servers = settings.servers.into_values();
+    servers.flat_map(|server| server.pass_env).collect()
 }
 
 /// Scans a workspace repeatedly, and remembers the last good version of its settings files.

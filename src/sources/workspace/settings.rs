@@ -60,7 +60,7 @@ pub struct ServerOverrides {
     call_timeout: Option<Duration>,
     liveness: Option<Duration>,
     detached_children: Option<DetachedChildren>,
-    pass_env: Vec<String>,
+    pub pass_env: Vec<String>,
     pub ca_file: Option<String>,
     pub oauth: OAuthClient,
 }

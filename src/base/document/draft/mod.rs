@@ -63,6 +63,18 @@ impl TextDraft {
         self.edit(&reversal.path, |reading| reading.revert(reversal))
     }
 
+    /// Removes the objects that were created on the way to `addition`, if they are empty again.
+    pub fn prune_created(&mut self, addition: &Reversal) -> anyhow::Result<Vec<Reversal>> {
+        self.edit(&addition.path, |reading| reading.prune_created(addition))
+    }
+
+    /// Leaves no text at all, as for a file that is to be deleted.
+    pub fn clear(&mut self) {
+        let whole = Splice::remove(&self.text, 0..self.text.len());
+        self.splices.push(whole);
+        self.text.clear();
+    }
+
     /// Whether the text has neither a key nor a comment.
     pub fn is_blank(&self) -> bool {
         let is_filler = |mark: char| mark.is_whitespace() || matches!(mark, '{' | '}');

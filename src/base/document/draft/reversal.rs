@@ -43,6 +43,18 @@ pub enum Reverted {
     Overtaken(String),
 }
 
+impl Reversal {
+    /// The key, if the change added it.
+    pub fn added_key(&self) -> Option<&KeyPath> {
+        matches!(self.effect, KeyEffect::Added(_)).then_some(&self.path)
+    }
+
+    /// Whether it is of the same key as `outer`, or of one inside that.
+    pub fn is_within(&self, outer: &Self) -> bool {
+        self.path.0.starts_with(&outer.path.0)
+    }
+}
+
 impl KeyReading {
     pub fn apply(&mut self, change: &KeyChange) -> anyhow::Result<Vec<Reversal>> {
         let mut path = change.path().clone();
@@ -81,6 +93,23 @@ impl KeyReading {
                 lasting_depth,
                 effect,
             }));
+        }
+        Ok(reversals)
+    }
+
+    /// Removes the objects that were created on the way to `addition`, if they are empty again.
+    pub fn prune_created(&mut self, addition: &Reversal) -> anyhow::Result<Vec<Reversal>> {
+        let steps = &addition.path.0;
+
+        let mut reversals = Vec::new();
+        for depth in (addition.lasting_depth + 1..steps.len()).rev() {
+            let container = KeyPath(steps[..depth].to_vec());
+            let routes = route::resolve(&self.meaning, &container);
+            let value = routes.first().and_then(|route| self.get(route));
+
+            if value.is_some_and(route::is_empty_container) {
+                reversals.extend(self.apply(&KeyChange::Remove(container))?);
+            }
         }
         Ok(reversals)
     }

@@ -12,6 +12,15 @@ pub struct Splice {
 }
 
 impl Splice {
+    /// The splice that takes this one back.
+    pub fn inverse(&self) -> Self {
+        Self {
+            at: self.at,
+            removed: self.inserted.clone(),
+            inserted: self.removed.clone(),
+        }
+    }
+
     pub(super) fn replace(text: &str, range: Range<usize>, inserted: &str) -> Self {
         Self {
             at: range.start,

@@ -83,7 +83,7 @@ pub async fn remove_server(
     Ok(Verdict::Well)
 }
 
-fn aftermath(agent: AgentName) -> String {
+pub(super) fn aftermath(agent: AgentName) -> String {
     let when_noticed = agents::when_noticed(agent);
     format!("{when_noticed} `plugdeck undo` takes it back.")
 }

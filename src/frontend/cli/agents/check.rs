@@ -1,13 +1,13 @@
 //! `check --agent`: connects a copy of each of an agent's servers, and reports its files' problems.
 
 use super::add_problems;
-use crate::base::diagnostic::Diagnostic;
+use crate::base::diagnostic::{Code, Diagnostic};
 use crate::base::text;
 use crate::frontend::args::{CheckArgs, Consent};
 use crate::frontend::cli::json::WorkspaceJson;
 use crate::frontend::cli::output::{self, Table};
 use crate::frontend::cli::{CommandResult, Invocation, Verdict, prompt, status};
-use crate::model::agent::AgentName;
+use crate::model::agent::{AgentName, LINK_NAME};
 use crate::model::outline::{Eligibility, ServerRow};
 use crate::model::snapshot::DisplayStatus;
 use crate::ops::Backend;
@@ -27,8 +27,11 @@ pub async fn check(invocation: &Invocation, agent: AgentName, args: CheckArgs) -
     let agent_row = snapshot.outline.agent(agent);
     let mut problems = agent_row.map_or(Vec::new(), |row| row.diagnostics.clone());
     if !args.ids.is_empty() {
-        let is_checked = |key: &String| rows.iter().any(|row| row.key == *key);
-        problems.retain(|problem| problem.server.as_ref().is_some_and(is_checked));
+        let is_checked = |key: &str| rows.iter().any(|row| row.key == key);
+        problems.retain(|problem| match problem.code {
+            Code::StaleLink => is_checked(LINK_NAME),
+            _ => problem.server.as_deref().is_some_and(is_checked),
+        });
     }
 
     let is_connected = |row: &&ServerRow| snapshot.display_status(row) == DisplayStatus::Connected;

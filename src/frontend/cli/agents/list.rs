@@ -34,11 +34,7 @@ fn describe(outline: &Outline, host: &Host) -> String {
     table.row(["NAME", "KIND", "STATE", "SCOPE", "FILE"]);
 
     for agent in &outline.agents {
-        let link = if agent.is_linked {
-            "linked"
-        } else {
-            "not linked"
-        };
+        let link = agent.link.word();
         table.row([&format!("{} ({}), {link}", agent.name.title(), agent.name)]);
 
         for plugin in &agent.plugins {
@@ -185,7 +181,7 @@ impl<'a> AgentJson<'a> {
 
         Self {
             name: agent.name,
-            linked: agent.is_linked,
+            linked: agent.link.gives_workspace(),
             plugins: plugins.collect(),
             servers: servers.collect(),
             skills: skills.collect(),

@@ -2,6 +2,7 @@
 
 pub mod changes;
 pub mod check;
+pub mod links;
 pub mod list;
 pub mod processes;
 pub mod undo;

@@ -19,6 +19,7 @@ use crate::model::catalog::reply::{self, Body, Part, Progress};
 use crate::model::install::{Listing, PreviewLine};
 use crate::model::outline::ServerRow;
 use crate::model::server::ServerId;
+use crate::ops::agents::links::LinkProposal;
 use crate::ops::connections::ConnectionChange;
 use crate::ops::credentials::Forget;
 use crate::ops::installs::{DiscoveredPlugin, Proposal, SeveralPlugins};
@@ -145,6 +146,7 @@ pub enum ConfirmedAction {
     RemovePlugin(String),
     RemoveServer(ServerId),
     RemoveFromAgent(ItemId),
+    Link(Box<LinkProposal>),
 
     /// Approve those of an agent's servers that wait for it, and start a copy of each.
     StartCopies {

@@ -7,7 +7,7 @@ use tui_input::{Input, InputRequest};
 
 use super::dialog::{AnswerSender, Attachment};
 use super::offers::Offer;
-use crate::model::agent::AgentName;
+use crate::model::agent::{AgentName, DoubledPlugin};
 use crate::model::catalog::CatalogTool;
 use crate::model::catalog::schema::{self, Field, FieldKind, SchemaError};
 use crate::model::outline::ServerRow;
@@ -74,6 +74,7 @@ pub enum Purpose {
     NewServer,
     NewServerIn(AgentName),
     NewMarketplace,
+    KeepOne(Vec<DoubledPlugin>),
     Save(Vec<Attachment>),
 }
 

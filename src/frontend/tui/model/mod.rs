@@ -26,7 +26,7 @@ use super::engines::Engines;
 use super::jobs::Reporter;
 use super::keys::Mode;
 use crate::base::text;
-use crate::model::agent::{AgentItem, AgentPluginRow, AgentRow, AgentSkill};
+use crate::model::agent::{AgentItem, AgentPluginRow, AgentRow, AgentSkill, DoubledPlugin};
 use crate::model::catalog::CatalogTool;
 use crate::model::outline::{PluginRow, ServerRow};
 use crate::model::snapshot::{JoinedSnapshot, Snapshot};
@@ -194,6 +194,11 @@ impl App {
     /// The selected plugin of an agent, or the one of the selected server or skill.
     pub fn agent_plugin(&self) -> Option<&AgentPluginRow> {
         self.tree.selected()?.agent_plugin(&self.snapshot.outline)
+    }
+
+    pub fn doubles(&self) -> Vec<DoubledPlugin> {
+        let row = self.tree.selected();
+        row.map_or(Vec::new(), |row| row.doubles(&self.snapshot.outline))
     }
 
     pub fn skill(&self) -> Option<&AgentSkill> {

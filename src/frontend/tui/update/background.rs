@@ -54,6 +54,9 @@ impl App {
             JobEvent::ServerAdded { id, added } => self.on_server_added(id, &added),
             JobEvent::AddedToAgent { agent, id } => self.on_added_to_agent(agent, id),
 
+            JobEvent::LinkProposed(proposal) => self.on_link_proposed(proposal),
+            JobEvent::Linked { agent, outcome } => self.on_linked(agent, &outcome),
+
             JobEvent::SignInAddress(address) => self.on_sign_in_address(address),
             JobEvent::SignInImpossible(error) => self.on_sign_in_impossible(&error),
         }

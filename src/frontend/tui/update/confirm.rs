@@ -55,6 +55,7 @@ impl App {
             ConfirmedAction::RemovePlugin(name) => self.remove_plugin(name, data),
             ConfirmedAction::RemoveServer(id) => self.remove_server(id),
             ConfirmedAction::RemoveFromAgent(server) => self.remove_from_agent(server),
+            ConfirmedAction::Link(proposal) => self.link(*proposal),
             ConfirmedAction::StartCopies { rows, change } => self.start_copies(rows, change),
             ConfirmedAction::EndOrphans(shown) => self.end_orphans(shown),
             ConfirmedAction::Forget { server, what } => self.forget(*server, what),

@@ -112,6 +112,7 @@ impl App {
             Purpose::NewMarketplace => self.add_marketplace(Box::new(form.clone()), &values),
             Purpose::NewServer => return self.add_server(&values),
             Purpose::NewServerIn(agent) => return self.add_to_agent(*agent, &values),
+            Purpose::KeepOne(doubles) => return Ok(self.keep_one(doubles, &values)),
             Purpose::Settings(server) => return Ok(self.save_settings(server, &values)),
             Purpose::Variables(server) => {
                 return self.store_secrets(server, typed_variables(form, &values));

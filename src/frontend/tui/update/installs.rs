@@ -200,6 +200,11 @@ impl App {
         let record = plugin.and_then(|plugin| plugin.record.as_ref());
         if record.is_some_and(|record| record.previous.is_some()) {
             self.say(format!("{name} has changed version. U takes it back."));
+        } else if let Some(double) = self.doubles().first() {
+            let agent = double.in_agent.agent.title();
+            self.say(format!(
+                "Installed {name}, which {agent} has too. d keeps one."
+            ));
         } else {
             self.say(format!("Installed {name}."));
         }

@@ -17,6 +17,7 @@ mod fetch;
 mod forms;
 mod input;
 mod installs;
+mod links;
 mod marketplaces;
 mod mouse;
 mod navigation;

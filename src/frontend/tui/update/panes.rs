@@ -95,6 +95,9 @@ impl App {
             Action::GiveCredentials => self.give_credentials()?,
             Action::Update => self.update_plugin()?,
             Action::RollBack => self.roll_back_plugin()?,
+            Action::Link => self.propose_link()?,
+            Action::Unlink => self.unlink()?,
+            Action::KeepOne => self.choose_copy_to_keep()?,
             Action::Remove => self.ask_to_remove()?,
             _ => {}
         }

@@ -8,6 +8,7 @@ mod header;
 mod input;
 mod key_bar;
 mod layout;
+mod links;
 mod list;
 mod page;
 mod processes;

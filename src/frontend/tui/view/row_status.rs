@@ -2,7 +2,7 @@
 
 use super::page::Page;
 use super::spans::span;
-use super::theme;
+use super::{links, theme};
 use crate::frontend::tui::model::App;
 use crate::frontend::tui::model::tree::Row;
 use crate::model::agent::{AgentItem, AgentRow, ItemState};
@@ -29,6 +29,7 @@ pub fn write(page: &mut Page, app: &App) {
             if plugin.item.is_on() {
                 write_first_error(page, app);
             }
+            links::write_doubles(page, app);
             if let Some(info) = &plugin.info
                 && let Some(description) = &info.description
             {
@@ -51,6 +52,7 @@ fn write_workspace(page: &mut Page, app: &App) {
         "plugdeck has no plugins or servers of its own. i installs a plugin, A adds a server."
     };
     page.paragraph(note, theme::PLAIN);
+    links::write_linked_agents(page, &app.snapshot.outline);
 }
 
 fn write_agent(page: &mut Page, agent: &AgentRow) {
@@ -62,10 +64,7 @@ fn write_agent(page: &mut Page, agent: &AgentRow) {
         format!("What {title} has in this project, as its own files say.")
     };
     page.paragraph(&note, theme::PLAIN);
-
-    if agent.is_linked {
-        page.paragraph("It also gets the workspace's tools.", theme::PLAIN);
-    }
+    links::write_agents_link(page, agent);
 }
 
 /// Why the selected plugin or skill is not loaded, if it is not.
@@ -106,6 +105,7 @@ fn write_plugin_status(page: &mut Page, app: &App, plugin: &PluginRow) {
         }
         None => write_first_error(page, app),
     }
+    links::write_doubles(page, app);
 
     if let Some(description) = &info.description {
         page.paragraph(description, theme::PLAIN);

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::ClaudeSetup;
 use super::settings::ENABLED_PLUGINS;
 use crate::base::diagnostic::{Code, Diagnostic};
-use crate::base::document::{Document, Node, Syntax};
+use crate::base::document::{Document, Member, Node, Syntax};
 use crate::model::agent::AgentScope;
 use crate::sources::agents::AgentScan;
 use crate::sources::agents::file::AgentFile;
@@ -94,6 +94,23 @@ impl ClaudeRegistry {
     ) -> Vec<ClaudeInstall<'_>> {
         let ids = self.ids(setup).into_iter();
         ids.filter_map(|id| self.install(scan, setup, id)).collect()
+    }
+
+    /// Where each recorded plugin runs from, in whichever project.
+    pub fn folders(&self, setup: &ClaudeSetup) -> Vec<PathBuf> {
+        let folder_of = |plugin: &Member| {
+            let in_place = plugin.key.rsplit_once('@').and_then(|(name, marketplace)| {
+                let marketplace = self.marketplaces.get(marketplace)?;
+                marketplace.folder_of(marketplace.listing(name)?.entry)
+            });
+
+            let record = plugin.value.items().first().unwrap_or(&plugin.value);
+            let cached = record.text("installPath");
+            in_place.or(cached.map(|path| setup.places.plugins_folder.join(path)))
+        };
+
+        let plugins = self.plugins().into_iter().flat_map(Node::members);
+        plugins.filter_map(folder_of).collect()
     }
 
     fn ids(&self, setup: &ClaudeSetup) -> Vec<String> {

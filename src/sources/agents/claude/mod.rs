@@ -13,12 +13,16 @@ mod skills;
 mod state;
 mod switches;
 
+use std::path::PathBuf;
+
+use self::installs::ClaudeRegistry;
 use self::places::ClaudePlaces;
 use self::settings::ClaudeSettings;
 use self::state::ClaudeState;
 use super::adoption::WrittenCommand;
 use super::declaration;
 use super::file::FileChange;
+use super::link::LinkForm;
 use super::{Agent, AgentInventory, AgentScan, SwitchRequest};
 use crate::model::agent::{AgentItem, AgentScope, ItemKind};
 use crate::model::server::NewEndpoint;
@@ -116,5 +120,20 @@ impl Agent for Claude {
         let places = ClaudePlaces::find(scan);
         let file = places.servers_file(scope)?;
         declaration::remove_entry(scan, &file, &places.servers_keys(scope)?, name)
+    }
+
+    fn link_form(&self, scan: &mut AgentScan<'_>) -> anyhow::Result<LinkForm> {
+        let file = ClaudePlaces::find(scan).state_file;
+        Ok(LinkForm {
+            local_type: Some("stdio"),
+            settings: vec![("alwaysLoad", true.into())],
+            ..LinkForm::usual(file, &[places::SERVERS])
+        })
+    }
+
+    fn stored_plugins(&self, scan: &mut AgentScan<'_>) -> Vec<PathBuf> {
+        let places = ClaudePlaces::find(scan);
+        let setup = ClaudeSetup::read(scan, places);
+        ClaudeRegistry::read(scan, &setup).folders(&setup)
     }
 }

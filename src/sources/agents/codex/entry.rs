@@ -29,7 +29,7 @@ pub const REMOTE_FIELDS: &[&str] = &[
     "env_http_headers",
 ];
 
-const PASSED_VARIABLES: &[&str] = if cfg!(windows) {
+pub const PASSED_VARIABLES: &[&str] = if cfg!(windows) {
     &[
         "APPDATA",
         "COMSPEC",

@@ -8,6 +8,8 @@ mod skills;
 mod stranding;
 mod switches;
 
+use std::path::PathBuf;
+
 use anyhow::{bail, ensure};
 use serde_json::json;
 
@@ -15,6 +17,7 @@ use self::config::{CodexConfig, SERVERS};
 use super::adoption::WrittenCommand;
 use super::declaration;
 use super::file::FileChange;
+use super::link::{LinkForm, Passing};
 use super::{Agent, AgentInventory, AgentScan, SwitchRequest};
 use crate::model::agent::{AgentItem, AgentScope, ItemKind};
 use crate::model::server::{NewEndpoint, Transport};
@@ -124,5 +127,25 @@ impl Agent for Codex {
         let mut changes = stranding::clear_after_removal(scan, &config, target, name);
         changes.extend(removal);
         Ok(changes)
+    }
+
+    fn link_form(&self, scan: &mut AgentScan<'_>) -> anyhow::Result<LinkForm> {
+        let file = CodexConfig::read(scan).user().file.clone();
+        Ok(LinkForm {
+            settings: vec![
+                ("required", true.into()),
+                ("startup_timeout_sec", 60.into()),
+            ],
+            passing: Passing::Listed {
+                key: entry::ENV_VARS,
+                usual: entry::PASSED_VARIABLES,
+            },
+            ..LinkForm::usual(file, &[SERVERS])
+        })
+    }
+
+    fn stored_plugins(&self, scan: &mut AgentScan<'_>) -> Vec<PathBuf> {
+        let cache = config::home(scan).join("plugins/cache");
+        super::plugins::versions_in_use(scan, &cache)
     }
 }

@@ -30,7 +30,7 @@ pub fn launch_rules(scan: &AgentScan<'_>) -> LaunchRules {
     LaunchRules::new(scan, placeholders, is_passed_on)
 }
 
-fn is_passed_on(name: &OsStr) -> bool {
+pub fn is_passed_on(name: &OsStr) -> bool {
     let name = name.to_string_lossy();
     !name.starts_with("COPILOT_PROVIDER_") && !WITHHELD_VARIABLES.contains(&&*name)
 }

@@ -9,6 +9,8 @@ mod servers;
 mod settings;
 mod skills;
 
+use std::path::PathBuf;
+
 use serde_json::json;
 
 use self::plugin_switches::PluginSwitches;
@@ -16,6 +18,7 @@ use self::servers::ServersFile;
 use self::settings::CopilotSettings;
 use super::adoption::{ServerTable, WrittenCommand};
 use super::file::FileChange;
+use super::link::{LinkForm, Passing};
 use super::{Agent, AgentInventory, AgentScan, SwitchRequest, declaration};
 use crate::model::agent::{AgentItem, AgentScope, ItemKind};
 use crate::model::server::{NewEndpoint, Transport};
@@ -105,5 +108,24 @@ impl Agent for CopilotCli {
     ) -> anyhow::Result<Vec<FileChange>> {
         let servers = ServersFile::of_scope(scan, scope)?;
         declaration::remove_entry(scan, &servers.file, servers.keys(), name)
+    }
+
+    fn link_form(&self, scan: &mut AgentScan<'_>) -> anyhow::Result<LinkForm> {
+        let servers = ServersFile::of_scope(scan, AgentScope::User)?;
+        let section = servers.keys();
+        Ok(LinkForm {
+            settings: vec![("disableToolCache", true.into())],
+            passing: Passing::ByPlaceholder {
+                may_withhold: |name| !entry::is_passed_on(name.as_ref()),
+            },
+            ..LinkForm::usual(servers.file, section)
+        })
+    }
+
+    fn stored_plugins(&self, scan: &mut AgentScan<'_>) -> Vec<PathBuf> {
+        let folder = settings::user_folder(scan);
+        let roots = ["installed-plugins", "state/installed-plugins"].map(|root| folder.join(root));
+        let in_root = |root: &PathBuf| super::plugins::by_marketplace(scan, root);
+        roots.iter().flat_map(in_root).collect()
     }
 }

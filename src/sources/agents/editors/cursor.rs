@@ -1,5 +1,7 @@
 //! Cursor: servers in `.cursor/mcp.json`, local plugins, and skills in its own and others' folders.
 
+use std::path::PathBuf;
+
 use anyhow::bail;
 use serde_json::json;
 
@@ -10,9 +12,12 @@ use crate::model::plugin::PluginFormat;
 use crate::model::server::NewEndpoint;
 use crate::sources::agents::adoption::{ServerTable, WrittenCommand};
 use crate::sources::agents::file::{AgentFile, FileChange};
+use crate::sources::agents::link::LinkForm;
 use crate::sources::agents::placeholders::VariableSyntax;
 use crate::sources::agents::skills::SkillSearch;
-use crate::sources::agents::{Agent, AgentInventory, AgentScan, SwitchRequest, declaration};
+use crate::sources::agents::{
+    Agent, AgentInventory, AgentScan, SwitchRequest, declaration, plugins,
+};
 
 const SERVERS: &str = "mcpServers";
 const ENVIRONMENT: VariableSyntax = VariableSyntax::Prefixed("${env:");
@@ -112,6 +117,18 @@ impl Agent for CursorEditor {
     ) -> anyhow::Result<Vec<FileChange>> {
         let file = servers_file(scan, scope)?;
         declaration::remove_entry(scan, &file, &[SERVERS], name)
+    }
+
+    fn link_form(&self, scan: &mut AgentScan<'_>) -> anyhow::Result<LinkForm> {
+        Ok(LinkForm {
+            local_type: Some("stdio"),
+            ..LinkForm::usual(servers_file(scan, AgentScope::User)?, &[SERVERS])
+        })
+    }
+
+    fn stored_plugins(&self, scan: &mut AgentScan<'_>) -> Vec<PathBuf> {
+        let cache = scan.host.home.join(".cursor/plugins/cache");
+        plugins::versions_in_use(scan, &cache)
     }
 }
 

@@ -15,6 +15,7 @@ use crate::model::server::NewEndpoint;
 use crate::sources::agents::adoption::{ServerTable, WrittenCommand};
 use crate::sources::agents::file::{AgentFile, FileChange};
 use crate::sources::agents::launch::LaunchRules;
+use crate::sources::agents::link::LinkForm;
 use crate::sources::agents::placeholders::{Placeholders, VariableSyntax};
 use crate::sources::agents::skills::SkillSearch;
 use crate::sources::agents::{Agent, AgentInventory, AgentScan, SwitchRequest, declaration};
@@ -105,6 +106,13 @@ impl Agent for VsCode {
     ) -> anyhow::Result<Vec<FileChange>> {
         let file = servers_file(scan, scope)?;
         declaration::remove_entry(scan, &file, &[SERVERS], name)
+    }
+
+    fn link_form(&self, scan: &mut AgentScan<'_>) -> anyhow::Result<LinkForm> {
+        Ok(LinkForm {
+            local_type: Some("stdio"),
+            ..LinkForm::usual(servers_file(scan, AgentScope::User)?, &[SERVERS])
+        })
     }
 }
 

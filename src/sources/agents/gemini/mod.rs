@@ -16,6 +16,7 @@ use self::overrides::ExtensionOverrides;
 use self::settings::{GeminiSettings, SERVERS};
 use super::adoption::{ServerTable, WrittenCommand};
 use super::file::FileChange;
+use super::link::{LinkForm, Passing};
 use super::{Agent, AgentInventory, AgentScan, SwitchRequest, declaration};
 use crate::model::agent::{AgentItem, AgentScope, ItemKind};
 use crate::model::server::{NewEndpoint, Transport};
@@ -98,5 +99,19 @@ impl Agent for GeminiCli {
     ) -> anyhow::Result<Vec<FileChange>> {
         let file = settings::file(scan, scope)?;
         declaration::remove_entry(scan, &file, SERVERS, name)
+    }
+
+    fn link_form(&self, scan: &mut AgentScan<'_>) -> anyhow::Result<LinkForm> {
+        let file = settings::file(scan, AgentScope::User)?;
+        Ok(LinkForm {
+            // In milliseconds. It limits calls too, so it is no shorter than the default.
+            settings: vec![("timeout", 600_000.into())],
+
+            // It withholds a variable by its name, or by the look of its value.
+            passing: Passing::ByPlaceholder {
+                may_withhold: |name| !environment::is_barred_from_entries(name),
+            },
+            ..LinkForm::usual(file, SERVERS)
+        })
     }
 }

@@ -79,6 +79,14 @@ pub(super) fn take(file: &AgentFile) -> anyhow::Result<HeldAgentLock> {
     bail!("another program holds {lock}, so {file} was not changed; try again")
 }
 
+pub(super) fn remove_if_free(lock_file: &Path) {
+    if let Ok(file) = File::open(lock_file)
+        && file.try_lock().is_ok()
+    {
+        let _ = fs::remove_file(lock_file);
+    }
+}
+
 fn try_folder(path: &Path) -> anyhow::Result<Option<HeldAgentLock>> {
     match fs::create_dir(path) {
         Ok(()) => {

@@ -7,6 +7,7 @@ mod lock;
 mod store;
 #[cfg(all(test, unix))]
 mod tests;
+mod withdrawal;
 mod written;
 
 use std::path::PathBuf;
@@ -16,8 +17,10 @@ use anyhow::{anyhow, bail};
 use super::file::{AgentFile, FileChange};
 use crate::base::document::change::KeyChange;
 use crate::base::host::Host;
-use crate::model::history::{PastChange, Undone};
+use crate::model::history::{LinkDirection, LinkStep, PastChange, Undone};
 use store::{ChangeRecord, HistoryStore};
+use withdrawal::Withdrawal;
+use written::WrittenFile;
 
 #[derive(Debug)]
 pub struct Applied {
@@ -27,9 +30,32 @@ pub struct Applied {
 
 /// Makes all of `changes`, as one step for [`undo`], or none of them.
 pub fn apply(host: &Host, summary: &str, changes: &[FileChange]) -> anyhow::Result<Applied> {
+    record_and_write(host, summary, changes, None)
+}
+
+/// The same for a link or an unlink. An unlink also takes back what the link did around its entry.
+pub fn apply_link(
+    host: &Host,
+    summary: &str,
+    changes: &[FileChange],
+    step: LinkStep,
+) -> anyhow::Result<Applied> {
+    record_and_write(host, summary, changes, Some(step))
+}
+
+fn record_and_write(
+    host: &Host,
+    summary: &str,
+    changes: &[FileChange],
+    step: Option<LinkStep>,
+) -> anyhow::Result<Applied> {
     let store = open(host)?;
     let number = store.next_number()?;
-    let mut record = ChangeRecord::new(summary);
+    let link_writes = match &step {
+        Some(step) if step.direction == LinkDirection::Unlink => writes_of_link(&store, step)?,
+        _ => Vec::new(),
+    };
+    let mut record = ChangeRecord::new(summary, step);
 
     for file in distinct_files(changes) {
         let of_file = changes
@@ -37,8 +63,13 @@ pub fn apply(host: &Host, summary: &str, changes: &[FileChange]) -> anyhow::Resu
             .filter(|change| change.file.path == file.path);
         let key_changes: Vec<&KeyChange> = of_file.map(|change| &change.change).collect();
 
+        let to_file = link_writes
+            .iter()
+            .filter(|write| write.file.path == file.path);
+        let withdrawal = Withdrawal::new(to_file.collect(), &key_changes);
+
         let earlier_files = record.files.len();
-        let outcome = written::write(host, file, &key_changes, |attempt| {
+        let outcome = written::write(host, file, &key_changes, withdrawal.as_ref(), |attempt| {
             record.files.truncate(earlier_files);
             record.files.push(attempt);
             store.write(number, &record)
@@ -54,6 +85,9 @@ pub fn apply(host: &Host, summary: &str, changes: &[FileChange]) -> anyhow::Resu
                 Err(_) => anyhow!("{error:#}; `plugdeck undo` takes back what was written"),
             });
         }
+        if let Some(withdrawal) = withdrawal {
+            withdrawal.tidy();
+        }
     }
 
     let files = record.describe().files;
@@ -64,6 +98,22 @@ pub fn apply(host: &Host, summary: &str, changes: &[FileChange]) -> anyhow::Resu
         tracing::info!(summary, ?files, "changed agents' files");
     }
     Ok(Applied { files })
+}
+
+/// What has been written to link the agent since it was last unlinked, oldest first.
+fn writes_of_link(store: &HistoryStore, unlink: &LinkStep) -> anyhow::Result<Vec<WrittenFile>> {
+    let numbers = store.numbers()?.into_iter();
+
+    let mut writes = Vec::new();
+    for record in numbers.filter_map(|number| store.read(number).ok()) {
+        match record.link.filter(|step| step.agent == unlink.agent) {
+            Some(step) if step.direction == LinkDirection::Unlink => break,
+            Some(_) => writes.extend(record.files),
+            None => {}
+        }
+    }
+    writes.reverse();
+    Ok(writes)
 }
 
 /// The changes that can be undone, newest first.

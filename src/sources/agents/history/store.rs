@@ -12,7 +12,7 @@ use crate::base::disk::{self, Access};
 use crate::base::document::Versioned;
 use crate::base::host::Host;
 use crate::base::{crash, temporary};
-use crate::model::history::PastChange;
+use crate::model::history::{LinkStep, PastChange};
 
 const VERSION: u32 = 1;
 
@@ -25,6 +25,9 @@ pub(super) struct ChangeRecord {
     summary: String,
     at: Timestamp,
 
+    #[serde(default)]
+    pub link: Option<LinkStep>,
+
     /// Its files are being written or put back, or were when plugdeck was killed.
     pub is_under_way: bool,
 
@@ -32,11 +35,12 @@ pub(super) struct ChangeRecord {
 }
 
 impl ChangeRecord {
-    pub fn new(summary: &str) -> Self {
+    pub fn new(summary: &str, link: Option<LinkStep>) -> Self {
         Self {
             version: VERSION,
             summary: summary.to_owned(),
             at: Timestamp::now(),
+            link,
             is_under_way: true,
             files: Vec::new(),
         }
@@ -47,6 +51,7 @@ impl ChangeRecord {
         PastChange {
             summary: self.summary.clone(),
             at: self.at,
+            link: self.link.clone(),
             files: paths.collect(),
         }
     }

@@ -7,6 +7,7 @@ use anyhow::bail;
 use serde::{Deserialize, Serialize};
 
 use super::lock;
+use super::withdrawal::Withdrawal;
 use crate::base::disk::Access;
 use crate::base::document::change::KeyChange;
 use crate::base::document::draft::{self, Reversal, Reverted, Splice, TextDraft};
@@ -28,16 +29,21 @@ pub(super) struct WrittenFile {
     /// The digest of the text. `None` if the change created the file.
     before: Option<String>,
 
-    after: String,
+    /// `None` if the change deleted the file.
+    after: Option<String>,
 
     /// To restore the very bytes.
-    splices: Vec<Splice>,
+    pub splices: Vec<Splice>,
 
     /// To restore the keys, if the file has changed since.
-    reversals: Vec<Reversal>,
+    pub reversals: Vec<Reversal>,
 
     /// Innermost first.
     created_folders: Vec<PathBuf>,
+
+    /// Whether there was no file for the agent's lock before.
+    #[serde(default)]
+    created_lock: bool,
 }
 
 /// How far a file is again what it was.
@@ -54,11 +60,13 @@ pub(super) fn write(
     host: &Host,
     file: &AgentFile,
     changes: &[&KeyChange],
+    withdrawal: Option<&Withdrawal<'_>>,
     mut record: impl FnMut(WrittenFile) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
     repository::require_no_link_out(&file.path, host)?;
     let rewrite = rewrite(host, file);
     let created_folders = missing_folders(&file.path);
+    let created_lock = matches!(&file.lock, AgentLock::File(lock) if is_absent(lock));
     let lock = lock::take(file)?;
 
     for _ in 0..MAX_WRITES {
@@ -67,7 +75,10 @@ pub(super) fn write(
             let mut draft = TextDraft::new(&file.path, file.syntax, text);
             let mut reversals = Vec::new();
             for change in changes {
-                reversals.extend(draft.apply(change)?);
+                reversals.extend(match withdrawal.filter(|link| link.is_of(change)) {
+                    Some(withdrawal) => withdrawal.apply(&mut draft, change)?,
+                    None => draft.apply(change)?,
+                });
                 lock.refresh();
             }
 
@@ -77,14 +88,24 @@ pub(super) fn write(
             }
             rewrite.require_writable()?;
 
+            let deletes = withdrawal.is_some_and(Withdrawal::created_file) && draft.is_blank();
+            if deletes {
+                draft.clear();
+            }
+
             record(WrittenFile {
                 file: file.clone(),
                 before: text.map(digest_of),
-                after: digest_of(&draft.text),
+                after: (!deletes).then(|| digest_of(&draft.text)),
                 splices: draft.splices,
                 reversals,
                 created_folders: created_folders.clone(),
+                created_lock,
             })?;
+            if deletes {
+                return Ok(Revision::Delete);
+            }
+
             written = Some(draft.text.clone());
             Ok(Revision::Write(draft.text))
         })?;
@@ -157,34 +178,43 @@ impl WrittenFile {
             return Some(Revision::Keep);
         }
 
-        let text = text.filter(|_| now.as_ref() == Some(&self.after))?;
+        if now != self.after {
+            return None;
+        }
         if self.is_own_file() {
             return Some(Revision::Delete);
         }
 
-        let restored = draft::unspliced(text, &self.splices)?;
+        let restored = draft::unspliced(text.unwrap_or_default(), &self.splices)?;
         (Some(digest_of(&restored)) == self.before).then_some(Revision::Write(restored))
     }
 
+    /// What the change made `text` from. `None` if it made another.
+    pub fn text_before(&self, text: &str) -> Option<String> {
+        if Some(digest_of(text)) != self.after {
+            return None;
+        }
+        draft::unspliced(text, &self.splices)
+    }
+
     /// Whether the change created the file, and no dotfile manager has taken it over since.
-    fn is_own_file(&self) -> bool {
+    pub fn is_own_file(&self) -> bool {
         self.before.is_none() && !self.file.path.is_symlink()
     }
 
-    /// Removes what a kill left, and the folders that the change created and that are empty.
+    /// Removes what a kill left, and the lock and the empty folders that the change created.
     pub fn tidy(&self) {
         let target = contain::resolve(&self.file.path);
         if let Some(folder) = target.as_deref().and_then(Path::parent) {
             temporary::clear_abandoned(folder);
         }
 
+        if let AgentLock::File(path) = &self.file.lock
+            && self.created_lock
+        {
+            lock::remove_if_free(path);
+        }
         for folder in &self.created_folders {
-            if let AgentLock::File(lock) = &self.file.lock
-                && lock.parent() == Some(folder)
-                && fs::read_dir(folder).is_ok_and(|entries| entries.count() == 1)
-            {
-                let _ = fs::remove_file(lock);
-            }
             let _ = fs::remove_dir(folder);
         }
     }

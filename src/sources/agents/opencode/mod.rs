@@ -17,8 +17,9 @@ use self::permissions::{PermissionSubject, Permissions};
 use super::adoption::WrittenCommand;
 use super::declaration;
 use super::file::FileChange;
+use super::link::{CommandKeys, LinkForm};
 use super::{Agent, AgentInventory, AgentScan, SwitchRequest};
-use crate::model::agent::{AgentItem, AgentScope, ItemKind};
+use crate::model::agent::{AgentItem, AgentScope, ItemKind, LINK_NAME};
 use crate::model::server::{NewEndpoint, ToolPatterns};
 
 pub struct Opencode;
@@ -128,5 +129,19 @@ impl Agent for Opencode {
             }
         }
         Ok(changes)
+    }
+
+    fn link_form(&self, scan: &mut AgentScan<'_>) -> anyhow::Result<LinkForm> {
+        let config = OpencodeConfig::read(scan);
+        let target = servers::file_for(scan, &config, LINK_NAME, AgentScope::User)?;
+        Ok(LinkForm {
+            local_type: Some("local"),
+            command_keys: CommandKeys::OneList,
+            variables_key: "environment",
+
+            // In milliseconds, for the start and for each call.
+            settings: vec![("timeout", 120_000.into())],
+            ..LinkForm::usual(target.file.clone(), servers::section(target, LINK_NAME))
+        })
     }
 }

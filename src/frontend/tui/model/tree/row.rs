@@ -4,7 +4,8 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use crate::model::agent::{
-    AgentItem, AgentName, AgentPluginRow, AgentRow, AgentSkill, ItemId, ItemState, ItemSwitch,
+    AgentItem, AgentName, AgentPluginRow, AgentRow, AgentSkill, DoubledPlugin, ItemId, ItemState,
+    ItemSwitch,
 };
 use crate::model::outline::{Eligibility, Outline, PluginRow, ServerRow};
 use crate::model::plugin::{PluginInfo, PluginState};
@@ -160,6 +161,15 @@ impl Row {
             Self::AgentPlugin { .. } => Some(&self.agent_plugin(outline)?.item),
             Self::Skill { .. } => Some(&self.skill(outline)?.item),
             _ => self.server(outline)?.agent_item.as_ref(),
+        }
+    }
+
+    /// Where the plugin that it is, or is a part of, is doubled.
+    pub fn doubles(&self, outline: &Outline) -> Vec<DoubledPlugin> {
+        match (self.plugin(outline), self.agent_plugin(outline)) {
+            (Some(plugin), _) => outline.doubles_of(plugin),
+            (None, Some(own)) => Vec::from_iter(outline.double_of(own)),
+            (None, None) => Vec::new(),
         }
     }
 

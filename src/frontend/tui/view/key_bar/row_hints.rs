@@ -3,8 +3,10 @@
 use super::hints::HintList;
 use crate::frontend::tui::keys::Action;
 use crate::frontend::tui::model::details::Problem;
+use crate::frontend::tui::model::tree::Row;
 use crate::frontend::tui::model::{App, Focus};
 use crate::frontend::tui::view::spans::fit;
+use crate::model::agent::LinkState;
 use crate::model::outline::{Eligibility, ServerRow};
 use crate::model::snapshot::DisplayStatus;
 use crate::model::status::Status;
@@ -28,6 +30,7 @@ impl HintList {
             self.add(Action::EndOrphans, "end what was left");
         }
 
+        self.add_link_keys(app);
         self.add_connection_keys(app);
         if app.agent().is_some() {
             self.add(Action::Undo, "undo");
@@ -36,6 +39,20 @@ impl HintList {
         } else {
             self.add_viewing_keys(app);
             self.add_managing_keys(app);
+        }
+    }
+
+    fn add_link_keys(&mut self, app: &App) {
+        if !app.doubles().is_empty() {
+            self.add(Action::KeepOne, "keep one");
+        }
+
+        let is_on_heading = app.tree.selected().is_some_and(Row::is_heading);
+        match app.agent().map(|agent| &agent.link) {
+            Some(LinkState::Stale(_)) => self.add(Action::Link, "mend the link"),
+            Some(LinkState::Sound) if is_on_heading => self.add(Action::Unlink, "unlink"),
+            Some(_) if is_on_heading => self.add(Action::Link, "link"),
+            _ => {}
         }
     }
 

@@ -5,8 +5,8 @@ use crate::base::text;
 use crate::frontend::tui::model::App;
 use crate::frontend::tui::model::tree::{Fold, Row, ShownRow};
 use crate::frontend::tui::view::status::StatusLabel;
-use crate::frontend::tui::view::theme;
-use crate::model::agent::{AgentItem, AgentRow, AgentScope, ItemKind, ItemState};
+use crate::frontend::tui::view::{links, theme};
+use crate::model::agent::{AgentItem, AgentScope, ItemKind, ItemState};
 use crate::model::outline::{Outline, ServerRow};
 use crate::model::plugin::PluginState;
 use crate::model::snapshot::{DisplayStatus, Snapshot};
@@ -20,10 +20,7 @@ pub fn of_row(app: &App, shown: &ShownRow) -> StatusLabel {
 
     match row {
         Row::Workspace => of_workspace(outline),
-        Row::Agent(agent) if outline.agents[*agent].is_linked => {
-            StatusLabel::new("linked", theme::GOOD)
-        }
-        Row::Agent(_) => StatusLabel::new("not linked", theme::FAINT),
+        Row::Agent(agent) => links::agent_status(&outline.agents[*agent]),
         Row::Server { index } => StatusLabel::of_server(&app.snapshot, &outline.servers[*index]),
         Row::Skill { .. } => StatusLabel::new("skill", theme::FAINT),
         Row::AgentFile { .. } => of_broken_file(app, row),
@@ -63,8 +60,7 @@ fn of_unloaded_item(item: &AgentItem) -> Option<StatusLabel> {
 
 /// Which agents get it.
 fn of_workspace(outline: &Outline) -> StatusLabel {
-    let agents = outline.agents.iter();
-    let linked: Vec<&AgentRow> = agents.filter(|agent| agent.is_linked).collect();
+    let linked = Vec::from_iter(outline.linked_agents());
 
     match linked[..] {
         [] => StatusLabel::new("in no agent", theme::FAINT),
@@ -93,6 +89,9 @@ fn of_group(app: &App, shown: &ShownRow) -> StatusLabel {
 
     if let Some(errors) = diagnostic_count(app, row, Severity::Error) {
         return errors;
+    }
+    if !row.doubles(outline).is_empty() {
+        return StatusLabel::new("! doubled", theme::WARNING);
     }
     if shown.fold == Fold::Closed && !servers.is_empty() {
         return of_hidden_servers(&app.snapshot, servers);
