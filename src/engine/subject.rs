@@ -54,7 +54,7 @@ impl ScannedFiles {
             Self::Workspace {
                 inventory,
                 delivered,
-            } => watch::list(&inventory, credentials_folder).and(delivered.into_list()),
+            } => watch::list(&inventory, credentials_folder).and(delivered),
             Self::Agents(mut paths) => {
                 paths.add_listing(credentials_folder);
                 paths.into_list()

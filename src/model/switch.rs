@@ -95,6 +95,10 @@ impl Outline {
 }
 
 impl PluginRow {
+    pub fn has_switched_off(&self, skill: &Skill) -> bool {
+        self.disabled_skills.contains(&skill.name)
+    }
+
     pub fn skill_switch(&self, skill: &Skill) -> Switch {
         Switch::Skill {
             plugin: self.info.name.clone(),

@@ -85,10 +85,14 @@ impl Tool {
         self.definition.len()
     }
 
-    /// A rough size in a model's context, at four bytes a token.
     pub fn estimated_tokens(&self) -> usize {
-        self.definition.len().div_ceil(4)
+        estimate_tokens(self.definition.len())
     }
+}
+
+/// A rough size in a model's context, at four bytes a token.
+pub fn estimate_tokens(bytes: usize) -> usize {
+    bytes.div_ceil(4)
 }
 
 /// Generators copy a server's settings into its schemas as defaults. Where such an argument may

@@ -12,6 +12,8 @@ pub const CONFIG_FILE: &str = "config.json";
 /// plugdeck's settings.
 pub const SETTINGS_FILE: &str = "plugdeck.json";
 
+pub const PRIVATE_DIR: &str = ".plugdeck";
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Workspace {
     #[serde(serialize_with = "lossy_path")]
@@ -40,6 +42,6 @@ impl Workspace {
 
     /// plugdeck's working files: locks, staged installs, previous versions and marketplaces.
     pub fn private_dir(&self) -> PathBuf {
-        self.root.join(".plugdeck")
+        self.root.join(PRIVATE_DIR)
     }
 }

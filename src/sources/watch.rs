@@ -20,11 +20,26 @@ pub struct WatchList {
 }
 
 impl WatchList {
-    pub fn and(mut self, other: Self) -> Self {
-        self.folders.extend(other.folders);
+    /// Also watches `paths`.
+    pub fn and(self, paths: WatchedPaths) -> Self {
+        if paths.paths.is_empty() {
+            return self;
+        }
+        let more = paths.into_list();
+
+        // A folder has one watch under all of its names, which ends when either is given up.
+        let mut folders = self.folders;
+        let known = BTreeSet::from_iter(folders.iter().filter_map(|it| contain::resolve(it)));
+        let existing = more.folders.iter().filter_map(|it| nearest_existing(it));
+        folders.extend(existing.map(|it| it.path).filter(|it| !known.contains(it)));
+
+        let is_scanned = move |path: &Path| {
+            (self.is_scanned)(path)
+                || contain::resolve(path).is_some_and(|it| (more.is_scanned)(&it))
+        };
         Self {
-            folders: self.folders,
-            is_scanned: Box::new(move |path| (self.is_scanned)(path) || (other.is_scanned)(path)),
+            folders,
+            is_scanned: Box::new(is_scanned),
         }
     }
 }

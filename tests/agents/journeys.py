@@ -4,6 +4,7 @@ import json
 import re
 
 from checks import all_agree, enabled_marks, origins_are_right, same
+from delivery import deliver
 from files import differing, settings, snapshot
 from linking import link
 
@@ -134,4 +135,4 @@ def undo(agent, thing):
     thing.is_switched_on = True
 
 
-ALL = [furnish, check, undo_at_once, disable_then_undo, enable, add_and_remove, link]
+ALL = [furnish, check, undo_at_once, disable_then_undo, enable, add_and_remove, link, deliver]

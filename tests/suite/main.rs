@@ -10,6 +10,7 @@ mod ca_file;
 mod catalog;
 mod commands;
 mod credentials_move;
+mod delivery;
 mod detached_children;
 mod every_request;
 mod files;

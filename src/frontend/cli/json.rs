@@ -1,13 +1,16 @@
 //! The JSON that `list`, `check` and `validate` print. Its keys are public interface.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Serialize;
 
 use crate::base::diagnostic::Diagnostic;
+use crate::model::agent::AgentName;
 use crate::model::catalog;
-use crate::model::outline::ServerRow;
+use crate::model::delivery::{AgentReach, PartKind};
+use crate::model::outline::{PluginRow, ServerRow};
 use crate::model::plugin::{PluginFormat, PluginInfo, PluginState};
 use crate::model::server::{Risk, ServerId, ServerOrigin, Transport};
 use crate::model::snapshot::{DisplayStatus, Snapshot};
@@ -24,6 +27,7 @@ pub struct WorkspaceJson<'a> {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct PluginJson<'a> {
     name: &'a str,
     version: Option<&'a str>,
@@ -32,6 +36,30 @@ pub struct PluginJson<'a> {
     format: Option<PluginFormat>,
     state: PluginState,
     skills: Vec<&'a str>,
+
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    disabled_skills: &'a [String],
+
+    /// One for each linked agent.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    reach: Vec<ReachJson<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ReachJson<'a> {
+    agent: AgentName,
+    project: Option<&'a str>,
+    delivered: &'a BTreeMap<PartKind, usize>,
+    left_out: &'a [String],
+    remarks: Vec<RemarkJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct RemarkJson<'a> {
+    kind: PartKind,
+    name: &'a str,
+    remark: String,
 }
 
 #[derive(Serialize)]
@@ -59,7 +87,7 @@ impl<'a> WorkspaceJson<'a> {
         Self {
             workspace: outline.workspace.root.to_string_lossy(),
             project: outline.project.folder().map(Path::to_string_lossy),
-            plugins: plugins.map(|row| PluginJson::new(&row.info)).collect(),
+            plugins: plugins.map(PluginJson::in_workspace).collect(),
             servers: rows.into_iter().map(to_server).collect(),
             diagnostics: &outline.diagnostics,
             agents: agents.map(|agent| agent.name.as_str()).collect(),
@@ -86,6 +114,34 @@ impl<'a> PluginJson<'a> {
             format: info.format,
             state: info.state,
             skills: skill_names.collect(),
+            disabled_skills: &[],
+            reach: Vec::new(),
+        }
+    }
+
+    fn in_workspace(row: &'a PluginRow) -> Self {
+        Self {
+            disabled_skills: &row.disabled_skills,
+            reach: row.reach.iter().map(ReachJson::new).collect(),
+            ..Self::new(&row.info)
+        }
+    }
+}
+
+impl<'a> ReachJson<'a> {
+    fn new(reach: &'a AgentReach) -> Self {
+        let remarks = reach.remarks.iter().map(|part| RemarkJson {
+            kind: part.kind,
+            name: &part.name,
+            remark: part.remark.to_string(),
+        });
+
+        Self {
+            agent: reach.agent,
+            project: reach.project.as_deref(),
+            delivered: &reach.delivered,
+            left_out: &reach.left_out,
+            remarks: remarks.collect(),
         }
     }
 }

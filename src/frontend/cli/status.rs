@@ -157,7 +157,8 @@ fn describe_workspace(snapshot: &Snapshot) -> String {
     table.render()
 }
 
-fn add_plugin(table: &mut Table, PluginRow { info, .. }: &PluginRow) {
+fn add_plugin(table: &mut Table, plugin: &PluginRow) {
+    let info = &plugin.info;
     let name = format!(
         "{} {}",
         info.name,
@@ -167,9 +168,10 @@ fn add_plugin(table: &mut Table, PluginRow { info, .. }: &PluginRow) {
         .format
         .map(|format| format.to_string())
         .unwrap_or_default();
-    let skills = match info.skills.len() {
-        0 => String::new(),
-        count => text::count(count, "skill"),
+    let skills = match (info.skills.len(), plugin.disabled_skills.len()) {
+        (0, _) => String::new(),
+        (count, 0) => text::count(count, "skill"),
+        (count, off) => format!("{}, {off} off", text::count(count, "skill")),
     };
 
     table.row([&name, info.state.word(), &format, &skills]);

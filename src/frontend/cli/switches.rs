@@ -3,6 +3,8 @@
 use super::{CommandResult, Invocation, Verdict, agents, output};
 use crate::base::text;
 use crate::frontend::args::SwitchArgs;
+use crate::model::delivery::{PartKind, skill_address};
+use crate::model::outline::Outline;
 use crate::model::switch::{Position, Switched};
 use crate::ops::switches::{self, FoundSwitch, SwitchKind};
 
@@ -47,7 +49,26 @@ pub async fn set(invocation: &Invocation, args: SwitchArgs, position: Position) 
             }
         }
     }
+
+    if args.skill {
+        warn_of_remarks(&*backend.outline().await?, &args.names);
+    }
     Ok(verdict)
+}
+
+/// Says where an agent does not have one of these skills as its switch would suggest.
+fn warn_of_remarks(outline: &Outline, addresses: &[String]) {
+    for plugin in &outline.plugins {
+        for reach in &plugin.reach {
+            for part in &reach.remarks {
+                let address = skill_address(&plugin.info.name, &part.name);
+                if part.kind == PartKind::Skill && addresses.contains(&address) {
+                    let agent = reach.recipient();
+                    output::warn(&format!("{address}: in {agent} it is {}", part.remark));
+                }
+            }
+        }
+    }
 }
 
 pub fn describe(name: &str, switched: Switched) -> String {

@@ -82,6 +82,9 @@ pub struct AgentItem {
     /// The name of the plugin that it came with.
     pub plugin: Option<String>,
 
+    /// For a skill that plugdeck has delivered, the workspace's plugin that it is of.
+    pub workspace_plugin: Option<String>,
+
     pub state: ItemState,
     pub switch: ItemSwitch,
 
@@ -134,6 +137,7 @@ impl AgentItem {
             scope,
             file: file.to_owned(),
             plugin: None,
+            workspace_plugin: None,
             state: ItemState::On,
             switch,
             replaces: Vec::new(),

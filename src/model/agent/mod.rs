@@ -61,6 +61,12 @@ pub struct AgentSkill {
     pub description: String,
 }
 
+impl AgentSkill {
+    pub fn is_delivered(&self) -> bool {
+        self.item.workspace_plugin.is_some()
+    }
+}
+
 impl AgentRow {
     /// The rows of the servers that belong to no plugin.
     pub fn loose_servers(&self) -> Range<usize> {
@@ -89,6 +95,15 @@ impl AgentRow {
         let mut seen = HashSet::new();
         files.retain(|file| seen.insert(*file));
         files
+    }
+
+    /// The skills that it has from the workspace.
+    pub fn delivered_skills(&self) -> impl Iterator<Item = &AgentSkill> + Clone {
+        self.skills.iter().filter(|skill| skill.is_delivered())
+    }
+
+    pub fn own_skills(&self) -> impl Iterator<Item = &AgentSkill> + Clone {
+        self.skills.iter().filter(|skill| !skill.is_delivered())
     }
 
     pub fn plugin(&self, name: &str) -> Option<&AgentPluginRow> {

@@ -77,6 +77,9 @@ pub enum Remark {
     /// Delivered, with a placeholder that only a plugin's host fills in.
     NeedsPluginRoot,
 
+    /// Delivered, with hooks in its own front matter.
+    HasOwnHooks,
+
     /// Switched off, yet found by an agent that searches the folder of this other skill.
     StaysInside(String),
 }
@@ -105,6 +108,9 @@ impl fmt::Display for Remark {
             Self::Unfit(reason) => write!(formatter, "not delivered, since {reason}"),
             Self::NeedsPluginRoot => {
                 formatter.write_str("not whole, since ${CLAUDE_PLUGIN_ROOT} is not filled in there")
+            }
+            Self::HasOwnHooks => {
+                formatter.write_str("delivered with the hooks in its front matter")
             }
             Self::StaysInside(outer) => {
                 write!(formatter, "off, but still found inside the skill `{outer}`")

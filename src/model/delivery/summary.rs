@@ -97,6 +97,7 @@ impl RemarkGroup<'_> {
             Remark::Renamed { .. } | Remark::Shadowed(_) => "Clash",
             Remark::Unfit(_) => "Left out",
             Remark::NeedsPluginRoot => "Not whole",
+            Remark::HasOwnHooks => "Hooks",
             Remark::StaysInside(_) => "Still on",
         };
 

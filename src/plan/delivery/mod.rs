@@ -11,10 +11,11 @@ use self::names::{Candidate, Namer};
 use crate::model::agent::AgentName;
 use crate::model::delivery::{AgentReach, PartKind, PartRemark, Remark, skill_address};
 use crate::model::workspace::{SETTINGS_FILE, Workspace};
-use crate::sources::delivery::links::{self, LinkLayout};
+use crate::sources::delivery::links::LinkLayout;
 use crate::sources::delivery::parts::{Deliverable, PluginContents};
 use crate::sources::delivery::places;
 use crate::sources::delivery::survey::{Destination, PartFolder};
+use crate::sources::workspace::delivered;
 
 pub struct DeliveryPlanner<'a> {
     pub workspace: &'a Workspace,
@@ -53,7 +54,7 @@ impl<'a> DeliveryPlanner<'a> {
         }
 
         if !destinations.is_empty() {
-            let marked = links::marked_plugins(self.workspace);
+            let marked = delivered::plugins(self.workspace);
             let links = &mut plan.layout.links;
             links.insert(marked, self.workspace.plugins_dir());
         }
@@ -105,7 +106,7 @@ impl<'a> DeliveryPlanner<'a> {
             let chosen = match chosen {
                 Ok(chosen) => chosen,
                 Err(remark) => {
-                    add_remark(reach, candidate, Some(remark));
+                    add_remarks(reach, candidate, [remark]);
                     continue;
                 }
             };
@@ -113,13 +114,8 @@ impl<'a> DeliveryPlanner<'a> {
             self.add_link(agent, candidate, folder.path.join(chosen.link), layout);
             delivered.push(candidate);
 
-            let needs_root = candidate.part.needs_plugin_root;
-            add_remark(reach, candidate, chosen.remark);
-            add_remark(
-                reach,
-                candidate,
-                needs_root.then_some(Remark::NeedsPluginRoot),
-            );
+            add_remarks(reach, candidate, chosen.remark);
+            add_remarks(reach, candidate, rules::caveats(agent, candidate.part));
             if let Some(reach) = reach.get_mut(candidate.plugin) {
                 *reach.delivered.entry(kind).or_default() += 1;
             }
@@ -127,7 +123,7 @@ impl<'a> DeliveryPlanner<'a> {
 
         if places::finds_nested_skills(agent) {
             for candidate in off {
-                add_remark(reach, candidate, stays_inside(candidate, &delivered));
+                add_remarks(reach, candidate, stays_inside(candidate, &delivered));
             }
         }
     }
@@ -186,12 +182,12 @@ impl<'a> DeliveryPlanner<'a> {
             return self.source(candidate);
         }
 
-        let folder = links::unwrapped_skills(self.workspace).join(candidate.plugin);
+        let folder = delivered::unwrapped_skills(self.workspace).join(candidate.plugin);
         folder.join(candidate.plain_link())
     }
 
     fn source(&self, candidate: Candidate<'_>) -> PathBuf {
-        let mut source = links::marked_plugins(self.workspace).join(candidate.plugin);
+        let mut source = delivered::plugins(self.workspace).join(candidate.plugin);
         source.extend(&candidate.part.path);
         source
     }
@@ -232,12 +228,18 @@ fn stays_inside(off: Candidate<'_>, delivered: &[Candidate<'_>]) -> Option<Remar
     Some(Remark::StaysInside(outer.part.name.clone()))
 }
 
-fn add_remark(reach: &mut ReachByPlugin<'_>, candidate: Candidate<'_>, remark: Option<Remark>) {
-    if let (Some(reach), Some(remark)) = (reach.get_mut(candidate.plugin), remark) {
-        reach.remarks.push(PartRemark {
-            kind: candidate.part.kind,
-            name: candidate.part.name.clone(),
-            remark,
-        });
+fn add_remarks(
+    reach: &mut ReachByPlugin<'_>,
+    candidate: Candidate<'_>,
+    remarks: impl IntoIterator<Item = Remark>,
+) {
+    let about_part = |remark| PartRemark {
+        kind: candidate.part.kind,
+        name: candidate.part.name.clone(),
+        remark,
+    };
+
+    if let Some(reach) = reach.get_mut(candidate.plugin) {
+        reach.remarks.extend(remarks.into_iter().map(about_part));
     }
 }

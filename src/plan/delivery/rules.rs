@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::model::agent::AgentName;
-use crate::model::delivery::PartKind;
+use crate::model::delivery::{PartKind, Remark};
 use crate::sources::delivery::parts::Deliverable;
 use crate::sources::formats::front_matter::FrontMatterField;
 
@@ -59,6 +59,18 @@ pub fn objection(agent: AgentName, part: &Deliverable) -> Option<String> {
         PartKind::Command => None,
         PartKind::Subagent => subagent_objection(part),
     }
+}
+
+/// What the user should know of a part that is delivered.
+pub fn caveats(agent: AgentName, part: &Deliverable) -> Vec<Remark> {
+    let mut remarks = Vec::new();
+    if part.needs_plugin_root {
+        remarks.push(Remark::NeedsPluginRoot);
+    }
+    if agent == AgentName::Claude && part.fields.contains_key("hooks") {
+        remarks.push(Remark::HasOwnHooks);
+    }
+    remarks
 }
 
 fn skill_objection(agent: AgentName, skill: &Deliverable) -> Option<String> {

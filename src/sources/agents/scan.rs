@@ -15,6 +15,7 @@ use crate::base::host::Host;
 use crate::model::agent::{AgentName, ItemId, ItemKind, LinkState};
 use crate::model::project::Project;
 use crate::sources::watch::WatchedPaths;
+use crate::sources::workspace::delivered;
 
 pub struct AgentScan<'a> {
     pub agent: AgentName,
@@ -195,10 +196,15 @@ impl<'a> AgentScan<'a> {
         members.iter().map(read).collect()
     }
 
-    pub(super) fn finish(mut self, inventory: Option<AgentInventory>) -> AgentReading {
+    pub(super) fn finish(mut self, mut inventory: Option<AgentInventory>) -> AgentReading {
         // These files hold tokens, and the user's other settings.
         for problem in &mut self.diagnostics {
             problem.excerpt = None;
+        }
+
+        let skills = inventory.iter_mut().flat_map(|found| &mut found.skills);
+        for skill in skills.filter(|skill| skill.item.plugin.is_none()) {
+            skill.item.workspace_plugin = delivered::plugin_behind(&skill.item.file);
         }
 
         AgentReading {

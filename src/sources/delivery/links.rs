@@ -1,4 +1,4 @@
-//! Tells our links from the user's, and makes the links on disk the ones that are wanted.
+//! Makes the links on disk the ones that are wanted.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -10,15 +10,7 @@ use crate::base::crash;
 use crate::base::diagnostic::{Code, Diagnostic};
 use crate::base::disk::{self, Access};
 use crate::model::workspace::Workspace;
-
-/// In the workspace's private folder.
-const MARK: &str = "delivered";
-
-/// In that: a link to the workspace's `plugins`.
-const PLUGINS: &str = "plugins";
-
-/// Also in that: `PLUGIN/SKILL`, with a link to each entry of a skill's folder but its manifest.
-const UNWRAPPED: &str = "unwrapped";
+use crate::sources::workspace::delivered;
 
 /// Each link, and its target.
 pub type LinkMap = BTreeMap<PathBuf, PathBuf>;
@@ -32,40 +24,9 @@ pub struct LinkLayout {
     pub folders: BTreeSet<PathBuf>,
 }
 
-/// The way to the workspace's plugins that our links take.
-pub fn marked_plugins(workspace: &Workspace) -> PathBuf {
-    workspace.private_dir().join(MARK).join(PLUGINS)
-}
-
-pub fn unwrapped_skills(workspace: &Workspace) -> PathBuf {
-    workspace.private_dir().join(MARK).join(UNWRAPPED)
-}
-
-/// The target of `path`, if that is a link of this workspace's, or of one that has moved or gone.
-pub fn our_target(workspace: &Workspace, path: &Path) -> Option<PathBuf> {
-    let target = path.read_link().ok()?;
-    let mark = mark_in(workspace, &target)?;
-
-    let is_ours = mark == workspace.private_dir().join(MARK) || !mark.exists();
-    is_ours.then_some(target)
-}
-
-/// The plugin that one of our links leads into.
-pub fn plugin_behind(workspace: &Workspace, link: &Path) -> Option<String> {
-    let target = our_target(workspace, link)?;
-    let below_mark = target.strip_prefix(mark_in(workspace, &target)?).ok()?;
-    Some(below_mark.iter().nth(1)?.to_string_lossy().into_owned())
-}
-
-fn mark_in<'a>(workspace: &Workspace, target: &'a Path) -> Option<&'a Path> {
-    let private_dir = workspace.private_dir();
-    let mark = Path::new(private_dir.file_name()?).join(MARK);
-    target.ancestors().find(|folder| folder.ends_with(&mark))
-}
-
 /// The links in the workspace that the agents' links go through.
 pub fn find_private(workspace: &Workspace) -> LinkMap {
-    let folder = workspace.private_dir().join(MARK);
+    let folder = delivered::folder(workspace);
     let paths = walk(&folder, 4, |path| !path.is_symlink());
 
     let with_target = |path: PathBuf| path.read_link().ok().map(|target| (path, target));

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::links::{self, LinkMap};
+use super::links::LinkMap;
 use super::parts::{MAX_PART_DEPTH, text_field, walk};
 use super::places;
 use super::record::Delivery;
@@ -12,6 +12,7 @@ use crate::model::agent::AgentName;
 use crate::model::delivery::PartKind;
 use crate::model::workspace::Workspace;
 use crate::sources::formats::front_matter;
+use crate::sources::workspace::delivered;
 
 /// How far down the user's own skills are looked for, in an agent that takes nested ones.
 const MAX_SKILL_DEPTH: usize = 3;
@@ -76,7 +77,7 @@ fn survey_folder(workspace: &Workspace, delivery: &Delivery, kind: PartKind) -> 
         PartKind::Skill | PartKind::Subagent => 1,
     };
     for path in walk(&folder.path, depth, |_| true) {
-        if let Some(target) = links::our_target(workspace, &path) {
+        if let Some(target) = delivered::our_target(workspace, &path) {
             folder.links.insert(path, target);
         } else if let Ok(relative) = path.strip_prefix(&folder.path) {
             folder.taken.insert(comparable(relative));
@@ -133,7 +134,7 @@ fn own_subagents(workspace: &Workspace, folder: &Path) -> HashSet<String> {
 }
 
 fn own_entries(workspace: &Workspace, folder: &Path, depth: usize) -> Vec<PathBuf> {
-    let is_users = |path: &Path| links::our_target(workspace, path).is_none();
+    let is_users = |path: &Path| delivered::our_target(workspace, path).is_none();
 
     let mut entries = walk(folder, depth, is_users);
     entries.retain(|path| is_users(path));

@@ -1,6 +1,7 @@
 //! Reads a workspace from disk into an [`Inventory`], and writes its switches and settings back.
 
 pub mod config;
+pub mod delivered;
 mod last_good;
 mod locate;
 pub mod pause;

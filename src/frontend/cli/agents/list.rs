@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::add_problems;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::host::Host;
+use crate::base::text;
 use crate::frontend::args::OutputFormat;
 use crate::frontend::cli::output::{self, Table};
 use crate::frontend::cli::{CommandResult, Invocation, Verdict};
@@ -42,6 +43,13 @@ fn describe(outline: &Outline, host: &Host) -> String {
             add_parts(&mut table, agent, Some(&plugin.item.id.name), outline, host);
         }
         add_parts(&mut table, agent, None, outline, host);
+
+        // There may be hundreds, and `plugdeck list` has their plugins.
+        let delivered = agent.delivered_skills().count();
+        if delivered > 0 {
+            let skills = text::count(delivered, "skill");
+            table.row([&format!("  and {skills} from the workspace")]);
+        }
     }
 
     for agent in outline
@@ -65,7 +73,7 @@ fn add_parts(
 ) {
     let rows = outline.servers[agent.servers.clone()].iter();
     let servers = rows.filter_map(|row| row.agent_item.as_ref());
-    let skills = agent.skills.iter().map(|skill| &skill.item);
+    let skills = agent.own_skills().map(|skill| &skill.item);
 
     for item in servers.chain(skills) {
         if item.plugin.as_ref() == plugin {
@@ -143,10 +151,14 @@ struct AgentServerJson<'a> {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct AgentSkillJson<'a> {
     #[serde(flatten)]
     item: ItemJson<'a>,
     description: &'a str,
+
+    /// For one that plugdeck has delivered.
+    workspace_plugin: Option<&'a str>,
 }
 
 impl<'a> AgentsJson<'a> {
@@ -177,6 +189,7 @@ impl<'a> AgentJson<'a> {
         let skills = agent.skills.iter().map(|skill| AgentSkillJson {
             item: ItemJson::new(&skill.item),
             description: &skill.description,
+            workspace_plugin: skill.item.workspace_plugin.as_deref(),
         });
 
         Self {

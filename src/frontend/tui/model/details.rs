@@ -67,7 +67,7 @@ pub struct Details {
     /// What has been fetched for the Browse tab.
     pub offers: Option<OffersResult>,
 
-    /// What has been fetched for the overview of an agent's skill.
+    /// What has been fetched for the overview of a skill.
     pub skill_text: Option<OpResult<String>>,
 
     pub log: Log,
@@ -87,6 +87,10 @@ pub enum DetailsSource {
         changes: u32,
     },
     Skill(PathBuf),
+    PluginSkill {
+        folder: PathBuf,
+        skill: Skill,
+    },
 }
 
 /// The search in the Log or the Traffic tab, and how far the log is scrolled.
@@ -158,6 +162,7 @@ impl App {
             readables.extend(plugin.info.skills.iter().map(Readable::Skill));
         }
 
+        readables.extend(self.plugin_skill().map(Readable::Skill));
         readables.extend(self.agent_skills().into_iter().map(Readable::AgentSkill));
 
         if let Some(instructions) = self.server_instructions() {

@@ -29,6 +29,7 @@ use crate::base::text;
 use crate::model::agent::{AgentItem, AgentPluginRow, AgentRow, AgentSkill, DoubledPlugin};
 use crate::model::catalog::CatalogTool;
 use crate::model::outline::{PluginRow, ServerRow};
+use crate::model::plugin::Skill;
 use crate::model::snapshot::{JoinedSnapshot, Snapshot};
 use crate::model::status::Status;
 use crate::model::switch::Switch;
@@ -199,6 +200,10 @@ impl App {
     pub fn doubles(&self) -> Vec<DoubledPlugin> {
         let row = self.tree.selected();
         row.map_or(Vec::new(), |row| row.doubles(&self.snapshot.outline))
+    }
+
+    pub fn plugin_skill(&self) -> Option<&Skill> {
+        self.tree.selected()?.plugin_skill(&self.snapshot.outline)
     }
 
     pub fn skill(&self) -> Option<&AgentSkill> {

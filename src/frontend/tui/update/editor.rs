@@ -91,6 +91,9 @@ impl App {
         if let Some(server) = self.servers().first() {
             return Some(EditTarget::declaration_of(server));
         }
+        if let Some(skill) = self.plugin_skill() {
+            return Some(EditTarget::whole_file(skill.file.clone()));
+        }
         if let Some(item) = self.agent_item() {
             return Some(EditTarget::whole_file(item.file.clone()));
         }

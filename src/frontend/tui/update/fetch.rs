@@ -67,6 +67,14 @@ impl App {
             return is_shown.then(|| DetailsSource::Skill(skill.item.file.clone()));
         }
 
+        if let Some(skill) = self.plugin_skill() {
+            let source = DetailsSource::PluginSkill {
+                folder: self.plugin()?.info.path.clone(),
+                skill: skill.clone(),
+            };
+            return (self.details.tab == Tab::Overview).then_some(source);
+        }
+
         let row = self.server()?;
 
         // An overridden or skipped row shares its id with a server whose log is not its own.
@@ -121,6 +129,11 @@ impl App {
                 self.jobs.start(|_| async move {
                     JobEvent::Offers(list_offers(&engine, &server, &info).await)
                 })
+            }
+            DetailsSource::PluginSkill { folder, skill } => {
+                let text = skills::read(folder.clone(), skill.clone());
+                self.jobs
+                    .start(|_| async { JobEvent::SkillText(text.await) })
             }
             DetailsSource::Skill(file) => {
                 let text = skills::read_in_agent(file.clone());

@@ -65,9 +65,13 @@ impl Page {
 
     /// A labelled value; nothing when the value is empty.
     pub fn field(&mut self, label: &str, value: &str) {
+        self.styled_field(label, value, theme::PLAIN);
+    }
+
+    pub fn styled_field(&mut self, label: &str, value: &str, style: Style) {
         if !value.is_empty() {
             let label = cell(label, LABEL_WIDTH, theme::FAINT);
-            self.hanging(label, value, theme::PLAIN);
+            self.hanging(label, value, style);
         }
     }
 

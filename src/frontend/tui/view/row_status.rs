@@ -7,7 +7,7 @@ use crate::frontend::tui::model::App;
 use crate::frontend::tui::model::tree::Row;
 use crate::model::agent::{AgentItem, AgentRow, ItemState};
 use crate::model::outline::PluginRow;
-use crate::model::plugin::PluginState;
+use crate::model::plugin::{PluginState, Skill};
 use crate::model::switch::Switch;
 
 /// What is wrong with the selected row, if anything, and what it is.
@@ -18,6 +18,15 @@ pub fn write(page: &mut Page, app: &App) {
         None | Some(Row::Server { .. }) => {}
         Some(Row::Workspace) => write_workspace(page, app),
         Some(Row::Plugin(index)) => write_plugin_status(page, app, &outline.plugins[*index]),
+        Some(Row::PluginSkill { plugin, index }) => {
+            let plugin = &outline.plugins[*plugin];
+            write_plugin_skill(page, plugin, &plugin.info.skills[*index]);
+        }
+        Some(Row::Delivered(_)) => {
+            let note = "The skills that plugdeck links into its folders; → lists them. \
+                        Each is switched for every agent under its plugin in the workspace.";
+            page.paragraph(note, theme::PLAIN);
+        }
         Some(Row::File(_) | Row::AgentFile { .. }) => write_file_status(page, app),
         Some(Row::Agent(index)) => {
             write_first_error(page, app);
@@ -110,6 +119,17 @@ fn write_plugin_status(page: &mut Page, app: &App, plugin: &PluginRow) {
     if let Some(description) = &info.description {
         page.paragraph(description, theme::PLAIN);
     }
+}
+
+fn write_plugin_skill(page: &mut Page, plugin: &PluginRow, skill: &Skill) {
+    if plugin.info.state == PluginState::Disabled {
+        let note = "Its plugin is disabled. space enables the plugin.";
+        page.hanging(span("- ", theme::FAINT), note, theme::PLAIN);
+    } else if plugin.has_switched_off(skill) {
+        let note = "It is switched off in plugdeck.json. space enables it.";
+        page.hanging(span("- ", theme::FAINT), note, theme::PLAIN);
+    }
+    page.paragraph(&skill.description, theme::PLAIN);
 }
 
 /// The selected file's first error, or else what the file is. `page` must be empty.

@@ -99,7 +99,7 @@ pub fn attention(count: usize) -> String {
 /// What is under a heading, such as "2 plugins" and "1 server". What it has none of is left out.
 pub fn contents(heading: &Row, outline: &Outline) -> Vec<String> {
     let (plugins, skills) = match heading.agent(outline) {
-        Some(agent) => (agent.plugins.len(), agent.skills.len()),
+        Some(agent) => (agent.plugins.len(), agent.own_skills().count()),
         None => {
             let skills = outline.plugins.iter().map(|row| row.info.skills.len());
             (outline.plugins.len(), skills.sum())

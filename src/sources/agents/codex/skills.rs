@@ -9,8 +9,8 @@ use serde_json::json;
 use super::config::CodexConfig;
 use crate::base::contain;
 use crate::base::diagnostic::{Code, Diagnostic};
-use crate::base::document::Node;
 use crate::base::document::change::{KeyChange, KeyPath};
+use crate::base::document::{Document, Node};
 use crate::model::agent::{AgentItem, AgentScope, AgentSkill, ItemKind};
 use crate::sources::agents::file::FileChange;
 use crate::sources::agents::merged::ENABLED;
@@ -18,6 +18,8 @@ use crate::sources::agents::skills::{self, SkillFile, SkillSearch};
 use crate::sources::agents::{AgentInventory, AgentScan, SwitchRequest};
 
 const RULES: &[&str] = &["skills", "config"];
+
+const MANIFEST_FOLDERS: [&str; 3] = [".codex-plugin", ".claude-plugin", ".cursor-plugin"];
 
 const SEARCH: SkillSearch = SkillSearch {
     depth: 6,
@@ -68,6 +70,10 @@ fn loose_skills(scan: &mut AgentScan<'_>, config: &CodexConfig) -> Vec<AgentSkil
             if seen.insert(contain::resolve(&file.path))
                 && let Some(name) = name_of(scan, &file)
             {
+                let name = match enclosing_plugin(&file.path) {
+                    Some(plugin) => format!("{plugin}:{name}"),
+                    None => name,
+                };
                 let id = scan.id(ItemKind::Skill, &name);
                 found.push(AgentSkill {
                     item: AgentItem::new(id, scope, &file.path, config.user().switch()),
@@ -77,6 +83,19 @@ fn loose_skills(scan: &mut AgentScan<'_>, config: &CodexConfig) -> Vec<AgentSkil
         }
     }
     found
+}
+
+/// A loose skill whose real place is inside a plugin gets that plugin's name in front.
+fn enclosing_plugin(skill_file: &Path) -> Option<String> {
+    let real_file = contain::resolve(skill_file)?;
+
+    real_file.ancestors().skip(1).find_map(|folder| {
+        let manifests = MANIFEST_FOLDERS.map(|name| folder.join(name).join("plugin.json"));
+        let manifest = Document::read(manifests.iter().find(|path| path.is_file())?).ok()?;
+
+        let declared = manifest.root.text("name").filter(|name| !name.is_empty());
+        Some(declared.or(folder.file_name()?.to_str())?.to_owned())
+    })
 }
 
 /// `None`, with a warning, for a skill that Codex passes over.

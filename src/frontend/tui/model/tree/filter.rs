@@ -14,7 +14,6 @@ pub enum FoundBy {
     /// Its description or full name, from about where the word is.
     Text(String),
 
-    Skill(FirstMatch),
     Tool(FirstMatch),
 }
 
@@ -73,6 +72,7 @@ impl<'a> SoughtWords<'a> {
         match row {
             // Only a whole word counts, or `code` would find all that three agents have.
             Row::Workspace => missing.0.retain(|word| *word != "workspace"),
+            Row::Delivered(_) => {}
             Row::Agent(agent) => {
                 let name = outline.agents[*agent].name.to_string();
                 missing.0.retain(|word| *word != name);
@@ -99,22 +99,16 @@ impl<'a> SoughtWords<'a> {
         if let Some(skill) = row.skill(outline) {
             return self.find_in_text(&skill.description);
         }
-
-        let info = row.plugin_info(outline)?;
-        let in_description = || self.find_in_text(info.description.as_deref()?);
-
-        // An agent's skills are rows, which are found by themselves.
-        if let Some(item) = row.agent_item(outline) {
-            return in_description().or_else(|| self.find_in_text(&item.id.name));
+        if let Some(skill) = row.plugin_skill(outline) {
+            return self.find_in_text(&skill.description);
         }
 
-        in_description().or_else(|| {
-            let skills = info.skills.iter();
-            let found = skills
-                .filter(|skill| self.are_in(&skill.name, &skill.description.to_lowercase()))
-                .map(|skill| &skill.name);
-            FirstMatch::of(found).map(FoundBy::Skill)
-        })
+        let info = row.plugin_info(outline)?;
+        let description = info.description.as_deref().unwrap_or_default();
+
+        // Its skills are rows, which are found by themselves.
+        let in_full_name = || self.find_in_text(&row.agent_item(outline)?.id.name);
+        self.find_in_text(description).or_else(in_full_name)
     }
 
     fn find_in_tools(

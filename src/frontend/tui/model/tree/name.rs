@@ -13,6 +13,11 @@ impl Row {
             Self::Workspace => "Workspace".into(),
             Self::Agent(agent) => outline.agents[*agent].name.title().into(),
             Self::Plugin(index) => outline.plugins[*index].info.name.as_str().into(),
+            Self::PluginSkill { plugin, index } => outline.plugins[*plugin].info.skills[*index]
+                .name
+                .as_str()
+                .into(),
+            Self::Delivered(_) => "From the workspace".into(),
             Self::AgentPlugin { agent, index } => {
                 plugin_name(&outline.agents[*agent].plugins[*index]).into()
             }

@@ -88,10 +88,17 @@ fn workspace_nodes(outline: &Outline) -> Vec<TreeNode> {
         files.insert(server.file.clone());
     }
 
-    let plugins = (0..outline.plugins.len()).map(Row::Plugin);
-    let rows = plugins.chain(files.into_iter().map(Row::File));
-    rows.map(|row| TreeNode::with_servers(row, outline))
-        .collect()
+    let mut nodes = Vec::new();
+    for (plugin, row) in outline.plugins.iter().enumerate() {
+        let mut node = TreeNode::with_servers(Row::Plugin(plugin), outline);
+        let skills = (0..row.info.skills.len()).map(|index| Row::PluginSkill { plugin, index });
+        node.children.extend(skills.map(TreeNode::leaf));
+        nodes.push(node);
+    }
+    for file in files {
+        nodes.push(TreeNode::with_servers(Row::File(file), outline));
+    }
+    nodes
 }
 
 /// Broken files come first, since they explain what is missing below.
@@ -99,10 +106,15 @@ fn agent_nodes(agent: usize, outline: &Outline, diagnostics: &RowDiagnostics) ->
     let found = &outline.agents[agent];
 
     let mut skills: HashMap<Option<&str>, Vec<TreeNode>> = HashMap::new();
+    let mut delivered = Vec::new();
     for (index, skill) in found.skills.iter().enumerate() {
         let plugin = skill.item.plugin.as_deref();
         let node = TreeNode::leaf(Row::Skill { agent, index });
-        skills.entry(plugin).or_default().push(node);
+        if skill.is_delivered() {
+            delivered.push(node);
+        } else {
+            skills.entry(plugin).or_default().push(node);
+        }
     }
 
     let mut nodes = Vec::new();
@@ -117,5 +129,12 @@ fn agent_nodes(agent: usize, outline: &Outline, diagnostics: &RowDiagnostics) ->
     }
     nodes.extend(found.loose_servers().map(TreeNode::server));
     nodes.extend(skills.remove(&None).unwrap_or_default());
+
+    if !delivered.is_empty() {
+        nodes.push(TreeNode {
+            row: Row::Delivered(agent),
+            children: delivered,
+        });
+    }
     nodes
 }

@@ -8,7 +8,7 @@ use crate::model::agent::{
     ItemSwitch,
 };
 use crate::model::outline::{Eligibility, Outline, PluginRow, ServerRow};
-use crate::model::plugin::{PluginInfo, PluginState};
+use crate::model::plugin::{PluginInfo, PluginState, Skill};
 use crate::model::server::ServerOrigin;
 use crate::model::switch::Switch;
 use crate::model::workspace::CONFIG_FILE;
@@ -21,6 +21,9 @@ pub enum Row {
 
     /// An index into [`Outline::plugins`].
     Plugin(usize),
+
+    /// An index into the skills of that plugin.
+    PluginSkill { plugin: usize, index: usize },
 
     /// `config.json`, or another of the workspace's files that has a problem.
     File(PathBuf),
@@ -37,6 +40,9 @@ pub enum Row {
     /// An index into [`AgentRow::skills`].
     Skill { agent: usize, index: usize },
 
+    /// The row over the skills that an agent has from the workspace.
+    Delivered(usize),
+
     /// An agent's file, with a problem that belongs to none of the agent's other rows.
     AgentFile { agent: usize, path: PathBuf },
 }
@@ -46,6 +52,8 @@ pub enum Row {
 pub enum Identity {
     Workspace,
     Plugin(String),
+    PluginSkill(PathBuf),
+    Delivered(AgentName),
     File(PathBuf),
     Server { origin: ServerOrigin, key: String },
     Agent(AgentName),
@@ -59,6 +67,10 @@ impl Row {
         match self {
             Self::Workspace => Identity::Workspace,
             Self::Plugin(index) => Identity::Plugin(outline.plugins[*index].info.name.clone()),
+            Self::PluginSkill { plugin, index } => {
+                Identity::PluginSkill(outline.plugins[*plugin].info.skills[*index].file.clone())
+            }
+            Self::Delivered(agent) => Identity::Delivered(outline.agents[*agent].name),
             Self::File(path) => Identity::File(path.clone()),
             Self::Server { index } => Identity::Server {
                 origin: outline.servers[*index].origin.clone(),
@@ -107,7 +119,11 @@ impl Row {
             Self::AgentPlugin { agent, index } => {
                 outline.agents[*agent].plugins[*index].servers.clone()
             }
-            Self::File(_) | Self::Skill { .. } | Self::AgentFile { .. } => 0..0,
+            Self::File(_)
+            | Self::PluginSkill { .. }
+            | Self::Skill { .. }
+            | Self::Delivered(_)
+            | Self::AgentFile { .. } => 0..0,
         }
     }
 
@@ -126,10 +142,20 @@ impl Row {
         }
     }
 
-    /// The workspace's plugin that it is, or is a server of.
+    /// The skill of a workspace's plugin that it is.
+    pub fn plugin_skill<'a>(&self, outline: &'a Outline) -> Option<&'a Skill> {
+        match self {
+            Self::PluginSkill { plugin, index } => outline.plugins[*plugin].info.skills.get(*index),
+            _ => None,
+        }
+    }
+
+    /// The workspace's plugin that it is, or is a server or skill of.
     pub fn plugin<'a>(&self, outline: &'a Outline) -> Option<&'a PluginRow> {
         match self {
-            Self::Plugin(index) => outline.plugins.get(*index),
+            Self::Plugin(index) | Self::PluginSkill { plugin: index, .. } => {
+                outline.plugins.get(*index)
+            }
             _ => outline.plugin(self.server(outline)?.origin.plugin()?),
         }
     }
@@ -137,9 +163,10 @@ impl Row {
     /// The agent that it is, or belongs to.
     pub fn agent<'a>(&self, outline: &'a Outline) -> Option<&'a AgentRow> {
         match self {
-            Self::Workspace | Self::Plugin(_) | Self::File(_) => None,
+            Self::Workspace | Self::Plugin(_) | Self::PluginSkill { .. } | Self::File(_) => None,
             Self::Server { .. } => outline.agent(self.server(outline)?.origin.agent()?),
             Self::Agent(agent)
+            | Self::Delivered(agent)
             | Self::AgentPlugin { agent, .. }
             | Self::Skill { agent, .. }
             | Self::AgentFile { agent, .. } => outline.agents.get(*agent),
@@ -199,13 +226,18 @@ impl Row {
             };
         }
         if let Some(plugin) = self.plugin(outline) {
-            return plugin.switch();
+            return match self.plugin_skill(outline) {
+                Some(skill) if plugin.info.state == PluginState::Enabled => {
+                    plugin.skill_switch(skill)
+                }
+                _ => plugin.switch(),
+            };
         }
         if let Some(server) = self.server(outline) {
             return server.switch();
         }
 
-        let reason = if self.is_heading() {
+        let reason = if self.is_heading() || matches!(self, Self::Delivered(_)) {
             "A heading cannot be switched off; select a row under it."
         } else {
             "A file cannot be switched off; select a plugin, or one of its servers."
@@ -221,6 +253,10 @@ impl Row {
             return matches!(self.switch(outline), Switch::InAgent(id) if id == item.id);
         }
 
+        if let Self::PluginSkill { .. } = self {
+            return matches!(self.switch(outline), Switch::Skill { .. });
+        }
+
         let origin = self.server(outline).map(|server| &server.origin);
         matches!(self, Self::Plugin(_)) || origin == Some(&ServerOrigin::Workspace)
     }
@@ -233,6 +269,10 @@ impl Row {
 
         match self {
             Self::Plugin(index) => outline.plugins[*index].info.state == PluginState::Disabled,
+            Self::PluginSkill { plugin, index } => {
+                let plugin = &outline.plugins[*plugin];
+                plugin.has_switched_off(&plugin.info.skills[*index])
+            }
             Self::Server { index } => outline.servers[*index].eligibility == Eligibility::Disabled,
             _ => false,
         }

@@ -94,7 +94,7 @@ impl Tree {
         for child in &node.children {
             let is_tucked_away = level == TreeLevel::Part
                 && fold != Fold::WithSkills
-                && matches!(child.row, Row::Skill { .. });
+                && matches!(child.row, Row::Skill { .. } | Row::PluginSkill { .. });
             if is_tucked_away && missing.is_empty() {
                 hides_rows = !self.shows_problems_only;
                 continue;

@@ -2,10 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::base::text;
+use super::skills;
 use crate::frontend::tui::model::App;
 use crate::frontend::tui::view::page::Page;
-use crate::frontend::tui::view::theme;
 use crate::model::agent::{
     AgentItem, AgentPluginRow, AgentRow, AgentScope, AgentSkill, ItemState, ItemSwitch,
 };
@@ -19,7 +18,7 @@ pub fn write_agent_fields(page: &mut Page, app: &App, agent: &AgentRow) {
     page.field("Plugins", &count_items(plugins));
     let servers = servers.filter_map(|server| server.agent_item.as_ref());
     page.field("Servers", &count_items(servers));
-    let skills = agent.skills.iter().map(|skill| &skill.item);
+    let skills = agent.own_skills().map(|skill| &skill.item);
     page.field("Skills", &count_items(skills));
 
     page.field("Files", &paths(app, agent.files(outline)));
@@ -85,6 +84,9 @@ pub fn write_twins(page: &mut Page, app: &App, server: &ServerRow) {
 pub fn write_skill_fields(page: &mut Page, app: &App, skill: &AgentSkill) {
     let item = &skill.item;
     write_owner(page, item);
+    if let Some(plugin) = &item.workspace_plugin {
+        page.field("Plugin", &format!("{plugin}, of the workspace"));
+    }
     page.field("File", &app.backend.host().abbreviate(&item.file));
     write_switch(page, app, item);
 
@@ -97,12 +99,7 @@ pub fn write_skill_fields(page: &mut Page, app: &App, skill: &AgentSkill) {
     }
     page.field("Also in", &others.join(", "));
 
-    page.gap();
-    match &app.details.skill_text {
-        Some(Ok(text)) => page.paragraph(text, theme::PLAIN),
-        Some(Err(error)) => page.paragraph(&text::sentence(&format!("{error:#}")), theme::BAD),
-        None => {}
-    }
+    skills::write_cost_and_text(page, app, &item.id.name, &skill.description);
 }
 
 fn write_owner(page: &mut Page, item: &AgentItem) {

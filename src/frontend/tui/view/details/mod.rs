@@ -6,6 +6,7 @@ mod feed;
 mod log;
 mod overview;
 mod problems;
+mod skills;
 mod tools;
 mod traffic;
 
@@ -53,6 +54,7 @@ fn title(app: &App) -> String {
         Row::Agent(index) => return outline.agents[*index].name.title().to_owned(),
         Row::Workspace => "Workspace".to_owned(),
         Row::Plugin(index) => outline.plugins[*index].info.name.clone(),
+        Row::PluginSkill { .. } | Row::Delivered(_) => row.name(outline).into_owned(),
         Row::File(path) | Row::AgentFile { path, .. } => {
             let name = path.file_name().unwrap_or_default();
             name.to_string_lossy().into_owned()

@@ -5,7 +5,7 @@ use std::path::Path;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
-use super::agents;
+use super::{agents, skills};
 use crate::frontend::tui::model::App;
 use crate::frontend::tui::model::cursor::Cursor;
 use crate::frontend::tui::model::tree::Row;
@@ -40,9 +40,13 @@ fn write_fields(page: &mut Page, app: &App) {
     let host = app.backend.host();
 
     match app.tree.selected() {
-        None | Some(Row::Server { .. }) => {}
+        None | Some(Row::Server { .. } | Row::Delivered(_)) => {}
         Some(Row::Workspace) => page.field("Folder", &host.abbreviate(&outline.workspace.root)),
         Some(Row::Plugin(index)) => write_plugin_fields(page, app, &outline.plugins[*index]),
+        Some(Row::PluginSkill { plugin, index }) => {
+            let plugin = &outline.plugins[*plugin];
+            skills::write_plugin_skill(page, app, plugin, &plugin.info.skills[*index]);
+        }
         Some(Row::File(path) | Row::AgentFile { path, .. }) => {
             page.field("File", &host.abbreviate(path));
         }
@@ -183,14 +187,7 @@ fn write_plugin_fields(page: &mut Page, app: &App, plugin: &PluginRow) {
         page.field("Source", &record.release.to_string());
     }
 
-    let skills = info.skills.iter();
-    let skill_names: Vec<&str> = skills.map(|skill| skill.name.as_str()).collect();
-    page.field("Skills", &skill_names.join(", "));
-
-    if !info.not_run.is_empty() {
-        let parts = info.not_run.join(", ");
-        page.field("Not run", &format!("{parts}: these are for its own host"));
-    }
+    skills::write_plugin_parts(page, app, plugin);
 }
 
 fn write_server_list(page: &mut Page, app: &App) {

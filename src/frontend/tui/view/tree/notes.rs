@@ -57,15 +57,10 @@ fn of_heading(shown: &ShownRow, outline: &Outline) -> Vec<Span<'static>> {
 }
 
 fn why_found(found_by: &FoundBy) -> Span<'static> {
-    let name_first = |kind: &str, first: &FirstMatch| match first.others {
-        0 => format!("{kind} {}", first.name),
-        others => format!("{kind} {} +{others}", first.name),
-    };
-
     let note = match found_by {
         FoundBy::Text(excerpt) => excerpt.clone(),
-        FoundBy::Skill(first) => name_first("skill", first),
-        FoundBy::Tool(first) => name_first("tool", first),
+        FoundBy::Tool(FirstMatch { name, others: 0 }) => format!("tool {name}"),
+        FoundBy::Tool(FirstMatch { name, others }) => format!("tool {name} +{others}"),
     };
     span(&note, theme::ACCENT)
 }

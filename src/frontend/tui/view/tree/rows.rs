@@ -50,14 +50,15 @@ pub fn needs(app: &App) -> ColumnNeeds {
 
 /// With all that is drawn around the name.
 fn name_width(row: &Row, outline: &Outline) -> usize {
-    let is_in_agents_plugin = || {
+    let is_part_with_checkbox = || {
         let item = row.agent_item(outline);
-        item.is_some_and(|item| item.plugin.is_some())
+        item.is_some_and(|item| item.plugin.is_some() || item.workspace_plugin.is_some())
+            || matches!(row, Row::PluginSkill { .. })
     };
     let prefix = match row.server(outline) {
         Some(server) if server.origin.plugin().is_some() => PART_PREFIX_WIDTH,
         Some(server) if server.agent_item.is_none() => PART_PREFIX_WIDTH + CHECKBOX_WIDTH,
-        _ if is_in_agents_plugin() => PART_PREFIX_WIDTH + CHECKBOX_WIDTH,
+        _ if is_part_with_checkbox() => PART_PREFIX_WIDTH + CHECKBOX_WIDTH,
         _ => ENTRY_PREFIX_WIDTH,
     };
 
@@ -177,7 +178,7 @@ fn name_style(row: &Row, snapshot: &Snapshot) -> Style {
         },
         _ if row.is_switched_off(outline) => theme::FAINT,
         Row::Skill { .. } if !is_loaded(row, outline) => theme::FAINT,
-        Row::Skill { .. } => theme::PLAIN,
+        Row::Skill { .. } | Row::PluginSkill { .. } | Row::Delivered(_) => theme::PLAIN,
         _ if is_loaded(row, outline) => theme::STRONG,
         _ => theme::PLAIN,
     }

@@ -22,7 +22,14 @@ pub fn of_row(app: &App, shown: &ShownRow) -> StatusLabel {
         Row::Workspace => of_workspace(outline),
         Row::Agent(agent) => links::agent_status(&outline.agents[*agent]),
         Row::Server { index } => StatusLabel::of_server(&app.snapshot, &outline.servers[*index]),
-        Row::Skill { .. } => StatusLabel::new("skill", theme::FAINT),
+        Row::PluginSkill { .. } if row.is_switched_off(outline) => {
+            StatusLabel::of_status(DisplayStatus::Disabled)
+        }
+        Row::Skill { .. } | Row::PluginSkill { .. } => StatusLabel::new("skill", theme::FAINT),
+        Row::Delivered(agent) => {
+            let skills = outline.agents[*agent].delivered_skills().count();
+            StatusLabel::new(text::count(skills, "skill"), theme::FAINT)
+        }
         Row::AgentFile { .. } => of_broken_file(app, row),
         Row::File(_) | Row::AgentPlugin { .. } => of_group(app, shown),
         Row::Plugin(index) => match outline.plugins[*index].info.state {
@@ -100,7 +107,11 @@ fn of_group(app: &App, shown: &ShownRow) -> StatusLabel {
         return warnings;
     }
 
-    if skill_count > 0 {
+    let skills_off = row.plugin(outline).map_or(0, |it| it.disabled_skills.len());
+    if skills_off > 0 {
+        let skills_on = skill_count - skills_off;
+        StatusLabel::new(format!("{skills_on}/{skill_count} skills"), theme::FAINT)
+    } else if skill_count > 0 {
         StatusLabel::new(text::count(skill_count, "skill"), theme::FAINT)
     } else if servers.is_empty() {
         StatusLabel::new("no servers", theme::FAINT)
