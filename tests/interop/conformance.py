@@ -48,22 +48,40 @@ def client_scenarios(build, peers):
                     yield f"client {revision} {scenario}: {passed} checks", not faults, faults
 
 
+def start_gateway(sandbox, *flags):
+    """Serves the suite's fixtures, as the server `f`, and returns the port."""
+    sandbox.local("f", "fixture", "conformance", "modern", "quiet")
+    port = free_port()
+    sandbox.start(sandbox.plugdeck, "serve", "--http", port, *flags)
+    await_port(port)
+    return port
+
+
+def server_verdicts(sandbox, peers, revision, gateway, prefix=""):
+    port, results = free_port(), sandbox.home / f"results{prefix}"
+    sandbox.start("node", HERE / "proxy.mjs", port, gateway, prefix)
+    await_port(port)
+    suite(sandbox, peers, "server", "--url", f"http://localhost:{port}/mcp", "--requirements", revision, "-o", results)
+    return {scenario: verdict(results, scenario) for scenario in required(sandbox, peers, revision, "Server")}
+
+
 def server_scenarios(build, peers):
     for revision in REVISIONS:
         with Sandbox(build) as sandbox:
-            sandbox.local("f", "fixture", "conformance", "modern", "quiet")
             sandbox.write("plugdeck.json", {"servers": {"f": {"maxTools": 100}}})
-            gateway = free_port()
-            sandbox.start(sandbox.plugdeck, "serve", "--http", gateway)
-            await_port(gateway)
-            scenarios, verdicts = required(sandbox, peers, revision, "Server"), {}
-            for prefix in ("", "mcp__f__"):
-                port, results = free_port(), sandbox.home / f"results{prefix}"
-                sandbox.start("node", HERE / "proxy.mjs", port, gateway, prefix)
-                await_port(port)
-                suite(sandbox, peers, "server", "--url", f"http://localhost:{port}/mcp", "--requirements", revision, "-o", results)
-                verdicts[prefix] = {scenario: verdict(results, scenario) for scenario in scenarios}
-            for scenario, (passed, faults) in verdicts["mcp__f__"].items():
+            gateway = start_gateway(sandbox)
+            as_it_is = server_verdicts(sandbox, peers, revision, gateway)
+            for scenario, (passed, faults) in server_verdicts(sandbox, peers, revision, gateway, "mcp__f__").items():
                 yield f"server {revision} {scenario}: {passed} checks", not faults, faults
-            unmapped = [scenario for scenario, (_, faults) in verdicts[""].items() if faults]
-            print(f"     without the names mapped, {len(scenarios) - len(unmapped)} of {len(scenarios)} pass; not: {', '.join(unmapped)}")
+            unmapped = [scenario for scenario, (_, faults) in as_it_is.items() if faults]
+            print(f"     without the names mapped, {len(as_it_is) - len(unmapped)} of {len(as_it_is)} pass; not: {', '.join(unmapped)}")
+
+
+def only_scenarios(build, peers):
+    """Through `serve --only`, with no name mapped and no setting."""
+    for revision, count in zip(REVISIONS, (30, 37)):
+        with Sandbox(build) as sandbox:
+            verdicts = server_verdicts(sandbox, peers, revision, start_gateway(sandbox, "--only", "f"))
+            for scenario, (passed, faults) in verdicts.items():
+                yield f"only {revision} {scenario}: {passed} checks", not faults, faults
+            yield f"only {revision} has {count} scenarios", len(verdicts) == count, len(verdicts)

@@ -11,7 +11,7 @@ import sloppy
 PARTS = {
     "servers": [real_peers.servers],
     "client": [conformance.client_scenarios],
-    "gateway": [real_peers.sdk_clients, conformance.server_scenarios],
+    "gateway": [real_peers.sdk_clients, conformance.server_scenarios, conformance.only_scenarios],
     "lists": [sloppy.typescript_clients],
     "keychain": [keychain.secret_service],
 }

@@ -16,6 +16,8 @@ mod every_request;
 mod files;
 mod front_ends;
 mod gateway;
+mod gateway_agent;
+mod gateway_only;
 mod host_entries;
 mod host_formats;
 mod host_rules;

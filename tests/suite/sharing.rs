@@ -21,7 +21,7 @@ fn runtime_files(sandbox: &Sandbox) -> Vec<PathBuf> {
     entries.map(|entry| entry.unwrap().path()).collect()
 }
 
-fn runtime_file(sandbox: &Sandbox, extension: &str) -> PathBuf {
+pub fn runtime_file(sandbox: &Sandbox, extension: &str) -> PathBuf {
     runtime_files(sandbox)
         .into_iter()
         .find(|path| path.extension().is_some_and(|found| found == extension))
