@@ -8,9 +8,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use url::Url;
 
 use crate::host_entries::{CLAUDE, declare};
+use crate::project::answer_roots;
 use crate::sharing::runtime_file;
 use crate::support::agent::{Agent, ERAS, Era, assert_tool_error, modern_meta, success_text};
 use crate::support::{Sandbox, assert_has, each, fixture, wait_until};
@@ -112,7 +112,7 @@ fn the_id_is_shortened_before_the_tool_and_a_name_works_before_any_list() {
     assert_eq!(names[5], format!("{id}__x_y"));
 
     let mut resumed = sandbox.silent_agent("resumed", Era::Modern, CODEX);
-    for (name, tool) in names.iter().zip(tools.split(',')).rev() {
+    for (name, tool) in names.iter().zip(tools.split(',')) {
         let result = resumed.call(name, json!({}));
         assert_eq!(success_text(&result), format!("{tool} of {id}"));
     }
@@ -134,6 +134,9 @@ fn names_differ_for_every_agent_and_stay_when_a_rival_goes() {
         .map(|name| name.replace('-', "_"))
         .collect();
     assert_eq!(folded.len(), 6, "{all}");
+    let mut resumed = sandbox.silent_agent("resumed", Era::Modern, CODEX);
+    let result = resumed.call(all["x_y of a-b"].as_str().unwrap(), json!({}));
+    assert_eq!(success_text(&result), "x_y of a-b");
     assert_eq!(all["t of a-b"], "a-b__t");
     assert_eq!(all["e of cd"], "c__d__e");
 
@@ -152,8 +155,8 @@ fn instructions_get_fair_shares_and_only_with_an_offered_tool() {
     instructed_plugin(&sandbox, "a", &"é".repeat(9000));
     instructed_plugin(&sandbox, "b", &"ü".repeat(5000));
     instructed_plugin(&sandbox, "brief", "Be brief.");
-    instructed_plugin(&sandbox, "hidden", "Never sent.");
-    sandbox.settings(json!({ "hidden": { "allowedTools": ["none"] } }));
+    sandbox.fixture_plugin("hidden", "tools=one");
+    sandbox.settings(json!({ "hidden": { "blockedTools": ["one"] } }));
     let _keeper = sandbox.agent("keeper", Era::Legacy, CODEX);
     sandbox.await_status("hidden", "connected");
 
@@ -200,6 +203,13 @@ fn a_discovery_that_the_agent_has_given_up_gets_no_answer() {
     assert!(agent.unread.iter().all(|message| message["id"] != "probe"));
 }
 
+#[track_caller]
+fn project_of_server(agent: &mut Agent) -> Value {
+    let result = agent.call("p__about", json!({}));
+    let about: Value = serde_json::from_str(success_text(&result)).unwrap();
+    about["args"][1].clone()
+}
+
 /// `p` uses the project, and the agent names its root only after the handshake.
 fn serve_with_roots(name: &str) -> (Sandbox, Value) {
     let sandbox = Sandbox::new();
@@ -217,17 +227,13 @@ fn serve_with_roots(name: &str) -> (Sandbox, Value) {
     agent.send(json!({ "method": "notifications/initialized" }));
     let list = agent.begin("tools/list", json!({}));
 
-    let request = agent.await_method("roots/list");
-    let roots = json!([{ "uri": Url::from_file_path(&shop).unwrap().as_str() }]);
-    agent.send(json!({ "id": request["id"], "result": { "roots": roots } }));
+    answer_roots(&mut agent, &[&shop]);
 
     assert_eq!(
         each(&agent.await_result(list)["tools"], "name"),
         ["p__about", "slow__one"]
     );
-    let about: Value =
-        serde_json::from_str(success_text(&agent.call("p__about", json!({})))).unwrap();
-    assert_eq!(about["args"][1], json!(shop));
+    assert_eq!(project_of_server(&mut agent), json!(shop));
 
     (sandbox, greeting["instructions"].clone())
 }
@@ -247,6 +253,31 @@ fn under_an_editor_it_starts_only_once_the_roots_are_known() {
     let (sandbox, instructions) = serve_with_roots("vscode");
 
     assert_eq!(instructions, "### slow\nUse echo first.");
+    assert_eq!(sandbox.events("p start").len(), 1);
+}
+
+#[test]
+fn a_root_that_is_the_folder_it_was_started_in_restarts_nothing() {
+    let mut sandbox = Sandbox::new();
+    declare(
+        &sandbox,
+        CLAUDE,
+        fixture("name=p ${CLAUDE_PROJECT_DIR} tools=about"),
+    );
+    let repository = sandbox.home.clone();
+    fs::create_dir(repository.join(".git")).unwrap();
+
+    // Processes start in `home`.
+    sandbox.home = repository.join("src");
+    fs::create_dir(&sandbox.home).unwrap();
+    let mut agent = sandbox.silent_agent("agent", Era::Legacy, &["--agent", "gemini"]);
+
+    agent.result("initialize", initialize_params(json!({ "roots": {} })));
+    agent.send(json!({ "method": "notifications/initialized" }));
+    answer_roots(&mut agent, &[&sandbox.home]);
+
+    assert_eq!(project_of_server(&mut agent), json!(repository));
+    sandbox.home = repository;
     assert_eq!(sandbox.events("p start").len(), 1);
 }
 

@@ -56,7 +56,7 @@ fn agent_with_roots(sandbox: &Sandbox, flags: &[&str]) -> Agent {
     agent
 }
 
-fn answer_roots(agent: &mut Agent, folders: &[&Path]) {
+pub fn answer_roots(agent: &mut Agent, folders: &[&Path]) {
     let roots = folders
         .iter()
         .map(|folder| json!({ "uri": Url::from_file_path(folder).unwrap().as_str() }));

@@ -47,7 +47,7 @@ pub async fn serve(invocation: &Invocation, args: ServeArgs) -> CommandResult {
     warn_of_settings(&engine.snapshot().outline);
 
     let agent_project = if follows_roots {
-        AgentProject::following(backend.clone(), engine.clone(), found_project)
+        AgentProject::following(backend.clone(), engine.clone(), found_project, &mode)
     } else {
         warn_of_other_project(&engine.snapshot().outline, backend);
         AgentProject::fixed(engine.clone(), found_project)

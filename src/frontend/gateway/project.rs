@@ -3,7 +3,7 @@
 //! Only a legacy client can be asked before it makes a call. For any other, the project stays the
 //! one that was found from the folder that the agent started plugdeck in.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde_json::Value;
@@ -11,6 +11,7 @@ use tokio::sync::{mpsc, watch};
 use tokio::time::timeout;
 use url::Url;
 
+use super::GatewayMode;
 use super::profile::ClientProfile;
 use crate::model::project::{OtherProject, Project};
 use crate::model::server::ServerId;
@@ -64,13 +65,19 @@ impl AgentProject {
     }
 
     /// One that follows the agent's roots, and is `fallback` without any.
-    pub fn following(backend: Backend, engine: Engine, fallback: Project) -> Self {
+    pub fn following(
+        backend: Backend,
+        engine: Engine,
+        fallback: Project,
+        mode: &GatewayMode,
+    ) -> Self {
         let (news_sender, news) = mpsc::unbounded_channel();
         let (settled, current) = watch::channel(Project::Unsettled);
         let follower = RootsFollower {
             backend,
             engine: engine.clone(),
             fallback,
+            has_started_servers: !mode.holds_servers_for_roots(),
             settled,
         };
         tokio::spawn(follower.run(news));
@@ -127,6 +134,10 @@ struct RootsFollower {
     backend: Backend,
     engine: Engine,
     fallback: Project,
+
+    /// The servers that use the project run in `fallback` already.
+    has_started_servers: bool,
+
     settled: watch::Sender<Project>,
 }
 
@@ -156,13 +167,21 @@ impl RootsFollower {
 
     async fn settle(&self, root: Option<PathBuf>) {
         let at_root = match root {
-            Some(root) => project::at_root(&self.backend, root).await,
-            None => None,
+            Some(root) if !self.says_nothing_new(&root).await => {
+                project::at_root(&self.backend, root).await
+            }
+            _ => None,
         };
         let chosen = at_root.unwrap_or_else(|| self.fallback.clone());
 
         project::settle(&self.backend, &self.engine, chosen.clone()).await;
         self.settled.send_replace(chosen);
+    }
+
+    /// An agent in a subfolder names that as its root. The project was found from there, and a
+    /// restart would cost the agent its first list.
+    async fn says_nothing_new(&self, root: &Path) -> bool {
+        self.has_started_servers && project::is_current_folder(&self.backend, root).await
     }
 }
 

@@ -41,7 +41,11 @@ pub fn tagged(id: &ServerId, tool: &str, attempt: usize) -> String {
     let kept = room.saturating_sub(TAG_LENGTH + 1).min(safe_id.len());
     let stem = safe_id[..kept].trim_end_matches(['_', '-']);
 
-    let tag = id_tag(id, attempt);
+    // The first tag is the same for all of a server's tools, so that they still start alike.
+    let tag = match attempt {
+        0 => tag(id.as_str()),
+        _ => tag(&format!("{id}\n{tool}\n{attempt}")),
+    };
     if stem.is_empty() {
         format!("{tag}{SEPARATOR}{safe_tool}")
     } else {
@@ -70,7 +74,7 @@ pub fn likeliest_owner<'a>(
     name: &str,
     ids: impl Iterator<Item = &'a ServerId> + Clone,
 ) -> Option<&'a ServerId> {
-    let has_tag = |id: &&ServerId| name.contains(&format!("{}{SEPARATOR}", id_tag(id, 0)));
+    let has_tag = |id: &&ServerId| name.contains(&format!("{}{SEPARATOR}", tag(id.as_str())));
     ids.clone()
         .find(has_tag)
         .or_else(|| rightful_owner(name, ids))
@@ -95,10 +99,6 @@ fn cut_middle(safe: &str, tag: &str, length: usize) -> String {
 /// The result is ASCII, so it can be cut anywhere.
 fn make_safe(text: &str) -> String {
     text.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
-}
-
-fn id_tag(id: &ServerId, attempt: usize) -> String {
-    tag(&format!("{id}\n{attempt}"))
 }
 
 fn tag(text: &str) -> String {

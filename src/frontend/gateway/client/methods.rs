@@ -104,22 +104,16 @@ impl Client {
         self.announce_once(&profile);
 
         // Before the wait, since a script may send its requests without waiting for this answer.
-        let is_first_handshake = {
-            let earlier = &mut lock(&self.state).legacy_profile;
-            earlier.replace(profile.clone()).is_none()
-        };
+        lock(&self.state).legacy_profile = Some(profile.clone());
 
         let description = self.gateway.describe_self(&profile).await?;
         log_handshake(&profile, version);
 
         // A legacy client is told about changes to every list, without asking.
-        if is_first_handshake {
+        lock(&self.state).list_notifier.get_or_insert_with(|| {
             let notifier = ListChangeNotifier::new(&self.gateway, LIST_TOPICS.iter().collect());
-            let task = notifier.run(self.notifications.clone(), json!({}));
-            lock(&self.state)
-                .background_tasks
-                .push(spawn_until_dropped(task));
-        }
+            spawn_until_dropped(notifier.run(self.notifications.clone(), json!({})))
+        });
 
         Ok(protocol::initialize_result(version, description))
     }
@@ -148,7 +142,7 @@ impl Client {
 
         state.is_announced = true;
         let announcement = self.gateway.announce_agent(profile.agent.clone());
-        state.background_tasks.push(announcement);
+        state.announcement = Some(announcement);
         self.report_roots_offer(profile);
     }
 }

@@ -63,8 +63,8 @@ struct ClientState {
     /// A legacy client's resource subscriptions, by URI.
     subscriptions: HashMap<String, DropGuard>,
 
-    /// Tasks that last as long as the client.
-    background_tasks: Vec<DropGuard>,
+    announcement: Option<DropGuard>,
+    list_notifier: Option<DropGuard>,
 }
 
 struct RunningRequest {

@@ -121,7 +121,13 @@ impl Gateway {
         if let Some(server) = self.mode.only_server() {
             return Some(server.clone());
         }
-        if let Some(route) = lock(&self.routes).short_tool_names.find(name) {
+
+        let find_route = || lock(&self.routes).short_tool_names.find(name);
+        let route = find_route().or_else(|| {
+            self.name_tools(snapshot, &snapshot.catalog.items);
+            find_route()
+        });
+        if let Some(route) = route {
             return Some(route.server);
         }
 
