@@ -1,6 +1,7 @@
 //! Builds the catalog from tool lists: each tool's name, its risk, and whether it is left out.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use crate::model::catalog::{Catalog, CatalogTool, LeftOut, MalformedTool, name};
 use crate::model::outline::{Outline, ServerRow};
@@ -10,7 +11,7 @@ use crate::model::tool::{Tool, ToolList, UnusableTool};
 pub fn build<'a>(
     outline: &Outline,
     previous: &Catalog,
-    tools_of: impl Fn(&ServerId) -> Option<&'a ToolList>,
+    tools_of: impl Fn(&ServerId) -> Option<&'a Arc<ToolList>>,
 ) -> Catalog {
     let mut builder = CatalogBuilder {
         catalog: Catalog::default(),

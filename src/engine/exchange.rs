@@ -6,6 +6,7 @@ use tokio::sync::mpsc;
 
 use crate::model::call::{CallError, CallRequest, Event, Outcome};
 use crate::model::journal::Feed;
+use crate::model::loan::Loan;
 use crate::model::server::ServerId;
 
 const EVENT_CAPACITY: usize = 128;
@@ -53,6 +54,10 @@ pub enum Command {
         server: ServerId,
         uri: String,
     },
+
+    /// Runs a server for as long as the exchange stays open. One [`Event::Updated`] comes once a
+    /// snapshot has it.
+    Lend(Box<Loan>),
 
     /// Shows an agent as attached for as long as the exchange stays open.
     Announce {

@@ -7,6 +7,7 @@ mod blocking;
 mod catalog;
 pub mod delivery;
 mod exchange;
+mod lender;
 mod offers;
 mod owner;
 mod rescan;

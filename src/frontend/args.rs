@@ -182,6 +182,9 @@ pub enum AgentCommand {
         names: Vec<AgentName>,
     },
 
+    /// Put an agent's own servers under the supervisor, where agents share one process of each
+    Adopt(AdoptArgs),
+
     /// Show the processes that agents run for their servers, and those left behind
     Ps(ProcessArgs),
 }
@@ -426,6 +429,35 @@ pub struct ServeArgs {
     /// Leave out the tools above this risk
     #[arg(long, value_name = "RISK", default_value = "high")]
     pub max_risk: Risk,
+
+    /// A variable of COMMAND's own: it shares a process only where that has the same value
+    #[arg(long, value_name = "NAME", requires = "command")]
+    pub declared: Vec<String>,
+
+    /// Marks an adopted entry that had no `args`, for handing it back
+    #[arg(long = "no-args", hide = true, requires = "command")]
+    _lacked_args: bool,
+
+    /// With --only, the server to run in this folder and environment, as `agent adopt` writes it
+    #[arg(last = true, requires = "only", conflicts_with = "http")]
+    pub command: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct AdoptArgs {
+    #[arg(value_name = "NAME")]
+    pub agent: AgentName,
+
+    /// Only these servers [default: every enabled local one in your own files]
+    #[arg(value_name = "SERVER")]
+    pub servers: Vec<String>,
+
+    /// Give adopted servers their own commands again
+    #[arg(long)]
+    pub hand_back: bool,
+
+    #[command(flatten)]
+    pub consent: Consent,
 }
 
 #[derive(Args)]

@@ -9,6 +9,7 @@ pub mod failure;
 pub mod history;
 pub mod install;
 pub mod journal;
+pub mod loan;
 pub mod mirrored;
 pub mod offer;
 pub mod outline;

@@ -117,6 +117,13 @@ pub enum Eligibility {
 }
 
 impl ServerRow {
+    /// Whether it is an agent's own server that runs under the supervisor.
+    pub fn is_adopted(&self) -> bool {
+        self.agent_item
+            .as_ref()
+            .is_some_and(|item| item.adoption.is_some())
+    }
+
     /// Whether it is one of the workspace's servers, as opposed to an entry that gives none.
     pub fn is_contributed(&self) -> bool {
         matches!(

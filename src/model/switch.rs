@@ -124,6 +124,9 @@ impl ServerRow {
                 kind: ItemKind::Server,
                 name: self.key.clone(),
             }),
+            ServerOrigin::Lent { lender } => Switch::Absent {
+                reason: format!("it runs for as long as an agent has started `{lender}`"),
+            },
             ServerOrigin::Plugin(plugin) => {
                 let id = &self.id;
                 let reason = format!("`{id}` is a server of a plugin; name its plugin, `{plugin}`");

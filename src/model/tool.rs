@@ -37,7 +37,19 @@ impl Tool {
     pub fn from_definition(listed: &Value, redactor: &Redactor) -> Result<Self, String> {
         let mut definition = listed.clone();
         definition::repair_tool(&mut definition)?;
+        Ok(Self::new(&definition, redactor))
+    }
 
+    /// With nothing repaired, for an agent that would otherwise have got it from the server.
+    pub fn as_listed(listed: &Value, redactor: &Redactor) -> Result<Self, String> {
+        if listed["name"].is_string() {
+            Ok(Self::new(listed, redactor))
+        } else {
+            Self::from_definition(listed, redactor)
+        }
+    }
+
+    fn new(definition: &Value, redactor: &Redactor) -> Self {
         let text = definition.to_string();
         let mut stand_ins = StandIns::default();
         let mut without_secrets = None;
@@ -52,7 +64,7 @@ impl Tool {
         let refused_keyword = REFUSED_KEYWORDS.into_iter().find(is_at_top);
 
         let description = definition["description"].as_str().unwrap_or_default();
-        Ok(Self {
+        Self {
             name: definition["name"].as_str().unwrap_or_default().to_owned(),
             description: redactor.apply(description).into_owned(),
             is_read_only: definition["annotations"]["readOnlyHint"] == true,
@@ -60,7 +72,7 @@ impl Tool {
             definition: text.into(),
             without_secrets,
             stand_ins,
-        })
+        }
     }
 
     pub fn definition(&self) -> Value {

@@ -16,6 +16,7 @@ use crate::base::host::Host;
 use crate::base::process::Reaper;
 use crate::engine::{self, Command, Engine, SocketPaths, Subject};
 use crate::model::agent::AgentName;
+use crate::model::loan::Loan;
 use crate::model::outline::{Outline, ServerRow};
 use crate::model::project::Project;
 use crate::model::snapshot::Snapshot;
@@ -56,6 +57,25 @@ impl Backend {
         blocking(move || {
             let workspace =
                 workspace::locate(flags.workspace.as_deref(), &host).map_err(OpError::invalid)?;
+            let project =
+                project::locate(flags.project.as_deref(), &host).map_err(OpError::invalid)?;
+            Ok(Self::new(workspace, project, host, reaper))
+        })
+        .await
+    }
+
+    /// Like [`Self::open`], but a workspace that is gone is taken as empty: an adopted server
+    /// needs nothing from it.
+    pub async fn open_for_loan(
+        flags: FolderFlags,
+        host: Host,
+        reaper: Arc<Reaper>,
+    ) -> OpResult<Self> {
+        blocking(move || {
+            let named = flags.workspace.as_deref();
+            let workspace = workspace::locate(named, &host).unwrap_or_else(|_| {
+                workspace::at(named.unwrap_or(&host.data_dir), WorkspaceOrigin::Named)
+            });
             let project =
                 project::locate(flags.project.as_deref(), &host).map_err(OpError::invalid)?;
             Ok(Self::new(workspace, project, host, reaper))
@@ -157,6 +177,12 @@ impl Backend {
     /// A supervisor of this process's own, for when [`Self::shared_engine`] has failed.
     pub async fn unshared_engine(&self) -> &Engine {
         let engine = Engine::unshared(self.workspace.clone(), self.context.clone()).await;
+        self.engine_slot().get_or_init(|| engine)
+    }
+
+    /// Keeps a server lent to the workspace's supervisor, and shows only that server.
+    pub(super) async fn lending_engine(&self, loan: Loan) -> &Engine {
+        let engine = Engine::lending(self.workspace.clone(), self.context.clone(), loan).await;
         self.engine_slot().get_or_init(|| engine)
     }
 

@@ -12,6 +12,7 @@ pub mod credentials;
 pub mod delivery;
 mod error;
 pub mod installs;
+pub mod loans;
 pub mod marketplaces;
 pub mod names;
 pub mod own_servers;

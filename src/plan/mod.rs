@@ -7,6 +7,7 @@ mod agents;
 pub mod copies;
 pub mod delivery;
 mod holders;
+pub mod loans;
 mod misspelt_ids;
 mod planner;
 mod rows;

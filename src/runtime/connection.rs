@@ -13,6 +13,7 @@ use tokio::time::timeout;
 use self::active_link::ActiveLink;
 use crate::base::process;
 use crate::model::failure::{Failure, Phase};
+use crate::model::project::Project;
 use crate::model::server::Transport;
 use crate::model::tool::ToolList;
 use crate::plan::Launch;
@@ -20,7 +21,8 @@ use crate::runtime::Context;
 use crate::runtime::journal::Journal;
 use crate::runtime::launch::prepare::{Destination, prepare};
 use crate::runtime::mcp::{
-    self, HandshakeStep, Monitor, Opened, RunningClient, ServerChange, Session, handshake, tools,
+    self, ClientRole, HandshakeStep, Monitor, Opened, RunningClient, ServerChange, Session,
+    handshake, tools,
 };
 
 pub struct Connection {
@@ -30,6 +32,7 @@ pub struct Connection {
     log_mark: u64,
     /// How far the attempt has come, for a failure to name.
     phase: Phase,
+    role: ClientRole,
     active: Option<ActiveLink>,
     /// Kept because dropping it stops rmcp's task.
     client: Option<RunningClient>,
@@ -42,6 +45,7 @@ impl Connection {
             log_mark: journal.mark(),
             journal,
             phase: Phase::Launch,
+            role: ClientRole::Own,
             active: None,
             client: None,
         }
@@ -59,6 +63,10 @@ impl Connection {
         let destination = prepare(launch, &self.context, &self.journal.redactor)
             .await
             .map_err(|failure| self.fail(failure))?;
+
+        if launch.owner.origin.is_lent() {
+            self.role = ClientRole::stand_in(launch.project.as_ref().and_then(Project::folder));
+        }
 
         let first_step = remembered.unwrap_or(default_step(launch.spec.transport()));
         match timeout(limit, self.establish(&destination, first_step)).await {
@@ -144,13 +152,15 @@ impl Connection {
         first_step: HandshakeStep,
     ) -> Result<RunningClient, Failure> {
         let journal = self.journal.clone();
+        let role = self.role.clone();
         let mut active = self.open_link(destination).await?;
         let mut tried = Vec::new();
         let mut step = first_step;
 
         loop {
             tried.push(step);
-            let error = match handshake::run(active.link.clone(), step, active.ended()).await {
+            let attempt = handshake::run(active.link.clone(), step, role.clone(), active.ended());
+            let error = match attempt.await {
                 Ok(client) => return Ok(client),
                 Err(error) => error,
             };

@@ -3,6 +3,7 @@
 import json
 import re
 
+from adoption import adopt
 from checks import all_agree, enabled_marks, origins_are_right, same
 from delivery import deliver
 from files import differing, settings, snapshot
@@ -135,4 +136,4 @@ def undo(agent, thing):
     thing.is_switched_on = True
 
 
-ALL = [furnish, check, undo_at_once, disable_then_undo, enable, add_and_remove, link, deliver]
+ALL = [furnish, check, undo_at_once, disable_then_undo, enable, add_and_remove, link, deliver, adopt]

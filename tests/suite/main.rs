@@ -4,6 +4,7 @@
 
 #![cfg(unix)]
 
+mod adoption;
 mod agent_processes;
 mod agents;
 mod ca_file;

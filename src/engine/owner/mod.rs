@@ -1,6 +1,7 @@
 //! The engine of the process that runs the servers: feeds the supervisor, and publishes snapshots.
 
 mod agents;
+mod loans;
 mod processes;
 mod requests;
 mod sessions;
@@ -13,6 +14,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use self::agents::AttachedAgents;
+use self::loans::Loans;
 use self::processes::ProcessWatch;
 use self::requests::{JournalRead, ResourceSubscription, ServerCall};
 use super::blocking::run_blocking;
@@ -20,13 +22,15 @@ use super::exchange::{Command, EventSender, PendingCommand};
 use super::rescan::{RescanResult, RescanTask, Rescanner, WatchMode};
 use super::{EngineChannels, Subject, catalog};
 use crate::model::agent::ProcessesByServer;
+use crate::model::call::Event;
 use crate::model::catalog::Catalog;
+use crate::model::loan::Loan;
 use crate::model::outline::Outline;
 use crate::model::server::ServerId;
 use crate::model::snapshot::{LiveState, Snapshot};
 use crate::model::stand_ins::Masked;
 use crate::model::workspace::Workspace;
-use crate::plan::Plan;
+use crate::plan::{Plan, Target};
 use crate::runtime::Context;
 use crate::runtime::supervisor::{Input, RetryPolicy, Supervisor};
 
@@ -44,6 +48,10 @@ pub struct Owner {
     outline: Arc<Outline>,
     catalog: Arc<Catalog>,
     agents: AttachedAgents,
+
+    /// The supervisor runs the targets of the last scan, and those that are lent.
+    scanned_targets: BTreeMap<ServerId, Arc<Target>>,
+    loans: Loans,
 
     /// Only the agents' long-running engine has one.
     process_watch: Option<ProcessWatch>,
@@ -86,6 +94,8 @@ impl Owner {
 
         Self {
             outline: plan.outline.clone(),
+            scanned_targets: plan.targets.clone(),
+            loans: Loans::default(),
             supervisor: start_supervisor(context.clone(), plan, mode),
             rescans: rescanner.spawn(context, watch_mode),
             catalog: Arc::default(),
@@ -105,11 +115,13 @@ impl Owner {
         let machine = self.supervisor.machine();
         let statuses = machine
             .statuses()
+            .filter(|(id, _)| !self.loans.contains(id))
             .map(|(id, status)| (id.clone(), status.clone()))
             .collect();
 
         let live = LiveState {
             statuses,
+            lent: self.loans.servers(&self.supervisor),
             desired_states: machine.desired_states().clone(),
             is_engaged: machine.is_engaged(),
             is_stopping: machine.is_stopping(),
@@ -141,6 +153,11 @@ impl Owner {
                 }
                 Some(result) = self.rescans.next_result() => self.apply_rescan(result),
                 Some(number) = self.agents.next_departure() => self.agents.remove(number),
+                Some(ended) = self.loans.next_ending() => {
+                    self.loans.remove(&ended);
+                    self.replan();
+                    self.forget_absent_servers();
+                }
                 Some(reading) = ProcessWatch::next_reading(self.process_watch.as_mut()) => {
                     self.processes = Arc::new(reading);
                 }
@@ -161,22 +178,47 @@ impl Owner {
         if let Some(watch) = &self.process_watch {
             watch.follow(&targets);
         }
-        self.supervisor.replan(targets);
+        self.scanned_targets = targets;
+        self.replan();
         self.awaiting_snapshot.extend(result.requesters);
 
         if outline != self.outline {
-            let ids: HashSet<&ServerId> = outline.servers.iter().map(|row| &row.id).collect();
-            self.supervisor.retain(|id| ids.contains(id));
             // The catalog also depends on the outline's caps and block lists.
             self.supervisor.tools_changed = true;
             self.outline = outline;
+            self.forget_absent_servers();
         }
+    }
+
+    fn replan(&mut self) {
+        let mut targets = self.scanned_targets.clone();
+        targets.extend(self.loans.targets());
+        self.supervisor.replan(targets);
+    }
+
+    fn forget_absent_servers(&mut self) {
+        let ids: HashSet<&ServerId> = self.outline.servers.iter().map(|row| &row.id).collect();
+        self.supervisor
+            .retain(|id| ids.contains(id) || self.loans.contains(id));
+    }
+
+    fn accept_loan(&mut self, loan: Loan, events: EventSender, channels: &EngineChannels) {
+        let workspace = &self.outline.workspace;
+        let id = self
+            .loans
+            .add(loan, events.clone(), workspace, &self.supervisor);
+        self.replan();
+        self.supervisor.apply(Input::Connect(id));
+
+        self.publish(channels);
+        events.send(Event::Updated);
     }
 
     fn publish(&mut self, channels: &EngineChannels) {
         if mem::take(&mut self.supervisor.tools_changed) {
-            let catalog =
+            let mut catalog =
                 catalog::build(&self.outline, &self.catalog, |id| self.supervisor.tools(id));
+            catalog.lent = self.loans.tools(&self.supervisor);
             self.catalog = Arc::new(catalog);
         }
 
@@ -214,6 +256,10 @@ impl Owner {
             Command::Announce { agent } => {
                 self.agents.add(&agent, responder.events);
                 SnapshotChange::Possible
+            }
+            Command::Lend(loan) => {
+                self.accept_loan(*loan, responder.events, channels);
+                SnapshotChange::None
             }
             Command::Rescan => {
                 if let Some(watch) = &self.process_watch {

@@ -38,7 +38,7 @@ impl SessionSource {
     /// A live session. It fails as soon as the server is neither connected nor on its way.
     pub async fn wait(&self) -> Result<Arc<Session>, CallError> {
         let is_down = |snapshot: &Snapshot| {
-            let status = snapshot.live.statuses.get(&self.server);
+            let status = snapshot.live.any_status(&self.server);
             status.is_none_or(|status| status.server_info().is_none() && !status.is_expected_soon())
         };
 

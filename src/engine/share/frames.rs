@@ -15,7 +15,7 @@ use crate::model::outline::Outline;
 use crate::model::snapshot::LiveState;
 
 /// Raised whenever a frame's shape changes between two builds of one version.
-const PROTOCOL: u32 = 4;
+const PROTOCOL: u32 = 5;
 
 /// Tells one guest's exchanges apart. The guest chooses it.
 pub type ExchangeId = u64;

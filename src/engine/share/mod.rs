@@ -244,6 +244,7 @@ async fn join_once_restored(socket: &SocketPaths) -> anyhow::Result<Option<Guest
 fn without_supervisor(last: &Snapshot) -> Snapshot {
     let live = LiveState {
         agents: BTreeMap::new(),
+        lent: BTreeMap::new(),
         supervisor_pid: None,
         is_stale: false,
         ..last.live.unconfirmed()

@@ -65,6 +65,13 @@ impl Invocation {
         self.backend.get_or_try_init(|| self.open_backend()).await
     }
 
+    /// For an adopted server, which must start at once, and whatever has become of the workspace.
+    pub(super) async fn backend_for_loan(&self) -> anyhow::Result<&Backend> {
+        let flags = self.flags.clone();
+        let open = || Backend::open_for_loan(flags, self.host.clone(), self.reaper.clone());
+        Ok(self.backend.get_or_try_init(open).await?)
+    }
+
     /// Stops whatever servers the command has started, and says if an agent was left behind.
     pub async fn shut_down(&self) {
         if let Some(backend) = self.backend.get() {

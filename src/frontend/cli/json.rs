@@ -151,7 +151,7 @@ impl<'a> ServerJson<'a> {
         let source = match row.origin {
             ServerOrigin::Plugin(_) => "plugin",
             ServerOrigin::Workspace => "workspace",
-            ServerOrigin::Agent { .. } => "agent",
+            ServerOrigin::Agent { .. } | ServerOrigin::Lent { .. } => "agent",
         };
         let agents_plugin = row
             .agent_item

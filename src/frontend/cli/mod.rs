@@ -49,6 +49,7 @@ pub async fn run(invocation: &Invocation, command: ShellCommand) -> CommandResul
             AgentCommand::List(format) => agents::list::list(invocation, format).await,
             AgentCommand::Link(args) => agents::links::link(invocation, args).await,
             AgentCommand::Unlink { names } => agents::links::unlink(invocation, &names).await,
+            AgentCommand::Adopt(args) => agents::adoption::adopt(invocation, args).await,
             AgentCommand::Ps(args) => agents::processes::ps(invocation, args).await,
         },
         Cmd::Undo(args) => agents::undo::undo(invocation, args).await,

@@ -13,8 +13,10 @@ use crate::base::text;
 use crate::frontend::args::ServeArgs;
 use crate::frontend::gateway::{self, AgentProject, Gateway, GatewayMode, GatewayOptions};
 use crate::model::project::Project;
+use crate::model::server::ServerId;
 use crate::ops::connections::{self, ConnectionChange};
 use crate::ops::credentials::{self, GatewayToken};
+use crate::ops::loans::{self, ActiveLoan, LoanRequest};
 use crate::ops::{Backend, Engine, OpResult, names, project};
 
 struct HttpEndpoint {
@@ -24,6 +26,10 @@ struct HttpEndpoint {
 
 pub async fn serve(invocation: &Invocation, args: ServeArgs) -> CommandResult {
     let started = Instant::now();
+    if !args.command.is_empty() {
+        return serve_adopted(invocation, args, started).await;
+    }
+
     let backend = match invocation.backend().await {
         Ok(backend) => backend,
         Err(error) => return serve_outage(error, &args, started).await,
@@ -67,6 +73,29 @@ pub async fn serve(invocation: &Invocation, args: ServeArgs) -> CommandResult {
             Err(anyhow!(reason))
         }
     }
+}
+
+async fn serve_adopted(
+    invocation: &Invocation,
+    args: ServeArgs,
+    started: Instant,
+) -> CommandResult {
+    let backend = invocation.backend_for_loan().await?;
+    let request = LoanRequest {
+        lender: ServerId::new(&args.only.unwrap_or_default()),
+        command: args.command,
+        declared: args.declared,
+    };
+    let ActiveLoan { id, engine } = loans::lend(backend, request).await?;
+
+    let agent_project = AgentProject::fixed(engine.clone(), backend.project());
+    let options = GatewayOptions {
+        mode: GatewayMode::Only(id),
+        max_risk: args.max_risk,
+        started,
+        outage: None,
+    };
+    run_gateway(Gateway::new(engine.clone(), agent_project, options), None).await
 }
 
 async fn choose_mode(backend: &Backend, args: &ServeArgs) -> anyhow::Result<GatewayMode> {

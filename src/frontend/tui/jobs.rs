@@ -9,6 +9,7 @@ use tokio_util::task::TaskTracker;
 
 use super::model::form::Form;
 use super::model::offers::OffersResult;
+use crate::model::agent::AdoptionPreview;
 use crate::model::agent::AgentName;
 use crate::model::call::{Outcome, Question};
 use crate::model::install::{FetchedMarketplace, Installable};
@@ -83,6 +84,12 @@ pub enum JobEvent {
     Linked {
         agent: AgentName,
         outcome: LinkOutcome,
+    },
+    AdoptionPreviewed {
+        agent: AgentName,
+        /// The one server that was selected, if not the whole agent.
+        server: Option<String>,
+        preview: AdoptionPreview,
     },
 
     // From a sign-in.

@@ -6,6 +6,10 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use crate::base::host::Host;
+use crate::base::text;
+use crate::model::install::{PreviewLine, PreviewMark};
+
 const SERVE: &str = "serve";
 const ONLY: &str = "--only";
 const WORKSPACE: &str = "--workspace";
@@ -80,6 +84,47 @@ pub struct AdoptionPreview {
     pub unchanged: Vec<String>,
 
     pub left: Vec<LeftServer>,
+}
+
+impl AdoptionPreview {
+    pub fn is_empty(&self) -> bool {
+        self.changes.is_empty() && self.unchanged.is_empty() && self.left.is_empty()
+    }
+
+    pub fn lines(&self, host: &Host) -> Vec<PreviewLine> {
+        let plain = |label, text| PreviewLine::new(PreviewMark::Plain, label, text);
+
+        let mut lines = Vec::new();
+        for change in &self.changes {
+            let verb = if change.is_mending { "Mends" } else { "Adopts" };
+            let file = host.abbreviate(&change.file);
+            lines.push(plain(verb, format!("{}, in {file}", change.name)));
+            lines.push(PreviewLine::new(
+                PreviewMark::Added,
+                "Prefix",
+                change.prefix.clone(),
+            ));
+            lines.push(plain("Command", change.command.clone()));
+        }
+
+        if !self.unchanged.is_empty() {
+            lines.push(plain(
+                "Already",
+                format!("adopted: {}", self.unchanged.join(", ")),
+            ));
+        }
+        for server in &self.left {
+            lines.push(plain(
+                "Leaves",
+                format!("{}: {}", server.name, server.reason),
+            ));
+        }
+        lines
+    }
+
+    pub fn question(&self) -> String {
+        format!("Adopt {}?", text::count(self.changes.len(), "server"))
+    }
 }
 
 #[derive(Debug, Clone)]

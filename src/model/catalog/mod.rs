@@ -13,7 +13,7 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 
 use crate::model::server::{Risk, ServerId};
-use crate::model::tool::Tool;
+use crate::model::tool::{Tool, ToolList};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Catalog {
@@ -24,6 +24,9 @@ pub struct Catalog {
 
     /// Each server's part of `items`.
     pub by_server: BTreeMap<ServerId, Range<usize>>,
+
+    /// The tools of each lent server that is connected. They are for its lenders alone.
+    pub lent: BTreeMap<ServerId, Arc<ToolList>>,
 
     /// Indices into `items`, built at the first lookup.
     #[serde(skip)]

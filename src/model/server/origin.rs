@@ -21,28 +21,35 @@ pub enum ServerOrigin {
 
     /// An agent's own files, or one of its plugins.
     Agent { agent: AgentName },
+
+    /// The adopted entry of this id, which an agent has started.
+    Lent { lender: ServerId },
 }
 
 impl ServerOrigin {
     /// The name of the workspace's plugin that declares it, if one does.
     pub fn plugin(&self) -> Option<&str> {
         match self {
-            Self::Workspace | Self::Agent { .. } => None,
+            Self::Workspace | Self::Agent { .. } | Self::Lent { .. } => None,
             Self::Plugin(name) => Some(name),
         }
     }
 
     pub fn agent(&self) -> Option<AgentName> {
         match self {
-            Self::Workspace | Self::Plugin(_) => None,
+            Self::Workspace | Self::Plugin(_) | Self::Lent { .. } => None,
             Self::Agent { agent } => Some(*agent),
         }
+    }
+
+    pub fn is_lent(&self) -> bool {
+        matches!(self, Self::Lent { .. })
     }
 
     /// The id that the entry under `key` claims.
     pub fn server_id(&self, key: &str) -> ServerId {
         match self {
-            Self::Workspace => ServerId::new(key),
+            Self::Workspace | Self::Lent { .. } => ServerId::new(key),
             Self::Plugin(name) => ServerId::of_plugin(name, key),
             Self::Agent { agent } => ServerId::new(&format!("{agent}/{key}")),
         }
@@ -55,6 +62,7 @@ impl fmt::Display for ServerOrigin {
             Self::Workspace => formatter.write_str(CONFIG_FILE),
             Self::Plugin(name) => write!(formatter, "the plugin `{name}`"),
             Self::Agent { agent } => formatter.write_str(agent.title()),
+            Self::Lent { lender } => write!(formatter, "the adopted entry `{lender}`"),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What to run or dial for a server.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::iter;
 use std::path::{Path, PathBuf};
@@ -65,6 +65,9 @@ pub enum Inheritance {
 
     /// Those that its agent would pass on.
     Named(Arc<BTreeSet<OsString>>),
+
+    /// None of them, but these, which are its lender's.
+    Lent(Arc<BTreeMap<OsString, OsString>>),
 }
 
 #[derive(Clone, PartialEq, Eq)]

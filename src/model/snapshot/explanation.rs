@@ -48,7 +48,10 @@ impl Snapshot {
     /// The summary of a row that may run.
     fn status_summary(&self, row: &ServerRow) -> Option<String> {
         match self.status(row)? {
-            Status::Declared => self.why_not_started(row).map(str::to_owned),
+            Status::Declared => match self.shared_status(row) {
+                Some(shared) => shared.last_failure().map(Failure::headline),
+                None => self.why_not_started(row).map(str::to_owned),
+            },
             Status::Connected { is_busy: true, .. } => {
                 Some("It is busy with a call, and answers nothing else.".to_owned())
             }
@@ -142,6 +145,12 @@ impl Snapshot {
 
     /// The same, for a server that may have left the workspace.
     pub fn why_id_unavailable(&self, id: &ServerId) -> String {
+        if let Some(lent) = self.live.lent.get(id) {
+            let failure = lent.status.last_failure().map(Failure::headline);
+            let reason = failure.unwrap_or_default();
+            return format!("the server `{id}` is not connected. {reason}");
+        }
+
         match self.outline.server(id.as_str()) {
             Some(row) => self.why_unavailable(row),
             None => format!("the server `{id}` is gone; `plugdeck list` shows what there is"),
@@ -151,7 +160,7 @@ impl Snapshot {
     /// What the screen offers a key for, to a reader who has no screen.
     fn next_command(&self, row: &ServerRow) -> Option<String> {
         // These commands work on the workspace, and not on a copy of an agent's server.
-        if row.agent_item.is_some() {
+        if row.agent_item.is_some() || row.origin.is_lent() {
             return None;
         }
 

@@ -2,6 +2,7 @@
 
 mod explanation;
 mod join;
+mod loans;
 mod lookup;
 mod processes;
 
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::agent::ProcessesByServer;
 use crate::model::catalog::{Catalog, CatalogTool};
+use crate::model::loan::LentServer;
 use crate::model::outline::{Eligibility, Outline, ServerRow};
 use crate::model::server::ServerId;
 use crate::model::status::{DesiredState, Status};
@@ -34,6 +36,9 @@ pub struct Snapshot {
 pub struct LiveState {
     pub statuses: BTreeMap<ServerId, Status>,
     pub desired_states: BTreeMap<ServerId, DesiredState>,
+
+    /// Apart from `statuses`, so that nothing that serves the workspace lists or waits for them.
+    pub lent: BTreeMap<ServerId, LentServer>,
 
     /// `auto` servers connect without being asked.
     pub is_engaged: bool,
@@ -58,7 +63,9 @@ impl LiveState {
     /// A copy for when the supervisor is gone or silent: all that it ran shows as connecting.
     pub fn unconfirmed(&self) -> Self {
         let mut live = self.clone();
-        for status in live.statuses.values_mut() {
+        let lent = live.lent.values_mut().map(|server| &mut server.status);
+
+        for status in live.statuses.values_mut().chain(lent) {
             if *status != Status::Declared {
                 *status = Status::Connecting {
                     since: Timestamp::now(),
@@ -171,6 +178,13 @@ impl Snapshot {
     /// A server that is being retried counts until it has connected, so that a crash loop does not
     /// flicker.
     pub fn needs_attention(&self, row: &ServerRow) -> bool {
+        if self
+            .shared_status(row)
+            .is_some_and(|status| status.last_failure().is_some())
+        {
+            return true;
+        }
+
         match self.status(row) {
             Some(Status::Connecting { retry, .. }) => retry.is_some() || self.live.is_stale,
             _ => self.display_status(row).needs_attention(),

@@ -106,12 +106,15 @@ fn inherited_variables(
     redactor: &Redactor,
 ) -> BTreeMap<OsString, OsString> {
     let mut variables = host.variables.clone();
-    let Inheritance::Named(names) = &spec.inheritance else {
-        variables.retain(|name, _| environment::is_inherited(name));
-        return variables;
-    };
+    match &spec.inheritance {
+        Inheritance::Usual => {
+            variables.retain(|name, _| environment::is_inherited(name));
+            return variables;
+        }
+        Inheritance::Named(names) => variables.retain(|name, _| names.contains(name)),
+        Inheritance::Lent(lent) => variables.clone_from(lent),
+    }
 
-    variables.retain(|name, _| names.contains(name));
     for (name, value) in &variables {
         if redact::names_a_credential(&name.to_string_lossy()) {
             redactor.hide_declared(&value.to_string_lossy());

@@ -13,14 +13,18 @@ use rmcp::{RoleClient, Service};
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 
+use super::ClientRole;
 use super::wire::{ActiveCall, CallSignal, ParentRequest, Wire};
 use crate::model::call::Question;
+
+const LIST_ROOTS: &str = "roots/list";
 
 /// rmcp's task for one connection, after the handshake.
 pub type RunningClient = RunningService<RoleClient, ClientService>;
 
 pub struct ClientService {
     pub(super) wire: Arc<Wire>,
+    pub(super) role: ClientRole,
 }
 
 impl Service<RoleClient> for ClientService {
@@ -29,6 +33,12 @@ impl Service<RoleClient> for ClientService {
         request: ServerRequest,
         context: RequestContext<RoleClient>,
     ) -> Result<ClientResult, ErrorData> {
+        if request.method() == LIST_ROOTS
+            && let Some(roots) = self.role.roots()
+        {
+            return Ok(ClientResult::CustomResult(CustomResult(roots)));
+        }
+
         match request {
             ServerRequest::PingRequest(_) => Ok(ClientResult::empty(())),
             ServerRequest::CustomRequest(request) if request.method == Question::ELICIT => {
@@ -51,7 +61,11 @@ impl Service<RoleClient> for ClientService {
     }
 
     fn get_info(&self) -> ClientConfig {
-        let capabilities = json!({ "elicitation": { "form": {}, "url": {} } });
+        let mut capabilities = json!({ "elicitation": { "form": {}, "url": {} } });
+        if self.role.roots().is_some() {
+            capabilities["roots"] = json!({});
+        }
+
         let capabilities = serde_json::from_value(capabilities).unwrap_or_default();
         let implementation = Implementation::new("plugdeck", env!("CARGO_PKG_VERSION"));
 

@@ -8,6 +8,7 @@ use rmcp::service::ClientInitializeError;
 use rmcp::{ClientLifecycleMode, ClientServiceExt};
 use tokio::time::Instant;
 
+use super::ClientRole;
 use super::client::{ClientService, RunningClient};
 use super::link::Link;
 use crate::base::redact::Redactor;
@@ -54,6 +55,7 @@ pub struct HandshakeError {
 pub async fn run(
     link: Link,
     step: HandshakeStep,
+    role: ClientRole,
     link_ended: impl Future<Output = Failure>,
 ) -> Result<RunningClient, HandshakeError> {
     tracing::info!(?step, "trying a handshake");
@@ -63,7 +65,10 @@ pub async fn run(
     wire.begin_handshake();
 
     let is_http = link.streamable_http().is_some();
-    let service = ClientService { wire: wire.clone() };
+    let service = ClientService {
+        wire: wire.clone(),
+        role,
+    };
     let handshake = Box::pin(service.serve_with_lifecycle(link, step.lifecycle()));
     let mut outcome = tokio::select! {
         biased;

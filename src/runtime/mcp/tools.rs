@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::ClientRole;
 use super::link::Link;
 use super::session::Session;
 use crate::base::redact::Redactor;
@@ -31,6 +32,7 @@ pub async fn list(session: &Session, link: &Link) -> Result<ToolList, Failure> {
         _ => None,
     };
     let mut collector = ToolCollector {
+        role: session.role.clone(),
         mirrors: mirroring_transport.map(|_| HashMap::new()),
         ..ToolCollector::default()
     };
@@ -69,6 +71,7 @@ async fn request_page(session: &Session, params: Value) -> Result<Value, Failure
 /// The tools of the pages so far, and what it takes to keep the listing finite.
 #[derive(Default)]
 struct ToolCollector {
+    role: ClientRole,
     list: ToolList,
     /// Each tool's arguments that go in headers too. `None` where the transport has no such thing.
     mirrors: Option<HashMap<String, Vec<Mirror>>>,
@@ -122,7 +125,10 @@ impl ToolCollector {
     }
 
     fn parse_tool(&mut self, definition: &Value, redactor: &Redactor) -> Result<Tool, String> {
-        let tool = Tool::from_definition(definition, redactor)?;
+        let tool = match self.role {
+            ClientRole::Own => Tool::from_definition(definition, redactor)?,
+            ClientRole::StandIn { .. } => Tool::as_listed(definition, redactor)?,
+        };
 
         if let Some(mirrors) = &mut self.mirrors {
             let of_tool = mirrored::of_schema(&tool.definition()["inputSchema"])?;

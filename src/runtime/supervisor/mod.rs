@@ -104,8 +104,8 @@ impl Supervisor {
         server.session.subscribe()
     }
 
-    pub fn tools(&self, id: &ServerId) -> Option<&ToolList> {
-        self.servers.get(id)?.tools.as_deref()
+    pub fn tools(&self, id: &ServerId) -> Option<&Arc<ToolList>> {
+        self.servers.get(id)?.tools.as_ref()
     }
 
     /// Drops the logs of servers that no longer have a row.

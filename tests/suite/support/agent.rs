@@ -1,7 +1,7 @@
 //! An MCP client of `plugdeck serve`, on stdio.
 
 use std::io::{BufRead, BufReader, Write};
-use std::process::ChildStdout;
+use std::process::{ChildStdout, Command, Stdio};
 use std::sync::mpsc;
 use std::thread;
 
@@ -77,13 +77,34 @@ impl Sandbox {
 
     /// An agent that has sent nothing yet.
     pub fn silent_agent(&self, name: &str, era: Era, flags: &[&str]) -> Agent {
-        let mut process = self.spawn(&[&["serve"], flags].concat());
+        Agent::of(self.spawn(&[&["serve"], flags].concat()), name, era)
+    }
+}
 
+impl Agent {
+    /// The client of any server, once it has completed the handshake of its era.
+    pub fn connect(command: &mut Command, era: Era) -> Self {
+        let mut agent = Self::unopened(command);
+        agent.era = era;
+        match era {
+            Era::Legacy => agent.initialize(),
+            Era::Modern => agent.discover(),
+        }
+        agent
+    }
+
+    /// A legacy client of any server, which has sent nothing yet.
+    pub fn unopened(command: &mut Command) -> Self {
+        let process = Process::capture(command.stdin(Stdio::piped()));
+        Self::of(process, "client", Era::Legacy)
+    }
+
+    fn of(mut process: Process, name: &str, era: Era) -> Self {
         let stdout = process.0.stdout.take().unwrap();
         let (sender, inbox) = mpsc::channel();
         thread::spawn(move || read_messages(stdout, &sender));
 
-        Agent {
+        Self {
             process,
             era,
             name: name.to_owned(),

@@ -85,6 +85,7 @@ fn add_parts(
 fn add_item(table: &mut Table, item: &AgentItem, host: &Host) {
     let indent = if item.plugin.is_some() { "    " } else { "  " };
     let state = match item.state {
+        ItemState::On if item.adoption.is_some() => "adopted",
         ItemState::On => "enabled",
         ItemState::Off { .. } | ItemState::PluginOff => "disabled",
         ItemState::NotLoaded(_) => "not loaded",
@@ -142,6 +143,8 @@ struct AgentServerJson<'a> {
     #[serde(flatten)]
     item: ItemJson<'a>,
     transport: Option<Transport>,
+
+    adopted: bool,
 
     /// Why its entry cannot be used.
     error: Option<&'a str>,
@@ -216,6 +219,7 @@ impl<'a> AgentServerJson<'a> {
         Some(Self {
             item: ItemJson::new(row.agent_item.as_ref()?),
             transport: row.transport,
+            adopted: row.is_adopted(),
             error,
             also_in,
         })

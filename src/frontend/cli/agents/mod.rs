@@ -1,5 +1,6 @@
 //! The commands for the agents' own plugins, servers and skills.
 
+pub mod adoption;
 pub mod changes;
 pub mod check;
 pub mod links;

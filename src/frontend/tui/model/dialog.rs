@@ -14,6 +14,7 @@ use crate::base::process::table::ProcessId;
 use crate::frontend::tui::jobs::Job;
 use crate::frontend::tui::keys::Mode;
 use crate::model::agent::ItemId;
+use crate::model::agent::{AdoptionPreview, AgentName};
 use crate::model::catalog::CatalogTool;
 use crate::model::catalog::reply::{self, Body, Part, Progress};
 use crate::model::install::{Listing, PreviewLine};
@@ -147,6 +148,15 @@ pub enum ConfirmedAction {
     RemoveServer(ServerId),
     RemoveFromAgent(ItemId),
     Link(Box<LinkProposal>),
+
+    Adopt {
+        agent: AgentName,
+        preview: AdoptionPreview,
+    },
+    HandBack {
+        agent: AgentName,
+        server: String,
+    },
 
     /// Approve those of an agent's servers that wait for it, and start a copy of each.
     StartCopies {

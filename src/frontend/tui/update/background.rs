@@ -53,6 +53,13 @@ impl App {
             }
             JobEvent::ServerAdded { id, added } => self.on_server_added(id, &added),
             JobEvent::AddedToAgent { agent, id } => self.on_added_to_agent(agent, id),
+            JobEvent::AdoptionPreviewed {
+                agent,
+                server,
+                preview,
+            } => {
+                self.on_adoption_previewed(agent, server, preview);
+            }
 
             JobEvent::LinkProposed(proposal) => self.on_link_proposed(proposal),
             JobEvent::Linked { agent, outcome } => self.on_linked(agent, &outcome),

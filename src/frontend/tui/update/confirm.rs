@@ -56,6 +56,8 @@ impl App {
             ConfirmedAction::RemoveServer(id) => self.remove_server(id),
             ConfirmedAction::RemoveFromAgent(server) => self.remove_from_agent(server),
             ConfirmedAction::Link(proposal) => self.link(*proposal),
+            ConfirmedAction::Adopt { agent, preview } => self.adopt(agent, preview),
+            ConfirmedAction::HandBack { agent, server } => self.hand_back(agent, server),
             ConfirmedAction::StartCopies { rows, change } => self.start_copies(rows, change),
             ConfirmedAction::EndOrphans(shown) => self.end_orphans(shown),
             ConfirmedAction::Forget { server, what } => self.forget(*server, what),

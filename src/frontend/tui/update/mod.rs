@@ -3,6 +3,7 @@
 //! A key becomes an [`Action`] in `input`, and goes from here to the dialog on top or to the panes.
 //! An action that does not apply says why.
 
+mod adoption;
 mod agent_servers;
 mod background;
 mod browse;

@@ -90,6 +90,7 @@ impl App {
             Action::Disconnect => self.change_connections(ConnectionChange::Disconnect)?,
             Action::Restart => self.change_connections(ConnectionChange::Restart)?,
             Action::EndOrphans => self.ask_to_end_orphans()?,
+            Action::Adopt => self.preview_adoption()?,
             Action::Forget => self.choose_what_to_forget()?,
             Action::Settings => self.open_settings()?,
             Action::GiveCredentials => self.give_credentials()?,

@@ -28,6 +28,9 @@ impl StatusLabel {
     /// Enough for "! needs-auth (copy)".
     pub const COPY_WIDTH: usize = 20;
 
+    /// Enough for "● connecting (shared)".
+    pub const SHARED_WIDTH: usize = 22;
+
     pub fn new(text: impl Into<String>, style: Style) -> Self {
         let text = text.into();
         Self { text, style }
@@ -41,6 +44,10 @@ impl StatusLabel {
 
     /// "↻ retrying 4s". For an agent's server, all that is observed is observed of a copy.
     pub fn of_server(snapshot: &Snapshot, server: &ServerRow) -> Self {
+        if let Some(shared) = snapshot.shared_status(server) {
+            return Self::of_shared(shared);
+        }
+
         let mut label = Self::of_status(snapshot.display_status(server));
         if let Some(seconds) = snapshot.status(server).and_then(timer_seconds) {
             label.text.push(' ');
@@ -51,6 +58,13 @@ impl StatusLabel {
         if server.agent_item.is_some() && status.is_some_and(|status| *status != Status::Declared) {
             label.text.push_str(" (copy)");
         }
+        label
+    }
+
+    /// Of the process that the supervisor runs for an adopted server.
+    pub fn of_shared(status: &Status) -> Self {
+        let mut label = Self::of_status(status.into());
+        label.text.push_str(" (shared)");
         label
     }
 
@@ -121,7 +135,7 @@ pub fn write_server_summary(
     server: &ServerRow,
     prefix: &str,
 ) {
-    let icon = theme::status(snapshot.display_status(server));
+    let icon = theme::status(shown_status(snapshot, server));
     let headline = format!("{prefix}{}", headline(snapshot, server));
     page.hanging(icon.bullet(), &headline, theme::PLAIN);
 
@@ -145,7 +159,7 @@ fn most_useful_detail(snapshot: &Snapshot, server: &ServerRow) -> Option<String>
 
 /// The status in a sentence, followed by what can be done about it.
 pub fn write_server_status(page: &mut Page, snapshot: &Snapshot, server: &ServerRow) {
-    let icon = theme::status(snapshot.display_status(server));
+    let icon = theme::status(shown_status(snapshot, server));
     let headline_style = if icon.style == theme::FAINT {
         theme::PLAIN
     } else {
@@ -162,6 +176,11 @@ pub fn write_server_status(page: &mut Page, snapshot: &Snapshot, server: &Server
     if let Some(hint) = key_hint(snapshot, server) {
         page.indented(hint, theme::FAINT);
     }
+}
+
+fn shown_status(snapshot: &Snapshot, server: &ServerRow) -> DisplayStatus {
+    let shared = snapshot.shared_status(server);
+    shared.map_or(snapshot.display_status(server), DisplayStatus::from)
 }
 
 fn headline(snapshot: &Snapshot, server: &ServerRow) -> String {
@@ -190,6 +209,10 @@ fn headline(snapshot: &Snapshot, server: &ServerRow) -> String {
             };
             format!("{start}; it has {timeout} to answer.")
         }
+        _ if server.is_adopted() => match snapshot.shared_status(server) {
+            Some(shared) => format!("Its shared process is {}.", DisplayStatus::from(shared)),
+            None => "Adopted; no agent runs it now. c tries a copy of it here.".to_owned(),
+        },
         _ if is_copy => "Declared. c tries a copy of it here.".to_owned(),
         _ => "Not started.".to_owned(),
     }

@@ -4,7 +4,6 @@ use serde_json::{Value, json};
 
 use super::output_schema;
 
-/// `definition` must have been repaired.
 pub fn adapt_tool_to_legacy(definition: &mut Value) {
     let Some(fields) = definition.as_object_mut() else {
         return;

@@ -10,6 +10,7 @@ use rmcp::{Peer, RoleClient, ServiceError};
 use serde_json::{Map, Value, json};
 use tokio::runtime::Handle;
 
+use super::ClientRole;
 use super::client::RunningClient;
 use super::wire::{TOO_LARGE, Wire};
 use crate::model::call::{CallError, CallRequest};
@@ -20,6 +21,7 @@ pub use call::Caller;
 pub(super) use call::MAX_TIMEOUTS;
 
 pub struct Session {
+    pub(super) role: ClientRole,
     peer: Peer<RoleClient>,
     pub(super) wire: Arc<Wire>,
     pub is_modern: bool,
@@ -56,6 +58,7 @@ impl Session {
             .is_some_and(|peer| !peer.protocol_version.has_initialize());
 
         Self {
+            role: client.service().role.clone(),
             peer: client.peer().clone(),
             wire: client.service().wire.clone(),
             is_modern,

@@ -1,5 +1,6 @@
 //! The details pane: its border and its row of tabs. Each tab has a module of its own.
 
+mod adoption;
 mod agents;
 mod browse;
 mod feed;

@@ -5,7 +5,7 @@ use std::path::Path;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
-use super::{agents, skills};
+use super::{adoption, agents, skills};
 use crate::frontend::tui::model::App;
 use crate::frontend::tui::model::cursor::Cursor;
 use crate::frontend::tui::model::tree::Row;
@@ -82,6 +82,7 @@ fn write_server(page: &mut Page, app: &App, server: &ServerRow) {
     }
     agents::write_twins(page, app, server);
     write_endpoint(page, server);
+    adoption::write_fields(page, app, server);
     write_settings(page, server);
 
     if let Some(server_info) = status.and_then(Status::server_info) {

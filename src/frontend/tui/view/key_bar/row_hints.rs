@@ -62,6 +62,14 @@ impl HintList {
         }
         self.add(Action::AddServer, "add a server");
 
+        match app.selected_server() {
+            Some(server) if server.is_adopted() => self.add(Action::Adopt, "hand back"),
+            _ if app.agent_plugin().is_none() && !app.servers().is_empty() => {
+                self.add(Action::Adopt, "adopt");
+            }
+            _ => {}
+        }
+
         if app.selected_server().is_some() && app.agent_plugin().is_none() {
             self.add(Action::Remove, "remove");
         }

@@ -27,6 +27,7 @@ pub fn of_row(app: &App, shown: &ShownRow) -> Vec<Span<'static>> {
         shown.found_by.as_ref().map(why_found),
         processes::orphans_note(&app.snapshot, shown),
         processes::copies_note(&app.snapshot, shown),
+        item.and_then(adopted),
         item.and_then(scope),
         server.and_then(|server| also_in(server, outline)),
         item.and_then(missing_switch),
@@ -63,6 +64,12 @@ fn why_found(found_by: &FoundBy) -> Span<'static> {
         FoundBy::Tool(FirstMatch { name, others }) => format!("tool {name} +{others}"),
     };
     span(&note, theme::ACCENT)
+}
+
+fn adopted(item: &AgentItem) -> Option<Span<'static>> {
+    item.adoption
+        .as_ref()
+        .map(|_| span("adopted", theme::PLAIN))
 }
 
 fn scope(item: &AgentItem) -> Option<Span<'static>> {

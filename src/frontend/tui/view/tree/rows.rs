@@ -39,7 +39,9 @@ pub fn needs(app: &App) -> ColumnNeeds {
     let widths = app.tree.all_rows().map(|row| name_width(row, outline));
     ColumnNeeds {
         widest_name: widths.max().unwrap_or_default(),
-        status_width: if has_agents {
+        status_width: if outline.servers.iter().any(|row| row.is_adopted()) {
+            StatusLabel::SHARED_WIDTH
+        } else if has_agents {
             StatusLabel::COPY_WIDTH
         } else {
             StatusLabel::WIDTH
