@@ -4,7 +4,6 @@
 //! workspace; `docs/development.md` has the map of the modules.
 
 #![deny(unsafe_code)]
-#![allow(dead_code, unused_imports)]
 
 mod base;
 mod engine;

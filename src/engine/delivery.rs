@@ -177,9 +177,9 @@ pub fn foresee(
     }
 
     let survey = |delivery| survey::survey(workspace, delivery);
-    let destinations = Vec::from_iter(deliveries.iter().map(survey));
+    let recipients = Vec::from_iter(deliveries.iter().map(survey));
     let unwatched = &mut WatchedPaths::default();
-    plan(&inventory, &plugins, &destinations, unwatched)
+    plan(&inventory, &plugins, &recipients, unwatched)
 }
 
 /// The folders of `retired` are to have none of our links.
@@ -188,12 +188,12 @@ fn compare(inventory: &Inventory, deliveries: &[Delivery], retired: &[Delivery])
     let survey = |delivery| survey::survey(workspace, delivery);
 
     let present = deliveries.iter().filter(|it| it.has_recipient());
-    let destinations = Vec::from_iter(present.map(survey));
+    let recipients = Vec::from_iter(present.map(survey));
     let vacated = Vec::from_iter(retired.iter().map(survey));
 
     let mut existing = links::find_private(workspace);
-    for destination in destinations.iter().chain(&vacated) {
-        for folder in destination.folders.values() {
+    for recipient in recipients.iter().chain(&vacated) {
+        for folder in recipient.folders.values() {
             existing.extend(folder.links.clone());
         }
     }
@@ -202,7 +202,7 @@ fn compare(inventory: &Inventory, deliveries: &[Delivery], retired: &[Delivery])
     let plugins = enabled_plugins(inventory);
     Comparison {
         existing,
-        plan: plan(inventory, &plugins, &destinations, &mut watched),
+        plan: plan(inventory, &plugins, &recipients, &mut watched),
         watched,
     }
 }
@@ -210,7 +210,7 @@ fn compare(inventory: &Inventory, deliveries: &[Delivery], retired: &[Delivery])
 fn plan(
     inventory: &Inventory,
     plugins: &[&PluginInfo],
-    destinations: &[survey::Destination],
+    recipients: &[survey::Recipient],
     watched: &mut WatchedPaths,
 ) -> DeliveryPlan {
     let contents = Vec::from_iter(plugins.iter().map(|plugin| parts::read(plugin, watched)));
@@ -220,7 +220,7 @@ fn plan(
         plugins: &contents,
         disabled_skills: inventory.settings.disabled_skills.as_set(),
     };
-    planner.plan(destinations)
+    planner.plan(recipients)
 }
 
 fn enabled_plugins(inventory: &Inventory) -> Vec<&PluginInfo> {

@@ -7,6 +7,7 @@ from adoption import adopt
 from checks import all_agree, enabled_marks, origins_are_right, same
 from delivery import deliver
 from files import differing, settings, snapshot
+from first_request import whole_and_fitted
 from linking import link
 
 # An agent runs once for all of these, or for those of them that it can have.
@@ -136,4 +137,8 @@ def undo(agent, thing):
     thing.is_switched_on = True
 
 
-ALL = [furnish, check, undo_at_once, disable_then_undo, enable, add_and_remove, link, deliver, adopt]
+# Each series starts with a new home folder.
+SERIES = [
+    [furnish, check, undo_at_once, disable_then_undo, enable, add_and_remove, link, deliver, adopt],
+    [whole_and_fitted],
+]

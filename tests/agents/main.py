@@ -18,14 +18,15 @@ AGENTS = {adapter.name: adapter for adapter in (Gemini, OpenCode, Claude, Copilo
 
 
 def checks(name):
-    """A journey starts where the last one ended, so one that breaks off ends them all."""
-    try:
-        with Machine(build) as machine:
-            agent = AGENTS[name](machine, Path(peers) / "agents/node_modules")
-            for journey in journeys.ALL:
-                yield from journey(agent)
-    except Exception:
-        yield "the journeys run to their end", False, traceback.format_exc()
+    """In a series, a journey starts where the last one ended, so one that breaks off ends the rest."""
+    for series in journeys.SERIES:
+        try:
+            with Machine(build) as machine:
+                agent = AGENTS[name](machine, Path(peers) / "agents/node_modules")
+                for journey in series:
+                    yield from journey(agent)
+        except Exception:
+            yield "the journeys run to their end", False, traceback.format_exc()
 
 
 def report(name):

@@ -154,13 +154,13 @@ fn other_agents_plugins_are_offered_and_copied() {
     }
 
     let mut screen = sandbox.screen(80, 24, &[]);
-    screen.wait_for("a@claude");
+    screen.wait_for("empty; i installs a plugin");
     screen
-        .expect("i", "Install a plugin")
+        .expect("i", "a@claude")
         .expect("codex", "1 choice")
         .expect("\r", "Install it?")
         .expect("y", "[x] b 1")
-        .expect(" ", "- disabled");
+        .expect(" ", "[ ] b 1");
 
     assert!(sandbox.exists("plugins/b/.disabled"));
     assert!(!sandbox.path("plugins/b").is_symlink());

@@ -201,8 +201,8 @@ fn the_filter_finds_descriptions_skills_and_tools_and_says_which() {
     find("says back", "Workspace desk desk", "tool echo");
     find("codex jot", "Codex jotter", "> [x] jotter");
 
-    let rows = "Workspace desk desk Claude browser scrape";
-    find("tables", rows, "desk … skill tidy");
+    let rows = "Workspace desk tidy Claude browser scrape";
+    find("tables", rows, "[x] tidy … …tables.");
 }
 
 #[test]

@@ -1,8 +1,6 @@
 //! Picks the few environment variables that a server inherits. `docs/security.md` lists them.
 
-use std::ffi::{OsStr, OsString};
-
-use crate::base::host::Host;
+use std::ffi::OsStr;
 
 pub const INHERITED: &[&str] = &[
     "PATH",
@@ -54,11 +52,6 @@ const INHERITED_ON_WINDOWS: &[&str] = &[
     "USERPROFILE",
     "WINDIR",
 ];
-
-/// The names and values of the host's variables that a server gets.
-pub fn inherited(host: &Host) -> impl Iterator<Item = (&OsString, &OsString)> {
-    host.variables.iter().filter(|(name, _)| is_inherited(name))
-}
 
 pub fn is_inherited(name: &OsStr) -> bool {
     let Some(name) = name.to_str() else {

@@ -14,7 +14,7 @@ use crate::model::workspace::{SETTINGS_FILE, Workspace};
 use crate::sources::delivery::links::LinkLayout;
 use crate::sources::delivery::parts::{Deliverable, PluginContents};
 use crate::sources::delivery::places;
-use crate::sources::delivery::survey::{Destination, PartFolder};
+use crate::sources::delivery::survey::{PartFolder, Recipient};
 use crate::sources::workspace::delivered;
 
 pub struct DeliveryPlanner<'a> {
@@ -31,7 +31,7 @@ pub struct DeliveryPlanner<'a> {
 pub struct DeliveryPlan {
     pub layout: LinkLayout,
 
-    /// By plugin, in the order of the destinations.
+    /// By plugin, in the order of the recipients.
     pub reach: BTreeMap<String, Vec<AgentReach>>,
 }
 
@@ -39,12 +39,12 @@ pub struct DeliveryPlan {
 type ReachByPlugin<'a> = BTreeMap<&'a str, AgentReach>;
 
 impl<'a> DeliveryPlanner<'a> {
-    pub fn plan(&self, destinations: &[Destination]) -> DeliveryPlan {
+    pub fn plan(&self, recipients: &[Recipient]) -> DeliveryPlan {
         let mut plan = DeliveryPlan::default();
-        for destination in destinations {
-            let mut reach = self.empty_reach(destination);
-            let agent = destination.delivery.agent;
-            for (&kind, folder) in &destination.folders {
+        for recipient in recipients {
+            let mut reach = self.empty_reach(recipient);
+            let agent = recipient.delivery.agent;
+            for (&kind, folder) in &recipient.folders {
                 self.fill(agent, kind, folder, &mut plan.layout, &mut reach);
             }
 
@@ -53,7 +53,7 @@ impl<'a> DeliveryPlanner<'a> {
             }
         }
 
-        if !destinations.is_empty() {
+        if !recipients.is_empty() {
             let marked = delivered::plugins(self.workspace);
             let links = &mut plan.layout.links;
             links.insert(marked, self.workspace.plugins_dir());
@@ -61,8 +61,8 @@ impl<'a> DeliveryPlanner<'a> {
         plan
     }
 
-    fn empty_reach(&self, destination: &Destination) -> ReachByPlugin<'a> {
-        let delivery = &destination.delivery;
+    fn empty_reach(&self, recipient: &Recipient) -> ReachByPlugin<'a> {
+        let delivery = &recipient.delivery;
         let project = delivery.project.as_ref().and_then(|path| path.file_name());
 
         let mut by_plugin = BTreeMap::new();

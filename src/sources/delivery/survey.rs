@@ -17,7 +17,7 @@ use crate::sources::workspace::delivered;
 /// How far down the user's own skills are looked for, in an agent that takes nested ones.
 const MAX_SKILL_DEPTH: usize = 3;
 
-pub struct Destination {
+pub struct Recipient {
     pub delivery: Delivery,
 
     /// One for each kind that the agent takes.
@@ -50,13 +50,13 @@ pub fn comparable(path: &Path) -> String {
     path.to_string_lossy().to_lowercase()
 }
 
-pub fn survey(workspace: &Workspace, delivery: &Delivery) -> Destination {
+pub fn survey(workspace: &Workspace, delivery: &Delivery) -> Recipient {
     let mut folders = BTreeMap::new();
     for &kind in places::kinds_taken(delivery.agent) {
         folders.insert(kind, survey_folder(workspace, delivery, kind));
     }
 
-    Destination {
+    Recipient {
         delivery: delivery.clone(),
         folders,
     }

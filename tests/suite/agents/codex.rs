@@ -72,7 +72,7 @@ fn a_projects_file_counts_only_with_trust_which_no_switch_gives() {
 #[test]
 fn a_worktree_has_the_trust_of_its_repository() {
     let sandbox = Sandbox::new();
-    sandbox.write("../main/.git/worktrees/shop/HEAD", "");
+    sandbox.write("../main/.git/worktrees/shop/commondir", "../..\n");
     sandbox.write("../shop/.git", "gitdir: ../main/.git/worktrees/shop\n");
     sandbox.write(USER_FILE, trust(&sandbox, "../main"));
     sandbox.write(PROJECT_FILE, DOCS);

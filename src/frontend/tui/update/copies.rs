@@ -6,7 +6,6 @@ use crate::frontend::tui::model::App;
 use crate::frontend::tui::model::dialog::ConfirmedAction;
 use crate::model::install::{PreviewLine, PreviewMark};
 use crate::model::outline::{Eligibility, ServerRow};
-use crate::model::server::Transport;
 use crate::ops::agents::servers;
 use crate::ops::connections::ConnectionChange;
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 
 use crate::base::contain;
-use crate::base::document::{self, Syntax};
+use crate::base::document::Syntax;
 use crate::model::agent::AgentScope;
 use crate::sources::agents::AgentScan;
 use crate::sources::agents::file::{AgentFile, AgentLock};

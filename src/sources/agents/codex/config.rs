@@ -6,7 +6,7 @@ use anyhow::{bail, ensure};
 
 use crate::base::contain;
 use crate::base::diagnostic::{Code, Diagnostic};
-use crate::base::document::{self, Node, Syntax};
+use crate::base::document::{Node, Syntax};
 use crate::model::agent::AgentScope;
 use crate::sources::agents::AgentScan;
 use crate::sources::agents::file::AgentFile;

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use ratatui::text::Span;
 
-use crate::base::text;
 use crate::frontend::tui::model::App;
 use crate::frontend::tui::model::tree::{FirstMatch, FoundBy, Row, ShownRow, TreeLevel};
 use crate::frontend::tui::view::spans::span;

@@ -220,7 +220,7 @@ fn a_key_that_was_changed_again_stays_and_the_history_goes_on() {
     let error = undo(&home.host).unwrap_err().to_string();
 
     assert!(
-        error.ends_with("stays as it is: `on.b` in ~/file"),
+        error.contains("stays as it is: `on.b` in ~/file. The earlier text is in "),
         "{error}"
     );
     assert_eq!(text(&file), r#"{"on":{"a":false,"b":true}}"#);
