@@ -11,6 +11,11 @@ pub fn resolve_within(path: &Path, boundary: &Path) -> Option<PathBuf> {
     resolve(path).filter(|resolved| resolved.starts_with(boundary))
 }
 
+pub fn is_same_place(one: &Path, other: &Path) -> bool {
+    let resolved = resolve(one);
+    resolved.is_some() && resolved == resolve(other)
+}
+
 /// Like `canonicalize`, but missing components are kept and a dangling link is still followed.
 pub fn resolve(path: &Path) -> Option<PathBuf> {
     if let Ok(canonical) = dunce::canonicalize(path) {

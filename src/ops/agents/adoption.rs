@@ -13,7 +13,7 @@ use crate::model::server::{LocalSpec, ServerOrigin, ServerSpec};
 use crate::ops::{Backend, OpError, OpResult};
 use crate::sources::agents::adoption::WrittenCommand;
 use crate::sources::agents::file::FileChange;
-use crate::sources::agents::{AgentInventory, FoundServer, history};
+use crate::sources::agents::{AgentInventory, FoundServer, history, own_program};
 
 /// What [`adopt`] would do. With no names, to every server that is enabled or adopted.
 pub async fn preview(
@@ -130,7 +130,6 @@ fn plan(backend: &Backend, agent: AgentName, names: &[String]) -> OpResult<Plann
         backend,
         inventory: &inventory,
         commands: own_commands(backend, agent)?,
-        program: as_word(&backend.host().executable)?,
         workspace: as_word(&backend.workspace().root)?,
     };
 
@@ -163,7 +162,6 @@ struct AdoptionPlanner<'a> {
     backend: &'a Backend,
     inventory: &'a AgentInventory,
     commands: Vec<WrittenCommand>,
-    program: &'a str,
     workspace: &'a str,
 }
 
@@ -237,8 +235,7 @@ impl AdoptionPlanner<'_> {
     ) -> Result<(), String> {
         let words = command.words();
         if let [program, arguments @ ..] = &words[..]
-            && (*program == self.program
-                || Path::new(program).file_stem() == Some("plugdeck".as_ref()))
+            && own_program::is_plugdeck(self.backend.host(), Path::new(program))
             && arguments.contains(&"serve")
         {
             return Err("it is the link to plugdeck itself".into());
@@ -272,14 +269,19 @@ impl AdoptionPlanner<'_> {
         command: &WrittenCommand,
         local: &LocalSpec,
     ) -> Result<AdoptionPrefix, String> {
+        let old = command.prefix();
+        let written = old.as_ref().map(|old| Path::new(&old.program));
+        let program = own_program::lasting(self.backend.host(), written);
+        let program = as_word(&program).map_err(|error| error.to_string())?;
+
         // Another project's file may add variables to the entry, so none is forgotten.
         let mut declared = local.declared_names.clone();
-        declared.extend(command.prefix().into_iter().flat_map(|old| old.declared));
+        declared.extend(old.into_iter().flat_map(|old| old.declared));
 
         let agent = server.item.id.agent;
         let origin = ServerOrigin::Agent { agent };
         let prefix = AdoptionPrefix {
-            program: self.program.to_owned(),
+            program: program.to_owned(),
             id: origin.server_id(&command.name).to_string(),
             workspace: self.workspace.to_owned(),
             declared,

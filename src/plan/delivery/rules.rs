@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use crate::model::agent::AgentName;
+use crate::model::agent::AgentName::{
+    self, Claude, ClaudeDesktop, Codex, Copilot, Cursor, Gemini, Opencode, Vscode,
+};
 use crate::model::delivery::{PartKind, Remark};
 use crate::sources::delivery::parts::Deliverable;
 use crate::sources::formats::front_matter::FrontMatterField;
@@ -12,27 +14,32 @@ const PRIVILEGED_FIELDS: [&str; 4] = ["hooks", "mcpServers", "mcp-servers", "per
 
 /// Whether two parts of one name both load, from links of different names.
 pub fn tells_namesakes_apart(agent: AgentName, kind: PartKind) -> bool {
-    kind == PartKind::Skill && matches!(agent, AgentName::Claude | AgentName::Codex)
+    match agent {
+        Claude | Codex => kind == PartKind::Skill,
+        Gemini | Copilot | Opencode | Cursor | Vscode | ClaudeDesktop => false,
+    }
 }
 
 /// What the agent calls a skill or a subagent that is linked under its own name.
 pub fn name_in(agent: AgentName, part: &Deliverable) -> &str {
-    match (agent, part.kind) {
-        (AgentName::Claude, PartKind::Skill) => &part.name,
-        _ => part.field("name").unwrap_or(&part.name),
+    match agent {
+        Claude if part.kind == PartKind::Skill => &part.name,
+        Claude | Codex | Gemini | Copilot | Opencode | Cursor | Vscode | ClaudeDesktop => {
+            part.field("name").unwrap_or(&part.name)
+        }
     }
 }
 
 pub fn is_built_in(agent: AgentName, kind: PartKind, name: &str) -> bool {
-    let names: &[&str] = match (agent, kind) {
-        (AgentName::Claude, PartKind::Subagent) => &[
+    let names: &[&str] = match agent {
+        Claude => &[
             "claude",
             "Explore",
             "general-purpose",
             "Plan",
             "statusline-setup",
         ],
-        (AgentName::Copilot, PartKind::Subagent) => &[
+        Copilot => &[
             "code-review",
             "explore",
             "general-purpose",
@@ -40,22 +47,22 @@ pub fn is_built_in(agent: AgentName, kind: PartKind, name: &str) -> bool {
             "security-review",
             "task",
         ],
-        _ => &[],
+        Codex | Gemini | Opencode | Cursor | Vscode | ClaudeDesktop => &[],
     };
-    names.contains(&name)
+    kind == PartKind::Subagent && names.contains(&name)
 }
 
 /// Gemini CLI's commands are TOML, and the others' Markdown.
 pub fn is_in_its_format(agent: AgentName, part: &Deliverable) -> bool {
     let is_toml = part.path.extension() == Some(Path::new("toml").as_os_str());
-    part.kind != PartKind::Command || is_toml == (agent == AgentName::Gemini)
+    part.kind != PartKind::Command || is_toml == (agent == Gemini)
 }
 
 /// Why the agent would not load the part, or should not, as a clause.
 pub fn objection(agent: AgentName, part: &Deliverable) -> Option<String> {
     match part.kind {
         PartKind::Skill => skill_objection(agent, part),
-        PartKind::Command if agent == AgentName::Opencode => opencode_command_objection(part),
+        PartKind::Command if agent == Opencode => opencode_command_objection(part),
         PartKind::Command => None,
         PartKind::Subagent => subagent_objection(part),
     }
@@ -67,7 +74,7 @@ pub fn caveats(agent: AgentName, part: &Deliverable) -> Vec<Remark> {
     if part.needs_plugin_root {
         remarks.push(Remark::NeedsPluginRoot);
     }
-    if agent == AgentName::Claude && part.fields.contains_key("hooks") {
+    if agent == Claude && part.fields.contains_key("hooks") {
         remarks.push(Remark::HasOwnHooks);
     }
     remarks
@@ -75,11 +82,11 @@ pub fn caveats(agent: AgentName, part: &Deliverable) -> Vec<Remark> {
 
 fn skill_objection(agent: AgentName, skill: &Deliverable) -> Option<String> {
     match agent {
-        AgentName::Codex if skill.is_linked_file => Some("its SKILL.md is a link".to_owned()),
-        AgentName::Codex => missing_field(skill, &["description"]),
-        AgentName::Gemini | AgentName::Opencode => missing_field(skill, &["name", "description"]),
-        AgentName::Copilot if skill.fields.is_empty() => Some("it has no front matter".to_owned()),
-        _ => None,
+        Codex if skill.is_linked_file => Some("its SKILL.md is a link".to_owned()),
+        Codex => missing_field(skill, &["description"]),
+        Gemini | Opencode => missing_field(skill, &["name", "description"]),
+        Copilot if skill.fields.is_empty() => Some("it has no front matter".to_owned()),
+        Claude | Copilot | Cursor | Vscode | ClaudeDesktop => None,
     }
 }
 

@@ -1,5 +1,7 @@
 //! Claude Desktop: local servers in one file, with no switch.
 
+use std::path::PathBuf;
+
 use anyhow::{bail, ensure};
 use serde_json::json;
 
@@ -76,6 +78,10 @@ impl Agent for ClaudeDesktop {
         Some(inventory)
     }
 
+    fn user_folder(&self, scan: &AgentScan<'_>) -> PathBuf {
+        folder(scan)
+    }
+
     fn switch(
         &self,
         _: &mut AgentScan<'_>,
@@ -134,9 +140,11 @@ fn read_fields(report: &mut Report<'_>, fields: &Node, declaration: &mut Declara
     report.required(fields, "command", help);
 }
 
+fn folder(scan: &AgentScan<'_>) -> PathBuf {
+    scan.settings_folder().join("Claude")
+}
+
 fn config_file(scan: &AgentScan<'_>) -> AgentFile {
-    let path = scan
-        .settings_folder()
-        .join("Claude/claude_desktop_config.json");
+    let path = folder(scan).join("claude_desktop_config.json");
     AgentFile::new(path, Syntax::Json)
 }

@@ -14,6 +14,7 @@ mod opencode;
 // What they share.
 pub mod adoption;
 pub mod approvals;
+mod command_shape;
 mod declaration;
 pub mod file;
 pub mod history;
@@ -21,9 +22,10 @@ mod inventory;
 mod launch;
 pub mod link;
 mod merged;
+pub mod own_program;
 mod placeholders;
 mod plugins;
-mod repository;
+pub mod repository;
 mod scan;
 mod skills;
 
@@ -53,6 +55,9 @@ pub use scan::AgentScan;
 pub trait Agent: Sync {
     /// What it would load if it were started in the project. `None` if it is not on this machine.
     fn read(&self, scan: &mut AgentScan<'_>) -> Option<AgentInventory>;
+
+    /// The one that holds its settings for the user, such as `~/.codex`.
+    fn user_folder(&self, scan: &AgentScan<'_>) -> PathBuf;
 
     /// What moves the switch of an item that [`Self::read`] gave with an `ItemSwitch::File`.
     ///

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::record::Delivery;
 use crate::model::agent::{AgentName, AgentScope};
 use crate::model::delivery::PartKind;
-use crate::sources::agents::AgentScan;
+use crate::sources::agents::{self, AgentScan};
 
 /// The kinds that the agent loads from a link, as a plugin has them.
 ///
@@ -25,21 +25,24 @@ pub fn kinds_taken(agent: AgentName) -> &'static [PartKind] {
 
 /// Whether it also looks for skills in a skill's own folder.
 pub fn finds_nested_skills(agent: AgentName) -> bool {
-    matches!(
-        agent,
-        AgentName::Codex | AgentName::Opencode | AgentName::Cursor
-    )
+    use AgentName::{Claude, ClaudeDesktop, Codex, Copilot, Cursor, Gemini, Opencode, Vscode};
+
+    match agent {
+        Codex | Opencode | Cursor => true,
+        Claude | Gemini | Copilot | Vscode | ClaudeDesktop => false,
+    }
 }
 
 /// `None` for an agent that loads nothing from a folder.
 pub fn delivery_to(scan: &AgentScan<'_>, scope: AgentScope) -> anyhow::Result<Option<Delivery>> {
-    let (Some(user_folder), Some(in_project)) = (user_folder(scan), project_folder(scan.agent))
-    else {
+    let Some(in_project) = project_folder(scan.agent) else {
         return Ok(None);
     };
+    let user_folder = user_folder(scan);
 
-    let home = match scan.agent {
-        AgentName::Gemini => scan.home_folder("GEMINI_CLI_HOME", ""),
+    // What moves Gemini CLI's folder moves all that it takes for the home folder.
+    let home = match user_folder.parent() {
+        Some(parent) if scan.agent == AgentName::Gemini => parent.to_owned(),
         _ => scan.host.home.clone(),
     };
     let mut delivery = Delivery {
@@ -63,7 +66,7 @@ pub fn delivery_to(scan: &AgentScan<'_>, scope: AgentScope) -> anyhow::Result<Op
 
 /// The other agents that load the skills in this one's folder, linked or not.
 pub fn other_readers(agent: AgentName, scope: AgentScope) -> &'static [AgentName] {
-    use AgentName::{Claude, Codex, Copilot, Cursor, Opencode, Vscode};
+    use AgentName::{Claude, ClaudeDesktop, Codex, Copilot, Cursor, Gemini, Opencode, Vscode};
 
     match agent {
         Claude if scope == AgentScope::User => &[Opencode, Cursor, Vscode],
@@ -71,23 +74,16 @@ pub fn other_readers(agent: AgentName, scope: AgentScope) -> &'static [AgentName
         Codex => &[Cursor],
         Copilot => &[Vscode],
         Vscode => &[Copilot],
-        _ => &[],
+        Gemini | Opencode | Cursor | ClaudeDesktop => &[],
     }
 }
 
-fn user_folder(scan: &AgentScan<'_>) -> Option<PathBuf> {
-    Some(match scan.agent {
-        AgentName::Claude => scan.home_folder("CLAUDE_CONFIG_DIR", ".claude"),
-        AgentName::Codex => scan.home_folder("CODEX_HOME", ".codex"),
-        AgentName::Gemini => scan.home_folder("GEMINI_CLI_HOME", "").join(".gemini"),
-        AgentName::Copilot => scan.home_folder("COPILOT_HOME", ".copilot"),
-        AgentName::Opencode => scan
-            .home_folder("XDG_CONFIG_HOME", ".config")
-            .join("opencode"),
-        AgentName::Cursor => scan.host.home.join(".cursor"),
-        AgentName::Vscode => scan.host.home.join(".copilot"),
-        AgentName::ClaudeDesktop => return None,
-    })
+fn user_folder(scan: &AgentScan<'_>) -> PathBuf {
+    // It loads none from its profile, and does not follow a Copilot CLI that has been moved.
+    if scan.agent == AgentName::Vscode {
+        return scan.host.home.join(".copilot");
+    }
+    agents::of(scan.agent).user_folder(scan)
 }
 
 fn project_folder(agent: AgentName) -> Option<&'static str> {

@@ -326,3 +326,21 @@ fn adopt_mends_an_entry_whose_plugdeck_is_gone_or_that_has_gained_a_variable() {
         with_token("name=notes", TOKEN)
     );
 }
+
+#[test]
+fn the_prefix_names_the_link_on_the_path_which_outlasts_an_upgrade() {
+    let mut sandbox = Sandbox::with_project();
+    let servers = json!({ "notes": fixture("name=notes") });
+    sandbox.write_json(CLAUDE_JSON, json!({ "mcpServers": servers }));
+    sandbox.link("../bin/plugdeck", PLUGDECK);
+    sandbox.set_env("PATH", sandbox.path("../bin"));
+
+    sandbox.in_project("agent adopt claude --yes").succeeds();
+    let program = sandbox.read_json(CLAUDE_JSON)["mcpServers"]["notes"]["command"].take();
+    assert_eq!(program, json!(sandbox.path("../bin/plugdeck")));
+
+    sandbox.set_env("PATH", sandbox.path("../elsewhere"));
+    sandbox
+        .in_project("agent adopt claude --yes")
+        .exits(0, "nothing to adopt");
+}

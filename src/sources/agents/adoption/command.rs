@@ -6,19 +6,8 @@ use crate::base::document::change::{KeyChange, KeyPath};
 use crate::base::document::{Document, Node, NodeKind};
 use crate::model::agent::{AdoptionPrefix, AgentScope};
 use crate::sources::agents::AgentScan;
+use crate::sources::agents::command_shape::{ARGS, COMMAND, CommandShape};
 use crate::sources::agents::file::{AgentFile, FileChange};
-
-const COMMAND: &str = "command";
-const ARGS: &str = "args";
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum CommandShape {
-    /// `command` is the program, and `args` the rest.
-    Apart,
-
-    /// `command` is a list of all the words.
-    OneList,
-}
 
 /// An object in a file, whose members are servers.
 pub struct ServerTable<'a> {

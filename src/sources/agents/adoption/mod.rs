@@ -9,7 +9,7 @@ use crate::base::diagnostic::{Code, Diagnostic};
 use crate::model::agent::{AdoptionPrefix, AgentScope, ItemState};
 use crate::model::server::{LocalSpec, ServerSpec};
 
-pub use command::{CommandShape, ServerTable, WrittenCommand};
+pub use command::{ServerTable, WrittenCommand};
 
 /// Gives an adopted server its real command, and reports a prefix that is out of date.
 pub(super) fn look_behind_prefix(scan: &mut AgentScan<'_>, server: &mut FoundServer) {

@@ -62,6 +62,10 @@ impl Agent for Claude {
         Some(inventory)
     }
 
+    fn user_folder(&self, scan: &AgentScan<'_>) -> PathBuf {
+        places::user_folder(scan)
+    }
+
     fn switch(
         &self,
         scan: &mut AgentScan<'_>,

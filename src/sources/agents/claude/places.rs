@@ -47,10 +47,14 @@ pub struct ClaudeProject {
     pub key: String,
 }
 
+pub fn user_folder(scan: &AgentScan<'_>) -> PathBuf {
+    scan.home_folder(FOLDER_VARIABLE, ".claude")
+}
+
 impl ClaudePlaces {
     pub fn find(scan: &AgentScan<'_>) -> Self {
         let home = &scan.host.home;
-        let folder = scan.home_folder(FOLDER_VARIABLE, ".claude");
+        let folder = user_folder(scan);
         let state_folder = scan.home_folder(FOLDER_VARIABLE, "");
 
         let plugins_folder = match scan.host.var_os("CLAUDE_CODE_PLUGIN_CACHE_DIR") {

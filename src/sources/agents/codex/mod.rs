@@ -39,6 +39,10 @@ impl Agent for Codex {
         Some(inventory)
     }
 
+    fn user_folder(&self, scan: &AgentScan<'_>) -> PathBuf {
+        config::home(scan)
+    }
+
     fn switch(
         &self,
         scan: &mut AgentScan<'_>,

@@ -48,6 +48,10 @@ impl Agent for CopilotCli {
         Some(inventory)
     }
 
+    fn user_folder(&self, scan: &AgentScan<'_>) -> PathBuf {
+        settings::user_folder(scan)
+    }
+
     fn switch(
         &self,
         scan: &mut AgentScan<'_>,

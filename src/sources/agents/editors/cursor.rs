@@ -38,7 +38,7 @@ pub struct CursorEditor;
 
 impl Agent for CursorEditor {
     fn read(&self, scan: &mut AgentScan<'_>) -> Option<AgentInventory> {
-        let folder = scan.host.home.join(".cursor");
+        let folder = self.user_folder(scan);
         if !scan.exists(&folder) {
             return None;
         }
@@ -76,6 +76,10 @@ impl Agent for CursorEditor {
             plugin.add_to(scan, &mut inventory);
         }
         Some(inventory)
+    }
+
+    fn user_folder(&self, scan: &AgentScan<'_>) -> PathBuf {
+        scan.host.home.join(".cursor")
     }
 
     fn switch(

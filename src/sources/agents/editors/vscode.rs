@@ -51,6 +51,10 @@ impl Agent for VsCode {
         Some(inventory)
     }
 
+    fn user_folder(&self, scan: &AgentScan<'_>) -> PathBuf {
+        profile_folder(scan)
+    }
+
     fn switch(
         &self,
         scan: &mut AgentScan<'_>,

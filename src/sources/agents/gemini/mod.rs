@@ -10,6 +10,8 @@ mod settings;
 mod skills;
 mod trust;
 
+use std::path::PathBuf;
+
 use serde_json::json;
 
 use self::overrides::ExtensionOverrides;
@@ -39,6 +41,10 @@ impl Agent for GeminiCli {
         let plugins = extensions.into_iter().map(|extension| extension.plugin);
         inventory.plugins = plugins.collect();
         Some(inventory)
+    }
+
+    fn user_folder(&self, scan: &AgentScan<'_>) -> PathBuf {
+        settings::user_folder(scan)
     }
 
     fn switch(

@@ -5,19 +5,17 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use serde_json::{Value, json};
 
-use super::form::{CommandKeys, LinkForm, Passing};
-use super::target::{self, LinkTarget};
+use super::form::{LinkForm, Passing};
+use super::target::LinkTarget;
 use super::words::{AGENT_FLAG, SERVE, ServeWords, WORKSPACE_FLAG};
 use crate::base::document::Node;
 use crate::base::document::change::{KeyChange, KeyPath};
 use crate::base::process::environment;
 use crate::base::redact;
 use crate::model::agent::LINK_NAME;
+use crate::sources::agents::command_shape::{ARGS, COMMAND, CommandShape};
 use crate::sources::agents::file::FileChange;
-use crate::sources::agents::{AgentScan, declaration, of};
-
-const COMMAND: &str = "command";
-const ARGUMENTS: &str = "args";
+use crate::sources::agents::{AgentScan, declaration, of, own_program};
 
 /// The keychain's bus, and the usual ones of the families that servers inherit whole.
 const SESSION_VARIABLES: [&str; 6] = [
@@ -63,7 +61,7 @@ impl LinkEntry {
         let command = self.get(&[COMMAND])?;
         let mut words = Vec::from_iter(command.as_str());
         words.extend(command.strings());
-        words.extend(self.get(&[ARGUMENTS]).into_iter().flat_map(Node::strings));
+        words.extend(self.get(&[ARGS]).into_iter().flat_map(Node::strings));
 
         ServeWords::parse(words.into_iter().map(str::to_owned))
     }
@@ -111,7 +109,7 @@ impl LinkEntry {
             additions.clone_from(&written.additions);
         }
 
-        let program = target::lasting_program(scan.host, Some(&written.program));
+        let program = own_program::lasting(scan.host, Some(&written.program));
         let has_program = program == written.program;
         let has_arguments = written.names_agent(scan)
             && written.names_workspace(&target.workspace)
@@ -127,7 +125,7 @@ impl LinkEntry {
         arguments.extend(additions);
 
         let mut edits = Vec::new();
-        if self.form.command_keys == CommandKeys::OneList {
+        if self.form.shape == CommandShape::OneList {
             arguments.insert(0, as_text(&program)?);
             if !(has_program && has_arguments) {
                 edits.push(EntryEdit::set(COMMAND, arguments));
@@ -139,7 +137,7 @@ impl LinkEntry {
             edits.push(EntryEdit::set(COMMAND, as_text(&program)?));
         }
         if !has_arguments {
-            edits.push(EntryEdit::set(ARGUMENTS, arguments));
+            edits.push(EntryEdit::set(ARGS, arguments));
         }
         Ok(edits)
     }

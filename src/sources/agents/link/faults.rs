@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::entry::LinkEntry;
-use super::target::{self, LinkTarget};
+use super::target::LinkTarget;
 use super::words::{AGENT_FLAG, SERVE, ServeWords, WORKSPACE_FLAG};
 use super::{link_server, narrower_server, own_words};
 use crate::base::diagnostic::{Code, Diagnostic};
@@ -11,7 +11,7 @@ use crate::base::host::Host;
 use crate::model::agent::{LINK_NAME, LinkFault, LinkState};
 use crate::model::project::Project;
 use crate::model::workspace::{SETTINGS_FILE, Workspace};
-use crate::sources::agents::{AgentInventory, AgentReading, AgentScan};
+use crate::sources::agents::{AgentInventory, AgentReading, AgentScan, own_program};
 
 /// Sets the reading's `link`, and reports each fault.
 pub fn assess(reading: &mut AgentReading, workspace: &Workspace, host: &Host, project: &Project) {
@@ -93,8 +93,8 @@ fn in_command(
         scan.note(program);
 
         // The one on `PATH` may have been upgraded while this one ran.
-        let is_usual = target::is_this_program(scan.host, program)
-            || target::programs_on_path(scan.host).any(|found| found == *program);
+        let is_usual = own_program::is_this_one(scan.host, program)
+            || own_program::on_path(scan.host).any(|found| found == *program);
         if !program.is_file() {
             faults.push(LinkFault::ProgramGone(program.clone()));
         } else if !is_usual {

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::sources::agents::command_shape::CommandShape;
 use crate::sources::agents::file::AgentFile;
 
 pub struct LinkForm {
@@ -14,22 +15,13 @@ pub struct LinkForm {
     /// The `type` of a local server, if the agent wants one.
     pub local_type: Option<&'static str>,
 
-    pub command_keys: CommandKeys,
+    pub shape: CommandShape,
     pub variables_key: &'static str,
 
     /// The keys that make the agent wait for the whole list. A value of the user's own stays.
     pub settings: Vec<(&'static str, Value)>,
 
     pub passing: Passing,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum CommandKeys {
-    /// `command` and `args`.
-    Apart,
-
-    /// `command` has the arguments too.
-    OneList,
 }
 
 /// How plugdeck gets those of the agent's variables that servers need.
@@ -54,7 +46,7 @@ impl LinkForm {
             file,
             section,
             local_type: None,
-            command_keys: CommandKeys::Apart,
+            shape: CommandShape::Apart,
             variables_key: "env",
             settings: Vec::new(),
             passing: Passing::AsItIs,

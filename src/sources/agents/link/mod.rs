@@ -18,7 +18,7 @@ use crate::base::contain;
 use crate::model::agent::{AgentScope, ItemState, LINK_NAME};
 
 pub use faults::assess;
-pub use form::{CommandKeys, LinkForm, Passing};
+pub use form::{LinkForm, Passing};
 pub use target::LinkTarget;
 
 /// What links an agent, or mends its link.

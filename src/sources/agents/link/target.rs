@@ -1,10 +1,8 @@
 //! What a link is to run, whichever agent has it.
 
 use std::collections::BTreeSet;
-use std::env;
-use std::path::{self, Path, PathBuf};
+use std::path::{self, PathBuf};
 
-use crate::base::contain;
 use crate::base::host::Host;
 use crate::model::workspace::Workspace;
 use crate::sources::workspace;
@@ -44,28 +42,4 @@ impl LinkTarget {
             passed: workspace::passed_variables(workspace),
         }
     }
-}
-
-/// The path of this program that is likeliest to outlast an upgrade.
-///
-/// A package manager points a link on `PATH` at each new version, and deletes the old one.
-pub fn lasting_program(host: &Host, written: Option<&Path>) -> PathBuf {
-    let mut candidates = programs_on_path(host).chain(written.map(Path::to_owned));
-    let lasting = candidates.find(|path| is_this_program(host, path));
-    lasting.unwrap_or_else(|| host.executable.clone())
-}
-
-pub fn programs_on_path(host: &Host) -> impl Iterator<Item = PathBuf> {
-    let folders = env::split_paths(host.var_os("PATH").unwrap_or_default());
-    let name = format!("plugdeck{}", env::consts::EXE_SUFFIX);
-    folders.map(move |folder| folder.join(&name))
-}
-
-pub fn is_this_program(host: &Host, path: &Path) -> bool {
-    path.is_absolute() && is_same_place(path, &host.executable)
-}
-
-pub fn is_same_place(one: &Path, other: &Path) -> bool {
-    let resolved = contain::resolve(one);
-    resolved.is_some() && resolved == contain::resolve(other)
 }

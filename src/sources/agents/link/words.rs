@@ -2,10 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::target;
-use crate::base::redact;
+use crate::base::{contain, redact};
 use crate::model::server::ServerSpec;
-use crate::sources::agents::AgentScan;
+use crate::sources::agents::{AgentScan, own_program};
 
 pub const SERVE: &str = "serve";
 pub const AGENT_FLAG: &str = "--agent";
@@ -65,16 +64,11 @@ impl ServeWords {
 
     /// A program that has been renamed, or is gone, is known by the arguments that `link` gave it.
     pub fn runs_plugdeck(&self, scan: &AgentScan<'_>) -> bool {
-        let has_its_name = self.program.file_stem() == Some("plugdeck".as_ref());
-        let has_its_arguments = self.names_agent(scan) && self.workspace.is_some();
-        let is_wrapped = self.additions.iter().any(|word| {
-            let name = Path::new(word).file_stem();
-            name == Some("plugdeck".as_ref())
-        });
+        let is_plugdeck = |path: &Path| own_program::is_plugdeck(scan.host, path);
 
-        has_its_name
-            || target::is_this_program(scan.host, &self.program)
-            || (has_its_arguments && !is_wrapped)
+        let has_its_arguments = self.names_agent(scan) && self.workspace.is_some();
+        let is_wrapped = self.additions.iter().any(|word| is_plugdeck(word.as_ref()));
+        is_plugdeck(&self.program) || (has_its_arguments && !is_wrapped)
     }
 
     pub fn names_agent(&self, scan: &AgentScan<'_>) -> bool {
@@ -83,7 +77,7 @@ impl ServeWords {
 
     pub fn names_workspace(&self, workspace: &Path) -> bool {
         let named = self.workspace.as_deref();
-        named.is_some_and(|named| named.is_absolute() && target::is_same_place(named, workspace))
+        named.is_some_and(|named| named.is_absolute() && contain::is_same_place(named, workspace))
     }
 
     /// The program and the user's additions, without secrets.

@@ -4,7 +4,8 @@ use super::config::OpencodeConfig;
 use super::servers::{NESTED_SECTION, SECTION};
 use crate::model::agent::AgentScope;
 use crate::sources::agents::AgentScan;
-use crate::sources::agents::adoption::{CommandShape, ServerTable, WrittenCommand};
+use crate::sources::agents::adoption::{ServerTable, WrittenCommand};
+use crate::sources::agents::command_shape::CommandShape;
 
 pub fn find(
     scan: &mut AgentScan<'_>,

@@ -31,7 +31,7 @@ pub struct OpencodeFolder {
     pub scope: AgentScope,
 }
 
-fn global_folder(scan: &AgentScan<'_>) -> PathBuf {
+pub fn global_folder(scan: &AgentScan<'_>) -> PathBuf {
     scan.home_folder("XDG_CONFIG_HOME", ".config")
         .join("opencode")
 }

@@ -9,15 +9,18 @@ mod plugins;
 mod servers;
 mod skills;
 
+use std::path::PathBuf;
+
 use anyhow::bail;
 use serde_json::json;
 
 use self::config::OpencodeConfig;
 use self::permissions::{PermissionSubject, Permissions};
 use super::adoption::WrittenCommand;
+use super::command_shape::CommandShape;
 use super::declaration;
 use super::file::FileChange;
-use super::link::{CommandKeys, LinkForm};
+use super::link::LinkForm;
 use super::{Agent, AgentInventory, AgentScan, SwitchRequest};
 use crate::model::agent::{AgentItem, AgentScope, ItemKind, LINK_NAME};
 use crate::model::server::{NewEndpoint, ToolPatterns};
@@ -40,6 +43,10 @@ impl Agent for Opencode {
         };
         skills::add(scan, &config, &permissions, &mut inventory);
         Some(inventory)
+    }
+
+    fn user_folder(&self, scan: &AgentScan<'_>) -> PathBuf {
+        config::global_folder(scan)
     }
 
     fn switch(
@@ -136,7 +143,7 @@ impl Agent for Opencode {
         let target = servers::file_for(scan, &config, LINK_NAME, AgentScope::User)?;
         Ok(LinkForm {
             local_type: Some("local"),
-            command_keys: CommandKeys::OneList,
+            shape: CommandShape::OneList,
             variables_key: "environment",
 
             // In milliseconds, for the start and for each call.
