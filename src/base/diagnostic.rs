@@ -76,6 +76,9 @@ pub enum Code {
     NameClash,
     NotDelivered,
     StaleLink,
+    LinkReplaced,
+    VariableWithheld,
+    DoubledPlugin,
 }
 
 impl fmt::Display for Code {

@@ -17,7 +17,7 @@ use crate::plan::delivery::{DeliveryPlan, DeliveryPlanner, clashes};
 use crate::plan::oldest_first;
 use crate::sources::delivery::links::{self, LinkMap, Linker};
 use crate::sources::delivery::record::{self, Delivery, DeliveryRecord};
-use crate::sources::delivery::{parts, survey};
+use crate::sources::delivery::{parts, places, survey};
 use crate::sources::watch::WatchedPaths;
 use crate::sources::workspace::{self, Inventory, Scanner};
 
@@ -34,6 +34,9 @@ struct Comparison {
     existing: LinkMap,
     plan: DeliveryPlan,
     watched: WatchedPaths,
+
+    /// One for each delivery that is not followed, because its folder leads out of its project.
+    refusals: Vec<Diagnostic>,
 }
 
 /// Brings the folders up to date with `inventory`, which `scanner` gave, and may renew.
@@ -67,7 +70,7 @@ fn try_to_follow(
         return Ok(DeliveryReport::default());
     }
 
-    let mut comparison = compare(inventory, &deliveries, &[]);
+    let mut comparison = compare(inventory, &deliveries, &[], host);
     let mut failures = Vec::new();
     if !comparison.plan.layout.is_in_place(&comparison.existing) {
         // Only what is read under the lock cannot undo the work of another plugdeck.
@@ -75,10 +78,11 @@ fn try_to_follow(
         *inventory = scanner.scan();
         let mut record = DeliveryRecord::read(&inventory.workspace)?;
 
-        comparison = compare(inventory, &record.deliveries, &[]);
+        comparison = compare(inventory, &record.deliveries, &[], host);
         failures = comparison.settle(&inventory.workspace, &mut record, host)?;
     }
 
+    failures.append(&mut comparison.refusals);
     Ok(DeliveryReport {
         reach: comparison.plan.reach,
         failures,
@@ -86,7 +90,31 @@ fn try_to_follow(
     })
 }
 
-/// Gives `agent` the delivery `new`, or with `None`, ends all that it has.
+/// Ends all that `agent` has. `usual` is where its links may be that the record does not know of.
+pub fn end(
+    workspace: &Workspace,
+    host: &Host,
+    agent: AgentName,
+    usual: &[Delivery],
+) -> anyhow::Result<()> {
+    if record::exists(workspace) && DeliveryRecord::read(workspace).is_ok() {
+        return change(workspace, host, agent, None, usual);
+    }
+
+    // Nothing says which other agents are linked, so the links that all of them go through stay.
+    for link in links_in(workspace, usual).keys() {
+        disk::remove_link(link).map_err(disk::failed("remove", link))?;
+    }
+    Ok(())
+}
+
+/// Ours, in the folders of `deliveries`.
+pub fn links_in(workspace: &Workspace, deliveries: &[Delivery]) -> LinkMap {
+    let find = |delivery| survey::survey(workspace, delivery).links();
+    deliveries.iter().flat_map(find).collect()
+}
+
+/// Gives `agent` the delivery `new`, or none. `usual` is as for [`end`].
 ///
 /// One for the user replaces all of the agent's others. One for a project leaves other projects'.
 pub fn change(
@@ -94,17 +122,15 @@ pub fn change(
     host: &Host,
     agent: AgentName,
     new: Option<Delivery>,
+    usual: &[Delivery],
 ) -> anyhow::Result<()> {
-    if new.is_none() && !record::exists(workspace) {
-        return Ok(());
-    }
-
     let _lock = record::lock(workspace)?;
-    let mut record = DeliveryRecord::read(workspace)?;
+    let mut record = DeliveryRecord::read_or_renew(workspace)?;
 
     let is_replaced = |old: &Delivery| old.agent == agent && !may_stay(old, new.as_ref());
     let others = record.deliveries.iter().cloned();
-    let (retired, mut kept): (Vec<_>, Vec<_>) = others.partition(is_replaced);
+    let (mut retired, mut kept): (Vec<_>, Vec<_>) = others.partition(is_replaced);
+    retired.extend_from_slice(usual);
 
     // Those that end stay in the record until their links are gone.
     if let Some(new) = &new {
@@ -115,7 +141,7 @@ pub fn change(
         create_agents_folder(workspace, &mut record, new)?;
     }
 
-    let comparison = compare(&workspace::scan(workspace), &kept, &retired);
+    let comparison = compare(&workspace::scan(workspace), &kept, &retired, host);
     let failures = comparison.settle(workspace, &mut record, host)?;
 
     let is_own = |failure: &&Diagnostic| !lies_with_another(failure, agent, &kept);
@@ -183,20 +209,29 @@ pub fn foresee(
 }
 
 /// The folders of `retired` are to have none of our links.
-fn compare(inventory: &Inventory, deliveries: &[Delivery], retired: &[Delivery]) -> Comparison {
+fn compare(
+    inventory: &Inventory,
+    deliveries: &[Delivery],
+    retired: &[Delivery],
+    host: &Host,
+) -> Comparison {
     let workspace = &inventory.workspace;
-    let survey = |delivery| survey::survey(workspace, delivery);
 
-    let present = deliveries.iter().filter(|it| it.has_recipient());
-    let recipients = Vec::from_iter(present.map(survey));
-    let vacated = Vec::from_iter(retired.iter().map(survey));
-
-    let mut existing = links::find_private(workspace);
-    for recipient in recipients.iter().chain(&vacated) {
-        for folder in recipient.folders.values() {
-            existing.extend(folder.links.clone());
+    let mut recipients = Vec::new();
+    let mut refusals = Vec::new();
+    for delivery in deliveries.iter().filter(|it| it.has_recipient()) {
+        match places::require_inside_project(delivery, host) {
+            Ok(()) => recipients.push(survey::survey(workspace, delivery)),
+            Err(error) => refusals.push(links::failure(&delivery.folder, &error)),
         }
     }
+
+    let mut vacated = retired.to_vec();
+    vacated.retain(|delivery| places::require_inside_project(delivery, host).is_ok());
+
+    let mut existing = links::find_private(workspace);
+    existing.extend(recipients.iter().flat_map(survey::Recipient::links));
+    existing.extend(links_in(workspace, &vacated));
 
     let mut watched = WatchedPaths::default();
     let plugins = enabled_plugins(inventory);
@@ -204,6 +239,7 @@ fn compare(inventory: &Inventory, deliveries: &[Delivery], retired: &[Delivery])
         existing,
         plan: plan(inventory, &plugins, &recipients, &mut watched),
         watched,
+        refusals,
     }
 }
 

@@ -40,13 +40,10 @@ pub async fn preview(
 pub async fn start(backend: &Backend, agent: AgentName, scope: AgentScope) -> OpResult<()> {
     backend
         .write(move |backend| {
+            let (workspace, host) = (backend.workspace(), backend.host());
             let new = delivery_to(backend, agent, scope)?;
-            Ok(delivery::change(
-                backend.workspace(),
-                backend.host(),
-                agent,
-                new,
-            )?)
+            let usual = usual_deliveries(backend, agent);
+            Ok(delivery::change(workspace, host, agent, new, &usual)?)
         })
         .await
 }
@@ -55,14 +52,21 @@ pub async fn start(backend: &Backend, agent: AgentName, scope: AgentScope) -> Op
 pub async fn stop(backend: &Backend, agent: AgentName) -> OpResult<()> {
     backend
         .write(move |backend| {
-            Ok(delivery::change(
-                backend.workspace(),
-                backend.host(),
-                agent,
-                None,
-            )?)
+            let (workspace, host) = (backend.workspace(), backend.host());
+            let usual = usual_deliveries(backend, agent);
+            Ok(delivery::end(workspace, host, agent, &usual)?)
         })
         .await
+}
+
+/// Whether the agent has links of ours that nothing keeps up to date. Blocks.
+pub(super) fn has_stray_links(backend: &Backend, agent: AgentName) -> bool {
+    let record = DeliveryRecord::read(backend.workspace());
+    let followed = record.map(|record| record.deliveries).unwrap_or_default();
+    let followed = delivery::links_in(backend.workspace(), &followed);
+
+    let found = delivery::links_in(backend.workspace(), &usual_deliveries(backend, agent));
+    found.keys().any(|link| !followed.contains_key(link))
 }
 
 /// Which parts of a plugin that is not in place yet would reach which agent. Blocks.
@@ -75,6 +79,7 @@ pub(super) fn preview_plugin(
     let record = DeliveryRecord::read(backend.workspace());
     let mut deliveries = record.map(|record| record.deliveries).unwrap_or_default();
     deliveries.retain(Delivery::has_recipient);
+    deliveries.retain(|it| places::require_inside_project(it, backend.host()).is_ok());
     if deliveries.is_empty() {
         return Vec::new();
     }
@@ -92,6 +97,11 @@ fn delivery_to(
     let project = backend.project();
     let scan = AgentScan::new(agent, backend.host(), &project);
     places::delivery_to(&scan, scope).map_err(OpError::invalid)
+}
+
+fn usual_deliveries(backend: &Backend, agent: AgentName) -> Vec<Delivery> {
+    let project = backend.project();
+    places::usual_deliveries(&AgentScan::new(agent, backend.host(), &project))
 }
 
 fn folder_lines(backend: &Backend, delivery: &Delivery, plan: &DeliveryPlan) -> Vec<PreviewLine> {
@@ -122,7 +132,9 @@ fn sharing_lines(agent: AgentName, scope: AgentScope) -> Vec<PreviewLine> {
     let readers = places::other_readers(agent, scope);
     if !readers.is_empty() {
         let titles = Vec::from_iter(readers.iter().map(|reader| reader.title())).join(", ");
-        notes.push(format!("the skills there are also loaded by {titles}"));
+        notes.push(format!(
+            "if installed, these load the skills there too: {titles}"
+        ));
     }
     if scope != AgentScope::User {
         notes.push("the links work only on this machine, so do not commit them".to_owned());

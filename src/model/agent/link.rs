@@ -28,7 +28,7 @@ pub enum LinkFault {
     /// Another program's entry of that name, in this file, wins here.
     Hidden(PathBuf),
 
-    /// An entry for this project alone, in this file, runs plugdeck.
+    /// A private entry for this project alone, in this file, runs plugdeck.
     OneProject(PathBuf),
 
     ProgramGone(PathBuf),
@@ -37,6 +37,12 @@ pub enum LinkFault {
 
     /// What the entry should have and does not, such as `--agent codex`.
     Edited(Vec<String>),
+
+    /// Flags with which the entry does not serve the workspace, such as `--only`.
+    WrongFlags(Vec<String>),
+
+    /// The workspace has no record of where the agent's skills go.
+    NoDelivery,
 
     /// A `passEnv` names them, and the agent would keep them from plugdeck.
     LacksVariables(Vec<String>),
@@ -66,7 +72,7 @@ impl LinkFault {
     fn keeps_workspace_away(&self) -> bool {
         matches!(
             self,
-            Self::Hidden(_) | Self::ProgramGone(_) | Self::OtherWorkspace(_)
+            Self::Hidden(_) | Self::ProgramGone(_) | Self::OtherWorkspace(_) | Self::WrongFlags(_)
         )
     }
 }

@@ -66,6 +66,11 @@ impl<'a> Namer<'a> {
             return Ok(ChosenName { link, remark: None });
         }
 
+        let declared = candidate.part.field("name");
+        if declared.is_some_and(|name| self.folder.names_in_readers.contains(name)) {
+            return Err(Rival::User);
+        }
+
         let name = rules::name_in(self.agent, candidate.part);
         let tells_apart = rules::tells_namesakes_apart(self.agent, kind);
         let rival = match self.rival_for_name(name, kind) {

@@ -3,9 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use super::record::Delivery;
-use crate::model::agent::{AgentName, AgentScope};
+use crate::base::host::Host;
+use crate::model::agent::AgentName::{
+    self, Claude, ClaudeDesktop, Codex, Copilot, Cursor, Gemini, Opencode, Vscode,
+};
+use crate::model::agent::AgentScope;
 use crate::model::delivery::PartKind;
-use crate::sources::agents::{self, AgentScan};
+use crate::sources::agents::{self, AgentScan, repository};
 
 /// The kinds that the agent loads from a link, as a plugin has them.
 ///
@@ -15,21 +19,27 @@ pub fn kinds_taken(agent: AgentName) -> &'static [PartKind] {
     use PartKind::{Command, Skill, Subagent};
 
     match agent {
-        AgentName::Claude => &[Skill, Command, Subagent],
-        AgentName::Gemini | AgentName::Opencode => &[Skill, Command],
-        AgentName::Copilot => &[Skill, Subagent],
-        AgentName::Codex | AgentName::Cursor | AgentName::Vscode => &[Skill],
-        AgentName::ClaudeDesktop => &[],
+        Claude => &[Skill, Command, Subagent],
+        Gemini | Opencode => &[Skill, Command],
+        Copilot => &[Skill, Subagent],
+        Codex | Cursor | Vscode => &[Skill],
+        ClaudeDesktop => &[],
     }
 }
 
 /// Whether it also looks for skills in a skill's own folder.
 pub fn finds_nested_skills(agent: AgentName) -> bool {
-    use AgentName::{Claude, ClaudeDesktop, Codex, Copilot, Cursor, Gemini, Opencode, Vscode};
-
     match agent {
         Codex | Opencode | Cursor => true,
         Claude | Gemini | Copilot | Vscode | ClaudeDesktop => false,
+    }
+}
+
+/// How far down in its folders the user's own skills are looked for.
+pub fn skill_depth(agent: AgentName) -> usize {
+    match agent {
+        Claude | Gemini | ClaudeDesktop => 1,
+        Codex | Copilot | Opencode | Cursor | Vscode => 3,
     }
 }
 
@@ -42,14 +52,17 @@ pub fn delivery_to(scan: &AgentScan<'_>, scope: AgentScope) -> anyhow::Result<Op
 
     // What moves Gemini CLI's folder moves all that it takes for the home folder.
     let home = match user_folder.parent() {
-        Some(parent) if scan.agent == AgentName::Gemini => parent.to_owned(),
+        Some(parent) if scan.agent == Gemini => parent.to_owned(),
         _ => scan.host.home.clone(),
     };
+    let readers = other_readers(scan.agent, scope).iter();
+    let reader_folders = readers.map(|&reader| agents::of(reader).user_folder(scan));
     let mut delivery = Delivery {
         agent: scan.agent,
         project: None,
         folder: user_folder,
         other_skill_folders: skill_folders(&home, borrowed_folders(scan.agent, AgentScope::User)),
+        reader_folders: reader_folders.collect(),
     };
 
     if scope != AgentScope::User {
@@ -60,14 +73,32 @@ pub fn delivery_to(scan: &AgentScan<'_>, scope: AgentScope) -> anyhow::Result<Op
 
         delivery.project = Some(project.to_owned());
         delivery.folder = project.join(in_project);
+        require_inside_project(&delivery, scan.host)?;
     }
     Ok(Some(delivery))
 }
 
+/// Where the agent's links are, for the user and in this project, if the record does not say.
+pub fn usual_deliveries(scan: &AgentScan<'_>) -> Vec<Delivery> {
+    let in_scope = |scope| delivery_to(scan, scope).ok().flatten();
+    let scopes = [AgentScope::User, AgentScope::Project];
+    scopes.into_iter().filter_map(in_scope).collect()
+}
+
+/// An error if a link that came with the repository would take ours out of it.
+pub fn require_inside_project(delivery: &Delivery, host: &Host) -> anyhow::Result<()> {
+    if delivery.project.is_none() {
+        return Ok(());
+    }
+
+    for kind in kinds_taken(delivery.agent) {
+        repository::require_no_link_out(&delivery.folder.join(kind.folder()), host)?;
+    }
+    Ok(())
+}
+
 /// The other agents that load the skills in this one's folder, linked or not.
 pub fn other_readers(agent: AgentName, scope: AgentScope) -> &'static [AgentName] {
-    use AgentName::{Claude, ClaudeDesktop, Codex, Copilot, Cursor, Gemini, Opencode, Vscode};
-
     match agent {
         Claude if scope == AgentScope::User => &[Opencode, Cursor, Vscode],
         Claude => &[Copilot, Opencode, Cursor, Vscode],
@@ -80,7 +111,7 @@ pub fn other_readers(agent: AgentName, scope: AgentScope) -> &'static [AgentName
 
 fn user_folder(scan: &AgentScan<'_>) -> PathBuf {
     // It loads none from its profile, and does not follow a Copilot CLI that has been moved.
-    if scan.agent == AgentName::Vscode {
+    if scan.agent == Vscode {
         return scan.host.home.join(".copilot");
     }
     agents::of(scan.agent).user_folder(scan)
@@ -88,13 +119,13 @@ fn user_folder(scan: &AgentScan<'_>) -> PathBuf {
 
 fn project_folder(agent: AgentName) -> Option<&'static str> {
     Some(match agent {
-        AgentName::Claude => ".claude",
-        AgentName::Codex => ".codex",
-        AgentName::Gemini => ".gemini",
-        AgentName::Copilot | AgentName::Vscode => ".github",
-        AgentName::Opencode => ".opencode",
-        AgentName::Cursor => ".cursor",
-        AgentName::ClaudeDesktop => return None,
+        Claude => ".claude",
+        Codex => ".codex",
+        Gemini => ".gemini",
+        Copilot | Vscode => ".github",
+        Opencode => ".opencode",
+        Cursor => ".cursor",
+        ClaudeDesktop => return None,
     })
 }
 
@@ -103,12 +134,12 @@ fn borrowed_folders(agent: AgentName, scope: AgentScope) -> &'static [&'static s
     let is_users = scope == AgentScope::User;
 
     match agent {
-        AgentName::Claude | AgentName::ClaudeDesktop => &[],
-        AgentName::Codex | AgentName::Gemini => &[".agents"],
-        AgentName::Copilot if is_users => &[".agents"],
-        AgentName::Opencode if is_users => &[".agents", ".claude", ".opencode"],
-        AgentName::Copilot | AgentName::Opencode | AgentName::Vscode => &[".agents", ".claude"],
-        AgentName::Cursor => &[".agents", ".claude", ".codex"],
+        Claude | ClaudeDesktop => &[],
+        Codex | Gemini => &[".agents"],
+        Copilot if is_users => &[".agents"],
+        Opencode if is_users => &[".agents", ".claude", ".opencode"],
+        Copilot | Opencode | Vscode => &[".agents", ".claude"],
+        Cursor => &[".agents", ".claude", ".codex"],
     }
 }
 

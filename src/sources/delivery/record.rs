@@ -3,10 +3,9 @@
 //! It exists only while an agent is linked.
 
 use std::collections::BTreeSet;
-use std::fs::File;
+use std::fs::{self, File};
 use std::path::PathBuf;
 
-use anyhow::ensure;
 use serde::{Deserialize, Serialize};
 
 use crate::base::disk::{self, Access};
@@ -16,6 +15,7 @@ use crate::model::workspace::Workspace;
 use crate::sources::workspace;
 
 const FILE: &str = "deliveries.json";
+const DAMAGED_FILE: &str = "deliveries.damaged.json";
 const FORMAT_VERSION: u32 = 1;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -46,6 +46,19 @@ pub struct Delivery {
 
     /// Where else the agent finds skills, whose names ours must not take.
     pub other_skill_folders: Vec<PathBuf>,
+
+    /// The user folders of the other agents that load its skills. One that is there is installed.
+    #[serde(default)]
+    pub reader_folders: Vec<PathBuf>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum RecordError {
+    #[error(transparent)]
+    Damaged(#[from] anyhow::Error),
+
+    #[error("{} has format version {version}; upgrade plugdeck to use it", path.display())]
+    Newer { path: PathBuf, version: u32 },
 }
 
 pub fn path(workspace: &Workspace) -> PathBuf {
@@ -62,7 +75,7 @@ pub fn lock(workspace: &Workspace) -> anyhow::Result<File> {
 }
 
 impl DeliveryRecord {
-    pub fn read(workspace: &Workspace) -> anyhow::Result<Self> {
+    pub fn read(workspace: &Workspace) -> Result<Self, RecordError> {
         let empty = Self {
             version: FORMAT_VERSION,
             workspace: workspace.root.clone(),
@@ -78,15 +91,25 @@ impl DeliveryRecord {
 
         // The version is read first, because a later format may not parse as this one.
         let version = document.deserialize::<Versioned>()?.version;
-        ensure!(
-            version == FORMAT_VERSION,
-            "{} has format version {version}; upgrade plugdeck to use it",
-            path.display()
-        );
+        if version > FORMAT_VERSION {
+            return Err(RecordError::Newer { path, version });
+        }
 
         let record: Self = document.deserialize()?;
         let is_ours = record.workspace == workspace.root;
         Ok(if is_ours { record } else { empty })
+    }
+
+    /// Like [`Self::read`], but a damaged one is set aside for an empty one. The caller holds the lock.
+    pub fn read_or_renew(workspace: &Workspace) -> anyhow::Result<Self> {
+        match Self::read(workspace) {
+            Err(RecordError::Damaged(_)) => {
+                let kept = workspace.private_dir().join(DAMAGED_FILE);
+                fs::rename(path(workspace), &kept).map_err(disk::failed("write", &kept))?;
+                Ok(Self::read(workspace)?)
+            }
+            other => Ok(other?),
+        }
     }
 
     /// The caller holds the lock.

@@ -14,14 +14,21 @@ use crate::model::workspace::Workspace;
 use crate::sources::formats::front_matter;
 use crate::sources::workspace::delivered;
 
-/// How far down the user's own skills are looked for, in an agent that takes nested ones.
-const MAX_SKILL_DEPTH: usize = 3;
+const SKILL_FILE: &str = "SKILL.md";
 
 pub struct Recipient {
     pub delivery: Delivery,
 
     /// One for each kind that the agent takes.
     pub folders: BTreeMap<PartKind, PartFolder>,
+}
+
+impl Recipient {
+    /// Ours, in all of its folders.
+    pub fn links(&self) -> LinkMap {
+        let folders = self.folders.values();
+        folders.flat_map(|folder| folder.links.clone()).collect()
+    }
 }
 
 pub struct PartFolder {
@@ -34,13 +41,21 @@ pub struct PartFolder {
     /// The paths in it that are not ours, as [`comparable`] gives them.
     taken: HashSet<String>,
 
+    /// Those of them that are links in a project, and so may lead anywhere.
+    barred: HashSet<String>,
+
     /// What the agent calls the user's own parts of this kind, here and in its other folders.
     pub own_names: HashSet<String>,
+
+    /// The names in the front matter of the user's own skills, if another agent loads this folder
+    /// too. That one takes a single skill of each name, whatever its link is called.
+    pub names_in_readers: HashSet<String>,
 }
 
 impl PartFolder {
     pub fn is_taken(&self, relative: &Path) -> bool {
-        self.taken.contains(&comparable(relative))
+        let is_barred = |above| self.barred.contains(&comparable(above));
+        self.taken.contains(&comparable(relative)) || relative.ancestors().any(is_barred)
     }
 }
 
@@ -68,7 +83,9 @@ fn survey_folder(workspace: &Workspace, delivery: &Delivery, kind: PartKind) -> 
         path: contain::resolve(&written).unwrap_or(written),
         links: LinkMap::new(),
         taken: HashSet::new(),
+        barred: HashSet::new(),
         own_names: HashSet::new(),
+        names_in_readers: HashSet::new(),
     };
 
     // A plugin's commands lie in a folder of its name.
@@ -76,12 +93,21 @@ fn survey_folder(workspace: &Workspace, delivery: &Delivery, kind: PartKind) -> 
         PartKind::Command => MAX_PART_DEPTH + 1,
         PartKind::Skill | PartKind::Subagent => 1,
     };
-    for path in walk(&folder.path, depth, |_| true) {
+    let is_barred = |path: &Path| delivery.project.is_some() && path.is_symlink();
+    for path in walk(&folder.path, depth, |path| !is_barred(path)) {
         if let Some(target) = delivered::our_target(workspace, &path) {
             folder.links.insert(path, target);
         } else if let Ok(relative) = path.strip_prefix(&folder.path) {
             folder.taken.insert(comparable(relative));
+            if is_barred(&path) {
+                folder.barred.insert(comparable(relative));
+            }
         }
+    }
+
+    if kind == PartKind::Skill && delivery.reader_folders.iter().any(|it| it.is_dir()) {
+        let skills = own_skill_folders(workspace, delivery);
+        folder.names_in_readers = skills.iter().filter_map(|it| skill_name(it)).collect();
     }
 
     folder.own_names = match kind {
@@ -92,26 +118,22 @@ fn survey_folder(workspace: &Workspace, delivery: &Delivery, kind: PartKind) -> 
     folder
 }
 
-fn own_skills(workspace: &Workspace, delivery: &Delivery) -> HashSet<String> {
+fn own_skill_folders(workspace: &Workspace, delivery: &Delivery) -> Vec<PathBuf> {
     let own_folder = delivery.folder.join(PartKind::Skill.folder());
-    let depth = match delivery.agent {
-        AgentName::Claude | AgentName::Gemini => 1,
-        _ => MAX_SKILL_DEPTH,
-    };
+    let depth = places::skill_depth(delivery.agent);
 
+    let roots = delivery.other_skill_folders.iter().chain([&own_folder]);
+    let entries = roots.flat_map(|root| own_entries(workspace, root, depth));
+    entries.filter(|it| it.join(SKILL_FILE).is_file()).collect()
+}
+
+fn own_skills(workspace: &Workspace, delivery: &Delivery) -> HashSet<String> {
     let mut names = HashSet::new();
-    for root in delivery.other_skill_folders.iter().chain([&own_folder]) {
-        for folder in own_entries(workspace, root, depth) {
-            let file = folder.join("SKILL.md");
-            if !file.is_file() {
-                continue;
-            }
-
-            // Claude Code goes by the folder's name.
-            let declared = declared_name(&file).filter(|_| delivery.agent != AgentName::Claude);
-            let folder_name = folder.file_name().unwrap_or_default().to_string_lossy();
-            names.insert(declared.unwrap_or(folder_name.into_owned()));
-        }
+    for folder in own_skill_folders(workspace, delivery) {
+        // Claude Code goes by the folder's name.
+        let declared = skill_name(&folder).filter(|_| delivery.agent != AgentName::Claude);
+        let folder_name = folder.file_name().unwrap_or_default().to_string_lossy();
+        names.insert(declared.unwrap_or(folder_name.into_owned()));
     }
 
     // There, a skill also replaces a command of its name.
@@ -139,6 +161,10 @@ fn own_entries(workspace: &Workspace, folder: &Path, depth: usize) -> Vec<PathBu
     let mut entries = walk(folder, depth, is_users);
     entries.retain(|path| is_users(path));
     entries
+}
+
+fn skill_name(folder: &Path) -> Option<String> {
+    declared_name(&folder.join(SKILL_FILE))
 }
 
 fn declared_name(file: &Path) -> Option<String> {

@@ -344,3 +344,20 @@ fn the_prefix_names_the_link_on_the_path_which_outlasts_an_upgrade() {
         .in_project("agent adopt claude --yes")
         .exits(0, "nothing to adopt");
 }
+
+#[test]
+fn adopt_mends_an_entry_whose_workspace_has_moved() {
+    let mut sandbox = adopted(json!({ "notes": fixture("name=notes") }));
+    let moved = sandbox.path("../moved");
+    std::fs::rename(&sandbox.workspace, &moved).unwrap();
+    sandbox.set_env("PLUGDECK_WORKSPACE", moved);
+
+    let problems = || sandbox.agent_listing("claude")["diagnostics"].take();
+    assert_eq!(each(&problems(), "code"), ["adoption-stale"]);
+    assert_has(&problems()[0]["message"], "another workspace, ~/agent");
+
+    sandbox
+        .in_project("agent adopt claude --yes")
+        .exits(0, "Mends");
+    assert_eq!(problems(), json!([]));
+}

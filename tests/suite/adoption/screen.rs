@@ -43,3 +43,25 @@ fn o_adopts_a_server_whose_row_then_follows_the_shared_process_and_hands_it_back
     screen.expect("O", "Adopt 2 servers?");
     screen.expect("y", "Adopted 2 servers.");
 }
+
+#[test]
+fn the_question_does_not_open_over_a_dialog_that_was_opened_since() {
+    let sandbox = Sandbox::with_project();
+
+    // Reading this much takes long enough for the second key to come first.
+    let servers = json!({ "notes": fixture("name=notes") });
+    let state = json!({ "history": vec![0; 100_000], "mcpServers": servers });
+    sandbox.write_json(CLAUDE_JSON, state);
+
+    let mut screen = sandbox.screen(120, 40, &[]);
+    screen.wait_for("notes");
+    screen.expect("GO?", "esc close");
+
+    // For this the agent is read again, after it was read for the question.
+    sandbox.write("../.codex/config.toml", "");
+    screen.wait_for("2 agents");
+
+    assert!(!screen.text().contains("Adopt 1 server?"));
+    screen.press(ESCAPE).wait_until_gone("esc close");
+    screen.expect("O", "Adopt 1 server?");
+}

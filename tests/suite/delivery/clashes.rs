@@ -40,19 +40,37 @@ fn the_users_own_is_neither_touched_nor_hidden() {
     write_skill(&sandbox, "../.agents/skills/by-another-name", "list");
 
     let ran = link(&sandbox, "claude opencode");
-    assert_says(&ran, "delivered as `notes-jot`, since one of your own has");
+    assert_says(&ran, "delivered as `notes-sum`, since one of your own has");
     assert_says(
         &ran,
         "skills jot, list: not delivered, since one of your own",
     );
 
     let skills = names(&sandbox, CLAUDE_SKILLS);
-    assert_eq!(skills, ["jot", "list", "notes-jot", "notes-sum"]);
+    assert_eq!(skills, ["jot", "list", "notes-sum"]);
     assert_eq!(
         origin(&sandbox, "../.claude/skills/jot"),
         "../.claude/skills/jot"
     );
     assert_eq!(names(&sandbox, "../.config/opencode/skills"), ["sum"]);
+}
+
+#[test]
+fn a_namesake_of_the_users_is_left_out_once_another_agent_reads_the_folder() {
+    let sandbox = machine();
+    fs::remove_dir_all(sandbox.path("../.config/opencode")).unwrap();
+    write_plugin(&sandbox, "plugins/notes", &["jot", "list"]);
+    write_skill(&sandbox, "../.claude/skills/jot", "jot");
+    write_skill(&sandbox, "../.claude/skills/mine", "list");
+
+    link(&sandbox, "claude");
+    let skills = names(&sandbox, CLAUDE_SKILLS);
+    assert_eq!(skills, ["jot", "list", "mine", "notes-jot"]);
+
+    sandbox.write("../.config/opencode/opencode.json", "{}\n");
+    let problems = sandbox.list()["diagnostics"].take();
+    assert_eq!(each(&problems, "code"), ["name-clash"; 2]);
+    assert_eq!(names(&sandbox, CLAUDE_SKILLS), ["jot", "mine"]);
 }
 
 #[test]

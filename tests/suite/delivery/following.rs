@@ -113,6 +113,9 @@ fn unlinking_leaves_the_folders_as_they_were() {
     sandbox.write("plugins/notes/commands/sum.md", "Sum up.");
     write_skill(&sandbox, "../.claude/skills/mine", "mine");
 
+    // With OpenCode here, the user's link below would keep the plugin's skill out.
+    fs::remove_dir_all(sandbox.path("../.config/opencode")).unwrap();
+
     // The user's own link to the very same plugin, and one that leads nowhere.
     let skill = sandbox.path("plugins/notes/skills/jot");
     sandbox.link("../.claude/skills/by-hand", skill);
@@ -180,6 +183,32 @@ fn the_project_scope_keeps_to_that_project_and_does_not_bring_it_back() {
     fs::remove_dir_all(sandbox.path("../shop")).unwrap();
     sandbox.list();
     assert!(!sandbox.exists("../shop"));
+}
+
+#[test]
+fn a_repositorys_link_takes_nothing_out_of_it() {
+    let sandbox = machine();
+    write_plugin(&sandbox, "plugins/notes", &["jot"]);
+    sandbox.write("plugins/notes/commands/sum.md", "Sum up.");
+    let outside = sandbox.path("../outside");
+    fs::create_dir(&outside).unwrap();
+
+    sandbox.link("../shop/.codex/skills", &outside);
+    sandbox
+        .in_project("agent link codex --scope project --yes")
+        .exits(2, "leads out of its repository");
+
+    sandbox.link("../shop/.claude/commands/notes", &outside);
+    link(&sandbox, "claude --scope project");
+    assert_eq!(names(&sandbox, "../shop/.claude/skills"), ["jot"]);
+    assert_eq!(names(&sandbox, "../outside"), NOTHING);
+
+    // As a pull may bring it.
+    fs::remove_dir_all(sandbox.path("../shop/.claude")).unwrap();
+    sandbox.link("../shop/.claude", &outside);
+    let problems = sandbox.list()["diagnostics"].take();
+    assert_eq!(each(&problems, "code"), ["not-delivered"]);
+    assert_eq!(names(&sandbox, "../outside"), NOTHING);
 }
 
 #[test]

@@ -18,6 +18,20 @@ fn the_preview_names_a_plugin_that_would_be_doubled() {
 }
 
 #[test]
+fn the_commands_that_show_an_agent_say_what_is_doubled() {
+    let sandbox = machine();
+    install_in_claude(&sandbox, "notes");
+    let codes = || each(&sandbox.agent_listing("claude")["diagnostics"], "code");
+    assert_eq!(codes(), [""; 0]);
+
+    link(&sandbox, "claude").succeeds();
+
+    assert_eq!(codes(), ["doubled-plugin"]);
+    sandbox.in_project("agent list").exits(0, " doubled ");
+    sandbox.in_project("check --agent claude").exits(0, ADVICE);
+}
+
+#[test]
 fn an_install_takes_the_files_that_the_agent_runs_and_warns_if_that_is_linked() {
     let sandbox = machine();
     install_in_claude(&sandbox, "notes");

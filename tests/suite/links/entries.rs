@@ -51,24 +51,66 @@ fn without_a_yes_nothing_is_written_and_a_second_link_needs_none() {
 fn a_variable_is_passed_by_its_name_and_never_by_its_value() {
     let mut sandbox = machine();
     sandbox.write("../.gemini/settings.json", "{}");
-    sandbox.write("../.copilot/config.json", "{}");
     sandbox.set_env("GITHUB_TOKEN", "hush-hush");
     sandbox.settings(json!({ "notes": { "passEnv": ["GITHUB_TOKEN"] } }));
 
-    let ran = link(&sandbox, "codex gemini copilot").succeeds();
+    let ran = link(&sandbox, "codex gemini").succeeds();
 
     let config = sandbox.read(CODEX_CONFIG);
     let expected = "required = true\nstartup_timeout_sec = 60\n\
         env_vars = [\"GITHUB_TOKEN\", \"DBUS_SESSION_BUS_ADDRESS\", ";
     assert!(config.contains(expected), "{config}");
     assert!(config.contains("\"HTTPS_PROXY\""), "{config}");
-    for file in ["../.gemini/settings.json", "../.copilot/mcp-config.json"] {
-        let entry = &sandbox.read_json(file)["mcpServers"]["plugdeck"];
-        assert_eq!(entry["env"]["GITHUB_TOKEN"], "${GITHUB_TOKEN:-}");
-    }
+    let entry = &sandbox.read_json("../.gemini/settings.json")["mcpServers"]["plugdeck"];
+    assert_eq!(entry["env"]["GITHUB_TOKEN"], "${GITHUB_TOKEN:-}");
 
     let mut texts = users_files(&sandbox).into_values().chain([ran.stdout]);
     assert!(!texts.any(|text| text.contains("hush-hush")));
+}
+
+#[test]
+fn a_variable_that_copilot_keeps_is_warned_of_and_not_asked_for() {
+    let sandbox = machine();
+    sandbox.write("../.copilot/config.json", "{}");
+    sandbox.settings(json!({ "notes": { "passEnv": ["GH_TOKEN", "GITHUB_TOKEN"] } }));
+
+    link(&sandbox, "copilot").exits(0, "Copilot CLI keeps GITHUB_TOKEN from plugdeck");
+
+    assert!(
+        !sandbox
+            .read("../.copilot/mcp-config.json")
+            .contains("TOKEN")
+    );
+    let listing = sandbox.agent_listing("copilot");
+    assert_eq!(listing["linked"], true);
+    assert_eq!(each(&listing["diagnostics"], "code"), ["variable-withheld"]);
+}
+
+#[test]
+fn a_projects_shared_entry_is_reported_and_left() {
+    let sandbox = machine();
+    let entry = json!({ "command": "plugdeck", "args": ["serve", "--max-risk", "low"] });
+    sandbox.write_json(
+        "../shop/.mcp.json",
+        json!({ "mcpServers": { "plugdeck": entry } }),
+    );
+    let before = users_files(&sandbox);
+    let codes = || each(&sandbox.agent_listing("claude")["diagnostics"], "code");
+    assert_eq!(codes(), [""; 0]);
+
+    link(&sandbox, "claude")
+        .exits(0, "takes the link's place here")
+        .exits(0, "The entry answers, with 2 tools.");
+    assert_eq!(
+        claude_entry(&sandbox)["args"],
+        serve_arguments(&sandbox, "claude")
+    );
+    assert_eq!(codes(), ["link-replaced"]);
+
+    sandbox
+        .in_project("agent unlink claude")
+        .exits(0, "stays in ~/shop/.mcp.json");
+    assert_eq!(users_files(&sandbox), before);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod doubles;
 mod entries;
+mod lost_record;
 mod screen;
 mod stale;
 mod unlinking;
@@ -12,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::support::{PLUGDECK, Ran, Sandbox, fixture};
+use crate::support::{PLUGDECK, Ran, Sandbox, each, fixture};
 
 const CLAUDE_JSON: &str = "../.claude.json";
 const CODEX_CONFIG: &str = "../.codex/config.toml";

@@ -85,7 +85,16 @@ fn a_new_pass_env_makes_only_codex_stale() {
 fn an_entry_for_one_project_becomes_one_for_all() {
     let sandbox = machine();
     let project = sandbox.path("../shop").display().to_string();
-    let entry = json!({ "command": "plugdeck", "args": ["serve", "--max-risk", "low"] });
+    let arguments = json!([
+        "serve",
+        "--project",
+        project,
+        "--max-risk",
+        "low",
+        "--only",
+        "notes"
+    ]);
+    let entry = json!({ "command": "plugdeck", "args": arguments });
     let projects = json!({ &project: { "mcpServers": { "plugdeck": entry } } });
     sandbox.write_json(CLAUDE_JSON, json!({ "projects": projects }));
 
@@ -95,7 +104,32 @@ fn an_entry_for_one_project_becomes_one_for_all() {
         sandbox.agent_items("claude", "servers"),
         ["plugdeck user on"]
     );
-    assert_eq!(claude_entry(&sandbox)["args"][6], "low");
+    let arguments = claude_entry(&sandbox)["args"].take();
+    assert_eq!(arguments.as_array().unwrap()[5..], ["--max-risk", "low"]);
+}
+
+#[test]
+fn flags_that_serve_something_else_are_dropped() {
+    let sandbox = machine();
+    link(&sandbox, "claude").succeeds();
+    let sound = claude_entry(&sandbox);
+
+    for flags in [
+        "--only notes",
+        "--http=127.0.0.1:0",
+        "-- fixture --max-risk",
+    ] {
+        edit_claude_entry(&sandbox, |entry| {
+            let arguments = entry["args"].as_array_mut().unwrap();
+            arguments.extend(flags.split(' ').map(Value::from));
+        });
+        let listing = sandbox.agent_listing("claude");
+        assert_eq!(listing["linked"], false, "{flags}");
+        assert_eq!(each(&listing["diagnostics"], "code"), ["stale-link"]);
+
+        link(&sandbox, "claude").succeeds();
+        assert_eq!(claude_entry(&sandbox), sound);
+    }
 }
 
 #[test]

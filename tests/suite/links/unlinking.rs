@@ -125,3 +125,37 @@ fn adopted_servers_are_handed_back_in_the_same_step() {
     sandbox.in_project("undo").succeeds();
     assert_eq!(sandbox.read(CLAUDE_JSON), adopted);
 }
+
+#[test]
+fn moving_only_the_skills_is_previewed_and_is_a_step_of_its_own() {
+    let sandbox = machine();
+    link(&sandbox, "claude codex").succeeds();
+    let linked = users_files(&sandbox);
+
+    link(&sandbox, "claude --scope project").exits(0, "so other projects lose them");
+    assert!(!has_skill(&sandbox, "claude"));
+    sandbox
+        .in_project("agent link claude --scope user")
+        .exits(2, "the links in ~/shop");
+
+    sandbox
+        .in_project("undo")
+        .exits(0, "link the skills of Claude Code");
+    assert_eq!(users_files(&sandbox), linked);
+}
+
+#[test]
+fn taking_only_the_skills_away_is_a_step_of_its_own() {
+    let sandbox = machine();
+    link(&sandbox, "claude codex").succeeds();
+    sandbox.write(CLAUDE_JSON, "{}");
+    let before = users_files(&sandbox);
+
+    unlink(&sandbox, "claude");
+    assert!(!has_skill(&sandbox, "claude"));
+
+    sandbox
+        .in_project("undo")
+        .exits(0, "unlink the skills of Claude Code");
+    assert_eq!(users_files(&sandbox), before);
+}

@@ -11,11 +11,13 @@ use crate::model::agent::{AgentName, LINK_NAME};
 use crate::model::outline::{Eligibility, ServerRow};
 use crate::model::snapshot::DisplayStatus;
 use crate::ops::Backend;
+use crate::ops::agents::links::doubles;
 use crate::ops::agents::servers;
 use crate::ops::connections::{self, Settled};
 
 pub async fn check(invocation: &Invocation, agent: AgentName, args: CheckArgs) -> CommandResult {
-    let backend = invocation.backend().await?.for_agents(Some(agent));
+    let workspace = invocation.backend().await?;
+    let backend = workspace.for_agents(Some(agent));
 
     let rows = servers::find(&backend, agent, &args.ids).await?;
     seek_approval(&backend, &rows, args.consent).await?;
@@ -24,12 +26,13 @@ pub async fn check(invocation: &Invocation, agent: AgentName, args: CheckArgs) -
     let settled = connections::check(&backend, &ids, args.timeout).await?;
     let Settled { rows, snapshot } = &settled;
 
-    let agent_row = snapshot.outline.agent(agent);
+    let outline = doubles::with_warnings(workspace, snapshot.outline.clone()).await?;
+    let agent_row = outline.agent(agent);
     let mut problems = agent_row.map_or(Vec::new(), |row| row.diagnostics.clone());
     if !args.ids.is_empty() {
         let is_checked = |key: &str| rows.iter().any(|row| row.key == key);
         problems.retain(|problem| match problem.code {
-            Code::StaleLink => is_checked(LINK_NAME),
+            Code::StaleLink | Code::LinkReplaced | Code::VariableWithheld => is_checked(LINK_NAME),
             _ => problem.server.as_deref().is_some_and(is_checked),
         });
     }

@@ -9,7 +9,7 @@ use crate::frontend::args::{Consent, LinkArgs};
 use crate::frontend::cli::{CommandResult, Invocation, Verdict, is_usage_error, output, prompt};
 use crate::model::agent::AgentName;
 use crate::ops::Backend;
-use crate::ops::agents::links::{self, LinkOutcome, LinkProposal};
+use crate::ops::agents::links::{self, LinkOutcome, LinkProposal, Unlinked};
 
 pub async fn link(invocation: &Invocation, args: LinkArgs) -> CommandResult {
     let backend = invocation.backend().await?;
@@ -68,11 +68,15 @@ pub async fn unlink(invocation: &Invocation, names: &[AgentName]) -> CommandResu
 }
 
 async fn unlink_one(backend: &Backend, agent: AgentName) -> anyhow::Result<()> {
-    let outcome = links::unlink(backend, agent).await?;
+    let Unlinked { outcome, warnings } = links::unlink(backend, agent).await?;
     if outcome == LinkOutcome::Unchanged {
         output::say(&format!("{} is not linked", agent.title()));
     }
     report(backend, agent, "unlinked", &outcome);
+
+    for warning in warnings {
+        output::warn(&warning);
+    }
     Ok(())
 }
 
@@ -80,7 +84,10 @@ fn report(backend: &Backend, agent: AgentName, done: &str, outcome: &LinkOutcome
     let title = agent.title();
     match outcome {
         LinkOutcome::Unchanged => {}
-        LinkOutcome::OnlySkills => output::say(&format!("{done} {title}; only its skills changed")),
+        LinkOutcome::OnlySkills => output::say(&format!(
+            "{done} {title}; only its skills changed\n{}",
+            aftermath(agent)
+        )),
         LinkOutcome::Changed(files) => {
             let files = list_files(files, backend.host());
             output::say(&format!("{done} {title}, in {files}\n{}", aftermath(agent)));

@@ -6,19 +6,21 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::add_problems;
-use crate::base::diagnostic::Diagnostic;
+use crate::base::diagnostic::{Code, Diagnostic};
 use crate::base::host::Host;
 use crate::base::text;
 use crate::frontend::args::OutputFormat;
 use crate::frontend::cli::output::{self, Table};
 use crate::frontend::cli::{CommandResult, Invocation, Verdict};
-use crate::model::agent::{AgentItem, AgentName, AgentRow, ItemState};
+use crate::model::agent::{AgentItem, AgentName, AgentRow, ItemKind, ItemState};
 use crate::model::outline::{Eligibility, Outline, ServerRow};
 use crate::model::server::Transport;
+use crate::ops::agents::links::doubles;
 
 pub async fn list(invocation: &Invocation, format: OutputFormat) -> CommandResult {
-    let backend = invocation.backend().await?.for_agents(None);
-    let outline = backend.outline().await?;
+    let backend = invocation.backend().await?;
+    let outline = backend.for_agents(None).outline().await?;
+    let outline = doubles::with_warnings(backend, outline).await?;
 
     if format.json {
         output::json(&AgentsJson::new(&outline))?;
@@ -39,7 +41,7 @@ fn describe(outline: &Outline, host: &Host) -> String {
         table.row([&format!("{} ({}), {link}", agent.name.title(), agent.name)]);
 
         for plugin in &agent.plugins {
-            add_item(&mut table, &plugin.item, host);
+            add_item(&mut table, agent, &plugin.item, host);
             add_parts(&mut table, agent, Some(&plugin.item.id.name), outline, host);
         }
         add_parts(&mut table, agent, None, outline, host);
@@ -77,15 +79,16 @@ fn add_parts(
 
     for item in servers.chain(skills) {
         if item.plugin.as_ref() == plugin {
-            add_item(table, item, host);
+            add_item(table, agent, item, host);
         }
     }
 }
 
-fn add_item(table: &mut Table, item: &AgentItem, host: &Host) {
+fn add_item(table: &mut Table, agent: &AgentRow, item: &AgentItem, host: &Host) {
     let indent = if item.plugin.is_some() { "    " } else { "  " };
     let state = match item.state {
         ItemState::On if item.adoption.is_some() => "adopted",
+        ItemState::On if is_doubled(agent, item) => "doubled",
         ItemState::On => "enabled",
         ItemState::Off { .. } | ItemState::PluginOff => "disabled",
         ItemState::NotLoaded(_) => "not loaded",
@@ -98,6 +101,13 @@ fn add_item(table: &mut Table, item: &AgentItem, host: &Host) {
         item.scope.word(),
         &host.abbreviate(&item.file),
     ]);
+}
+
+fn is_doubled(agent: &AgentRow, item: &AgentItem) -> bool {
+    let says_so = |problem: &Diagnostic| {
+        problem.code == Code::DoubledPlugin && problem.plugin.as_ref() == Some(&item.id.name)
+    };
+    item.id.kind == ItemKind::Plugin && agent.diagnostics.iter().any(says_so)
 }
 
 #[derive(Serialize)]

@@ -21,8 +21,12 @@ pub async fn undo(invocation: &Invocation, args: UndoArgs) -> CommandResult {
         return Ok(Verdict::NotWell);
     };
 
-    let files = list_files(&undone.change.files, backend.host());
     output::say(&format!("took back: {}", undone.change.summary));
+    if undone.change.files.is_empty() {
+        return Ok(Verdict::Well);
+    }
+
+    let files = list_files(&undone.change.files, backend.host());
     if undone.is_exact {
         output::say(&format!("{files}: as before, byte for byte"));
     } else {

@@ -46,7 +46,7 @@ impl App {
             let title = format!("Adopt from {}", agent.title());
             let lines = preview.lines(self.backend.host());
             let question = preview.question();
-            self.confirm(
+            self.confirm_unless_busy(
                 title,
                 lines,
                 question,
@@ -74,7 +74,7 @@ impl App {
         let lines = vec![PreviewLine::new(PreviewMark::Removed, "Prefix", effect)];
 
         let question = "It is adopted. Hand it back?".to_owned();
-        self.confirm(
+        self.confirm_unless_busy(
             title,
             lines,
             question,

@@ -27,6 +27,20 @@ impl App {
         }));
     }
 
+    /// For a question that a job has prepared. On top of what the user has opened since, it would
+    /// take a key that was meant for that.
+    pub(super) fn confirm_unless_busy(
+        &mut self,
+        title: String,
+        preview: Vec<PreviewLine>,
+        question: String,
+        action: ConfirmedAction,
+    ) {
+        if self.dialogs.is_empty() && !self.is_quitting {
+            self.confirm(title, preview, question, action);
+        }
+    }
+
     /// Enter does not agree: the one that led here is too easily pressed twice.
     pub(super) fn act_in_confirm(&mut self, action: Action) -> ActionResult {
         let Some(Dialog::Confirm(dialog)) = self.dialogs.last_mut() else {

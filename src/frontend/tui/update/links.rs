@@ -12,7 +12,7 @@ use crate::frontend::tui::model::dialog::ConfirmedAction;
 use crate::frontend::tui::model::form::{Form, Purpose};
 use crate::model::agent::{AgentName, DoubledPlugin};
 use crate::ops::agents::links::doubles::{self, KeptCopy};
-use crate::ops::agents::links::{self, LinkOutcome, LinkProposal};
+use crate::ops::agents::links::{self, LinkOutcome, LinkProposal, Unlinked};
 use crate::ops::agents::when_noticed;
 
 const KEEP_FIELD: &str = "keep";
@@ -35,9 +35,8 @@ impl App {
     pub(super) fn on_link_proposed(&mut self, proposal: Box<LinkProposal>) {
         if proposal.changes_nothing {
             self.link(*proposal);
-        } else if self.dialogs.is_empty() && !self.is_quitting {
-            // On top of what the user has opened since, it would take a key that was meant for that.
-            self.confirm(
+        } else {
+            self.confirm_unless_busy(
                 proposal.title.clone(),
                 proposal.preview.clone(),
                 proposal.question.clone(),
@@ -62,8 +61,10 @@ impl App {
         self.say(format!("{title} is linked. Trying its entry…"));
 
         let aftermath = match outcome {
-            LinkOutcome::Unchanged | LinkOutcome::OnlySkills => String::new(),
-            LinkOutcome::Changed(_) => format!("{} {UNDO_HINT}", when_noticed(agent)),
+            LinkOutcome::Unchanged => String::new(),
+            LinkOutcome::OnlySkills | LinkOutcome::Changed(_) => {
+                format!("{} {UNDO_HINT}", when_noticed(agent))
+            }
         };
         let backend = self.backend.clone();
         self.jobs.detach(async move {
@@ -84,10 +85,17 @@ impl App {
 
         let backend = self.backend.clone();
         self.change(async move {
-            let message = match links::unlink(&backend, agent).await? {
-                LinkOutcome::Unchanged => format!("{title} is not linked."),
-                LinkOutcome::OnlySkills => "Took the workspace's skills away.".to_owned(),
-                LinkOutcome::Changed(_) => format!("Unlinked. {} {UNDO_HINT}", when_noticed(agent)),
+            let Unlinked { outcome, warnings } = links::unlink(&backend, agent).await?;
+            let done = match outcome {
+                LinkOutcome::Unchanged => format!("{title} is not linked"),
+                LinkOutcome::OnlySkills => "Took the workspace's skills away".to_owned(),
+                LinkOutcome::Changed(_) => "Unlinked".to_owned(),
+            };
+
+            let message = match warnings.first() {
+                Some(warning) => format!("{done}, but {warning}."),
+                None if outcome == LinkOutcome::Unchanged => format!("{done}."),
+                None => format!("{done}. {} {UNDO_HINT}", when_noticed(agent)),
             };
             Ok(JobEvent::Say(message))
         });
@@ -111,7 +119,7 @@ impl App {
 
         self.open_form(Form::new(
             format!("Keep one {}", first.in_workspace),
-            "The other is disabled. The workspace's is then off for every linked agent.",
+            "The other is disabled. If that is the workspace's, every linked agent loses it.",
             all_required(json!({ KEEP_FIELD: choice })),
             Purpose::KeepOne(doubles),
         ));
@@ -123,7 +131,8 @@ impl App {
             let done = format!("Kept the workspace's. {UNDO_HINT}");
             (KeptCopy::Workspace, done)
         } else {
-            (KeptCopy::Agent, "Disabled the workspace's.".to_owned())
+            let done = "Disabled the workspace's. space on its row, not z, takes that back.";
+            (KeptCopy::Agent, done.to_owned())
         };
 
         let backend = self.backend.clone();

@@ -1,6 +1,10 @@
 //! Plugins that a linked agent has twice: from the workspace, and of its own.
 
+use std::sync::Arc;
+
+use crate::base::diagnostic::{Code, Diagnostic};
 use crate::model::agent::DoubledPlugin;
+use crate::model::outline::Outline;
 use crate::model::switch::{Position, Switch};
 use crate::ops::{self, Backend, OpResult};
 
@@ -18,6 +22,34 @@ pub async fn find(backend: &Backend, plugin: &str) -> OpResult<Vec<DoubledPlugin
 
     let plugin = workspace.plugin(plugin);
     Ok(plugin.map_or(Vec::new(), |plugin| agents.doubles_of(plugin)))
+}
+
+/// The outline of `agents`, with a warning for each plugin that a linked one has twice.
+pub async fn with_warnings(backend: &Backend, agents: Arc<Outline>) -> OpResult<Arc<Outline>> {
+    if agents.linked_agents().next().is_none() {
+        return Ok(agents);
+    }
+
+    let workspace = backend.outline().await?;
+    let mut agents = Arc::unwrap_or_clone(agents);
+    for agent in agents
+        .agents
+        .iter_mut()
+        .filter(|it| it.link.gives_workspace())
+    {
+        for double in agent.doubles(&workspace.plugins) {
+            let Some(own) = agent.plugin(&double.in_agent.name) else {
+                continue;
+            };
+
+            let (message, help) = (what_is_doubled(&double), advice(&double));
+            agent.diagnostics.push(Diagnostic {
+                plugin: Some(double.in_agent.name),
+                ..Diagnostic::warning(Code::DoubledPlugin, &own.item.file, message, help)
+            });
+        }
+    }
+    Ok(Arc::new(agents))
 }
 
 /// Disables the other copy of each.
@@ -43,16 +75,17 @@ pub async fn keep(backend: &Backend, doubles: Vec<DoubledPlugin>, kept: KeptCopy
 
 /// What is doubled, and the command that keeps the workspace's copy.
 pub fn describe(double: &DoubledPlugin) -> String {
-    let DoubledPlugin {
-        in_workspace,
-        in_agent,
-    } = double;
+    format!("{}; {}", what_is_doubled(double), advice(double))
+}
 
-    format!(
-        "{} has {in_workspace} itself too, so its model gets it twice; \
-         `plugdeck disable --agent {} {}` keeps the workspace's",
-        in_agent.agent.title(),
-        in_agent.agent,
-        shell_words::quote(&in_agent.name)
-    )
+fn what_is_doubled(double: &DoubledPlugin) -> String {
+    let agent = double.in_agent.agent.title();
+    let plugin = &double.in_workspace;
+    format!("{agent} has {plugin} itself too, so its model gets it twice")
+}
+
+fn advice(double: &DoubledPlugin) -> String {
+    let agent = double.in_agent.agent;
+    let name = shell_words::quote(&double.in_agent.name);
+    format!("`plugdeck disable --agent {agent} {name}` keeps the workspace's")
 }

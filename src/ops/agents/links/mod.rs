@@ -9,13 +9,15 @@ use std::path::PathBuf;
 
 use super::{adoption, ask, read};
 use crate::base::disk::{self, Access};
-use crate::model::agent::{AgentName, AgentScope};
+use crate::model::agent::{AgentName, AgentScope, LINK_NAME};
 use crate::model::history::{LinkDirection, LinkStep, SkillRoute};
 use crate::model::workspace::WorkspaceOrigin;
 use crate::ops::{Backend, OpError, OpResult, delivery};
+use crate::sources::agents::file::FileChange;
 use crate::sources::agents::history;
 use crate::sources::agents::link::{self, LinkChanges, LinkTarget};
 use crate::sources::delivery::places;
+use crate::sources::delivery::record::{DeliveryRecord, RecordError};
 
 pub use proof::prove;
 pub use proposal::{LinkProposal, propose};
@@ -26,25 +28,25 @@ pub(super) use skills::restore as restore_skills;
 pub enum LinkOutcome {
     Unchanged,
 
-    /// No file changed, so there is no step for `undo`.
+    /// No file changed.
     OnlySkills,
 
     Changed(Vec<PathBuf>),
 }
 
-impl LinkOutcome {
-    fn new(files: Vec<PathBuf>, moved_skills: bool) -> Self {
-        match files[..] {
-            [] if moved_skills => Self::OnlySkills,
-            [] => Self::Unchanged,
-            _ => Self::Changed(files),
-        }
-    }
+pub struct Unlinked {
+    pub outcome: LinkOutcome,
+
+    /// What may be left of the link.
+    pub warnings: Vec<String>,
 }
 
 struct PlannedLink {
     changes: LinkChanges,
     step: LinkStep,
+
+    /// The workspace's record of deliveries cannot be read, and is to be set aside.
+    renews_record: bool,
 }
 
 impl PlannedLink {
@@ -69,6 +71,14 @@ impl PlannedLink {
         let mut routes = self.step.routes_before.clone();
         routes.retain(|route| route.workspace != self.step.workspace);
         routes
+    }
+
+    /// Those of this workspace that a delivery in `scope` replaces.
+    fn replaced_routes(&self, scope: AgentScope) -> impl Iterator<Item = &SkillRoute> {
+        let is_for_project = scope != AgentScope::User;
+        self.step.routes_before.iter().filter(move |route| {
+            route.workspace == self.step.workspace && route.project.is_some() != is_for_project
+        })
     }
 }
 
@@ -100,7 +110,7 @@ pub async fn accept(backend: &Backend, proposal: LinkProposal) -> OpResult<LinkO
 
     let step = planned.step.clone();
     match carry_out(backend, planned, proposal.new_scope).await {
-        Ok(files) => Ok(LinkOutcome::new(files, proposal.new_scope.is_some())),
+        Ok(outcome) => Ok(outcome),
         Err(error) => {
             if let Err(error) = skills::restore(backend, &step).await {
                 tracing::warn!(%agent, %error, "the skills of a failed link were not put back");
@@ -115,7 +125,7 @@ async fn carry_out(
     backend: &Backend,
     planned: PlannedLink,
     new_scope: Option<AgentScope>,
-) -> OpResult<Vec<PathBuf>> {
+) -> OpResult<LinkOutcome> {
     let agent = planned.step.agent;
 
     skills::stop(backend, agent, &planned.foreign_routes()).await?;
@@ -124,15 +134,14 @@ async fn carry_out(
     }
 
     let write_entry = move |backend: &Backend| {
-        let summary = format!("link {}", agent.title());
         let changes = &planned.changes.changes;
-        Ok(history::apply_link(backend.host(), &summary, changes, planned.step)?.files)
+        record(backend, changes, planned.step, new_scope.is_some())
     };
     backend.for_agents(None).write(write_entry).await
 }
 
 /// Removes the entry and the skills, and hands adopted servers back, as one step for `undo`.
-pub async fn unlink(backend: &Backend, agent: AgentName) -> OpResult<LinkOutcome> {
+pub async fn unlink(backend: &Backend, agent: AgentName) -> OpResult<Unlinked> {
     refuse_demo(backend)?;
     let step = backend
         .blocking(move |backend| step_from_now(backend, agent, LinkDirection::Unlink))
@@ -141,21 +150,70 @@ pub async fn unlink(backend: &Backend, agent: AgentName) -> OpResult<LinkOutcome
 
     let remove_entry = move |backend: &Backend| {
         let inventory = read(backend, agent)?;
+        let removal = ask(backend, agent, |_, scan| {
+            link::unlink_changes(scan, &inventory)
+        })?;
 
         // In this order, the entry is the last difference from the file before the link.
         let mut changes = adoption::hand_back_changes(backend, agent)?;
-        changes.extend(ask(backend, agent, |_, scan| {
-            link::unlink_changes(scan, &inventory)
-        })?);
+        changes.extend(removal.changes);
 
-        let summary = format!("unlink {}", agent.title());
-        Ok(history::apply_link(backend.host(), &summary, &changes, step)?.files)
+        let has_skills =
+            !step.routes_before.is_empty() || delivery::has_stray_links(backend, agent);
+        Ok(Unlinked {
+            outcome: record(backend, &changes, step, has_skills)?,
+            warnings: what_may_stay(backend, removal.shared_file),
+        })
     };
-    let files = backend.for_agents(None).write(remove_entry).await?;
+    let unlinked = backend.for_agents(None).write(remove_entry).await?;
 
     skills::stop(backend, agent, &routes).await?;
-    backend.apply().await;
-    Ok(LinkOutcome::new(files, !routes.is_empty()))
+    delivery::stop(backend, agent).await?;
+    Ok(unlinked)
+}
+
+/// Blocks.
+fn what_may_stay(backend: &Backend, shared_file: Option<PathBuf>) -> Vec<String> {
+    let mut warnings = Vec::new();
+
+    if let Some(file) = shared_file {
+        let file = backend.host().abbreviate(&file);
+        warnings.push(format!(
+            "the project's `{LINK_NAME}` entry stays in {file}, since others share that file"
+        ));
+    }
+    if DeliveryRecord::read(backend.workspace()).is_err() {
+        let warning = "the record of deliveries cannot be read, so skills in other projects stay";
+        warnings.push(warning.to_owned());
+    }
+    warnings
+}
+
+/// Makes `changes`. Moving skills is a step for `undo` even when there are none. Blocks.
+fn record(
+    backend: &Backend,
+    changes: &[FileChange],
+    step: LinkStep,
+    moves_skills: bool,
+) -> OpResult<LinkOutcome> {
+    let title = step.agent.title();
+    let verb = match step.direction {
+        LinkDirection::Link => "link",
+        LinkDirection::Unlink => "unlink",
+    };
+
+    let summary = format!("{verb} {title}");
+    let files = history::apply_link(backend.host(), &summary, changes, step.clone())?.files;
+    if !files.is_empty() {
+        return Ok(LinkOutcome::Changed(files));
+    }
+    if !moves_skills {
+        return Ok(LinkOutcome::Unchanged);
+    }
+
+    let summary = format!("{verb} the skills of {title}");
+    history::note_link(backend.host(), &summary, step)?;
+    Ok(LinkOutcome::OnlySkills)
 }
 
 /// Blocks.
@@ -168,8 +226,17 @@ fn plan_link(backend: &Backend, agent: AgentName) -> OpResult<PlannedLink> {
         link::link_changes(scan, &inventory, &target)
     })?;
 
-    let step = step_from_now(backend, agent, LinkDirection::Link)?;
-    Ok(PlannedLink { changes, step })
+    let renews_record = match DeliveryRecord::read(backend.workspace()) {
+        Ok(_) => false,
+        Err(RecordError::Damaged(_)) => true,
+        Err(newer @ RecordError::Newer { .. }) => return Err(OpError::failed(newer)),
+    };
+
+    Ok(PlannedLink {
+        changes,
+        step: step_from_now(backend, agent, LinkDirection::Link)?,
+        renews_record,
+    })
 }
 
 /// Blocks.
@@ -187,7 +254,7 @@ fn step_from_now(
         agent,
         direction,
         workspace,
-        routes_before: skills::routes(agent, &workspaces)?,
+        routes_before: skills::routes(agent, &workspaces),
     })
 }
 

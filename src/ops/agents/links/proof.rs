@@ -4,7 +4,7 @@ use std::slice;
 use std::time::Duration;
 
 use crate::base::diagnostic::Code;
-use crate::model::agent::{AgentName, LINK_NAME, LinkState};
+use crate::model::agent::{AgentItem, AgentName, AgentScope, LINK_NAME, LinkState};
 use crate::model::outline::{Eligibility, ServerRow};
 use crate::model::project::Project;
 use crate::model::snapshot::DisplayStatus;
@@ -19,10 +19,13 @@ const TIMEOUT: Duration = Duration::from_secs(60);
 pub async fn prove(backend: &Backend, agent: AgentName) -> OpResult<usize> {
     let row = sound_row(backend, agent).await?;
 
-    // What a project's files add to it must not run without the user's yes.
-    let project = match row.eligibility {
-        Eligibility::Unapproved(_) => Project::Absent,
-        _ => backend.project(),
+    // A project's entry is not the link, and what it adds must not run without the user's yes.
+    let is_users = |item: &AgentItem| item.scope == AgentScope::User;
+    let is_link = row.agent_item.as_ref().is_some_and(is_users);
+    let project = if is_link && !matches!(row.eligibility, Eligibility::Unapproved(_)) {
+        backend.project()
+    } else {
+        Project::Absent
     };
     let apart = backend.apart(backend.workspace().clone(), project);
     let apart = apart.for_agents(Some(agent));

@@ -1,6 +1,6 @@
 //! What linking an agent would change, for the user to agree to.
 
-use super::{doubles, plan_link};
+use super::{PlannedLink, doubles, plan_link};
 use crate::model::agent::{AgentName, AgentScope, LINK_NAME};
 use crate::model::install::{PreviewLine, PreviewMark};
 use crate::ops::{Backend, OpError, OpResult, delivery};
@@ -36,15 +36,12 @@ pub async fn propose(
     let changes = &planned.changes;
 
     let mut preview = entry_lines(backend, changes);
-    for route in planned.foreign_routes() {
-        let workspace = backend.host().abbreviate(&route.workspace);
-        let text = format!("those of {workspace}");
-        preview.push(PreviewLine::new(PreviewMark::Removed, "Skills", text));
-    }
+    preview.extend(retired_lines(backend, &planned, new_scope));
     if new_scope.is_some() || changes.is_new {
         let scope = new_scope.or(scope).unwrap_or(AgentScope::User);
         preview.extend(delivery::preview(backend, agent, scope).await?);
     }
+    preview.extend(warning_lines(&planned));
     preview.extend(doubled_lines(backend, agent).await?);
 
     let verb = if changes.is_new { "Link" } else { "Relink" };
@@ -88,6 +85,44 @@ fn entry_lines(backend: &Backend, changes: &LinkChanges) -> Vec<PreviewLine> {
         lines.push(PreviewLine::new(PreviewMark::Removed, "Entry", text));
     }
     lines
+}
+
+/// The skills that the agent loses.
+fn retired_lines(
+    backend: &Backend,
+    planned: &PlannedLink,
+    new_scope: Option<AgentScope>,
+) -> Vec<PreviewLine> {
+    let host = backend.host();
+    let mut texts = Vec::new();
+
+    for route in planned.foreign_routes() {
+        texts.push(format!("those of {}", host.abbreviate(&route.workspace)));
+    }
+    for route in new_scope.iter().flat_map(|&it| planned.replaced_routes(it)) {
+        texts.push(match &route.project {
+            Some(project) => format!("the links in {}", host.abbreviate(project)),
+            None => "the links in your home, so other projects lose them".to_owned(),
+        });
+    }
+
+    let line = |text| PreviewLine::new(PreviewMark::Removed, "Skills", text);
+    texts.into_iter().map(line).collect()
+}
+
+fn warning_lines(planned: &PlannedLink) -> Vec<PreviewLine> {
+    let mut texts = Vec::new();
+
+    for caveat in &planned.changes.caveats {
+        texts.push(format!("{}; {}", caveat.message, caveat.help));
+    }
+    if planned.renews_record {
+        let text = "the damaged record of deliveries is set aside, so link your other agents again";
+        texts.push(text.to_owned());
+    }
+
+    let line = |text| PreviewLine::new(PreviewMark::Warning, "Note", text);
+    texts.into_iter().map(line).collect()
 }
 
 async fn doubled_lines(backend: &Backend, agent: AgentName) -> OpResult<Vec<PreviewLine>> {

@@ -10,11 +10,13 @@ use crate::ops::{Backend, OpResult, delivery};
 use crate::sources::delivery::record::DeliveryRecord;
 use crate::sources::workspace;
 
-/// The deliveries of these workspaces to the agent. Blocks.
-pub(super) fn routes(agent: AgentName, workspaces: &[PathBuf]) -> OpResult<Vec<SkillRoute>> {
+/// The deliveries of these workspaces to the agent, as far as their records can be read. Blocks.
+pub(super) fn routes(agent: AgentName, workspaces: &[PathBuf]) -> Vec<SkillRoute> {
     let mut routes = Vec::new();
     for root in workspaces {
-        let record = DeliveryRecord::read(&workspace::at(root, WorkspaceOrigin::Named))?;
+        let Ok(record) = DeliveryRecord::read(&workspace::at(root, WorkspaceOrigin::Named)) else {
+            continue;
+        };
 
         let deliveries = record.deliveries.into_iter();
         for delivery in deliveries.filter(|delivery| delivery.agent == agent) {
@@ -24,7 +26,7 @@ pub(super) fn routes(agent: AgentName, workspaces: &[PathBuf]) -> OpResult<Vec<S
             });
         }
     }
-    Ok(routes)
+    routes
 }
 
 /// Ends each of `routes`.
@@ -45,12 +47,22 @@ pub async fn restore(backend: &Backend, step: &LinkStep) -> OpResult<()> {
     let source = backend_for(backend, &step.workspace, None).await?;
     delivery::stop(&source, step.agent).await?;
 
-    for route in &step.routes_before {
+    // A workspace or a project that has gone since is not made again.
+    let mut routes = step.routes_before.clone();
+    let keep_those_left = move |_: &Backend| {
+        let folders_exist = |route: &SkillRoute| {
+            route.workspace.is_dir() && route.project.as_deref().is_none_or(Path::is_dir)
+        };
+        routes.retain(folders_exist);
+        Ok(routes)
+    };
+
+    for route in backend.blocking(keep_those_left).await? {
         let scope = match route.project {
             Some(_) => AgentScope::Project,
             None => AgentScope::User,
         };
-        let source = backend_for(backend, &route.workspace, route.project.clone()).await?;
+        let source = backend_for(backend, &route.workspace, route.project).await?;
         delivery::start(&source, step.agent, scope).await?;
     }
     Ok(())

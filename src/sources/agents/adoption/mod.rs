@@ -4,10 +4,13 @@ mod command;
 
 use std::path::Path;
 
-use super::{AgentScan, FoundServer};
+use super::{AgentInventory, AgentScan, FoundServer};
+use crate::base::contain;
 use crate::base::diagnostic::{Code, Diagnostic};
-use crate::model::agent::{AdoptionPrefix, AgentScope, ItemState};
+use crate::base::host::Host;
+use crate::model::agent::{AdoptionPrefix, AgentName, AgentScope, ItemState};
 use crate::model::server::{LocalSpec, ServerSpec};
+use crate::model::workspace::Workspace;
 
 pub use command::{ServerTable, WrittenCommand};
 
@@ -27,7 +30,7 @@ pub(super) fn look_behind_prefix(scan: &mut AgentScan<'_>, server: &mut FoundSer
 
     let item = &mut server.item;
     let file = &server.entry.file;
-    let help = format!("run `plugdeck agent adopt {}`", scan.agent);
+    let help = how_to_mend(scan.agent);
     let program = Path::new(&prefix.program);
 
     let problem = if program.is_absolute() && !scan.exists(program) {
@@ -58,6 +61,39 @@ pub(super) fn look_behind_prefix(scan: &mut AgentScan<'_>, server: &mut FoundSer
         ..problem
     }));
     item.adoption = Some(prefix);
+}
+
+/// A warning for each adopted server that is lent to the supervisor of another workspace.
+pub(super) fn report_other_workspaces(
+    inventory: &AgentInventory,
+    workspace: &Workspace,
+    host: &Host,
+) -> Vec<Diagnostic> {
+    let mut problems = Vec::new();
+    for FoundServer { item, entry, .. } in &inventory.servers {
+        let Some(prefix) = &item.adoption else {
+            continue;
+        };
+        let named = Path::new(&prefix.workspace);
+        if contain::is_same_place(named, &workspace.root) {
+            continue;
+        }
+
+        let name = &item.id.name;
+        let named = host.abbreviate(named);
+        let message = format!("`{name}` was adopted for another workspace, {named}");
+        let help = how_to_mend(item.id.agent);
+        problems.push(Diagnostic {
+            server: Some(name.clone()),
+            line: Some(entry.line),
+            ..Diagnostic::warning(Code::AdoptionStale, &entry.file, message, help)
+        });
+    }
+    problems
+}
+
+fn how_to_mend(agent: AgentName) -> String {
+    format!("run `plugdeck agent adopt {agent}`")
 }
 
 fn take_prefix(spec: &mut LocalSpec) -> Option<AdoptionPrefix> {

@@ -10,11 +10,14 @@ use crate::sources::agents::launch::LaunchRules;
 use crate::sources::agents::placeholders::{Placeholders, VariableSyntax};
 use crate::sources::formats::entry::{ServerEntry, tuning};
 
-/// What it signs in with itself, besides the variables of its provider.
-const WITHHELD_VARIABLES: [&str; 5] = [
+/// What it may sign in with itself, besides the variables of its provider.
+const WITHHELD_VARIABLES: [&str; 8] = [
     "ANTHROPIC_API_KEY",
     "COPILOT_GITHUB_TOKEN",
     "COPILOT_OFFLINE",
+    "GITHUB_COPILOT_API_TOKEN",
+    "GITHUB_MCP_SERVER_TOKEN",
+    "GITHUB_PERSONAL_ACCESS_TOKEN",
     "GITHUB_TOKEN",
     "OPENAI_API_KEY",
 ];

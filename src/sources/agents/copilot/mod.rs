@@ -119,8 +119,8 @@ impl Agent for CopilotCli {
         let section = servers.keys();
         Ok(LinkForm {
             settings: vec![("disableToolCache", true.into())],
-            passing: Passing::ByPlaceholder {
-                may_withhold: |name| !entry::is_passed_on(name.as_ref()),
+            passing: Passing::AllBut {
+                keeps: |name| !entry::is_passed_on(name.as_ref()),
             },
             ..LinkForm::usual(servers.file, section)
         })

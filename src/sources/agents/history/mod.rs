@@ -43,6 +43,16 @@ pub fn apply_link(
     record_and_write(host, summary, changes, Some(step))
 }
 
+/// Records a link or an unlink that moved skills and changed no file, as a step for [`undo`].
+pub fn note_link(host: &Host, summary: &str, step: LinkStep) -> anyhow::Result<()> {
+    let store = open(host)?;
+    let mut record = ChangeRecord::new(summary, Some(step));
+    record.is_under_way = false;
+
+    store.write(store.next_number()?, &record)?;
+    store.forget_oldest()
+}
+
 fn record_and_write(
     host: &Host,
     summary: &str,

@@ -113,7 +113,8 @@ impl LinkEntry {
         let has_program = program == written.program;
         let has_arguments = written.names_agent(scan)
             && written.names_workspace(&target.workspace)
-            && written.additions == additions;
+            && written.additions == additions
+            && written.misfits.is_empty();
 
         let mut arguments = vec![
             SERVE.to_owned(),
@@ -177,19 +178,34 @@ impl LinkEntry {
         })
     }
 
-    /// Those that a `passEnv` names, and the agent may keep to itself.
+    /// Those that a `passEnv` names, and the entry has yet to ask the agent for.
     pub fn lacking_variables(&self, target: &LinkTarget) -> Vec<String> {
         let names = target.passed.iter();
         names.filter(|name| self.withholds(name)).cloned().collect()
     }
 
+    /// Those that a `passEnv` names, and no entry can ask the agent for.
+    pub fn kept_variables(&self, target: &LinkTarget) -> Vec<String> {
+        let Passing::AllBut { keeps } = self.form.passing else {
+            return Vec::new();
+        };
+
+        let is_kept = |name: &&String| keeps(name) && !self.sets(name);
+        target.passed.iter().filter(is_kept).cloned().collect()
+    }
+
+    fn sets(&self, variable: &str) -> bool {
+        self.get(&[self.form.variables_key, variable]).is_some()
+    }
+
+    /// Whether the entry has yet to ask for it.
     fn withholds(&self, name: &str) -> bool {
-        if self.get(&[self.form.variables_key, name]).is_some() {
+        if self.sets(name) {
             return false;
         }
 
         match self.form.passing {
-            Passing::AsItIs => false,
+            Passing::AsItIs | Passing::AllBut { .. } => false,
             Passing::ByPlaceholder { may_withhold } => may_withhold(name),
             Passing::Listed { key, usual } => {
                 let items = self.get(&[key]).into_iter().flat_map(Node::items);

@@ -5,19 +5,24 @@ use std::path::Path;
 use super::entry::LinkEntry;
 use super::target::LinkTarget;
 use super::words::{AGENT_FLAG, SERVE, ServeWords, WORKSPACE_FLAG};
-use super::{link_server, narrower_server, own_words};
+use super::{caveats, is_private, link_server, narrower_server, own_words, shared_entry};
 use crate::base::diagnostic::{Code, Diagnostic};
 use crate::base::host::Host;
 use crate::model::agent::{LINK_NAME, LinkFault, LinkState};
 use crate::model::project::Project;
 use crate::model::workspace::{SETTINGS_FILE, Workspace};
-use crate::sources::agents::{AgentInventory, AgentReading, AgentScan, own_program};
+use crate::sources::agents::{AgentInventory, AgentReading, AgentScan, adoption, own_program};
+use crate::sources::delivery::places;
+use crate::sources::delivery::record::{self, DeliveryRecord, RecordError};
 
-/// Sets the reading's `link`, and reports each fault.
+/// Sets the reading's `link`, and reports each entry that no longer fits the workspace.
 pub fn assess(reading: &mut AgentReading, workspace: &Workspace, host: &Host, project: &Project) {
     let Some(inventory) = &reading.inventory else {
         return;
     };
+    let strays = adoption::report_other_workspaces(inventory, workspace, host);
+    reading.diagnostics.extend(strays);
+
     let Some(server) = link_server(inventory) else {
         return;
     };
@@ -27,7 +32,10 @@ pub fn assess(reading: &mut AgentReading, workspace: &Workspace, host: &Host, pr
     let Ok(entry) = LinkEntry::read(&mut scan) else {
         return;
     };
-    let Some(faults) = find(&mut scan, inventory, &entry, workspace) else {
+
+    scan.note(&workspace.root.join(SETTINGS_FILE));
+    let target = LinkTarget::read(workspace, host);
+    let Some(faults) = find(&mut scan, inventory, &entry, workspace, &target) else {
         return;
     };
 
@@ -35,8 +43,13 @@ pub fn assess(reading: &mut AgentReading, workspace: &Workspace, host: &Host, pr
         let problem = report(&scan, fault, &entry.form.file.path);
         reading.diagnostics.push(problem);
     }
+    let caveats = caveats::find(&scan, inventory, &entry, &target);
+    reading.diagnostics.extend(caveats);
+
+    // The switch of a project's entry says nothing of the user's.
+    let is_on = server.item.is_on() || shared_entry(&scan, inventory).is_some();
     reading.link = match faults[..] {
-        [] if server.item.is_on() => LinkState::Sound,
+        [] if is_on => LinkState::Sound,
         [] => LinkState::Off,
         _ => LinkState::Stale(faults),
     };
@@ -49,6 +62,7 @@ fn find(
     inventory: &AgentInventory,
     entry: &LinkEntry,
     workspace: &Workspace,
+    target: &LinkTarget,
 ) -> Option<Vec<LinkFault>> {
     let words = entry.words().filter(|words| words.runs_plugdeck(scan));
 
@@ -58,27 +72,43 @@ fn find(
             return words.map(|_| vec![LinkFault::Hidden(file)]);
         };
 
-        let mut faults = vec![LinkFault::OneProject(file)];
-        faults.extend(in_command(scan, &narrower, workspace));
-        return Some(faults);
+        if is_private(server) {
+            let mut faults = vec![LinkFault::OneProject(file)];
+            faults.extend(in_command(scan, &narrower, workspace));
+            return Some(faults);
+        }
     }
 
     let words = words?;
     let mut faults = in_command(scan, &words, workspace);
 
-    scan.note(&workspace.root.join(SETTINGS_FILE));
-    let target = LinkTarget::read(workspace, scan.host);
-
-    let missing = missing_parts(scan, entry, &words, &target);
+    let missing = missing_parts(scan, entry, &words, target);
     if !missing.is_empty() {
         faults.push(LinkFault::Edited(missing));
     }
 
-    let lacking = entry.lacking_variables(&target);
+    let lacking = entry.lacking_variables(target);
     if !lacking.is_empty() {
         faults.push(LinkFault::LacksVariables(lacking));
     }
+
+    if words.names_workspace(&workspace.root) && lacks_delivery(scan, workspace) {
+        faults.push(LinkFault::NoDelivery);
+    }
     Some(faults)
+}
+
+fn lacks_delivery(scan: &mut AgentScan<'_>, workspace: &Workspace) -> bool {
+    if places::kinds_taken(scan.agent).is_empty() {
+        return false;
+    }
+
+    scan.note(&record::path(workspace));
+    match DeliveryRecord::read(workspace) {
+        Ok(record) => record.deliveries.iter().all(|it| it.agent != scan.agent),
+        Err(RecordError::Damaged(_)) => true,
+        Err(RecordError::Newer { .. }) => false,
+    }
 }
 
 fn in_command(
@@ -106,6 +136,9 @@ fn in_command(
         && !words.names_workspace(&workspace.root)
     {
         faults.push(LinkFault::OtherWorkspace(named.clone()));
+    }
+    if !words.misfits.is_empty() {
+        faults.push(LinkFault::WrongFlags(words.misfits.clone()));
     }
     faults
 }
@@ -162,6 +195,11 @@ fn report(scan: &AgentScan<'_>, fault: &LinkFault, users_file: &Path) -> Diagnos
             format!("the link is to another workspace, {}", short(workspace))
         }
         LinkFault::Edited(missing) => format!("the link's entry lacks {}", missing.join(", ")),
+        LinkFault::WrongFlags(flags) => format!(
+            "the link's entry has `{}`, so it does not serve the workspace",
+            flags.join("`, `")
+        ),
+        LinkFault::NoDelivery => "the link's skills do not follow the workspace".to_owned(),
         LinkFault::LacksVariables(names) => format!(
             "the link does not pass on {}, which a server's `passEnv` names",
             names.join(", ")

@@ -37,6 +37,9 @@ pub enum Passing {
 
     /// The agent keeps some to itself, unless the entry asks for them with a placeholder.
     ByPlaceholder { may_withhold: fn(&str) -> bool },
+
+    /// The agent keeps some to itself, and fills in no placeholder for them.
+    AllBut { keeps: fn(&str) -> bool },
 }
 
 impl LinkForm {

@@ -1,5 +1,6 @@
 //! The entry through which an agent gets the workspace: what it should be, and what it is.
 
+mod caveats;
 mod entry;
 mod faults;
 mod form;
@@ -15,6 +16,7 @@ use self::words::ServeWords;
 use super::file::FileChange;
 use super::{AgentInventory, AgentScan, FoundServer, SwitchRequest, of};
 use crate::base::contain;
+use crate::base::diagnostic::Diagnostic;
 use crate::model::agent::{AgentScope, ItemState, LINK_NAME};
 
 pub use faults::assess;
@@ -32,11 +34,22 @@ pub struct LinkChanges {
     /// The entry's keys that change, each in a line that may be shown.
     pub entry_lines: Vec<String>,
 
-    /// An entry for this project alone, which would hide the user's and so goes.
+    /// The user's private entry for this project alone, which would hide the user's and so goes.
     pub narrower: Option<NarrowerEntry>,
 
     pub switches_on: bool,
     pub changes: Vec<FileChange>,
+
+    /// What will be amiss all the same.
+    pub caveats: Vec<Diagnostic>,
+}
+
+/// What unlinks an agent.
+pub struct UnlinkChanges {
+    pub changes: Vec<FileChange>,
+
+    /// A project's shared file, whose own entry for plugdeck stays.
+    pub shared_file: Option<PathBuf>,
 }
 
 pub struct NarrowerEntry {
@@ -66,12 +79,16 @@ pub fn link_changes(
             bail!(taken_by_another(scan, &server.item.file));
         };
 
-        changes.extend(rules.remove_server(scan, LINK_NAME, server.item.scope)?);
-        narrower = Some(NarrowerEntry {
-            file: server.item.file.clone(),
-            command: words.describe(),
-        });
-        kept_arguments = words.additions;
+        if is_private(server) {
+            changes.extend(rules.remove_server(scan, LINK_NAME, server.item.scope)?);
+            narrower = Some(NarrowerEntry {
+                file: server.item.file.clone(),
+                command: words.describe(),
+            });
+
+            // Any other argument, such as `--project`, was meant for this project alone.
+            kept_arguments = words.risk_limit();
+        }
     }
 
     let edits = entry.edits(scan, target, kept_arguments)?;
@@ -79,7 +96,8 @@ pub fn link_changes(
     changes.extend(entry.changes(edits));
 
     let is_off = |server: &&FoundServer| matches!(server.item.state, ItemState::Off { .. });
-    let switched_off = link_server(inventory).filter(|server| is_off(server) && narrower.is_none());
+    let users_server = link_server(inventory).filter(|_| narrower_server(inventory).is_none());
+    let switched_off = users_server.filter(is_off);
     if let Some(server) = switched_off {
         let request = SwitchRequest {
             is_on: true,
@@ -89,6 +107,7 @@ pub fn link_changes(
     }
 
     Ok(LinkChanges {
+        caveats: caveats::find(scan, inventory, &entry, target),
         is_new: entry.node.is_none(),
         file: entry.form.file.path,
         entry_lines,
@@ -98,16 +117,16 @@ pub fn link_changes(
     })
 }
 
-/// What removes the entry, and one for this project too. Another program's stays.
+/// What removes the entry, and a private one for this project too. Another program's stays.
 pub fn unlink_changes(
     scan: &mut AgentScan<'_>,
     inventory: &AgentInventory,
-) -> anyhow::Result<Vec<FileChange>> {
+) -> anyhow::Result<UnlinkChanges> {
     let rules = of(scan.agent);
     let mut changes = Vec::new();
 
     let narrower = narrower_server(inventory).filter(|server| own_words(scan, server).is_some());
-    if let Some(server) = narrower {
+    if let Some(server) = narrower.filter(|server| is_private(server)) {
         changes.extend(rules.remove_server(scan, LINK_NAME, server.item.scope)?);
     }
 
@@ -115,7 +134,11 @@ pub fn unlink_changes(
     if entry.node.is_some() && !entry.is_foreign(scan) {
         changes.extend(rules.remove_server(scan, LINK_NAME, AgentScope::User)?);
     }
-    Ok(changes)
+
+    Ok(UnlinkChanges {
+        changes,
+        shared_file: shared_entry(scan, inventory).map(Path::to_owned),
+    })
 }
 
 /// The workspace that the user's entry names.
@@ -139,7 +162,18 @@ fn narrower_server(inventory: &AgentInventory) -> Option<&FoundServer> {
     link_server(inventory).filter(is_narrower)
 }
 
-/// `None` unless it is an entry of the user's that runs plugdeck.
+/// Whether a narrower server is in a file that nobody else uses.
+fn is_private(server: &FoundServer) -> bool {
+    server.item.scope == AgentScope::Local
+}
+
+/// The project's shared file, if its entry of that name runs plugdeck and wins here.
+fn shared_entry<'a>(scan: &AgentScan<'_>, inventory: &'a AgentInventory) -> Option<&'a Path> {
+    let server = narrower_server(inventory).filter(|server| !is_private(server))?;
+    own_words(scan, server).map(|_| server.item.file.as_path())
+}
+
+/// `None` unless it is no plugin's, and runs plugdeck.
 fn own_words(scan: &AgentScan<'_>, server: &FoundServer) -> Option<ServeWords> {
     let words = ServeWords::of_spec(server.entry.spec.as_ref().ok()?)?;
     (server.item.plugin.is_none() && words.runs_plugdeck(scan)).then_some(words)

@@ -9,6 +9,7 @@ use crate::sources::agents::{AgentScan, own_program};
 pub const SERVE: &str = "serve";
 pub const AGENT_FLAG: &str = "--agent";
 pub const WORKSPACE_FLAG: &str = "--workspace";
+const RISK_FLAG: &str = "--max-risk";
 
 #[derive(Default)]
 pub struct ServeWords {
@@ -19,6 +20,9 @@ pub struct ServeWords {
 
     /// The user's own arguments, such as `--max-risk low`.
     pub additions: Vec<String>,
+
+    /// The flags that make `serve` something other than the workspace on stdio.
+    pub misfits: Vec<String>,
 }
 
 impl ServeWords {
@@ -41,6 +45,15 @@ impl ServeWords {
                 AGENT_FLAG => parsed.agent = attached.or_else(|| words.next()),
                 WORKSPACE_FLAG => {
                     parsed.workspace = attached.or_else(|| words.next()).map(PathBuf::from);
+                }
+                "--only" | "--http" | "--declared" if parsed.serves => {
+                    parsed.misfits.push(flag.to_owned());
+                    let _value = attached.or_else(|| words.next());
+                }
+                "--no-args" if parsed.serves => parsed.misfits.push(word),
+                "--" if parsed.serves => {
+                    parsed.misfits.push(word);
+                    break;
                 }
                 _ => parsed.additions.push(word),
             }
@@ -78,6 +91,22 @@ impl ServeWords {
     pub fn names_workspace(&self, workspace: &Path) -> bool {
         let named = self.workspace.as_deref();
         named.is_some_and(|named| named.is_absolute() && contain::is_same_place(named, workspace))
+    }
+
+    /// `--max-risk` and its value, if the additions have them.
+    pub fn risk_limit(&self) -> Vec<String> {
+        let mut words = self.additions.iter();
+        while let Some(word) = words.next() {
+            match word.split_once('=') {
+                Some((RISK_FLAG, _)) => return vec![word.clone()],
+                None if word == RISK_FLAG => {
+                    let value = words.next().cloned();
+                    return value.map_or(Vec::new(), |value| vec![word.clone(), value]);
+                }
+                _ => {}
+            }
+        }
+        Vec::new()
     }
 
     /// The program and the user's additions, without secrets.
