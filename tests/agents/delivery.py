@@ -41,7 +41,7 @@ def deliver(agent):
     yield "no hook runs", not hook_ran.exists(), hook_ran
 
     delivered = [item["name"] for item in plugdeck_items(agent) if item.get("workspacePlugin")]
-    listed = [item.name for item in agent.listing() if item.kind == "skill"]
+    listed = agent.skill_names()
     yield "plugdeck names the delivered skills as it does", len(delivered) == len(skills) and set(delivered) <= set(listed), (delivered, listed)
 
     plugdeck(agent, "agent", "link", agent.name, other, "--scope", "project", "--yes")

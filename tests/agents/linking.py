@@ -1,5 +1,6 @@
 """Linking an agent: a plugin that is installed once reaches its model, and leaves it again."""
 
+import json
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -9,8 +10,11 @@ from files import SKIPPED_FOLDERS, differing, snapshot
 from machine import write_json
 from things import Thing, write_claude_plugin
 
-# Codex, Gemini CLI and Copilot CLI each keep it from a server, unless the entry asks for it.
-TOKEN = "GITHUB_TOKEN"
+# Codex and Gemini CLI keep it from a server, unless the entry asks for it.
+TOKEN = "GH_TOKEN"
+
+# Copilot CLI keeps it whatever the entry says.
+KEPT_TOKEN = "GITHUB_TOKEN"
 
 
 def link(agent):
@@ -22,10 +26,11 @@ def link(agent):
     marks = [server.mark, skill.mark]
 
     # The server starts only if the token reaches it, through the agent and plugdeck.
-    guard = ["-c", f'test "$(printenv {TOKEN})" = hush && exec "$0" "$@"', *server.command]
+    seen = machine.root / "kept-token"
+    guard = ["-c", f'printenv {KEPT_TOKEN} > {seen}; test "$(printenv {TOKEN})" = hush && exec "$0" "$@"', *server.command]
     write_json(folder / ".mcp.json", {"mcpServers": {server.name: {"command": "sh", "args": guard}}})
-    write_json(machine.workspace / "plugdeck.json", {"servers": {server.name: {"passEnv": [TOKEN]}}})
-    machine.env[TOKEN] = "hush"
+    write_json(machine.workspace / "plugdeck.json", {"servers": {server.name: {"passEnv": [TOKEN, KEPT_TOKEN]}}})
+    machine.env |= {TOKEN: "hush", KEPT_TOKEN: "hush"}
 
     before, folders_before = snapshot(machine), folders(machine)
     plugdeck(agent, "agent", "link", agent.name, "--yes")
@@ -43,6 +48,10 @@ def link(agent):
         yield same(f"linked, in {project.name}, the model gets the tool and the skill once", among(conversation, marks), marks)
         yield f"linked, in {project.name}, the model calls the tool", server.result in conversation.last_request, conversation.last_request[-1000:]
 
+    arrived = seen.read_text().strip() == "hush"
+    warned = "variable-withheld" in problem_codes(agent)
+    yield f"{KEPT_TOKEN} reaches the server, or else plugdeck warns", arrived != warned, f"arrived: {arrived}, warned: {warned}"
+
     plugdeck(agent, "disable", "served")
     yield same("disable takes both from the model", among(agent.converse(), marks), [])
 
@@ -52,11 +61,16 @@ def link(agent):
 
     plugdeck(agent, "remove", "served", "--yes")
     agent.things.remove(skill)
-    del machine.env[TOKEN]
+    del machine.env[TOKEN], machine.env[KEPT_TOKEN]
 
 
 def plugdeck(agent, *arguments):
     agent.machine.output(agent.machine.plugdeck, *arguments)
+
+
+def problem_codes(agent):
+    listed = json.loads(agent.machine.output(agent.machine.plugdeck, "agent", "list", "--json"))["agents"]
+    return [problem["code"] for row in listed if row["name"] == agent.name for problem in row["diagnostics"]]
 
 
 def among(conversation, marks):

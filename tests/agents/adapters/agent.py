@@ -63,6 +63,9 @@ class Agent:
     def skill_marks(self, request):
         return [mark for mark in MARK.findall(request) if "_skill_" in mark]
 
+    def skill_names(self):
+        return [item.name for item in self.listing() if item.kind == "skill"]
+
     def expect(self, kind, label, scope, name=None, plugin=None):
         """Notes a thing that the agent is about to get. It replaces one of the same name."""
         thing = Thing(kind, label, name or label, scope, plugin)

@@ -77,6 +77,10 @@ class Claude(Agent):
         for name in re.findall(r"^\| (\S+) \| (?:User|Project|Plugin)", skills, re.MULTILINE):
             yield Listed("skill", name, True)
 
+    def skill_names(self):
+        """The model and `/NAME` go by a skill's folder. `/context` shows the name in its front matter, so two may look alike there."""
+        return re.findall(r"\\n- ([\w:-]+)(?: \([\w-]+\))?: ", self.converse().last_request)
+
     def headless(self, server):
         allowed = ["--allowedTools", f"mcp__{server.name}"] if server else []
         return ["--print", "Hello", "--permission-mode", "default", *allowed]
