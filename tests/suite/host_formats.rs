@@ -336,7 +336,8 @@ fn skills_and_parts_that_do_not_run_are_named() {
     assert_eq!(list["plugins"][0]["skills"], json!(["first", "second"]));
 
     let screen = sandbox.screen(120, 24, &[]);
-    screen.wait_for("Not run … hooks, agents");
+    screen.wait_for("Also has … agents");
+    screen.wait_for("Not run … hooks: these");
 }
 
 #[test]

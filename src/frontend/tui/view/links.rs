@@ -5,7 +5,7 @@ use super::spans::span;
 use super::status::StatusLabel;
 use super::theme;
 use crate::frontend::tui::model::App;
-use crate::model::agent::{AgentRow, LinkState};
+use crate::model::agent::{AgentRow, LinkFault, LinkState};
 use crate::model::outline::Outline;
 
 pub fn agent_status(agent: &AgentRow) -> StatusLabel {
@@ -18,10 +18,13 @@ pub fn agent_status(agent: &AgentRow) -> StatusLabel {
 }
 
 pub fn write_agents_link(page: &mut Page, agent: &AgentRow) {
-    let note = match agent.link {
+    let note = match &agent.link {
         LinkState::Absent => "L gives it the workspace's tools and skills.",
         LinkState::Sound => "It also gets the workspace's tools and skills. N unlinks it.",
         LinkState::Off => "Its entry for the workspace is disabled. L enables it.",
+        LinkState::Stale(faults) if matches!(faults[..], [LinkFault::Hidden(_)]) => {
+            "Another server has its link's name here. Rename or remove that one."
+        }
         LinkState::Stale(_) => "Its link is stale. L mends it.",
     };
     page.paragraph(note, theme::PLAIN);

@@ -29,9 +29,8 @@ pub fn write_plugin_parts(page: &mut Page, app: &App, plugin: &PluginRow) {
         page.field("Tokens", &format!("{tokens} to list its skills (estimate)"));
     }
 
-    if plugin.reach.is_empty() && !plugin.info.not_run.is_empty() {
-        let parts = plugin.info.not_run.join(", ");
-        page.field("Not run", &format!("{parts}: these are for its own host"));
+    if plugin.reach.is_empty() {
+        write_parts_not_run(page, &plugin.info.not_run);
     }
 
     let servers = &app.snapshot.outline.servers[plugin.servers.clone()];
@@ -42,6 +41,24 @@ pub fn write_plugin_parts(page: &mut Page, app: &App, plugin: &PluginRow) {
             _ => theme::PLAIN,
         };
         page.styled_field(line.label, &line.text, style);
+    }
+}
+
+fn write_parts_not_run(page: &mut Page, labels: &[String]) {
+    let is_deliverable = |label: &&str| PartKind::ALL.iter().any(|kind| kind.folder() == *label);
+    let labels = labels.iter().map(String::as_str);
+    let (deliverable, others): (Vec<_>, Vec<_>) = labels.partition(is_deliverable);
+
+    if !deliverable.is_empty() {
+        let parts = deliverable.join(", ");
+        page.field(
+            "Also has",
+            &format!("{parts}, for the linked agents that take them"),
+        );
+    }
+    if !others.is_empty() {
+        let parts = others.join(", ");
+        page.field("Not run", &format!("{parts}: these are for its own host"));
     }
 }
 

@@ -6,8 +6,9 @@ use crate::frontend::tui::model::details::Problem;
 use crate::frontend::tui::model::tree::Row;
 use crate::frontend::tui::model::{App, Focus};
 use crate::frontend::tui::view::spans::fit;
-use crate::model::agent::LinkState;
+use crate::model::agent::{LINK_NAME, LinkState};
 use crate::model::outline::{Eligibility, ServerRow};
+use crate::model::server::Transport;
 use crate::model::snapshot::DisplayStatus;
 use crate::model::status::Status;
 use crate::model::switch::{Position, Switch};
@@ -64,7 +65,7 @@ impl HintList {
 
         match app.selected_server() {
             Some(server) if server.is_adopted() => self.add(Action::Adopt, "hand back"),
-            _ if app.agent_plugin().is_none() && !app.servers().is_empty() => {
+            _ if app.agent_plugin().is_none() && app.servers().iter().any(may_be_adopted) => {
                 self.add(Action::Adopt, "adopt");
             }
             _ => {}
@@ -181,6 +182,10 @@ fn has_server_with(app: &App, status: DisplayStatus) -> bool {
 fn is_untried_copy(app: &App, server: &ServerRow) -> bool {
     let status = app.snapshot.status(server);
     server.agent_item.is_some() && status.is_none_or(|status| *status == Status::Declared)
+}
+
+fn may_be_adopted(server: &ServerRow) -> bool {
+    server.transport == Some(Transport::Stdio) && server.key != LINK_NAME && !server.is_adopted()
 }
 
 fn lacks_variables(server: &ServerRow) -> bool {
