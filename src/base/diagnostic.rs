@@ -73,6 +73,7 @@ pub enum Code {
     NotWatching,
     VariableUnset,
     AdoptionStale,
+    VariableNotPassed,
     NameClash,
     NotDelivered,
     StaleLink,

@@ -1,5 +1,7 @@
 //! Digests and random tokens, both in hexadecimal.
 
+use std::hash::{Hash, Hasher};
+
 use anyhow::anyhow;
 use sha2::{Digest, Sha256};
 
@@ -15,4 +17,23 @@ pub fn random_token() -> anyhow::Result<String> {
         .map_err(|error| anyhow!("the system gives no randomness: {error}"))?;
 
     Ok(sha256_hex(&bytes))
+}
+
+/// Another build of plugdeck may digest the same value differently, so this is only for caches.
+pub fn of_value(value: &impl Hash) -> String {
+    let mut bytes = HashedBytes(Vec::new());
+    value.hash(&mut bytes);
+    sha256_hex(&bytes.0)
+}
+
+struct HashedBytes(Vec<u8>);
+
+impl Hasher for HashedBytes {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.extend_from_slice(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        self.0.len() as u64
+    }
 }

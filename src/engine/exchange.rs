@@ -6,8 +6,8 @@ use tokio::sync::mpsc;
 
 use crate::model::call::{CallError, CallRequest, Event, Outcome};
 use crate::model::journal::Feed;
-use crate::model::loan::Loan;
 use crate::model::server::ServerId;
+use crate::model::visitor::Visitor;
 
 const EVENT_CAPACITY: usize = 128;
 
@@ -22,8 +22,14 @@ pub enum Command {
     /// Done once a snapshot shows the disk as it was when this was sent.
     Rescan,
 
-    /// Connects the `auto` servers, now and from now on.
-    Engage,
+    /// Replaces what the sender has said of itself.
+    Describe(Box<Visitor>),
+
+    /// The sender goes. Done with whether the supervisor ends with that.
+    Leave,
+
+    /// Starts them, for as long as they are in use.
+    Wake(Vec<ServerId>),
 
     Connect(Vec<ServerId>),
     Disconnect(Vec<ServerId>),
@@ -55,18 +61,21 @@ pub enum Command {
         uri: String,
     },
 
-    /// Runs a server for as long as the exchange stays open. One [`Event::Updated`] comes once a
-    /// snapshot has it.
-    Lend(Box<Loan>),
-
     /// Shows an agent as attached for as long as the exchange stays open.
     Announce {
         agent: String,
     },
 }
 
+/// Tells apart the processes that use one supervisor.
+pub type SeatId = u64;
+
+/// The seat of the process that runs it.
+pub const OWN_SEAT: SeatId = 0;
+
 /// A command on its way to the engine's task.
 pub struct PendingCommand {
+    pub seat: SeatId,
     pub command: Command,
     pub responder: Responder,
 }

@@ -7,7 +7,6 @@ mod blocking;
 mod catalog;
 pub mod delivery;
 mod exchange;
-mod lender;
 mod offers;
 mod owner;
 mod rescan;
@@ -17,25 +16,25 @@ mod subject;
 mod vacant;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use self::exchange::PendingCommand;
+use self::exchange::{OWN_SEAT, PendingCommand, SeatId};
 use self::owner::{Owner, OwnerMode};
 use crate::model::call::{CallError, Event, Outcome};
 use crate::model::journal::{Feed, JournalEntry};
 use crate::model::server::ServerId;
-use crate::model::snapshot::{LiveState, Snapshot};
+use crate::model::snapshot::Snapshot;
+use crate::model::visitor::Visitor;
 use crate::model::workspace::Workspace;
 use crate::runtime::Context;
 
 pub use exchange::{Command, Exchange};
 pub use rescan::plan_once;
-pub use share::SocketPaths;
+pub use share::{SocketPaths, detached};
 pub use subject::Subject;
 
 /// How long [`Engine::settle`] waits for stopped servers to exit.
@@ -49,13 +48,24 @@ pub struct Engine {
     stop: CancellationToken,
     exit_reason: watch::Receiver<Option<String>>,
 
-    /// How many other processes are attached to this one's supervisor.
-    guest_count: Arc<AtomicUsize>,
+    seat: SeatId,
+
+    /// What this process has last said of itself, which a new supervisor is told too.
+    visitor: watch::Sender<Visitor>,
+
+    arrivals: mpsc::UnboundedSender<Arrival>,
+}
+
+/// Another process, which waits for an engine of its own on this one's supervisor.
+struct Arrival {
+    visitor: Visitor,
+    reply: oneshot::Sender<Engine>,
 }
 
 /// The other ends of an [`Engine`]'s channels, held by the task that serves it.
 struct EngineChannels {
     commands: mpsc::UnboundedReceiver<PendingCommand>,
+    arrivals: mpsc::UnboundedReceiver<Arrival>,
     snapshots: watch::Sender<Arc<Snapshot>>,
 
     /// Set when the engine ends without being asked to. Dropping it announces the end.
@@ -65,9 +75,11 @@ struct EngineChannels {
 }
 
 impl EngineChannels {
-    fn new(first_snapshot: Snapshot) -> Self {
+    /// Its first snapshot is empty.
+    fn new(visitor: Visitor) -> Self {
         let (command_sender, commands) = mpsc::unbounded_channel();
-        let snapshots = watch::Sender::new(Arc::new(first_snapshot));
+        let (arrival_sender, arrivals) = mpsc::unbounded_channel();
+        let snapshots = watch::Sender::new(vacant::empty_snapshot());
         let exit_reason = watch::Sender::new(None);
 
         let engine = Engine {
@@ -75,14 +87,21 @@ impl EngineChannels {
             snapshots: snapshots.subscribe(),
             stop: CancellationToken::new(),
             exit_reason: exit_reason.subscribe(),
-            guest_count: Arc::new(AtomicUsize::new(0)),
+            seat: OWN_SEAT,
+            visitor: watch::Sender::new(visitor),
+            arrivals: arrival_sender,
         };
         Self {
             commands,
+            arrivals,
             snapshots,
             exit_reason,
             engine,
         }
+    }
+
+    fn visitor(&self) -> Visitor {
+        self.engine.visitor.borrow().clone()
     }
 }
 
@@ -92,30 +111,38 @@ impl Engine {
         workspace: Workspace,
         subject: Subject,
         context: Arc<Context>,
+        visitor: Visitor,
         connect_timeout: Option<Duration>,
     ) -> Self {
         let mode = OwnerMode::OneCommand { connect_timeout };
-        Self::spawn(Owner::new(workspace, subject, context, mode).await)
+        Self::own(workspace, subject, context, visitor, mode).await
     }
 
-    /// A supervisor for copies of the agents' own servers, which follows their files.
-    pub async fn for_agents(workspace: Workspace, context: Arc<Context>) -> Self {
-        let inherited = &LiveState::default();
-        let mode = OwnerMode::LongRunning { inherited };
-        Self::spawn(Owner::new(workspace, Subject::EveryAgent, context, mode).await)
+    /// A supervisor for this process alone, which follows the disk as the shared one does.
+    pub async fn unshared(
+        workspace: Workspace,
+        subject: Subject,
+        context: Arc<Context>,
+        visitor: Visitor,
+    ) -> Self {
+        Self::own(workspace, subject, context, visitor, OwnerMode::LongRunning).await
     }
 
-    /// A supervisor that works as the shared one does, for a process that cannot have that.
-    pub async fn unshared(workspace: Workspace, context: Arc<Context>) -> Self {
-        let inherited = &LiveState::default();
-        let mode = OwnerMode::LongRunning { inherited };
-        Self::spawn(Owner::new(workspace, Subject::Workspace, context, mode).await)
-    }
-
-    fn spawn(owner: Owner) -> Self {
-        let mut channels = EngineChannels::new(owner.snapshot());
+    async fn own(
+        workspace: Workspace,
+        subject: Subject,
+        context: Arc<Context>,
+        visitor: Visitor,
+        mode: OwnerMode,
+    ) -> Self {
+        let mut channels = EngineChannels::new(visitor);
         let engine = channels.engine.clone();
-        tokio::spawn(async move { owner.run(&mut channels).await });
+
+        let mut owner = Owner::new(workspace, subject, context, mode, &channels).await;
+        tokio::spawn(async move {
+            owner.run(&mut channels).await;
+            owner.shut_down().await;
+        });
         engine
     }
 
@@ -126,10 +153,6 @@ impl Engine {
     /// Whether it has been told to stop.
     pub fn is_stopped(&self) -> bool {
         self.stop.is_cancelled()
-    }
-
-    pub fn has_guests(&self) -> bool {
-        self.guest_count.load(Ordering::Relaxed) > 0
     }
 
     /// The first snapshot that meets the condition, or the last one if the engine ends first.
@@ -143,13 +166,32 @@ impl Engine {
     pub fn open(&self, command: Command) -> Exchange {
         let (exchange, responder) = exchange::channel();
         // If the engine has ended, the responder is dropped, and the exchange reports that.
-        let _ = self.commands.send(PendingCommand { command, responder });
+        let _ = self.commands.send(PendingCommand {
+            seat: self.seat,
+            command,
+            responder,
+        });
         exchange
     }
 
     /// Runs a command. By the time this returns, the snapshot shows its first effect.
     pub async fn send(&self, command: Command) -> Outcome {
         self.open(command).outcome().await
+    }
+
+    /// Changes what this process says of itself. The snapshot then shows the first effect.
+    pub async fn describe(&self, change: impl FnOnce(&mut Visitor)) -> Outcome {
+        self.visitor.send_modify(change);
+
+        let visitor = self.visitor.borrow().clone();
+        self.send(Command::Describe(Box::new(visitor))).await
+    }
+
+    /// An engine for another process. `None` if this supervisor ends or moves first.
+    async fn admit(&self, visitor: Visitor) -> Option<Self> {
+        let (reply, admitted) = oneshot::channel();
+        self.arrivals.send(Arrival { visitor, reply }).ok()?;
+        admitted.await.ok()
     }
 
     /// A server's log or traffic past entry number `after`, waiting for some if `waits`.

@@ -1,18 +1,13 @@
 //! Lists a server's prompts and resources, which are fetched on request and not kept in snapshots.
 
-use std::collections::HashSet;
-
 use serde_json::{Value, json};
 
 use super::{Command, Engine};
 use crate::model::call::{CallError, CallRequest};
 use crate::model::catalog::definition;
-use crate::model::offer::{ListKind, MalformedOffer, OfferList};
+use crate::model::offer::{ListKind, MalformedOffer, OfferList, OfferPages};
 use crate::model::server::ServerId;
 use crate::model::stand_ins::Masked;
-
-const MAX_ITEMS: usize = 10_000;
-const MAX_PAGES: usize = 200;
 
 impl Engine {
     /// The list for a program, with any secrets that it holds.
@@ -49,43 +44,24 @@ impl Engine {
         Ok(list)
     }
 
-    /// Of two items with one identifier, the first is kept.
     async fn fetch_pages(
         &self,
         server: &ServerId,
         kind: ListKind,
     ) -> Result<Vec<Value>, CallError> {
-        let mut items = Vec::new();
-        let mut seen = HashSet::new();
-        let mut params = json!({});
+        let mut pages = OfferPages::new(kind);
+        let mut next = Some(json!({}));
 
-        for _ in 0..MAX_PAGES {
+        while let Some(params) = next {
             // A cursor must go back as it came, whatever it holds.
             let command = Command::Call {
                 server: server.clone(),
                 request: CallRequest::new(kind.list_method(), params),
                 hides_secrets: false,
             };
-            let page = self.send(command).await?;
-
-            let count_before = items.len();
-            for item in page[kind.list_key()].as_array().into_iter().flatten() {
-                if items.len() == MAX_ITEMS {
-                    break;
-                }
-                if seen.insert(label(kind, item)) {
-                    items.push(item.clone());
-                }
-            }
-
-            // A page that adds nothing ends the list, since a cursor may lead in a circle.
-            let has_grown = items.len() > count_before;
-            match page["nextCursor"].as_str() {
-                Some(cursor) if has_grown => params = json!({ "cursor": cursor }),
-                _ => break,
-            }
+            next = pages.add(&self.send(command).await?);
         }
-        Ok(items)
+        Ok(pages.items)
     }
 }
 
@@ -97,18 +73,10 @@ fn repair(kind: ListKind, items: Vec<Value>) -> OfferList {
             Ok(()) => list.definitions.push(item),
             Err(flaw) => list.malformed.push(MalformedOffer {
                 kind,
-                name: label(kind, &item),
+                name: kind.label(&item),
                 flaw,
             }),
         }
     }
     list
-}
-
-/// The item's identifier, or else all of it.
-fn label(kind: ListKind, item: &Value) -> String {
-    match item[kind.identifier()].as_str() {
-        Some(identifier) => identifier.to_owned(),
-        None => item.to_string(),
-    }
 }

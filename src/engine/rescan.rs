@@ -143,7 +143,7 @@ impl Rescanner {
         requesters: Vec<EventSender>,
         results: &mpsc::Sender<RescanResult>,
     ) {
-        let ScanOutcome { plan, files } = self.scan_and_plan(&context.host, &context.project());
+        let ScanOutcome { plan, files } = self.scan_and_plan(&context.host, &context.project);
 
         let sent = results.blocking_send(RescanResult { plan, requesters });
         if sent.is_ok() && mode == WatchMode::OnChange {

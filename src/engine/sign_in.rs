@@ -87,9 +87,8 @@ async fn fetch_challenge(
     target: &Target,
     context: &Arc<Context>,
 ) -> anyhow::Result<Option<String>> {
-    let timeout = target.tuning.connect_timeout;
-    let mut connection = Connection::new(context.clone(), Arc::default());
-    let failure = connection.open(&target.launch, None, timeout).await.err();
+    let mut connection = Connection::new(context.clone(), context.starter(), Arc::default());
+    let failure = connection.open(target, None, drop).await.err();
     connection.close().await;
 
     let Some(failure) = failure else {

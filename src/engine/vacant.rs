@@ -4,16 +4,19 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::{Command, Engine, EngineChannels};
+use crate::base::host::Host;
 use crate::model::call::CallError;
 use crate::model::outline::Outline;
 use crate::model::project::Project;
 use crate::model::snapshot::Snapshot;
+use crate::model::visitor::{Visitor, VisitorKind};
 use crate::model::workspace::{Workspace, WorkspaceOrigin};
 
 impl Engine {
     /// It has no server, and fails every request with `reason`.
     pub fn vacant(reason: String) -> Self {
-        let mut channels = EngineChannels::new(Snapshot::at_rest(Arc::new(empty_outline())));
+        let visitor = Visitor::new(VisitorKind::StdioGateway, &Host::default(), Project::Absent);
+        let mut channels = EngineChannels::new(visitor);
         let engine = channels.engine.clone();
 
         tokio::spawn(async move { refuse_commands(&mut channels, &reason).await });
@@ -36,19 +39,19 @@ async fn refuse_commands(channels: &mut EngineChannels, reason: &str) {
     }
 }
 
-fn empty_outline() -> Outline {
-    Outline {
+pub(super) fn empty_snapshot() -> Arc<Snapshot> {
+    let outline = Outline {
         workspace: Workspace {
             root: PathBuf::new(),
             origin: WorkspaceOrigin::Named,
             is_vellums: false,
         },
-        project: Project::Absent,
         connect_on_start: false,
         global_max_tools: None,
         plugins: Vec::new(),
         servers: Vec::new(),
         diagnostics: Vec::new(),
         agents: Vec::new(),
-    }
+    };
+    Arc::new(Snapshot::at_rest(Arc::new(outline)))
 }

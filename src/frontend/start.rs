@@ -1,6 +1,7 @@
 //! Picks the front end, and sees to it that no server is left however that ends.
 
 use std::io::IsTerminal;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::{CommandFactory, Parser};
@@ -12,24 +13,29 @@ use super::demo::{self, Demo};
 use super::{completion, tui};
 use crate::base::host::Host;
 use crate::base::log;
-use crate::base::process::Reaper;
+use crate::base::process::{Reaper, detach};
 use crate::base::signals::Signals;
-use crate::ops::{Backend, FolderFlags};
+use crate::model::visitor::{Visitor, VisitorKind};
+use crate::ops::{Backend, FolderFlags, detached};
 
 /// What Rust's own handler would exit with.
 const PANIC_EXIT_CODE: i32 = 101;
 
 /// Runs plugdeck, and returns its exit code.
 pub fn run() -> u8 {
-    #[cfg(unix)]
-    {
-        use crate::base::process::watchdog;
+    let mut words = std::env::args_os().skip(1);
+    let first_word = words.next().unwrap_or_default();
 
-        let first_argument = std::env::args_os().nth(1);
-        if first_argument.is_some_and(|argument| argument == watchdog::ARGUMENT) {
-            watchdog::run();
-            return 0;
-        }
+    #[cfg(unix)]
+    if first_word == crate::base::process::watchdog::ARGUMENT {
+        crate::base::process::watchdog::run();
+        return 0;
+    }
+    if first_word == detached::ARGUMENT
+        && let Some(workspace) = words.next()
+    {
+        let outcome = in_runtime(|host, reaper| supervise(workspace.into(), host, reaper));
+        return outcome.unwrap_or_else(report_error);
     }
 
     clap_complete::CompleteEnv::with_factory(Arguments::command)
@@ -37,7 +43,8 @@ pub fn run() -> u8 {
         .complete();
 
     let exit_code = match Arguments::try_parse() {
-        Ok(arguments) => start(arguments).unwrap_or_else(report_error),
+        Ok(arguments) => in_runtime(|host, reaper| dispatch(arguments, host, reaper))
+            .unwrap_or_else(report_error),
         Err(mistake) if mistake.use_stderr() => mistake.exit(),
         Err(help_or_version) => {
             if let Err(error) = help_or_version.print() {
@@ -59,7 +66,10 @@ fn report_error(error: anyhow::Error) -> u8 {
     if cli::is_usage_error(&error) { 2 } else { 1 }
 }
 
-fn start(arguments: Arguments) -> anyhow::Result<u8> {
+fn in_runtime<Work>(work: impl FnOnce(Host, Arc<Reaper>) -> Work) -> anyhow::Result<u8>
+where
+    Work: Future<Output = anyhow::Result<u8>>,
+{
     let host = Host::read()?;
     let reaper = Arc::new(Reaper::new(host.executable.clone()));
     end_everything_on_panic(reaper.clone());
@@ -67,7 +77,7 @@ fn start(arguments: Arguments) -> anyhow::Result<u8> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;
-    let outcome = runtime.block_on(dispatch(arguments, host, reaper.clone()));
+    let outcome = runtime.block_on(work(host, reaper.clone()));
 
     // A thread that waits on stdin or a keychain must not hold up the exit.
     runtime.shutdown_background();
@@ -91,6 +101,14 @@ fn end_everything_on_panic(reaper: Arc<Reaper>) {
         }
         std::process::exit(PANIC_EXIT_CODE);
     }));
+}
+
+async fn supervise(workspace: PathBuf, host: Host, reaper: Arc<Reaper>) -> anyhow::Result<u8> {
+    if !detach::is_go_between(&reaper)? {
+        log::start(&host);
+        detached::run(workspace, host, reaper).await?;
+    }
+    Ok(0)
 }
 
 async fn dispatch(arguments: Arguments, host: Host, reaper: Arc<Reaper>) -> anyhow::Result<u8> {
@@ -156,9 +174,16 @@ async fn run_command(
 }
 
 async fn run_screen(backend: &Backend, reaper: &Reaper, may_connect: bool) -> anyhow::Result<u8> {
+    let screen = backend.visitor(VisitorKind::Screen);
+    let engaged_screen = Visitor {
+        is_engaged: may_connect,
+        ..screen.clone()
+    };
+
+    let of_agents = backend.for_agents(None);
     let (workspace, agents) = tokio::join!(
-        backend.shared_engine(|first| may_connect && first.outline.connect_on_start),
-        backend.agents_engine()
+        backend.shared_engine(engaged_screen),
+        of_agents.unshared_engine(screen)
     );
     let engines = tui::Engines {
         workspace: workspace?.clone(),

@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 use crate::base::text;
 use crate::model::failure::Failure;
 use crate::model::journal::JournalEntry;
+use crate::model::project::Project;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct CallRequest {
@@ -26,6 +27,14 @@ pub struct CallRequest {
     pub client: u64,
 
     pub agent: Option<Arc<str>>,
+
+    /// The caller's, which the supervisor fills in.
+    #[serde(skip)]
+    pub project: Project,
+
+    /// Its first instance turned out to be another project's.
+    #[serde(skip)]
+    pub is_rerouted: bool,
 }
 
 impl CallRequest {
@@ -60,6 +69,7 @@ pub struct Question {
 
 impl Question {
     pub const ELICIT: &str = "elicitation/create";
+    pub const LIST_ROOTS: &str = "roots/list";
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, thiserror::Error)]

@@ -1,8 +1,7 @@
 //! A server that an agent's adopted entry lends to the supervisor, for as long as it is attached.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::{OsStr, OsString};
-use std::fmt;
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -10,7 +9,6 @@ use serde_json::json;
 
 use crate::base::diagnostic::lossy_path;
 use crate::base::digest::sha256_hex;
-use crate::base::host::variable_key;
 use crate::model::server::ServerId;
 use crate::model::status::Status;
 
@@ -26,11 +24,8 @@ pub struct Loan {
     pub program: String,
     pub arguments: Vec<String>,
 
-    /// The whole environment.
-    pub variables: Vec<(OsString, OsString)>,
-
-    /// The names of those variables that the entry itself gives.
-    pub declared: BTreeSet<String>,
+    /// The variables that the entry itself gives. The rest come from whoever starts it.
+    pub declared: BTreeMap<String, OsString>,
 
     /// A path, which need not be Unicode.
     pub folder: OsString,
@@ -42,8 +37,7 @@ pub struct Loan {
 impl Loan {
     /// The same for every loan of the same command line, declared values and folder.
     pub fn id(&self) -> ServerId {
-        let declared: BTreeMap<&str, &OsStr> = self.declared_values().collect();
-        let identity = json!([self.program, self.arguments, declared, self.folder]);
+        let identity = json!([self.program, self.arguments, self.declared, self.folder]);
         let digest = sha256_hex(identity.to_string().as_bytes());
 
         let program = Path::new(&self.program).file_name().unwrap_or_default();
@@ -52,21 +46,6 @@ impl Loan {
             program.display(),
             &digest[..DIGEST_LENGTH]
         ))
-    }
-
-    /// Of the declared variables that are set.
-    pub fn declared_values(&self) -> impl Iterator<Item = (&str, &OsStr)> {
-        self.declared.iter().filter_map(|name| {
-            let key = variable_key(name.as_ref());
-            let (_, value) = self.variables.iter().find(|(other, _)| *other == key)?;
-            Some((name.as_str(), value.as_os_str()))
-        })
-    }
-}
-
-impl fmt::Debug for Loan {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "a loan by {}", self.lender)
     }
 }
 

@@ -1,10 +1,16 @@
 //! The lists that a server has besides its tools.
 
-use serde_json::Value;
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use crate::model::catalog::definition::Flaw;
 use crate::model::stand_ins::StandIns;
 use crate::model::status::ServerInfo;
+
+const MAX_ITEMS: usize = 10_000;
+const MAX_PAGES: usize = 200;
 
 /// One list of one server.
 #[derive(Default)]
@@ -25,7 +31,7 @@ pub struct MalformedOffer {
     pub flaw: Flaw,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum ListKind {
     Resource,
     Template,
@@ -34,6 +40,12 @@ pub enum ListKind {
 
 impl ListKind {
     pub const ALL: [Self; 3] = [Self::Resource, Self::Template, Self::Prompt];
+
+    pub fn listed_by(method: &str) -> Option<Self> {
+        Self::ALL
+            .into_iter()
+            .find(|kind| kind.list_method() == method)
+    }
 
     pub fn list_method(self) -> &'static str {
         match self {
@@ -61,11 +73,55 @@ impl ListKind {
         }
     }
 
+    /// The item's identifier, or else all of it.
+    pub fn label(self, item: &Value) -> String {
+        match item[self.identifier()].as_str() {
+            Some(identifier) => identifier.to_owned(),
+            None => item.to_string(),
+        }
+    }
+
     /// Whether the server says that it has this list.
     pub fn is_offered_by(self, server_info: &ServerInfo) -> bool {
         match self {
             Self::Resource | Self::Template => server_info.has_resources,
             Self::Prompt => server_info.has_prompts,
         }
+    }
+}
+
+/// Gathers a list page by page. Of two items with one identifier, the first is kept.
+pub struct OfferPages {
+    kind: ListKind,
+    pages: usize,
+    seen: HashSet<String>,
+    pub items: Vec<Value>,
+}
+
+impl OfferPages {
+    pub fn new(kind: ListKind) -> Self {
+        Self {
+            kind,
+            pages: 0,
+            seen: HashSet::new(),
+            items: Vec::new(),
+        }
+    }
+
+    /// Returns the parameters with which to ask for the next page, if there is one.
+    pub fn add(&mut self, page: &Value) -> Option<Value> {
+        self.pages += 1;
+
+        let count_before = self.items.len();
+        for item in page[self.kind.list_key()].as_array().into_iter().flatten() {
+            if self.items.len() < MAX_ITEMS && self.seen.insert(self.kind.label(item)) {
+                self.items.push(item.clone());
+            }
+        }
+
+        // A page that adds nothing ends the list, since a cursor may lead in a circle.
+        let has_grown = self.items.len() > count_before;
+        let cursor = page["nextCursor"].as_str()?;
+        (has_grown && self.pages < MAX_PAGES).then(|| json!({ "cursor": cursor }))
     }
 }

@@ -1,7 +1,7 @@
 //! The part of a plan that holds no secret: a row for each plugin and server.
 
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
@@ -11,16 +11,12 @@ use crate::model::credentials::CredentialSummary;
 use crate::model::delivery::AgentReach;
 use crate::model::install::Record;
 use crate::model::plugin::PluginInfo;
-use crate::model::project::{OtherProject, Project, ProjectUse};
 use crate::model::server::{ServerId, ServerOrigin, Transport, Tuning};
 use crate::model::workspace::Workspace;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Outline {
     pub workspace: Workspace,
-
-    /// The one that the servers get. In a snapshot it is the owner's, which may not be a guest's.
-    pub project: Project,
 
     pub connect_on_start: bool,
     pub global_max_tools: Option<usize>,
@@ -80,7 +76,7 @@ pub struct ServerRow {
     #[serde(skip)]
     pub read_variables: Vec<String>,
 
-    pub project_use: Option<ProjectUse>,
+    pub uses_project: bool,
 
     pub tuning: Tuning,
     pub credentials: Option<CredentialSummary>,
@@ -154,26 +150,6 @@ impl Outline {
             .iter()
             .filter(|row| row.id.as_str() == id)
             .min_by_key(|row| !row.is_contributed())
-    }
-
-    /// The project that the servers get, if that is not `own`.
-    pub fn project_other_than(&self, own: &Project) -> Option<&Path> {
-        self.project.folder().filter(|_| self.project != *own)
-    }
-
-    /// Says so if the server uses the project, and that is not `own`.
-    pub fn other_project(&self, id: &ServerId, own: &Project) -> Option<OtherProject> {
-        let project_use = self.server(id.as_str())?.project_use?;
-        let theirs = self.project_other_than(own)?.display();
-        let ours = own.folder().unwrap_or(Path::new("this folder")).display();
-
-        Some(OtherProject {
-            explanation: format!(
-                "the server `{id}` works in the project {theirs}, not in {ours}, \
-                 because the plugdeck that runs this workspace's servers was started there"
-            ),
-            bars_calls: project_use == ProjectUse::Named,
-        })
     }
 
     pub fn agent(&self, name: AgentName) -> Option<&AgentRow> {

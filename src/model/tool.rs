@@ -85,6 +85,10 @@ impl Tool {
         serde_json::from_str(text).unwrap_or_default()
     }
 
+    pub fn holds_secret(&self) -> bool {
+        self.without_secrets.is_some()
+    }
+
     /// What to send for `values` from a form that was made from the shown definition.
     pub fn real_arguments(&self, mut values: Value) -> Value {
         let shown_schema = &self.shown_definition()["inputSchema"];

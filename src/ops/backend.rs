@@ -16,10 +16,10 @@ use crate::base::host::Host;
 use crate::base::process::Reaper;
 use crate::engine::{self, Command, Engine, SocketPaths, Subject};
 use crate::model::agent::AgentName;
-use crate::model::loan::Loan;
 use crate::model::outline::{Outline, ServerRow};
 use crate::model::project::Project;
 use crate::model::snapshot::Snapshot;
+use crate::model::visitor::{Visitor, VisitorKind};
 use crate::model::workspace::{Workspace, WorkspaceOrigin};
 use crate::plan::Plan;
 use crate::runtime::Context;
@@ -129,9 +129,8 @@ impl Backend {
         &self.workspace
     }
 
-    /// This process's. The running supervisor may have another.
     pub fn project(&self) -> Project {
-        self.context.project()
+        self.context.project.clone()
     }
 
     pub fn host(&self) -> &Host {
@@ -166,30 +165,23 @@ impl Backend {
         self.blocking(|backend| Ok(backend.plan().outline)).await
     }
 
-    /// Owns the workspace's supervisor or attaches to it, and takes over when its owner goes.
-    ///
-    /// `connects` decides from the first snapshot whether the `auto` servers should connect.
-    pub async fn shared_engine(&self, connects: impl Fn(&Snapshot) -> bool) -> OpResult<&Engine> {
-        let engine = Engine::shared(self.workspace.clone(), self.context.clone(), connects).await?;
+    /// This process, as one that starts nothing by arriving.
+    pub fn visitor(&self, kind: VisitorKind) -> Visitor {
+        Visitor::new(kind, self.host(), self.project())
+    }
+
+    /// Owns the workspace's supervisor or attaches to it, and sees to a new one when it dies.
+    pub async fn shared_engine(&self, visitor: Visitor) -> OpResult<&Engine> {
+        let engine = Engine::shared(self.workspace.clone(), self.context.clone(), visitor).await?;
         Ok(self.engine_slot().get_or_init(|| engine))
     }
 
-    /// A supervisor of this process's own, for when [`Self::shared_engine`] has failed.
-    pub async fn unshared_engine(&self) -> &Engine {
-        let engine = Engine::unshared(self.workspace.clone(), self.context.clone()).await;
+    /// A supervisor of this process's own, which follows the disk: for the agents' servers, or
+    /// for when [`Self::shared_engine`] has failed.
+    pub async fn unshared_engine(&self, visitor: Visitor) -> &Engine {
+        let workspace = self.workspace.clone();
+        let engine = Engine::unshared(workspace, self.subject, self.context.clone(), visitor).await;
         self.engine_slot().get_or_init(|| engine)
-    }
-
-    /// Keeps a server lent to the workspace's supervisor, and shows only that server.
-    pub(super) async fn lending_engine(&self, loan: Loan) -> &Engine {
-        let engine = Engine::lending(self.workspace.clone(), self.context.clone(), loan).await;
-        self.engine_slot().get_or_init(|| engine)
-    }
-
-    /// A supervisor for copies of the agents' own servers, which follows their files.
-    pub async fn agents_engine(&self) -> &Engine {
-        let engine = Engine::for_agents(self.workspace.clone(), self.context.clone()).await;
-        self.agents_engine.get_or_init(|| engine)
     }
 
     /// The supervisor that is already running, brought up to date with the disk.
@@ -202,7 +194,8 @@ impl Backend {
         }
 
         let socket = SocketPaths::of(&self.workspace, self.host());
-        let Some(engine) = Engine::attach(&socket).await? else {
+        let Some(engine) = Engine::attach(&socket, self.visitor(VisitorKind::Command)).await?
+        else {
             return Ok(None);
         };
 
@@ -234,6 +227,7 @@ impl Backend {
             self.workspace.clone(),
             self.subject,
             self.context.clone(),
+            self.visitor(VisitorKind::Command),
             connect_timeout,
         )
         .await;

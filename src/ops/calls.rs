@@ -4,7 +4,6 @@ use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use serde_json::{Value, json};
 use tokio::time::timeout;
@@ -16,12 +15,9 @@ use crate::engine::{Command, Engine, Exchange};
 use crate::model::call::CallRequest;
 use crate::model::catalog::CatalogTool;
 use crate::model::outline::ServerRow;
-use crate::model::server::{Risk, ServerId};
+use crate::model::server::{Risk, ServerId, Start};
 use crate::model::snapshot::{Lookup, Snapshot};
-use crate::model::status::{DesiredState, Status};
-
-/// Long enough for a server's timeout to show as its status, which then gives the reason.
-const FAILURE_DELAY: Duration = Duration::from_secs(1);
+use crate::model::status::{DesiredState, FAILURE_DELAY, Status};
 
 /// Who reads a result.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -93,12 +89,15 @@ pub async fn find_tool(engine: &Engine, name: &str) -> OpResult<CatalogTool> {
     let candidates: Vec<&ServerRow> = before.possible_owners(name).collect();
     let ids = connections::runnable_ids(&candidates);
 
-    let idle = ids
-        .iter()
-        .filter(|id| is_idle(&before, id))
-        .cloned()
-        .collect();
-    connections::begin(engine, idle, ConnectionChange::Connect).await?;
+    let idle = candidates.iter().filter(|row| is_idle(&before, row));
+    let (on_use, others): (Vec<&ServerRow>, Vec<&ServerRow>) =
+        idle.partition(|row| before.start_of(row) == Start::OnUse);
+
+    engine
+        .send(Command::Wake(connections::runnable_ids(&on_use)))
+        .await?;
+    let others = connections::runnable_ids(&others);
+    connections::begin(engine, others, ConnectionChange::Connect).await?;
     connections::settled(engine, &ids).await;
     let snapshot = wait_for_tool(engine, name).await;
 
@@ -125,7 +124,8 @@ pub async fn wait_for_tool(engine: &Engine, name: &str) -> Arc<Snapshot> {
     settled.unwrap_or_else(|_| engine.snapshot())
 }
 
-/// Waits while the server starts or restarts, for as long as that may take.
+/// Waits while the server starts or restarts, for as long as that may take, unless what it offers is
+/// remembered.
 pub async fn wait_for_server(engine: &Engine, id: &ServerId) -> Arc<Snapshot> {
     let before = engine.snapshot();
     let row = before.outline.server(id.as_str());
@@ -133,7 +133,8 @@ pub async fn wait_for_server(engine: &Engine, id: &ServerId) -> Arc<Snapshot> {
 
     let settled = engine.snapshot_where(|snapshot| {
         let status = snapshot.live.statuses.get(id);
-        snapshot.live.is_stale || !status.is_some_and(Status::is_expected_soon)
+        let is_remembered = snapshot.catalog.remembered.contains_key(id);
+        snapshot.live.is_stale || is_remembered || !status.is_some_and(Status::is_expected_soon)
     });
     let settled = timeout(limit.unwrap_or_default(), settled).await;
     settled.unwrap_or_else(|_| engine.snapshot())
@@ -149,10 +150,9 @@ fn may_appear_soon(snapshot: &Snapshot, tool: &str) -> bool {
     owners.any(|row| snapshot.status(row).is_some_and(Status::is_expected_soon))
 }
 
-fn is_idle(snapshot: &Snapshot, id: &ServerId) -> bool {
-    let live = &snapshot.live;
-    live.statuses.get(id) == Some(&Status::Declared)
-        && live.desired_states.get(id) != Some(&DesiredState::Disconnected)
+fn is_idle(snapshot: &Snapshot, row: &ServerRow) -> bool {
+    let desired = snapshot.live.desired_states.get(&row.id);
+    snapshot.status(row) == Some(&Status::Declared) && desired != Some(&DesiredState::Disconnected)
 }
 
 fn suggest_server(snapshot: &Snapshot, tool_name: &str) -> String {

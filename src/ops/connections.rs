@@ -76,14 +76,9 @@ pub async fn check(
     })
 }
 
-/// Connects the `auto` servers, now and from now on.
-pub async fn engage(engine: &Engine) -> OpResult<()> {
-    send_unless_stopped(engine, Command::Engage).await
-}
-
-/// Connects the `auto` servers, as an agent's arrival would, and waits for them.
+/// Starts what an agent's arrival would, and waits for it.
 pub async fn connect_automatic(engine: &Engine) -> OpResult<Arc<Snapshot>> {
-    engine.send(Command::Engage).await?;
+    engine.describe(|visitor| visitor.is_engaged = true).await?;
 
     let ids: Vec<ServerId> = engine.snapshot().live.statuses.keys().cloned().collect();
     Ok(settled(engine, &ids).await)

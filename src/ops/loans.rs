@@ -4,10 +4,13 @@ use std::env;
 
 use anyhow::Context;
 
-use super::{Backend, Engine, OpError, OpResult};
+use super::{Backend, OpError, OpResult};
+use crate::base::host::variable_key;
 use crate::model::agent::AgentName;
 use crate::model::loan::Loan;
+use crate::model::project::Project;
 use crate::model::server::ServerId;
+use crate::model::visitor::{Visitor, VisitorKind};
 
 /// What an adopted entry says on its command line.
 pub struct LoanRequest {
@@ -16,14 +19,9 @@ pub struct LoanRequest {
     pub declared: Vec<String>,
 }
 
-pub struct ActiveLoan<'a> {
-    /// The server's id in the engine's snapshots.
-    pub id: ServerId,
-    pub engine: &'a Engine,
-}
-
-/// Lends the command with this process's variables and folder, which the agent meant for it.
-pub async fn lend(backend: &Backend, request: LoanRequest) -> OpResult<ActiveLoan<'_>> {
+/// This process as the lender of that command, with the variables and the folder that the agent
+/// meant for it.
+pub fn lender(backend: &Backend, request: LoanRequest) -> OpResult<Visitor> {
     let mut words = request.command.into_iter();
     let program = words.next();
     let program =
@@ -32,17 +30,24 @@ pub async fn lend(backend: &Backend, request: LoanRequest) -> OpResult<ActiveLoa
     let folder = env::current_dir().context("cannot find the current folder")?;
     let agent = AgentName::of_server(&request.lender);
 
+    let variables = &backend.host().variables;
+    let declared = request.declared.into_iter().filter_map(|name| {
+        let value = variables.get(&variable_key(name.as_ref()))?;
+        Some((name, value.clone()))
+    });
+
     let loan = Loan {
         lender: request.lender,
         program,
         arguments: words.collect(),
-        variables: backend.host().variables.clone().into_iter().collect(),
-        declared: request.declared.into_iter().collect(),
-        folder: folder.into(),
+        declared: declared.collect(),
+        folder: folder.clone().into(),
         offers_root: agent.is_none_or(AgentName::offers_its_folder_as_root),
     };
-    Ok(ActiveLoan {
-        id: loan.id(),
-        engine: backend.lending_engine(loan).await,
+    Ok(Visitor {
+        project: Project::Folder(folder),
+        only: Some(loan.id()),
+        loan: Some(loan),
+        ..backend.visitor(VisitorKind::StdioGateway)
     })
 }

@@ -29,7 +29,7 @@ pub use error::{OpError, OpResult};
 
 // Front ends read snapshots, logs and lists from these. They cannot name the engine's commands, so
 // whatever changes something goes through an operation.
-pub use crate::engine::{Engine, Exchange};
+pub use crate::engine::{Engine, Exchange, detached};
 
 /// Runs work that may block on a thread that is meant for that.
 async fn blocking<T: Send + 'static>(

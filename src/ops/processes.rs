@@ -1,11 +1,11 @@
-//! The processes that agents themselves run for their servers, and ending those left behind.
+//! Servers' processes: what they cost, those that agents themselves run, and those left behind.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Backend, OpResult};
-use crate::base::process::table::ProcessId;
-use crate::model::agent::{AgentName, OrphanReport};
+use super::{Backend, OpResult, blocking};
+use crate::base::process::table::{ProcessId, ProcessTable};
+use crate::model::agent::{AgentName, Mebibytes, OrphanReport};
 use crate::model::snapshot::Snapshot;
 use crate::runtime::survey::Survey;
 
@@ -22,6 +22,24 @@ pub async fn list(backend: &Backend, only: Option<AgentName>) -> OpResult<Snapsh
         Ok(snapshot)
     });
     listing.await
+}
+
+/// The resident memory of each of these servers, with all that it has started.
+pub async fn memory_of(pids: Vec<u32>) -> OpResult<BTreeMap<u32, Mebibytes>> {
+    blocking(move || {
+        let processes = ProcessTable::open()?.read();
+
+        // A server leads a session of its own.
+        let memory_of = |pid: u32| {
+            let members = processes
+                .iter()
+                .filter(|it| it.id.pid == pid || it.session == Some(pid));
+            let bytes: u64 = members.map(|process| process.memory).sum();
+            (bytes > 0).then(|| (pid, Mebibytes::rounded(bytes)))
+        };
+        Ok(pids.into_iter().filter_map(memory_of).collect())
+    })
+    .await
 }
 
 /// Ends the orphans that the user was shown: each only if it is that very process, and one still.

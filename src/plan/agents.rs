@@ -47,7 +47,6 @@ impl AgentPlanner<'_> {
 
         let outline = Outline {
             workspace: self.workspace.clone(),
-            project: self.project.clone(),
             connect_on_start: false,
             global_max_tools: None,
             plugins: Vec::new(),
@@ -226,7 +225,7 @@ fn tuning(server: &FoundServer) -> Tuning {
     };
 
     server.entry.tuning.apply(Tuning {
-        start: Start::Manual,
+        start: Some(Start::Manual),
         max_tools: MAX_TOOL_CAP as usize,
         ..Tuning::with_risk(risk)
     })

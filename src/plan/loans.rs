@@ -1,7 +1,6 @@
 //! Plans a lent server. No setting of the workspace applies: it is to run as its agent would run it.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Launch, Target};
@@ -10,7 +9,7 @@ use crate::model::loan::Loan;
 use crate::model::outline::{Eligibility, ServerRow};
 use crate::model::project::Project;
 use crate::model::server::{
-    Inheritance, LocalSpec, MAX_TOOL_CAP, Risk, ServerOrigin, ServerSpec, Start, TIMEOUT_SECONDS,
+    Inheritance, LocalSpec, MAX_TOOL_CAP, Risk, ServerOrigin, ServerSpec, Share, TIMEOUT_SECONDS,
     Template, Transport, Tuning, WorkingFolder,
 };
 use crate::model::workspace::Workspace;
@@ -63,7 +62,7 @@ pub fn row(loan: &Loan) -> ServerRow {
         setting_names: Vec::new(),
         optional_variables: Vec::new(),
         read_variables: Vec::new(),
-        project_use: None,
+        uses_project: false,
         tuning: tuning(),
         credentials: None,
         withheld: None,
@@ -77,16 +76,17 @@ fn origin(loan: &Loan) -> ServerOrigin {
 }
 
 fn spec(loan: &Loan) -> LocalSpec {
-    // They are among the lent ones already. Declaring them has them hidden, whatever their names.
+    // Whoever starts it has them already. Declaring them has them hidden, whatever their names.
     let declared = loan
-        .declared_values()
+        .declared
+        .iter()
         .filter_map(|(name, value)| Some((name.to_owned(), Template::literal(value.to_str()?))));
 
     LocalSpec {
         command: Template::literal(&loan.program),
         args: loan.arguments.iter().map(Template::literal).collect(),
         env: declared.collect(),
-        inheritance: Inheritance::Lent(Arc::new(loan.variables.iter().cloned().collect())),
+        inheritance: Inheritance::Whole,
         cwd: WorkingFolder::Fixed(PathBuf::from(&loan.folder)),
         ..LocalSpec::default()
     }
@@ -95,7 +95,7 @@ fn spec(loan: &Loan) -> LocalSpec {
 /// The agent has limits of its own, and cancels a call that it has given up on.
 fn tuning() -> Tuning {
     Tuning {
-        start: Start::Manual,
+        share: Some(Share::All),
         max_tools: MAX_TOOL_CAP as usize,
         connect_timeout: CONNECT_TIMEOUT,
         call_timeout: Duration::from_secs_f64(*TIMEOUT_SECONDS.end()),

@@ -6,6 +6,7 @@
 mod agents;
 pub mod copies;
 pub mod delivery;
+mod fingerprint;
 mod holders;
 pub mod loans;
 mod misspelt_ids;
@@ -13,14 +14,16 @@ mod planner;
 mod rows;
 mod secrets;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::base::process::DetachedChildren;
+use crate::base::host::{Host, variable_key};
+use crate::base::process::{DetachedChildren, environment};
 use crate::model::credentials::{Binding, ServerIdentity};
-use crate::model::outline::{Outline, ServerRow};
+use crate::model::outline::{Eligibility, Outline, ServerRow};
 use crate::model::project::Project;
 use crate::model::server::{ServerId, ServerSpec, Tuning};
 
@@ -28,6 +31,7 @@ pub use agents::AgentPlanner;
 pub use holders::oldest_first;
 pub use planner::plan;
 
+#[derive(Clone)]
 pub struct Plan {
     pub outline: Arc<Outline>,
 
@@ -44,14 +48,60 @@ impl Plan {
         }
         Some(Arc::clone(target))
     }
+
+    /// Lets a server run whose missing variables some other process can pass to it.
+    pub fn supply(&mut self, supplied: &BTreeSet<OsString>) {
+        for index in 0..self.outline.servers.len() {
+            let row = &self.outline.servers[index];
+            let Eligibility::MissingVariables(missing) = &row.eligibility else {
+                continue;
+            };
+
+            let is_supplied = |name: &String| {
+                let may_pass =
+                    row.tuning.pass_env.contains(name) || environment::is_inherited(name.as_ref());
+                may_pass && supplied.contains(&variable_key(name.as_ref()))
+            };
+            if row.origin.agent().is_none()
+                && missing.iter().all(is_supplied)
+                && let Some(target) = self.targets.get_mut(&row.id)
+            {
+                Arc::make_mut(target).is_runnable = true;
+                Arc::make_mut(&mut self.outline).servers[index].eligibility = Eligibility::Runnable;
+            }
+        }
+    }
 }
 
-/// A server as the supervisor is to run it.
+/// A server's definition: how the supervisor is to run each instance of it.
 #[derive(Clone, PartialEq)]
 pub struct Target {
     pub launch: Launch,
     pub tuning: Tuning,
     pub is_runnable: bool,
+}
+
+impl Target {
+    /// The launch of an instance that is started with this host's variables, for this project.
+    pub fn launch_for(&self, host: &Host, project: &Project) -> Launch {
+        let mut launch = self.launch.clone();
+        if launch.owner.origin.is_lent() {
+            return launch;
+        }
+
+        launch.passed = secrets::passed_variables(&self.tuning, host);
+        launch.project = launch.project.map(|_| project.clone());
+        launch
+    }
+
+    /// The variables of its `passEnv` that this host does not have.
+    pub fn lacking_in(&self, host: &Host) -> Vec<String> {
+        let names = self.tuning.pass_env.iter();
+        names
+            .filter(|name| host.var(name).is_none())
+            .cloned()
+            .collect()
+    }
 }
 
 /// All that a running server depends on: when it changes, the server restarts.

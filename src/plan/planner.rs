@@ -123,7 +123,6 @@ impl Planner<'_> {
         let connect_on_start = inventory.settings.connect_on_start;
         let outline = Outline {
             workspace: inventory.workspace.clone(),
-            project: self.project.clone(),
             connect_on_start: connect_on_start.unwrap_or(connects_by_default),
             global_max_tools: inventory.config.global_max_tools,
             plugins: self.plugins,
@@ -222,7 +221,7 @@ impl Planner<'_> {
             owner,
             credentials: row.credentials.as_ref().map(|summary| summary.revision),
             passed: secrets::passed_variables(&row.tuning, self.host),
-            project: row.project_use.map(|_| self.project.clone()),
+            project: row.uses_project.then(|| self.project.clone()),
             folder: plugin.and_then(|plugin| plugin.folder_identity),
             pauses,
             liveness: row.tuning.liveness,

@@ -26,7 +26,7 @@ pub fn new(origin: ServerOrigin, entry: &ServerEntry, tuning: Tuning) -> ServerR
         setting_names: spec.map(setting_names).unwrap_or_default(),
         optional_variables: spec.map(optional_variables).unwrap_or_default(),
         read_variables: spec.map(read_variables).unwrap_or_default(),
-        project_use: spec.and_then(ServerSpec::project_use),
+        uses_project: spec.is_some_and(ServerSpec::uses_project),
         tuning,
         credentials: None,
         withheld: None,

@@ -8,25 +8,49 @@ mod active_link;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::time::timeout;
+use rmcp::model::ServerPeerInfo;
+use serde::{Deserialize, Serialize};
+use tokio::time::{sleep, timeout};
 
 use self::active_link::ActiveLink;
 use crate::base::process;
 use crate::model::failure::{Failure, Phase};
 use crate::model::project::Project;
-use crate::model::server::Transport;
+use crate::model::server::{Share, Transport};
 use crate::model::tool::ToolList;
-use crate::plan::Launch;
-use crate::runtime::Context;
+use crate::plan::Target;
 use crate::runtime::journal::Journal;
 use crate::runtime::launch::prepare::{Destination, prepare};
 use crate::runtime::mcp::{
-    self, ClientRole, HandshakeStep, Monitor, Opened, RunningClient, ServerChange, Session,
+    self, ClientRole, HandshakeStep, Monitor, Opened, Roots, RunningClient, ServerChange, Session,
     handshake, tools,
 };
+use crate::runtime::{Context, Starter};
+
+pub use active_link::RunningProcess;
+
+/// Lets a modern server's subscription be cancelled, and a probe be answered.
+const QUIET_DELAY: Duration = Duration::from_millis(20);
+
+/// A connection to a local server, between two supervisors.
+pub struct Heirloom {
+    pub process: RunningProcess,
+    pub conversation: Conversation,
+}
+
+/// What the next client has to know of what was said.
+#[derive(Serialize, Deserialize)]
+pub struct Conversation {
+    /// A legacy server's answer to `initialize`.
+    greeting: Option<ServerPeerInfo>,
+    given_root: Option<Project>,
+}
 
 pub struct Connection {
+    /// Takes the place of the first launch.
+    pub heirloom: Option<Heirloom>,
     context: Arc<Context>,
+    starter: Arc<Starter>,
     journal: Arc<Journal>,
     /// The log's position at the latest launch. A failure quotes only the output since then.
     log_mark: u64,
@@ -39,35 +63,43 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub fn new(context: Arc<Context>, journal: Arc<Journal>) -> Self {
+    pub fn new(context: Arc<Context>, starter: Arc<Starter>, journal: Arc<Journal>) -> Self {
         Self {
+            heirloom: None,
             context,
+            starter,
             log_mark: journal.mark(),
             journal,
             phase: Phase::Launch,
-            role: ClientRole::Own,
+            role: ClientRole::default(),
             active: None,
             client: None,
         }
     }
 
-    /// Launches or dials the server, completes a handshake and lists its tools, within `limit`.
+    /// Launches or dials the server, completes a handshake and lists its tools, in its time limit.
     ///
     /// `remembered` is the handshake step that worked last time.
     pub async fn open(
         &mut self,
-        launch: &Launch,
+        target: &Target,
         remembered: Option<HandshakeStep>,
-        limit: Duration,
+        on_roots: impl FnOnce(Arc<Roots>),
     ) -> Result<Opened, Failure> {
-        let destination = prepare(launch, &self.context, &self.journal.redactor)
+        let launch = &target.launch_for(&self.starter.host, &self.starter.project);
+        let destination = prepare(launch, &self.starter, &self.context, &self.journal.redactor)
             .await
             .map_err(|failure| self.fail(failure))?;
 
-        if launch.owner.origin.is_lent() {
-            self.role = ClientRole::stand_in(launch.project.as_ref().and_then(Project::folder));
+        self.role = ClientRole {
+            is_stand_in: launch.owner.origin.is_lent(),
+            roots: roots_for(target, &self.starter.project, &destination),
+        };
+        if let Some(roots) = &self.role.roots {
+            on_roots(roots.clone());
         }
 
+        let limit = target.tuning.connect_timeout;
         let first_step = remembered.unwrap_or(default_step(launch.spec.transport()));
         match timeout(limit, self.establish(&destination, first_step)).await {
             Ok(Ok(opened)) => Ok(opened),
@@ -115,6 +147,27 @@ impl Connection {
         }
     }
 
+    /// Gives up a local server, running, once [`Self::watch`] has been dropped.
+    pub async fn release(&mut self) -> Option<Heirloom> {
+        sleep(QUIET_DELAY).await;
+
+        let peer = self.client.as_ref()?.peer_info()?;
+        let conversation = Conversation {
+            greeting: peer
+                .protocol_version
+                .has_initialize()
+                .then(|| (*peer).clone()),
+            given_root: self.role.roots.as_ref().and_then(|roots| roots.given()),
+        };
+
+        let active = self.active.as_mut().filter(|it| it.link.wire.is_quiet())?;
+        let process = active.release().await?;
+        Some(Heirloom {
+            process,
+            conversation,
+        })
+    }
+
     pub async fn close(mut self) {
         if let Some(active) = &mut self.active {
             active.close().await;
@@ -153,9 +206,26 @@ impl Connection {
     ) -> Result<RunningClient, Failure> {
         let journal = self.journal.clone();
         let role = self.role.clone();
-        let mut active = self.open_link(destination).await?;
+        let inherited = self.heirloom.take();
+        let (running, conversation) = inherited.map(|it| (it.process, it.conversation)).unzip();
+
+        let mut active = self.open_link(destination, running).await?;
         let mut tried = Vec::new();
         let mut step = first_step;
+
+        if let Some(Conversation {
+            greeting,
+            given_root,
+        }) = conversation
+        {
+            if let (Some(roots), Some(project)) = (&role.roots, &given_root) {
+                roots.give(Some(project));
+            }
+            if let Some(greeting) = greeting {
+                return Ok(handshake::resume(active.link.clone(), role, greeting));
+            }
+            step = HandshakeStep::Discover;
+        }
 
         loop {
             tried.push(step);
@@ -173,13 +243,17 @@ impl Connection {
             if step == HandshakeStep::Initialize {
                 let note = format!("{}; starting again with the older handshake", error.failure);
                 journal.note(&note);
-                active = self.open_link(destination).await?;
+                active = self.open_link(destination, None).await?;
             }
         }
     }
 
     /// Launches or dials the server, after closing any earlier link to it.
-    async fn open_link(&mut self, destination: &Destination) -> Result<&mut ActiveLink, Failure> {
+    async fn open_link(
+        &mut self,
+        destination: &Destination,
+        running: Option<RunningProcess>,
+    ) -> Result<&mut ActiveLink, Failure> {
         if let Some(earlier) = &mut self.active {
             earlier.close().await;
         }
@@ -189,7 +263,8 @@ impl Connection {
             Destination::Local(_) => Phase::Launch,
             Destination::Remote { .. } => Phase::Connect,
         };
-        let active = ActiveLink::open(destination, &self.journal, &self.context.reaper).await?;
+        let active =
+            ActiveLink::open(destination, &self.journal, &self.context.reaper, running).await?;
 
         self.phase = Phase::Handshake;
         Ok(self.active.insert(active))
@@ -205,6 +280,21 @@ impl Connection {
         }
         failure
     }
+}
+
+fn roots_for(target: &Target, project: &Project, destination: &Destination) -> Option<Arc<Roots>> {
+    let launch = &target.launch;
+    if launch.owner.origin.is_lent() {
+        return Some(Roots::new(launch.project.clone()?, true));
+    }
+
+    let is_declared = match target.tuning.share {
+        Some(Share::All) => return None,
+        Some(Share::Project) => true,
+        // A file server would drop the folders that it was given for its roots.
+        None => !destination.is_given_folder(),
+    };
+    Some(Roots::new(project.clone(), is_declared))
 }
 
 /// The HTTP+SSE transport predates the modern era, so there is nothing to probe for on it.

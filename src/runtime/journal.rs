@@ -74,6 +74,11 @@ impl Journal {
         }
     }
 
+    /// Puts back what an earlier supervisor had.
+    pub fn restore(&self, feed: Feed, entries: Vec<JournalEntry>) {
+        *self.buffer(feed).entries() = entries.into();
+    }
+
     /// The entries that are newer than the one with this number.
     pub fn after(&self, feed: Feed, number: u64) -> Vec<JournalEntry> {
         let entries = self.buffer(feed).entries();

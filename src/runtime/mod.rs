@@ -12,20 +12,19 @@ pub mod survey;
 
 use std::sync::Arc;
 
-use tokio::sync::watch;
-
 use self::net::Clients;
 use crate::base::host::Host;
 use crate::base::process::Reaper;
 use crate::model::project::Project;
+use crate::model::visitor::Visitor;
 use crate::sources::credentials::Vault;
 
 /// What all connections share.
 pub struct Context {
     pub host: Host,
 
-    /// This process's. Each scan reads it.
-    pub project: watch::Sender<Project>,
+    /// This process's.
+    pub project: Project,
 
     pub vault: Vault,
     pub reaper: Arc<Reaper>,
@@ -37,13 +36,35 @@ impl Context {
         Arc::new(Self {
             vault: Vault::new(&host),
             host,
-            project: watch::Sender::new(project),
+            project,
             reaper,
             clients: Clients::default(),
         })
     }
 
-    pub fn project(&self) -> Project {
-        self.project.borrow().clone()
+    /// This process, as one that starts servers.
+    pub fn starter(&self) -> Arc<Starter> {
+        Arc::new(Starter {
+            host: self.host.clone(),
+            project: self.project.clone(),
+        })
+    }
+}
+
+/// Whoever has a server started: it gets that one's variables, and works in that one's project.
+pub struct Starter {
+    pub host: Host,
+    pub project: Project,
+}
+
+impl Starter {
+    /// `host` is this process's, whose folders stay.
+    pub fn of(visitor: &Visitor, host: &Host) -> Arc<Self> {
+        let host = Host {
+            variables: visitor.variables.iter().cloned().collect(),
+            ..host.clone()
+        };
+        let project = visitor.project.clone();
+        Arc::new(Self { host, project })
     }
 }

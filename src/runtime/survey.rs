@@ -16,7 +16,7 @@ use crate::model::agent::{OrphanReport, ProcessesByServer};
 use crate::model::credentials::Secrets;
 use crate::model::server::{LocalSpec, ServerId, ServerSpec, WorkingFolder};
 use crate::plan::Target;
-use crate::plan::copies::{self, Family, ServerCommand, Starter};
+use crate::plan::copies::{self, Family, ServerCommand, StartingProgram};
 
 const TERMINATE_TIMEOUT: Duration = Duration::from_secs(2);
 const KILL_TIMEOUT: Duration = Duration::from_secs(1);
@@ -59,7 +59,7 @@ impl Survey {
         let copies = Family::new(&rows).copies(&self.commands, Ties::of);
         let orphans: BTreeSet<ProcessId> = copies
             .iter()
-            .filter(|copy| copy.starter == Starter::Gone && shown.contains(&copy.id))
+            .filter(|copy| copy.starter == StartingProgram::Gone && shown.contains(&copy.id))
             .map(|copy| copy.id)
             .collect();
 

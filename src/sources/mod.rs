@@ -6,5 +6,6 @@ pub mod delivery;
 pub mod formats;
 pub mod install;
 pub mod project;
+pub mod recollections;
 pub mod watch;
 pub mod workspace;

@@ -38,6 +38,9 @@ fn list_starts_nothing_and_has_the_documented_shape() {
         "protocol": null,
         "pid": null,
         "tools": [],
+        "remembered": false,
+        "instances": [],
+        "lacking": [],
     });
     assert_eq!(list["plugins"][0], plugin);
     assert_eq!(list["plugins"][1]["state"], "disabled");

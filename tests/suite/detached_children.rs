@@ -64,7 +64,7 @@ fn children_of(pid: u32) -> usize {
 fn they_end_when_their_server_crashes_and_nothing_else_does() {
     let sandbox = detaching_sandbox();
     plugin_that_runs(&sandbox, "other", &WAYS_TO_DETACH.join(" "));
-    let owner = sandbox.supervisor();
+    let _owner = sandbox.supervisor();
     let children = await_children(&sandbox, "p");
     let others_children = await_children(&sandbox, "other");
     let bystander = sandbox.remote("name=bystander");
@@ -77,16 +77,16 @@ fn they_end_when_their_server_crashes_and_nothing_else_does() {
 
     // The two servers and the watchdog: no zombie, and no helper.
     await_children(&sandbox, "p");
-    assert_eq!(children_of(owner.process.0.id()), 3);
+    assert_eq!(children_of(sandbox.supervisor_pid() as u32), 3);
 }
 
 #[test]
 fn they_are_gone_when_plugdeck_has_quit() {
     let sandbox = detaching_sandbox();
-    let owner = sandbox.supervisor();
+    let agent = sandbox.supervisor();
     await_children(&sandbox, "p");
 
-    assert_eq!(owner.leave(), 0);
+    assert_eq!(agent.leave(), 0);
 
     sandbox.assert_all_exited("p-child");
 }
@@ -94,10 +94,10 @@ fn they_are_gone_when_plugdeck_has_quit() {
 #[test]
 fn they_end_when_plugdeck_is_killed() {
     let sandbox = detaching_sandbox();
-    let owner = sandbox.supervisor();
+    let agent = sandbox.supervisor();
     let children = await_children(&sandbox, "p");
 
-    owner.process.signal(Signal::KILL);
+    sandbox.end_supervisor(agent, Signal::KILL);
 
     await_gone(&children);
 }
@@ -129,11 +129,11 @@ fn keep_children_leaves_them_however_plugdeck_ends() {
         let sandbox = detaching_sandbox();
         plugin_that_runs(&sandbox, "other", &WAYS_TO_DETACH.join(" "));
         sandbox.settings(json!({ "p": { "keepChildren": true } }));
-        let owner = sandbox.supervisor();
+        let agent = sandbox.supervisor();
         let kept = await_children(&sandbox, "p");
         let others_children = await_children(&sandbox, "other");
 
-        owner.process.signal(signal);
+        sandbox.end_supervisor(agent, signal);
 
         await_gone(&others_children);
         await_gone(&sandbox.alive("p"));
@@ -146,7 +146,7 @@ fn turning_keep_children_on_spares_those_that_already_run() {
     for signal in [Signal::TERM, Signal::KILL] {
         let sandbox = detaching_sandbox();
         plugin_that_runs(&sandbox, "other", &WAYS_TO_DETACH.join(" "));
-        let owner = sandbox.supervisor();
+        let agent = sandbox.supervisor();
         let kept = await_children(&sandbox, "p");
         let others_children = await_children(&sandbox, "other");
         let old_server = pid_of(&sandbox.server("p"));
@@ -158,7 +158,7 @@ fn turning_keep_children_on_spares_those_that_already_run() {
         assert!(!is_alive(old_server));
         assert_eq!(sandbox.alive("p-child")[..3], kept);
 
-        owner.process.signal(signal);
+        sandbox.end_supervisor(agent, signal);
 
         await_gone(&others_children);
         await_gone(&sandbox.alive("p"));
@@ -174,12 +174,12 @@ fn a_keep_children_that_cannot_be_read_is_reported_and_ends_none() {
         "p": { "keepChildren": "true" },
         "other": { "keepChildren": false },
     }));
-    let owner = sandbox.supervisor();
+    let agent = sandbox.supervisor();
     let kept = await_children(&sandbox, "p");
     await_children(&sandbox, "other");
 
     assert!(sandbox.list().to_string().contains("keepChildren"));
-    assert_eq!(owner.leave(), 0);
+    assert_eq!(agent.leave(), 0);
     sandbox.assert_all_exited("other-child");
     assert_eq!(sandbox.alive("p-child"), kept);
 }

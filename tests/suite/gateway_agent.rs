@@ -349,7 +349,7 @@ fn beside_another_version_it_runs_its_own_servers() {
     let sandbox = Sandbox::new();
 
     // The test poses as that version, with the lock and socket that a killed supervisor has left.
-    drop(sandbox.supervisor());
+    sandbox.kill_a_supervisor();
     let lock = File::open(runtime_file(&sandbox, "lock")).unwrap();
     lock.lock().unwrap();
     let socket = runtime_file(&sandbox, "sock");

@@ -32,6 +32,7 @@ mod marketplace_entries;
 mod marketplaces;
 mod oauth;
 mod odd_answers;
+mod on_use;
 mod own_files;
 mod own_log;
 mod ownership;

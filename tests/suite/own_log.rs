@@ -2,10 +2,11 @@
 
 use std::os::unix::fs::PermissionsExt;
 
+use rustix::process::Signal;
 use serde_json::json;
 
 use crate::support::agent::Era;
-use crate::support::{Sandbox, fixture, wait_until, with};
+use crate::support::{Sandbox, fixture, send_signal, wait_until, with};
 
 pub const LOG: &str = if cfg!(target_os = "macos") {
     "../Library/Application Support/plugdeck-state/plugdeck.log"
@@ -34,7 +35,8 @@ fn it_tells_of_spawns_handshakes_writes_and_takeovers() {
     ));
     assert!(has_line(&sandbox, &["id=notes", "handshake", "protocol="]));
 
-    drop(first);
+    assert_eq!(first.leave(), 0);
+    send_signal(sandbox.supervisor_pid(), Signal::KILL);
     let successor = format!("[{}]", screen.pid());
     wait_until("the takeover is logged", || {
         has_line(&sandbox, &[&successor, "took over"])

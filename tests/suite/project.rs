@@ -1,4 +1,4 @@
-//! The project: how it is found, which servers get it, and what a guest from another is told.
+//! The project: how it is found, and which servers get it.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use url::Url;
 
 use crate::host_entries::{CLAUDE, CODEX, COPILOT, CURSOR, declare, give};
-use crate::support::agent::{Agent, Era, assert_tool_error, success_text};
-use crate::support::{Sandbox, assert_has, each, field, fixture, wait_until, with};
+use crate::support::agent::{Agent, Era, success_text};
+use crate::support::{Sandbox, each, field, fixture, wait_until, with};
 
 /// Makes a folder in the home folder.
 fn folder(sandbox: &Sandbox, name: &str) -> PathBuf {
@@ -241,7 +241,10 @@ fn the_agents_first_root_is_the_project_before_a_server_that_uses_it_starts() {
 
     assert_eq!(project_of_server(&mut agent), json!(shop));
     assert_eq!(sandbox.events("p start").len(), 1);
-    assert_eq!(sandbox.list()["project"], json!(shop));
+    assert_eq!(
+        each(&sandbox.server("p")["instances"], "project"),
+        [shop.to_str().unwrap()]
+    );
 }
 
 #[test]
@@ -255,9 +258,11 @@ fn an_agent_that_does_not_answer_is_served_and_a_late_or_new_root_still_counts()
         answer_roots(&mut agent, &[&root]);
 
         wait_until("the root is the project", || {
-            sandbox.list()["project"] == json!(root)
+            project_of_server(&mut agent) == json!(root)
         });
-        assert_eq!(project_of_server(&mut agent), json!(root));
+        wait_until("the other instance is gone", || {
+            sandbox.alive("p").len() == 1
+        });
         agent.send(json!({ "method": "notifications/roots/list_changed" }));
     }
     assert_eq!(sandbox.events("other start").len(), 1);
@@ -296,59 +301,45 @@ fn the_flag_wins_over_the_agents_roots() {
 }
 
 #[test]
-fn an_agent_from_another_project_is_told_and_gets_its_own_once_it_takes_over() {
+fn an_agent_from_another_project_gets_instances_of_its_own() {
     let sandbox = workspace_with_project_server();
     let manifest = json!({ "mcpServers": { "there": fixture("") } });
     sandbox.write_json(&format!("plugins/there/{CODEX}"), manifest);
     let shop = folder(&sandbox, "shop");
     let blog = folder(&sandbox, "blog");
-    let mut owner = sandbox.agent("owner", Era::Legacy, &["--project", "shop"]);
-    assert_eq!(project_of_server(&mut owner), json!(shop));
+    let mut first = sandbox.agent("first", Era::Legacy, &["--project", "shop"]);
+    assert_eq!(project_of_server(&mut first), json!(shop));
 
-    let mut guest = agent_with_roots(&sandbox, &[]);
-    answer_roots(&mut guest, &[&blog]);
+    let mut second = agent_with_roots(&sandbox, &[]);
+    answer_roots(&mut second, &[&blog]);
 
-    let truth = format!(
-        "works in the project {}, not in {}",
-        shop.display(),
-        blog.display()
-    );
-    assert_tool_error(&guest.call("mcp__p__about", json!({})), &truth);
-    let noted = guest.call("mcp__there__about", json!({}));
-    assert_eq!(parse_about(&noted)["cwd"], json!(shop));
-    assert_has(&noted["content"][1]["text"], &truth);
-    assert_eq!(
-        guest.call("mcp__other__about", json!({}))["content"].get(1),
-        None
-    );
-    assert_eq!(
-        owner.call("mcp__there__about", json!({}))["content"].get(1),
-        None
-    );
-
-    assert_eq!(owner.leave(), 0);
-    wait_until("the guest has taken over", || {
-        sandbox.events("p start").len() == 2
-    });
-    assert_eq!(project_of_server(&mut guest), json!(blog));
+    assert_eq!(project_of_server(&mut second), json!(blog));
+    assert_eq!(project_of_server(&mut first), json!(shop));
+    let there = second.call("mcp__there__about", json!({}));
+    assert_eq!(parse_about(&there)["cwd"], json!(blog));
+    assert_eq!(sandbox.events("p start").len(), 2);
+    assert_eq!(sandbox.events("other start").len(), 1);
 }
 
 #[test]
-fn the_screen_and_the_commands_name_the_project_and_say_when_the_servers_have_another() {
+fn the_screen_and_the_commands_name_their_own_project_and_work_in_it() {
     let sandbox = workspace_with_project_server();
     let shop = folder(&sandbox, "shop");
-    folder(&sandbox, "blog");
+    let blog = folder(&sandbox, "blog");
     let owner = sandbox.screen(120, 24, &["--project", "shop"]);
     owner.wait_for(" ~/shop · workspace ~/agent   2 plugins");
 
-    let guest = sandbox.screen(80, 24, &["--project", "blog"]);
-    guest.wait_for(" ~/blog (servers are in ~/shop)");
+    let guest = sandbox.screen(160, 24, &["--project", "blog", "--no-connect"]);
+    guest.wait_for(" ~/blog ");
+    guest.wait_for("● connected … in another project");
 
     let listed = sandbox.run(&["list", "--json", "--project", "blog"]);
-    assert_eq!(listed.json()["project"], json!(shop));
-    listed.exits(0, "the running servers work in another project");
-    sandbox
-        .run(&["call", "mcp__p__about", "--project", "blog"])
-        .exits(1, "was not run: the server `p` works in the project");
+    assert_eq!(listed.json()["project"], json!(blog));
+    let called = sandbox.run(&["call", "mcp__p__about", "--json", "--project", "blog"]);
+    assert_eq!(
+        parse_about(&called.succeeds().json())["args"][1],
+        json!(blog)
+    );
     assert_eq!(about_in_shop(&sandbox, "p")["args"][1], json!(shop));
+    guest.wait_for("2 instances");
 }

@@ -14,8 +14,6 @@ use serde_json::json;
 use crate::support::agent::{Agent, ERAS, Era, assert_tool_error, success_text};
 use crate::support::{Sandbox, is_alive, pid_of, send_signal, wait_until};
 
-const CTRL_Z: &str = "\x1a";
-
 fn runtime_files(sandbox: &Sandbox) -> Vec<PathBuf> {
     let entries = sandbox.path("../run").read_dir().unwrap();
     entries.map(|entry| entry.unwrap().path()).collect()
@@ -57,15 +55,16 @@ fn three_clients_and_the_screen_share_one_copy_and_outlive_the_owner() {
     owner
         .expect("", "serving one, three, two")
         .expect("[", "tools/call echo … three")
-        .expect(CTRL_Z, "would freeze")
         .expect("Gx", "held … ○ declared");
     assert_eq!(sandbox.events("a start").len(), 1);
     assert_eq!(sandbox.events("b start").len(), 1);
 
-    // The owner dies in the middle of a call, and an agent takes over.
+    // The supervisor dies in the middle of a call, and the agents start another.
+    assert_eq!(owner.press("q").exit_code(), 0);
+    let supervisor = sandbox.supervisor_pid();
     let in_flight = agents[0].begin("tools/call", json!({ "name": "mcp__a__wait" }));
     agents[0].await_method("notifications/progress");
-    send_signal(owner.pid(), Signal::KILL);
+    send_signal(supervisor, Signal::KILL);
 
     let interrupted = agents[0].await_result(in_flight);
     assert_tool_error(&interrupted, "was not repeated");
@@ -91,12 +90,12 @@ fn three_clients_and_the_screen_share_one_copy_and_outlive_the_owner() {
         names.contains("mcp__b__") && !names.contains("mcp__a__")
     });
 
-    // The agents leave, and the screen takes over.
+    // The agents leave, and the screen keeps the supervisor.
     for agent in agents {
         assert_eq!(agent.leave(), 0);
     }
 
-    wait_until("the screen has taken over", || {
+    wait_until("only the screen is left", || {
         sandbox.server("b")["status"] == "connected" && sandbox.list()["agents"] == json!([])
     });
 
@@ -112,17 +111,17 @@ fn an_attached_screen_stops_saying_connected_while_the_owner_is_frozen() {
     let sandbox = Sandbox::new();
     sandbox.fixture_plugin("p", "");
     sandbox.settings(json!({ "p": { "livenessSeconds": 1 } }));
-    let mut owner = sandbox.screen(120, 30, &[]);
+    let _first = sandbox.screen(120, 30, &[]);
     let mut guest = sandbox.screen(160, 30, &[]);
     guest.expect("j", "● connected");
-    owner.expect(CTRL_Z, "would freeze");
+    let owner = sandbox.supervisor_pid();
 
-    send_signal(owner.pid(), Signal::STOP);
+    send_signal(owner, Signal::STOP);
 
-    guest.wait_for(&format!("(process {}) does not answer", owner.pid()));
+    guest.wait_for(&format!("(process {}) does not answer", owner));
     guest.wait_until_gone("● connected");
 
-    send_signal(owner.pid(), Signal::CONT);
+    send_signal(owner, Signal::CONT);
 
     guest.wait_for("● connected");
     guest.wait_until_gone("does not answer");
@@ -187,12 +186,9 @@ fn starts_at_the_same_instant_over_a_stale_socket_in_a_very_long_path_make_one_o
     let mut sandbox = Sandbox::new();
     sandbox.workspace = sandbox.home.join("long".repeat(50)).join("path".repeat(50));
     sandbox.set_env("PLUGDECK_WORKSPACE", sandbox.workspace.clone());
+    sandbox.write("plugins/.keep", "");
+    sandbox.kill_a_supervisor();
     sandbox.fixture_plugin("p", "");
-
-    // Dropping an agent kills it, which leaves its socket behind.
-    let mut first = sandbox.supervisor();
-    assert!(echo_works(&mut first, "mcp__p__echo"));
-    drop(first);
 
     let socket = runtime_file(&sandbox, "sock").metadata().unwrap();
     assert_eq!(socket.permissions().mode() & 0o777, 0o600);
@@ -205,8 +201,7 @@ fn starts_at_the_same_instant_over_a_stale_socket_in_a_very_long_path_make_one_o
     for agent in &mut agents {
         assert!(echo_works(agent, "mcp__p__echo"));
     }
-    assert_eq!(sandbox.events("p start").len(), 2);
-    assert_eq!(sandbox.alive("p").len(), 1);
+    assert_eq!(sandbox.events("p start").len(), 1);
 }
 
 #[test]
@@ -215,7 +210,7 @@ fn a_peer_of_another_version_is_named_and_left_alone() {
     sandbox.fixture_plugin("p", "");
 
     // The test poses as the peer, with the lock and socket that a killed supervisor has left.
-    drop(sandbox.supervisor());
+    sandbox.kill_a_supervisor();
     let lock = File::open(runtime_file(&sandbox, "lock")).unwrap();
     lock.lock().unwrap();
     let socket = runtime_file(&sandbox, "sock");

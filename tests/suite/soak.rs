@@ -13,8 +13,12 @@ use serde_json::Value;
 use crate::support::{Sandbox, assert_has, send_signal, wait_until};
 
 const SERVERS: usize = 50;
-const ROUNDS: usize = 10;
+const MIN_ROUNDS: usize = 10;
+const MAX_ROUNDS: usize = 40;
 const STEPS_PER_ROUND: usize = 200;
+
+/// Memory is level once it has grown by no more than a hundredth over so many rounds.
+const LEVEL_ROUNDS: usize = 5;
 
 #[derive(Clone, Copy, Debug)]
 struct ResourceUsage {
@@ -42,32 +46,38 @@ struct Soak {
 }
 
 #[test]
-#[ignore = "takes about a minute"]
-fn two_thousand_toggles_kills_and_edits() {
+#[ignore = "takes minutes"]
+fn toggles_kills_and_edits_until_memory_is_level() {
     let mut soak = Soak::new();
     let supervisor = soak.sandbox.supervisor();
+    let supervisor_pid = soak.sandbox.supervisor_pid() as u32;
 
     let mut usages = Vec::new();
-    for round in 1..=ROUNDS {
+    while usages.len() < MIN_ROUNDS || !is_level(&usages) {
+        assert!(usages.len() < MAX_ROUNDS, "it keeps growing: {usages:?}");
         soak.run_round();
 
-        let usage = resource_usage(supervisor.process.0.id());
-        println!("after {} steps: {usage:?}", round * STEPS_PER_ROUND);
+        let usage = resource_usage(supervisor_pid);
+        println!(
+            "after {} steps: {usage:?}",
+            (usages.len() + 1) * STEPS_PER_ROUND
+        );
         usages.push(usage);
     }
 
     assert!(soak.kills > 0, "no step found a process to kill");
     let first = usages[0];
-    let middle = usages[ROUNDS / 2];
-    let last = usages[ROUNDS - 1];
+    let last = usages[usages.len() - 1];
     assert!(last.descriptors <= first.descriptors + 2, "{usages:?}");
-    assert!(
-        last.resident_kib <= middle.resident_kib * 115 / 100,
-        "{usages:?}"
-    );
 
     assert_eq!(supervisor.leave(), 0);
     wait_until("no process is left", || soak.processes().is_empty());
+}
+
+fn is_level(usages: &[ResourceUsage]) -> bool {
+    let recent = &usages[usages.len() - LEVEL_ROUNDS - 1..];
+    let limit = recent[0].resident_kib * 101 / 100;
+    recent.iter().all(|usage| usage.resident_kib <= limit)
 }
 
 impl Soak {
@@ -86,7 +96,9 @@ impl Soak {
 
     fn declare(&self, server: usize) {
         let era = ["", "modern"][server % 2];
-        let modes = format!("quiet {era} edit={}", self.edits[server]);
+
+        // A log grows until it is full, which silent servers would take hours to reach.
+        let modes = format!("quiet chatty {era} edit={}", self.edits[server]);
         self.sandbox.fixture_plugin(&server_name(server), &modes);
     }
 

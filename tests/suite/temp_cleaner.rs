@@ -12,7 +12,8 @@ use crate::support::{Sandbox, pid_of, send_signal, wait_until};
 /// A supervisor with one connected server, `p`.
 struct Running {
     sandbox: Sandbox,
-    owner: Agent,
+    agent: Agent,
+    owner_pid: i32,
     server_pid: i32,
 }
 
@@ -20,18 +21,19 @@ impl Running {
     fn start(modes: &str) -> Self {
         let sandbox = Sandbox::new();
         sandbox.fixture_plugin("p", modes);
-        let owner = sandbox.supervisor();
+        let agent = sandbox.supervisor();
         let server_pid = pid_of(&sandbox.await_status("p", "connected"));
 
         Self {
+            owner_pid: sandbox.supervisor_pid(),
             sandbox,
-            owner,
+            agent,
             server_pid,
         }
     }
 
     fn signal_owner(&self, signal: Signal) {
-        send_signal(self.owner.process.0.id() as i32, signal);
+        send_signal(self.owner_pid, signal);
     }
 
     fn delete_folder(&self) {
@@ -58,7 +60,7 @@ impl Running {
 
         assert_eq!(newcomer.leave(), 0);
         assert_eq!(runtime_files(&self.sandbox).len(), 2);
-        assert_eq!(self.owner.leave(), 0);
+        assert_eq!(self.agent.leave(), 0);
         assert_eq!(runtime_files(&self.sandbox).len(), 0);
     }
 }

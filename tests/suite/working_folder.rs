@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::host_entries::{CLAUDE, declare};
-use crate::support::agent::{Era, assert_tool_error, success_text};
+use crate::support::agent::{Era, success_text};
 use crate::support::{Sandbox, assert_has, fixture, with};
 
 /// Runs `line` from a plugin that has `file`, with the fixture standing in for the program.
@@ -91,36 +91,22 @@ fn greeting() -> Value {
 }
 
 #[test]
-fn a_server_that_works_on_its_working_folder_is_barred_to_another_project() {
-    let refusal = "the server `p` works in the project";
+fn a_server_that_starts_in_the_project_starts_in_each_callers() {
+    let sandbox = workspace_with(fixture("name=p ."));
 
-    for entry in [
-        fixture("name=p ."),
-        fixture("name=p ./data"),
-        fixture("name=p ../shared"),
-        fixture("name=p --root=."),
-        fixture("name=p ${ROOT:-.}"),
-        with(fixture("name=p"), json!({ "env": { "DB": "./notes.db" } })),
-    ] {
-        let sandbox = workspace_with(entry.clone());
-        let mut owner = sandbox.agent("owner", Era::Legacy, &["--project", "shop"]);
-        sandbox.await_status("p", "connected");
-        let mut guest = sandbox.agent("guest", Era::Legacy, &["--project", "blog"]);
+    let _agents = ["shop", "blog"].map(|project| {
+        let mut agent = sandbox.agent(project, Era::Legacy, &["--project", project]);
+        let result = agent.call("mcp__p__about", json!({}));
 
-        assert_tool_error(&guest.call("mcp__p__about", json!({})), refusal);
-        let prompt = guest.request("prompts/get", greeting());
-        assert_has(&prompt["error"]["message"], refusal);
-        sandbox
-            .run(&["call", "mcp__p__about", "--yes", "--project", "blog"])
-            .exits(1, refusal);
-
-        success_text(&owner.call("mcp__p__about", json!({})));
-        assert_eq!(sandbox.events("p tools/call"), ["about"], "{entry}");
-    }
+        let about: Value = serde_json::from_str(success_text(&result)).unwrap();
+        assert_eq!(about["cwd"], json!(sandbox.home.join(project)));
+        agent
+    });
+    assert_eq!(sandbox.alive("p").len(), 2);
 }
 
 #[test]
-fn any_other_server_serves_another_project_its_tools_prompts_and_resources() {
+fn a_server_serves_another_project_its_tools_prompts_and_resources() {
     for entry in [
         fixture("name=p .hidden ..."),
         with(fixture("name=p ."), json!({ "cwd": "." })),

@@ -3,6 +3,7 @@
 //! Each child leads a group of its own (a session on Unix, a job on Windows), which is stopped as
 //! a whole. On Linux, so are the descendants that have left it.
 
+pub mod detach;
 pub mod environment;
 pub mod table;
 pub mod ties;
@@ -14,7 +15,9 @@ pub mod watchdog;
 mod windows;
 
 use std::fs::File;
+use std::future::pending;
 use std::io;
+use std::num::NonZeroU64;
 use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
@@ -48,8 +51,8 @@ pub enum DetachedChildren {
 
 /// A child and all that it has started. Dropping it kills them.
 pub struct ProcessTree {
-    /// The child that plugdeck spawned.
-    leader: Child,
+    /// The child that plugdeck spawned. `None` for a tree that it has from another plugdeck.
+    leader: Option<Child>,
 
     /// The leader's process id.
     pub pid: u32,
@@ -57,9 +60,15 @@ pub struct ProcessTree {
     group: Group,
 }
 
+/// What another plugdeck needs to take a [`ProcessTree`] over.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Descent {
+    pid: u32,
+    mark: Option<NonZeroU64>,
+}
+
 /// Locked files that are to stay locked for as long as any child lives. The watchdog has room for
 /// two: its standard output and its standard error.
-#[cfg_attr(windows, expect(dead_code))]
 pub struct HeldLocks {
     pub first: File,
     pub second: Option<File>,
@@ -78,6 +87,36 @@ impl Pipes {
             stdin: child.stdin.take()?,
             stdout: child.stdout.take()?,
             stderr: child.stderr.take()?,
+        })
+    }
+
+    pub fn into_files(self) -> io::Result<[File; 3]> {
+        #[cfg(unix)]
+        let handles = [
+            self.stdin.into_owned_fd()?,
+            self.stdout.into_owned_fd()?,
+            self.stderr.into_owned_fd()?,
+        ];
+        #[cfg(windows)]
+        let handles = [
+            self.stdin.into_owned_handle()?,
+            self.stdout.into_owned_handle()?,
+            self.stderr.into_owned_handle()?,
+        ];
+
+        Ok(handles.map(File::from))
+    }
+
+    pub fn from_files(files: [File; 3]) -> io::Result<Self> {
+        #[cfg(unix)]
+        let [stdin, stdout, stderr] = files.map(std::os::fd::OwnedFd::from);
+        #[cfg(windows)]
+        let [stdin, stdout, stderr] = files.map(std::os::windows::io::OwnedHandle::from);
+
+        Ok(Self {
+            stdin: ChildStdin::from_std(stdin.into())?,
+            stdout: ChildStdout::from_std(stdout.into())?,
+            stderr: ChildStderr::from_std(stderr.into())?,
         })
     }
 }
@@ -100,13 +139,43 @@ impl ProcessTree {
         let pipes = Pipes::take_from(&mut leader).ok_or_else(no_pipes)?;
         tracing::debug!(pid, "spawned a process group");
 
+        let leader = Some(leader);
         let tree = Self { leader, pid, group };
         Ok((tree, pipes))
     }
 
+    /// Takes over another plugdeck's. Both end it when they die, until that one has disowned it.
+    pub fn inherit(descent: Descent, reaper: &Arc<Reaper>) -> io::Result<Self> {
+        Ok(Self {
+            leader: None,
+            pid: descent.pid,
+            group: Group::inherit(descent, reaper)?,
+        })
+    }
+
+    pub fn descent(&self) -> Descent {
+        Descent {
+            pid: self.pid,
+            mark: self.group.mark(),
+        }
+    }
+
+    /// Leaves the processes running, whatever becomes of this one.
+    pub fn disown(mut self) {
+        self.group.disown();
+    }
+
+    /// Only a parent learns of a process's exit, and how it went.
+    pub fn is_own_child(&self) -> bool {
+        self.leader.is_some()
+    }
+
     /// Waits for the leader to exit, whether or not a descendant still holds its pipes.
     pub async fn exited(&mut self) -> io::Result<ExitStatus> {
-        self.leader.wait().await
+        match &mut self.leader {
+            Some(leader) => leader.wait().await,
+            None => pending().await,
+        }
     }
 
     /// Goes on as if it had been spawned with [`DetachedChildren::Keep`].
@@ -123,7 +192,7 @@ impl ProcessTree {
         self.group.track_descendants();
 
         close_input();
-        let leader_exit = timeout(END_OF_INPUT_TIMEOUT, self.leader.wait()).await;
+        let leader_exit = timeout(END_OF_INPUT_TIMEOUT, self.wait_for_leader()).await;
         if leader_exit.is_ok() {
             tracing::debug!(pid, "the leader exited; terminating any descendants");
         } else {
@@ -163,8 +232,17 @@ impl ProcessTree {
         timeout(limit, ending).await.is_ok()
     }
 
+    async fn wait_for_leader(&mut self) {
+        match &mut self.leader {
+            Some(leader) => drop(leader.wait().await),
+            None => self.wait_for_tracked().await,
+        }
+    }
+
     async fn wait_for_tracked(&mut self) {
-        let _ = self.leader.wait().await;
+        if let Some(leader) = &mut self.leader {
+            let _ = leader.wait().await;
+        }
 
         // Only a parent can wait for a process, so the others have to be polled.
         while !self.group.is_empty() {

@@ -3,6 +3,7 @@
 //! The system kills a job's processes when its last handle closes, so no watchdog is needed.
 
 use std::io;
+use std::num::NonZeroU64;
 use std::path::PathBuf;
 use std::process::ExitStatus;
 use std::sync::Arc;
@@ -10,20 +11,33 @@ use std::sync::Arc;
 use tokio::process::{Child, Command};
 use win32job::{ExtendedLimitInfo, Job};
 
-use super::{DetachedChildren, HeldLocks};
+use super::{Descent, DetachedChildren, HeldLocks};
 
 /// Keeps the child off plugdeck's console.
 const CREATE_NO_WINDOW: u32 = 0x0800_0000;
 
 /// Has nothing to do here: whenever plugdeck ends, its handles close.
-pub struct Reaper;
+pub struct Reaper {
+    executable: PathBuf,
+}
 
 impl Reaper {
-    pub fn new(_executable: PathBuf) -> Self {
-        Self
+    pub fn new(executable: PathBuf) -> Self {
+        Self { executable }
     }
 
-    pub fn hold_until_reaped(&self, _locks: HeldLocks) {}
+    pub fn hold_until_reaped(&self, _locks: Option<HeldLocks>) {}
+
+    /// A command that runs this very plugdeck.
+    pub fn own_command(&self) -> std::process::Command {
+        std::process::Command::new(&self.executable)
+    }
+
+    pub fn original_file_limit(&self) -> Option<u64> {
+        None
+    }
+
+    pub fn set_original_file_limit(&self, _limit: u64) {}
 
     pub fn kill_all(&self) {}
 
@@ -54,6 +68,17 @@ impl Group {
 
         Ok((child, Self { job: Some(job) }))
     }
+
+    /// A job is not passed on, so its servers start again under the next supervisor.
+    pub fn inherit(_descent: Descent, _reaper: &Arc<Reaper>) -> io::Result<Self> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn mark(&self) -> Option<NonZeroU64> {
+        None
+    }
+
+    pub fn disown(&mut self) {}
 
     /// Has nothing to do, because a descendant cannot leave a job.
     pub fn track_descendants(&mut self) {}

@@ -1,57 +1,85 @@
 //! The engine of the process that runs the servers: feeds the supervisor, and publishes snapshots.
+//!
+//! Each process that uses it, this one included, has a *seat*, with a project, variables and
+//! snapshots of its own.
 
 mod agents;
-mod loans;
+mod commands;
+mod demand;
+mod memory;
 mod processes;
 mod requests;
+mod seat;
 mod sessions;
+mod view;
 
-use std::collections::{BTreeMap, HashSet};
-use std::mem;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+use std::fs::File;
 use std::sync::Arc;
 use std::time::Duration;
+use std::{io, mem};
 
-use serde_json::{Value, json};
+use serde_json::Value;
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep_until, timeout};
 
 use self::agents::AttachedAgents;
-use self::loans::Loans;
+use self::commands::SnapshotChange;
+use self::memory::Memory;
 use self::processes::ProcessWatch;
-use self::requests::{JournalRead, ResourceSubscription, ServerCall};
+use self::seat::Seat;
 use super::blocking::run_blocking;
-use super::exchange::{Command, EventSender, PendingCommand};
+use super::exchange::{EventSender, OWN_SEAT, SeatId};
 use super::rescan::{RescanResult, RescanTask, Rescanner, WatchMode};
-use super::{EngineChannels, Subject, catalog};
+use super::{Arrival, Engine, EngineChannels, Subject, vacant};
 use crate::model::agent::ProcessesByServer;
-use crate::model::call::Event;
-use crate::model::catalog::Catalog;
-use crate::model::loan::Loan;
-use crate::model::outline::Outline;
 use crate::model::server::ServerId;
-use crate::model::snapshot::{LiveState, Snapshot};
-use crate::model::stand_ins::Masked;
 use crate::model::workspace::Workspace;
 use crate::plan::{Plan, Target};
 use crate::runtime::Context;
-use crate::runtime::supervisor::{Input, RetryPolicy, Supervisor};
+use crate::runtime::supervisor::{Estate, RetryPolicy, Supervisor, SupervisorEvent, Will};
+use crate::sources::recollections::RecollectionStore;
 
-pub enum OwnerMode<'a> {
-    /// Watches the disk and retries servers. It carries on from the last owner's state.
-    LongRunning { inherited: &'a LiveState },
+/// How long a handover waits for the calls in flight. After that the supervisor stays where it is.
+const HANDOVER_PATIENCE: Duration = Duration::from_secs(3);
+
+/// How long a shutdown waits for lists that are on their way, so that they are remembered.
+const LISTING_PATIENCE: Duration = Duration::from_millis(300);
+
+#[derive(Clone, Copy)]
+pub enum OwnerMode {
+    /// Watches the disk, and retries servers.
+    LongRunning,
+
+    /// Does the same, until another process comes to stay.
+    Embedded,
 
     /// Does neither, and may give every server another time limit for connecting.
     OneCommand { connect_timeout: Option<Duration> },
 }
 
+/// Why [`Owner::run`] has returned.
+#[derive(PartialEq)]
+pub enum OwnerEnd {
+    Stopped,
+    HandsOver,
+}
+
 pub struct Owner {
+    context: Arc<Context>,
     supervisor: Supervisor,
     rescans: RescanTask,
-    outline: Arc<Outline>,
-    catalog: Arc<Catalog>,
+    plan: Plan,
+    loans: BTreeMap<ServerId, Arc<Target>>,
+    memory: Memory,
+
+    seats: BTreeMap<SeatId, Seat>,
+    last_seat: SeatId,
     agents: AttachedAgents,
 
-    /// The supervisor runs the targets of the last scan, and those that are lent.
-    scanned_targets: BTreeMap<ServerId, Arc<Target>>,
-    loans: Loans,
+    /// The names of the variables that any of them has had.
+    supplied: BTreeSet<OsString>,
 
     /// Only the agents' long-running engine has one.
     process_watch: Option<ProcessWatch>,
@@ -59,299 +87,214 @@ pub struct Owner {
 
     /// Commands that are done once the next snapshot is out.
     awaiting_snapshot: Vec<EventSender>,
-}
 
-/// Whether a command calls for a new snapshot.
-#[derive(PartialEq)]
-enum SnapshotChange {
-    Possible,
-    None,
+    is_embedded: bool,
+
+    /// Those that wait for a handover, and until when. They go to the successor.
+    waiting: Vec<Arrival>,
+    handover_deadline: Option<Instant>,
 }
 
 impl Owner {
-    /// Scans the disk, and starts the servers that the last owner ran.
+    /// Scans the disk, seats this process and publishes its first snapshot.
     pub async fn new(
         workspace: Workspace,
         subject: Subject,
         context: Arc<Context>,
-        mode: OwnerMode<'_>,
+        mode: OwnerMode,
+        channels: &EngineChannels,
     ) -> Self {
+        let memory = match subject {
+            Subject::Workspace => Memory::new(RecollectionStore::of(&workspace, &context.host)),
+            Subject::EveryAgent | Subject::OneAgent(_) => Memory::default(),
+        };
+
         let scan_context = context.clone();
         let first_scan = run_blocking(move || {
             let mut rescanner = Rescanner::new(workspace, subject, scan_context.vault.clone());
-            let plan = rescanner.plan(&scan_context.host, &scan_context.project());
+            let plan = rescanner.plan(&scan_context.host, &scan_context.project);
             (rescanner, plan)
         });
-        let (rescanner, plan) = first_scan.await;
+        let (rescanner, mut plan) = first_scan.await;
 
-        let watch_mode = match mode {
-            OwnerMode::LongRunning { .. } => WatchMode::OnChange,
-            OwnerMode::OneCommand { .. } => WatchMode::OnRequestOnly,
+        let (watch_mode, retry_policy) = match mode {
+            OwnerMode::LongRunning | OwnerMode::Embedded => {
+                (WatchMode::OnChange, RetryPolicy::Backoff)
+            }
+            OwnerMode::OneCommand { connect_timeout } => {
+                limit_connecting(&mut plan, connect_timeout);
+                (WatchMode::OnRequestOnly, RetryPolicy::Never)
+            }
         };
         let watches_processes = subject != Subject::Workspace && watch_mode == WatchMode::OnChange;
-        let process_watch =
-            watches_processes.then(|| ProcessWatch::spawn(context.clone(), &plan.targets));
 
-        Self {
-            outline: plan.outline.clone(),
-            scanned_targets: plan.targets.clone(),
-            loans: Loans::default(),
-            supervisor: start_supervisor(context.clone(), plan, mode),
-            rescans: rescanner.spawn(context, watch_mode),
-            catalog: Arc::default(),
+        let mut owner = Self {
+            supervisor: Supervisor::new(context.clone(), retry_policy),
+            rescans: rescanner.spawn(context.clone(), watch_mode),
+            process_watch: watches_processes
+                .then(|| ProcessWatch::spawn(context.clone(), &plan.targets)),
+            context,
+            plan,
+            loans: BTreeMap::new(),
+            memory,
+            seats: BTreeMap::new(),
+            last_seat: OWN_SEAT,
             agents: AttachedAgents::default(),
-            process_watch,
+            supplied: BTreeSet::new(),
             processes: Arc::default(),
             awaiting_snapshot: Vec::new(),
-        }
-    }
-
-    /// Connects the `auto` servers, now and from now on.
-    pub fn engage(&mut self) {
-        self.supervisor.apply(Input::Engage);
-    }
-
-    pub fn snapshot(&self) -> Snapshot {
-        let machine = self.supervisor.machine();
-        let statuses = machine
-            .statuses()
-            .filter(|(id, _)| !self.loans.contains(id))
-            .map(|(id, status)| (id.clone(), status.clone()))
-            .collect();
-
-        let live = LiveState {
-            statuses,
-            lent: self.loans.servers(&self.supervisor),
-            desired_states: machine.desired_states().clone(),
-            is_engaged: machine.is_engaged(),
-            is_stopping: machine.is_stopping(),
-            agents: self.agents.by_number().clone(),
-            supervisor_pid: Some(std::process::id()),
-            is_stale: false,
-            processes: self.processes.clone(),
+            is_embedded: matches!(mode, OwnerMode::Embedded),
+            waiting: Vec::new(),
+            handover_deadline: None,
         };
-        Snapshot {
-            outline: self.outline.clone(),
-            catalog: self.catalog.clone(),
-            live,
-        }
+
+        let (engine, snapshots) = (channels.engine.clone(), channels.snapshots.clone());
+        owner.seat(channels.visitor(), engine, snapshots).await;
+        owner.publish();
+        owner
     }
 
-    /// Runs until told to stop, and then until every server is gone.
-    pub async fn run(mut self, channels: &mut EngineChannels) {
-        self.publish(channels);
+    /// Carries on with the last owner's servers.
+    pub fn inherit(&mut self, will: Will, pipes: Vec<File>) -> io::Result<()> {
+        self.supervisor.inherit(will, pipes)
+    }
 
+    pub async fn run(&mut self, channels: &mut EngineChannels) -> OwnerEnd {
         loop {
+            if !self.waiting.is_empty() && !self.supervisor.has_open_calls() {
+                return OwnerEnd::HandsOver;
+            }
+
             tokio::select! {
                 biased;
-                () = channels.engine.stop.cancelled() => break,
+                () = channels.engine.stop.cancelled() => return OwnerEnd::Stopped,
                 Some(event) = self.supervisor.next_event() => {
+                    let is_release = matches!(event, SupervisorEvent::Release(_));
                     self.supervisor.handle_event(event);
+                    if is_release {
+                        continue;
+                    }
+
                     // Servers that start together answer together, so one snapshot can cover all.
                     tokio::task::yield_now().await;
                     self.supervisor.handle_queued_events();
                 }
                 Some(result) = self.rescans.next_result() => self.apply_rescan(result),
                 Some(number) = self.agents.next_departure() => self.agents.remove(number),
-                Some(ended) = self.loans.next_ending() => {
-                    self.loans.remove(&ended);
-                    self.replan();
-                    self.forget_absent_servers();
-                }
                 Some(reading) = ProcessWatch::next_reading(self.process_watch.as_mut()) => {
                     self.processes = Arc::new(reading);
                 }
                 Some(pending) = channels.commands.recv() => {
-                    if self.handle_command(pending, channels) == SnapshotChange::None {
+                    if self.handle_command(pending).await == SnapshotChange::None {
                         continue;
                     }
                 }
+                Some(arrival) = channels.arrivals.recv() => self.receive(arrival, &channels.engine).await,
+                Some(()) = reach(self.handover_deadline) => self.stay(&channels.engine).await,
+                Some(()) = reach(self.memory.save_due) => self.memory.save().await,
             }
-            self.publish(channels);
+            self.publish();
         }
+    }
 
-        self.supervisor.shut_down().await;
+    /// Returns once every server is gone.
+    pub async fn shut_down(mut self) {
+        let _ = timeout(LISTING_PATIENCE, self.finish_listing()).await;
+        self.take_in_news();
+
+        tokio::join!(self.supervisor.shut_down(), self.memory.save());
+    }
+
+    /// Lets go of the servers that can carry on under another process, and stops the rest.
+    pub async fn bequeath(&mut self) -> Estate {
+        self.take_in_news();
+        self.memory.save().await;
+        self.supervisor.bequeath().await
+    }
+
+    async fn finish_listing(&mut self) {
+        while self.supervisor.is_listing()
+            && let Some(event) = self.supervisor.next_event().await
+        {
+            self.supervisor.handle_event(event);
+        }
+    }
+
+    async fn receive(&mut self, arrival: Arrival, own: &Engine) {
+        if self.is_embedded && arrival.visitor.kind.keeps_supervisor() {
+            self.waiting.push(arrival);
+            self.handover_deadline
+                .get_or_insert(Instant::now() + HANDOVER_PATIENCE);
+        } else {
+            self.admit(arrival, own).await;
+        }
+    }
+
+    /// Gives up on a handover, since that would fail a call.
+    async fn stay(&mut self, own: &Engine) {
+        tracing::info!("keeping the supervisor, since a call is in flight");
+        self.handover_deadline = None;
+
+        for arrival in mem::take(&mut self.waiting) {
+            self.admit(arrival, own).await;
+        }
+    }
+
+    async fn admit(&mut self, arrival: Arrival, own: &Engine) {
+        self.last_seat += 1;
+        let snapshots = watch::Sender::new(vacant::empty_snapshot());
+        let engine = Engine {
+            seat: self.last_seat,
+            snapshots: snapshots.subscribe(),
+            ..own.clone()
+        };
+
+        self.seat(arrival.visitor, engine.clone(), snapshots).await;
+        self.publish();
+
+        if let Err(engine) = arrival.reply.send(engine) {
+            self.unseat(engine.seat);
+        }
     }
 
     fn apply_rescan(&mut self, result: RescanResult) {
-        let Plan { outline, targets } = result.plan;
+        let mut plan = result.plan;
+        plan.supply(&self.supplied);
         if let Some(watch) = &self.process_watch {
-            watch.follow(&targets);
+            watch.follow(&plan.targets);
         }
-        self.scanned_targets = targets;
+
+        let has_new_outline = plan.outline != self.plan.outline;
+        self.plan.targets = plan.targets;
         self.replan();
         self.awaiting_snapshot.extend(result.requesters);
 
-        if outline != self.outline {
-            // The catalog also depends on the outline's caps and block lists.
-            self.supervisor.tools_changed = true;
-            self.outline = outline;
+        if has_new_outline {
+            self.plan.outline = plan.outline;
             self.forget_absent_servers();
         }
     }
 
-    fn replan(&mut self) {
-        let mut targets = self.scanned_targets.clone();
-        targets.extend(self.loans.targets());
-        self.supervisor.replan(targets);
-    }
-
-    fn forget_absent_servers(&mut self) {
-        let ids: HashSet<&ServerId> = self.outline.servers.iter().map(|row| &row.id).collect();
-        self.supervisor
-            .retain(|id| ids.contains(id) || self.loans.contains(id));
-    }
-
-    fn accept_loan(&mut self, loan: Loan, events: EventSender, channels: &EngineChannels) {
-        let workspace = &self.outline.workspace;
-        let id = self
-            .loans
-            .add(loan, events.clone(), workspace, &self.supervisor);
-        self.replan();
-        self.supervisor.apply(Input::Connect(id));
-
-        self.publish(channels);
-        events.send(Event::Updated);
-    }
-
-    fn publish(&mut self, channels: &EngineChannels) {
-        if mem::take(&mut self.supervisor.tools_changed) {
-            let mut catalog =
-                catalog::build(&self.outline, &self.catalog, |id| self.supervisor.tools(id));
-            catalog.lent = self.loans.tools(&self.supervisor);
-            self.catalog = Arc::new(catalog);
-        }
-
-        let next = self.snapshot();
-        channels.snapshots.send_if_modified(|current| {
-            let is_modified = differs(current, &next);
-            *current = Arc::new(next);
-            is_modified
-        });
+    fn publish(&mut self) {
+        self.take_in_news();
+        self.publish_snapshots();
 
         for events in self.awaiting_snapshot.drain(..) {
             events.done(Ok(Value::Null));
         }
     }
-
-    fn handle_command(
-        &mut self,
-        pending: PendingCommand,
-        channels: &EngineChannels,
-    ) -> SnapshotChange {
-        let PendingCommand { command, responder } = pending;
-        let engine = &channels.engine;
-
-        match command {
-            Command::Engage => self.apply_inputs([Input::Engage], responder.events),
-            Command::Connect(ids) => {
-                self.apply_inputs(ids.into_iter().map(Input::Connect), responder.events)
-            }
-            Command::Disconnect(ids) => {
-                self.apply_inputs(ids.into_iter().map(Input::Disconnect), responder.events)
-            }
-            Command::Restart(ids) => {
-                self.apply_inputs(ids.into_iter().map(Input::Restart), responder.events)
-            }
-            Command::Announce { agent } => {
-                self.agents.add(&agent, responder.events);
-                SnapshotChange::Possible
-            }
-            Command::Lend(loan) => {
-                self.accept_loan(*loan, responder.events, channels);
-                SnapshotChange::None
-            }
-            Command::Rescan => {
-                if let Some(watch) = &self.process_watch {
-                    watch.refresh();
-                }
-                self.rescans.request(responder.events);
-                SnapshotChange::None
-            }
-            Command::Read {
-                server,
-                feed,
-                after,
-                waits,
-            } => {
-                let read = JournalRead {
-                    server,
-                    feed,
-                    after,
-                    waits,
-                };
-                read.spawn(&mut self.supervisor, responder.events, engine);
-                SnapshotChange::None
-            }
-            Command::Call {
-                server,
-                request,
-                hides_secrets,
-            } => {
-                let call = ServerCall {
-                    server,
-                    request,
-                    hides_secrets,
-                };
-                call.spawn(&mut self.supervisor, responder, engine);
-                SnapshotChange::None
-            }
-            Command::Mask { server, value } => {
-                let masked = Masked::new(value, &self.supervisor.journal(&server).redactor);
-                responder.events.done(Ok(json!(masked)));
-                SnapshotChange::None
-            }
-            Command::WatchResource { server, uri } => {
-                let subscription = ResourceSubscription { server, uri };
-                subscription.spawn(&mut self.supervisor, responder.events, engine);
-                SnapshotChange::None
-            }
-        }
-    }
-
-    /// Hands a command to the supervisor. It is done once a snapshot shows its effect.
-    fn apply_inputs(
-        &mut self,
-        inputs: impl IntoIterator<Item = Input>,
-        events: EventSender,
-    ) -> SnapshotChange {
-        for input in inputs {
-            self.supervisor.apply(input);
-        }
-        self.awaiting_snapshot.push(events);
-        SnapshotChange::Possible
-    }
 }
 
-fn start_supervisor(context: Arc<Context>, plan: Plan, mode: OwnerMode<'_>) -> Supervisor {
-    let mut targets = plan.targets;
-
-    match mode {
-        OwnerMode::LongRunning { inherited } => {
-            let desired_states = inherited.desired_states.clone();
-            let mut supervisor = Supervisor::new(context, RetryPolicy::Backoff, desired_states);
-            supervisor.apply(Input::Plan(targets));
-            if inherited.is_engaged {
-                supervisor.apply(Input::Engage);
-            }
-            supervisor
-        }
-        OwnerMode::OneCommand { connect_timeout } => {
-            if let Some(connect_timeout) = connect_timeout {
-                for target in targets.values_mut() {
-                    Arc::make_mut(target).tuning.connect_timeout = connect_timeout;
-                }
-            }
-            let mut supervisor = Supervisor::new(context, RetryPolicy::Never, BTreeMap::new());
-            supervisor.apply(Input::Plan(targets));
-            supervisor
+fn limit_connecting(plan: &mut Plan, limit: Option<Duration>) {
+    if let Some(limit) = limit {
+        for target in plan.targets.values_mut() {
+            Arc::make_mut(target).tuning.connect_timeout = limit;
         }
     }
 }
 
-/// The outline and the catalog are large, and replaced when they change, so pointers tell.
-fn differs(old: &Snapshot, new: &Snapshot) -> bool {
-    !Arc::ptr_eq(&old.outline, &new.outline)
-        || !Arc::ptr_eq(&old.catalog, &new.catalog)
-        || old.live != new.live
+/// `None` at once without a deadline.
+async fn reach(deadline: Option<Instant>) -> Option<()> {
+    sleep_until(deadline?).await;
+    Some(())
 }

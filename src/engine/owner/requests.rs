@@ -2,16 +2,17 @@
 //!
 //! They change no status, so they do not hold up the owner's loop.
 
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
 use serde_json::Value;
 use tracing::Instrument;
 
+use super::seat::OpenQuestions;
 use super::sessions::SessionSource;
 use crate::base::redact::Redactor;
 use crate::engine::Engine;
-use crate::engine::exchange::{EventSender, Responder};
+use crate::engine::exchange::{Command, EventSender, PendingCommand, Responder};
 use crate::model::call::{CallError, CallNotification, CallRequest, Event, Outcome, Question};
 use crate::model::journal::Feed;
 use crate::model::server::ServerId;
@@ -42,44 +43,89 @@ impl JournalRead {
                 stop.run_until_cancelled(growth.changed()).await;
                 entries = journal.after(self.feed, self.after);
             }
-            Event::Entries(entries)
+            Some(Event::Entries(entries))
         });
     }
 }
 
 pub struct ServerCall {
-    pub server: ServerId,
+    pub sessions: SessionSource,
+    pub questions: OpenQuestions,
     pub request: CallRequest,
     pub hides_secrets: bool,
+
+    /// Whether it looks for another instance, should its own turn out to be another project's.
+    pub may_reroute: bool,
 }
 
 impl ServerCall {
-    pub fn spawn(self, supervisor: &mut Supervisor, responder: Responder, engine: &Engine) {
-        let events = responder.events.clone();
-        let sessions = SessionSource::new(&self.server, supervisor, engine);
-
-        let target = supervisor.machine().target(&self.server);
+    pub fn spawn(self, supervisor: &mut Supervisor, responder: Responder) {
+        let server = &self.sessions.server;
+        let target = supervisor.machine().target(server);
         let timeout = target
             .map(|target| target.tuning.call_timeout)
             .unwrap_or_default();
 
+        let events = responder.events.clone();
         let mut relay = Relay {
             responder,
             redactor: None,
         };
         if self.hides_secrets {
-            relay.redactor = Some(supervisor.journal(&self.server).redactor.clone());
+            relay.redactor = Some(supervisor.journal(server).redactor.clone());
         }
 
-        let span = tracing::info_span!("server", id = %self.server);
-        let call = async move {
-            let mut outcome = call_until_read(&sessions, &self.request, timeout, &mut relay).await;
-            if let Ok(result) = &mut outcome {
-                relay.redact(result);
-            }
-            Event::Done(outcome)
+        let span = tracing::info_span!("server", id = %server);
+        spawn_until_closed(events, self.run(timeout, relay).instrument(span));
+    }
+
+    async fn run(mut self, timeout: Duration, mut relay: Relay) -> Option<Event> {
+        let session = match self.sessions.wait().await {
+            Ok(session) => session,
+            Err(error) => return Some(Event::Done(Err(error))),
         };
-        spawn_until_closed(events, call.instrument(span));
+        if self.may_reroute && session.works_for_other_than(&self.request.project) {
+            self.reroute(relay.responder);
+            return None;
+        }
+
+        let mut outcome = call_until_read(&self.sessions, &self.request, timeout, &mut relay).await;
+        if let Ok(result) = &mut outcome {
+            self.hold_for_question(result);
+            relay.redact(result);
+        }
+        Some(Event::Done(outcome))
+    }
+
+    /// The server was taken for one that all can share, and has asked for roots since.
+    fn reroute(mut self, responder: Responder) {
+        self.request.is_rerouted = true;
+        let engine = &self.sessions.engine;
+
+        let _ = engine.commands.send(PendingCommand {
+            seat: engine.seat,
+            command: Command::Call {
+                server: self.sessions.server.clone(),
+                request: self.request,
+                hides_secrets: self.hides_secrets,
+            },
+            responder,
+        });
+    }
+
+    /// A modern server's question ends the call, and its answer comes as a new one.
+    fn hold_for_question(&mut self, result: &Value) {
+        let server = &self.sessions.server;
+        let mut questions = self
+            .questions
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+
+        if result["resultType"] == "input_required" {
+            questions.extend(self.sessions.hold.take().map(|hold| (server.clone(), hold)));
+        } else if self.request.params.contains_key("inputResponses") {
+            questions.remove(server);
+        }
     }
 }
 
@@ -108,34 +154,35 @@ async fn call_until_read(
 }
 
 pub struct ResourceSubscription {
-    pub server: ServerId,
+    pub sessions: SessionSource,
     pub uri: String,
 }
 
 impl ResourceSubscription {
-    pub fn spawn(self, supervisor: &mut Supervisor, events: EventSender, engine: &Engine) {
-        let sessions = SessionSource::new(&self.server, supervisor, engine);
-
+    pub fn spawn(self, events: EventSender) {
         spawn_until_closed(events.clone(), async move {
-            let session = match sessions.wait().await {
-                Ok(session) => session,
-                Err(error) => return Event::Done(Err(error)),
-            };
-
+            let Self { sessions, uri } = self;
             let on_update = || events.send(Event::Updated);
-            let error = session.watch_resource(&self.uri, on_update).await;
-            Event::Done(Err(error))
+
+            let error = match sessions.wait().await {
+                Ok(session) => session.watch_resource(&uri, on_update).await,
+                Err(error) => error,
+            };
+            Some(Event::Done(Err(error)))
         });
     }
 }
 
 /// Sends the event that `work` ends with, or cancels the work when the asking end is dropped.
-fn spawn_until_closed(events: EventSender, work: impl Future<Output = Event> + Send + 'static) {
+fn spawn_until_closed(
+    events: EventSender,
+    work: impl Future<Output = Option<Event>> + Send + 'static,
+) {
     tokio::spawn(async move {
         tokio::select! {
             biased;
             () = events.closed() => {}
-            last_event = work => events.send(last_event),
+            last_event = work => last_event.into_iter().for_each(|event| events.send(event)),
         }
     });
 }

@@ -10,35 +10,46 @@ use crate::engine::Engine;
 use crate::model::call::CallError;
 use crate::model::server::ServerId;
 use crate::model::snapshot::Snapshot;
+use crate::model::status::FAILURE_DELAY;
 use crate::runtime::mcp::Session;
-use crate::runtime::supervisor::Supervisor;
+use crate::runtime::supervisor::{Hold, HoldKind, InstanceId, Supervisor};
 
+/// It holds its instance awake.
 pub struct SessionSource {
-    server: ServerId,
-    sessions: watch::Receiver<Option<Arc<Session>>>,
+    pub server: ServerId,
+    pub engine: Engine,
+    pub hold: Option<Hold>,
+    sessions: Option<watch::Receiver<Option<Arc<Session>>>>,
     connect_timeout: Duration,
-    engine: Engine,
 }
 
 impl SessionSource {
-    pub fn new(server: &ServerId, supervisor: &mut Supervisor, engine: &Engine) -> Self {
-        let target = supervisor.machine().target(server);
+    /// With no instance, it only says why there is none.
+    pub fn new(
+        server: ServerId,
+        instance: Option<InstanceId>,
+        kind: HoldKind,
+        supervisor: &mut Supervisor,
+        engine: Engine,
+    ) -> Self {
+        let target = supervisor.machine().target(&server);
         let connect_timeout = target
-            .map(|target| target.tuning.connect_timeout)
+            .map(|target| target.tuning.connect_timeout + FAILURE_DELAY)
             .unwrap_or_default();
 
         Self {
-            server: server.clone(),
-            sessions: supervisor.sessions(server),
+            server,
+            engine,
+            sessions: instance.as_ref().map(|id| supervisor.sessions(id)),
+            hold: instance.map(|id| supervisor.hold(id, kind)),
             connect_timeout,
-            engine: engine.clone(),
         }
     }
 
     /// A live session. It fails as soon as the server is neither connected nor on its way.
     pub async fn wait(&self) -> Result<Arc<Session>, CallError> {
         let is_down = |snapshot: &Snapshot| {
-            let status = snapshot.live.any_status(&self.server);
+            let status = snapshot.live.statuses.get(&self.server);
             status.is_none_or(|status| status.server_info().is_none() && !status.is_expected_soon())
         };
 
@@ -51,13 +62,13 @@ impl SessionSource {
         session.ok_or_else(|| self.not_connected())
     }
 
-    /// `None` when the server has left the workspace.
+    /// `None` when the instance is gone.
     async fn next_live_session(&self) -> Option<Arc<Session>> {
         let is_live = |session: &Option<Arc<Session>>| {
             session.as_ref().is_some_and(|session| !session.is_broken())
         };
 
-        let mut sessions = self.sessions.clone();
+        let mut sessions = self.sessions.clone()?;
         sessions.wait_for(is_live).await.ok()?.clone()
     }
 

@@ -13,9 +13,10 @@ use crate::model::call::Event;
 use crate::model::catalog::Catalog;
 use crate::model::outline::Outline;
 use crate::model::snapshot::LiveState;
+use crate::model::visitor::Visitor;
 
 /// Raised whenever a frame's shape changes between two builds of one version.
-const PROTOCOL: u32 = 5;
+const PROTOCOL: u32 = 6;
 
 /// Tells one guest's exchanges apart. The guest chooses it.
 pub type ExchangeId = u64;
@@ -55,6 +56,12 @@ pub enum ToGuest {
 
 #[derive(Serialize, Deserialize)]
 pub enum ToOwner {
+    /// The guest's first frame, once the greeting has shown the same version.
+    Join(Box<Visitor>),
+
+    /// Its last. The owner hangs up when the guest's leaving has had its effect.
+    Leave,
+
     Open(ExchangeId, Command),
     Answer(ExchangeId, Option<Value>),
     Close(ExchangeId),

@@ -16,8 +16,12 @@ use super::socket::{GuestStream, SocketPaths};
 use crate::engine::EngineChannels;
 use crate::engine::exchange::{EventSender, PendingCommand, Responder};
 use crate::model::snapshot::{LiveState, Snapshot};
+use crate::model::visitor::Visitor;
 
 const GREETING_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// Longer than an owner takes to stop its servers.
+const LEAVE_TIMEOUT: Duration = Duration::from_secs(4);
 
 /// For a workspace that has no server to take the interval from.
 const DEFAULT_PING_INTERVAL: Duration = Duration::from_secs(5);
@@ -25,6 +29,7 @@ const DEFAULT_PING_INTERVAL: Duration = Duration::from_secs(5);
 /// A connection to the owner that has been greeted and has had its first snapshot.
 pub struct Guest {
     pub owner_pid: u32,
+    keeps_supervisor: bool,
     reader: FrameReader<ReadHalf<GuestStream>>,
     writer: WriteHalf<GuestStream>,
     first_snapshot: Snapshot,
@@ -32,11 +37,11 @@ pub struct Guest {
 
 impl Guest {
     /// `None` when nobody listens, or the owner leaves meanwhile.
-    pub async fn join(socket: &SocketPaths) -> anyhow::Result<Option<Self>> {
+    pub async fn join(socket: &SocketPaths, visitor: Visitor) -> anyhow::Result<Option<Self>> {
         let Some(stream) = socket.connect().await? else {
             return Ok(None);
         };
-        let (reader, writer) = tokio::io::split(stream);
+        let (reader, mut writer) = tokio::io::split(stream);
         let mut reader = FrameReader::new(reader);
 
         let Ok(greeting) = timeout(GREETING_TIMEOUT, reader.next::<Greeting>()).await else {
@@ -51,11 +56,18 @@ impl Guest {
         };
         check_version(&greeting)?;
 
+        let keeps_supervisor = visitor.kind.keeps_supervisor();
+        let join = ToOwner::Join(Box::new(visitor));
+        if frames::write(&mut writer, &join).await.is_err() {
+            return Ok(None);
+        }
+
         let Some(first_snapshot) = reader.next().await.and_then(whole_snapshot) else {
             return Ok(None);
         };
         Ok(Some(Self {
             owner_pid: greeting.pid,
+            keeps_supervisor,
             reader,
             writer,
             first_snapshot,
@@ -90,7 +102,7 @@ impl Guest {
         loop {
             tokio::select! {
                 biased;
-                () = channels.engine.stop.cancelled() => return,
+                () = channels.engine.stop.cancelled() => break,
                 frame = reader.next() => match frame {
                     Some(frame) => state.handle_frame(frame),
                     None => return,
@@ -103,6 +115,13 @@ impl Guest {
                     state.exchanges.remove(&closed_id);
                 }
             }
+        }
+
+        // The last one out stays until the servers and their supervisor are gone.
+        if self.keeps_supervisor && state.liveness != OwnerLiveness::Unresponsive {
+            let _ = state.outbox.send(ToOwner::Leave);
+            let hang_up = async { while reader.next::<ToGuest>().await.is_some() {} };
+            let _ = timeout(LEAVE_TIMEOUT, hang_up).await;
         }
     }
 }
@@ -189,7 +208,9 @@ impl GuestState<'_> {
     }
 
     fn open_exchange(&mut self, pending: PendingCommand) {
-        let PendingCommand { command, responder } = pending;
+        let PendingCommand {
+            command, responder, ..
+        } = pending;
         self.last_exchange_id += 1;
         let id = self.last_exchange_id;
 

@@ -1,9 +1,9 @@
 //! The owner's side of the socket: sends each guest the snapshots, and runs its commands.
 
 use std::collections::HashMap;
+use std::future::pending;
 use std::io;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -13,9 +13,9 @@ use tokio::time::{MissedTickBehavior, interval};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::frames::{self, ExchangeId, FrameReader, Greeting, ToGuest, ToOwner};
-use super::socket::{OwnerLocks, SocketLock, SocketPaths};
+use super::socket::{SocketLock, SocketPaths};
 use crate::engine::blocking::run_blocking;
-use crate::engine::{Engine, Exchange};
+use crate::engine::{Command, Engine, Exchange};
 use crate::model::snapshot::Snapshot;
 
 /// How many frames may wait to be written to one guest.
@@ -24,20 +24,26 @@ const OUTBOX_CAPACITY: usize = 64;
 /// How often the owner looks whether its lock and its socket are still there.
 pub const FILE_CHECK_INTERVAL: Duration = Duration::from_secs(2);
 
-/// Accepts guests, and sees to it that they can find the socket.
+/// Accepts guests until `is_done`, and sees to it that they can find the socket.
 ///
-/// When the engine is told to stop, this disconnects them all and hands the locks back.
-pub async fn accept(socket: SocketPaths, mut held: SocketLock, engine: Engine) -> OwnerLocks {
+/// Those that it has accepted are served until `hang_up`.
+pub async fn accept(
+    socket: SocketPaths,
+    mut held: SocketLock,
+    engine: Engine,
+    is_done: CancellationToken,
+    hang_up: CancellationToken,
+) -> SocketLock {
     let mut checks = interval(FILE_CHECK_INTERVAL);
     checks.set_missed_tick_behavior(MissedTickBehavior::Delay);
 
     loop {
         tokio::select! {
             biased;
-            () = engine.stop.cancelled() => return held.locks,
+            () = is_done.cancelled() => return held,
             _ = checks.tick() => held = restore(socket.clone(), held).await,
             stream = held.listener.accept() => {
-                tokio::spawn(serve_guest(stream, engine.clone()));
+                tokio::spawn(serve_guest(stream, engine.clone(), hang_up.clone()));
             }
         }
     }
@@ -54,22 +60,39 @@ async fn restore(socket: SocketPaths, mut held: SocketLock) -> SocketLock {
     .await
 }
 
-async fn serve_guest(stream: impl AsyncRead + AsyncWrite, engine: Engine) {
-    let (reader, writer) = tokio::io::split(stream);
-    let (outbox, queue) = mpsc::channel(OUTBOX_CAPACITY);
+async fn serve_guest(stream: impl AsyncRead + AsyncWrite, own: Engine, hang_up: CancellationToken) {
+    let (reader, mut writer) = tokio::io::split(stream);
+    let mut reader = FrameReader::new(reader);
 
-    // Not `info`, since every `plugdeck list` is a guest for a moment.
-    let guests = engine.guest_count.fetch_add(1, Ordering::Relaxed) + 1;
-    tracing::debug!(guests, "a guest attached");
+    let serving = async {
+        frames::write(&mut writer, &Greeting::own()).await.ok()?;
+        let ToOwner::Join(visitor) = reader.next().await? else {
+            return None;
+        };
+        let engine = own.admit(*visitor).await?;
 
-    tokio::select! {
-        () = engine.stop.cancelled() => {}
-        () = read_frames(reader, &engine, outbox) => {}
-        _ = write_frames(writer, &engine, queue) => {}
+        // Not `info`, since every `plugdeck list` is a guest for a moment.
+        tracing::debug!(seat = engine.seat, "a guest attached");
+
+        let (outbox, queue) = mpsc::channel(OUTBOX_CAPACITY);
+        tokio::select! {
+            () = read_frames(&mut reader, &engine, outbox) => {}
+            _ = write_frames(&mut writer, &engine, queue) => {}
+        }
+
+        tracing::debug!(seat = engine.seat, "a guest left");
+        engine.send(Command::Leave).await.ok()?.as_bool()
+    };
+
+    // The last guest is hung up on by this process's exit, and so knows that nothing is left.
+    let was_last = tokio::select! {
+        biased;
+        was_last = serving => was_last,
+        () = hang_up.cancelled() => None,
+    };
+    if was_last == Some(true) {
+        pending::<()>().await;
     }
-
-    let guests = engine.guest_count.fetch_sub(1, Ordering::Relaxed) - 1;
-    tracing::debug!(guests, "a guest left");
 }
 
 /// An exchange that is open on a guest's behalf. Dropping it cancels the command.
@@ -94,15 +117,15 @@ impl GuestExchange {
 }
 
 async fn read_frames(
-    reader: impl AsyncRead + Unpin,
+    reader: &mut FrameReader<impl AsyncRead + Unpin>,
     engine: &Engine,
     outbox: mpsc::Sender<ToGuest>,
 ) {
-    let mut reader = FrameReader::new(reader);
     let mut exchanges = HashMap::new();
 
     while let Some(frame) = reader.next().await {
         match frame {
+            ToOwner::Join(_) | ToOwner::Leave => return,
             ToOwner::Open(id, command) => {
                 let exchange = GuestExchange::start(id, engine.open(command), outbox.clone());
                 exchanges.insert(id, exchange);
@@ -140,8 +163,6 @@ async fn write_frames(
     engine: &Engine,
     mut queue: mpsc::Receiver<ToGuest>,
 ) -> io::Result<()> {
-    frames::write(&mut writer, &Greeting::own()).await?;
-
     let mut snapshots = engine.snapshots.clone();
     snapshots.mark_changed();
     let mut last_sent: Option<Arc<Snapshot>> = None;

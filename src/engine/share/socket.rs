@@ -9,7 +9,7 @@ mod system;
 
 use std::fs::{File, TryLockError};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 
 use anyhow::Context as _;
 
@@ -22,11 +22,13 @@ use crate::model::workspace::Workspace;
 
 pub use system::{GuestStream, Listener};
 
+pub const FOLDER_VARIABLE: &str = "PLUGDECK_RUNTIME_DIR";
+
 const NAME_LENGTH: usize = 20;
 
 #[derive(Clone)]
 pub struct SocketPaths {
-    folder: PathBuf,
+    pub(super) folder: PathBuf,
     name: String,
     beacon: Beacon,
 }
@@ -77,8 +79,8 @@ impl Drop for SocketCleanup<'_> {
 
 impl SocketPaths {
     pub fn of(workspace: &Workspace, host: &Host) -> Self {
-        let folder = match host.var_os("PLUGDECK_RUNTIME_DIR") {
-            Some(folder) => PathBuf::from(folder),
+        let folder = match host.var_os(FOLDER_VARIABLE) {
+            Some(folder) => path::absolute(folder).unwrap_or_else(|_| folder.into()),
             None => system::default_folder(host),
         };
         let digest = sha256_hex(workspace.root.as_os_str().as_encoded_bytes());
@@ -118,6 +120,18 @@ impl SocketPaths {
         }))
     }
 
+    /// Listens in place of the last owner, whose locks these are.
+    pub(super) fn succeed(&self, locks: HeldLocks) -> anyhow::Result<SocketLock> {
+        Ok(SocketLock {
+            locks: OwnerLocks {
+                lock: locks.first,
+                beacon: locks.second,
+            },
+            listener: Listener::bind(&self.folder, &self.name)?,
+            address_identity: self.address_identity(),
+        })
+    }
+
     /// Makes the folder, the lock and the socket again, as far as they have been deleted.
     pub(super) fn restore(&self, held: &mut SocketLock) -> anyhow::Result<()> {
         if !self.is_in_place(&held.locks.lock) {
@@ -138,6 +152,11 @@ impl SocketPaths {
     pub(super) fn awaits_restoring(&self) -> bool {
         let has_files = self.lock_path().exists() && self.address_identity().is_some();
         !has_files && self.beacon.is_lit()
+    }
+
+    /// Whether some owner listens.
+    pub(super) async fn is_answered(&self) -> anyhow::Result<bool> {
+        Ok(self.connect().await?.is_some())
     }
 
     fn is_in_place(&self, lock: &File) -> bool {

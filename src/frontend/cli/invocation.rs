@@ -118,17 +118,6 @@ impl Invocation {
     }
 }
 
-/// For a command that shows the running supervisor's servers, which may be another project's.
-pub(super) fn warn_of_other_project(outline: &Outline, backend: &Backend) {
-    let is_used = outline.contributed().any(|row| row.project_use.is_some());
-    if is_used && let Some(theirs) = outline.project_other_than(&backend.project()) {
-        output::warn(&format!(
-            "the running servers work in another project, {}",
-            theirs.display()
-        ));
-    }
-}
-
 /// For commands that act on the settings without showing them: a mistake there must not pass in
 /// silence.
 pub(super) fn warn_of_settings(outline: &Outline) {

@@ -10,13 +10,16 @@ use crate::base::diagnostic::Diagnostic;
 use crate::model::agent::AgentName;
 use crate::model::catalog;
 use crate::model::delivery::{AgentReach, PartKind};
+use crate::model::instance::InstanceInfo;
 use crate::model::outline::{PluginRow, ServerRow};
 use crate::model::plugin::{PluginFormat, PluginInfo, PluginState};
+use crate::model::project::Project;
 use crate::model::server::{Risk, ServerId, ServerOrigin, Transport};
 use crate::model::snapshot::{DisplayStatus, Snapshot};
 use crate::model::status::Status;
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct WorkspaceJson<'a> {
     workspace: Cow<'a, str>,
     project: Option<Cow<'a, str>>,
@@ -24,6 +27,7 @@ pub struct WorkspaceJson<'a> {
     servers: Vec<ServerJson<'a>>,
     diagnostics: &'a [Diagnostic],
     agents: Vec<&'a str>,
+    supervisor_pid: Option<u32>,
 }
 
 #[derive(Serialize)]
@@ -75,6 +79,24 @@ struct ServerJson<'a> {
     protocol: Option<&'a str>,
     pid: Option<u32>,
     tools: Vec<&'a str>,
+
+    /// The tools are those of its last run.
+    remembered: bool,
+
+    instances: Vec<InstanceJson<'a>>,
+
+    /// The variables of its `passEnv` that it runs without.
+    lacking: &'a [String],
+}
+
+#[derive(Serialize)]
+struct InstanceJson<'a> {
+    /// `None` for one that all projects share.
+    project: Option<Cow<'a, str>>,
+
+    status: DisplayStatus,
+    pid: Option<u32>,
+    users: &'a [String],
 }
 
 impl<'a> WorkspaceJson<'a> {
@@ -86,11 +108,12 @@ impl<'a> WorkspaceJson<'a> {
 
         Self {
             workspace: outline.workspace.root.to_string_lossy(),
-            project: outline.project.folder().map(Path::to_string_lossy),
+            project: snapshot.live.project.folder().map(Path::to_string_lossy),
             plugins: plugins.map(PluginJson::in_workspace).collect(),
             servers: rows.into_iter().map(to_server).collect(),
             diagnostics: &outline.diagnostics,
             agents: agents.map(|agent| agent.name.as_str()).collect(),
+            supervisor_pid: snapshot.live.supervisor_pid,
         }
     }
 
@@ -159,6 +182,7 @@ impl<'a> ServerJson<'a> {
             .and_then(|item| item.plugin.as_deref());
         let server_info = snapshot.status(row).and_then(Status::server_info);
         let tools = catalog::offered(snapshot.tools(row));
+        let lacking = snapshot.status(row).and(snapshot.live.lacking.get(&row.id));
 
         Self {
             id: &row.id,
@@ -167,11 +191,32 @@ impl<'a> ServerJson<'a> {
             key: &row.key,
             transport: row.transport,
             status: snapshot.display_status(row),
-            reason: snapshot.reason(row),
+            reason: snapshot
+                .reason(row)
+                .filter(|_| server_info.is_none() || lacking.is_none()),
+            lacking: lacking.map_or(&[], Vec::as_slice),
             risk: row.tuning.risk,
             protocol: server_info.map(|info| info.protocol.as_str()),
             pid: server_info.and_then(|info| info.pid),
             tools: tools.map(|tool| tool.name.as_str()).collect(),
+            remembered: snapshot.is_remembered(row),
+            instances: snapshot
+                .instances(row)
+                .iter()
+                .map(InstanceJson::new)
+                .collect(),
+        }
+    }
+}
+
+impl<'a> InstanceJson<'a> {
+    fn new(instance: &'a InstanceInfo) -> Self {
+        let folder = instance.project.as_ref().and_then(Project::folder);
+        Self {
+            project: folder.map(Path::to_string_lossy),
+            status: DisplayStatus::from(&instance.status),
+            pid: instance.pid(),
+            users: &instance.users,
         }
     }
 }

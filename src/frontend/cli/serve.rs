@@ -7,17 +7,18 @@ use anyhow::anyhow;
 use tokio::net::TcpListener;
 use tokio::time::Instant;
 
-use super::invocation::{warn_of_other_project, warn_of_settings};
+use super::invocation::warn_of_settings;
 use super::{CommandResult, Invocation, Verdict, output};
 use crate::base::text;
 use crate::frontend::args::ServeArgs;
 use crate::frontend::gateway::{self, AgentProject, Gateway, GatewayMode, GatewayOptions};
 use crate::model::project::Project;
 use crate::model::server::ServerId;
-use crate::ops::connections::{self, ConnectionChange};
+use crate::model::visitor::{Visitor, VisitorKind};
+use crate::ops::connections;
 use crate::ops::credentials::{self, GatewayToken};
-use crate::ops::loans::{self, ActiveLoan, LoanRequest};
-use crate::ops::{Backend, Engine, OpResult, names, project};
+use crate::ops::loans::{self, LoanRequest};
+use crate::ops::{Backend, Engine, OpResult, names};
 
 struct HttpEndpoint {
     listener: TcpListener,
@@ -44,19 +45,22 @@ pub async fn serve(invocation: &Invocation, args: ServeArgs) -> CommandResult {
 
     // Over HTTP there are many agents, and none of them speaks for the others.
     let follows_roots = endpoint.is_none() && invocation.flags.project.is_none();
-    let found_project = backend.project();
+    let kind = match endpoint {
+        Some(_) => VisitorKind::HttpGateway,
+        None => VisitorKind::StdioGateway,
+    };
+    let mut visitor = backend.visitor(kind);
     if follows_roots && mode.holds_servers_for_roots() {
-        project::unsettle(backend);
+        visitor.project = Project::Unsettled;
     }
 
-    let engine = start_servers(backend, &mode).await?;
+    let engine = start_servers(backend, &mode, visitor).await?;
     warn_of_settings(&engine.snapshot().outline);
 
     let agent_project = if follows_roots {
-        AgentProject::following(backend.clone(), engine.clone(), found_project, &mode)
+        AgentProject::following(backend.clone(), engine.clone(), &mode)
     } else {
-        warn_of_other_project(&engine.snapshot().outline, backend);
-        AgentProject::fixed(engine.clone(), found_project)
+        AgentProject::fixed()
     };
     let options = GatewayOptions {
         mode,
@@ -64,6 +68,15 @@ pub async fn serve(invocation: &Invocation, args: ServeArgs) -> CommandResult {
         started,
         outage: None,
     };
+    run_until_either_ends(engine, agent_project, options, endpoint).await
+}
+
+async fn run_until_either_ends(
+    engine: &Engine,
+    agent_project: AgentProject,
+    options: GatewayOptions,
+    endpoint: Option<HttpEndpoint>,
+) -> CommandResult {
     let gateway = Gateway::new(engine.clone(), agent_project, options);
 
     tokio::select! {
@@ -86,16 +99,21 @@ async fn serve_adopted(
         command: args.command,
         declared: args.declared,
     };
-    let ActiveLoan { id, engine } = loans::lend(backend, request).await?;
+    let lender = loans::lender(backend, request)?;
 
-    let agent_project = AgentProject::fixed(engine.clone(), backend.project());
+    let mode = lender
+        .only
+        .clone()
+        .map_or(GatewayMode::Catalog, GatewayMode::Only);
+    let engine = start_servers(backend, &mode, lender).await?;
+
     let options = GatewayOptions {
-        mode: GatewayMode::Only(id),
+        mode,
         max_risk: args.max_risk,
         started,
         outage: None,
     };
-    run_gateway(Gateway::new(engine.clone(), agent_project, options), None).await
+    run_until_either_ends(engine, AgentProject::fixed(), options, None).await
 }
 
 async fn choose_mode(backend: &Backend, args: &ServeArgs) -> anyhow::Result<GatewayMode> {
@@ -109,25 +127,33 @@ async fn choose_mode(backend: &Backend, args: &ServeArgs) -> anyhow::Result<Gate
 }
 
 /// The supervisor, with the servers that the mode offers on their way.
-async fn start_servers<'a>(backend: &'a Backend, mode: &GatewayMode) -> OpResult<&'a Engine> {
-    let only_server = mode.only_server();
+async fn start_servers<'a>(
+    backend: &'a Backend,
+    mode: &GatewayMode,
+    visitor: Visitor,
+) -> OpResult<&'a Engine> {
+    let visitor = Visitor {
+        default_start: Some(mode.default_start()),
+        is_engaged: true,
+        only: mode.only_server().cloned(),
+        ..visitor
+    };
+    let is_lender = visitor.loan.is_some();
 
-    let engine = match backend.shared_engine(|_| only_server.is_none()).await {
+    let engine = match backend.shared_engine(visitor.clone()).await {
         Ok(engine) => engine,
         Err(error) if mode.is_unattended() => {
             let reason = format!("{error:#}");
             tracing::warn!(reason, "running servers that are not shared");
             output::warn(&format!("this agent gets servers of its own: {reason}"));
-            backend.unshared_engine().await
+            backend.unshared_engine(visitor).await
         }
         Err(error) => return Err(error),
     };
 
-    if let Some(server) = only_server {
+    // The server may be newer than the running supervisor's last scan.
+    if mode.only_server().is_some() && !is_lender {
         connections::rescan(engine).await?;
-        connections::begin(engine, vec![server.clone()], ConnectionChange::Connect).await?;
-    } else if !engine.snapshot().live.is_engaged {
-        connections::engage(engine).await?;
     }
     Ok(engine)
 }
@@ -143,7 +169,7 @@ async fn serve_outage(error: anyhow::Error, args: &ServeArgs, started: Instant) 
     output::warn(&reason);
 
     let engine = Engine::vacant(reason.clone());
-    let agent_project = AgentProject::fixed(engine.clone(), Project::Absent);
+    let agent_project = AgentProject::fixed();
     let options = GatewayOptions {
         mode: GatewayMode::Agent(agent),
         max_risk: args.max_risk,

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::invocation::warn_of_other_project;
 use super::json::WorkspaceJson;
 use super::output::{self, Table};
 use super::{CommandResult, Invocation, Verdict};
@@ -24,15 +23,17 @@ pub async fn list(invocation: &Invocation, format: OutputFormat) -> CommandResul
     });
     let snapshot = match running {
         Some(engine) => engine.snapshot(),
-        None => Arc::new(Snapshot::at_rest(backend.outline().await?)),
+        None => {
+            let mut snapshot = Snapshot::at_rest(backend.outline().await?);
+            snapshot.live.project = backend.project();
+            Arc::new(snapshot)
+        }
     };
-    warn_of_other_project(&snapshot.outline, backend);
 
     if format.json {
-        output::json(&WorkspaceJson::new(
-            &snapshot,
-            snapshot.outline.contributed(),
-        ))?;
+        let problems = snapshot.diagnostics();
+        let listed = WorkspaceJson::new(&snapshot, snapshot.outline.contributed());
+        output::json(&listed.with_diagnostics(&problems))?;
     } else {
         output::say(&describe_workspace(&snapshot));
     }
@@ -196,11 +197,15 @@ fn add_server(table: &mut Table, snapshot: &Snapshot, row: &ServerRow, name: &st
 }
 
 fn describe_connection(snapshot: &Snapshot, row: &ServerRow) -> Option<String> {
+    let tools = text::count(catalog::offered(snapshot.tools(row)).count(), "tool");
+    if snapshot.is_remembered(row) {
+        return Some(format!("{tools}, remembered"));
+    }
+
     let info = snapshot.status(row).and_then(Status::server_info)?;
-    let tools = catalog::offered(snapshot.tools(row)).count();
-    Some(format!(
-        "{}, MCP {}",
-        text::count(tools, "tool"),
-        info.protocol
-    ))
+    let mut details = format!("{tools}, MCP {}", info.protocol);
+    if let instances @ [_, _, ..] = snapshot.instances(row) {
+        details += &format!(", {} instances", instances.len());
+    }
+    Some(details)
 }

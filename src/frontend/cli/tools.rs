@@ -45,9 +45,13 @@ fn warn_of_missing_servers(snapshot: &Snapshot) {
     for row in snapshot.outline.contributed() {
         let status = snapshot.display_status(row);
         let waits_to_be_asked =
-            status == DisplayStatus::Declared && row.tuning.start == Start::Manual;
+            status == DisplayStatus::Declared && snapshot.start_of(row) == Start::Manual;
 
-        if waits_to_be_asked || snapshot.needs_attention(row) {
+        if status == DisplayStatus::Connected {
+            if let Some(warning) = snapshot.lacking_variables(row) {
+                output::warn(&warning.explain());
+            }
+        } else if waits_to_be_asked || snapshot.needs_attention(row) {
             let why = snapshot.summary(row).unwrap_or_default();
             output::warn(&format!(
                 "{} is {status}, so its tools are missing. {why}",

@@ -56,8 +56,7 @@ pub async fn track_revisions(gateway: Arc<Gateway>, revisions: watch::Sender<Rev
         let current = snapshots.borrow_and_update().clone();
 
         let tools_changed = tools_differ(&gateway, &previous, &current);
-        let others_changed =
-            !list_fingerprints(&gateway, &current).eq(list_fingerprints(&gateway, &previous));
+        let others_changed = !list_fingerprints(&current).eq(list_fingerprints(&previous));
         revisions.send_modify(|revisions| {
             revisions.tools += u64::from(tools_changed);
             revisions.prompts_and_resources += u64::from(others_changed);
@@ -82,37 +81,37 @@ fn tools_differ(gateway: &Gateway, previous: &Snapshot, current: &Snapshot) -> b
 #[derive(PartialEq)]
 struct ListFingerprint<'a> {
     server: &'a ServerId,
-    connected_since: Timestamp,
+
+    /// `None` while it is only remembered.
+    connected_since: Option<Timestamp>,
+
     list_changes: u32,
 }
 
 impl<'a> ListFingerprint<'a> {
-    /// `None` unless the server is connected and has prompts or resources.
-    fn of(server: &'a ServerId, status: &Status) -> Option<Self> {
-        match status {
+    /// `None` unless the server is known to have prompts or resources.
+    fn of(snapshot: &Snapshot, server: &'a ServerId, status: &Status) -> Option<Self> {
+        let server_info = snapshot.known_info(server)?;
+        let (connected_since, list_changes) = match status {
             Status::Connected {
                 since,
-                server_info,
                 list_changes,
                 ..
-            } if server_info.has_prompts || server_info.has_resources => Some(Self {
-                server,
-                connected_since: *since,
-                list_changes: *list_changes,
-            }),
-            _ => None,
-        }
+            } => (Some(*since), *list_changes),
+            _ => (None, 0),
+        };
+
+        (server_info.has_prompts || server_info.has_resources).then_some(Self {
+            server,
+            connected_since,
+            list_changes,
+        })
     }
 }
 
-fn list_fingerprints<'a>(
-    gateway: &Gateway,
-    snapshot: &'a Snapshot,
-) -> impl Iterator<Item = ListFingerprint<'a>> {
+fn list_fingerprints(snapshot: &Snapshot) -> impl Iterator<Item = ListFingerprint<'_>> {
     let statuses = snapshot.live.statuses.iter();
-    statuses
-        .filter(|(server, _)| gateway.mode.covers(server))
-        .filter_map(|(server, status)| ListFingerprint::of(server, status))
+    statuses.filter_map(|(server, status)| ListFingerprint::of(snapshot, server, status))
 }
 
 /// A list whose changes a client can be told about.

@@ -135,13 +135,13 @@ impl Gateway {
     }
 }
 
-/// The connected servers that have this kind of list. The workspace's own come first, so they keep
+/// The connected or remembered servers that have this kind of list. The workspace's own come first, so they keep
 /// a name that another server uses too.
 fn servers_offering(snapshot: &Snapshot, kind: ListKind) -> Vec<&ServerId> {
     let mut rows = Vec::new();
     for row in snapshot.outline.contributed() {
-        if let Some(status) = snapshot.status(row)
-            && let Some(server_info) = status.server_info()
+        if snapshot.status(row).is_some()
+            && let Some(server_info) = snapshot.known_info(&row.id)
             && kind.is_offered_by(server_info)
         {
             rows.push(row);

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use rmcp::model::{ErrorCode, ErrorData};
 use serde_json::{Map, Value, json};
 
-use super::protocol::{self, ClientEra, LIST_ROOTS, MODERN_VERSION};
+use super::protocol::{self, ClientEra, MODERN_VERSION};
 use crate::base::text;
+use crate::model::call::Question;
 use crate::model::protocol::meta;
 
 const MAX_AGENT_NAME_LENGTH: usize = 60;
@@ -90,7 +91,7 @@ impl ClientProfile {
 
     /// A modern client takes no requests.
     pub fn can_be_asked_for_roots(&self) -> bool {
-        !self.is_modern() && self.can_answer(LIST_ROOTS)
+        !self.is_modern() && self.can_answer(Question::LIST_ROOTS)
     }
 
     /// Adds what the client's era requires of a result, and drops what it would refuse.

@@ -13,8 +13,6 @@ use url::Url;
 
 use super::GatewayMode;
 use super::profile::ClientProfile;
-use crate::model::project::{OtherProject, Project};
-use crate::model::server::ServerId;
 use crate::ops::{Backend, Engine, project};
 
 /// How long servers wait for an agent that says nothing at all.
@@ -47,8 +45,7 @@ impl Drop for HandshakeDelay<'_> {
 }
 
 pub struct AgentProject {
-    engine: Engine,
-    current: watch::Receiver<Project>,
+    is_settled: watch::Receiver<bool>,
 
     /// `None` when the project does not follow the agent's roots.
     news: Option<mpsc::UnboundedSender<RootsNews>>,
@@ -56,35 +53,27 @@ pub struct AgentProject {
 
 impl AgentProject {
     /// One that no agent changes.
-    pub fn fixed(engine: Engine, project: Project) -> Self {
+    pub fn fixed() -> Self {
         Self {
-            engine,
-            current: watch::channel(project).1,
+            is_settled: watch::channel(true).1,
             news: None,
         }
     }
 
-    /// One that follows the agent's roots, and is `fallback` without any.
-    pub fn following(
-        backend: Backend,
-        engine: Engine,
-        fallback: Project,
-        mode: &GatewayMode,
-    ) -> Self {
+    /// One that follows the agent's roots, and is the backend's without any.
+    pub fn following(backend: Backend, engine: Engine, mode: &GatewayMode) -> Self {
         let (news_sender, news) = mpsc::unbounded_channel();
-        let (settled, current) = watch::channel(Project::Unsettled);
+        let (settled, is_settled) = watch::channel(false);
         let follower = RootsFollower {
             backend,
-            engine: engine.clone(),
-            fallback,
+            engine,
             has_started_servers: !mode.holds_servers_for_roots(),
             settled,
         };
         tokio::spawn(follower.run(news));
 
         Self {
-            engine,
-            current,
+            is_settled,
             news: Some(news_sender),
         }
     }
@@ -112,33 +101,24 @@ impl AgentProject {
         Some(HandshakeDelay(self))
     }
 
-    /// The agent's project, once that is known.
-    pub async fn settled(&self) -> Project {
-        let mut current = self.current.clone();
-        let _ = current.wait_for(|own| *own != Project::Unsettled).await;
-        current.borrow().clone()
-    }
-
-    /// Says so if the server works in another project than the agent's.
-    pub async fn compare_with(&self, server: &ServerId) -> Option<OtherProject> {
-        // A call to any other server need not wait for the roots.
-        let outline = self.engine.snapshot().outline.clone();
-        outline.server(server.as_str())?.project_use?;
-
-        let own = self.settled().await;
-        self.engine.snapshot().outline.other_project(server, &own)
+    /// Returns once the supervisor knows the agent's project.
+    pub async fn settled(&self) {
+        let _ = self
+            .is_settled
+            .clone()
+            .wait_for(|is_settled| *is_settled)
+            .await;
     }
 }
 
 struct RootsFollower {
     backend: Backend,
     engine: Engine,
-    fallback: Project,
 
-    /// The servers that use the project run in `fallback` already.
+    /// The servers that use the project run in the backend's already.
     has_started_servers: bool,
 
-    settled: watch::Sender<Project>,
+    settled: watch::Sender<bool>,
 }
 
 impl RootsFollower {
@@ -172,10 +152,12 @@ impl RootsFollower {
             }
             _ => None,
         };
-        let chosen = at_root.unwrap_or_else(|| self.fallback.clone());
+        let chosen = at_root.unwrap_or_else(|| self.backend.project());
 
-        project::settle(&self.backend, &self.engine, chosen.clone()).await;
-        self.settled.send_replace(chosen);
+        if chosen != self.engine.snapshot().live.project {
+            project::settle(&self.engine, chosen).await;
+        }
+        self.settled.send_replace(true);
     }
 
     /// An agent in a subfolder names that as its root. The project was found from there, and a

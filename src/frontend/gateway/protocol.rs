@@ -10,8 +10,6 @@ use crate::model::protocol::meta;
 pub const MODERN_VERSION: &str = "2026-07-28";
 const NEWEST_LEGACY_VERSION: &str = "2025-11-25";
 
-pub const LIST_ROOTS: &str = "roots/list";
-
 /// A queue of messages on their way to a client.
 pub type Outbox = mpsc::Sender<Value>;
 

@@ -42,7 +42,7 @@ impl Gateway {
 
     async fn await_servers(&self, matters: impl Fn(&Snapshot, &ServerId) -> bool) -> Arc<Snapshot> {
         let count_awaited = |snapshot: &Snapshot| {
-            let awaited = self.mode.awaited(&snapshot.live, self.arrival);
+            let awaited = self.mode.awaited(snapshot, self.arrival);
             awaited.filter(|server| matters(snapshot, server)).count()
         };
 
@@ -64,7 +64,6 @@ impl Gateway {
 }
 
 fn is_held_for_roots(snapshot: &Snapshot, server: &ServerId) -> bool {
-    let outline = &snapshot.outline;
-    let row = outline.server(server.as_str());
-    outline.project == Project::Unsettled && row.is_some_and(|row| row.project_use.is_some())
+    let row = snapshot.outline.server(server.as_str());
+    snapshot.live.project == Project::Unsettled && row.is_some_and(|row| row.uses_project)
 }

@@ -1,5 +1,6 @@
 //! Runs the screen's work in the background, and carries its events back.
 
+use std::collections::BTreeMap;
 use std::future;
 
 use serde_json::Value;
@@ -11,6 +12,7 @@ use super::model::form::Form;
 use super::model::offers::OffersResult;
 use crate::model::agent::AdoptionPreview;
 use crate::model::agent::AgentName;
+use crate::model::agent::Mebibytes;
 use crate::model::call::{Outcome, Question};
 use crate::model::install::{FetchedMarketplace, Installable};
 use crate::model::journal::JournalEntry;
@@ -44,6 +46,7 @@ pub enum JobEvent {
     // For the details pane.
     Entries(Vec<JournalEntry>),
     Offers(OffersResult),
+    Memory(BTreeMap<u32, Mebibytes>),
     SkillText(OpResult<String>),
 
     /// For the reader.

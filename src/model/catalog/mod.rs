@@ -13,7 +13,8 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 
 use crate::model::server::{Risk, ServerId};
-use crate::model::tool::{Tool, ToolList};
+use crate::model::status::ServerInfo;
+use crate::model::tool::Tool;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Catalog {
@@ -25,8 +26,8 @@ pub struct Catalog {
     /// Each server's part of `items`.
     pub by_server: BTreeMap<ServerId, Range<usize>>,
 
-    /// The tools of each lent server that is connected. They are for its lenders alone.
-    pub lent: BTreeMap<ServerId, Arc<ToolList>>,
+    /// The servers that do not run, and whose tools here are those of their last run.
+    pub remembered: BTreeMap<ServerId, Arc<ServerInfo>>,
 
     /// Indices into `items`, built at the first lookup.
     #[serde(skip)]

@@ -19,7 +19,8 @@ pub use spec::{Inheritance, LocalSpec, RemoteSpec, ServerSpec, WorkingFolder};
 pub use template::{Fallback, FolderForm, Hole, Template, Variable};
 pub use tool_patterns::{ToolPattern, ToolPatterns, matches_wildcard};
 pub use tuning::{
-    DeclaredTuning, MAX_TOOL_CAP, Risk, Start, TIMEOUT_SECONDS, Tuning, TuningChange,
+    DeclaredTuning, IDLE_SECONDS, MAX_TOOL_CAP, Risk, Share, Start, TIMEOUT_SECONDS, Tuning,
+    TuningChange,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -50,7 +51,7 @@ impl fmt::Display for ServerId {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Transport {
     Stdio,

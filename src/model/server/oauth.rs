@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Template;
 
 /// A client registered ahead of time with a server's authorization server.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct OAuthClient {
     pub client_id: Option<String>,
 
@@ -16,7 +16,7 @@ pub struct OAuthClient {
 }
 
 /// What a host's entry says about signing in.
-#[derive(Clone, Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct DeclaredSignIn {
     pub client_id: Option<Template>,
     pub client_secret: Option<Template>,

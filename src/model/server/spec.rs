@@ -1,6 +1,6 @@
 //! What to run or dial for a server.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::iter;
 use std::path::{Path, PathBuf};
@@ -11,18 +11,17 @@ use serde_json::{Value, json};
 use super::{DeclaredSignIn, Fallback, Hole, OAuthClient, Template, Transport, Variable};
 use crate::base::digest::sha256_hex;
 use crate::base::redact;
-use crate::model::project::ProjectUse;
 
 /// A valid declaration.
 ///
 /// It holds values that may be secret, so it has no `Debug` and never serialises.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub enum ServerSpec {
     Local(LocalSpec),
     Remote(RemoteSpec),
 }
 
-#[derive(Clone, Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct LocalSpec {
     /// A bare name, or an absolute path.
     pub command: Template,
@@ -57,7 +56,7 @@ pub struct LocalSpec {
 }
 
 /// Which of plugdeck's own variables a server gets.
-#[derive(Clone, Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub enum Inheritance {
     /// The few that are no secret.
     #[default]
@@ -66,11 +65,11 @@ pub enum Inheritance {
     /// Those that its agent would pass on.
     Named(Arc<BTreeSet<OsString>>),
 
-    /// None of them, but these, which are its lender's.
-    Lent(Arc<BTreeMap<OsString, OsString>>),
+    /// All of them, as a lent server would get from its agent.
+    Whole,
 }
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub enum WorkingFolder {
     Fixed(PathBuf),
     Project,
@@ -108,20 +107,6 @@ impl LocalSpec {
         }
         command
     }
-
-    /// Whether an argument or a variable is plainly a path from the folder that it starts in.
-    fn names_working_folder(&self) -> bool {
-        let values = self.env.iter().map(|(_, value)| value);
-        let mut templates = self.args.iter().chain(values);
-        templates.any(|template| is_dotted_path(&template.with_defaults()))
-    }
-}
-
-/// Such as `.`, `../data` or `--root=./src`.
-fn is_dotted_path(text: &str) -> bool {
-    let value = text.split_once('=').map_or(text, |(_, value)| value);
-    let starts_with_dots = |path: &str| matches!(path.split(['/', '\\']).next(), Some("." | ".."));
-    starts_with_dots(text) || starts_with_dots(value)
 }
 
 fn quote(word: String) -> String {
@@ -132,7 +117,7 @@ fn quote(word: String) -> String {
     }
 }
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct RemoteSpec {
     pub transport: Transport,
     pub url: Template,
@@ -254,23 +239,18 @@ impl ServerSpec {
         sorted_once(names)
     }
 
-    pub fn project_use(&self) -> Option<ProjectUse> {
-        if self
+    /// Whether its entry names the project, or its host starts it there or tells it of it.
+    pub fn uses_project(&self) -> bool {
+        let is_named = self
             .holes()
-            .any(|hole| matches!(hole, Hole::Project { .. }))
-        {
-            return Some(ProjectUse::Named);
-        }
+            .any(|hole| matches!(hole, Hole::Project { .. }));
 
-        let Self::Local(local) = self else {
-            return None;
-        };
-        if local.cwd == WorkingFolder::Project && local.names_working_folder() {
-            return Some(ProjectUse::Named);
+        match self {
+            Self::Local(local) => {
+                is_named || local.cwd == WorkingFolder::Project || local.project_variable.is_some()
+            }
+            Self::Remote(_) => is_named,
         }
-
-        let is_told = local.cwd == WorkingFolder::Project || local.project_variable.is_some();
-        is_told.then_some(ProjectUse::Offered)
     }
 }
 

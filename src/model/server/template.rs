@@ -7,7 +7,7 @@ use url::form_urlencoded;
 
 use crate::base::host::Host;
 
-#[derive(Clone, Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Template {
     segments: Vec<Segment>,
 
@@ -15,13 +15,13 @@ pub struct Template {
     identity: Option<String>,
 }
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 enum Segment {
     Text(String),
     Hole(Hole),
 }
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Hole {
     Variable(Variable),
 
@@ -42,7 +42,7 @@ pub enum Hole {
 }
 
 /// How a folder is written into a text.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum FolderForm {
     Path,
     UrlEncodedPath,
@@ -63,7 +63,7 @@ impl FolderForm {
     }
 }
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Variable {
     pub name: String,
 
@@ -74,7 +74,7 @@ pub struct Variable {
 }
 
 /// What stands for a variable that has no value.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Fallback {
     /// Nothing: the server cannot start without it.
     Required,
@@ -211,15 +211,6 @@ impl Template {
             }
         }
         Ok(filled)
-    }
-
-    /// The text with its defaults filled in, and its other holes as they are written.
-    pub(super) fn with_defaults(&self) -> String {
-        let filled = self.fill(&|hole| match hole.fallback() {
-            Some(Fallback::Default(_)) => None,
-            _ => Some(hole.to_string()),
-        });
-        filled.unwrap_or_default()
     }
 
     pub fn set_identity(&mut self, identity: String) {

@@ -14,6 +14,9 @@ pub const MAX_TOOL_CAP: u32 = 1_000_000;
 /// What a timeout may be set to.
 pub const TIMEOUT_SECONDS: RangeInclusive<f64> = 0.05..=86_400.0;
 
+/// What `idleSeconds` may be set to. 0 is never.
+pub const IDLE_SECONDS: RangeInclusive<f64> = 0.0..=31_536_000.0;
+
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum,
 )]
@@ -36,28 +39,59 @@ impl Risk {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Start {
+    #[default]
     Auto,
 
     /// Stays `declared` until it is asked for.
     Manual,
+
+    /// Its remembered tools are offered, and a call starts it.
+    OnUse,
 }
 
 impl Start {
-    pub const ALL: [Self; 2] = [Self::Auto, Self::Manual];
+    pub const ALL: [Self; 3] = [Self::Auto, Self::Manual, Self::OnUse];
 
     pub fn word(self) -> &'static str {
         match self {
             Self::Auto => "auto",
             Self::Manual => "manual",
+            Self::OnUse => "on-use",
+        }
+    }
+}
+
+/// Who uses one instance of a server.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Share {
+    All,
+    Project,
+}
+
+impl Share {
+    pub const ALL: [Self; 2] = [Self::All, Self::Project];
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::All => "all",
+            Self::Project => "project",
         }
     }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tuning {
-    pub start: Start,
+    /// `None` leaves it to whoever uses the server.
+    pub start: Option<Start>,
+
+    /// How long it stays up when nothing keeps or uses it. Zero is for ever.
+    pub idle_limit: Duration,
+
+    /// `None` leaves it to whether the server needs the project.
+    pub share: Option<Share>,
+
     pub risk: Risk,
     pub max_tools: usize,
     pub allowed_tools: Option<Vec<String>>,
@@ -91,7 +125,7 @@ pub struct Tuning {
 
     pub detached_children: DetachedChildren,
 
-    /// The variables of plugdeck's own environment that the server gets.
+    /// The variables that the server gets from whoever starts it.
     pub pass_env: Vec<String>,
 }
 
@@ -99,7 +133,9 @@ impl Tuning {
     /// The defaults, for a server of this risk.
     pub fn with_risk(risk: Risk) -> Self {
         Self {
-            start: Start::Auto,
+            start: None,
+            idle_limit: Duration::from_secs(600),
+            share: None,
             risk,
             max_tools: 20,
             allowed_tools: None,
@@ -161,6 +197,7 @@ impl DeclaredTuning {
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct TuningChange {
     pub start: Option<Start>,
+    pub idle_limit: Option<Duration>,
     pub risk: Option<Risk>,
     pub max_tools: Option<usize>,
     pub connect_timeout: Option<Duration>,

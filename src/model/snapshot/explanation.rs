@@ -62,6 +62,17 @@ impl Snapshot {
                      resume or end that one."
                 ))
             }
+            Status::Connected { .. } => match self.lacking_variables(row) {
+                Some(warning) => Some(text::sentence(&warning.message)),
+                None => {
+                    let mut instances = self.instances(row).iter();
+                    let failure = instances.find_map(|it| it.status.last_failure())?;
+                    Some(format!(
+                        "Another project's instance is not well. {}",
+                        failure.headline()
+                    ))
+                }
+            },
             status => status.last_failure().map(Failure::headline),
         }
     }
@@ -69,10 +80,14 @@ impl Snapshot {
     fn why_not_started(&self, row: &ServerRow) -> Option<&'static str> {
         if self.live.desired_states.get(&row.id) == Some(&DesiredState::Disconnected) {
             Some("You disconnected it.")
-        } else if row.tuning.start == Start::Manual && row.agent_item.is_none() {
-            Some("It starts only when asked.")
-        } else {
+        } else if row.agent_item.is_some() {
             None
+        } else {
+            match self.start_of(row) {
+                Start::Auto => None,
+                Start::Manual => Some("It starts only when asked."),
+                Start::OnUse => Some("It starts when a call needs it."),
+            }
         }
     }
 
@@ -104,8 +119,10 @@ impl Snapshot {
             ));
         }
 
-        let failure = self.last_failure(row)?;
-        Some(text::sentence(&failure.advice))
+        match self.last_failure(row) {
+            Some(failure) => Some(text::sentence(&failure.advice)),
+            None => Some(text::sentence(&self.lacking_variables(row)?.help)),
+        }
     }
 
     /// The whole explanation, last output included.
@@ -145,12 +162,6 @@ impl Snapshot {
 
     /// The same, for a server that may have left the workspace.
     pub fn why_id_unavailable(&self, id: &ServerId) -> String {
-        if let Some(lent) = self.live.lent.get(id) {
-            let failure = lent.status.last_failure().map(Failure::headline);
-            let reason = failure.unwrap_or_default();
-            return format!("the server `{id}` is not connected. {reason}");
-        }
-
         match self.outline.server(id.as_str()) {
             Some(row) => self.why_unavailable(row),
             None => format!("the server `{id}` is gone; `plugdeck list` shows what there is"),

@@ -1,18 +1,10 @@
 //! Looks up the servers that agents have lent to the supervisor.
 
-use super::{LiveState, Snapshot};
+use super::Snapshot;
 use crate::model::loan::LentServer;
 use crate::model::outline::ServerRow;
 use crate::model::server::ServerId;
 use crate::model::status::Status;
-
-impl LiveState {
-    /// Of a server of the workspace, or a lent one.
-    pub fn any_status(&self, id: &ServerId) -> Option<&Status> {
-        let lent = || Some(&self.lent.get(id)?.status);
-        self.statuses.get(id).or_else(lent)
-    }
-}
 
 impl Snapshot {
     /// The processes that run for an agent's adopted server: one for each folder it is used in.

@@ -26,6 +26,7 @@ impl Snapshot {
 
         if let Some(row) = self.likeliest_owner(name)
             && self.display_status(row) != DisplayStatus::Connected
+            && !self.is_remembered(row)
         {
             return Lookup::Unavailable(self.why_unavailable(row));
         }

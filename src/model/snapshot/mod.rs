@@ -1,6 +1,7 @@
 //! Everything that a front end may show, at one moment. It holds no secret and no handle.
 
 mod explanation;
+mod instances;
 mod join;
 mod loans;
 mod lookup;
@@ -15,9 +16,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::agent::ProcessesByServer;
 use crate::model::catalog::{Catalog, CatalogTool};
+use crate::model::instance::InstanceInfo;
 use crate::model::loan::LentServer;
 use crate::model::outline::{Eligibility, Outline, ServerRow};
-use crate::model::server::ServerId;
+use crate::model::project::Project;
+use crate::model::server::{ServerId, Start};
 use crate::model::status::{DesiredState, Status};
 
 pub use explanation::seconds_until;
@@ -34,14 +37,26 @@ pub struct Snapshot {
 /// The part that changes often.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct LiveState {
+    /// This process's.
+    pub project: Project,
+
+    /// Of the instances that serve this process's project. Where there is none, a screen or a
+    /// command gets another project's.
     pub statuses: BTreeMap<ServerId, Status>,
+
     pub desired_states: BTreeMap<ServerId, DesiredState>,
 
     /// Apart from `statuses`, so that nothing that serves the workspace lists or waits for them.
     pub lent: BTreeMap<ServerId, LentServer>,
 
-    /// `auto` servers connect without being asked.
-    pub is_engaged: bool,
+    /// Those of every project. A gateway gets none.
+    pub instances: BTreeMap<ServerId, Vec<InstanceInfo>>,
+
+    /// The `passEnv` variables that each running server had to start without.
+    pub lacking: BTreeMap<ServerId, Vec<String>>,
+
+    /// For the servers that have no `start` setting.
+    pub default_start: Start,
 
     /// Some server's processes have yet to go.
     pub is_stopping: bool,
@@ -50,6 +65,9 @@ pub struct LiveState {
 
     /// The process that runs the servers.
     pub supervisor_pid: Option<u32>,
+
+    /// Other processes stay attached to this one's own supervisor.
+    pub has_guests: bool,
 
     /// That process has stopped answering.
     pub is_stale: bool,
@@ -63,6 +81,9 @@ impl LiveState {
     /// A copy for when the supervisor is gone or silent: all that it ran shows as connecting.
     pub fn unconfirmed(&self) -> Self {
         let mut live = self.clone();
+        live.instances.clear();
+        live.lacking.clear();
+
         let lent = live.lent.values_mut().map(|server| &mut server.status);
 
         for status in live.statuses.values_mut().chain(lent) {
@@ -182,6 +203,10 @@ impl Snapshot {
             .shared_status(row)
             .is_some_and(|status| status.last_failure().is_some())
         {
+            return true;
+        }
+
+        if self.has_troubled_instance(row) {
             return true;
         }
 

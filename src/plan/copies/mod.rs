@@ -19,7 +19,7 @@ pub use command::ServerCommand;
 /// The topmost process that has a server's command.
 pub struct FoundCopy {
     pub id: ProcessId,
-    pub starter: Starter,
+    pub starter: StartingProgram,
 
     /// Each that has its command.
     servers: Vec<ServerId>,
@@ -30,7 +30,7 @@ pub struct FoundCopy {
 
 /// Who started a process.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Starter {
+pub enum StartingProgram {
     Agent(AgentName),
 
     /// A process that has ended.
@@ -75,7 +75,11 @@ impl<'a> Family<'a> {
     ) -> Vec<FoundCopy> {
         let mut copies = Vec::new();
 
-        let mut unvisited = Vec::from_iter(self.roots.iter().map(|root| (*root, Starter::Other)));
+        let mut unvisited = Vec::from_iter(
+            self.roots
+                .iter()
+                .map(|root| (*root, StartingProgram::Other)),
+        );
         while let Some((process, starter)) = unvisited.pop() {
             let servers = matching_servers(process, starter, commands);
             if !servers.is_empty() && is_tied_like_copy(starter, ties_of(process.id.pid)) {
@@ -116,23 +120,29 @@ impl<'a> Family<'a> {
     }
 }
 
-fn starter_of(child: &ProcessRow, parent: &ProcessRow, parents_starter: Starter) -> Starter {
+fn starter_of(
+    child: &ProcessRow,
+    parent: &ProcessRow,
+    parents_starter: StartingProgram,
+) -> StartingProgram {
     if is_adopted(child, parent) {
-        return Starter::Gone;
+        return StartingProgram::Gone;
     }
     if let Some(agent) = program::agent(&parent.words) {
-        return Starter::Agent(agent);
+        return StartingProgram::Agent(agent);
     }
 
     match parents_starter {
         // Such as the shell of an editor's terminal, where the user starts what they like.
-        _ if parent.leads_session() => Starter::Other,
+        _ if parent.leads_session() => StartingProgram::Other,
 
         // npm runs a package through a shell, which only waits for it.
-        Starter::Gone if program::shell_text(&parent.words).is_some() && !child.leads_session() => {
-            Starter::Gone
+        StartingProgram::Gone
+            if program::shell_text(&parent.words).is_some() && !child.leads_session() =>
+        {
+            StartingProgram::Gone
         }
-        Starter::Gone => Starter::Other,
+        StartingProgram::Gone => StartingProgram::Other,
         starter => starter,
     }
 }
@@ -146,25 +156,27 @@ fn is_adopted(child: &ProcessRow, parent: &ProcessRow) -> bool {
 
 fn matching_servers(
     process: &ProcessRow,
-    starter: Starter,
+    starter: StartingProgram,
     commands: &[ServerCommand],
 ) -> Vec<ServerId> {
-    if !process.is_own || starter == Starter::Other {
+    if !process.is_own || starter == StartingProgram::Other {
         return Vec::new();
     }
 
     commands
         .iter()
-        .filter(|command| starter == Starter::Gone || starter == Starter::Agent(command.agent))
+        .filter(|command| {
+            starter == StartingProgram::Gone || starter == StartingProgram::Agent(command.agent)
+        })
         .filter(|command| command.matches(process))
         .map(|command| command.server.clone())
         .collect()
 }
 
-fn is_tied_like_copy(starter: Starter, ties: Ties) -> bool {
+fn is_tied_like_copy(starter: StartingProgram, ties: Ties) -> bool {
     match ties {
         Ties::Plugdeck | Ties::Unpiped => false,
-        Ties::OpenPipe | Ties::Unknown => starter != Starter::Gone,
+        Ties::OpenPipe | Ties::Unknown => starter != StartingProgram::Gone,
         Ties::ClosedPipe | Ties::Socket => true,
     }
 }
@@ -176,7 +188,7 @@ pub fn by_server(copies: &[FoundCopy]) -> ProcessesByServer {
     for copy in copies {
         for server in &copy.servers {
             let processes = by_server.entry(server.clone()).or_default();
-            if copy.starter == Starter::Gone {
+            if copy.starter == StartingProgram::Gone {
                 processes.orphans.push(Orphan {
                     id: copy.id,
                     memory: Mebibytes::rounded(copy.memory),

@@ -69,7 +69,7 @@ impl MadeUpTable {
         Family::new(&self.table).copies(commands, ties_of)
     }
 
-    fn found(&self, commands: &[ServerCommand]) -> Vec<(u32, Starter)> {
+    fn found(&self, commands: &[ServerCommand]) -> Vec<(u32, StartingProgram)> {
         let copies = self.copies(commands).into_iter();
         copies.map(|copy| (copy.id.pid, copy.starter)).collect()
     }
@@ -213,7 +213,7 @@ fn what_an_agent_did_not_start_as_its_server_is_no_copy() {
     }
 
     let found = machine.found(&[server(Vscode, "srv")]);
-    assert_eq!(found, [(real, Starter::Agent(Vscode))]);
+    assert_eq!(found, [(real, StartingProgram::Agent(Vscode))]);
 }
 
 #[test]
@@ -239,7 +239,10 @@ fn an_orphan_was_adopted_and_is_no_service_or_job() {
     let found = machine.found(&[server(Claude, "srv"), server(Codex, "plugdeck serve")]);
     assert_eq!(
         found,
-        [(of_init, Starter::Gone), (of_manager, Starter::Gone)]
+        [
+            (of_init, StartingProgram::Gone),
+            (of_manager, StartingProgram::Gone)
+        ]
     );
 }
 
@@ -251,6 +254,6 @@ fn a_package_that_outlives_npm_is_an_orphan() {
     machine.row(node).package_file = Some("../@x/s/cli.js".into());
 
     let found = machine.found(&[server(Claude, "npx -y @x/s@latest -a")]);
-    assert_eq!(found, [(node, Starter::Gone)]);
+    assert_eq!(found, [(node, StartingProgram::Gone)]);
     assert_eq!(machine.found(&[server(Claude, "npx -y @x/t -a")]), []);
 }

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::process::{ChildStdin, ChildStdout};
 use tokio::time::timeout;
 
-use crate::base::process::Reaper;
+use crate::base::process::{Pipes, ProcessTree, Reaper};
 use crate::model::failure::Failure;
 use crate::runtime::journal::Journal;
 use crate::runtime::launch::ServerProcess;
@@ -15,25 +16,41 @@ use crate::runtime::mcp::{Link, StdioStreams, Wire};
 /// How long a dead server's pipes may take to empty. A grandchild can hold them open for ever.
 const PIPE_DRAIN_TIMEOUT: Duration = Duration::from_millis(100);
 
+/// A server that has not read its input by then is stuck.
+const RELEASE_TIMEOUT: Duration = Duration::from_millis(500);
+
+/// A local server on its way from one supervisor to the next. Dropping it kills the server.
+pub struct RunningProcess {
+    pub tree: ProcessTree,
+    pub pipes: Pipes,
+}
+
 pub struct ActiveLink {
     pub link: Link,
     local: Option<LocalServer>,
 }
 
 impl ActiveLink {
+    /// `running` takes the place of a new process.
     pub async fn open(
         destination: &Destination,
         journal: &Arc<Journal>,
         reaper: &Arc<Reaper>,
+        running: Option<RunningProcess>,
     ) -> Result<Self, Failure> {
         let wire = Wire::new(journal.clone());
 
         match destination {
             Destination::Local(program) => {
-                let spawned = ServerProcess::spawn(program, journal, reaper).await?;
+                let spawned = match running {
+                    Some(RunningProcess { tree, pipes }) => {
+                        ServerProcess::attend(tree, pipes, program, journal)
+                    }
+                    None => ServerProcess::spawn(program, journal, reaper).await?,
+                };
                 let streams = StdioStreams::start(spawned.stdin, spawned.stdout, &wire);
                 Ok(Self {
-                    link: Link::over_stdio(&streams, wire),
+                    link: Link::over_stdio(streams.writer(), wire),
                     local: Some(LocalServer {
                         process: spawned.process,
                         streams,
@@ -72,6 +89,24 @@ impl ActiveLink {
         }
     }
 
+    /// Gives up a local server, running. `None` if it is not in a state for that.
+    pub async fn release(&mut self) -> Option<RunningProcess> {
+        let local = self.local.as_mut()?;
+        let taking = async {
+            let (stdin, stdout) = local.streams.release().await?;
+            let stderr = local.process.release_stderr().await?;
+            Some(Pipes {
+                stdin,
+                stdout,
+                stderr,
+            })
+        };
+        let pipes = timeout(RELEASE_TIMEOUT, taking).await.ok()??;
+
+        let tree = self.local.take()?.process.into_tree();
+        Some(RunningProcess { tree, pipes })
+    }
+
     /// Safe to call again after it was interrupted.
     pub async fn close(&mut self) {
         self.link.disconnect().await;
@@ -84,7 +119,7 @@ impl ActiveLink {
 
 struct LocalServer {
     process: ServerProcess,
-    streams: StdioStreams,
+    streams: StdioStreams<ChildStdin, ChildStdout>,
 }
 
 impl LocalServer {

@@ -23,6 +23,8 @@ pub struct Program {
     pub args: Vec<String>,
     pub env: BTreeMap<OsString, OsString>,
     pub cwd: PathBuf,
+    /// An argument names a folder outside its plugin.
+    pub is_given_folder: bool,
     pub detached_children: DetachedChildren,
     /// On its plugin, if it has one.
     pub lease: Option<Arc<Lease>>,
@@ -54,6 +56,7 @@ pub fn program(
         .map_err(|_| explain_missing_command(&command, search_path, &cwd))?;
 
     Ok(Program {
+        is_given_folder: args.iter().any(|arg| is_outside_folder(&cwd, arg, spec)),
         path,
         args,
         env,
@@ -61,6 +64,16 @@ pub fn program(
         detached_children,
         lease,
     })
+}
+
+fn is_outside_folder(cwd: &Path, argument: &str, spec: &LocalSpec) -> bool {
+    let path = cwd.join(argument);
+    !argument.is_empty() && !is_in_plugin(&path, spec) && path.is_dir()
+}
+
+fn is_in_plugin(path: &Path, spec: &LocalSpec) -> bool {
+    let mut folders = spec.reserved_env.iter();
+    folders.any(|(_, folder)| path.starts_with(folder))
 }
 
 /// Each source overrides those before it: inherited, passed, declared, stored, reserved.
@@ -112,7 +125,7 @@ fn inherited_variables(
             return variables;
         }
         Inheritance::Named(names) => variables.retain(|name, _| names.contains(name)),
-        Inheritance::Lent(lent) => variables.clone_from(lent),
+        Inheritance::Whole => {}
     }
 
     for (name, value) in &variables {
@@ -125,11 +138,7 @@ fn inherited_variables(
 
 /// These folders are no secret, and an error that names them should be readable.
 fn is_known_folder(path: &Path, spec: &LocalSpec, values: &UserValues<'_>) -> bool {
-    let is_in_plugin = spec
-        .reserved_env
-        .iter()
-        .any(|(_, folder)| path.starts_with(folder));
-    is_in_plugin || path == values.host.home || Some(path) == values.project
+    is_in_plugin(path, spec) || path == values.host.home || Some(path) == values.project
 }
 
 /// Creates the data folder, and the working folder too if it lies in there.

@@ -16,8 +16,8 @@ use crate::model::failure::{Failure, Remedy};
 use crate::model::project::Project;
 use crate::model::server::{LocalSpec, ServerSpec, Transport};
 use crate::plan::Launch;
-use crate::runtime::Context;
 use crate::runtime::mcp::Endpoint;
+use crate::runtime::{Context, Starter};
 use crate::sources::workspace::pause::Lease;
 
 pub use super::remote::remote_url;
@@ -31,25 +31,32 @@ pub enum Destination {
     },
 }
 
+impl Destination {
+    pub fn is_given_folder(&self) -> bool {
+        matches!(self, Self::Local(program) if program.is_given_folder)
+    }
+}
+
 pub async fn prepare(
     launch: &Launch,
+    starter: &Arc<Starter>,
     context: &Arc<Context>,
     redactor: &Arc<Redactor>,
 ) -> Result<Destination, Failure> {
     if launch.project == Some(Project::Unsettled) {
-        // Settling it changes the launch, which ends this task and starts another.
+        // Settling it ends this instance, and starts another.
         tracing::info!("waiting for the agent to name its project");
         future::pending::<()>().await;
     }
 
     let secrets = load_secrets(launch, context).await?;
-    let values = UserValues::new(launch, &secrets, &context.host);
+    let values = UserValues::new(launch, &secrets, &starter.host);
     values.register_with(redactor);
 
     match &launch.spec {
         ServerSpec::Local(spec) => {
             let lease = lease::take(launch, context).await?;
-            let program = prepare_program(spec, launch, lease, secrets, context, redactor).await?;
+            let program = prepare_program(spec, launch, lease, secrets, starter, redactor).await?;
             Ok(Destination::Local(program))
         }
         ServerSpec::Remote(spec) => {
@@ -68,16 +75,16 @@ async fn prepare_program(
     launch: &Launch,
     lease: Option<Arc<Lease>>,
     secrets: Secrets,
-    context: &Arc<Context>,
+    starter: &Arc<Starter>,
     redactor: &Arc<Redactor>,
 ) -> Result<Program, Failure> {
     let spec = spec.clone();
     let launch = launch.clone();
-    let context = context.clone();
+    let starter = starter.clone();
     let redactor = redactor.clone();
 
     let preparing = spawn_blocking(move || {
-        let values = UserValues::new(&launch, &secrets, &context.host);
+        let values = UserValues::new(&launch, &secrets, &starter.host);
         local::program(&spec, launch.detached_children, lease, &values, &redactor)
     });
 

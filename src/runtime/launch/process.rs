@@ -8,11 +8,12 @@ use futures::FutureExt;
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
 
 use super::local::Program;
 use super::spawn_error;
 use crate::base::framing::Piece;
-use crate::base::process::{ProcessTree, Reaper, describe_exit};
+use crate::base::process::{Pipes, ProcessTree, Reaper, describe_exit};
 use crate::model::failure::Failure;
 use crate::model::journal::EntryKind;
 use crate::runtime::journal::{Journal, MAX_RAW_LINE_BYTES};
@@ -26,7 +27,9 @@ const EXIT_AFTER_CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
 pub struct ServerProcess {
     tree: ProcessTree,
     /// Holds one task. A set aborts it on drop, and can be waited for more than once.
-    stderr_reader: JoinSet<()>,
+    stderr_reader: JoinSet<Option<ChildStderr>>,
+    /// Has that task end, and return its pipe.
+    released: CancellationToken,
     is_exit_logged: bool,
     /// After `tree`, so that it ends only once the processes have.
     _lease: Option<Arc<Lease>>,
@@ -65,19 +68,41 @@ impl ServerProcess {
         // Not the arguments: one may be a password that nothing marks as such.
         tracing::info!(pid = tree.pid, program = ?program.path, "spawned a server");
 
-        let mut stderr_reader = JoinSet::new();
-        stderr_reader.spawn(read_stderr(pipes.stderr, journal.clone()));
+        Ok(Self::attend(tree, pipes, program, journal))
+    }
 
-        Ok(SpawnedServer {
+    /// For a process that runs `program` already.
+    pub fn attend(
+        tree: ProcessTree,
+        pipes: Pipes,
+        program: &Program,
+        journal: &Arc<Journal>,
+    ) -> SpawnedServer {
+        let released = CancellationToken::new();
+        let mut stderr_reader = JoinSet::new();
+        stderr_reader.spawn(read_stderr(pipes.stderr, journal.clone(), released.clone()));
+
+        SpawnedServer {
             process: Self {
                 tree,
                 stderr_reader,
+                released,
                 is_exit_logged: false,
                 _lease: program.lease.clone(),
             },
             stdin: pipes.stdin,
             stdout: pipes.stdout,
-        })
+        }
+    }
+
+    /// Stops reading stderr, and gives its pipe back. `None` if that is closed.
+    pub async fn release_stderr(&mut self) -> Option<ChildStderr> {
+        self.released.cancel();
+        self.stderr_reader.join_next().await?.ok()?
+    }
+
+    pub fn into_tree(self) -> ProcessTree {
+        self.tree
     }
 
     pub fn pid(&self) -> u32 {
@@ -99,6 +124,10 @@ impl ServerProcess {
     }
 
     async fn exit_soon(&mut self) -> Option<ExitStatus> {
+        if !self.tree.is_own_child() {
+            return None;
+        }
+
         let exited = timeout(EXIT_AFTER_CLOSE_TIMEOUT, self.tree.exited()).await;
         exited.ok()?.ok()
     }
@@ -118,6 +147,7 @@ impl ServerProcess {
 
         match self.tree.exited().now_or_never() {
             Some(Ok(status)) => self.log_exit(status),
+            _ if !self.tree.is_own_child() => {}
             _ => tracing::warn!(pid = self.pid(), "a server was killed but has not exited"),
         }
     }
@@ -135,7 +165,11 @@ impl ServerProcess {
 }
 
 /// stderr is always read, since a server blocks on a full pipe.
-async fn read_stderr(stderr: ChildStderr, journal: Arc<Journal>) {
+async fn read_stderr(
+    mut stderr: ChildStderr,
+    journal: Arc<Journal>,
+    released: CancellationToken,
+) -> Option<ChildStderr> {
     let must_be_whole = |_: &[u8]| false;
     let add_to_log = |piece: Piece<'_>| {
         if let Piece::Line(line) | Piece::OverlongHead(line) = piece
@@ -144,7 +178,10 @@ async fn read_stderr(stderr: ChildStderr, journal: Arc<Journal>) {
             journal.add(EntryKind::Stderr, &String::from_utf8_lossy(line));
         }
     };
-    pipe::read_lines(stderr, MAX_RAW_LINE_BYTES, must_be_whole, add_to_log).await;
+    let reading = pipe::read_lines(&mut stderr, MAX_RAW_LINE_BYTES, must_be_whole, add_to_log);
+
+    let has_ended = released.run_until_cancelled(reading).await.is_some();
+    (!has_ended).then_some(stderr)
 }
 
 /// `status` is `None` for a process that closed a pipe but was not seen to exit.

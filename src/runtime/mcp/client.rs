@@ -1,7 +1,8 @@
 //! plugdeck as a server sees it: it introduces itself, and answers a legacy server's requests.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::future::pending;
 use std::sync::Arc;
 
 use rmcp::model::{
@@ -13,11 +14,10 @@ use rmcp::{RoleClient, Service};
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 
-use super::ClientRole;
+use super::role::{ClientRole, Roots, roots_result};
 use super::wire::{ActiveCall, CallSignal, ParentRequest, Wire};
 use crate::model::call::Question;
-
-const LIST_ROOTS: &str = "roots/list";
+use crate::model::project::Project;
 
 /// rmcp's task for one connection, after the handshake.
 pub type RunningClient = RunningService<RoleClient, ClientService>;
@@ -33,10 +33,12 @@ impl Service<RoleClient> for ClientService {
         request: ServerRequest,
         context: RequestContext<RoleClient>,
     ) -> Result<ClientResult, ErrorData> {
-        if request.method() == LIST_ROOTS
-            && let Some(roots) = self.role.roots()
+        if request.method() == Question::LIST_ROOTS
+            && let Some(roots) = &self.role.roots
         {
-            return Ok(ClientResult::CustomResult(CustomResult(roots)));
+            let parent = context.extensions.get::<ParentRequest>().copied();
+            let result = self.list_roots(roots, parent).await?;
+            return Ok(ClientResult::CustomResult(CustomResult(result)));
         }
 
         match request {
@@ -62,7 +64,7 @@ impl Service<RoleClient> for ClientService {
 
     fn get_info(&self) -> ClientConfig {
         let mut capabilities = json!({ "elicitation": { "form": {}, "url": {} } });
-        if self.role.roots().is_some() {
+        if self.role.declares_roots() {
             capabilities["roots"] = json!({});
         }
 
@@ -76,6 +78,31 @@ impl Service<RoleClient> for ClientService {
 }
 
 impl ClientService {
+    async fn list_roots(
+        &self,
+        roots: &Roots,
+        parent: Option<ParentRequest>,
+    ) -> Result<Value, ErrorData> {
+        let callers: HashSet<Project> = self.wire.with_calls(|calls| {
+            let is_candidate = |id: i64| parent.is_none_or(|parent| parent.id == id);
+            let candidates = calls.iter().filter(|(id, _)| is_candidate(**id));
+            candidates.map(|(_, call)| call.project.clone()).collect()
+        });
+
+        // Only until it has asked once can several projects be calling it.
+        if callers.len() > 1 && !self.role.is_stand_in {
+            roots.give(None);
+            return Err(refusal("cannot tell which project this is for; call again"));
+        }
+
+        let caller = callers.iter().next().filter(|_| !self.role.is_stand_in);
+        match roots.give(caller) {
+            // The instance makes way for another, once the agent has named its project.
+            Project::Unsettled => pending().await,
+            project => Ok(roots_result(&project)),
+        }
+    }
+
     async fn elicit(
         &self,
         request: CustomRequest,

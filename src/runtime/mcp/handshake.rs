@@ -3,8 +3,8 @@
 //! rmcp's automatic choice of era is not enough. It does not fall back when its probe makes an old
 //! server exit or answer with an HTTP error, and it gives up on a modern one that is slow to start.
 
-use rmcp::model::{ErrorCode, ErrorData, ProtocolVersion};
-use rmcp::service::ClientInitializeError;
+use rmcp::model::{ErrorCode, ErrorData, ProtocolVersion, ServerPeerInfo};
+use rmcp::service::{ClientInitializeError, serve_directly};
 use rmcp::{ClientLifecycleMode, ClientServiceExt};
 use tokio::time::Instant;
 
@@ -31,6 +31,15 @@ pub enum HandshakeStep {
 }
 
 impl HandshakeStep {
+    /// The one to start from, for a server whose era is known.
+    pub fn of_era(is_modern: bool) -> Self {
+        if is_modern {
+            Self::Discover
+        } else {
+            Self::Initialize
+        }
+    }
+
     fn lifecycle(self) -> ClientLifecycleMode {
         let preferred_versions = vec![ProtocolVersion::V_2026_07_28];
         match self {
@@ -101,6 +110,13 @@ pub async fn run(
         }
     }
     outcome
+}
+
+/// Carries on a legacy conversation that another client has opened, since it has only one handshake.
+pub fn resume(link: Link, role: ClientRole, greeting: ServerPeerInfo) -> RunningClient {
+    let wire = link.wire.clone();
+    wire.finish_handshake();
+    serve_directly(ClientService { wire, role }, link, Some(greeting))
 }
 
 fn shown_version(client: &RunningClient, redactor: &Redactor) -> Option<String> {

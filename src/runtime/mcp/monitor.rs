@@ -11,10 +11,11 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 use super::link::Link;
 use super::liveness::LivenessCheck;
 use super::session::Session;
-use super::tools;
 use super::wire::LISTEN;
+use super::{offers, tools};
 use crate::model::call::CallError;
 use crate::model::failure::Failure;
+use crate::model::recollection::KnownOffers;
 use crate::model::status::ServerInfo;
 use crate::model::tool::ToolList;
 
@@ -31,6 +32,9 @@ pub enum ServerChange {
     Tools(Arc<ToolList>),
 
     PromptsOrResources,
+
+    /// What those lists have, at the start and after each change.
+    Offers(Arc<KnownOffers>),
 
     /// Whether it has stopped answering probes while it works on a call.
     Busy(bool),
@@ -95,8 +99,19 @@ impl<Report: Fn(ServerChange)> Monitor<'_, Report> {
     }
 
     async fn follow_other_lists(&self) -> Infallible {
+        let changed = &self.session.wire.other_lists_changed;
+
         loop {
-            self.session.wire.other_lists_changed.notified().await;
+            let listing = async {
+                let offers = Box::pin(offers::list(self.session, self.server_info)).await;
+                (self.report)(ServerChange::Offers(Arc::new(offers)));
+                pending::<()>().await;
+            };
+            tokio::select! {
+                () = listing => {}
+                () = changed.notified() => {}
+            }
+
             (self.report)(ServerChange::PromptsOrResources);
             sleep(THROTTLE).await;
         }

@@ -6,7 +6,6 @@ use rmcp::model::{Implementation, ServerCapabilities};
 use serde_json::{Value, json};
 
 use super::client::RunningClient;
-use super::handshake::HandshakeStep;
 use super::session::Session;
 use crate::base::redact::Redactor;
 use crate::model::status::ServerInfo;
@@ -21,17 +20,6 @@ pub struct Opened {
     pub session: Arc<Session>,
     pub server_info: ServerInfo,
     pub tools: Arc<ToolList>,
-}
-
-impl Opened {
-    /// The handshake step to start from next time.
-    pub fn step(&self) -> HandshakeStep {
-        if self.session.is_modern {
-            HandshakeStep::Discover
-        } else {
-            HandshakeStep::Initialize
-        }
-    }
 }
 
 /// What the server said of itself in the handshake, fit to be shown.

@@ -125,9 +125,10 @@ impl ToolCollector {
     }
 
     fn parse_tool(&mut self, definition: &Value, redactor: &Redactor) -> Result<Tool, String> {
-        let tool = match self.role {
-            ClientRole::Own => Tool::from_definition(definition, redactor)?,
-            ClientRole::StandIn { .. } => Tool::as_listed(definition, redactor)?,
+        let tool = if self.role.is_stand_in {
+            Tool::as_listed(definition, redactor)?
+        } else {
+            Tool::from_definition(definition, redactor)?
         };
 
         if let Some(mirrors) = &mut self.mirrors {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::machine::Machine;
+use super::machine::{InstanceId, Machine};
 use crate::model::server::{ServerId, ServerSpec};
 use crate::model::status::Status;
 use crate::plan::{Launch, Target};
@@ -19,17 +19,18 @@ pub fn plan_changes(machine: &Machine, targets: &BTreeMap<ServerId, Arc<Target>>
         }
     }
 
-    for (id, status) in machine.statuses() {
+    for (id, server) in machine.servers() {
+        let Some(old) = &server.target else {
+            continue;
+        };
         let Some(new) = runnable(id) else {
             tracing::info!(server = %id, "a rescan removed a server");
             continue;
         };
 
-        if let Some(old) = machine.target(id)
-            && !machine.can_carry_on(id, new)
-        {
+        if !Arc::ptr_eq(old, new) && !server.can_carry_on(new) {
             let changed = changed_parts(old, new).join(", ");
-            if *status == Status::Declared {
+            if server.instances.is_empty() {
                 tracing::info!(server = %id, changed, "a rescan changed an idle server");
             } else {
                 tracing::info!(server = %id, changed, "a rescan restarts a server");
@@ -39,8 +40,9 @@ pub fn plan_changes(machine: &Machine, targets: &BTreeMap<ServerId, Arc<Target>>
 }
 
 /// The decision to try a server again.
-pub fn retry(machine: &Machine, id: &ServerId, delay: Duration) {
-    if let Some(Status::Retrying { retry, .. }) = machine.status(id) {
+pub fn retry(machine: &Machine, instance: &InstanceId, delay: Duration) {
+    let id = &instance.server;
+    if let Some(Status::Retrying { retry, .. }) = status_of(machine, instance) {
         let failure = retry.failure.headline();
         let attempt = retry.attempt;
         tracing::info!(server = %id, attempt, ?delay, failure, "retrying a server");
@@ -48,8 +50,9 @@ pub fn retry(machine: &Machine, id: &ServerId, delay: Duration) {
 }
 
 /// The decision, if it was made, to leave a server that has just failed to the user.
-pub fn final_failure(machine: &Machine, id: &ServerId) {
-    match machine.status(id) {
+pub fn final_failure(machine: &Machine, instance: &InstanceId) {
+    let id = &instance.server;
+    match status_of(machine, instance) {
         Some(Status::Failed { failure, attempts }) => {
             let failure = failure.headline();
             tracing::info!(server = %id, attempts, failure, "giving up on a server");
@@ -60,6 +63,10 @@ pub fn final_failure(machine: &Machine, id: &ServerId) {
         }
         _ => {}
     }
+}
+
+fn status_of<'a>(machine: &'a Machine, id: &InstanceId) -> Option<&'a Status> {
+    Some(&machine.instance(id)?.status)
 }
 
 /// Names only, since the values may be secret.
@@ -88,7 +95,7 @@ fn changed_parts(old: &Target, new: &Target) -> Vec<&'static str> {
     if *credentials != new.launch.credentials {
         parts.push("credentials");
     }
-    if *passed != new.launch.passed {
+    if *passed != new.launch.passed || old.tuning.pass_env != new.tuning.pass_env {
         parts.push("passEnv");
     }
     if *project != new.launch.project {
@@ -108,6 +115,9 @@ fn changed_parts(old: &Target, new: &Target) -> Vec<&'static str> {
     }
     if *detached_children != new.launch.detached_children {
         parts.push("keepChildren");
+    }
+    if old.tuning.share != new.tuning.share {
+        parts.push("share");
     }
     if old.tuning.connect_timeout != new.tuning.connect_timeout {
         parts.push("connectTimeoutSeconds");

@@ -1,9 +1,14 @@
 //! The supervisor's rules: inputs in, effects out, with no clock, task or process of its own.
 //!
-//! A server has at most one task. A new one starts only after the old has reported its end. Every
-//! task and timer carries an epoch, so that a report that comes late changes nothing.
+//! A server is a *definition* with any number of *instances*: one that all share, or one for each
+//! project. An instance runs while it is awake. It is woken on demand, and falls asleep once
+//! nothing has kept or held it for its idle limit.
+//!
+//! An instance has at most one task. A new one starts only after the old has reported its end.
+//! Every task and retry timer carries an epoch, so that a report that comes late changes nothing.
 
 mod backoff;
+mod instance;
 mod server_state;
 
 use std::collections::BTreeMap;
@@ -14,30 +19,65 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use self::backoff::Backoff;
-use self::server_state::{ServerState, TaskState};
+use self::instance::TaskState;
 use crate::model::failure::Failure;
-use crate::model::server::{ServerId, Start};
-use crate::model::status::{DesiredState, ServerInfo, Status};
+use crate::model::project::Project;
+use crate::model::server::ServerId;
+use crate::model::status::ServerInfo;
 use crate::plan::Target;
+use crate::runtime::Starter;
 
 pub use backoff::RetryPolicy;
+pub use instance::Instance;
+pub use server_state::ServerState;
 
-/// Numbers each start of a server.
+/// Numbers each start of an instance.
 pub type Epoch = u64;
 
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct InstanceId {
+    pub server: ServerId,
+    number: u64,
+}
+
+/// A wish for the instance of a server that serves the starter's project.
+#[derive(Clone)]
+pub struct Demand {
+    pub server: ServerId,
+    pub starter: Arc<Starter>,
+}
+
 pub enum Input {
-    Plan(BTreeMap<ServerId, Arc<Target>>),
+    Plan {
+        targets: BTreeMap<ServerId, Arc<Target>>,
 
-    /// From now on, `auto` servers connect without being asked.
-    Engage,
+        /// These instances are kept awake, until a plan comes without them.
+        kept: Vec<Demand>,
+    },
 
-    Connect(ServerId),
+    /// The user's wishes. A connected instance is kept awake until its server is disconnected.
+    Connect(Demand),
     Disconnect(ServerId),
-    Restart(ServerId),
+    Restart(Demand),
+
+    Wake(Demand),
+
+    /// It stays awake until as many releases have come as holds.
+    Hold(InstanceId),
+    Release(InstanceId),
+
+    /// It is known from an earlier run that the server does so.
+    AsksForRoots(ServerId),
+
+    /// Nobody is in this project any more. Its connected instances stay until they are idle.
+    ProjectLeft(Project),
+
+    /// An agent has said that it is in another project, and nobody else is in this one.
+    ProjectMistaken(Project),
 
     /// A report from the task or timer of that epoch.
     Observed {
-        id: ServerId,
+        id: InstanceId,
         epoch: Epoch,
         observation: Observation,
     },
@@ -52,283 +92,203 @@ pub enum Observation {
     /// Its prompts or resources have changed.
     ListsChanged,
 
+    /// It has been given this project as its root.
+    AskedForRoots(Project),
+
     Lost(Failure),
 
     /// The task is over, and so are its processes.
     Ended,
 
-    TimerFired,
+    RetryDue,
+    IdleCheckDue,
 }
 
 pub enum Effect {
     Start {
-        id: ServerId,
+        id: InstanceId,
         epoch: Epoch,
         target: Arc<Target>,
+        starter: Arc<Starter>,
     },
-    Stop {
-        id: ServerId,
+    Stop(InstanceId),
+
+    /// The instance is gone for good.
+    Forget(InstanceId),
+
+    /// Report [`Observation::RetryDue`] after the delay.
+    StartRetryTimer {
+        id: InstanceId,
+        epoch: Epoch,
+        delay: Duration,
     },
 
-    /// Report [`Observation::TimerFired`] after the delay.
-    StartTimer {
-        id: ServerId,
-        epoch: Epoch,
+    /// Report [`Observation::IdleCheckDue`] after the delay.
+    StartIdleTimer {
+        id: InstanceId,
         delay: Duration,
     },
 }
 
 pub struct Machine {
+    /// Also those that have left the plan, for the user's wishes outlast that.
     servers: BTreeMap<ServerId, ServerState>,
-    desired_states: BTreeMap<ServerId, DesiredState>,
-    is_engaged: bool,
+
     is_shutting_down: bool,
-    last_epoch: Epoch,
+    tick: Tick,
+}
+
+/// What every server needs while one input is applied.
+struct Tick {
+    now: Timestamp,
+    effects: Vec<Effect>,
     backoff: Backoff,
 
-    /// Collected while one input is applied.
-    effects: Vec<Effect>,
+    /// Counts instances and epochs alike.
+    last_number: u64,
+}
+
+impl Tick {
+    fn next_number(&mut self) -> u64 {
+        self.last_number += 1;
+        self.last_number
+    }
 }
 
 impl Machine {
-    pub fn new(
-        retry_policy: RetryPolicy,
-        desired_states: BTreeMap<ServerId, DesiredState>,
-        jitter_seed: u64,
-    ) -> Self {
+    pub fn new(retry_policy: RetryPolicy, jitter_seed: u64) -> Self {
         Self {
             servers: BTreeMap::new(),
-            desired_states,
-            is_engaged: false,
             is_shutting_down: false,
-            last_epoch: 0,
-            backoff: Backoff::new(retry_policy, jitter_seed),
-            effects: Vec::new(),
+            tick: Tick {
+                now: Timestamp::UNIX_EPOCH,
+                effects: Vec::new(),
+                backoff: Backoff::new(retry_policy, jitter_seed),
+                last_number: 0,
+            },
         }
     }
 
-    /// The status of each server in the plan.
-    pub fn statuses(&self) -> impl Iterator<Item = (&ServerId, &Status)> {
-        self.servers
-            .iter()
-            .filter(|(_, server)| server.target.is_some())
-            .map(|(id, server)| (id, &server.status))
+    pub fn servers(&self) -> impl Iterator<Item = (&ServerId, &ServerState)> {
+        self.servers.iter()
     }
 
-    pub fn status(&self, id: &ServerId) -> Option<&Status> {
-        Some(&self.servers.get(id)?.status)
+    pub fn server(&self, id: &ServerId) -> Option<&ServerState> {
+        self.servers.get(id)
     }
 
-    /// Whether a plan with this target would leave the server as it is.
-    pub fn can_carry_on(&self, id: &ServerId, target: &Target) -> bool {
-        self.servers
-            .get(id)
-            .is_some_and(|server| server.can_carry_on(target))
+    pub fn target(&self, id: &ServerId) -> Option<&Arc<Target>> {
+        self.server(id)?.target.as_ref()
     }
 
-    pub fn desired_states(&self) -> &BTreeMap<ServerId, DesiredState> {
-        &self.desired_states
+    pub fn instance(&self, id: &InstanceId) -> Option<&Instance> {
+        let mut instances = self.server(&id.server)?.instances.iter();
+        instances.find(|instance| instance.id == *id)
     }
 
-    pub fn is_engaged(&self) -> bool {
-        self.is_engaged
-    }
-
-    pub fn target(&self, id: &ServerId) -> Option<&Target> {
-        self.servers.get(id)?.target.as_deref()
-    }
-
-    /// Whether the task of that epoch is the server's running one.
-    pub fn is_current(&self, id: &ServerId, epoch: Epoch) -> bool {
-        self.servers
-            .get(id)
-            .is_some_and(|server| server.task == TaskState::Running(epoch))
+    /// Whether the task of that epoch is the instance's running one.
+    pub fn is_current(&self, id: &InstanceId, epoch: Epoch) -> bool {
+        self.instance(id)
+            .is_some_and(|instance| instance.task == TaskState::Running(epoch))
     }
 
     pub fn has_tasks(&self) -> bool {
-        self.servers
-            .values()
-            .any(|server| server.task != TaskState::Idle)
+        self.tasks().any(|task| task != TaskState::Idle)
     }
 
-    /// Whether some server's processes have yet to go.
+    /// Whether some instance's processes have yet to go.
     pub fn is_stopping(&self) -> bool {
-        self.servers
-            .values()
-            .any(|server| matches!(server.task, TaskState::Ending(_)))
+        self.tasks()
+            .any(|task| matches!(task, TaskState::Ending(_)))
+    }
+
+    fn tasks(&self) -> impl Iterator<Item = TaskState> {
+        let instances = self.servers.values().flat_map(|server| &server.instances);
+        instances.map(|instance| instance.task)
     }
 
     pub fn apply(&mut self, input: Input, now: Timestamp) -> Vec<Effect> {
+        self.tick.now = now;
+
         match input {
-            Input::Plan(targets) => {
-                self.apply_plan(targets);
-                self.reconcile_all(now);
-            }
-            Input::Engage => {
-                self.is_engaged = true;
-                self.reconcile_all(now);
-            }
+            // Nothing may be woken any more.
+            Input::Plan { .. } if self.is_shutting_down => {}
+            Input::Plan { targets, kept } => self.apply_plan(targets, kept),
             Input::Shutdown => {
                 self.is_shutting_down = true;
-                self.reconcile_all(now);
+                self.apply_plan(BTreeMap::new(), Vec::new());
             }
-            Input::Connect(id) => {
-                if self.has_failed(&id) {
-                    self.reset(&id);
-                }
-                self.set_desired_state(&id, DesiredState::Connected, now);
+            Input::Connect(Demand { server, starter }) => {
+                self.change(&server, |state, tick| state.connect(starter, tick));
             }
-            Input::Restart(id) => {
-                self.reset(&id);
-                self.set_desired_state(&id, DesiredState::Connected, now);
+            Input::Restart(Demand { server, starter }) => {
+                self.change(&server, |state, tick| state.restart(starter, tick));
             }
-            Input::Disconnect(id) => self.set_desired_state(&id, DesiredState::Disconnected, now),
+            Input::Disconnect(server) => self.change(&server, |state, _| state.disconnect()),
+            Input::Wake(Demand { server, starter }) => {
+                self.change(&server, |state, tick| state.wake(&starter, tick));
+            }
+            Input::Hold(id) => self.change(&id.server, |state, _| state.hold(&id)),
+            Input::Release(id) => self.change(&id.server, |state, tick| state.release(&id, tick)),
+            Input::AsksForRoots(server) => {
+                self.change(&server, |state, _| state.asks_for_roots = true);
+            }
+            Input::ProjectLeft(project) => self.change_all(|state, _| {
+                state.abandon(&project, |instance| instance.status.server_info().is_none());
+            }),
+            Input::ProjectMistaken(project) => {
+                self.change_all(|state, _| state.abandon(&project, |_| true));
+            }
             Input::Observed {
                 id,
                 epoch,
                 observation,
-            } => {
-                self.observe(&id, epoch, observation, now);
-                self.reconcile(&id, now);
-            }
+            } => self.change(&id.server, |state, tick| {
+                state.observe(&id, epoch, observation, tick);
+            }),
         }
 
-        mem::take(&mut self.effects)
+        mem::take(&mut self.tick.effects)
     }
 
-    fn apply_plan(&mut self, mut targets: BTreeMap<ServerId, Arc<Target>>) {
+    fn apply_plan(&mut self, mut targets: BTreeMap<ServerId, Arc<Target>>, kept: Vec<Demand>) {
         targets.retain(|_, target| target.is_runnable);
-
-        for id in self.server_ids() {
-            self.replace_target(&id, targets.remove(&id));
+        for id in targets.keys() {
+            state_of(&mut self.servers, id);
         }
 
-        // The targets that are left are new.
-        for (id, target) in targets {
-            self.servers.insert(id, ServerState::new(target));
+        let mut keepers: BTreeMap<ServerId, Vec<Arc<Starter>>> = BTreeMap::new();
+        for Demand { server, starter } in kept {
+            keepers.entry(server).or_default().push(starter);
         }
+
+        self.change_all(|state, tick| {
+            let keepers = keepers.remove(&state.id).unwrap_or_default();
+            state.replan(targets.remove(&state.id), keepers, tick);
+        });
     }
 
-    fn replace_target(&mut self, id: &ServerId, target: Option<Arc<Target>>) {
-        let Some(server) = self.servers.get_mut(id) else {
-            return;
-        };
-
-        let carries_on = target.as_ref().is_some_and(|new| server.can_carry_on(new));
-        server.target = target;
-        if !carries_on {
-            self.reset(id);
-        }
+    fn change(&mut self, id: &ServerId, change: impl FnOnce(&mut ServerState, &mut Tick)) {
+        let state = state_of(&mut self.servers, id);
+        change(state, &mut self.tick);
+        state.reconcile(&mut self.tick);
     }
 
-    fn set_desired_state(&mut self, id: &ServerId, desired: DesiredState, now: Timestamp) {
-        self.desired_states.insert(id.clone(), desired);
-        self.reconcile(id, now);
+    fn change_all(&mut self, mut change: impl FnMut(&mut ServerState, &mut Tick)) {
+        for state in self.servers.values_mut() {
+            change(state, &mut self.tick);
+            state.reconcile(&mut self.tick);
+        }
+        self.servers.retain(|_, state| !state.is_forgettable());
     }
+}
 
-    /// Stops whatever runs or waits, and forgets past failures.
-    fn reset(&mut self, id: &ServerId) {
-        let Some(server) = self.servers.get_mut(id) else {
-            return;
-        };
-
-        if let TaskState::Running(epoch) = server.task {
-            server.task = TaskState::Ending(epoch);
-            self.effects.push(Effect::Stop { id: id.clone() });
-        }
-        server.status = Status::Declared;
-        server.timer = None;
-        server.failures = 0;
-    }
-
-    fn reconcile_all(&mut self, now: Timestamp) {
-        for id in self.server_ids() {
-            self.reconcile(&id, now);
-        }
-    }
-
-    /// Brings a server one step closer to what is wanted of it.
-    fn reconcile(&mut self, id: &ServerId, now: Timestamp) {
-        let should_run = self.should_run(id);
-        if !should_run {
-            self.reset(id);
-        }
-
-        let Some(server) = self.servers.get_mut(id) else {
-            return;
-        };
-        if should_run && server.status == Status::Declared {
-            server.status = Status::Connecting {
-                since: now,
-                retry: None,
-            };
-        }
-
-        if server.task != TaskState::Idle {
-            return;
-        }
-        let Some(target) = &server.target else {
-            self.servers.remove(id);
-            return;
-        };
-
-        if server.status.is_connecting() {
-            self.last_epoch += 1;
-            server.task = TaskState::Running(self.last_epoch);
-            self.effects.push(Effect::Start {
-                id: id.clone(),
-                epoch: self.last_epoch,
-                target: target.clone(),
-            });
-        }
-    }
-
-    fn observe(&mut self, id: &ServerId, epoch: Epoch, observation: Observation, now: Timestamp) {
-        let Some(server) = self.servers.get_mut(id) else {
-            return;
-        };
-
-        match observation {
-            Observation::TimerFired => server.on_timer_fired(epoch, now),
-            Observation::Ended => server.on_task_ended(epoch),
-            // The rest count only when they come from the running task.
-            _ if server.task != TaskState::Running(epoch) => {}
-            Observation::Connected(server_info) => server.on_connected(server_info, now),
-            Observation::Busy(is_busy) => server.on_busy_changed(is_busy),
-            Observation::ListsChanged => server.on_lists_changed(),
-            Observation::Lost(failure) => {
-                let retry_delay = server.on_lost(epoch, failure, &mut self.backoff, now);
-                if let Some(delay) = retry_delay {
-                    let id = id.clone();
-                    self.effects.push(Effect::StartTimer { id, epoch, delay });
-                }
-            }
-        }
-    }
-
-    fn should_run(&self, id: &ServerId) -> bool {
-        if self.is_shutting_down {
-            return false;
-        }
-        let Some(target) = self.target(id) else {
-            return false;
-        };
-
-        match self.desired_states.get(id) {
-            Some(desired) => *desired == DesiredState::Connected,
-            None => self.is_engaged && target.tuning.start == Start::Auto,
-        }
-    }
-
-    fn has_failed(&self, id: &ServerId) -> bool {
-        self.servers
-            .get(id)
-            .is_some_and(|server| server.status.failure().is_some())
-    }
-
-    fn server_ids(&self) -> Vec<ServerId> {
-        self.servers.keys().cloned().collect()
-    }
+fn state_of<'a>(
+    servers: &'a mut BTreeMap<ServerId, ServerState>,
+    id: &ServerId,
+) -> &'a mut ServerState {
+    let entry = servers.entry(id.clone());
+    entry.or_insert_with(|| ServerState::new(id.clone()))
 }
 
 #[cfg(test)]

@@ -1,91 +1,128 @@
 //! Runs the servers: carries out the [`Machine`]'s effects, and tells it what became of them.
 //!
-//! Each running server has a task. Logs and calls bypass the machine, and go straight to a
-//! server's journal and session.
+//! Each running instance has a task. Logs and calls bypass the machine, and go straight to a
+//! server's journal and an instance's session.
 
+mod estate;
+mod hold;
 mod log;
 mod machine;
 mod task;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::sleep;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tracing::Instrument;
 
+use self::hold::EndedHold;
 use self::machine::{Effect, Epoch, Machine, Observation};
 use self::task::{ServerTask, TaskEvent, TaskEventKind, TaskEventSender};
 use crate::base::process::DetachedChildren;
 use crate::model::failure::Failure;
+use crate::model::recollection::KnownOffers;
 use crate::model::server::ServerId;
-use crate::model::status::DesiredState;
 use crate::model::tool::ToolList;
 use crate::plan::Target;
-use crate::runtime::Context;
-use crate::runtime::connection::Connection;
+use crate::runtime::connection::{Connection, Heirloom};
 use crate::runtime::journal::Journal;
 use crate::runtime::mcp::{HandshakeStep, Opened, Session};
+use crate::runtime::{Context, Starter};
 
-pub use machine::{Input, RetryPolicy};
+pub use estate::{Estate, Will};
+pub use hold::{Hold, HoldKind};
+pub use machine::{Demand, Input, Instance, InstanceId, RetryPolicy, ServerState};
 
 pub struct Supervisor {
     machine: Machine,
     context: Arc<Context>,
     servers: HashMap<ServerId, SupervisedServer>,
+    instances: HashMap<InstanceId, SupervisedInstance>,
     event_sender: mpsc::UnboundedSender<TaskEvent>,
     events: mpsc::UnboundedReceiver<TaskEvent>,
+    release_sender: mpsc::UnboundedSender<EndedHold>,
+    releases: mpsc::UnboundedReceiver<EndedHold>,
+    open_calls: usize,
 
-    /// Set whenever a tool list comes, goes or changes.
-    pub tools_changed: bool,
+    /// For the next instance that starts.
+    heirloom: Option<Heirloom>,
+
+    /// The instances of which something new is known.
+    news: BTreeSet<InstanceId>,
 }
 
-/// What the supervisor keeps for a server, from one connection to the next.
+/// What the instances of a server have in common, from one connection to the next.
 #[derive(Default)]
 struct SupervisedServer {
     journal: Arc<Journal>,
 
     /// The handshake that worked last time.
     handshake_step: Option<HandshakeStep>,
+}
 
+#[derive(Default)]
+struct SupervisedInstance {
     /// Dropping it stops the task.
     task: Option<DropGuard>,
 
     /// Tells the latest task what the plan now says of them.
     detached_children: Option<watch::Sender<DetachedChildren>>,
 
+    /// Asks the latest task for its connection, in place of closing that.
+    heir: Option<oneshot::Sender<oneshot::Sender<Heirloom>>>,
+
     /// These two are there while it is connected.
     session: watch::Sender<Option<Arc<Session>>>,
-    tools: Option<Arc<ToolList>>,
+    listings: Option<Listings>,
 }
 
-impl SupervisedServer {
+/// What a connected instance offers.
+pub struct Listings {
+    pub is_modern: bool,
+    pub tools: Arc<ToolList>,
+
+    /// `None` until they have come.
+    pub offers: Option<Arc<KnownOffers>>,
+}
+
+pub enum SupervisorEvent {
+    Task(TaskEvent),
+
+    /// It changes no status.
+    Release(EndedHold),
+}
+
+impl SupervisedInstance {
     /// Returns whether it was connected.
     fn drop_connection(&mut self) -> bool {
         self.session.send_replace(None);
-        self.tools.take().is_some()
+        self.listings.take().is_some()
     }
 }
 
 impl Supervisor {
-    pub fn new(
-        context: Arc<Context>,
-        retry_policy: RetryPolicy,
-        desired_states: BTreeMap<ServerId, DesiredState>,
-    ) -> Self {
+    pub fn new(context: Arc<Context>, retry_policy: RetryPolicy) -> Self {
         let (event_sender, events) = mpsc::unbounded_channel();
+        let (release_sender, releases) = mpsc::unbounded_channel();
         let jitter_seed = fastrand::u64(..);
 
         Self {
-            machine: Machine::new(retry_policy, desired_states, jitter_seed),
+            machine: Machine::new(retry_policy, jitter_seed),
             context,
             servers: HashMap::new(),
+            instances: HashMap::new(),
             event_sender,
             events,
-            tools_changed: false,
+            release_sender,
+            releases,
+            open_calls: 0,
+            heirloom: None,
+            news: BTreeSet::new(),
         }
     }
 
@@ -98,14 +135,46 @@ impl Supervisor {
         server.journal.clone()
     }
 
-    /// The server's session, now and after each restart.
-    pub fn sessions(&mut self, id: &ServerId) -> watch::Receiver<Option<Arc<Session>>> {
+    /// Has the next start try that era first, unless this run has found out.
+    pub fn suggest_era(&mut self, id: &ServerId, is_modern: bool) {
         let server = self.servers.entry(id.clone()).or_default();
-        server.session.subscribe()
+        let step = HandshakeStep::of_era(is_modern);
+        server.handshake_step.get_or_insert(step);
     }
 
-    pub fn tools(&self, id: &ServerId) -> Option<&Arc<ToolList>> {
-        self.servers.get(id)?.tools.as_ref()
+    /// The instance's session, now and after each restart.
+    pub fn sessions(&mut self, id: &InstanceId) -> watch::Receiver<Option<Arc<Session>>> {
+        let instance = self.instances.entry(id.clone()).or_default();
+        instance.session.subscribe()
+    }
+
+    pub fn listings(&self, id: &InstanceId) -> Option<&Listings> {
+        self.instances.get(id)?.listings.as_ref()
+    }
+
+    /// Whether some instance has yet to list its prompts and resources.
+    pub fn is_listing(&self) -> bool {
+        let mut listings = self.instances.values().flat_map(|it| &it.listings);
+        listings.any(|listings| listings.offers.is_none())
+    }
+
+    /// The instances that have connected, listed anything or asked for roots since the last call.
+    pub fn take_news(&mut self) -> BTreeSet<InstanceId> {
+        mem::take(&mut self.news)
+    }
+
+    pub fn hold(&mut self, instance: InstanceId, kind: HoldKind) -> Hold {
+        self.open_calls += usize::from(kind == HoldKind::Call);
+        self.apply(Input::Hold(instance.clone()));
+
+        Hold {
+            release: EndedHold { instance, kind },
+            releases: self.release_sender.clone(),
+        }
+    }
+
+    pub fn has_open_calls(&self) -> bool {
+        self.open_calls > 0
     }
 
     /// Drops the logs of servers that no longer have a row.
@@ -116,25 +185,37 @@ impl Supervisor {
     pub fn apply(&mut self, input: Input) {
         for effect in self.machine.apply(input, Timestamp::now()) {
             match effect {
-                Effect::Start { id, epoch, target } => self.start(id, epoch, target),
-                Effect::Stop { id } => self.stop(id),
-                Effect::StartTimer { id, epoch, delay } => self.start_timer(id, epoch, delay),
+                Effect::Start {
+                    id,
+                    epoch,
+                    target,
+                    starter,
+                } => self.start(id, epoch, target, starter),
+                Effect::Stop(id) => self.stop(&id),
+                Effect::Forget(id) => drop(self.instances.remove(&id)),
+                Effect::StartRetryTimer { id, epoch, delay } => {
+                    log::retry(&self.machine, &id, delay);
+                    self.start_timer(id, epoch, delay, Observation::RetryDue);
+                }
+                Effect::StartIdleTimer { id, delay } => {
+                    self.start_timer(id, Epoch::default(), delay, Observation::IdleCheckDue);
+                }
             }
         }
     }
 
-    /// Applies the plan of a rescan, and logs what that changes.
-    pub fn replan(&mut self, targets: BTreeMap<ServerId, Arc<Target>>) {
+    /// Applies a plan, and logs what that changes.
+    pub fn replan(&mut self, targets: BTreeMap<ServerId, Arc<Target>>, kept: Vec<Demand>) {
         log::plan_changes(&self.machine, &targets);
         self.announce_detached_children(&targets);
-        self.apply(Input::Plan(targets));
+        self.apply(Input::Plan { targets, kept });
     }
 
     /// Turning `keepChildren` on restarts a server, and that stop must already spare them.
     fn announce_detached_children(&self, targets: &BTreeMap<ServerId, Arc<Target>>) {
-        for (id, target) in targets {
-            if let Some(server) = self.servers.get(id)
-                && let Some(sender) = &server.detached_children
+        for (id, instance) in &self.instances {
+            if let Some(target) = targets.get(&id.server)
+                && let Some(sender) = &instance.detached_children
             {
                 sender.send_replace(target.launch.detached_children);
             }
@@ -152,83 +233,100 @@ impl Supervisor {
         }
     }
 
-    /// The next event from a task or timer, for [`Self::handle_event`]. Safe to cancel.
-    pub async fn next_event(&mut self) -> Option<TaskEvent> {
-        self.events.recv().await
+    /// The next event, for [`Self::handle_event`]. Safe to cancel.
+    pub async fn next_event(&mut self) -> Option<SupervisorEvent> {
+        tokio::select! {
+            biased;
+            event = self.events.recv() => event.map(SupervisorEvent::Task),
+            release = self.releases.recv() => release.map(SupervisorEvent::Release),
+        }
     }
 
     pub fn handle_queued_events(&mut self) {
         while let Ok(event) = self.events.try_recv() {
-            self.handle_event(event);
+            self.handle_task_event(event);
         }
     }
 
-    pub fn handle_event(&mut self, event: TaskEvent) {
+    pub fn handle_event(&mut self, event: SupervisorEvent) {
+        match event {
+            SupervisorEvent::Task(event) => self.handle_task_event(event),
+            SupervisorEvent::Release(EndedHold { instance, kind }) => {
+                self.open_calls -= usize::from(kind == HoldKind::Call);
+                self.apply(Input::Release(instance));
+            }
+        }
+    }
+
+    fn handle_task_event(&mut self, event: TaskEvent) {
         let TaskEvent { id, epoch, kind } = event;
 
         match kind {
+            TaskEventKind::Observed(observation) => {
+                if let Observation::AskedForRoots(_) = observation {
+                    self.news.insert(id.clone());
+                }
+                self.observe(id, epoch, observation);
+            }
+
+            // The task of that epoch has since been stopped or replaced.
+            _ if !self.machine.is_current(&id, epoch) => {}
             TaskEventKind::Opened(opened) => self.on_opened(id, epoch, &opened),
-            TaskEventKind::ToolsChanged(tools) => self.on_tools_changed(&id, epoch, tools),
             TaskEventKind::Lost(failure) => self.on_lost(id, epoch, failure),
-            TaskEventKind::Observed(observation) => self.observe(id, epoch, observation),
+            TaskEventKind::ToolsChanged(tools) => self.on_listed(id, |known| known.tools = tools),
+            TaskEventKind::OffersListed(offers) => {
+                self.on_listed(id, |known| known.offers = Some(offers));
+            }
         }
     }
 
-    fn on_opened(&mut self, id: ServerId, epoch: Epoch, opened: &Opened) {
-        let Some(server) = self.current_server(&id, epoch) else {
-            return;
-        };
-
+    fn on_opened(&mut self, id: InstanceId, epoch: Epoch, opened: &Opened) {
+        let is_modern = opened.session.is_modern;
         let protocol = &opened.server_info.protocol;
-        let note = format!("connected, speaking MCP {protocol}");
-        server.journal.note(&note);
 
-        server.handshake_step = Some(opened.step());
-        server.session.send_replace(Some(opened.session.clone()));
-        server.tools = Some(opened.tools.clone());
-        self.tools_changed = true;
+        let server = self.servers.entry(id.server.clone()).or_default();
+        server.handshake_step = Some(HandshakeStep::of_era(is_modern));
+        server
+            .journal
+            .note(&format!("connected, speaking MCP {protocol}"));
 
-        tracing::info!(server = %id, "a server is connected");
+        let instance = self.instances.entry(id.clone()).or_default();
+        instance.session.send_replace(Some(opened.session.clone()));
+        instance.listings = Some(Listings {
+            is_modern,
+            tools: opened.tools.clone(),
+            offers: None,
+        });
+        self.news.insert(id.clone());
+
+        tracing::info!(server = %id.server, "a server is connected");
         let server_info = Arc::new(opened.server_info.clone());
         self.observe(id, epoch, Observation::Connected(server_info));
     }
 
-    fn on_tools_changed(&mut self, id: &ServerId, epoch: Epoch, tools: Arc<ToolList>) {
-        if let Some(server) = self.current_server(id, epoch)
-            && let Some(known) = &mut server.tools
-        {
-            *known = tools;
-            self.tools_changed = true;
+    fn on_listed(&mut self, id: InstanceId, update: impl FnOnce(&mut Listings)) {
+        let instance = self.instances.get_mut(&id);
+        if let Some(listings) = instance.and_then(|instance| instance.listings.as_mut()) {
+            update(listings);
+            self.news.insert(id);
         }
     }
 
-    fn on_lost(&mut self, id: ServerId, epoch: Epoch, failure: Failure) {
-        let Some(server) = self.current_server(&id, epoch) else {
-            return;
-        };
+    fn on_lost(&mut self, id: InstanceId, epoch: Epoch, failure: Failure) {
+        let server = self.servers.entry(id.server.clone()).or_default();
         server.journal.note(&failure.headline());
 
-        let was_connected = server.drop_connection();
-        if was_connected {
-            self.tools_changed = true;
-        } else {
+        let instance = self.instances.get_mut(&id);
+        if !instance.is_some_and(SupervisedInstance::drop_connection) {
             // The server may have been replaced by one that takes the other handshake.
-            server.handshake_step = None;
+            server.handshake_step = Some(HandshakeStep::Auto);
         }
 
         self.observe(id.clone(), epoch, Observation::Lost(failure));
         log::final_failure(&self.machine, &id);
     }
 
-    /// `None` when the task of that epoch has since been stopped or replaced.
-    fn current_server(&mut self, id: &ServerId, epoch: Epoch) -> Option<&mut SupervisedServer> {
-        if !self.machine.is_current(id, epoch) {
-            return None;
-        }
-        self.servers.get_mut(id)
-    }
-
-    fn observe(&mut self, id: ServerId, epoch: Epoch, observation: Observation) {
+    fn observe(&mut self, id: InstanceId, epoch: Epoch, observation: Observation) {
         self.apply(Input::Observed {
             id,
             epoch,
@@ -236,47 +334,57 @@ impl Supervisor {
         });
     }
 
-    fn start(&mut self, id: ServerId, epoch: Epoch, target: Arc<Target>) {
-        tracing::info!(server = %id, epoch, "starting a server");
-        let span = tracing::info_span!("server", id = %id);
+    fn start(&mut self, id: InstanceId, epoch: Epoch, target: Arc<Target>, starter: Arc<Starter>) {
+        tracing::info!(server = %id.server, epoch, "starting a server");
+        let span = tracing::info_span!("server", id = %id.server);
+
+        let server = self.servers.entry(id.server.clone()).or_default();
+        let lacking = target.lacking_in(&starter.host);
+        if !lacking.is_empty() {
+            let names = lacking.join(", ");
+            server.journal.note(&format!("starting without {names}"));
+        }
 
         let stop = CancellationToken::new();
-        let server = self.servers.entry(id.clone()).or_default();
-        server.task = Some(stop.clone().drop_guard());
-
         let (sender, detached_children) = watch::channel(target.launch.detached_children);
-        server.detached_children = Some(sender);
+        let instance = self.instances.entry(id.clone()).or_default();
+        instance.task = Some(stop.clone().drop_guard());
+        instance.detached_children = Some(sender);
+
+        let (heir_sender, heir) = oneshot::channel();
+        instance.heir = Some(heir_sender);
+
+        let mut connection = Connection::new(self.context.clone(), starter, server.journal.clone());
+        connection.heirloom = self.heirloom.take();
 
         let task = ServerTask {
-            connection: Connection::new(self.context.clone(), server.journal.clone()),
+            connection,
+            heir,
             target,
-            handshake_step: server.handshake_step,
+            handshake_step: server
+                .handshake_step
+                .filter(|step| *step != HandshakeStep::Auto),
             detached_children,
             events: TaskEventSender::new(id, epoch, self.event_sender.clone()),
         };
         tokio::spawn(task.run(stop).instrument(span));
     }
 
-    fn stop(&mut self, id: ServerId) {
-        tracing::info!(server = %id, "stopping a server");
+    fn stop(&mut self, id: &InstanceId) {
+        tracing::info!(server = %id.server, "stopping a server");
+        self.journal(&id.server).note("disconnected");
 
-        let server = self.servers.entry(id).or_default();
-        server.journal.note("disconnected");
-        server.task = None;
-
-        let was_connected = server.drop_connection();
-        if was_connected {
-            self.tools_changed = true;
+        if let Some(instance) = self.instances.get_mut(id) {
+            instance.task = None;
+            instance.drop_connection();
         }
     }
 
-    fn start_timer(&self, id: ServerId, epoch: Epoch, delay: Duration) {
-        log::retry(&self.machine, &id, delay);
-
+    fn start_timer(&self, id: InstanceId, epoch: Epoch, delay: Duration, report: Observation) {
         let events = TaskEventSender::new(id, epoch, self.event_sender.clone());
         tokio::spawn(async move {
             sleep(delay).await;
-            events.observe(Observation::TimerFired);
+            events.observe(report);
         });
     }
 }

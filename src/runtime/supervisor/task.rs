@@ -2,21 +2,22 @@
 
 use std::sync::Arc;
 
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{mpsc, oneshot, watch};
+use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use super::machine::{Epoch, Observation};
+use super::machine::{Epoch, InstanceId, Observation};
 use crate::base::process::DetachedChildren;
 use crate::model::failure::Failure;
-use crate::model::server::ServerId;
+use crate::model::recollection::KnownOffers;
 use crate::model::tool::ToolList;
 use crate::plan::Target;
-use crate::runtime::connection::Connection;
-use crate::runtime::mcp::{HandshakeStep, Opened, ServerChange};
+use crate::runtime::connection::{Connection, Heirloom};
+use crate::runtime::mcp::{HandshakeStep, Opened, Roots, ServerChange};
 
 /// A message from a server's task or timer.
 pub struct TaskEvent {
-    pub(super) id: ServerId,
+    pub(super) id: InstanceId,
     pub(super) epoch: Epoch,
     pub(super) kind: TaskEventKind,
 }
@@ -24,6 +25,7 @@ pub struct TaskEvent {
 pub(super) enum TaskEventKind {
     Opened(Arc<Opened>),
     ToolsChanged(Arc<ToolList>),
+    OffersListed(Arc<KnownOffers>),
     Lost(Failure),
 
     /// Anything that only the machine needs to know.
@@ -31,14 +33,15 @@ pub(super) enum TaskEventKind {
 }
 
 /// Sends events that are marked with their server and epoch.
+#[derive(Clone)]
 pub(super) struct TaskEventSender {
-    id: ServerId,
+    id: InstanceId,
     epoch: Epoch,
     sender: mpsc::UnboundedSender<TaskEvent>,
 }
 
 impl TaskEventSender {
-    pub fn new(id: ServerId, epoch: Epoch, sender: mpsc::UnboundedSender<TaskEvent>) -> Self {
+    pub fn new(id: InstanceId, epoch: Epoch, sender: mpsc::UnboundedSender<TaskEvent>) -> Self {
         Self { id, epoch, sender }
     }
 
@@ -50,6 +53,7 @@ impl TaskEventSender {
         match change {
             ServerChange::Tools(tools) => self.send(TaskEventKind::ToolsChanged(tools)),
             ServerChange::PromptsOrResources => self.observe(Observation::ListsChanged),
+            ServerChange::Offers(offers) => self.send(TaskEventKind::OffersListed(offers)),
             ServerChange::Busy(is_busy) => self.observe(Observation::Busy(is_busy)),
         }
     }
@@ -74,6 +78,9 @@ pub(super) struct ServerTask {
     /// What the latest plan says, which may be newer than `target`.
     pub detached_children: watch::Receiver<DetachedChildren>,
 
+    /// Has a value by the time of the stop, if the server is to be passed on alive.
+    pub heir: oneshot::Receiver<oneshot::Sender<Heirloom>>,
+
     pub events: TaskEventSender,
 }
 
@@ -82,6 +89,12 @@ impl ServerTask {
     pub async fn run(mut self, stop: CancellationToken) {
         if let Some(failure) = stop.run_until_cancelled(self.connect_and_watch()).await {
             self.events.send(TaskEventKind::Lost(failure));
+        }
+
+        if let Ok(heir) = self.heir.try_recv()
+            && let Some(heirloom) = Box::pin(self.connection.release()).await
+        {
+            let _ = heir.send(heirloom);
         }
 
         if *self.detached_children.borrow() == DetachedChildren::Keep {
@@ -93,11 +106,20 @@ impl ServerTask {
     }
 
     async fn connect_and_watch(&mut self) -> Failure {
-        let launch = &self.target.launch;
-        let timeout = self.target.tuning.connect_timeout;
+        let mut roots_watch = JoinSet::new();
+        let watch_roots = |roots: Arc<Roots>| {
+            let events = self.events.clone();
+            roots_watch.spawn(async move {
+                events.observe(Observation::AskedForRoots(roots.asked().await));
+            });
+        };
 
         // Boxed, so that the handshake's large state is freed once it is over.
-        let opening = Box::pin(self.connection.open(launch, self.handshake_step, timeout));
+        let opening = Box::pin(self.connection.open(
+            &self.target,
+            self.handshake_step,
+            watch_roots,
+        ));
         let opened = match opening.await {
             Ok(opened) => Arc::new(opened),
             Err(failure) => return failure,
@@ -106,7 +128,7 @@ impl ServerTask {
 
         let on_change = |change| self.events.report_change(change);
         self.connection
-            .watch(&opened, launch.liveness, on_change)
+            .watch(&opened, self.target.launch.liveness, on_change)
             .await
     }
 }

@@ -11,14 +11,24 @@ use crate::base::diagnostic::Severity;
 use crate::base::document::{Member, Node, Report};
 use crate::base::process::DetachedChildren;
 use crate::model::server::{
-    MAX_TOOL_CAP, OAuthClient, Risk, ServerId, Start, TIMEOUT_SECONDS, Tuning, TuningChange,
+    IDLE_SECONDS, MAX_TOOL_CAP, OAuthClient, Risk, ServerId, Share, Start, TIMEOUT_SECONDS, Tuning,
+    TuningChange,
 };
 use crate::model::workspace::{SETTINGS_FILE, Workspace};
 
-const ROOT_FIELDS: [&str; 4] = ["$schema", "connectOnStart", "servers", skill_switches::KEY];
-
-const SERVER_FIELDS: [&str; 14] = [
+const ROOT_FIELDS: [&str; 6] = [
+    "$schema",
+    "connectOnStart",
     "start",
+    "idleSeconds",
+    "servers",
+    skill_switches::KEY,
+];
+
+const SERVER_FIELDS: [&str; 16] = [
+    "start",
+    "idleSeconds",
+    "share",
     "risk",
     "maxTools",
     "blockedTools",
@@ -37,6 +47,11 @@ const SERVER_FIELDS: [&str; 14] = [
 #[derive(Clone, Default)]
 pub struct Settings {
     pub connect_on_start: Option<bool>,
+
+    /// These two are for every server that has no such setting of its own.
+    start: Option<Start>,
+    idle_limit: Option<Duration>,
+
     pub servers: BTreeMap<ServerId, ServerOverrides>,
     pub disabled_skills: DisabledSkills,
     is_unreadable: bool,
@@ -48,6 +63,8 @@ pub struct ServerOverrides {
     pub line: usize,
 
     start: Option<Start>,
+    idle_limit: Option<Duration>,
+    share: Option<Share>,
     risk: Option<Risk>,
     max_tools: Option<usize>,
     blocked_tools: Vec<String>,
@@ -79,6 +96,12 @@ impl Settings {
 
     /// `base` with the overrides for the server `id` applied.
     pub fn tuning(&self, id: &ServerId, base: Tuning) -> Tuning {
+        let base = Tuning {
+            start: self.start.or(base.start),
+            idle_limit: self.idle_limit.unwrap_or(base.idle_limit),
+            ..base
+        };
+
         match self.servers.get(id) {
             Some(overrides) => overrides.apply(base),
             None => Tuning {
@@ -96,6 +119,13 @@ impl Settings {
         let mut settings = Self::default();
         if let Some(flag) = root.member("connectOnStart") {
             settings.connect_on_start = Some(report.boolean(flag).unwrap_or(false));
+        }
+
+        if let Some(field) = root.member("start") {
+            settings.start = Some(read_start(report, field));
+        }
+        if let Some(field) = root.member("idleSeconds") {
+            settings.idle_limit = Some(read_idle_limit(report, field));
         }
 
         if let Some(list) = root.member(skill_switches::KEY) {
@@ -141,9 +171,11 @@ impl ServerOverrides {
                 let keeps = report.boolean(field).unwrap_or(true);
                 self.detached_children = keeps.then_some(DetachedChildren::Keep);
             }
-            "start" => {
-                let start = report.choice(field, &Start::ALL, Start::word);
-                self.start = Some(start.unwrap_or(Start::Manual));
+            "start" => self.start = Some(read_start(report, field)),
+            "idleSeconds" => self.idle_limit = Some(read_idle_limit(report, field)),
+            "share" => {
+                let share = report.choice(field, &Share::ALL, Share::word);
+                self.share = Some(share.unwrap_or(Share::Project));
             }
             "risk" => {
                 let risk = report.choice(field, &Risk::ALL, Risk::word);
@@ -175,7 +207,9 @@ impl ServerOverrides {
 
     fn apply(&self, base: Tuning) -> Tuning {
         Tuning {
-            start: self.start.unwrap_or(base.start),
+            start: self.start.or(base.start),
+            idle_limit: self.idle_limit.unwrap_or(base.idle_limit),
+            share: self.share,
             risk: self.risk.unwrap_or(base.risk),
             max_tools: self.max_tools.unwrap_or(base.max_tools),
             blocked_tools: self.blocked_tools.clone(),
@@ -189,6 +223,17 @@ impl ServerOverrides {
             ..base
         }
     }
+}
+
+fn read_start(report: &mut Report<'_>, field: &Member) -> Start {
+    let start = report.choice(field, &Start::ALL, Start::word);
+    start.unwrap_or(Start::Manual)
+}
+
+/// Stopping a server that holds state is the guess that cannot be undone.
+fn read_idle_limit(report: &mut Report<'_>, field: &Member) -> Duration {
+    let seconds = report.number(field, IDLE_SECONDS);
+    Duration::from_secs_f64(seconds.unwrap_or(0.0))
 }
 
 fn read_seconds(report: &mut Report<'_>, field: &Member) -> Option<Duration> {
@@ -226,6 +271,9 @@ pub fn tune(workspace: &Workspace, id: &ServerId, change: &TuningChange) -> anyh
 
         if let Some(start) = change.start {
             set("start", start.word().into())?;
+        }
+        if let Some(limit) = change.idle_limit {
+            set("idleSeconds", seconds_value(limit))?;
         }
         if let Some(risk) = change.risk {
             set("risk", risk.word().into())?;

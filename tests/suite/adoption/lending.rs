@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{CLAUDE_JSON, CURSOR_JSON, TOKEN, about, adopted, entry_command, start, with_token};
 use crate::agents::PROJECT;
 use crate::support::agent::{Agent, ERAS, Era, success_text};
-use crate::support::{PLUGDECK, Process, Sandbox, each, eventually, fixture, wait_until};
+use crate::support::{PLUGDECK, Process, Sandbox, each, fixture, send_signal, wait_until};
 
 /// Claude Code's `notes` and Cursor's `jotter`, both adopted.
 fn two_agents(claudes: Value, cursors: Value) -> Sandbox {
@@ -45,13 +45,13 @@ fn all_tools_arrive_in_order_as_listed_whatever_the_workspace_caps() {
 }
 
 #[test]
-fn the_server_gets_its_lenders_variables_and_folder_though_a_bare_agent_owns_the_supervisor() {
+fn the_server_gets_its_lenders_variables_and_folder_though_a_bare_agent_started_the_supervisor() {
     let mut sandbox =
         adopted(json!({ "notes": with_token("name=notes tools=about,roots", TOKEN) }));
 
     let mut owners_command = sandbox.program(PLUGDECK);
     owners_command.arg("serve").env("OWNERS", "own");
-    let owner = Agent::connect(&mut owners_command, Era::Legacy);
+    let _first = Agent::connect(&mut owners_command, Era::Legacy);
 
     sandbox.set_env("INHERITED", "from the shell");
     let mut agent = start(&sandbox, CLAUDE_JSON, "notes");
@@ -71,7 +71,7 @@ fn the_server_gets_its_lenders_variables_and_folder_though_a_bare_agent_owns_the
 
     let status = fs::read_to_string(format!("/proc/{}/status", process["pid"])).unwrap();
     assert!(
-        status.contains(&format!("PPid:\t{}\n", owner.process.0.id())),
+        status.contains(&format!("PPid:\t{}\n", sandbox.supervisor_pid())),
         "{status}"
     );
 }
@@ -164,8 +164,14 @@ fn it_is_lent_again_after_a_takeover_and_nothing_outlives_a_killed_last_agent() 
     let old_pid = about(&mut guest)["pid"].take();
 
     owner.process.signal(Signal::KILL);
-    wait_until("it has started again", || {
-        sandbox.events("second start").len() == 2
+    wait_until("its server goes with it", || {
+        sandbox.alive("first").is_empty()
+    });
+    assert_eq!(about(&mut guest)["pid"], old_pid);
+
+    send_signal(sandbox.supervisor_pid(), Signal::KILL);
+    wait_until("the old one has gone", || {
+        sandbox.alive("second").is_empty()
     });
     let process = about(&mut guest);
     assert_ne!(process["pid"], old_pid);
@@ -192,24 +198,18 @@ fn it_works_without_its_workspace_and_without_the_shared_supervisor() {
 }
 
 #[test]
-fn it_carries_on_alone_when_the_owner_is_suspended() {
+fn it_sleeps_until_it_is_called_once_its_tools_are_remembered() {
     let sandbox = adopted(json!({ "notes": fixture("name=notes") }));
-    sandbox.fixture_plugin("clock", "");
-    sandbox.settings(json!({ "clock": { "livenessSeconds": 1 } }));
+    let mut first = start(&sandbox, CLAUDE_JSON, "notes");
+    let tools = first.result("tools/list", json!({}));
+    assert_eq!(first.leave(), 0);
 
-    let owner = sandbox.supervisor();
-    let mut agent = start(&sandbox, CLAUDE_JSON, "notes");
-    let old_pid = about(&mut agent)["pid"].take();
+    let mut second = start(&sandbox, CLAUDE_JSON, "notes");
+    assert_eq!(second.result("tools/list", json!({})), tools);
+    assert_eq!(sandbox.events("notes start").len(), 1);
 
-    owner.process.signal(Signal::STOP);
-    let new_pid = eventually("another has started", || {
-        sandbox.events("notes start").get(1).cloned()
-    });
-    assert_ne!(new_pid, old_pid.to_string());
-    assert_eq!(about(&mut agent)["pid"].to_string(), new_pid);
-
-    owner.process.signal(Signal::CONT);
-    wait_until("the first has ended", || sandbox.alive("notes").len() == 1);
+    about(&mut second);
+    assert_eq!(sandbox.alive("notes").len(), 1);
 }
 
 #[test]

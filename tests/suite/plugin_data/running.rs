@@ -8,7 +8,7 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use super::{INSTALL, REMOVE, ROLLBACK, UPDATE};
-use crate::support::{Sandbox, eventually, is_alive, pid_of, wait_until};
+use crate::support::{Sandbox, eventually, is_alive, pid_of, send_signal, wait_until};
 
 const READ_ROWS: &str = "
 import sqlite3, sys
@@ -128,10 +128,10 @@ fn servers_are_gone_before_the_change_and_nothing_starts_them_until_it_is_over()
 fn a_server_whose_owner_was_just_killed_is_waited_for() {
     let sandbox = sandbox_with_writer();
     sandbox.write("../stubborn", "");
-    let owner = sandbox.supervisor();
+    let agent = sandbox.supervisor();
     let writer = await_writer(&sandbox);
 
-    owner.process.signal(Signal::KILL);
+    sandbox.end_supervisor(agent, Signal::KILL);
     sandbox.run(UPDATE).succeeds();
 
     assert!(!is_alive(writer));
@@ -141,12 +141,13 @@ fn a_server_whose_owner_was_just_killed_is_waited_for() {
 #[test]
 fn under_a_frozen_owner_nothing_changes() {
     let sandbox = sandbox_with_writer();
-    let owner = sandbox.supervisor();
+    let _agent = sandbox.supervisor();
     let writer = await_writer(&sandbox);
+    let owner = sandbox.supervisor_pid();
 
-    owner.process.signal(Signal::STOP);
+    send_signal(owner, Signal::STOP);
     let refusals = [sandbox.spawn(UPDATE), sandbox.spawn(REMOVE)].map(|command| command.finish());
-    owner.process.signal(Signal::CONT);
+    send_signal(owner, Signal::CONT);
 
     for refusal in refusals {
         refusal.exits(1, "cannot be stopped, so it stays as it is");

@@ -3,9 +3,14 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
+use rustix::process::Signal;
 use serde_json::Value;
 
-use super::{PLUGDECK, Process, Ran, Sandbox, each, eventually, find, try_find};
+use super::agent::Agent;
+use super::{
+    PLUGDECK, Process, Ran, Sandbox, each, eventually, find, is_alive, send_signal, try_find,
+    wait_until,
+};
 
 impl Sandbox {
     /// Any program, set to run in the home folder with only the sandbox's environment.
@@ -52,6 +57,26 @@ impl Sandbox {
     #[track_caller]
     pub fn list(&self) -> Value {
         self.run(&["list", "--json"]).succeeds().json()
+    }
+
+    /// The process that runs the servers. There must be one.
+    #[track_caller]
+    pub fn supervisor_pid(&self) -> i32 {
+        self.list()["supervisorPid"].as_i64().unwrap() as i32
+    }
+
+    /// Signals the supervisor, and then kills its only agent, which would start another.
+    pub fn end_supervisor(&self, agent: Agent, signal: Signal) {
+        let pid = self.supervisor_pid();
+
+        agent.process.signal(Signal::STOP);
+        send_signal(pid, signal);
+        wait_until("the supervisor has ended", || !is_alive(pid));
+    }
+
+    /// Leaves the lock and the socket of a supervisor that was killed.
+    pub fn kill_a_supervisor(&self) {
+        self.end_supervisor(self.supervisor(), Signal::KILL);
     }
 
     /// The server's entry in `list --json`. It must be listed.

@@ -1,6 +1,7 @@
 //! Spawns a child in a session of its own, and signals it together with its descendants.
 
-use std::io::{self, PipeWriter};
+use std::io::{self, PipeWriter, Write};
+use std::num::NonZeroU64;
 use std::sync::Arc;
 
 use rustix::process::{Pid, Resource, Rlimit, Signal, setrlimit, setsid};
@@ -9,8 +10,8 @@ use tokio::process::{Child, Command};
 use super::Reaper;
 use super::mark::Mark;
 use super::tree::{self, Lineage};
-use crate::base::process::DetachedChildren;
 use crate::base::process::watchdog::Registration;
+use crate::base::process::{Descent, DetachedChildren};
 
 /// A child and its descendants.
 ///
@@ -68,6 +69,36 @@ impl Group {
         }
 
         Ok((child, group))
+    }
+
+    pub fn inherit(descent: Descent, reaper: &Arc<Reaper>) -> io::Result<Self> {
+        let leader = Pid::from_raw(descent.pid as i32).ok_or(io::ErrorKind::InvalidInput)?;
+        let mark = descent.mark.map(Mark);
+        let lineage = Lineage { leader, mark };
+
+        let ticket = reaper.next_ticket();
+        let registration = Registration::started(ticket, lineage);
+        reaper
+            .ensure_watchdog()?
+            .as_ref()
+            .write_all(&registration.to_bytes())?;
+        reaper.register(ticket, lineage);
+
+        Ok(Self {
+            reaper: Arc::clone(reaper),
+            ticket,
+            mark,
+            group_ids: vec![leader],
+        })
+    }
+
+    pub fn mark(&self) -> Option<NonZeroU64> {
+        Some(self.mark?.0)
+    }
+
+    pub fn disown(&mut self) {
+        self.reaper.forget_mark(self.ticket);
+        self.group_ids.clear();
     }
 
     /// From now on, leaves alone the descendants that are not in the leader's group.

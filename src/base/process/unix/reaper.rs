@@ -70,14 +70,55 @@ impl Reaper {
 
     /// Has the watchdog keep `locks` open, so that the next plugdeck to take them starts only
     /// once this process's servers are gone.
-    pub fn hold_until_reaped(&self, locks: HeldLocks) {
+    pub fn hold_until_reaped(&self, locks: Option<HeldLocks>) {
         let mut state = self.state();
-        state.locks = Some(locks);
+        state.locks = locks;
 
-        // A watchdog gets the locks only when it starts, so an idle one makes way for a new one.
-        if state.lineages.is_empty() {
-            state.stop_watchdog();
+        // A watchdog gets the locks only when it starts, so the old one makes way for a new one.
+        let Some(old) = state.watchdog.take() else {
+            return;
+        };
+        if !state.lineages.is_empty() && self.start_watchdog(&mut state).is_err() {
+            state.watchdog = Some(old);
+            return;
         }
+
+        for (ticket, lineage) in &state.lineages {
+            let unmarked = Lineage {
+                mark: None,
+                ..*lineage
+            };
+            let _ = old.send(&Registration::started(*ticket, unmarked));
+            let _ = old.send(&Registration::ended(*ticket));
+        }
+        old.stop();
+    }
+
+    /// A command that runs this very plugdeck.
+    pub fn own_command(&self) -> Command {
+        let program = if cfg!(target_os = "linux") {
+            // An upgrade may have replaced the file since this process started.
+            Path::new("/proc/self/exe")
+        } else {
+            &self.executable
+        };
+
+        let mut command = Command::new(program);
+        command.arg0("plugdeck").current_dir("/");
+        command
+    }
+
+    /// The limit on open files that servers get, if it has been raised for this process.
+    pub fn original_file_limit(&self) -> Option<u64> {
+        self.original_file_limit.get()?.current
+    }
+
+    /// For a process that was started with a limit which another plugdeck had raised.
+    pub fn set_original_file_limit(&self, limit: u64) {
+        let _ = self.original_file_limit.set(Rlimit {
+            current: Some(limit),
+            ..getrlimit(Resource::Nofile)
+        });
     }
 
     /// Kills every group at once. The panic hook calls this, so it must neither block nor log.
@@ -129,10 +170,14 @@ impl Reaper {
         if state.watchdog.is_some() {
             tracing::warn!("the watchdog has died; replacing it");
         }
-        let watchdog = WatchdogProcess::spawn(self.watchdog_program(), state.locks.as_ref())?;
+        self.start_watchdog(&mut state)
+    }
+
+    fn start_watchdog(&self, state: &mut ReaperState) -> io::Result<Arc<PipeWriter>> {
+        let watchdog = WatchdogProcess::spawn(self.own_command(), state.locks.as_ref())?;
         tracing::info!(pid = watchdog.child.id(), "started the watchdog");
 
-        // If it replaces one that died, it has to learn of the groups that already exist.
+        // If it replaces another, it has to learn of the groups that already exist.
         for (ticket, lineage) in &state.lineages {
             watchdog.send(&Registration::started(*ticket, *lineage))?;
         }
@@ -192,15 +237,6 @@ impl Reaper {
         census
     }
 
-    fn watchdog_program(&self) -> &Path {
-        if cfg!(target_os = "linux") {
-            // An upgrade may have replaced the file since this process started.
-            Path::new("/proc/self/exe")
-        } else {
-            &self.executable
-        }
-    }
-
     fn state(&self) -> MutexGuard<'_, ReaperState> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -241,18 +277,16 @@ struct WatchdogProcess {
 }
 
 impl WatchdogProcess {
-    fn spawn(program: &Path, locks: Option<&HeldLocks>) -> io::Result<Self> {
+    fn spawn(mut plugdeck: Command, locks: Option<&HeldLocks>) -> io::Result<Self> {
         let (reader, writer) = io::pipe()?;
 
         // The watchdog writes nothing. Its outputs only keep the lock files open.
         let stdout = file_or_null(locks.map(|locks| &locks.first))?;
         let stderr = file_or_null(locks.and_then(|locks| locks.second.as_ref()))?;
 
-        let child = Command::new(program)
-            .arg0("plugdeck")
+        let child = plugdeck
             .arg(watchdog::ARGUMENT)
             .env_clear()
-            .current_dir("/")
             .stdin(reader)
             .stdout(stdout)
             .stderr(stderr)

@@ -14,6 +14,7 @@ use crate::frontend::cli::output::{self, Table};
 use crate::frontend::cli::{CommandResult, Invocation, Verdict};
 use crate::model::agent::{AgentItem, AgentName, AgentRow, ItemKind, ItemState};
 use crate::model::outline::{Eligibility, Outline, ServerRow};
+use crate::model::project::Project;
 use crate::model::server::Transport;
 use crate::ops::agents::links::doubles;
 
@@ -23,7 +24,7 @@ pub async fn list(invocation: &Invocation, format: OutputFormat) -> CommandResul
     let outline = doubles::with_warnings(backend, outline).await?;
 
     if format.json {
-        output::json(&AgentsJson::new(&outline))?;
+        output::json(&AgentsJson::new(&outline, &backend.project()))?;
     } else if outline.agents.is_empty() {
         output::say("No agent has files in your home folder.");
     } else {
@@ -175,10 +176,10 @@ struct AgentSkillJson<'a> {
 }
 
 impl<'a> AgentsJson<'a> {
-    fn new(outline: &'a Outline) -> Self {
+    fn new(outline: &'a Outline, project: &'a Project) -> Self {
         let agents = outline.agents.iter();
         Self {
-            project: outline.project.folder().map(Path::to_string_lossy),
+            project: project.folder().map(Path::to_string_lossy),
             agents: agents.map(|agent| AgentJson::new(agent, outline)).collect(),
         }
     }

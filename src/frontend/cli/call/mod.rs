@@ -24,19 +24,6 @@ pub async fn call(invocation: &Invocation, args: CallArgs) -> CommandResult {
     let engine = invocation.any_engine().await?;
     let tool = calls::find_tool(engine, &args.tool).await?;
 
-    let own_project = invocation.backend().await?.project();
-    match engine
-        .snapshot()
-        .outline
-        .other_project(&tool.server, &own_project)
-    {
-        Some(other) if other.bars_calls => {
-            bail!("{} was not run: {}", tool.name, other.explanation)
-        }
-        Some(other) => output::warn(&other.explanation),
-        None => {}
-    }
-
     if !args.unchecked {
         check_arguments(&tool, &arguments)?;
     }

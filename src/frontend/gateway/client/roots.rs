@@ -7,6 +7,7 @@ use super::Client;
 use crate::frontend::gateway::profile::ClientProfile;
 use crate::frontend::gateway::project::RootsNews;
 use crate::frontend::gateway::{lock, protocol, spawn_until_dropped};
+use crate::model::call::Question;
 
 impl Client {
     /// For the client's first request.
@@ -29,7 +30,7 @@ impl Client {
 
         let (answer_sender, answer) = oneshot::channel();
         let id = self.register_question(answer_sender);
-        let request = protocol::request(id, protocol::LIST_ROOTS, json!({}));
+        let request = protocol::request(id, Question::LIST_ROOTS, json!({}));
 
         let outbox = self.notifications.clone();
         let gateway = self.gateway.clone();

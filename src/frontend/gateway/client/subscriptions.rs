@@ -5,19 +5,26 @@ use std::time::Duration;
 use rmcp::model::ErrorData;
 use serde_json::{Value, json};
 use tokio::task::JoinSet;
-use tokio::time::timeout;
+use tokio::time::{Instant, sleep};
 
 use super::Client;
 use crate::frontend::gateway::changes::{LIST_TOPICS, ListChangeNotifier, ListTopic};
 use crate::frontend::gateway::protocol::{Outbox, notification};
+use crate::frontend::gateway::routes::Route;
 use crate::frontend::gateway::{Gateway, lock, spawn_until_dropped};
 use crate::model::call::Event;
 use crate::model::offer::ListKind;
 use crate::model::protocol::meta;
-use crate::ops::{Exchange, calls};
+use crate::model::snapshot::Snapshot;
+use crate::model::status::Status;
+use crate::ops::{Engine, Exchange, calls};
 
 /// How long a server has to confirm a subscription.
 const SUBSCRIBE_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// A server that keeps ending a subscription is asked ever less often.
+const FIRST_RESUBSCRIBE_DELAY: Duration = Duration::from_millis(100);
+const MAX_RESUBSCRIBE_DELAY: Duration = Duration::from_secs(10);
 
 impl Client {
     /// Serves `subscriptions/listen`, which lasts until the client cancels it.
@@ -102,22 +109,42 @@ fn describe_granted(topics: &[&ListTopic], watches: &[ResourceWatch]) -> Value {
 struct ResourceWatch {
     /// The URI as the client knows it.
     public_uri: String,
+    route: Route,
+    engine: Engine,
     exchange: Exchange,
 }
 
 impl ResourceWatch {
     async fn open(gateway: &Gateway, public_uri: &str) -> Result<Self, ErrorData> {
         let route = gateway.find_route(ListKind::Resource, public_uri).await?;
-        let mut exchange =
-            calls::watch_resource(&gateway.engine, route.server, route.original_name);
+        let engine = gateway.engine.clone();
+        let mut exchange = watch(&engine, &route);
+
+        // The time to confirm begins once a sleeping server has started.
+        let is_starting = |snapshot: &Snapshot| {
+            let status = snapshot.live.statuses.get(&route.server);
+            status.is_some_and(|status| *status == Status::Declared || status.is_expected_soon())
+        };
+        let too_late = async {
+            engine
+                .snapshot_where(|snapshot| !is_starting(snapshot))
+                .await;
+            sleep(SUBSCRIBE_TIMEOUT).await;
+        };
 
         // The first `Updated` is the confirmation, not a change.
-        match timeout(SUBSCRIBE_TIMEOUT, exchange.next()).await {
-            Ok(Event::Updated) => Ok(Self {
+        let first = tokio::select! {
+            event = exchange.next() => Some(event),
+            () = too_late => None,
+        };
+        match first {
+            Some(Event::Updated) => Ok(Self {
                 public_uri: public_uri.to_owned(),
+                route,
+                engine,
                 exchange,
             }),
-            Ok(Event::Done(Err(error))) => Err(gateway.error_for_client(error)),
+            Some(Event::Done(Err(error))) => Err(gateway.error_for_client(error)),
             _ => Err(ErrorData::internal_error(
                 "the server did not confirm the subscription",
                 None,
@@ -126,12 +153,34 @@ impl ResourceWatch {
     }
 
     /// Notifies the client of each change, with the URI added to `params`.
+    ///
+    /// A subscription that ends with its server or supervisor is made again. Its confirmation then
+    /// counts as a change, since one may have been missed.
     async fn relay_updates(mut self, outbox: Outbox, mut params: Value) {
         params["uri"] = self.public_uri.into();
+        let mut delay = FIRST_RESUBSCRIBE_DELAY;
 
-        while let Event::Updated = self.exchange.next().await {
-            let message = notification("notifications/resources/updated", params.clone());
-            let _ = outbox.send(message).await;
+        while !self.engine.is_stopped() {
+            let began = Instant::now();
+            while let Event::Updated = self.exchange.next().await {
+                let message = notification("notifications/resources/updated", params.clone());
+                let _ = outbox.send(message).await;
+            }
+            if began.elapsed() > MAX_RESUBSCRIBE_DELAY {
+                delay = FIRST_RESUBSCRIBE_DELAY;
+            }
+
+            sleep(delay).await;
+            delay = MAX_RESUBSCRIBE_DELAY.min(delay * 2);
+
+            let server = &self.route.server;
+            let is_back = |snapshot: &Snapshot| snapshot.known_info(server).is_some();
+            self.engine.snapshot_where(is_back).await;
+            self.exchange = watch(&self.engine, &self.route);
         }
     }
+}
+
+fn watch(engine: &Engine, route: &Route) -> Exchange {
+    calls::watch_resource(engine, route.server.clone(), route.original_name.clone())
 }

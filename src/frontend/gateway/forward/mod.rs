@@ -13,7 +13,7 @@ use self::target::RoutingError;
 use super::client::Client;
 use super::profile::ClientProfile;
 use super::protocol::{Outbox, notification};
-use super::routes;
+use super::{GatewayMode, routes};
 use crate::model::call::{CallError, CallNotification, CallRequest, Event, Outcome, Question};
 use crate::model::protocol::meta;
 use crate::model::server::ServerId;
@@ -48,9 +48,6 @@ struct UpstreamCall {
 
     /// The URI that the client has asked to read, as it knows it.
     asked_uri: Option<String>,
-
-    /// What plugdeck adds to the result.
-    note: Option<String>,
 
     /// The client's token, if it asked for progress.
     progress_token: Option<Value>,
@@ -97,7 +94,6 @@ impl ForwardedRequest<'_> {
 
         if let Some(parked) = gateway.parked_calls.resume(&params)? {
             return Ok(UpstreamCall {
-                note: self.check_project(&parked.server).await?,
                 exchange: parked.exchange,
                 server: parked.server,
                 asked_uri,
@@ -105,8 +101,10 @@ impl ForwardedRequest<'_> {
             });
         }
 
+        // Any server may turn out to ask for roots.
+        gateway.project.settled().await;
+
         let server = target::resolve(gateway, self.method, &mut params).await?;
-        let note = self.check_project(&server).await?;
         if gateway.mode.only_server().is_none()
             && let Some(arguments) = params.get_mut("arguments")
         {
@@ -117,23 +115,21 @@ impl ForwardedRequest<'_> {
             exchange: self.send_to_server(server.clone(), params),
             server,
             asked_uri,
-            note,
             progress_token,
         })
     }
 
-    /// Refuses a request that would act on another project. Any other may get a note, for which
-    /// only a tool's result has room.
-    async fn check_project(&self, server: &ServerId) -> Result<Option<String>, RoutingError> {
-        let Some(other) = self.client.gateway.project.compare_with(server).await else {
-            return Ok(None);
-        };
-
-        if other.bars_calls {
-            tracing::info!(%server, "refused a request from another project");
-            return Err(RoutingError::Unavailable(other.explanation));
+    /// What plugdeck adds to a tool's result, for an agent that has no other way to learn of it.
+    fn note_on(&self, server: &ServerId) -> Option<String> {
+        let gateway = &self.client.gateway;
+        if self.method != "tools/call" || !matches!(gateway.mode, GatewayMode::Agent(_)) {
+            return None;
         }
-        Ok((self.method == "tools/call").then_some(other.explanation))
+
+        let snapshot = gateway.engine.snapshot();
+        snapshot.live.lacking.get(server)?;
+        let warning = snapshot.lacking_variables(snapshot.outline.server(server.as_str())?)?;
+        Some(warning.explain())
     }
 
     fn send_to_server(&self, server: ServerId, mut params: Value) -> Exchange {
@@ -241,7 +237,7 @@ impl ForwardedRequest<'_> {
                 let gateway = &self.client.gateway;
                 gateway.publish_links(&call.server, call.asked_uri.as_deref(), &mut result);
 
-                if let Some(note) = &call.note
+                if let Some(note) = self.note_on(&call.server)
                     && let Some(Value::Array(content)) = result.get_mut("content")
                 {
                     content.push(json!({ "type": "text", "text": format!("plugdeck: {note}") }));

@@ -10,7 +10,7 @@ use crate::frontend::gateway::profile::ClientProfile;
 use crate::model::agent::AgentName;
 use crate::model::server::ServerId;
 use crate::model::snapshot::Snapshot;
-use crate::model::status::{ServerInfo, Status};
+use crate::model::status::ServerInfo;
 use crate::ops::calls;
 
 /// Any other, such as tasks, would need methods that the gateway does not serve.
@@ -78,7 +78,7 @@ impl Gateway {
         let only_server = self.mode.only_server();
 
         only_server
-            .and_then(|server| server_info(&snapshot, server)?.identity.clone())
+            .and_then(|server| snapshot.known_info(server)?.identity.clone())
             .unwrap_or_else(own_identity)
     }
 
@@ -86,7 +86,7 @@ impl Gateway {
     async fn describe_server(&self, server: &ServerId) -> Result<SelfDescription, ErrorData> {
         let snapshot = calls::wait_for_server(&self.engine, server).await;
 
-        let Some(server_info) = server_info(&snapshot, server) else {
+        let Some(server_info) = snapshot.known_info(server) else {
             let reason = snapshot.why_id_unavailable(server);
             return Err(ErrorData::internal_error(reason, None));
         };
@@ -99,7 +99,7 @@ impl Gateway {
         for server in snapshot.catalog.by_server.keys() {
             let mut tools = snapshot.catalog.of_server(server).iter();
             if tools.any(|tool| self.offers(tool))
-                && let Some(server_info) = server_info(snapshot, server)
+                && let Some(server_info) = snapshot.known_info(server)
                 && let Some(text) = server_info.instructions.as_deref().map(str::trim)
                 && !text.is_empty()
             {
@@ -127,11 +127,6 @@ impl Gateway {
             problem.clone().into_error()
         ))
     }
-}
-
-fn server_info<'a>(snapshot: &'a Snapshot, server: &ServerId) -> Option<&'a ServerInfo> {
-    let status = snapshot.live.statuses.get(server);
-    status.and_then(Status::server_info)
 }
 
 fn own_identity() -> Value {

@@ -12,8 +12,8 @@ use tokio::time::Instant;
 
 use self::agents::AgentHabits;
 use crate::model::agent::AgentName;
-use crate::model::server::ServerId;
-use crate::model::snapshot::LiveState;
+use crate::model::server::{ServerId, Start};
+use crate::model::snapshot::Snapshot;
 use crate::model::status::Status;
 
 pub use self::greeting::SelfDescription;
@@ -52,8 +52,16 @@ impl GatewayMode {
         !matches!(self, Self::Catalog)
     }
 
+    /// For the servers that have no `start` setting.
+    pub fn default_start(&self) -> Start {
+        match self {
+            Self::Catalog => Start::Auto,
+            Self::Agent(_) | Self::Only(_) => Start::OnUse,
+        }
+    }
+
     /// Whether the servers that use the project wait for the agent's roots. If not, they start in
-    /// the folder that plugdeck was started in, and restart should the roots name another.
+    /// the folder that plugdeck was started in, and make way should the roots name another.
     ///
     /// Roots can be asked for only after the handshake, so a server that waits for them has no part
     /// in it.
@@ -80,10 +88,12 @@ impl GatewayMode {
     /// The servers that are worth waiting for, to an agent that came at `arrival`.
     pub(super) fn awaited<'a>(
         &'a self,
-        live: &'a LiveState,
+        snapshot: &'a Snapshot,
         arrival: Timestamp,
     ) -> impl Iterator<Item = &'a ServerId> {
+        let live = &snapshot.live;
         let is_awaited = move |server: &ServerId, status: &Status| match (self, status) {
+            _ if snapshot.catalog.remembered.contains_key(server) => false,
             (Self::Agent(_), Status::Connecting { since, retry }) => {
                 let is_overdue = arrival.duration_since(*since) > LONG_AWAITED;
                 retry.is_none() && !is_overdue && !live.is_stale

@@ -59,8 +59,7 @@ impl Gateway {
     /// True also for a server that has just gone down, of which that is not known.
     fn has_resources(&self, server: &ServerId) -> bool {
         let snapshot = self.engine.snapshot();
-        let status = snapshot.live.statuses.get(server);
-        let server_info = status.and_then(|status| status.server_info());
+        let server_info = snapshot.known_info(server);
         server_info.is_none_or(|server_info| server_info.has_resources)
     }
 }

@@ -1,6 +1,6 @@
 //! The state of the details pane: which tab is open, and the items that it lists.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -12,6 +12,7 @@ use super::offers::{Offer, OffersResult};
 use super::tree::Row;
 use crate::base::diagnostic::Diagnostic;
 use crate::frontend::tui::jobs::Job;
+use crate::model::agent::Mebibytes;
 use crate::model::agent::{AgentName, AgentSkill};
 use crate::model::catalog::{Catalog, CatalogTool, MalformedTool};
 use crate::model::journal::{EntryKind, Feed, JournalEntry};
@@ -70,6 +71,9 @@ pub struct Details {
     /// What has been fetched for the overview of a skill.
     pub skill_text: Option<OpResult<String>>,
 
+    /// What has been fetched for the overview of a server, by the pid of each instance.
+    pub memory: BTreeMap<u32, Mebibytes>,
+
     pub log: Log,
 }
 
@@ -85,6 +89,9 @@ pub enum DetailsSource {
         server: ServerId,
         since: Timestamp,
         changes: u32,
+    },
+    Memory {
+        pids: Vec<u32>,
     },
     Skill(PathBuf),
     PluginSkill {

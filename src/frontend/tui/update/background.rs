@@ -37,6 +37,7 @@ impl App {
 
             JobEvent::Entries(entries) => self.details.append(entries),
             JobEvent::Offers(offers) => self.details.offers = Some(offers),
+            JobEvent::Memory(memory) => self.details.memory = memory,
             JobEvent::SkillText(text) => self.details.skill_text = Some(text),
             JobEvent::TextRead { title, text } => self.open_reader(Reader::of_text(title, text)),
 

@@ -8,15 +8,19 @@ use crate::frontend::tui::jobs::{Job, JobEvent, Reporter};
 use crate::frontend::tui::model::details::{DetailsSource, Fetch, Tab};
 use crate::frontend::tui::model::offers::{Offer, Offers, OffersResult};
 use crate::frontend::tui::model::{App, Focus};
+use crate::model::instance::InstanceInfo;
 use crate::model::journal::Feed;
 use crate::model::offer::ListKind;
 use crate::model::outline::ServerRow;
 use crate::model::server::ServerId;
 use crate::model::status::{ServerInfo, Status};
-use crate::ops::{Engine, skills};
+use crate::ops::{Engine, processes, skills};
 
 /// A flooding log is redrawn this often at most.
 const FEED_READ_INTERVAL: Duration = Duration::from_millis(80);
+
+/// The table of processes is not read for each row that the cursor passes.
+const MEMORY_READ_DELAY: Duration = Duration::from_millis(150);
 
 impl App {
     /// Brings the details pane in line with the selected row and tab.
@@ -53,6 +57,7 @@ impl App {
         self.details.entries = VecDeque::new();
         self.details.offers = None;
         self.details.skill_text = None;
+        self.details.memory.clear();
         self.details.fetch = None;
 
         if let Some(source) = wanted {
@@ -87,7 +92,12 @@ impl App {
             Tab::Log => Some(self.feed_source(row, Feed::Log)),
             Tab::Traffic => Some(self.feed_source(row, Feed::Traffic)),
             Tab::Browse => self.offers_source(row),
-            Tab::Overview | Tab::Tools | Tab::Problems => None,
+            Tab::Overview => {
+                let instances = self.snapshot.instances(row).iter();
+                let pids = Vec::from_iter(instances.filter_map(InstanceInfo::pid));
+                (!pids.is_empty()).then_some(DetailsSource::Memory { pids })
+            }
+            Tab::Tools | Tab::Problems => None,
         }
     }
 
@@ -128,6 +138,13 @@ impl App {
                 let info = self.selected_server_info().cloned().unwrap_or_default();
                 self.jobs.start(|_| async move {
                     JobEvent::Offers(list_offers(&engine, &server, &info).await)
+                })
+            }
+            DetailsSource::Memory { pids } => {
+                let pids = pids.clone();
+                self.jobs.start(|_| async {
+                    tokio::time::sleep(MEMORY_READ_DELAY).await;
+                    JobEvent::Memory(processes::memory_of(pids).await.unwrap_or_default())
                 })
             }
             DetailsSource::PluginSkill { folder, skill } => {

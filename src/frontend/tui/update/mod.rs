@@ -81,7 +81,7 @@ impl App {
     }
 
     fn suspend(&mut self) -> ActionResult {
-        if self.engines.workspace.has_guests() {
+        if self.snapshot.live.has_guests {
             let why = "Others use this window's servers, and would freeze with it. \
                 Quit instead: one of them takes over.";
             return Err(why.to_owned());

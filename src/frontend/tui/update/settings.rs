@@ -10,13 +10,16 @@ use crate::frontend::tui::jobs::JobEvent;
 use crate::frontend::tui::model::App;
 use crate::frontend::tui::model::form::{Form, Purpose};
 use crate::model::outline::ServerRow;
-use crate::model::server::{MAX_TOOL_CAP, Risk, Start, TIMEOUT_SECONDS, Tuning, TuningChange};
+use crate::model::server::{
+    IDLE_SECONDS, MAX_TOOL_CAP, Risk, Start, TIMEOUT_SECONDS, Tuning, TuningChange,
+};
 use crate::ops::settings;
 
 impl App {
     pub(super) fn open_settings(&mut self) -> ActionResult {
         self.refuse_in_agent("it has no settings here, and e opens its file")?;
-        let row = self.require_server()?;
+        let mut row = self.require_server()?.clone();
+        row.tuning.start = Some(self.snapshot.start_of(&row));
 
         let mut form = Form::new(
             format!("Settings of {}", row.id),
@@ -59,7 +62,7 @@ fn schema() -> Value {
     let mut schema = all_required(json!({
         "start": {
             "enum": Start::ALL.map(Start::word),
-            "description": "A manual server stays declared until you connect it.",
+            "description": "on-use waits for a call, and manual for you to connect it.",
         },
         "risk": {
             "enum": Risk::ALL,
@@ -76,7 +79,13 @@ fn schema() -> Value {
     }));
     schema["properties"]["passEnv"] = json!({
         "type": "string",
-        "description": "Variables to hand on from plugdeck's environment, such as: PGHOST PGUSER",
+        "description": "Variables to hand on from whoever starts it, such as: PGHOST PGUSER",
+    });
+    schema["properties"]["idleSeconds"] = json!({
+        "type": "number",
+        "minimum": IDLE_SECONDS.start(),
+        "maximum": IDLE_SECONDS.end(),
+        "description": "How long it stays up unused, once started on use. 0 is for ever.",
     });
     schema
 }
@@ -91,12 +100,13 @@ fn form_values(tuning: &Tuning) -> Value {
     };
 
     json!({
-        "start": tuning.start.word(),
+        "start": tuning.start.unwrap_or_default().word(),
         "risk": tuning.risk,
         "maxTools": tuning.max_tools,
         "connectTimeoutSeconds": seconds(tuning.connect_timeout),
         "callTimeoutSeconds": seconds(tuning.call_timeout),
         "passEnv": tuning.pass_env.join(" "),
+        "idleSeconds": seconds(tuning.idle_limit),
     })
 }
 
@@ -120,7 +130,8 @@ fn differences(before: &Tuning, values: &Value) -> TuningChange {
     let pass_env: Vec<String> = typed_names.split_whitespace().map(str::to_owned).collect();
 
     TuningChange {
-        start: start.filter(|start| *start != before.start),
+        start: start.filter(|start| Some(*start) != before.start),
+        idle_limit: timeout("idleSeconds").filter(|limit| *limit != before.idle_limit),
         risk: risk.filter(|risk| *risk != before.risk),
         max_tools: max_tools.filter(|cap| *cap != before.max_tools),
         connect_timeout: timeout("connectTimeoutSeconds")

@@ -12,7 +12,7 @@ use super::{page, status, theme, tool};
 use crate::frontend::tui::model::App;
 use crate::frontend::tui::model::search::Search;
 use crate::model::catalog::{self, CatalogTool};
-use crate::model::outline::Outline;
+use crate::model::snapshot::Snapshot;
 
 pub fn draw(frame: &mut Frame<'_>, area: Rect, app: &mut App) {
     let Some(search) = &mut app.search else {
@@ -38,12 +38,7 @@ pub fn draw(frame: &mut Frame<'_>, area: Rect, app: &mut App) {
 
     draw_query(frame, padded(query_area), search, is_focused);
     draw_matches(frame, matches_area, search, is_focused);
-    draw_selected(
-        frame,
-        preview_area,
-        search.selected(),
-        &app.snapshot.outline,
-    );
+    draw_selected(frame, preview_area, search.selected(), &app.snapshot);
 }
 
 fn footer(search: &Search) -> String {
@@ -91,9 +86,9 @@ fn draw_selected(
     frame: &mut Frame<'_>,
     area: Rect,
     selected: Option<&CatalogTool>,
-    outline: &Outline,
+    snapshot: &Snapshot,
 ) {
-    let server = selected.and_then(|item| outline.server(item.server.as_str()));
+    let server = selected.and_then(|item| snapshot.outline.server(item.server.as_str()));
     let border = Border {
         title: &server.map(status::server_title).unwrap_or_default(),
         footer: "",
@@ -102,6 +97,6 @@ fn draw_selected(
     let inner = border.draw(frame, area);
 
     if let Some(item) = selected {
-        tool::draw_preview(frame, padded(inner), item);
+        tool::draw_preview(frame, padded(inner), item, &snapshot.catalog);
     }
 }

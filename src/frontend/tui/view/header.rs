@@ -26,8 +26,6 @@ pub fn draw(frame: &mut Frame<'_>, area: Rect, app: &App) {
     let project = project_label(app);
 
     let room = usize::from(area.width).saturating_sub(attention.width() + GAP.len());
-    let other_project = other_project_label(app, room);
-    let room = room.saturating_sub(other_project.width());
 
     let reserved = project.width().min(MIN_PATH_WIDTH);
     let summary = summaries(&app.snapshot)
@@ -42,7 +40,6 @@ pub fn draw(frame: &mut Frame<'_>, area: Rect, app: &App) {
 
     let left = Line::from(vec![
         span(&project, theme::KEY),
-        span(&other_project, theme::WARNING),
         span(&workspace.unwrap_or_default(), theme::PLAIN),
         Span::raw(GAP),
         span(&summary, theme::PLAIN),
@@ -69,20 +66,6 @@ fn project_label(app: &App) -> String {
         Some(folder) => app.backend.host().abbreviate(folder),
         None => "no project".to_owned(),
     }
-}
-
-/// Empty unless the screen is attached to a supervisor of another project.
-fn other_project_label(app: &App, room: usize) -> String {
-    let outline = &app.snapshot.outline;
-    let Some(folder) = outline.project_other_than(&app.backend.project()) else {
-        return String::new();
-    };
-
-    let path = app.backend.host().abbreviate(folder);
-    format!(
-        " (servers are in {})",
-        keep_end(&text::line(&path), room / 3)
-    )
 }
 
 /// The default workspace goes without saying.
@@ -116,9 +99,13 @@ fn summaries(snapshot: &Snapshot) -> Vec<String> {
     let long = format!("{connected} of {servers} connected{here}");
     let short = format!("{connected} of {enabled} connected{here}");
 
-    let items = &snapshot.catalog.items;
-    let tools = text::count(catalog::offered(items).count(), "tool");
-    let (tokens, cost) = match catalog::estimated_tokens(items) {
+    let offering = outline
+        .servers
+        .iter()
+        .filter(|row| !snapshot.is_dormant(row));
+    let lists = offering.map(|row| snapshot.tools(row));
+    let tools = text::count(lists.clone().flat_map(catalog::offered).count(), "tool");
+    let (tokens, cost) = match lists.map(catalog::estimated_tokens).sum() {
         0 if outline.agents.is_empty() => (String::new(), tools),
         0 => (String::new(), String::new()),
         count => {

@@ -210,6 +210,7 @@ fn headline(snapshot: &Snapshot, server: &ServerRow) -> String {
             format!("{start}; it has {timeout} to answer.")
         }
         _ if server.is_adopted() => match snapshot.shared_status(server) {
+            Some(Status::Declared) => "Adopted; it starts when a call needs it.".to_owned(),
             Some(shared) => format!("Its shared process is {}.", DisplayStatus::from(shared)),
             None => "Adopted; no agent runs it now. c tries a copy of it here.".to_owned(),
         },

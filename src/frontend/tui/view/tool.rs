@@ -11,7 +11,7 @@ use super::theme;
 use crate::base::text;
 use crate::frontend::tui::model::cursor::Cursor;
 use crate::model::catalog::schema::{self, Field};
-use crate::model::catalog::{CatalogTool, LeftOut};
+use crate::model::catalog::{Catalog, CatalogTool, LeftOut};
 
 const CHECKBOX_WIDTH: usize = 4;
 const NOTE_WIDTH: usize = 9;
@@ -110,8 +110,11 @@ fn left_out_note(reason: LeftOut) -> &'static str {
 }
 
 /// As much of the tool's page as fits in `area`, from the top.
-pub fn draw_preview(frame: &mut Frame<'_>, area: Rect, item: &CatalogTool) {
+pub fn draw_preview(frame: &mut Frame<'_>, area: Rect, item: &CatalogTool, catalog: &Catalog) {
     let mut page = Page::new(area.width);
+    if catalog.remembered.contains_key(&item.server) {
+        page.paragraph("Remembered from the server's last run.", theme::ACCENT);
+    }
     write(&mut page, item);
     page.draw_scrolled(frame, area, &mut Cursor::default());
 }

@@ -40,8 +40,8 @@ enum LinkSender {
 }
 
 impl Link {
-    pub fn over_stdio(streams: &StdioStreams, wire: Arc<Wire>) -> Self {
-        let sender = LinkSender::Stdio(streams.writer());
+    pub fn over_stdio(writer: StdinWriter, wire: Arc<Wire>) -> Self {
+        let sender = LinkSender::Stdio(writer);
         Self { wire, sender }
     }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::sync::mpsc;
-use tokio::task::{AbortHandle, JoinSet};
+use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use crate::base::framing::{self, Piece};
@@ -20,34 +20,53 @@ use crate::runtime::pipe;
 const WRITE_QUEUE_LENGTH: usize = 32;
 
 /// The tasks that write to a server's input and read its output.
-pub struct StdioStreams {
+pub struct StdioStreams<Input, Output> {
     queue: mpsc::Sender<String>,
-    writer_task: AbortHandle,
-    /// Holds one task. A set aborts it on drop, and can be waited for more than once.
-    reader_task: JoinSet<()>,
+    /// Each holds one task. A set aborts it on drop, and can be waited for more than once.
+    writer_task: JoinSet<Option<Input>>,
+    reader_task: JoinSet<Option<Output>>,
     closed: CancellationToken,
+    /// Has the tasks end, and return their pipes.
+    released: CancellationToken,
 }
 
-impl StdioStreams {
-    pub fn start(
-        input: impl AsyncWrite + Send + Unpin + 'static,
-        output: impl AsyncRead + Send + Unpin + 'static,
-        wire: &Arc<Wire>,
-    ) -> Self {
+impl<Input, Output> StdioStreams<Input, Output>
+where
+    Input: AsyncWrite + Send + Unpin + 'static,
+    Output: AsyncRead + Send + Unpin + 'static,
+{
+    pub fn start(input: Input, output: Output, wire: &Arc<Wire>) -> Self {
         let closed = CancellationToken::new();
+        let released = CancellationToken::new();
 
         let (queue, queued) = mpsc::channel(WRITE_QUEUE_LENGTH);
-        let writer_task = tokio::spawn(write_input(input, queued, closed.clone())).abort_handle();
+        let mut writer_task = JoinSet::new();
+        writer_task.spawn(write_input(input, queued, closed.clone(), released.clone()));
 
         let mut reader_task = JoinSet::new();
-        reader_task.spawn(read_output(output, wire.clone(), closed.clone()));
+        reader_task.spawn(read_output(
+            output,
+            wire.clone(),
+            closed.clone(),
+            released.clone(),
+        ));
 
         Self {
             queue,
             writer_task,
             reader_task,
             closed,
+            released,
         }
+    }
+
+    /// Writes what is queued, and gives the pipes back. `None` if either is closed.
+    pub async fn release(&mut self) -> Option<(Input, Output)> {
+        self.released.cancel();
+
+        let input = self.writer_task.join_next().await?.ok()??;
+        let output = self.reader_task.join_next().await?.ok()??;
+        Some((input, output))
     }
 
     /// Resolves when the server has closed either stream.
@@ -61,11 +80,11 @@ impl StdioStreams {
     }
 
     /// Closes the server's input, which tells it to exit.
-    pub fn close_input(&self) {
-        self.writer_task.abort();
+    pub fn close_input(&mut self) {
+        self.writer_task.abort_all();
     }
 
-    pub(super) fn writer(&self) -> StdinWriter {
+    pub fn writer(&self) -> StdinWriter {
         StdinWriter {
             queue: self.queue.clone(),
         }
@@ -87,26 +106,42 @@ impl StdinWriter {
     }
 }
 
-async fn write_input(
-    mut input: impl AsyncWrite + Unpin,
+async fn write_input<Input: AsyncWrite + Unpin>(
+    mut input: Input,
     mut queued: mpsc::Receiver<String>,
     closed: CancellationToken,
-) {
-    while let Some(mut message) = queued.recv().await {
+    released: CancellationToken,
+) -> Option<Input> {
+    loop {
+        let mut message = tokio::select! {
+            biased;
+            message = queued.recv() => message?,
+            () = released.cancelled() => return Some(input),
+        };
+
         message.push('\n');
         if input.write_all(message.as_bytes()).await.is_err() {
             closed.cancel();
-            return;
+            return None;
         }
     }
 }
 
-async fn read_output(output: impl AsyncRead + Unpin, wire: Arc<Wire>, closed: CancellationToken) {
+async fn read_output<Output: AsyncRead + Unpin>(
+    mut output: Output,
+    wire: Arc<Wire>,
+    closed: CancellationToken,
+    released: CancellationToken,
+) -> Option<Output> {
     let could_be_message = |start: &[u8]| start.contains(&b'{');
     let handle = |piece: Piece<'_>| handle_piece(&wire, piece);
-    pipe::read_lines(output, MAX_MESSAGE_BYTES, could_be_message, handle).await;
+    let reading = pipe::read_lines(&mut output, MAX_MESSAGE_BYTES, could_be_message, handle);
 
+    if released.run_until_cancelled(reading).await.is_none() {
+        return Some(output);
+    }
     closed.cancel();
+    None
 }
 
 fn handle_piece(wire: &Wire, piece: Piece<'_>) {

@@ -14,6 +14,7 @@ use tokio::time::{Instant, sleep_until};
 use super::{OpenRequest, Session};
 use crate::base::text;
 use crate::model::call::{CallError, CallNotification, CallRequest, Question};
+use crate::runtime::mcp::role::roots_result;
 use crate::runtime::mcp::wire::{ActiveCall, CallSignal};
 
 const MAX_ROUNDS: usize = 32;
@@ -63,16 +64,34 @@ impl Session {
             if !result.is_object() {
                 return Err(self.malformed_result(result));
             }
-            if result["resultType"] != "input_required" || request.relays_input {
+            if result["resultType"] != "input_required" {
                 return Ok(result);
             }
 
-            let answers = collect_answers(&result, caller).await?;
+            let roots = self.roots_if_asked(&result, request);
+            if request.relays_input && (roots.is_none() || has_own_roots(request)) {
+                return Ok(result);
+            }
+
+            let answers = collect_answers(&result, roots, caller).await?;
             prepare_next_round(&mut request.params, answers, result);
         }
 
         let message = format!("the server still asked for input after {MAX_ROUNDS} rounds");
         Err(CallError::Other(message))
+    }
+
+    /// A modern server asks anew in each call, so it gets that caller's project.
+    fn roots_if_asked(&self, result: &Value, request: &CallRequest) -> Option<Value> {
+        let roots = self.role.roots.as_ref()?;
+        let mut questions = result["inputRequests"].as_object()?.values();
+        questions.find(|question| question["method"] == Question::LIST_ROOTS)?;
+
+        if self.role.is_stand_in {
+            return Some(roots_result(&roots.give(None)));
+        }
+        roots.give(Some(&request.project));
+        Some(roots_result(&request.project))
     }
 
     /// Passed on, it would be dropped by an agent's client, which would then wait for another.
@@ -151,12 +170,18 @@ impl Session {
             progress_token,
             client: request.client,
             agent: request.agent.clone(),
+            project: request.project.clone(),
             signals: sender,
             is_asking: false,
         };
         self.wire.with_calls(|calls| calls.insert(open.id, call));
         receiver
     }
+}
+
+fn has_own_roots(request: &CallRequest) -> bool {
+    let capabilities = request.capabilities.as_ref();
+    capabilities.is_some_and(|declared| declared["roots"].is_object())
 }
 
 fn unread(error: CallError) -> CallError {
@@ -187,9 +212,10 @@ impl CallDeadline {
     }
 }
 
-/// Puts each question of an `input_required` result to the caller.
+/// Puts each question of an `input_required` result to the caller, except one for `roots`.
 async fn collect_answers(
     result: &Value,
+    roots: Option<Value>,
     caller: &mut impl Caller,
 ) -> Result<Map<String, Value>, CallError> {
     let mut answers = Map::new();
@@ -199,7 +225,10 @@ async fn collect_answers(
 
     for (key, question) in questions {
         let question = Question::deserialize(question).map_err(|_| unanswered_question())?;
-        let answer = caller.ask(question).await.ok_or_else(unanswered_question)?;
+        let answer = match &roots {
+            Some(roots) if question.method == Question::LIST_ROOTS => roots.clone(),
+            _ => caller.ask(question).await.ok_or_else(unanswered_question)?,
+        };
         answers.insert(key.clone(), answer);
     }
     Ok(answers)

@@ -15,6 +15,7 @@ use super::client::RunningClient;
 use super::wire::{TOO_LARGE, Wire};
 use crate::model::call::{CallError, CallRequest};
 use crate::model::failure::Failure;
+use crate::model::project::Project;
 use crate::model::protocol::meta;
 
 pub use call::Caller;
@@ -75,6 +76,12 @@ impl Session {
         self.wire.is_broken()
     }
 
+    /// Whether the server has been given another project as its root.
+    pub fn works_for_other_than(&self, project: &Project) -> bool {
+        let given = self.role.roots.as_ref().and_then(|roots| roots.given());
+        !self.role.is_stand_in && given.is_some_and(|given| given != *project)
+    }
+
     /// One request of plugdeck's own, with no timeout.
     pub(super) async fn request(&self, method: &str, params: Value) -> Result<Value, CallError> {
         let mut open = self.send(&CallRequest::new(method, params)).await?;
@@ -113,7 +120,11 @@ impl Session {
         if !self.is_modern {
             fields.remove(meta::LOG_LEVEL);
         } else if let Some(capabilities) = capabilities {
-            fields.insert(meta::CAPABILITIES.to_owned(), capabilities.clone());
+            let mut capabilities = capabilities.clone();
+            if self.role.declares_roots() && !capabilities["roots"].is_object() {
+                capabilities["roots"] = json!({});
+            }
+            fields.insert(meta::CAPABILITIES.to_owned(), capabilities);
         }
 
         let meta = serde_json::from_value(Value::Object(fields)).unwrap_or_default();

@@ -13,6 +13,11 @@ pub(super) struct AbandonedCall {
 }
 
 impl Wire {
+    /// Whether no answer is on its way, which another client could take for its own.
+    pub fn is_quiet(&self) -> bool {
+        !self.is_broken() && self.state().abandoned.is_empty()
+    }
+
     /// Whether the server may still be at an abandoned call that had started by `time`.
     ///
     /// A call stops counting once it has lasted for so many of its `timeouts`.

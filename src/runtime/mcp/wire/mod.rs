@@ -27,6 +27,7 @@ use crate::base::text;
 use crate::model::call::{CallNotification, Question};
 use crate::model::failure::{Failure, Remedy};
 use crate::model::journal::{EntryKind, TrafficMessage};
+use crate::model::project::Project;
 use crate::runtime::journal::Journal;
 
 pub use answers::{TOO_LARGE, answered_id};
@@ -105,6 +106,7 @@ pub struct ActiveCall {
     pub progress_token: Value,
     pub client: u64,
     pub agent: Option<Arc<str>>,
+    pub project: Project,
     pub signals: mpsc::Sender<CallSignal>,
     /// Whether a question of the server's is with the caller now.
     pub is_asking: bool,

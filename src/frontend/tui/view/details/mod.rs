@@ -4,6 +4,7 @@ mod adoption;
 mod agents;
 mod browse;
 mod feed;
+mod instances;
 mod log;
 mod overview;
 mod problems;

@@ -5,7 +5,8 @@ use std::path::Path;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
-use super::{adoption, agents, skills};
+use super::{adoption, agents, instances, skills};
+use crate::base::text;
 use crate::frontend::tui::model::App;
 use crate::frontend::tui::model::cursor::Cursor;
 use crate::frontend::tui::model::tree::Row;
@@ -83,13 +84,18 @@ fn write_server(page: &mut Page, app: &App, server: &ServerRow) {
     agents::write_twins(page, app, server);
     write_endpoint(page, server);
     adoption::write_fields(page, app, server);
-    write_settings(page, server);
+    write_settings(page, app, server);
 
     if let Some(server_info) = status.and_then(Status::server_info) {
         page.gap();
         write_connection(page, server, server_info);
         write_tool_count(page, app);
+    } else if app.snapshot.is_remembered(server) {
+        page.gap();
+        write_tool_count(page, app);
+        page.indented("They are remembered from its last run.", theme::FAINT);
     }
+    instances::write(page, app, server);
 }
 
 fn write_origin(page: &mut Page, app: &App, server: &ServerRow) {
@@ -117,7 +123,7 @@ fn write_endpoint(page: &mut Page, server: &ServerRow) {
     }
 }
 
-fn write_settings(page: &mut Page, server: &ServerRow) {
+fn write_settings(page: &mut Page, app: &App, server: &ServerRow) {
     page.field("Passed", &server.tuning.pass_env.join(", "));
 
     if let Some(credentials) = &server.credentials {
@@ -127,8 +133,19 @@ fn write_settings(page: &mut Page, server: &ServerRow) {
     }
 
     page.field("Risk", server.tuning.risk.word());
-    if server.tuning.start == Start::Manual && server.agent_item.is_none() {
-        page.field("Start", "manual");
+    if server.agent_item.is_none() {
+        page.field("Start", &describe_start(app, server));
+    }
+}
+
+/// Empty for the usual one.
+fn describe_start(app: &App, server: &ServerRow) -> String {
+    let idle_limit = server.tuning.idle_limit;
+    match app.snapshot.start_of(server) {
+        Start::Auto => String::new(),
+        Start::Manual => "manual".to_owned(),
+        Start::OnUse if idle_limit.is_zero() => "on use, and then stays up".to_owned(),
+        Start::OnUse => format!("on use, until idle for {}", text::duration(idle_limit)),
     }
 }
 

@@ -37,7 +37,7 @@ pub fn draw(frame: &mut Frame<'_>, area: Rect, app: &App, cursor: &mut Cursor, i
     draw_divider(frame, divider_area, &position);
 
     if let Some(selected) = tools.get(cursor.index) {
-        tool::draw_preview(frame, preview_area, selected);
+        tool::draw_preview(frame, preview_area, selected, &app.snapshot.catalog);
     }
 }
 

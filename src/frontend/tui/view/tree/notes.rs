@@ -10,6 +10,7 @@ use crate::frontend::tui::view::spans::span;
 use crate::frontend::tui::view::{processes, status, theme};
 use crate::model::agent::{AgentItem, AgentScope, ItemSwitch};
 use crate::model::outline::{Outline, ServerRow};
+use crate::model::snapshot::Snapshot;
 
 pub fn of_row(app: &App, shown: &ShownRow) -> Vec<Span<'static>> {
     let outline = &app.snapshot.outline;
@@ -26,6 +27,7 @@ pub fn of_row(app: &App, shown: &ShownRow) -> Vec<Span<'static>> {
         shown.found_by.as_ref().map(why_found),
         processes::orphans_note(&app.snapshot, shown),
         processes::copies_note(&app.snapshot, shown),
+        server.and_then(|server| instances(server, &app.snapshot)),
         item.and_then(adopted),
         item.and_then(scope),
         server.and_then(|server| also_in(server, outline)),
@@ -63,6 +65,27 @@ fn why_found(found_by: &FoundBy) -> Span<'static> {
         FoundBy::Tool(FirstMatch { name, others }) => format!("tool {name} +{others}"),
     };
     span(&note, theme::ACCENT)
+}
+
+fn instances(server: &ServerRow, snapshot: &Snapshot) -> Option<Span<'static>> {
+    if snapshot.is_remembered(server) {
+        return Some(span("remembered", theme::FAINT));
+    }
+
+    let note = match snapshot.instances(server) {
+        [] => return None,
+        [only]
+            if only
+                .project
+                .as_ref()
+                .is_none_or(|it| *it == snapshot.live.project) =>
+        {
+            return None;
+        }
+        [_] => "in another project".to_owned(),
+        several => format!("{} instances", several.len()),
+    };
+    Some(span(&note, theme::PLAIN))
 }
 
 fn adopted(item: &AgentItem) -> Option<Span<'static>> {

@@ -14,7 +14,9 @@ use crate::frontend::tui::view::{theme, tool};
 use crate::model::agent::ItemState;
 use crate::model::catalog;
 use crate::model::outline::Outline;
+use crate::model::outline::ServerRow;
 use crate::model::plugin::PluginState;
+use crate::model::server::Start;
 use crate::model::snapshot::{DisplayStatus, Snapshot};
 
 /// The marker and the checkbox.
@@ -36,6 +38,12 @@ pub fn needs(app: &App) -> ColumnNeeds {
     let outline = &app.snapshot.outline;
     let has_agents = !outline.agents.is_empty();
 
+    let snapshot = &app.snapshot;
+    let may_have_instance_note = |row: &ServerRow| {
+        let mut projects = snapshot.instances(row).iter().flat_map(|it| &it.project);
+        snapshot.start_of(row) == Start::OnUse || projects.any(|it| *it != snapshot.live.project)
+    };
+
     let widths = app.tree.all_rows().map(|row| name_width(row, outline));
     ColumnNeeds {
         widest_name: widths.max().unwrap_or_default(),
@@ -46,7 +54,9 @@ pub fn needs(app: &App) -> ColumnNeeds {
         } else {
             StatusLabel::WIDTH
         },
-        has_notes: has_agents || app.tree.rows.iter().any(|shown| shown.found_by.is_some()),
+        has_notes: has_agents
+            || outline.servers.iter().any(may_have_instance_note)
+            || app.tree.rows.iter().any(|shown| shown.found_by.is_some()),
     }
 }
 
@@ -81,7 +91,12 @@ pub fn cells(app: &App, position: usize) -> TreeCells {
 
     // A sum stands back while the rows that make it up are in view.
     let is_sum = server.is_none() && shown.fold != Fold::Closed;
-    let number_style = if is_sum { theme::FAINT } else { theme::PLAIN };
+    let is_remembered = server.is_some_and(|server| snapshot.is_remembered(server));
+    let number_style = if is_sum || is_remembered {
+        theme::FAINT
+    } else {
+        theme::PLAIN
+    };
     let tokens = match shown.row.tokens(snapshot) {
         0 => String::new(),
         tokens => tool::format_tokens(tokens),
@@ -186,13 +201,15 @@ fn name_style(row: &Row, snapshot: &Snapshot) -> Style {
     }
 }
 
-/// "5", or "3/5" when some are left out. Empty until one of the row's servers is connected.
+/// "5", or "3/5" when some are left out. Empty until one of the row's servers is connected or remembered.
 fn tool_count(row: &Row, snapshot: &Snapshot) -> String {
     let mut is_known = false;
     let mut offered = 0;
     let mut total = 0;
     for server in &snapshot.outline.servers[row.servers(&snapshot.outline)] {
-        if snapshot.display_status(server) == DisplayStatus::Connected {
+        if snapshot.display_status(server) == DisplayStatus::Connected
+            || snapshot.is_remembered(server)
+        {
             let tools = snapshot.tools(server);
             is_known = true;
             offered += catalog::offered(tools).count();
