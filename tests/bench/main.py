@@ -1,6 +1,5 @@
 """Measures, and prints each figure beside its target. A missed target is a result, so it is not an error."""
 
-import ctypes
 import os
 import signal
 import subprocess
@@ -10,6 +9,8 @@ from pathlib import Path
 from statistics import median, quantiles
 
 import agent_files
+import on_use
+from figures import cpu_seconds, in_turns, milliseconds, resident_mib, show, target, watchdog_of
 from managers import Bench
 from sandbox import wait_until
 from terminal import Terminal
@@ -24,43 +25,6 @@ SETTLE_SECONDS = 2
 
 def bench(servers, *arguments):
     return Bench(BUILD, PEERS, servers, arguments)
-
-
-def milliseconds(work):
-    start = time.perf_counter()
-    work()
-    return (time.perf_counter() - start) * 1000
-
-
-def in_turns(rounds, **contenders):
-    """Medians. The contenders take turns, so that a noisy moment falls on all of them."""
-    samples = [[measure() for measure in contenders.values()] for _ in range(rounds)]
-    return dict(zip(contenders, map(median, zip(*samples))))
-
-
-def show(work, unit, figures):
-    print(f"{work}: " + ", ".join(f"{name.replace('_', '-')} {figure:.4g} {unit}" for name, figure in figures.items()), flush=True)
-
-
-def target(what, figure, at_least=0, at_most=float("inf")):
-    wanted = f"at least {at_least}" if at_least else f"at most {at_most}"
-    print(f"  {'met   ' if at_least <= figure <= at_most else 'MISSED'} {what}: {figure:.3g} ({wanted})", flush=True)
-
-
-def resident_mib(pid):
-    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
-
-
-def cpu_seconds(pid):
-    """By the process's own clock, which also counts the threads that have ended."""
-    clock = ctypes.c_int()
-    assert ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)) == 0
-    return time.clock_gettime(clock.value)
-
-
-def watchdog_of(pid):
-    children = [child for path in Path(f"/proc/{pid}/task").glob("*/children") for child in path.read_text().split()]
-    return next(child for child in children if b"--watchdog" in Path(f"/proc/{child}/cmdline").read_bytes())
 
 
 def first_frame(box, *command, words=("p0000",)):
@@ -150,12 +114,13 @@ def connect():
     rounds = [{name: connecting(50, manager) for name, manager in managers.items()} for _ in range(ROUNDS)]
     took, memory = ({name: median(it[name][part] for it in rounds) for name in managers} for part in (0, 1))
     show("50 servers connected, tools listed", "ms", took)
-    target("times the bare script", took["plugdeck"] / took["script"], at_most=1.5)
+    target("times the bare script", took["plugdeck"] / took["script"], at_most=1.3)
     target("times mcp-proxy", took["plugdeck"] / took["mcp_proxy"], at_most=1)
     with bench(50) as box:
         terminal = Terminal(box, box.plugdeck)
         terminal.expect("", "p0000")
-        box.plugdeck_stdio()
+        wait_until("all connect", lambda: terminal.drain() or len(box.json("tools")["tools"]) == 50)
+        time.sleep(SETTLE_SECONDS)
         terminal.drain()
         pid = terminal.process.pid
         del memory["script"]
@@ -165,7 +130,11 @@ def connect():
 
 
 def call():
-    for transport, ours, name, theirs in ("HTTP", Bench.plugdeck_http, "mcp_proxy", Bench.mcp_proxy), ("stdio", Bench.plugdeck_stdio, "mcporter", Bench.mcporter):
+    for transport, ours, name, theirs in [
+        ("HTTP", Bench.plugdeck_http, "mcp_proxy", Bench.mcp_proxy),
+        ("stdio and the socket", Bench.plugdeck_stdio, "mcp_proxy", Bench.mcp_proxy),
+        ("stdio and the socket", Bench.plugdeck_stdio, "mcporter", Bench.mcporter),
+    ]:
         with bench(1) as our_box, bench(1) as their_box:
 
             def calling(client):
@@ -225,10 +194,9 @@ def keys():
 def lifecycle():
     def takeover():
         with bench(50) as box:
-            owner, agent = box.plugdeck_stdio(), box.plugdeck_stdio()
+            agent = box.plugdeck_stdio()
             tool = agent.tools()[0]
-            owner.process.kill()
-            owner.process.wait()
+            os.kill(box.json("list")["supervisorPid"], signal.SIGKILL)
             return milliseconds(lambda: wait_until("a call works", lambda: agent.try_call(tool), 0.001))
 
     def leaving():
@@ -242,6 +210,6 @@ def lifecycle():
     target("seconds to quit", took["quit"] / 1000, at_most=3)
 
 
-PARTS = {"frame": frame, "agents": agents, "list": listing, "connect": connect, "call": call, "scale": scale, "keys": keys, "lifecycle": lifecycle}
+PARTS = {"frame": frame, "agents": agents, "list": listing, "connect": connect, "call": call, "on-use": lambda: on_use.measure(BUILD, PEERS), "scale": scale, "keys": keys, "lifecycle": lifecycle}
 for part in CHOSEN or PARTS:
     PARTS[part]()

@@ -28,6 +28,16 @@ python_packages() {
     once "$1" "$peers/$1/bin/pip" install --quiet "${@:2}"
 }
 
+# With the SDKs' clients and the conformance suite, which share their packages.
+real_servers() {
+    npm_packages interop \
+        @modelcontextprotocol/server-{everything,memory,filesystem}@2026.8.31 \
+        @modelcontextprotocol/{server,client}@2.6.0 \
+        @modelcontextprotocol/sdk@1.32.3 \
+        @modelcontextprotocol/conformance@0.2.0-alpha.12
+    python_packages mcp-2.4.1 mcp==2.4.1 mcp-server-time==2026.10.19
+}
+
 # Some peers listen on every interface, so they get a network with only loopback, and an empty environment.
 isolated() {
     local as_root=()

@@ -8,7 +8,7 @@ use crate::frontend::tui::model::App;
 use crate::frontend::tui::model::tree::{FirstMatch, FoundBy, Row, ShownRow, TreeLevel};
 use crate::frontend::tui::view::spans::span;
 use crate::frontend::tui::view::{processes, status, theme};
-use crate::model::agent::{AgentItem, AgentScope, ItemSwitch};
+use crate::model::agent::{AgentItem, AgentScope, ItemSwitch, LINK_NAME};
 use crate::model::outline::{Outline, ServerRow};
 use crate::model::snapshot::Snapshot;
 
@@ -28,6 +28,7 @@ pub fn of_row(app: &App, shown: &ShownRow) -> Vec<Span<'static>> {
         processes::orphans_note(&app.snapshot, shown),
         processes::copies_note(&app.snapshot, shown),
         server.and_then(|server| instances(server, &app.snapshot)),
+        server.and_then(|server| the_link(server, outline)),
         item.and_then(adopted),
         item.and_then(scope),
         server.and_then(|server| also_in(server, outline)),
@@ -86,6 +87,12 @@ fn instances(server: &ServerRow, snapshot: &Snapshot) -> Option<Span<'static>> {
         several => format!("{} instances", several.len()),
     };
     Some(span(&note, theme::PLAIN))
+}
+
+fn the_link(server: &ServerRow, outline: &Outline) -> Option<Span<'static>> {
+    let agent = outline.agent(server.origin.agent()?)?;
+    let is_link = server.key == LINK_NAME && agent.link.gives_workspace();
+    is_link.then(|| span("the link", theme::FAINT))
 }
 
 fn adopted(item: &AgentItem) -> Option<Span<'static>> {
