@@ -160,6 +160,18 @@ pub fn identity(metadata: &Metadata) -> u64 {
     metadata.creation_time()
 }
 
+/// Whether an open file has been deleted.
+#[cfg(unix)]
+pub fn is_unlinked(metadata: &fs::Metadata) -> bool {
+    std::os::unix::fs::MetadataExt::nlink(metadata) == 0
+}
+
+/// Windows does not tell.
+#[cfg(windows)]
+pub fn is_unlinked(_metadata: &fs::Metadata) -> bool {
+    false
+}
+
 /// Removes a file, a link (but not its target), or a whole folder. A missing path is fine.
 pub fn remove(path: &Path) -> anyhow::Result<()> {
     let metadata = match path.symlink_metadata() {

@@ -6,6 +6,7 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::PathBuf;
+use std::sync::Mutex;
 
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::{Targets, filter_fn};
@@ -33,12 +34,13 @@ pub fn start(host: &Host) {
     // The libraries log whole messages and headers, secrets included, so no setting turns them on.
     let only_own = filter_fn(|metadata| is_own(metadata.target()));
 
-    let folder = host.state_dir.clone();
+    let file = LogFile {
+        folder: host.state_dir.clone(),
+        open: None,
+    };
     let lines = tracing_subscriber::fmt::layer()
         .log_internal_errors(false)
-        .with_writer(move || LogFile {
-            folder: folder.clone(),
-        });
+        .with_writer(Mutex::new(file));
 
     let _ = tracing_subscriber::registry()
         .with(lines)
@@ -64,12 +66,26 @@ fn is_own(module: &str) -> bool {
     module.split("::").next() == Some(env!("CARGO_CRATE_NAME"))
 }
 
-/// Opens the file for each line, so that it follows a rotation by another process.
 struct LogFile {
     folder: PathBuf,
+    open: Option<File>,
 }
 
 impl LogFile {
+    /// One that is full or deleted is opened anew, which follows a rotation by another process.
+    fn current(&mut self) -> io::Result<&mut File> {
+        let is_current = |file: &File| {
+            let metadata = file.metadata();
+            metadata.is_ok_and(|it| it.len() < MAX_FILE_BYTES && !disk::is_unlinked(&it))
+        };
+
+        let file = match self.open.take().filter(is_current) {
+            Some(file) => file,
+            None => self.open()?,
+        };
+        Ok(self.open.insert(file))
+    }
+
     fn open(&self) -> io::Result<File> {
         let path = self.folder.join(FILE);
         match path.metadata() {
@@ -97,7 +113,7 @@ impl Write for LogFile {
         let clipped = text::clip(formatted.trim_end(), MAX_LINE_BYTES);
         let line = format!("[{}] {}\n", std::process::id(), text::line(&clipped));
 
-        self.open()?.write_all(line.as_bytes())?;
+        self.current()?.write_all(line.as_bytes())?;
         Ok(event.len())
     }
 

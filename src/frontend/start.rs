@@ -70,6 +70,9 @@ fn in_runtime<Work>(work: impl FnOnce(Host, Arc<Reaper>) -> Work) -> anyhow::Res
 where
     Work: Future<Output = anyhow::Result<u8>>,
 {
+    #[cfg(unix)]
+    crate::base::process::make_room_for_files();
+
     let host = Host::read()?;
     let reaper = Arc::new(Reaper::new(host.executable.clone()));
     end_everything_on_panic(reaper.clone());

@@ -5,6 +5,7 @@
 
 pub mod detach;
 pub mod environment;
+mod leader;
 pub mod table;
 pub mod ties;
 #[cfg(unix)]
@@ -14,22 +15,26 @@ pub mod watchdog;
 #[cfg(windows)]
 mod windows;
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fs::File;
 use std::future::pending;
 use std::io;
 use std::num::NonZeroU64;
+use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::time::{sleep, timeout};
 
+use self::leader::Leader;
 #[cfg(unix)]
 use unix::Group;
 #[cfg(unix)]
-pub use unix::{Reaper, describe_exit, is_suspended};
+pub use unix::{Reaper, describe_exit, is_suspended, make_room_for_files};
 #[cfg(windows)]
 use windows::Group;
 #[cfg(windows)]
@@ -49,10 +54,42 @@ pub enum DetachedChildren {
     Keep,
 }
 
+/// What to spawn.
+pub struct ProgramCall<'a> {
+    /// Absolute.
+    pub program: &'a Path,
+
+    pub arguments: &'a [String],
+
+    /// It gets no others.
+    pub variables: &'a BTreeMap<OsString, OsString>,
+
+    pub folder: &'a Path,
+
+    /// On Unix, the child has this open too.
+    #[cfg_attr(windows, expect(dead_code))]
+    pub kept_file: Option<&'a File>,
+}
+
+impl ProgramCall<'_> {
+    fn command(&self) -> Command {
+        let mut command = Command::new(self.program);
+        command
+            .args(self.arguments)
+            .env_clear()
+            .envs(self.variables)
+            .current_dir(self.folder)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        command
+    }
+}
+
 /// A child and all that it has started. Dropping it kills them.
 pub struct ProcessTree {
     /// The child that plugdeck spawned. `None` for a tree that it has from another plugdeck.
-    leader: Option<Child>,
+    leader: Option<Leader>,
 
     /// The leader's process id.
     pub pid: u32,
@@ -82,14 +119,6 @@ pub struct Pipes {
 }
 
 impl Pipes {
-    fn take_from(child: &mut Child) -> Option<Self> {
-        Some(Self {
-            stdin: child.stdin.take()?,
-            stdout: child.stdout.take()?,
-            stderr: child.stderr.take()?,
-        })
-    }
-
     pub fn into_files(self) -> io::Result<[File; 3]> {
         #[cfg(unix)]
         let handles = [
@@ -122,21 +151,14 @@ impl Pipes {
 }
 
 impl ProcessTree {
-    /// Spawns `command` as the leader of a new group, with all three streams piped.
+    /// Spawns the program as the leader of a new group, with all three streams piped.
     pub fn spawn(
-        mut command: Command,
+        call: &ProgramCall<'_>,
         detached: DetachedChildren,
         reaper: &Arc<Reaper>,
     ) -> io::Result<(Self, Pipes)> {
-        command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        let (mut leader, group) = Group::spawn(&mut command, detached, reaper)?;
-
-        let no_pipes = || io::Error::other("the process has no pipes");
-        let pid = leader.id().ok_or_else(no_pipes)?;
-        let pipes = Pipes::take_from(&mut leader).ok_or_else(no_pipes)?;
+        let (leader, pipes, group) = Group::spawn(call, detached, reaper)?;
+        let pid = leader.pid;
         tracing::debug!(pid, "spawned a process group");
 
         let leader = Some(leader);

@@ -8,10 +8,10 @@ use std::path::PathBuf;
 use std::process::ExitStatus;
 use std::sync::Arc;
 
-use tokio::process::{Child, Command};
 use win32job::{ExtendedLimitInfo, Job};
 
-use super::{Descent, DetachedChildren, HeldLocks};
+use super::leader::Leader;
+use super::{Descent, DetachedChildren, HeldLocks, Pipes, ProgramCall};
 
 /// Keeps the child off plugdeck's console.
 const CREATE_NO_WINDOW: u32 = 0x0800_0000;
@@ -52,13 +52,14 @@ pub struct Group {
 
 impl Group {
     pub fn spawn(
-        command: &mut Command,
+        call: &ProgramCall<'_>,
         _detached: DetachedChildren,
         _reaper: &Arc<Reaper>,
-    ) -> io::Result<(Child, Self)> {
+    ) -> io::Result<(Leader, Pipes, Self)> {
         let job = Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close())?;
 
-        let child = command
+        let child = call
+            .command()
             .creation_flags(CREATE_NO_WINDOW)
             .kill_on_drop(true)
             .spawn()?;
@@ -66,7 +67,8 @@ impl Group {
             job.assign_process(handle as isize)?;
         }
 
-        Ok((child, Self { job: Some(job) }))
+        let (leader, pipes) = Leader::of(child)?;
+        Ok((leader, pipes, Self { job: Some(job) }))
     }
 
     /// A job is not passed on, so its servers start again under the next supervisor.

@@ -160,7 +160,7 @@ impl SocketPaths {
     }
 
     fn is_in_place(&self, lock: &File) -> bool {
-        !system::is_unlinked(lock) && self.lock_path().exists()
+        !is_unlinked(lock) && self.lock_path().exists()
     }
 
     fn address_identity(&self) -> Option<u64> {
@@ -183,7 +183,7 @@ impl SocketPaths {
         }
 
         // The last owner may have removed the file between our opening and locking it.
-        if system::is_unlinked(&lock) {
+        if is_unlinked(&lock) {
             return Ok(None);
         }
         Ok(Some(lock))
@@ -222,4 +222,8 @@ impl SocketPaths {
 
 fn lock_path(folder: &Path, name: &str) -> PathBuf {
     folder.join(format!("{name}.lock"))
+}
+
+fn is_unlinked(file: &File) -> bool {
+    file.metadata().is_ok_and(|it| disk::is_unlinked(&it))
 }

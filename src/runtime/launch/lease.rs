@@ -62,22 +62,3 @@ fn try_take(launch: &Launch, plugin: &str, host: &Host) -> anyhow::Result<Option
     );
     Ok(Some(lease))
 }
-
-/// Lets the server's process hold the lease too. If plugdeck is killed, the lease then lasts until
-/// the watchdog has ended the server.
-#[cfg(unix)]
-pub fn share_with(command: &mut tokio::process::Command, lease: Arc<Lease>) {
-    use rustix::io::{FdFlags, fcntl_setfd};
-
-    let keep_open = move || match lease.file() {
-        Some(file) => Ok(fcntl_setfd(file, FdFlags::empty())?),
-        None => Ok(()),
-    };
-
-    // SAFETY: between fork and exec only async-signal-safe calls may run, and this makes one bare
-    // system call. Clearing the flag before the fork would give the file to other children too.
-    #[expect(unsafe_code)]
-    unsafe {
-        command.pre_exec(keep_open);
-    }
-}

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
-use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::local::Program;
 use super::spawn_error;
 use crate::base::framing::Piece;
-use crate::base::process::{Pipes, ProcessTree, Reaper, describe_exit};
+use crate::base::process::{Pipes, ProcessTree, ProgramCall, Reaper, describe_exit};
 use crate::model::failure::Failure;
 use crate::model::journal::EntryKind;
 use crate::runtime::journal::{Journal, MAX_RAW_LINE_BYTES};
@@ -48,19 +48,16 @@ impl ServerProcess {
         journal: &Arc<Journal>,
         reaper: &Arc<Reaper>,
     ) -> Result<SpawnedServer, Failure> {
-        let mut command = Command::new(&program.path);
-        command
-            .args(&program.args)
-            .env_clear()
-            .envs(&program.env)
-            .current_dir(&program.cwd);
+        let call = ProgramCall {
+            program: &program.path,
+            arguments: &program.args,
+            variables: &program.env,
+            folder: &program.cwd,
+            // If plugdeck is killed, the lease then lasts until the watchdog has ended the server.
+            kept_file: program.lease.as_deref().and_then(Lease::file),
+        };
 
-        #[cfg(unix)]
-        if let Some(lease) = &program.lease {
-            super::lease::share_with(&mut command, lease.clone());
-        }
-
-        let (tree, pipes) = match ProcessTree::spawn(command, program.detached_children, reaper) {
+        let (tree, pipes) = match ProcessTree::spawn(&call, program.detached_children, reaper) {
             Ok(spawned) => spawned,
             Err(error) => return Err(spawn_error::explain(&program.path, &error).await),
         };

@@ -78,7 +78,6 @@ impl Lease {
     }
 
     /// A process that inherits this keeps the lease alive if plugdeck is killed.
-    #[cfg(unix)]
     pub fn file(&self) -> Option<&File> {
         self.lock.as_ref()
     }

@@ -1,17 +1,19 @@
 //! Spawns a child in a session of its own, and signals it together with its descendants.
 
+use std::fs::File;
 use std::io::{self, PipeWriter, Write};
 use std::num::NonZeroU64;
 use std::sync::Arc;
 
+use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::{Pid, Resource, Rlimit, Signal, setrlimit, setsid};
-use tokio::process::{Child, Command};
 
 use super::Reaper;
 use super::mark::Mark;
 use super::tree::{self, Lineage};
+use crate::base::process::leader::Leader;
 use crate::base::process::watchdog::Registration;
-use crate::base::process::{Descent, DetachedChildren};
+use crate::base::process::{Descent, DetachedChildren, Pipes, ProgramCall};
 
 /// A child and its descendants.
 ///
@@ -32,43 +34,36 @@ pub struct Group {
 
 impl Group {
     pub fn spawn(
-        command: &mut Command,
+        call: &ProgramCall<'_>,
         detached: DetachedChildren,
         reaper: &Arc<Reaper>,
-    ) -> io::Result<(Child, Self)> {
+    ) -> io::Result<(Leader, Pipes, Self)> {
         let mark = match detached {
             DetachedChildren::End => Some(Mark::random()?),
             DetachedChildren::Keep => None,
         };
-        let original_file_limit = reaper.raise_file_limit();
-        let ticket = reaper.next_ticket();
-        let watchdog = reaper.ensure_watchdog()?;
+        let preparation = ChildPreparation {
+            file_limit: reaper.raise_file_limit(),
+            ticket: reaper.next_ticket(),
+            watchdog: reaper.ensure_watchdog()?,
+            kept_file: call.kept_file.map(File::try_clone).transpose()?,
+            mark,
+        };
 
         // Made before the spawn, so that a failed spawn drops it and unregisters the ticket.
         let mut group = Self {
             reaper: Arc::clone(reaper),
-            ticket,
+            ticket: preparation.ticket,
             mark,
             group_ids: Vec::new(),
         };
 
-        // SAFETY: between fork and exec only async-signal-safe calls may run. `prepare_child`
-        // makes only bare system calls, with no allocation and no lock. The standard library has
-        // no safe way to start a session.
-        #[expect(unsafe_code)]
-        unsafe {
-            command.pre_exec(move || prepare_child(ticket, mark, &watchdog, original_file_limit));
-        }
-        let child = command.spawn()?;
-
-        if let Some(pid) = child.id()
-            && let Some(leader) = Pid::from_raw(pid as i32)
-        {
+        let (child, pipes) = spawn_prepared(call, preparation)?;
+        if let Some(leader) = Pid::from_raw(child.pid as i32) {
             group.group_ids.push(leader);
-            reaper.register(ticket, Lineage { leader, mark });
+            reaper.register(group.ticket, Lineage { leader, mark });
         }
-
-        Ok((child, group))
+        Ok((child, pipes, group))
     }
 
     pub fn inherit(descent: Descent, reaper: &Arc<Reaper>) -> io::Result<Self> {
@@ -161,24 +156,57 @@ impl Drop for Group {
     }
 }
 
-/// Runs in the child, between fork and exec. It must not allocate, lock or log.
-fn prepare_child(
-    ticket: u32,
-    mark: Option<Mark>,
-    watchdog: &PipeWriter,
-    file_limit: Rlimit,
-) -> io::Result<()> {
-    // A new session has no terminal, so `/dev/tty` cannot be opened.
-    let leader = setsid()?;
-
-    if let Some(mark) = mark {
-        mark.put_on_self();
+fn spawn_prepared(
+    call: &ProgramCall<'_>,
+    preparation: ChildPreparation,
+) -> io::Result<(Leader, Pipes)> {
+    #[cfg(target_os = "linux")]
+    if *super::vfork::IS_AVAILABLE {
+        let (child, pipes) = super::vfork::spawn(call, &|| preparation.run())?;
+        return Ok((child.into(), pipes));
     }
 
-    // The child registers itself, which leaves no moment in which plugdeck's death would orphan it.
-    let registration = Registration::started(ticket, Lineage { leader, mark });
-    rustix::io::write(watchdog, &registration.to_bytes())?;
+    let mut command = call.command();
 
-    setrlimit(Resource::Nofile, file_limit)?;
-    Ok(())
+    // SAFETY: between fork and exec only async-signal-safe calls may run. The preparation makes
+    // only bare system calls, with no allocation and no lock. The standard library has no safe way
+    // to start a session.
+    #[expect(unsafe_code)]
+    unsafe {
+        command.pre_exec(move || preparation.run());
+    }
+    Leader::of(command.spawn()?)
+}
+
+struct ChildPreparation {
+    ticket: u32,
+    mark: Option<Mark>,
+    watchdog: Arc<PipeWriter>,
+    file_limit: Rlimit,
+    kept_file: Option<File>,
+}
+
+impl ChildPreparation {
+    /// Runs in the child, before its exec. It must not allocate, lock or log.
+    fn run(&self) -> io::Result<()> {
+        // A new session has no terminal, so `/dev/tty` cannot be opened.
+        let leader = setsid()?;
+
+        let mark = self.mark;
+        if let Some(mark) = mark {
+            mark.put_on_self();
+        }
+
+        // The child registers itself, which leaves no moment in which plugdeck's death would orphan it.
+        let registration = Registration::started(self.ticket, Lineage { leader, mark });
+        rustix::io::write(&self.watchdog, &registration.to_bytes())?;
+
+        // Clearing the flag in the parent would give the file to other children too.
+        if let Some(file) = &self.kept_file {
+            fcntl_setfd(file, FdFlags::empty())?;
+        }
+
+        setrlimit(Resource::Nofile, self.file_limit)?;
+        Ok(())
+    }
 }

@@ -5,7 +5,9 @@ pub(super) mod mark;
 mod reaper;
 mod status;
 pub(super) mod tree;
+#[cfg(target_os = "linux")]
+pub(super) mod vfork;
 
 pub use group::Group;
-pub use reaper::Reaper;
+pub use reaper::{Reaper, make_room_for_files};
 pub use status::{describe_exit, is_suspended};

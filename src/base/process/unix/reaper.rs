@@ -9,6 +9,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Instant;
 
+use rustix::io::fcntl_dupfd_cloexec;
 use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, setrlimit};
 use tokio::task::spawn_blocking;
 
@@ -23,6 +24,8 @@ const WANTED_FILE_LIMIT: u64 = if cfg!(target_os = "macos") {
 } else {
     65_536
 };
+
+const FILES_EXPECTED: i32 = 4096;
 
 /// Knows every live group, and keeps a watchdog process informed of them.
 pub struct Reaper {
@@ -248,6 +251,17 @@ impl ReaperState {
             watchdog.stop();
         }
     }
+}
+
+/// Grows the table of open files to what hundreds of servers need. Call it before any thread starts.
+///
+/// Once there are threads, Linux stalls for milliseconds each time that it doubles the table.
+pub fn make_room_for_files() {
+    let original = getrlimit(Resource::Nofile);
+    let _ = setrlimit(Resource::Nofile, raised(original));
+
+    let _ = fcntl_dupfd_cloexec(io::stderr(), FILES_EXPECTED - 1);
+    let _ = setrlimit(Resource::Nofile, original);
 }
 
 /// `limit` with its soft limit raised as far as is wanted and allowed. `None` means unlimited.

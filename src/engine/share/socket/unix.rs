@@ -1,6 +1,6 @@
 //! A Unix socket in an owner-only folder.
 
-use std::fs::{self, File};
+use std::fs::{self};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -37,10 +37,6 @@ pub fn check_private(folder: &Path) -> anyhow::Result<()> {
         folder.display()
     );
     Ok(())
-}
-
-pub fn is_unlinked(file: &File) -> bool {
-    file.metadata().is_ok_and(|metadata| metadata.nlink() == 0)
 }
 
 /// The socket itself.

@@ -3,7 +3,7 @@
 //! Its name is random and kept in the user's own folder, so that no other account can open or
 //! claim it.
 
-use std::fs::{self, File};
+use std::fs::{self};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -30,11 +30,6 @@ pub fn default_folder(host: &Host) -> PathBuf {
 /// The folder inherits the access list of the user's profile.
 pub fn check_private(_folder: &Path) -> anyhow::Result<()> {
     Ok(())
-}
-
-/// The lock file is never removed here.
-pub fn is_unlinked(_file: &File) -> bool {
-    false
 }
 
 /// The file that holds the pipe's name.

@@ -1,14 +1,16 @@
 //! Runs the user's own `git`, with no terminal to prompt on and no hooks.
 
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Context as _;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
-use tokio::process::{ChildStderr, Command};
+use tokio::process::ChildStderr;
 
 use crate::base::host::Host;
-use crate::base::process::{DetachedChildren, ProcessTree};
+use crate::base::process::{DetachedChildren, ProcessTree, ProgramCall};
 use crate::base::text;
 use crate::sources::install::Installer;
 use crate::sources::install::source::GIT_PROTOCOLS;
@@ -49,12 +51,25 @@ impl Installer {
     /// its helpers.
     pub(super) async fn git(&self, folder: &Path, arguments: &[&str]) -> anyhow::Result<GitOutput> {
         let program = self.find_git(folder).await?;
-        let mut command = git_command(&program, &self.host);
-        command.args(arguments).current_dir(folder);
+        let overrides = CONFIG_OVERRIDES
+            .into_iter()
+            .flat_map(|setting| ["-c", setting]);
+        let words = Vec::from_iter(
+            overrides
+                .chain(arguments.iter().copied())
+                .map(str::to_owned),
+        );
+        let call = ProgramCall {
+            program: &program,
+            arguments: &words,
+            variables: &git_variables(&self.host),
+            folder,
+            kept_file: None,
+        };
 
         // An ssh master connection detaches itself, and is the user's to keep.
         let (mut process, mut pipes) =
-            ProcessTree::spawn(command, DetachedChildren::Keep, &self.reaper)
+            ProcessTree::spawn(&call, DetachedChildren::Keep, &self.reaper)
                 .context("cannot run git")?;
         drop(pipes.stdin);
 
@@ -109,20 +124,16 @@ impl Installer {
     }
 }
 
-fn git_command(program: &Path, host: &Host) -> Command {
-    let mut command = Command::new(program);
-    for setting in CONFIG_OVERRIDES {
-        command.args(["-c", setting]);
-    }
+fn git_variables(host: &Host) -> BTreeMap<OsString, OsString> {
+    let mut variables = host.variables.clone();
+    variables.extend([
+        ("GIT_TERMINAL_PROMPT".into(), "0".into()),
+        ("GIT_ALLOW_PROTOCOL".into(), GIT_PROTOCOLS.join(":").into()),
+        ("LC_ALL".into(), "C".into()),
+    ]);
 
-    command
-        .env_clear()
-        .envs(&host.variables)
-        .env("GIT_TERMINAL_PROMPT", "0")
-        .env("GIT_ALLOW_PROTOCOL", GIT_PROTOCOLS.join(":"))
-        .env("LC_ALL", "C");
     for name in REPOSITORY_VARIABLES {
-        command.env_remove(name);
+        variables.remove(OsStr::new(name));
     }
-    command
+    variables
 }
