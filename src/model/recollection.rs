@@ -1,6 +1,7 @@
 //! What a server offered at its last run, by which it can be listed without being started.
 
 use std::collections::BTreeMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -28,12 +29,14 @@ pub struct KnownOffers {
     /// Each list as JSON text, which takes a tenth of the memory of a tree.
     lists: BTreeMap<ListKind, String>,
 
+    pub digest: u64,
     pub holds_secret: bool,
 }
 
 impl KnownOffers {
     pub fn insert(&mut self, kind: ListKind, items: String) {
         self.lists.insert(kind, items);
+        self.digest = BuildHasherDefault::<DefaultHasher>::new().hash_one(&self.lists);
     }
 
     pub fn items(&self, kind: ListKind) -> Option<Value> {

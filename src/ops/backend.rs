@@ -193,9 +193,7 @@ impl Backend {
             return Ok(None);
         }
 
-        let socket = SocketPaths::of(&self.workspace, self.host());
-        let Some(engine) = Engine::attach(&socket, self.visitor(VisitorKind::Command)).await?
-        else {
+        let Some(engine) = self.attach().await? else {
             return Ok(None);
         };
 
@@ -204,6 +202,12 @@ impl Backend {
             return Ok(None);
         }
         Ok(Some(self.engine_slot().get_or_init(|| engine)))
+    }
+
+    /// A new connection to whichever supervisor runs now.
+    pub async fn attach(&self) -> OpResult<Option<Engine>> {
+        let socket = SocketPaths::of(&self.workspace, self.host());
+        Ok(Engine::attach(&socket, self.visitor(VisitorKind::Command)).await?)
     }
 
     /// The running supervisor, or else a private one.

@@ -63,7 +63,11 @@ impl Owner {
 
     /// A screen or command that finds agents starting servers on use does the same.
     fn usual_start(&self) -> Start {
-        let mut starts = self.seats.values().map(|seat| seat.default_start);
+        let serving_all = self
+            .seats
+            .values()
+            .filter(|seat| seat.visitor.only.is_none());
+        let mut starts = serving_all.map(|seat| seat.default_start);
         starts
             .find(|start| *start == Start::OnUse)
             .unwrap_or_default()
@@ -179,8 +183,8 @@ impl Owner {
                     }
                     _ if start == Some(Start::OnUse) => {
                         let key = MemoryKey::of(server, &seat.starter.project);
-                        if is_new_gateway {
-                            let host = &seat.starter.host;
+                        let host = &seat.starter.host;
+                        if is_new_gateway && target.lacking_in(host).is_empty() {
                             self.memory
                                 .drop_if_passed_differently(key.clone(), target, host);
                         }
@@ -193,7 +197,7 @@ impl Owner {
         }
 
         for demand in demands {
-            self.supervisor.apply(Input::Wake(demand));
+            self.supervisor.apply(Input::Learn(demand));
         }
     }
 

@@ -8,6 +8,7 @@ mod commands;
 mod demand;
 mod memory;
 mod processes;
+mod questions;
 mod requests;
 mod seat;
 mod sessions;
@@ -221,13 +222,20 @@ impl Owner {
     }
 
     async fn receive(&mut self, arrival: Arrival, own: &Engine) {
-        if self.is_embedded && arrival.visitor.kind.keeps_supervisor() {
+        // A guest that is here already may have a call on its way, which a handover would lose.
+        if self.is_embedded && arrival.visitor.kind.keeps_supervisor() && !self.has_guests() {
+            tracing::info!(kind = ?arrival.visitor.kind, "a guest waits for a handover");
             self.waiting.push(arrival);
             self.handover_deadline
                 .get_or_insert(Instant::now() + HANDOVER_PATIENCE);
         } else {
             self.admit(arrival, own).await;
         }
+    }
+
+    fn has_guests(&self) -> bool {
+        let mut seats = self.seats.iter();
+        seats.any(|(id, seat)| *id != OWN_SEAT && seat.visitor.kind.keeps_supervisor())
     }
 
     /// Gives up on a handover, since that would fail a call.

@@ -2,13 +2,13 @@
 //!
 //! They change no status, so they do not hold up the owner's loop.
 
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
 use tracing::Instrument;
 
-use super::seat::OpenQuestions;
+use super::questions::OpenQuestions;
 use super::sessions::SessionSource;
 use crate::base::redact::Redactor;
 use crate::engine::Engine;
@@ -89,6 +89,11 @@ impl ServerCall {
             return None;
         }
 
+        // From here on, this call holds the server.
+        if self.request.params.contains_key("inputResponses") {
+            self.questions.close_one(&self.sessions.server);
+        }
+
         let mut outcome = call_until_read(&self.sessions, &self.request, timeout, &mut relay).await;
         if let Ok(result) = &mut outcome {
             self.hold_for_question(result);
@@ -113,18 +118,11 @@ impl ServerCall {
         });
     }
 
-    /// A modern server's question ends the call, and its answer comes as a new one.
     fn hold_for_question(&mut self, result: &Value) {
-        let server = &self.sessions.server;
-        let mut questions = self
-            .questions
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
-
-        if result["resultType"] == "input_required" {
-            questions.extend(self.sessions.hold.take().map(|hold| (server.clone(), hold)));
-        } else if self.request.params.contains_key("inputResponses") {
-            questions.remove(server);
+        if result["resultType"] == "input_required"
+            && let Some(hold) = self.sessions.hold.take()
+        {
+            self.questions.open(&self.sessions.server, hold);
         }
     }
 }

@@ -1,10 +1,11 @@
 //! One process that uses the supervisor: what it wants, and what it holds.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use tokio::sync::watch;
 
+use super::questions::OpenQuestions;
 use super::view::BuiltCatalog;
 use crate::base::host::Host;
 use crate::engine::Engine;
@@ -14,10 +15,7 @@ use crate::model::snapshot::Snapshot;
 use crate::model::visitor::{Visitor, VisitorKind};
 use crate::plan::{self, Target};
 use crate::runtime::Starter;
-use crate::runtime::supervisor::{Demand, Hold};
-
-/// For each server, the hold of a question that has gone to the agent as a call's result.
-pub type OpenQuestions = Arc<Mutex<HashMap<ServerId, Hold>>>;
+use crate::runtime::supervisor::Demand;
 
 pub struct Seat {
     pub visitor: Visitor,

@@ -68,12 +68,17 @@ impl Owner {
     /// What the seat is offered of a server that is not connected.
     pub(super) fn recall(&self, seat: &Seat, server: &ServerState) -> Option<&Recollection> {
         let start = seat.start_of(&server.id, server.target.as_ref()?)?;
-        let status = shown_instance(seat, server).map(|instance| &instance.status);
 
         let is_offered = start == Start::OnUse && !server.is_disconnected;
-        let is_shown = match status {
+        let is_shown = match shown_instance(seat, server) {
             None => is_offered || seat.visitor.kind == VisitorKind::Screen,
-            Some(status) => is_offered && status.is_expected_soon(),
+            Some(instance) => {
+                // What has failed for another agent is tried again at this one's call.
+                let may_retry = seat.visitor.kind.is_gateway()
+                    && instance.status.failure().is_some()
+                    && !Arc::ptr_eq(&instance.starter, &seat.starter);
+                is_offered && (may_retry || instance.status.is_expected_soon())
+            }
         };
 
         let key = MemoryKey::of(server, &seat.starter.project);
@@ -153,6 +158,16 @@ impl Owner {
             let status = instance.map_or(Status::Declared, |it| it.status.clone());
             live.statuses.insert(id.clone(), status);
 
+            let start = server
+                .target
+                .as_ref()
+                .and_then(|target| seat.start_of(id, target));
+            let key = MemoryKey::of(server, &seat.starter.project);
+            if let (Some(Start::OnUse), Some(recollection)) = (start, self.memory.get(&key)) {
+                live.offer_digests
+                    .insert(id.clone(), recollection.offers.digest);
+            }
+
             let (Some(instance), Some(target)) = (instance, &server.target) else {
                 continue;
             };
@@ -172,9 +187,7 @@ impl Owner {
             live.processes = self.processes.clone();
             live.is_stopping = machine.is_stopping();
 
-            let mut others = self.seats.values().skip(1);
-            live.has_guests = seat.engine.seat == OWN_SEAT
-                && others.any(|other| other.visitor.kind.keeps_supervisor());
+            live.has_guests = seat.engine.seat == OWN_SEAT && self.has_guests();
         }
         live
     }

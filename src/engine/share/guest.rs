@@ -14,7 +14,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::frames::{self, ExchangeId, FrameReader, Greeting, ToGuest, ToOwner};
 use super::socket::{GuestStream, SocketPaths};
 use crate::engine::EngineChannels;
-use crate::engine::exchange::{EventSender, PendingCommand, Responder};
+use crate::engine::exchange::{EventSender, OWN_SEAT, PendingCommand, Responder};
 use crate::model::snapshot::{LiveState, Snapshot};
 use crate::model::visitor::Visitor;
 
@@ -209,8 +209,16 @@ impl GuestState<'_> {
 
     fn open_exchange(&mut self, pending: PendingCommand) {
         let PendingCommand {
-            command, responder, ..
+            seat,
+            command,
+            responder,
         } = pending;
+
+        // Left in the queue by a guest of the supervisor that this process has handed over.
+        if seat != OWN_SEAT {
+            return;
+        }
+
         self.last_exchange_id += 1;
         let id = self.last_exchange_id;
 

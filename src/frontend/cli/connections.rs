@@ -28,7 +28,7 @@ pub async fn change(
 }
 
 pub async fn logs(invocation: &Invocation, args: LogsArgs) -> CommandResult {
-    let engine = require_supervisor(invocation).await?;
+    let mut engine = require_supervisor(invocation).await?.clone();
     let snapshot = engine.snapshot();
     let row = names::find_server(&snapshot.outline, &args.server.id)?;
 
@@ -37,7 +37,13 @@ pub async fn logs(invocation: &Invocation, args: LogsArgs) -> CommandResult {
         let read = engine
             .read(&row.id, Feed::Log, last_printed, args.follow)
             .await;
-        let entries = read.ok().context("the supervisor has ended")?;
+
+        // A screen that hands its supervisor over hands the log over too.
+        let Ok(entries) = read else {
+            let successor = invocation.backend().await?.attach().await?;
+            engine = successor.context("the supervisor has ended")?;
+            continue;
+        };
 
         if let Some(last) = entries.last() {
             last_printed = last.number;

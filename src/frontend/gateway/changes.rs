@@ -82,8 +82,9 @@ fn tools_differ(gateway: &Gateway, previous: &Snapshot, current: &Snapshot) -> b
 struct ListFingerprint<'a> {
     server: &'a ServerId,
 
-    /// `None` while it is only remembered.
+    /// Of a server that starts on use, the digest stands in for the time.
     connected_since: Option<Timestamp>,
+    digest: Option<u64>,
 
     list_changes: u32,
 }
@@ -92,6 +93,7 @@ impl<'a> ListFingerprint<'a> {
     /// `None` unless the server is known to have prompts or resources.
     fn of(snapshot: &Snapshot, server: &'a ServerId, status: &Status) -> Option<Self> {
         let server_info = snapshot.known_info(server)?;
+        let digest = snapshot.live.offer_digests.get(server).copied();
         let (connected_since, list_changes) = match status {
             Status::Connected {
                 since,
@@ -103,7 +105,8 @@ impl<'a> ListFingerprint<'a> {
 
         (server_info.has_prompts || server_info.has_resources).then_some(Self {
             server,
-            connected_since,
+            connected_since: connected_since.filter(|_| digest.is_none()),
+            digest,
             list_changes,
         })
     }

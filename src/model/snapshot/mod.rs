@@ -55,6 +55,9 @@ pub struct LiveState {
     /// The `passEnv` variables that each running server had to start without.
     pub lacking: BTreeMap<ServerId, Vec<String>>,
 
+    /// Of each `on-use` server's prompts and resources, which stay the same as it wakes and sleeps.
+    pub offer_digests: BTreeMap<ServerId, u64>,
+
     /// For the servers that have no `start` setting.
     pub default_start: Start,
 

@@ -23,7 +23,7 @@ pub struct Program {
     pub args: Vec<String>,
     pub env: BTreeMap<OsString, OsString>,
     pub cwd: PathBuf,
-    /// An argument names a folder outside its plugin.
+    /// An argument names a folder.
     pub is_given_folder: bool,
     pub detached_children: DetachedChildren,
     /// On its plugin, if it has one.
@@ -56,7 +56,9 @@ pub fn program(
         .map_err(|_| explain_missing_command(&command, search_path, &cwd))?;
 
     Ok(Program {
-        is_given_folder: args.iter().any(|arg| is_outside_folder(&cwd, arg, spec)),
+        is_given_folder: args
+            .iter()
+            .any(|arg| names_folder(arg, &cwd, spec, values.host)),
         path,
         args,
         env,
@@ -66,14 +68,18 @@ pub fn program(
     })
 }
 
-fn is_outside_folder(cwd: &Path, argument: &str, spec: &LocalSpec) -> bool {
-    let path = cwd.join(argument);
-    !argument.is_empty() && !is_in_plugin(&path, spec) && path.is_dir()
-}
+/// Also as in `--dir=~/docs` or `/here:/there`. The plugin's own only says where the program is.
+fn names_folder(argument: &str, cwd: &Path, spec: &LocalSpec, host: &Host) -> bool {
+    let is_plugins_own = |path: &Path| {
+        let mut folders = spec.reserved_env.iter();
+        spec.data_dir.as_deref() != Some(path) && folders.any(|(_, folder)| folder == path)
+    };
 
-fn is_in_plugin(path: &Path, spec: &LocalSpec) -> bool {
-    let mut folders = spec.reserved_env.iter();
-    folders.any(|(_, folder)| path.starts_with(folder))
+    let parts = argument.split(['=', ':', ',']).chain([argument]);
+    let mut paths = parts
+        .filter(|part| !part.is_empty())
+        .map(|part| cwd.join(host.expand_home(part)));
+    paths.any(|path| !is_plugins_own(&path) && path.is_dir())
 }
 
 /// Each source overrides those before it: inherited, passed, declared, stored, reserved.
@@ -138,7 +144,9 @@ fn inherited_variables(
 
 /// These folders are no secret, and an error that names them should be readable.
 fn is_known_folder(path: &Path, spec: &LocalSpec, values: &UserValues<'_>) -> bool {
-    is_in_plugin(path, spec) || path == values.host.home || Some(path) == values.project
+    let mut folders = spec.reserved_env.iter();
+    let is_in_plugin = folders.any(|(_, folder)| path.starts_with(folder));
+    is_in_plugin || path == values.host.home || Some(path) == values.project
 }
 
 /// Creates the data folder, and the working folder too if it lies in there.

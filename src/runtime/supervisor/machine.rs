@@ -60,7 +60,11 @@ pub enum Input {
     Disconnect(ServerId),
     Restart(Demand),
 
+    /// For a call.
     Wake(Demand),
+
+    /// Only to see what it offers. Its first caller may still have it started with other values.
+    Learn(Demand),
 
     /// It stays awake until as many releases have come as holds.
     Hold(InstanceId),
@@ -226,7 +230,12 @@ impl Machine {
             }
             Input::Disconnect(server) => self.change(&server, |state, _| state.disconnect()),
             Input::Wake(Demand { server, starter }) => {
-                self.change(&server, |state, tick| state.wake(&starter, tick));
+                self.change(&server, |state, tick| state.wake_for_call(&starter, tick));
+            }
+            Input::Learn(Demand { server, starter }) => {
+                self.change(&server, |state, tick| {
+                    state.wake(&starter, tick);
+                });
             }
             Input::Hold(id) => self.change(&id.server, |state, _| state.hold(&id)),
             Input::Release(id) => self.change(&id.server, |state, tick| state.release(&id, tick)),

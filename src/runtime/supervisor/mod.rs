@@ -372,11 +372,16 @@ impl Supervisor {
 
     fn stop(&mut self, id: &InstanceId) {
         tracing::info!(server = %id.server, "stopping a server");
-        self.journal(&id.server).note("disconnected");
 
-        if let Some(instance) = self.instances.get_mut(id) {
-            instance.task = None;
-            instance.drop_connection();
+        let Some(instance) = self.instances.get_mut(id) else {
+            return;
+        };
+        instance.task = None;
+        instance.drop_connection();
+
+        let goes_to_heir = instance.heir.is_none();
+        if !goes_to_heir {
+            self.journal(&id.server).note("disconnected");
         }
     }
 

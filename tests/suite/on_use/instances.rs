@@ -60,7 +60,17 @@ fn a_server_that_is_given_a_folder_is_offered_no_roots_in_its_place() {
     let sandbox = Sandbox::new();
     let home = sandbox.home.display();
     sandbox.fixture_plugin("plain", "note-roots .");
-    sandbox.fixture_plugin("given", &format!("note-roots {home}"));
+    let ways = [
+        format!("{home}"),
+        format!("--dir={home}"),
+        format!("{home}:/in"),
+        "~/shop".into(),
+        "${PLUGIN_DATA}".into(),
+    ];
+    for (number, way) in ways.iter().enumerate() {
+        let entry = fixture(&format!("name=given note-roots {way}"));
+        sandbox.plugin(&format!("given{number}"), json!({ "files": entry }));
+    }
     sandbox.fixture_plugin("told", &format!("note-roots {home}"));
     sandbox.fixture_plugin("shared", "note-roots");
     sandbox.settings(json!({ "told": { "share": "project" }, "shared": { "share": "all" } }));
@@ -70,6 +80,7 @@ fn a_server_that_is_given_a_folder_is_offered_no_roots_in_its_place() {
     let offers = ["plain", "given", "told", "shared"]
         .map(|name| sandbox.events(&format!("{name} roots offered")).len());
     assert_eq!(offers, [1, 0, 1, 0]);
+    assert_eq!(sandbox.starts("given"), ways.len());
 }
 
 #[test]
@@ -173,4 +184,36 @@ fn a_server_that_the_first_agent_cannot_start_is_tried_for_the_next() {
     let mut rich = sandbox.linked_agent("blog", Era::Modern, &[("TOKEN", "planted")]);
     assert_eq!(about(&mut rich, "p")["args"][1], "planted");
     assert_eq!(about(&mut rich, "q")["pid"], about(&mut bare, "q")["pid"]);
+}
+
+#[test]
+fn a_start_that_fails_for_one_agent_takes_the_server_from_no_other() {
+    let sandbox = Sandbox::new();
+    sandbox.fixture_plugin("p", "");
+    sandbox.run_once();
+    let mut able = sandbox.shop_agent();
+    let mut unable = sandbox.linked_agent("shop", Era::Legacy, &[("PATH", "/nowhere")]);
+
+    assert_tool_error(&unable.call("p__about", json!({})), "not found");
+
+    assert_eq!(able.tools().len(), 10);
+    about(&mut able, "p");
+    about(&mut unable, "p");
+}
+
+#[test]
+fn an_agent_that_only_arrives_lends_its_values_to_no_call() {
+    let sandbox = Sandbox::new();
+    sandbox.fixture_plugin("p", "");
+    sandbox.settings(json!({ "p": { "passEnv": ["TOKEN"] } }));
+    let with_token = |token| sandbox.linked_agent("shop", Era::Legacy, &[("TOKEN", token)]);
+    assert_eq!(with_token("work").leave(), 0);
+    let mut work = with_token("work");
+
+    assert_eq!(sandbox.shop_agent().tools().len(), 10);
+    assert_eq!(sandbox.starts("p"), 1);
+    let mut home = with_token("home");
+
+    assert_eq!(about(&mut work, "p")["env"]["TOKEN"], "work");
+    assert_eq!(about(&mut home, "p")["env"]["TOKEN"], "work");
 }

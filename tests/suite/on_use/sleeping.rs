@@ -59,13 +59,9 @@ fn an_idle_server_stops_keeps_its_tools_and_wakes_again() {
 
     assert_eq!(agent.tools().len(), 20);
     assert_ne!(about(&mut agent, "p")["pid"], first["pid"]);
-    let methods = agent.unread.iter().map(|message| &message["method"]);
-    assert_eq!(
-        methods
-            .filter(|it| *it == "notifications/tools/list_changed")
-            .count(),
-        0
-    );
+    await_sleep(&sandbox);
+    agent.tools();
+    assert_eq!(agent.unread, [json!(0); 0], "it was told of a change");
 }
 
 #[test]
@@ -130,6 +126,10 @@ fn a_pending_question_keeps_it_awake() {
 fn a_subscription_keeps_it_awake_and_outlasts_a_restart() {
     for modes in ["", "modern"] {
         let sandbox = drowsy_workspace(modes);
+        sandbox.write_json(
+            "plugdeck.json",
+            json!({ "start": "on-use", "idleSeconds": 0.2 }),
+        );
         let mut agent = sandbox.agent("watcher", Era::Legacy, &["--only", "p"]);
         let resource = json!({ "uri": "fixture://name" });
         agent.result("resources/subscribe", resource.clone());
@@ -175,4 +175,14 @@ fn the_setting_holds_for_plain_serve_and_auto_for_a_linked_agent() {
         );
         assert_eq!(agent.leave(), 0);
     }
+}
+
+#[test]
+fn serving_one_server_does_not_keep_a_screen_from_connecting_the_rest() {
+    let sandbox = drowsy_workspace("");
+    let _only = sandbox.agent("only", Era::Legacy, &["--only", "p"]);
+
+    sandbox
+        .screen(100, 24, &[])
+        .wait_for("2 of 2 servers connected");
 }

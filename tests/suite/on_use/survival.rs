@@ -1,6 +1,7 @@
 //! No agent's or screen's end touches another's servers, and the last one's leaves nothing.
 
 use std::fs;
+use std::io::{BufRead, BufReader};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::json;
@@ -185,4 +186,41 @@ fn a_screen_keeps_its_supervisor_rather_than_fail_a_call() {
 
     sandbox.write("../release", "");
     call.finish().exits(0, "released");
+
+    // Nor does it move from under an agent.
+    about(&mut sandbox.shop_agent(), "p");
+    assert_eq!(sandbox.supervisor_pid(), screen.pid());
+}
+
+#[test]
+fn a_command_that_ends_as_the_screen_hands_over_restarts_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.fixture_plugin("p", "");
+    let screen = sandbox.screen(120, 30, &[]);
+    screen.wait_for("● connected");
+    let mut follower = sandbox.spawn(&["logs", "p", "-f"]);
+    let mut log = BufReader::new(follower.0.stdout.take().unwrap())
+        .lines()
+        .map(Result::unwrap);
+    log.find(|line| line.contains("connected")).unwrap();
+    let call = sandbox.spawn(&["call", "mcp__p__wait"]);
+    sandbox.await_event("p tools/call wait");
+
+    let mut agent = sandbox.silent_agent("late", Era::Modern, &["--agent", "codex"]);
+    wait_until("the agent waits", || {
+        sandbox
+            .read("../.local/state/plugdeck/plugdeck.log")
+            .contains("waits for a handover")
+    });
+    sandbox.write("../release", "");
+    call.finish().exits(0, "released");
+
+    about(&mut agent, "p");
+    screen.wait_for("serving late");
+    assert_eq!(sandbox.starts("p"), 1);
+
+    // The log is followed across the handover.
+    agent.call("p__exit", json!({}));
+    let last = log.find(|line| line.contains("last words") || line.contains("disconnected"));
+    assert!(last.unwrap().contains("last words"));
 }

@@ -25,6 +25,9 @@ pub struct Instance {
     pub(super) is_awake: bool,
     pub(super) is_kept: bool,
 
+    /// Whether any call has come for it since it was reset.
+    pub(super) is_called: bool,
+
     /// It sleeps as soon as nothing holds it.
     pub(super) is_abandoned: bool,
 
@@ -62,6 +65,7 @@ impl Instance {
             task: TaskState::Idle,
             is_awake: false,
             is_kept: false,
+            is_called: false,
             is_abandoned: false,
             holds: 0,
             last_used: now,
@@ -82,6 +86,7 @@ impl Instance {
             tick.effects.push(Effect::Stop(self.id.clone()));
         }
         self.status = Status::Declared;
+        self.is_called = false;
         self.retry_timer = None;
         self.failures = 0;
     }

@@ -156,10 +156,18 @@ impl ServerState {
         self.connected_by.clear();
     }
 
-    pub(super) fn wake(&mut self, starter: &Arc<Starter>, tick: &mut Tick) {
-        let Some(index) = self.awake_index_for(starter, tick) else {
-            return;
-        };
+    pub(super) fn wake_for_call(&mut self, starter: &Arc<Starter>, tick: &mut Tick) {
+        if let Some(instance) = self.wake(starter, tick) {
+            instance.is_called = true;
+        }
+    }
+
+    pub(super) fn wake(
+        &mut self,
+        starter: &Arc<Starter>,
+        tick: &mut Tick,
+    ) -> Option<&mut Instance> {
+        let index = self.awake_index_for(starter, tick)?;
 
         let does_better = self.may_do_better(&self.instances[index], starter);
         let instance = &mut self.instances[index];
@@ -168,6 +176,7 @@ impl ServerState {
             instance.starter = starter.clone();
         }
         instance.last_used = tick.now;
+        Some(instance)
     }
 
     /// Whether an instance is worth starting again with another's variables.
@@ -177,21 +186,31 @@ impl ServerState {
             return false;
         }
 
+        let has_other_variables = || earlier.host.variables != starter.host.variables;
         match instance.status {
             Status::Failed { .. } | Status::NeedsAuth(_) => {
-                !instance.is_kept || earlier.host.variables != starter.host.variables
+                !instance.is_kept || has_other_variables()
             }
+            _ if instance.holds > 0 || !self.lacks_no_more(starter, earlier) => false,
+            _ if !self.lacks_no_more(earlier, starter) => true,
+            Status::Retrying { .. } => has_other_variables(),
             _ => {
-                let has_more =
-                    self.lacks_no_more(starter, earlier) && !self.lacks_no_more(earlier, starter);
-                has_more && instance.holds == 0
+                let is_untouched = !instance.is_called && !instance.is_kept;
+                let differs = |name: &String| earlier.host.var(name) != starter.host.var(name);
+                is_untouched && self.passed_names().any(differs)
             }
         }
     }
 
+    fn passed_names(&self) -> impl Iterator<Item = &String> {
+        self.target
+            .iter()
+            .flat_map(|target| &target.tuning.pass_env)
+    }
+
     /// Whether `one` has each variable of the `passEnv` that `other` has.
     fn lacks_no_more(&self, one: &Starter, other: &Starter) -> bool {
-        let mut names = self.target.iter().flat_map(|it| &it.tuning.pass_env);
+        let mut names = self.passed_names();
         names.all(|name| one.host.var(name).is_some() || other.host.var(name).is_none())
     }
 
