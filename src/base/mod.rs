@@ -14,5 +14,6 @@ pub mod log;
 pub mod process;
 pub mod redact;
 pub mod signals;
+pub mod stdio;
 pub mod temporary;
 pub mod text;

@@ -21,13 +21,12 @@ use crate::model::tool::ToolList;
 use crate::plan::Target;
 use crate::runtime::journal::Journal;
 use crate::runtime::launch::prepare::{Destination, prepare};
+use crate::runtime::launch::spawn::{RunningProcess, Spawner};
 use crate::runtime::mcp::{
     self, ClientRole, HandshakeStep, Monitor, Opened, Roots, RunningClient, ServerChange, Session,
     handshake, tools,
 };
 use crate::runtime::{Context, Starter};
-
-pub use active_link::RunningProcess;
 
 /// Lets a modern server's subscription be cancelled, and a probe be answered.
 const QUIET_DELAY: Duration = Duration::from_millis(20);
@@ -57,6 +56,7 @@ pub struct Connection {
     /// How far the attempt has come, for a failure to name.
     phase: Phase,
     role: ClientRole,
+    spawner: Spawner,
     active: Option<ActiveLink>,
     /// Kept because dropping it stops rmcp's task.
     client: Option<RunningClient>,
@@ -72,6 +72,7 @@ impl Connection {
             journal,
             phase: Phase::Launch,
             role: ClientRole::default(),
+            spawner: Spawner::default(),
             active: None,
             client: None,
         }
@@ -169,6 +170,7 @@ impl Connection {
     }
 
     pub async fn close(mut self) {
+        self.spawner.close().await;
         if let Some(active) = &mut self.active {
             active.close().await;
         }
@@ -248,7 +250,8 @@ impl Connection {
         }
     }
 
-    /// Launches or dials the server, after closing any earlier link to it.
+    /// Launches or dials the server, after closing any earlier link to it. `running` takes the place
+    /// of a new process.
     async fn open_link(
         &mut self,
         destination: &Destination,
@@ -259,12 +262,23 @@ impl Connection {
         }
 
         self.log_mark = self.journal.mark();
-        self.phase = match destination {
-            Destination::Local(_) => Phase::Launch,
-            Destination::Remote { .. } => Phase::Connect,
+        let active = match destination {
+            Destination::Local(program) => {
+                self.phase = Phase::Launch;
+                let running = match running {
+                    Some(running) => running,
+                    None => self.spawner.spawn(program, &self.context.reaper).await?,
+                };
+                ActiveLink::local(running, program, &self.journal)
+            }
+            Destination::Remote {
+                transport,
+                endpoint,
+            } => {
+                self.phase = Phase::Connect;
+                ActiveLink::remote(*transport, endpoint, &self.journal).await?
+            }
         };
-        let active =
-            ActiveLink::open(destination, &self.journal, &self.context.reaper, running).await?;
 
         self.phase = Phase::Handshake;
         Ok(self.active.insert(active))
@@ -315,6 +329,6 @@ async fn list_tools(session: &Session, active: &mut ActiveLink) -> Result<ToolLi
 
     let count = list.tools.len();
     let malformed = list.malformed.len();
-    tracing::info!(count, malformed, "listed the tools");
+    tracing::debug!(count, malformed, "listed the tools");
     Ok(list)
 }

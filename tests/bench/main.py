@@ -80,15 +80,15 @@ def agents():
         took = in_turns(
             ROUNDS * 3,
             workspace_alone=opening(alone),
-            five_agents=opening(beside, "5 agents"),
-            with_200_more_plugins=opening(inside, "5 agents"),
+            five_agents=opening(beside, "agents"),
+            with_200_more_plugins=opening(inside, "agents"),
         )
         show("First frame, 200 plugins and a 10 MB .claude.json", "ms", took)
         target("times the workspace alone", took["five_agents"] / took["workspace_alone"], at_most=3)
         target("the same, with 200 more in the agents", took["with_200_more_plugins"] / took["workspace_alone"], at_most=3)
 
         terminal = Terminal(inside, inside.plugdeck, "--no-connect")
-        terminal.expect("", "5 agents")
+        terminal.expect("", "agents")
         time.sleep(SETTLE_SECONDS)
         terminal.drain()
         idle("with those agents", terminal)

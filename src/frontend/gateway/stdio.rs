@@ -16,6 +16,7 @@ use super::Gateway;
 use super::client::{AnnouncedBy, Client};
 use super::intake::Intake;
 use super::protocol::Outbox;
+use crate::base::stdio;
 
 /// A script may close its end right after its last request, and still read the answers.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(4);
@@ -50,7 +51,7 @@ pub async fn serve(gateway: Arc<Gateway>) -> io::Result<()> {
 }
 
 async fn write_stdout(mut outgoing: mpsc::Receiver<Value>) -> io::Result<()> {
-    let mut stdout = io::stdout();
+    let mut stdout = stdio::output();
 
     while let Some(message) = outgoing.recv().await {
         let mut line = match message {
@@ -73,7 +74,7 @@ async fn write_stdout(mut outgoing: mpsc::Receiver<Value>) -> io::Result<()> {
 
 /// Handles each line in a task of its own. When the input ends, waits briefly for those tasks.
 async fn read_stdin(client: &Arc<Client>, outbox: &Outbox) {
-    let mut stdin = BufReader::with_capacity(READ_BUFFER_BYTES, io::stdin());
+    let mut stdin = BufReader::with_capacity(READ_BUFFER_BYTES, stdio::input());
     let mut line = Intake::default();
     let mut tasks = JoinSet::new();
 

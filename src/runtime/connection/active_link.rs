@@ -6,12 +6,14 @@ use std::time::Duration;
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::time::timeout;
 
-use crate::base::process::{Pipes, ProcessTree, Reaper};
+use crate::base::process::Pipes;
 use crate::model::failure::Failure;
+use crate::model::server::Transport;
 use crate::runtime::journal::Journal;
 use crate::runtime::launch::ServerProcess;
-use crate::runtime::launch::prepare::Destination;
-use crate::runtime::mcp::{Link, StdioStreams, Wire};
+use crate::runtime::launch::local::Program;
+use crate::runtime::launch::spawn::RunningProcess;
+use crate::runtime::mcp::{Endpoint, Link, StdioStreams, Wire};
 
 /// How long a dead server's pipes may take to empty. A grandchild can hold them open for ever.
 const PIPE_DRAIN_TIMEOUT: Duration = Duration::from_millis(100);
@@ -19,52 +21,36 @@ const PIPE_DRAIN_TIMEOUT: Duration = Duration::from_millis(100);
 /// A server that has not read its input by then is stuck.
 const RELEASE_TIMEOUT: Duration = Duration::from_millis(500);
 
-/// A local server on its way from one supervisor to the next. Dropping it kills the server.
-pub struct RunningProcess {
-    pub tree: ProcessTree,
-    pub pipes: Pipes,
-}
-
 pub struct ActiveLink {
     pub link: Link,
     local: Option<LocalServer>,
 }
 
 impl ActiveLink {
-    /// `running` takes the place of a new process.
-    pub async fn open(
-        destination: &Destination,
-        journal: &Arc<Journal>,
-        reaper: &Arc<Reaper>,
-        running: Option<RunningProcess>,
-    ) -> Result<Self, Failure> {
+    pub fn local(running: RunningProcess, program: &Program, journal: &Arc<Journal>) -> Self {
         let wire = Wire::new(journal.clone());
+        let spawned = ServerProcess::attend(running, program, journal);
+        let streams = StdioStreams::start(spawned.stdin, spawned.stdout, &wire);
 
-        match destination {
-            Destination::Local(program) => {
-                let spawned = match running {
-                    Some(RunningProcess { tree, pipes }) => {
-                        ServerProcess::attend(tree, pipes, program, journal)
-                    }
-                    None => ServerProcess::spawn(program, journal, reaper).await?,
-                };
-                let streams = StdioStreams::start(spawned.stdin, spawned.stdout, &wire);
-                Ok(Self {
-                    link: Link::over_stdio(streams.writer(), wire),
-                    local: Some(LocalServer {
-                        process: spawned.process,
-                        streams,
-                    }),
-                })
-            }
-            Destination::Remote {
-                transport,
-                endpoint,
-            } => Ok(Self {
-                link: Link::over_http(*transport, endpoint, wire).await?,
-                local: None,
+        Self {
+            link: Link::over_stdio(streams.writer(), wire),
+            local: Some(LocalServer {
+                process: spawned.process,
+                streams,
             }),
         }
+    }
+
+    pub async fn remote(
+        transport: Transport,
+        endpoint: &Arc<Endpoint>,
+        journal: &Arc<Journal>,
+    ) -> Result<Self, Failure> {
+        let wire = Wire::new(journal.clone());
+        Ok(Self {
+            link: Link::over_http(transport, endpoint, wire).await?,
+            local: None,
+        })
     }
 
     pub fn pid(&self) -> Option<u32> {

@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::ensure;
-use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep};
 
+use super::queue;
 use crate::base::disk;
 use crate::base::host::Host;
 use crate::model::failure::Failure;
@@ -30,7 +30,8 @@ pub async fn take(launch: &Launch, context: &Arc<Context>) -> Result<Option<Arc<
         let launch = launch.clone();
         let plugin = plugin.to_owned();
         let context = context.clone();
-        let attempt = spawn_blocking(move || try_take(&launch, &plugin, &context.host))
+        let attempt = queue::begin(move || try_take(&launch, &plugin, &context.host))
+            .await
             .await
             .unwrap_or_else(|error| Err(error.into()));
 

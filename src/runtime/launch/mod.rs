@@ -1,10 +1,12 @@
 //! Turns a plan's launch into something that can be spoken to: a process or an HTTP endpoint.
 
 mod lease;
-mod local;
+pub mod local;
 pub mod prepare;
 mod process;
+mod queue;
 mod remote;
+pub mod spawn;
 mod spawn_error;
 mod user_values;
 

@@ -9,7 +9,7 @@ use tokio::task::spawn_blocking;
 
 use super::local::{self, Program};
 use super::user_values::UserValues;
-use super::{lease, remote};
+use super::{lease, queue, remote};
 use crate::base::redact::Redactor;
 use crate::model::credentials::Secrets;
 use crate::model::failure::{Failure, Remedy};
@@ -24,7 +24,7 @@ pub use super::remote::remote_url;
 
 /// A launch with its variables filled and its secrets at hand.
 pub enum Destination {
-    Local(Program),
+    Local(Arc<Program>),
     Remote {
         transport: Transport,
         endpoint: Arc<Endpoint>,
@@ -57,7 +57,7 @@ pub async fn prepare(
         ServerSpec::Local(spec) => {
             let lease = lease::take(launch, context).await?;
             let program = prepare_program(spec, launch, lease, secrets, starter, redactor).await?;
-            Ok(Destination::Local(program))
+            Ok(Destination::Local(Arc::new(program)))
         }
         ServerSpec::Remote(spec) => {
             let endpoint = remote::endpoint(spec, launch, &values, context, redactor).await?;
@@ -83,12 +83,12 @@ async fn prepare_program(
     let starter = starter.clone();
     let redactor = redactor.clone();
 
-    let preparing = spawn_blocking(move || {
+    let preparing = queue::begin(move || {
         let values = UserValues::new(&launch, &secrets, &starter.host);
         local::program(&spec, launch.detached_children, lease, &values, &redactor)
     });
 
-    preparing.await.unwrap_or_else(|_| {
+    preparing.await.await.unwrap_or_else(|_| {
         let cause = "its launch was interrupted";
         Err(Failure::transient(cause, "connect it again"))
     })

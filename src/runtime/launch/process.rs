@@ -1,4 +1,4 @@
-//! A local server's process: starting it, logging its stderr, waiting for its exit and stopping it.
+//! A local server's process: logging its stderr, waiting for its exit and stopping it.
 
 use std::process::ExitStatus;
 use std::sync::Arc;
@@ -11,9 +11,9 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use super::local::Program;
-use super::spawn_error;
+use super::spawn::RunningProcess;
 use crate::base::framing::Piece;
-use crate::base::process::{Pipes, ProcessTree, ProgramCall, Reaper, describe_exit};
+use crate::base::process::{ProcessTree, describe_exit};
 use crate::model::failure::Failure;
 use crate::model::journal::EntryKind;
 use crate::runtime::journal::{Journal, MAX_RAW_LINE_BYTES};
@@ -43,38 +43,13 @@ pub struct SpawnedServer {
 }
 
 impl ServerProcess {
-    pub async fn spawn(
-        program: &Program,
-        journal: &Arc<Journal>,
-        reaper: &Arc<Reaper>,
-    ) -> Result<SpawnedServer, Failure> {
-        let call = ProgramCall {
-            program: &program.path,
-            arguments: &program.args,
-            variables: &program.env,
-            folder: &program.cwd,
-            // If plugdeck is killed, the lease then lasts until the watchdog has ended the server.
-            kept_file: program.lease.as_deref().and_then(Lease::file),
-        };
-
-        let (tree, pipes) = match ProcessTree::spawn(&call, program.detached_children, reaper) {
-            Ok(spawned) => spawned,
-            Err(error) => return Err(spawn_error::explain(&program.path, &error).await),
-        };
-
-        // Not the arguments: one may be a password that nothing marks as such.
-        tracing::info!(pid = tree.pid, program = ?program.path, "spawned a server");
-
-        Ok(Self::attend(tree, pipes, program, journal))
-    }
-
-    /// For a process that runs `program` already.
     pub fn attend(
-        tree: ProcessTree,
-        pipes: Pipes,
+        running: RunningProcess,
         program: &Program,
         journal: &Arc<Journal>,
     ) -> SpawnedServer {
+        let RunningProcess { tree, pipes } = running;
+
         let released = CancellationToken::new();
         let mut stderr_reader = JoinSet::new();
         stderr_reader.spawn(read_stderr(pipes.stderr, journal.clone(), released.clone()));

@@ -67,7 +67,7 @@ pub async fn run(
     role: ClientRole,
     link_ended: impl Future<Output = Failure>,
 ) -> Result<RunningClient, HandshakeError> {
-    tracing::info!(?step, "trying a handshake");
+    tracing::debug!(?step, "trying a handshake");
     let started = Instant::now();
 
     let wire = link.wire.clone();

@@ -16,7 +16,8 @@ use crate::model::journal::{Feed, JournalEntry};
 use crate::model::server::ServerId;
 use crate::model::visitor::{Visitor, VisitorKind};
 use crate::runtime::Starter;
-use crate::runtime::connection::{Conversation, Heirloom, RunningProcess};
+use crate::runtime::connection::{Conversation, Heirloom};
+use crate::runtime::launch::spawn::RunningProcess;
 
 /// What the old supervisor has in hand. Dropping it kills the processes.
 pub struct Estate {

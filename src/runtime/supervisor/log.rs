@@ -13,7 +13,8 @@ use crate::plan::{Launch, Target};
 pub fn plan_changes(machine: &Machine, targets: &BTreeMap<ServerId, Arc<Target>>) {
     let runnable = |id| targets.get(id).filter(|target| target.is_runnable);
 
-    for id in targets.keys() {
+    let is_first_plan = machine.servers().all(|(_, server)| server.target.is_none());
+    for id in targets.keys().filter(|_| !is_first_plan) {
         if runnable(id).is_some() && machine.target(id).is_none() {
             tracing::info!(server = %id, "a rescan added a server");
         }

@@ -335,7 +335,7 @@ impl Supervisor {
     }
 
     fn start(&mut self, id: InstanceId, epoch: Epoch, target: Arc<Target>, starter: Arc<Starter>) {
-        tracing::info!(server = %id.server, epoch, "starting a server");
+        tracing::debug!(server = %id.server, epoch, "starting a server");
         let span = tracing::info_span!("server", id = %id.server);
 
         let server = self.servers.entry(id.server.clone()).or_default();

@@ -46,7 +46,6 @@ impl Group {
             file_limit: reaper.raise_file_limit(),
             ticket: reaper.next_ticket(),
             watchdog: reaper.ensure_watchdog()?,
-            kept_file: call.kept_file.map(File::try_clone).transpose()?,
             mark,
         };
 
@@ -167,13 +166,21 @@ fn spawn_prepared(
     }
 
     let mut command = call.command();
+    let kept_file = call.kept_file.map(File::try_clone).transpose()?;
+    let prepare = move || {
+        // Clearing the flag in the parent would give the file to other children too.
+        if let Some(file) = &kept_file {
+            fcntl_setfd(file, FdFlags::empty())?;
+        }
+        preparation.run()
+    };
 
     // SAFETY: between fork and exec only async-signal-safe calls may run. The preparation makes
     // only bare system calls, with no allocation and no lock. The standard library has no safe way
     // to start a session.
     #[expect(unsafe_code)]
     unsafe {
-        command.pre_exec(move || preparation.run());
+        command.pre_exec(prepare);
     }
     Leader::of(command.spawn()?)
 }
@@ -183,7 +190,6 @@ struct ChildPreparation {
     mark: Option<Mark>,
     watchdog: Arc<PipeWriter>,
     file_limit: Rlimit,
-    kept_file: Option<File>,
 }
 
 impl ChildPreparation {
@@ -200,11 +206,6 @@ impl ChildPreparation {
         // The child registers itself, which leaves no moment in which plugdeck's death would orphan it.
         let registration = Registration::started(self.ticket, Lineage { leader, mark });
         rustix::io::write(&self.watchdog, &registration.to_bytes())?;
-
-        // Clearing the flag in the parent would give the file to other children too.
-        if let Some(file) = &self.kept_file {
-            fcntl_setfd(file, FdFlags::empty())?;
-        }
 
         setrlimit(Resource::Nofile, self.file_limit)?;
         Ok(())

@@ -7,7 +7,7 @@
 // Neither the standard library nor rustix offers `clone`.
 #![expect(unsafe_code)]
 
-use std::ffi::{CString, OsStr, c_char, c_int, c_void};
+use std::ffi::{CString, OsStr, c_char, c_int, c_uint, c_void};
 use std::fs::File;
 use std::io;
 use std::mem::MaybeUninit;
@@ -18,6 +18,7 @@ use std::process::ExitStatus;
 use std::sync::LazyLock;
 use std::{iter, ptr};
 
+use rustix::io::fcntl_dupfd_cloexec;
 use rustix::process::{Pid, PidfdFlags, WaitOptions, chdir, getpid, pidfd_open, waitpid};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
@@ -32,9 +33,14 @@ const STACK_BYTES: usize = 64 * 1024;
 /// No handler is ever set for a real-time signal.
 const STANDARD_SIGNALS: std::ops::Range<c_int> = 1..32;
 
-/// A child's exit is waited for on a pidfd, which Linux has had since 5.3.
-pub static IS_AVAILABLE: LazyLock<bool> =
-    LazyLock::new(|| pidfd_open(getpid(), PidfdFlags::empty()).is_ok());
+/// The files that a server keeps open here go from this number on. A child copies only the table
+/// below its own few, so the five hundredth costs little more than the first.
+const LASTING_FILES_START: RawFd = 1024;
+
+/// Linux has had all that is needed since 5.9.
+pub static IS_AVAILABLE: LazyLock<bool> = LazyLock::new(|| {
+    pidfd_open(getpid(), PidfdFlags::empty()).is_ok() && close_from(RawFd::MAX, 0).is_ok()
+});
 
 pub struct VforkedChild {
     pub pid: Pid,
@@ -49,6 +55,7 @@ pub struct VforkedChild {
 struct ChildOrders<'a> {
     prepare: &'a dyn Fn() -> io::Result<()>,
     streams: [RawFd; 3],
+    kept_file: Option<RawFd>,
     folder: CString,
     arguments: CStringList,
     variables: CStringList,
@@ -76,7 +83,7 @@ impl CStringList {
     }
 }
 
-/// `prepare` runs in the child. It may make bare system calls, and nothing else.
+/// `prepare` runs in the child. It may make bare system calls that change no open file, and nothing else.
 pub fn spawn(
     call: &ProgramCall<'_>,
     prepare: &dyn Fn() -> io::Result<()>,
@@ -85,7 +92,7 @@ pub fn spawn(
     let (stdout, childs_stdout) = io::pipe()?;
     let (stderr, childs_stderr) = io::pipe()?;
     let ours: [OwnedFd; 3] = [stdin.into(), stdout.into(), stderr.into()];
-    let pipes = Pipes::from_files(ours.map(File::from))?;
+    let pipes = Pipes::from_files(ours.map(move_up).map(File::from))?;
 
     let words = iter::once(call.program.as_os_str()).chain(call.arguments.iter().map(OsStr::new));
     let assignments = call.variables.iter();
@@ -99,6 +106,7 @@ pub fn spawn(
             childs_stdout.as_raw_fd(),
             childs_stderr.as_raw_fd(),
         ],
+        kept_file: call.kept_file.map(File::as_raw_fd),
         folder: CString::new(call.folder.as_os_str().as_bytes())?,
         arguments: CStringList::new(words.map(|word| word.as_bytes().to_vec()))?,
         variables: CStringList::new(assignments)?,
@@ -114,13 +122,26 @@ pub fn spawn(
     }
 
     // SAFETY: an `OwnedFd` stays open, and the same, for as long as it is held.
-    let pidfd = unsafe { AsyncFd::register_with_interest(pidfd, Interest::READABLE) }?;
+    let pidfd = unsafe { AsyncFd::register_with_interest(move_up(pidfd), Interest::READABLE) }?;
     let child = VforkedChild {
         pid,
         pidfd: Some(pidfd),
         status: None,
     };
     Ok((child, pipes))
+}
+
+/// Under a low limit on open files, it stays where it is.
+fn move_up(file: OwnedFd) -> OwnedFd {
+    fcntl_dupfd_cloexec(&file, LASTING_FILES_START).unwrap_or(file)
+}
+
+fn close_from(first: RawFd, flags: c_uint) -> io::Result<()> {
+    // SAFETY: the child calls this on a table of its own, and the probe on a number never in use.
+    match unsafe { libc::syscall(libc::SYS_close_range, first, c_uint::MAX, flags) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
 }
 
 /// Returns once the child has become its program, or has exited.
@@ -130,7 +151,8 @@ fn clone_child(orders: &mut ChildOrders<'_>) -> io::Result<(Pid, OwnedFd)> {
     let mut stack = Box::<[u128]>::new_uninit_slice(length);
     let stack_top = stack.as_mut_ptr_range().end.cast();
 
-    let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::CLONE_PIDFD | libc::SIGCHLD;
+    let flags =
+        libc::CLONE_VM | libc::CLONE_FILES | libc::CLONE_VFORK | libc::CLONE_PIDFD | libc::SIGCHLD;
     let mut pidfd: c_int = -1;
 
     // SAFETY: `CLONE_VFORK` holds this thread until the child is done with `stack` and `orders`,
@@ -174,6 +196,10 @@ fn become_program(orders: &ChildOrders<'_>) -> io::Result<std::convert::Infallib
     (orders.prepare)()?;
     chdir(orders.folder.as_c_str())?;
 
+    // Up to here it has shared the table of open files.
+    let highest = orders.streams.into_iter().chain(orders.kept_file).max();
+    close_from(highest.unwrap_or_default() + 1, libc::CLOSE_RANGE_UNSHARE)?;
+
     // SAFETY: these are all async-signal-safe, and change only the child's own descriptors and
     // handlers. The lists end in a null pointer, and the first argument is the program's path.
     unsafe {
@@ -181,6 +207,10 @@ fn become_program(orders: &ChildOrders<'_>) -> io::Result<std::convert::Infallib
             if libc::dup2(stream, standard) < 0 {
                 return Err(io::Error::last_os_error());
             }
+        }
+
+        if let Some(file) = orders.kept_file {
+            libc::fcntl(file, libc::F_SETFD, 0);
         }
 
         // What was ignored stays so, except `SIGPIPE`, which Rust ignores for its own sake.
