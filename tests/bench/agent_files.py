@@ -26,9 +26,10 @@ def write_claude(home, plugins):
     # What makes the real file large: the past prompts of many projects.
     prompt = {"display": 'Why does "cargo test" fail here?\nLook at src/main.rs first. ' * 3, "pastedContents": {}}
     project = {"allowedTools": [], "history": [prompt] * 100, "mcpServers": {}}
-    count = CLAUDE_JSON_BYTES // len(json.dumps(project)) + 1
+    count = CLAUDE_JSON_BYTES // len(json.dumps({"projects": {"/src/project": project}}, indent=2)) + 1
     projects = {f"/src/project{number}": project for number in range(count)}
     save(home / ".claude.json", {"projects": projects, "mcpServers": servers()})
+    assert (home / ".claude.json").stat().st_size >= CLAUDE_JSON_BYTES * 0.99
 
     records = {}
     for name in plugins:

@@ -11,10 +11,15 @@ use crate::base::text;
 /// How much of a line an excerpt shows on each side of the caret.
 const EXCERPT_CONTEXT_BYTES: usize = 70;
 
+const BLOCK_BYTES: usize = 4096;
+
 /// A file's text. What diagnostics need of it is computed on first use, as most files have none.
 pub struct SourceText {
     pub path: PathBuf,
     pub text: String,
+
+    /// How many lines end before each block. In a large file that is far cheaper than their starts.
+    breaks_before_blocks: OnceCell<Vec<usize>>,
 
     /// The offset of each line's first byte.
     line_starts: OnceCell<Vec<usize>>,
@@ -30,6 +35,7 @@ impl SourceText {
         Self {
             path: path.to_owned(),
             text,
+            breaks_before_blocks: OnceCell::new(),
             line_starts: OnceCell::new(),
             masked: OnceCell::new(),
             is_quotable: true,
@@ -46,7 +52,18 @@ impl SourceText {
 
     /// The number of the line that holds `offset`, counted from 1.
     pub fn line_of(&self, offset: usize) -> usize {
-        self.line_starts().partition_point(|start| *start <= offset)
+        let bytes = self.text.as_bytes();
+        let before_blocks = self.breaks_before_blocks.get_or_init(|| {
+            let mut breaks = vec![0];
+            for block in bytes.chunks(BLOCK_BYTES) {
+                breaks.push(breaks[breaks.len() - 1] + count_breaks(block));
+            }
+            breaks
+        });
+
+        let offset = offset.min(bytes.len());
+        let block = offset / BLOCK_BYTES;
+        1 + before_blocks[block] + count_breaks(&bytes[block * BLOCK_BYTES..offset])
     }
 
     /// The offset of the character at a line and a byte column, both counted from 1.
@@ -106,10 +123,29 @@ impl SourceText {
     }
 }
 
+fn count_breaks(bytes: &[u8]) -> usize {
+    memchr::memchr_iter(b'\n', bytes).count()
+}
+
 fn find_line_starts(text: &str) -> Vec<usize> {
     let mut starts = vec![0];
     for line_break in memchr::memchr_iter(b'\n', text.as_bytes()) {
         starts.push(line_break + 1);
     }
     starts
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_offset_has_its_line_across_blocks() {
+        let text = "1234567\n".repeat(BLOCK_BYTES / 4);
+        let source = SourceText::new(Path::new("file"), text.clone());
+
+        for offset in 0..=text.len() {
+            assert_eq!(source.line_of(offset), offset / 8 + 1);
+        }
+    }
 }
