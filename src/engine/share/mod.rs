@@ -47,7 +47,7 @@ enum Role {
         owner: Box<Owner>,
         socket_lock: SocketLock,
     },
-    Guest(Guest),
+    Guest(Box<Guest>),
 }
 
 /// This process, as one of those that share a workspace.
@@ -127,7 +127,7 @@ impl Participant {
                 return self.become_owner(socket_lock, mode).await;
             }
             if let Some(guest) = self.join().await? {
-                return Ok(Role::Guest(guest));
+                return Ok(Role::Guest(Box::new(guest)));
             }
 
             if self.owner_mode.is_some() || launched.is_some() {
@@ -191,7 +191,7 @@ impl Participant {
             };
 
             role = match successor {
-                Some(guest) => Role::Guest(guest),
+                Some(guest) => Role::Guest(Box::new(guest)),
                 None => match self.elect_again().await {
                     Some(role) => role,
                     None => return,

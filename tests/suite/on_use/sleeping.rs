@@ -61,7 +61,7 @@ fn an_idle_server_stops_keeps_its_tools_and_wakes_again() {
     assert_ne!(about(&mut agent, "p")["pid"], first["pid"]);
     await_sleep(&sandbox);
     agent.tools();
-    assert_eq!(agent.unread, [json!(0); 0], "it was told of a change");
+    assert!(agent.unread.is_empty(), "it was told {:?}", agent.unread);
 }
 
 #[test]
