@@ -183,10 +183,11 @@ async fn run_screen(backend: &Backend, reaper: &Reaper, may_connect: bool) -> an
         ..screen.clone()
     };
 
+    // The agents go first: their files take longest to read, and need not wait for the election.
     let of_agents = backend.for_agents(None);
-    let (workspace, agents) = tokio::join!(
-        backend.shared_engine(engaged_screen),
-        of_agents.unshared_engine(screen)
+    let (agents, workspace) = tokio::join!(
+        of_agents.unshared_engine(screen),
+        backend.shared_engine(engaged_screen)
     );
     let engines = tui::Engines {
         workspace: workspace?.clone(),

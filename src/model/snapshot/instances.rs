@@ -3,7 +3,7 @@
 use super::Snapshot;
 use crate::base::diagnostic::{Code, Diagnostic};
 use crate::model::instance::InstanceInfo;
-use crate::model::outline::ServerRow;
+use crate::model::outline::{Eligibility, ServerRow};
 use crate::model::server::{ServerId, Start};
 use crate::model::status::{DesiredState, ServerInfo, Status};
 use crate::model::workspace::SETTINGS_FILE;
@@ -15,7 +15,7 @@ impl Snapshot {
 
     /// Whether its tools are those of its last run.
     pub fn is_remembered(&self, row: &ServerRow) -> bool {
-        self.status(row).is_some() && self.catalog.remembered.contains_key(&row.id)
+        row.eligibility == Eligibility::Runnable && self.catalog.remembered.contains_key(&row.id)
     }
 
     /// What the server says of itself, or said at its last run if its tools are remembered.
@@ -25,15 +25,20 @@ impl Snapshot {
     }
 
     pub fn instances(&self, row: &ServerRow) -> &[InstanceInfo] {
-        let instances = self.status(row).and(self.live.instances.get(&row.id));
-        instances.map_or(&[], Vec::as_slice)
+        if row.eligibility != Eligibility::Runnable {
+            return &[];
+        }
+        self.live.instances.get(&row.id).map_or(&[], Vec::as_slice)
     }
 
     /// Whether its tools are only shown, and no agent gets them until it is connected.
     pub fn is_dormant(&self, row: &ServerRow) -> bool {
-        let is_disconnected =
-            self.live.desired_states.get(&row.id) == Some(&DesiredState::Disconnected);
-        self.is_remembered(row) && (is_disconnected || self.start_of(row) != Start::OnUse)
+        if !self.is_remembered(row) {
+            return false;
+        }
+
+        let desired = self.live.desired_states.get(&row.id);
+        desired == Some(&DesiredState::Disconnected) || self.start_of(row) != Start::OnUse
     }
 
     /// Those of the files, and those of the running servers.
@@ -52,9 +57,9 @@ impl Snapshot {
 
     /// A warning for a server that runs without some variable of its `passEnv`.
     pub fn lacking_variables(&self, row: &ServerRow) -> Option<Diagnostic> {
-        self.status(row)?;
         let id = &row.id;
         let names = self.live.lacking.get(id)?.join(", ");
+        self.status(row)?;
 
         let warning = Diagnostic::warning(
             Code::VariableNotPassed,

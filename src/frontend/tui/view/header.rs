@@ -103,7 +103,8 @@ fn summaries(snapshot: &Snapshot) -> Vec<String> {
         .servers
         .iter()
         .filter(|row| !snapshot.is_dormant(row));
-    let lists = offering.map(|row| snapshot.tools(row));
+    let lists = Vec::from_iter(offering.map(|row| snapshot.tools(row)));
+    let lists = lists.iter().copied();
     let tools = text::count(lists.clone().flat_map(catalog::offered).count(), "tool");
     let (tokens, cost) = match lists.map(catalog::estimated_tokens).sum() {
         0 if outline.agents.is_empty() => (String::new(), tools),

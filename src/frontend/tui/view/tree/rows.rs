@@ -14,7 +14,6 @@ use crate::frontend::tui::view::{theme, tool};
 use crate::model::agent::ItemState;
 use crate::model::catalog;
 use crate::model::outline::Outline;
-use crate::model::outline::ServerRow;
 use crate::model::plugin::PluginState;
 use crate::model::server::Start;
 use crate::model::snapshot::{DisplayStatus, Snapshot};
@@ -38,12 +37,6 @@ pub fn needs(app: &App) -> ColumnNeeds {
     let outline = &app.snapshot.outline;
     let has_agents = !outline.agents.is_empty();
 
-    let snapshot = &app.snapshot;
-    let may_have_instance_note = |row: &ServerRow| {
-        let mut projects = snapshot.instances(row).iter().flat_map(|it| &it.project);
-        snapshot.start_of(row) == Start::OnUse || projects.any(|it| *it != snapshot.live.project)
-    };
-
     let widths = app.tree.all_rows().map(|row| name_width(row, outline));
     ColumnNeeds {
         widest_name: widths.max().unwrap_or_default(),
@@ -55,9 +48,20 @@ pub fn needs(app: &App) -> ColumnNeeds {
             StatusLabel::WIDTH
         },
         has_notes: has_agents
-            || outline.servers.iter().any(may_have_instance_note)
+            || may_have_instance_notes(&app.snapshot)
             || app.tree.rows.iter().any(|shown| shown.found_by.is_some()),
     }
+}
+
+/// Asked at every frame, so it looks nothing up for each row.
+fn may_have_instance_notes(snapshot: &Snapshot) -> bool {
+    let live = &snapshot.live;
+    let instances = live.instances.values().flatten();
+    let mut projects = instances.flat_map(|instance| &instance.project);
+    let mut rows = snapshot.outline.servers.iter();
+
+    projects.any(|project| *project != live.project)
+        || rows.any(|row| snapshot.start_of(row) == Start::OnUse)
 }
 
 /// With all that is drawn around the name.
