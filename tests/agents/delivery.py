@@ -74,6 +74,10 @@ def parts_sent(agent, project=None, runs_command=False):
     if agent.name == "codex":
         names = re.findall(r"- (kit|solo|rival):(\w+): ", request)
         return ["part_rival" if plugin == "rival" else f"part_{skill}" for plugin, skill in names]
+
+    # OpenCode finds both namesakes in Claude Code's folder, and keeps whichever it reads last.
+    if agent.name == "opencode":
+        request = request.replace("part_rival", "part_twin")
     return PART.findall(request)
 
 

@@ -71,6 +71,9 @@ pub enum Remark {
     /// Not delivered: the agent takes one of each name.
     Shadowed(Rival),
 
+    /// Found beside its namesake in another agent's folder. The agent takes whichever it likes.
+    Contested(Rival),
+
     /// Not delivered, for this reason.
     Unfit(String),
 
@@ -94,7 +97,10 @@ pub enum Rival {
 
 impl Remark {
     pub fn is_clash(&self) -> bool {
-        matches!(self, Self::Renamed { .. } | Self::Shadowed(_))
+        matches!(
+            self,
+            Self::Renamed { .. } | Self::Shadowed(_) | Self::Contested(_)
+        )
     }
 }
 
@@ -105,6 +111,9 @@ impl fmt::Display for Remark {
                 write!(formatter, "delivered as `{to}`, since {rival} has the name")
             }
             Self::Shadowed(rival) => write!(formatter, "not delivered, since {rival} has the name"),
+            Self::Contested(rival) => {
+                write!(formatter, "found beside {rival}, and either may be loaded")
+            }
             Self::Unfit(reason) => write!(formatter, "not delivered, since {reason}"),
             Self::NeedsPluginRoot => {
                 formatter.write_str("not whole, since ${CLAUDE_PLUGIN_ROOT} is not filled in there")

@@ -94,7 +94,7 @@ impl RemarkGroup<'_> {
 
     fn line(&self) -> PreviewLine {
         let label = match self.remark {
-            Remark::Renamed { .. } | Remark::Shadowed(_) => "Clash",
+            Remark::Renamed { .. } | Remark::Shadowed(_) | Remark::Contested(_) => "Clash",
             Remark::Unfit(_) => "Left out",
             Remark::NeedsPluginRoot => "Not whole",
             Remark::HasOwnHooks => "Hooks",

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use self::names::{Candidate, Namer};
 use crate::model::agent::AgentName;
-use crate::model::delivery::{AgentReach, PartKind, PartRemark, Remark, skill_address};
+use crate::model::delivery::{AgentReach, PartKind, PartRemark, Remark, Rival, skill_address};
 use crate::model::workspace::{SETTINGS_FILE, Workspace};
 use crate::sources::delivery::links::LinkLayout;
 use crate::sources::delivery::parts::{Deliverable, PluginContents};
@@ -46,6 +46,13 @@ impl<'a> DeliveryPlanner<'a> {
             let agent = recipient.delivery.agent;
             for (&kind, folder) in &recipient.folders {
                 self.fill(agent, kind, folder, &mut plan.layout, &mut reach);
+            }
+
+            if recipients
+                .iter()
+                .any(|other| shows_namesakes_to(other, recipient))
+            {
+                reach.values_mut().for_each(mark_contested);
             }
 
             for (plugin, reach) in reach {
@@ -218,6 +225,26 @@ fn left_out(agent: AgentName, plugin: &PluginContents) -> Vec<String> {
         }
     }
     labels
+}
+
+/// Whether `reader` also loads the folder in which `holder` gets both of two plugins' namesakes.
+fn shows_namesakes_to(holder: &Recipient, reader: &Recipient) -> bool {
+    let skills = holder.delivery.folder.join(PartKind::Skill.folder());
+
+    rules::tells_namesakes_apart(holder.delivery.agent, PartKind::Skill)
+        && !rules::tells_namesakes_apart(reader.delivery.agent, PartKind::Skill)
+        && reader.delivery.other_skill_folders.contains(&skills)
+}
+
+/// A skill that was kept out of the agent's own folder reaches it all the same.
+fn mark_contested(reach: &mut AgentReach) {
+    for part in &mut reach.remarks {
+        if part.kind == PartKind::Skill
+            && let Remark::Shadowed(rival @ Rival::Plugin(_)) = &part.remark
+        {
+            part.remark = Remark::Contested(rival.clone());
+        }
+    }
 }
 
 fn stays_inside(off: Candidate<'_>, delivered: &[Candidate<'_>]) -> Option<Remark> {

@@ -32,6 +32,24 @@ fn two_plugins_both_get_through_where_the_agent_tells_them_apart() {
 }
 
 #[test]
+fn an_agent_that_finds_both_in_claude_codes_folder_may_load_either() {
+    let sandbox = machine();
+    write_plugin(&sandbox, "plugins/discord", &["access"]);
+    write_plugin(&sandbox, "plugins/slack", &["access"]);
+    let rival = "one of the plugin `discord`";
+
+    link(&sandbox, "opencode");
+    let alone = sandbox.list()["diagnostics"].to_string();
+    let expected = format!("in OpenCode, the skill `access` is not delivered, since {rival}");
+    assert!(alone.contains(&expected), "{alone}");
+
+    link(&sandbox, "claude");
+    let both = sandbox.list()["diagnostics"].to_string();
+    let expected = format!("in OpenCode, the skill `access` is found beside {rival}, and either");
+    assert!(both.contains(&expected), "{both}");
+}
+
+#[test]
 fn the_users_own_is_neither_touched_nor_hidden() {
     let sandbox = machine();
     write_plugin(&sandbox, "plugins/notes", &["jot", "list", "sum"]);
