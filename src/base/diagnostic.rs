@@ -80,6 +80,8 @@ pub enum Code {
     LinkReplaced,
     VariableWithheld,
     DoubledPlugin,
+    OutOfSync,
+    ToolsChanged,
 }
 
 impl fmt::Display for Code {

@@ -1,24 +1,31 @@
 //! Builds the catalog from tool lists: each tool's name, its risk, and whether it is left out.
 
-use std::collections::HashSet;
-use std::sync::Arc;
+use std::collections::{HashMap, HashSet};
 
 use crate::model::catalog::{Catalog, CatalogTool, LeftOut, MalformedTool, name};
 use crate::model::outline::{Outline, ServerRow};
-use crate::model::server::{Risk, ServerId, ServerOrigin, Tuning};
+use crate::model::review::{OnToolChange, ToolChanges};
+use crate::model::server::{Risk, ServerId, ServerOrigin};
 use crate::model::tool::{Tool, ToolList, UnusableTool};
+
+/// One server's tools.
+pub struct ListedTools<'a> {
+    pub list: &'a ToolList,
+
+    /// From those that were last accepted.
+    pub changes: Option<ToolChanges>,
+}
 
 pub fn build<'a>(
     outline: &Outline,
     previous: &Catalog,
-    tools_of: impl Fn(&ServerId) -> Option<&'a Arc<ToolList>>,
+    tools_of: impl Fn(&ServerId) -> Option<ListedTools<'a>>,
 ) -> Catalog {
     let mut builder = CatalogBuilder {
         catalog: Catalog::default(),
         renamed: renamed_tools(previous),
         taken_names: HashSet::new(),
-        offered_in_all: 0,
-        global_cap: outline.global_max_tools,
+        contenders: Vec::new(),
     };
 
     // The workspace's own servers come first, for a contested name and under the global cap.
@@ -27,11 +34,16 @@ pub fn build<'a>(
     let plugin_rows = outline.contributed().filter(|row| !is_own(row));
 
     for row in own_rows.chain(plugin_rows) {
-        if let Some(list) = tools_of(&row.id) {
-            builder.add_tools(row, list);
+        if let Some(ListedTools { list, changes }) = tools_of(&row.id) {
+            builder.add_tools(row, list, changes.as_ref());
             builder.add_malformed(row, list);
+
+            let changes = changes.map(|changes| (row.id.clone(), changes));
+            builder.catalog.changes.extend(changes);
         }
     }
+
+    builder.apply_caps(outline.global_max_tools);
     builder.catalog
 }
 
@@ -42,25 +54,40 @@ struct CatalogBuilder<'a> {
     renamed: Vec<&'a CatalogTool>,
 
     taken_names: HashSet<String>,
-    offered_in_all: usize,
-    global_cap: Option<usize>,
+
+    /// The tools that no list leaves out.
+    contenders: Vec<Contender>,
+}
+
+/// A tool that is offered if the caps have room for it.
+struct Contender {
+    /// Into the catalog's items.
+    index: usize,
+
+    is_kept: bool,
+    server_cap: usize,
 }
 
 impl CatalogBuilder<'_> {
-    fn add_tools(&mut self, row: &ServerRow, list: &ToolList) {
+    fn add_tools(&mut self, row: &ServerRow, list: &ToolList, changes: Option<&ToolChanges>) {
+        let held = changes.filter(|_| row.tuning.on_tool_change == OnToolChange::Hold);
         let start = self.catalog.items.len();
-        let mut offered_by_server = 0;
 
         for tool in &list.tools {
             let name = match row.origin.agent() {
                 Some(_) => name::of_copy(&row.id, &tool.name),
                 None => self.claim_name(&row.id, &tool.name),
             };
-            let left_out = excluded_by_list(row, &tool.name, &name)
-                .or_else(|| self.excluded_by_cap(&row.tuning, offered_by_server));
+            let is_held = held.is_some_and(|changes| changes.affects(&tool.name));
+            let left_out =
+                excluded_by_list(row, &tool.name, &name).or(is_held.then_some(LeftOut::Unreviewed));
             if left_out.is_none() {
-                offered_by_server += 1;
-                self.offered_in_all += 1;
+                let kept = &row.tuning.kept_tools;
+                self.contenders.push(Contender {
+                    index: self.catalog.items.len(),
+                    is_kept: kept.contains(&tool.name) || kept.contains(&name),
+                    server_cap: row.tuning.max_tools,
+                });
             }
 
             self.catalog.items.push(CatalogTool {
@@ -105,14 +132,30 @@ impl CatalogBuilder<'_> {
         candidate
     }
 
-    fn excluded_by_cap(&self, tuning: &Tuning, offered_by_server: usize) -> Option<LeftOut> {
-        if offered_by_server >= tuning.max_tools {
-            return Some(LeftOut::OverCap(tuning.max_tools));
-        }
+    /// The room goes to the tools that the user keeps, and then to the others in their order.
+    fn apply_caps(&mut self, global_cap: Option<usize>) {
+        self.contenders.sort_by_key(|contender| !contender.is_kept);
 
-        match self.global_cap {
-            Some(cap) if self.offered_in_all >= cap => Some(LeftOut::OverGlobalCap(cap)),
-            _ => None,
+        let mut offered_in_all = 0;
+        let mut offered_by_server: HashMap<ServerId, usize> = HashMap::new();
+
+        for contender in &self.contenders {
+            let item = &mut self.catalog.items[contender.index];
+            let offered = offered_by_server.entry(item.server.clone()).or_default();
+
+            item.left_out = if *offered >= contender.server_cap {
+                Some(LeftOut::OverCap(contender.server_cap))
+            } else {
+                let reached = global_cap.filter(|cap| offered_in_all >= *cap);
+                reached.map(LeftOut::OverGlobalCap)
+            };
+
+            if item.left_out.is_some() {
+                self.catalog.overflows = true;
+            } else {
+                *offered += 1;
+                offered_in_all += 1;
+            }
         }
     }
 }
@@ -160,7 +203,10 @@ fn excluded_by_list(row: &ServerRow, own_name: &str, qualified_name: &str) -> Op
     if is_in(&tuning.blocked_tools) {
         return Some(LeftOut::Blocked);
     }
-    None
+
+    let rulings = [own_name, qualified_name].map(|name| tuning.tool_rulings.get(name));
+    let against = rulings.into_iter().flatten().find(|it| !it.is_on());
+    against.copied().map(LeftOut::ByProject)
 }
 
 fn risk_of(tool: &Tool, server_risk: Risk) -> Risk {

@@ -108,10 +108,15 @@ pub fn end(
     Ok(())
 }
 
-/// Ours, in the folders of `deliveries`.
+/// Ours, in the folders of `deliveries` and of their supplements.
 pub fn links_in(workspace: &Workspace, deliveries: &[Delivery]) -> LinkMap {
     let find = |delivery| survey::survey(workspace, delivery).links();
-    deliveries.iter().flat_map(find).collect()
+    let supplements = places::supplements(workspace, deliveries);
+    deliveries
+        .iter()
+        .chain(&supplements)
+        .flat_map(find)
+        .collect()
 }
 
 /// Gives `agent` the delivery `new`, or none. `usual` is as for [`end`].
@@ -217,27 +222,45 @@ fn compare(
 ) -> Comparison {
     let workspace = &inventory.workspace;
 
+    let mut followed = deliveries.to_vec();
+    followed.retain(Delivery::has_recipient);
+    let supplements = places::supplements(workspace, &followed);
+
     let mut recipients = Vec::new();
     let mut refusals = Vec::new();
-    for delivery in deliveries.iter().filter(|it| it.has_recipient()) {
+    for delivery in followed.iter().chain(&supplements) {
         match places::require_inside_project(delivery, host) {
-            Ok(()) => recipients.push(survey::survey(workspace, delivery)),
+            Ok(()) if !delivery.has_recipient() => {}
+            Ok(()) => recipients.push(survey::Recipient {
+                is_supplement: supplements.contains(delivery),
+                ..survey::survey(workspace, delivery)
+            }),
             Err(error) => refusals.push(links::failure(&delivery.folder, &error)),
         }
     }
 
-    let mut vacated = retired.to_vec();
+    let mut vacated = [retired, &places::supplements(workspace, retired)].concat();
     vacated.retain(|delivery| places::require_inside_project(delivery, host).is_ok());
-
-    let mut existing = links::find_private(workspace);
-    existing.extend(recipients.iter().flat_map(survey::Recipient::links));
-    existing.extend(links_in(workspace, &vacated));
+    let vacated = Vec::from_iter(vacated.iter().map(|it| survey::survey(workspace, it)));
 
     let mut watched = WatchedPaths::default();
     let plugins = enabled_plugins(inventory);
+    let mut plan = plan(inventory, &plugins, &recipients, &mut watched);
+
+    let mut existing = links::find_private(workspace);
+    for recipient in recipients.iter().chain(&vacated) {
+        existing.extend(recipient.links());
+
+        if recipient.delivery.project.is_some() {
+            let folders = recipient.folders.values().map(|it| it.path.clone());
+            plan.layout.project_folders.extend(folders);
+            watched.add(&recipient.rules.file);
+        }
+    }
+
     Comparison {
         existing,
-        plan: plan(inventory, &plugins, &recipients, &mut watched),
+        plan,
         watched,
         refusals,
     }
@@ -255,6 +278,7 @@ fn plan(
         workspace: &inventory.workspace,
         plugins: &contents,
         disabled_skills: inventory.settings.disabled_skills.as_set(),
+        project_only: &inventory.settings.project_only,
     };
     planner.plan(recipients)
 }

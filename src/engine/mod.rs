@@ -4,7 +4,7 @@
 //! another's (it is a *guest*). A guest can become the owner while the engine is in use.
 
 mod blocking;
-mod catalog;
+pub mod catalog;
 pub mod delivery;
 mod exchange;
 mod offers;

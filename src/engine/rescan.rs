@@ -1,9 +1,11 @@
 //! Reads the disk into a [`Plan`], off the owner's loop, on request and when files change.
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::{Notify, mpsc};
+use tokio::sync::{Notify, mpsc, watch};
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep_until, timeout};
 
@@ -13,11 +15,13 @@ use crate::base::diagnostic::{Code, Diagnostic};
 use crate::base::host::Host;
 use crate::model::credentials::CredentialIndex;
 use crate::model::project::Project;
+use crate::model::scope::ProjectRules;
 use crate::model::workspace::Workspace;
-use crate::plan::Plan;
+use crate::plan::{self, Plan};
 use crate::runtime::Context;
 use crate::sources::credentials::Vault;
-use crate::sources::watch::{WatchList, Watcher};
+use crate::sources::project;
+use crate::sources::watch::{WatchList, WatchedPaths, Watcher};
 
 /// An editor saves in several steps, and a scan between them would restart a server for nothing.
 const DEBOUNCE: Duration = Duration::from_millis(50);
@@ -25,10 +29,17 @@ const DEBOUNCE: Duration = Duration::from_millis(50);
 /// Changes that never pause are scanned after this long.
 const MAX_DEBOUNCE: Duration = Duration::from_millis(400);
 
-/// Scans on the calling thread.
+/// Scans on the calling thread. The plan's outline is that of the project.
 pub fn plan_once(workspace: &Workspace, subject: Subject, host: &Host, project: &Project) -> Plan {
     let mut rescanner = Rescanner::new(workspace.clone(), subject, Vault::new(host));
-    rescanner.plan(host, project)
+    let mut plan = rescanner.plan(host, project);
+
+    if subject == Subject::Workspace {
+        let read = |folder| project::file::rules(workspace, folder);
+        let rules = project.folder().map(read).unwrap_or_default();
+        plan.outline = plan::scope::apply(&plan.outline, &rules);
+    }
+    plan
 }
 
 /// When a [`RescanTask`] scans.
@@ -43,6 +54,9 @@ pub enum WatchMode {
 pub struct RescanResult {
     pub plan: Plan,
 
+    /// Of the projects that are followed, by their folders.
+    pub rules: BTreeMap<PathBuf, ProjectRules>,
+
     /// The `Rescan` commands that this scan answers.
     pub requesters: Vec<EventSender>,
 }
@@ -51,11 +65,25 @@ pub struct RescanResult {
 pub struct RescanTask {
     requests: mpsc::UnboundedSender<EventSender>,
     results: mpsc::Receiver<RescanResult>,
+    projects: watch::Sender<BTreeSet<PathBuf>>,
+
+    /// Asks for a scan, where files are watched.
+    changed: Option<Arc<Notify>>,
 }
 
 impl RescanTask {
     pub fn request(&self, requester: EventSender) {
         let _ = self.requests.send(requester);
+    }
+
+    /// From now on each scan also reads the files of these projects, and of no others.
+    pub fn follow_projects(&self, folders: BTreeSet<PathBuf>) {
+        let has_new = !folders.is_subset(&self.projects.borrow());
+        self.projects.send_replace(folders);
+
+        if has_new && let Some(changed) = &self.changed {
+            changed.notify_one();
+        }
     }
 
     /// Safe to cancel.
@@ -71,6 +99,7 @@ pub struct Rescanner {
     /// As last read.
     credentials: CredentialIndex,
 
+    projects: watch::Sender<BTreeSet<PathBuf>>,
     watcher: Option<Watcher>,
     watch_error: Option<String>,
 
@@ -84,6 +113,7 @@ impl Rescanner {
             scanner: SubjectScanner::new(workspace, subject),
             vault,
             credentials: CredentialIndex::default(),
+            projects: watch::Sender::default(),
             watcher: None,
             watch_error: None,
             changed: Arc::new(Notify::new()),
@@ -98,12 +128,15 @@ impl Rescanner {
     pub fn spawn(self, context: Arc<Context>, mode: WatchMode) -> RescanTask {
         let (request_sender, request_receiver) = mpsc::unbounded_channel();
         let (result_sender, result_receiver) = mpsc::channel(1);
-        tokio::spawn(self.run(context, mode, request_receiver, result_sender));
-
-        RescanTask {
+        let task = RescanTask {
             requests: request_sender,
             results: result_receiver,
-        }
+            projects: self.projects.clone(),
+            changed: (mode == WatchMode::OnChange).then(|| self.changed.clone()),
+        };
+
+        tokio::spawn(self.run(context, mode, request_receiver, result_sender));
+        task
     }
 
     async fn run(
@@ -145,9 +178,25 @@ impl Rescanner {
     ) {
         let ScanOutcome { plan, files } = self.scan_and_plan(&context.host, &context.project);
 
-        let sent = results.blocking_send(RescanResult { plan, requesters });
+        let mut rules = BTreeMap::new();
+        let mut project_files = WatchedPaths::default();
+        let folders = self.projects.borrow().clone();
+        for folder in folders {
+            for path in project::file::watched_paths(&folder) {
+                project_files.add(&path);
+            }
+
+            let read = project::file::rules(&self.scanner.workspace, &folder);
+            rules.insert(folder, read);
+        }
+
+        let sent = results.blocking_send(RescanResult {
+            plan,
+            rules,
+            requesters,
+        });
         if sent.is_ok() && mode == WatchMode::OnChange {
-            self.watch(files.watch_list(&self.vault.folder));
+            self.watch(files.watch_list(&self.vault.folder).and(project_files));
         }
     }
 

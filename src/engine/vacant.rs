@@ -40,18 +40,10 @@ async fn refuse_commands(channels: &mut EngineChannels, reason: &str) {
 }
 
 pub(super) fn empty_snapshot() -> Arc<Snapshot> {
-    let outline = Outline {
-        workspace: Workspace {
-            root: PathBuf::new(),
-            origin: WorkspaceOrigin::Named,
-            is_vellums: false,
-        },
-        connect_on_start: false,
-        global_max_tools: None,
-        plugins: Vec::new(),
-        servers: Vec::new(),
-        diagnostics: Vec::new(),
-        agents: Vec::new(),
-    };
+    let outline = Outline::empty(Workspace {
+        root: PathBuf::new(),
+        origin: WorkspaceOrigin::Named,
+        is_vellums: false,
+    });
     Arc::new(Snapshot::at_rest(Arc::new(outline)))
 }

@@ -6,13 +6,14 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{ArgGroup, Args, Parser, Subcommand, ValueHint};
+use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum, ValueHint, value_parser};
 use clap_complete::engine::ArgValueCandidates;
 
 use crate::frontend::completion::{plugin_names, server_ids};
 use crate::frontend::gateway::http::loopback_address;
 use crate::model::agent::{AgentName, AgentScope};
 use crate::model::server::{Risk, TIMEOUT_SECONDS};
+use crate::model::usage::USUAL_DAYS;
 
 /// See which MCP servers of your agent plugins are alive, and switch them with one key.
 ///
@@ -66,11 +67,23 @@ pub enum ShellCommand {
     /// Connect to servers once, and report how that went
     Check(CheckArgs),
 
-    /// Switch plugins or your own servers on, here or in an agent
+    /// Switch plugins, servers, skills or tools on: everywhere, in a project, or in an agent
     Enable(SwitchArgs),
 
-    /// Switch plugins or your own servers off, here or in an agent
+    /// Switch them off
     Disable(SwitchArgs),
+
+    /// Make this machine match the project's .plugdeck.json, or an export
+    Sync(SyncArgs),
+
+    /// Print the workspace's plugins, commits and switches, for `sync` on another machine
+    Export,
+
+    /// Rank tools by what they cost against how often they are called
+    Usage(UsageArgs),
+
+    /// Show how tools differ from those that were last accepted
+    Review(ReviewArgs),
 
     /// See what your agents have of their own, and link them
     #[command(subcommand)]
@@ -156,6 +169,77 @@ pub enum ShellCommand {
 
     /// Print the man page
     Man,
+
+    /// Print the JSON Schema of one of plugdeck's files
+    Schema { file: SchemaFile },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum SchemaFile {
+    /// A project's .plugdeck.json, and an export
+    Project,
+
+    /// The workspace's plugdeck.json
+    Settings,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum InstallScope {
+    /// Every project
+    User,
+
+    /// This project, in its .plugdeck.json
+    Project,
+}
+
+#[derive(Args)]
+pub struct SyncArgs {
+    /// What `export` printed, or another project's file [default: this project's]
+    #[arg(value_hint = ValueHint::FilePath)]
+    pub file: Option<PathBuf>,
+
+    /// Only compare, and exit with 1 on a difference
+    #[arg(long)]
+    pub check: bool,
+
+    /// Replace files that were edited here
+    #[arg(long)]
+    pub force: bool,
+
+    #[command(flatten)]
+    pub consent: Consent,
+}
+
+#[derive(Args)]
+pub struct UsageArgs {
+    /// How many days to count, up to 90
+    #[arg(long, value_name = "N", default_value_t = USUAL_DAYS, value_parser = value_parser!(u32).range(1..))]
+    pub days: u32,
+
+    /// Block the tools that have had no call in that time
+    #[arg(long, conflicts_with = "json")]
+    pub block_unused: bool,
+
+    /// Forget every call that was counted
+    #[arg(long, conflicts_with_all = ["json", "block_unused"])]
+    pub clear: bool,
+
+    #[command(flatten)]
+    pub consent: Consent,
+
+    #[command(flatten)]
+    pub format: OutputFormat,
+}
+
+#[derive(Args)]
+pub struct ReviewArgs {
+    /// Server ids or plugin names [default: every enabled server that starts unasked]
+    #[arg(value_name = "ID", add = ArgValueCandidates::new(server_ids))]
+    pub ids: Vec<String>,
+
+    /// Accept the tools as they are now
+    #[arg(long)]
+    pub accept: bool,
 }
 
 #[derive(Subcommand)]
@@ -363,6 +447,10 @@ pub struct InstallArgs {
     #[arg(long)]
     pub disabled: bool,
 
+    /// With project, it is on only in the projects that name it, and this one does
+    #[arg(long, conflicts_with = "disabled")]
+    pub scope: Option<InstallScope>,
+
     #[command(flatten)]
     pub consent: Consent,
 }
@@ -376,6 +464,14 @@ pub struct UpdateArgs {
     /// Only report what would change
     #[arg(long)]
     pub check: bool,
+
+    /// With project, also pin the commits in .plugdeck.json; without names, of the plugins there
+    #[arg(long, conflicts_with = "check")]
+    pub scope: Option<InstallScope>,
+
+    /// Do not start the updated servers afterwards to compare their tools
+    #[arg(long)]
+    pub no_review: bool,
 
     /// Replace files that were edited here
     #[arg(long)]
@@ -538,11 +634,11 @@ pub struct Consent {
 
 #[derive(Args)]
 pub struct SwitchArgs {
-    /// Plugin names, or ids of servers in config.json; with --agent, names as in `agent list`
+    /// Plugin names, or server ids; with --agent, names as in `agent list`
     #[arg(required = true, value_name = "NAME", add = ArgValueCandidates::new(plugin_names))]
     pub names: Vec<String>,
 
-    /// Mean your own server, where a plugin has the same name
+    /// Mean a server, where a plugin has the same name
     #[arg(long)]
     pub server: bool,
 
@@ -550,8 +646,17 @@ pub struct SwitchArgs {
     #[arg(long, conflicts_with = "server")]
     pub skill: bool,
 
-    #[command(flatten)]
-    pub place: AgentPlace,
+    /// Mean one tool, as SERVER:TOOL or by its name in `plugdeck tools`
+    #[arg(long, conflicts_with_all = ["server", "skill", "agent"])]
+    pub tool: bool,
+
+    /// Change this agent's own files
+    #[arg(long, value_name = "NAME")]
+    pub agent: Option<AgentName>,
+
+    /// Where it holds [default: every project; in an agent, where the thing is declared]
+    #[arg(long)]
+    pub scope: Option<AgentScope>,
 }
 
 #[derive(Args)]

@@ -120,7 +120,7 @@ pub struct Listing {
 
 /// What a marketplace says of a plugin, which may be all the manifest that it has. It is stored
 /// with the plugin, so its serde names are a file format.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct MarketplaceEntry {
     /// That of the host whose marketplace it is. `None` when the file's place does not tell.

@@ -1,5 +1,6 @@
 //! The part of a plan that holds no secret: a row for each plugin and server.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::PathBuf;
 
@@ -11,6 +12,7 @@ use crate::model::credentials::CredentialSummary;
 use crate::model::delivery::AgentReach;
 use crate::model::install::Record;
 use crate::model::plugin::PluginInfo;
+use crate::model::scope::{Ruling, Switchable};
 use crate::model::server::{ServerId, ServerOrigin, Transport, Tuning};
 use crate::model::workspace::Workspace;
 
@@ -19,7 +21,12 @@ pub struct Outline {
     pub workspace: Workspace,
 
     pub connect_on_start: bool,
+    pub records_usage: bool,
     pub global_max_tools: Option<usize>,
+
+    /// What is on only in the projects that name it.
+    pub project_only: BTreeSet<Switchable>,
+
     pub plugins: Vec<PluginRow>,
 
     /// Plugins' servers in the plugins' order, then the workspace's own, then the agents'.
@@ -42,8 +49,14 @@ pub struct PluginRow {
     /// Its rows in [`Outline::servers`].
     pub servers: Range<usize>,
 
-    /// The names of its skills that are switched off singly.
+    /// The names of its skills that are switched off singly, everywhere or in this project.
     pub disabled_skills: Vec<String>,
+
+    /// One that this leaves off has the state `Disabled`.
+    pub ruling: Ruling,
+
+    /// By name, for the skills in which the project has a say.
+    pub skill_rulings: BTreeMap<String, Ruling>,
 
     /// What each linked agent gets of it, while it is enabled.
     pub reach: Vec<AgentReach>,
@@ -59,6 +72,10 @@ pub struct ServerRow {
 
     pub transport: Option<Transport>,
     pub eligibility: Eligibility,
+
+    /// On the server itself, whatever that on its plugin is.
+    pub ruling: Ruling,
+
     #[serde(serialize_with = "lossy_path")]
     pub file: PathBuf,
     pub line: usize,
@@ -102,7 +119,7 @@ pub enum Eligibility {
 
     PluginDisabled,
 
-    /// By its own entry, or by its agent's switch.
+    /// By its own entry, by its agent's switch, or by the project.
     Disabled,
 
     Invalid(String),
@@ -133,6 +150,31 @@ impl ServerRow {
 }
 
 impl Outline {
+    /// One with no rows and no settings.
+    pub fn empty(workspace: Workspace) -> Self {
+        Self {
+            workspace,
+            connect_on_start: false,
+            records_usage: false,
+            global_max_tools: None,
+            project_only: BTreeSet::new(),
+            plugins: Vec::new(),
+            servers: Vec::new(),
+            diagnostics: Vec::new(),
+            agents: Vec::new(),
+        }
+    }
+
+    /// The ruling that keeps a server off or on: its plugin's, unless that leaves it to its own.
+    pub fn deciding_ruling(&self, server: &ServerRow) -> Ruling {
+        if server.eligibility != Eligibility::PluginDisabled {
+            return server.ruling;
+        }
+
+        let plugin = server.origin.plugin().and_then(|name| self.plugin(name));
+        plugin.map(|plugin| plugin.ruling).unwrap_or_default()
+    }
+
     /// The servers of `config.json`.
     pub fn own_servers(&self) -> impl Iterator<Item = &ServerRow> + Clone {
         self.servers

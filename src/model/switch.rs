@@ -1,9 +1,10 @@
 //! How a plugin or server is switched on and off.
 
 use super::agent::{AgentItem, ItemId, ItemKind};
-use super::outline::{Eligibility, Outline, PluginRow, ServerRow};
-use super::plugin::{PluginState, Skill};
-use super::server::ServerOrigin;
+use super::outline::{Outline, PluginRow, ServerRow};
+use super::plugin::Skill;
+use super::scope::{Ruling, Switchable};
+use super::server::{ServerId, ServerOrigin};
 
 /// The place on disk that says whether something is enabled.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -16,6 +17,15 @@ pub enum Switch {
 
     /// The skill is off while `disabledSkills` in `plugdeck.json` has it.
     Skill { plugin: String, skill: String },
+
+    /// The tool is off while its server's `blockedTools` in `plugdeck.json` has it.
+    Tool { server: ServerId, tool: String },
+
+    /// It is on in every project unless `projectOnly` in `plugdeck.json` has it.
+    EveryProject(Switchable),
+
+    /// The project's `.plugdeck.json`.
+    InProject(Switchable),
 
     /// The agent's own switch for one of its plugins, servers or skills.
     InAgent(ItemId),
@@ -42,6 +52,17 @@ impl Position {
             Self::Flipped => !was_on,
         }
     }
+
+    pub fn applied_to(self, was_on: bool) -> Switched {
+        Switched {
+            was_on,
+            is_on: self.is_on(was_on),
+        }
+    }
+
+    pub fn on_if(is_on: bool) -> Self {
+        if is_on { Self::On } else { Self::Off }
+    }
 }
 
 /// What came of moving a switch.
@@ -51,20 +72,60 @@ pub struct Switched {
     pub is_on: bool,
 }
 
+impl Switch {
+    /// The workspace's thing that it switches.
+    pub fn thing(&self) -> Option<Switchable> {
+        Some(match self {
+            Self::Sentinel { plugin } => Switchable::Plugin(plugin.clone()),
+            Self::ConfigKey { server } => Switchable::Server(ServerId::new(server)),
+            Self::Skill { plugin, skill } => Switchable::skill(plugin, skill),
+            Self::Tool { server, tool } => Switchable::Tool {
+                server: server.clone(),
+                tool: tool.clone(),
+            },
+            Self::EveryProject(thing) | Self::InProject(thing) => thing.clone(),
+            Self::InAgent(_) | Self::Absent { .. } => return None,
+        })
+    }
+
+    /// The switch that has decided how a thing stands: `self`, unless its ruling names another.
+    pub fn or_deciding(self, thing: Switchable, ruling: Ruling) -> Self {
+        match ruling {
+            Ruling::Everywhere => self,
+            Ruling::Elsewhere => Self::EveryProject(thing),
+            Ruling::OnHere | Ruling::OffHere | Ruling::AwaitsSync | Ruling::Unknown => {
+                Self::InProject(thing)
+            }
+        }
+    }
+}
+
 impl Outline {
+    /// The switch that turns a thing off in every project. A plugin's server has none.
+    pub fn switch_everywhere(&self, thing: &Switchable) -> Option<Switch> {
+        Some(match thing {
+            Switchable::Plugin(name) => self.plugin(name)?.switch(),
+            Switchable::Server(id) => self.server(id.as_str())?.switch(),
+            Switchable::Skill(address) => {
+                let (plugin, skill) = self.skill_at(address)?;
+                plugin.skill_switch(skill)
+            }
+            Switchable::Tool { server, tool } => Switch::Tool {
+                server: server.clone(),
+                tool: tool.clone(),
+            },
+        })
+    }
+
     /// Where the switch stood at the last scan. `None` if there is no such switch.
     pub fn is_on(&self, switch: &Switch) -> Option<bool> {
         match switch {
-            Switch::Sentinel { plugin } => {
-                Some(self.plugin(plugin)?.info.state != PluginState::Disabled)
-            }
-            Switch::ConfigKey { server } => {
-                let row = self.own_servers().find(|row| row.key == *server)?;
-                Some(row.eligibility != Eligibility::Disabled)
-            }
-            Switch::Skill { plugin, skill } => {
-                Some(!self.plugin(plugin)?.disabled_skills.contains(skill))
-            }
+            Switch::Sentinel { .. }
+            | Switch::ConfigKey { .. }
+            | Switch::Skill { .. }
+            | Switch::Tool { .. } => Some(!self.standing(&switch.thing()?)?.is_off_everywhere),
+            Switch::EveryProject(thing) => Some(!self.project_only.contains(thing)),
+            Switch::InProject(thing) => Some(self.standing(thing)?.is_on()),
             Switch::InAgent(id) => self.agent_item(id).map(AgentItem::is_switched_on),
             Switch::Absent { .. } => None,
         }

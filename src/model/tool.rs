@@ -5,9 +5,14 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::base::digest::sha256_hex;
 use crate::base::redact::Redactor;
 use crate::model::catalog::definition;
+use crate::model::review::REVIEWED_KEYS;
 use crate::model::stand_ins::StandIns;
+
+/// In hexadecimal digits: enough that a server cannot craft two definitions with one digest.
+const DIGEST_LENGTH: usize = 40;
 
 /// Anthropic's API refuses the first three at the top of an input schema, and OpenAI's all five.
 const REFUSED_KEYWORDS: [&str; 5] = ["oneOf", "anyOf", "allOf", "enum", "not"];
@@ -20,6 +25,9 @@ pub struct Tool {
     pub description: String,
 
     pub is_read_only: bool,
+
+    /// Of what a review compares, with secrets hidden, and whatever the order of its keys.
+    pub digest: String,
 
     /// A keyword at the top of its input schema that some model APIs refuse.
     pub refused_keyword: Option<String>,
@@ -53,11 +61,13 @@ impl Tool {
         let text = definition.to_string();
         let mut stand_ins = StandIns::default();
         let mut without_secrets = None;
+        let mut digest = None;
         if redactor.finds_secret(&text) {
             let mut shown = definition.clone();
             remove_secret_defaults(&mut shown["inputSchema"], redactor);
             stand_ins.mask_schema(&mut shown, redactor);
             without_secrets = Some(shown.to_string().into());
+            digest = Some(review_digest(&shown));
         }
 
         let is_at_top = |keyword: &&str| definition["inputSchema"].get(keyword).is_some();
@@ -68,6 +78,7 @@ impl Tool {
             name: definition["name"].as_str().unwrap_or_default().to_owned(),
             description: redactor.apply(description).into_owned(),
             is_read_only: definition["annotations"]["readOnlyHint"] == true,
+            digest: digest.unwrap_or_else(|| review_digest(definition)),
             refused_keyword: refused_keyword.map(str::to_owned),
             definition: text.into(),
             without_secrets,
@@ -109,6 +120,15 @@ impl Tool {
 /// A rough size in a model's context, at four bytes a token.
 pub fn estimate_tokens(bytes: usize) -> usize {
     bytes.div_ceil(4)
+}
+
+fn review_digest(definition: &Value) -> String {
+    let mut reviewed = Value::from_iter(REVIEWED_KEYS.map(|key| definition[key].clone()));
+    reviewed.sort_all_objects();
+
+    let mut digest = sha256_hex(reviewed.to_string().as_bytes());
+    digest.truncate(DIGEST_LENGTH);
+    digest
 }
 
 /// Generators copy a server's settings into its schemas as defaults. Where such an argument may

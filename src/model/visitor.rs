@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fmt;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +22,9 @@ pub struct Visitor {
     pub variables: Vec<(OsString, OsString)>,
 
     pub project: Project,
+
+    /// Where it was started. That project's switches hold while its own is unsettled.
+    pub first_project: Project,
 
     /// For the servers that have no `start` setting. With `None`, it follows the agents that are
     /// there when it arrives.
@@ -56,12 +60,21 @@ impl Visitor {
         Self {
             kind,
             variables: host.variables.clone().into_iter().collect(),
+            first_project: project.clone(),
             project,
             default_start: None,
             is_engaged: false,
             only: None,
             loan: None,
             wishes: BTreeMap::new(),
+        }
+    }
+
+    /// The folder of the project whose switches hold for it.
+    pub fn ruling_folder(&self) -> Option<&Path> {
+        match self.project {
+            Project::Unsettled => self.first_project.folder(),
+            Project::Folder(_) | Project::Absent => self.project.folder(),
         }
     }
 

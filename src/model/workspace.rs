@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::base::diagnostic::lossy_path;
+use crate::base::digest::sha256_hex;
 
 /// The user's own servers.
 pub const CONFIG_FILE: &str = "config.json";
@@ -13,6 +14,8 @@ pub const CONFIG_FILE: &str = "config.json";
 pub const SETTINGS_FILE: &str = "plugdeck.json";
 
 pub const PRIVATE_DIR: &str = ".plugdeck";
+
+const STATE_NAME_LENGTH: usize = 20;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Workspace {
@@ -38,6 +41,13 @@ pub enum WorkspaceOrigin {
 impl Workspace {
     pub fn plugins_dir(&self) -> PathBuf {
         self.root.join("plugins")
+    }
+
+    /// What its files in the state folder are called.
+    pub fn state_name(&self) -> String {
+        let mut digest = sha256_hex(self.root.as_os_str().as_encoded_bytes());
+        digest.truncate(STATE_NAME_LENGTH);
+        digest
     }
 
     /// plugdeck's working files: locks, staged installs, previous versions and marketplaces.

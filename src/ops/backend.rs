@@ -117,6 +117,15 @@ impl Backend {
         Self::new(workspace, project, self.host().clone(), reaper)
     }
 
+    /// The same workspace and engines, as they are read and written for another project.
+    pub(super) fn in_project(&self, project: Project) -> Self {
+        let reaper = self.context.reaper.clone();
+        Self {
+            context: Context::new(self.host().clone(), project, reaper),
+            ..self.clone()
+        }
+    }
+
     /// The same operations, where this server is declared.
     pub(super) fn for_server(&self, server: &ServerRow) -> Self {
         match server.origin.agent() {

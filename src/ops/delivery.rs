@@ -137,7 +137,7 @@ fn sharing_lines(agent: AgentName, scope: AgentScope) -> Vec<PreviewLine> {
         ));
     }
     if scope != AgentScope::User {
-        notes.push("the links work only on this machine, so do not commit them".to_owned());
+        notes.push("the links work only on this machine, so a .gitignore lists them".to_owned());
     }
 
     let line = |note| PreviewLine::new(PreviewMark::Plain, "Note", note);

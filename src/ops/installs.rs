@@ -6,10 +6,16 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{Backend, OpError, OpResult, blocking, delivery, names, pause};
+use super::{
+    Backend, OpError, OpResult, blocking, delivery, names, pause, review, scope, switches,
+};
+use crate::base::diagnostic::Diagnostic;
+use crate::model::scope::Switchable;
+use crate::model::switch::{Position, Switch};
 use crate::sources::credentials::Vault;
 use crate::sources::install::preview::NOT_RUN_LABEL;
 use crate::sources::install::{Installer, source};
+use crate::sources::project;
 use crate::sources::workspace;
 use crate::sources::workspace::records::Records;
 
@@ -20,10 +26,12 @@ pub use crate::sources::install::{DiscoveredPlugin, Proposal, SeveralPlugins, Up
 pub type ProgressSink = Arc<dyn Fn(&str) + Send + Sync>;
 
 /// How a plugin starts out. An update leaves the switch as it is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum InitialState {
-    Enabled,
-    Disabled,
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct InitialState {
+    pub is_disabled: bool,
+
+    /// It is on only in the projects that name it.
+    pub is_project_only: bool,
 }
 
 /// What becomes of a plugin's data when the plugin is removed.
@@ -119,15 +127,71 @@ pub async fn accept(backend: &Backend, proposal: Proposal, state: InitialState) 
     let mut pause = None;
     if proposal.replaces() {
         pause = Some(pause::stop_servers(backend, &proposal.name).await?);
+    } else {
+        // First, so that it is never on where it should not be.
+        set_project_only(backend, &proposal.name, state.is_project_only).await?;
     }
 
-    let disables = state == InitialState::Disabled;
     let installer = quiet_installer(backend);
-    let outcome = installer.accept(proposal, disables, pause.clone()).await;
+    let outcome = installer
+        .accept(proposal, state.is_disabled, pause.clone())
+        .await;
 
     // While the pause lasts, so that the servers that come back are those of the new release.
     backend.apply().await;
     Ok(outcome?)
+}
+
+/// Installs a plugin for the projects that name it, and names it in this one.
+///
+/// Returns what the user should know of that.
+pub async fn accept_for_project(backend: &Backend, proposal: Proposal) -> OpResult<Vec<String>> {
+    require_project(backend).await?;
+
+    let switch = Switch::InProject(Switchable::Plugin(proposal.name.clone()));
+    let state = InitialState {
+        is_project_only: true,
+        ..InitialState::default()
+    };
+    accept(backend, proposal, state).await?;
+
+    let done = switches::set(backend, vec![switch], Position::On).await?;
+    done.outcomes.into_iter().try_for_each(|it| it.map(drop))?;
+    Ok(done.notes)
+}
+
+/// Refuses where there is no project, or where its file could not be written for an error in it.
+pub async fn require_project(backend: &Backend) -> OpResult<()> {
+    backend
+        .blocking(|backend| {
+            let folder = scope::require_project(backend)?;
+            let rules = project::file::rules(backend.workspace(), &folder);
+
+            match rules.diagnostics.into_iter().find(Diagnostic::is_error) {
+                Some(error) => Err(error.into_error().into()),
+                None => Ok(()),
+            }
+        })
+        .await
+}
+
+/// For a name that no plugin has. What an earlier plugin of the name was must not decide.
+async fn set_project_only(backend: &Backend, name: &str, is_wanted: bool) -> OpResult<()> {
+    let plugin = Switchable::Plugin(name.to_owned());
+    let folder = backend.workspace().plugins_dir().join(name);
+
+    let looked_up = plugin.clone();
+    let is_settled = backend.blocking(move |backend| {
+        let listed = workspace::settings(backend.workspace()).project_only;
+        Ok(listed.contains(&looked_up) == is_wanted || folder.exists())
+    });
+    if is_settled.await? {
+        return Ok(());
+    }
+
+    let position = Position::on_if(!is_wanted);
+    let done = switches::set(backend, vec![Switch::EveryProject(plugin)], position).await?;
+    done.outcomes.into_iter().try_for_each(|it| it.map(drop))
 }
 
 /// Why installing the plugin again would not bring its files back, if so. It reads every file.
@@ -138,6 +202,7 @@ pub async fn loss_by_removal(backend: &Backend, name: &str) -> Option<&'static s
 /// Removes a plugin and its credentials.
 pub async fn remove(backend: &Backend, name: &str, data: DataFate) -> OpResult<RemovedPlugin> {
     names::require_plugin(backend, name).await?;
+    let outline = backend.outline().await?;
     let pause = pause::stop_servers(backend, name).await?;
 
     let purges = data == DataFate::Delete;
@@ -146,6 +211,18 @@ pub async fn remove(backend: &Backend, name: &str, data: DataFate) -> OpResult<R
         .await;
     backend.apply().await;
     outcome?;
+
+    set_project_only(backend, name, false).await?;
+    let mut servers = outline.servers.clone();
+    servers.retain(|row| row.origin.plugin() == Some(name));
+    servers.retain(|row| outline.server(row.id.as_str()) == Some(row));
+    let ids = Vec::from_iter(servers.into_iter().map(|row| row.id));
+    backend
+        .write(move |backend| {
+            review::forget(backend, &ids);
+            Ok(())
+        })
+        .await?;
 
     let data_dir = workspace::placement(backend.workspace(), name).data_dir();
     let kept_data = blocking(move || Ok(Some(data_dir).filter(|dir| dir.exists()))).await?;

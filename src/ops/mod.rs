@@ -19,9 +19,14 @@ pub mod own_servers;
 mod pause;
 pub mod processes;
 pub mod project;
+pub mod review;
+pub mod scope;
 pub mod settings;
 pub mod skills;
 pub mod switches;
+pub mod sync;
+pub mod tools;
+pub mod usage;
 pub mod validate;
 
 pub use backend::{Backend, FolderFlags};

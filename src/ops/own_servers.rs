@@ -2,13 +2,15 @@
 
 use std::path::Path;
 
-use super::{Backend, OpError, OpResult, names};
+use super::{Backend, OpError, OpResult, names, review};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text;
 use crate::model::credentials::ServerIdentity;
-use crate::model::server::{NewEndpoint, ServerOrigin, address};
+use crate::model::scope::Switchable;
+use crate::model::server::{NewEndpoint, ServerId, ServerOrigin, address};
+use crate::model::switch::Position;
 use crate::model::workspace::{CONFIG_FILE, Workspace};
-use crate::sources::workspace::config;
+use crate::sources::workspace::{config, project_only};
 
 pub struct NewServer {
     pub id: String,
@@ -64,6 +66,15 @@ fn remove_now(backend: &Backend, id: &str) -> OpResult<()> {
     }
 
     config::remove_server(backend.workspace(), id)?;
+
+    let server = ServerId::new(id);
+    review::forget(backend, std::slice::from_ref(&server));
+
+    // Another of this id is to start out in every project.
+    let thing = Switchable::Server(server);
+    if outline.project_only.contains(&thing) {
+        project_only::set(backend.workspace(), &thing, Position::On)?;
+    }
 
     let identity = ServerIdentity {
         workspace: backend.workspace().root.clone(),

@@ -1,7 +1,6 @@
-//! Tuning a server and blocking its tools, in `plugdeck.json`.
+//! Tuning a server, in `plugdeck.json`.
 
 use super::{Backend, OpError, OpResult};
-use crate::model::catalog::{CatalogTool, LeftOut};
 use crate::model::server::{ServerId, TuningChange};
 use crate::model::workspace::SETTINGS_FILE;
 use crate::sources::workspace::settings;
@@ -14,33 +13,6 @@ pub async fn tune(backend: &Backend, id: ServerId, change: TuningChange) -> OpRe
     backend
         .write_settings(SETTINGS_FILE, move |backend| {
             Ok(settings::tune(backend.workspace(), &id, &change)?)
-        })
-        .await
-}
-
-/// Blocks the tool, or allows it if `plugdeck.json` blocks it now.
-pub async fn toggle_tool(backend: &Backend, tool: CatalogTool) -> OpResult<()> {
-    let is_blocked = match tool.left_out {
-        Some(why @ (LeftOut::BlockedByConfig | LeftOut::NotAllowed)) => {
-            return Err(OpError::Invalid(format!(
-                "it is {why}; change that with e on its server"
-            )));
-        }
-        Some(why @ LeftOut::DisabledByPlugin) => {
-            return Err(OpError::Invalid(format!(
-                "it is {why}; the server's `enabledTools` in plugdeck.json brings it back"
-            )));
-        }
-        Some(why @ LeftOut::BlocksUnknown) => return Err(OpError::Invalid(format!("it is {why}"))),
-        left_out => left_out == Some(LeftOut::Blocked),
-    };
-
-    backend
-        .write_settings(SETTINGS_FILE, move |backend| {
-            let workspace = backend.workspace();
-            let own_name = &tool.tool.name;
-            settings::set_tool_blocked(workspace, &tool.server, own_name, &tool.name, !is_blocked)?;
-            Ok(())
         })
         .await
 }

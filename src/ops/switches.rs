@@ -1,9 +1,11 @@
-//! Switching plugins, their skills and the user's own servers on and off.
+//! Switching the workspace's plugins, servers, skills and tools, everywhere or in one project.
 
-use super::{Backend, OpError, OpResult, names};
+use super::scope::{self, agents_skills};
+use super::{Backend, OpError, OpResult, names, tools};
 use crate::base::text;
 use crate::model::delivery::skill_address;
 use crate::model::outline::Outline;
+use crate::model::scope::Switchable;
 use crate::model::switch::{Position, Switch, Switched};
 use crate::model::workspace::SETTINGS_FILE;
 use crate::sources::workspace::switch;
@@ -12,63 +14,67 @@ use crate::sources::workspace::switch;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum SwitchKind {
     PluginOrServer,
-    OwnServer,
+    Server,
 
     /// As `PLUGIN:SKILL`.
     Skill,
+
+    /// As `SERVER:TOOL`, or by the name that agents see.
+    Tool,
 }
 
-pub struct FoundSwitch {
-    pub switch: Switch,
-    /// The name is a plugin's, and also the id of one of the user's own servers.
-    pub is_ambiguous: bool,
+/// Where a named thing is to be switched.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum SwitchReach {
+    /// Its switch for every project. If that is on already, it becomes on in all of them.
+    Usual,
+
+    EveryProject,
+    ThisProject,
 }
 
-/// The switch of the plugin of this name, or else of the server with this id.
-pub async fn find(backend: &Backend, name: &str, kind: SwitchKind) -> OpResult<FoundSwitch> {
-    let outline = backend.outline().await?;
-    let own_ids = || outline.own_servers().map(|row| row.id.as_str());
+#[derive(Default)]
+pub struct SwitchOutcomes {
+    /// One for each switch, in their order.
+    pub outcomes: Vec<OpResult<Switched>>,
 
-    let name_check = match kind {
-        SwitchKind::Skill => return find_skill(&outline, name),
-        SwitchKind::PluginOrServer => names::require_plugin(backend, name).await,
-        SwitchKind::OwnServer => Err(OpError::Invalid(text::unknown_name(
-            "server in config.json",
-            name,
-            own_ids(),
-        ))),
-    };
-    let Err(unknown) = name_check else {
-        return Ok(FoundSwitch {
-            switch: Switch::Sentinel {
-                plugin: name.to_owned(),
-            },
-            is_ambiguous: own_ids().any(|id| id == name),
-        });
+    /// What else was done, or could not be.
+    pub notes: Vec<String>,
+}
+
+/// The plugin of this name, or else the server with this id; or the skill or tool.
+pub async fn find(
+    backend: &Backend,
+    outline: &Outline,
+    name: &str,
+    kind: SwitchKind,
+) -> OpResult<Switchable> {
+    let unknown = match kind {
+        SwitchKind::Skill => return find_skill(outline, name),
+        SwitchKind::Tool => return tools::find(backend, name).await,
+        SwitchKind::Server => {
+            let own_ids = outline.own_servers().map(|row| row.id.as_str());
+            OpError::Invalid(text::unknown_name("server in config.json", name, own_ids))
+        }
+        SwitchKind::PluginOrServer => match names::require_plugin(backend, name).await {
+            Ok(()) => return Ok(Switchable::Plugin(name.to_owned())),
+            Err(unknown) => unknown,
+        },
     };
 
-    match outline.server(name).ok_or(unknown)?.switch() {
-        Switch::Absent { reason } => Err(OpError::Invalid(reason)),
-        switch => Ok(FoundSwitch {
-            switch,
-            is_ambiguous: false,
-        }),
+    let server = outline.server(name).ok_or(unknown)?;
+    Ok(Switchable::Server(server.id.clone()))
+}
+
+fn find_skill(outline: &Outline, address: &str) -> OpResult<Switchable> {
+    if outline.skill_at(address).is_some() {
+        return Ok(Switchable::Skill(address.to_owned()));
     }
-}
 
-fn find_skill(outline: &Outline, address: &str) -> OpResult<FoundSwitch> {
     let mut known = Vec::new();
     for plugin in &outline.plugins {
-        for skill in &plugin.info.skills {
-            let its_address = skill_address(&plugin.info.name, &skill.name);
-            if its_address == address {
-                return Ok(FoundSwitch {
-                    switch: plugin.skill_switch(skill),
-                    is_ambiguous: false,
-                });
-            }
-            known.push(its_address);
-        }
+        let skills = plugin.info.skills.iter();
+        known.extend(skills.map(|skill| skill_address(&plugin.info.name, &skill.name)));
     }
 
     let mut why = text::unknown_name("skill", address, known.iter().map(String::as_str));
@@ -78,20 +84,75 @@ fn find_skill(outline: &Outline, address: &str) -> OpResult<FoundSwitch> {
     Err(OpError::Invalid(why))
 }
 
+/// The switches to move for a thing that the user has named. The last is the one to report on.
+pub fn switches_for(
+    outline: &Outline,
+    thing: Switchable,
+    position: Position,
+    reach: SwitchReach,
+) -> OpResult<Vec<Switch>> {
+    if reach == SwitchReach::ThisProject {
+        return Ok(vec![Switch::InProject(thing)]);
+    }
+
+    let own = match outline.switch_everywhere(&thing) {
+        Some(Switch::Absent { reason }) => return Err(OpError::Invalid(reason)),
+        Some(own) => own,
+        None => return Err(OpError::failed(format!("{thing} is gone"))),
+    };
+
+    let widens = position == Position::On
+        && outline.project_only.contains(&thing)
+        && (reach == SwitchReach::EveryProject || outline.is_on(&own) == Some(true));
+    let widening = widens.then_some(Switch::EveryProject(thing));
+    Ok([own].into_iter().chain(widening).collect())
+}
+
 /// Moves each switch. One that fails does not hold up the others, so each has its own outcome.
 pub async fn set(
     backend: &Backend,
     switches: Vec<Switch>,
     position: Position,
-) -> OpResult<Vec<OpResult<Switched>>> {
-    let has_skill = switches.iter().any(|it| matches!(it, Switch::Skill { .. }));
-    let set_all = move |backend: &Backend| {
-        let set_one = |switch| Ok(switch::set(backend.workspace(), switch, position)?);
-        Ok(switches.iter().map(set_one).collect())
+) -> OpResult<SwitchOutcomes> {
+    let is_in_settings =
+        |switch: &Switch| !matches!(switch, Switch::Sentinel { .. } | Switch::ConfigKey { .. });
+    let moved = switches.clone();
+    let set_all = move |backend: &Backend| Ok(set_now(backend, &moved, position));
+
+    let mut done = if switches.iter().any(is_in_settings) {
+        backend.write_settings(SETTINGS_FILE, set_all).await?
+    } else {
+        backend.write(set_all).await?
     };
 
-    if has_skill {
-        return backend.write_settings(SETTINGS_FILE, set_all).await;
+    let mut has_skills = false;
+    let mut switched_on = Vec::new();
+    for (switch, outcome) in switches.into_iter().zip(&done.outcomes) {
+        if let (Switch::InProject(thing), Ok(switched)) = (switch, outcome) {
+            has_skills |= matches!(thing, Switchable::Plugin(_) | Switchable::Skill(_));
+            switched_on.extend((switched.is_on && !switched.was_on).then_some(thing));
+        }
     }
-    backend.write(set_all).await
+    if has_skills {
+        let stray = agents_skills::find(backend, switched_on).await?;
+        done.notes.extend(stray.settle(backend).await);
+    }
+    Ok(done)
+}
+
+fn set_now(backend: &Backend, switches: &[Switch], position: Position) -> SwitchOutcomes {
+    let mut done = SwitchOutcomes::default();
+    let mut outline = None;
+
+    for switch in switches {
+        let outcome = match switch {
+            Switch::InProject(thing) => {
+                let outline = outline.get_or_insert_with(|| backend.plan().outline);
+                scope::set_now(backend, outline, thing, position, &mut done.notes)
+            }
+            _ => switch::set(backend.workspace(), switch, position).map_err(OpError::from),
+        };
+        done.outcomes.push(outcome);
+    }
+    done
 }

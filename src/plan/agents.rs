@@ -46,13 +46,10 @@ impl AgentPlanner<'_> {
         }
 
         let outline = Outline {
-            workspace: self.workspace.clone(),
-            connect_on_start: false,
-            global_max_tools: None,
-            plugins: Vec::new(),
             servers: servers.rows,
             diagnostics,
             agents,
+            ..Outline::empty(self.workspace.clone())
         };
         Plan {
             outline: Arc::new(outline),

@@ -8,6 +8,7 @@ use crate::model::credentials::ServerIdentity;
 use crate::model::loan::Loan;
 use crate::model::outline::{Eligibility, ServerRow};
 use crate::model::project::Project;
+use crate::model::scope::Ruling;
 use crate::model::server::{
     Inheritance, LocalSpec, MAX_TOOL_CAP, Risk, ServerOrigin, ServerSpec, Share, TIMEOUT_SECONDS,
     Template, Transport, Tuning, WorkingFolder,
@@ -56,6 +57,7 @@ pub fn row(loan: &Loan) -> ServerRow {
         origin: origin(loan),
         transport: Some(Transport::Stdio),
         eligibility: Eligibility::Runnable,
+        ruling: Ruling::Everywhere,
         file: PathBuf::new(),
         line: 0,
         endpoint: None,

@@ -6,12 +6,14 @@
 mod agents;
 pub mod copies;
 pub mod delivery;
+pub mod differences;
 mod fingerprint;
 mod holders;
 pub mod loans;
 mod misspelt_ids;
 mod planner;
 mod rows;
+pub mod scope;
 mod secrets;
 
 use std::collections::{BTreeMap, BTreeSet};

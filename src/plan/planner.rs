@@ -13,6 +13,7 @@ use crate::model::delivery::skill_address;
 use crate::model::outline::{Eligibility, Outline, PluginRow, ServerRow};
 use crate::model::plugin::{PluginInfo, PluginState};
 use crate::model::project::Project;
+use crate::model::scope::Ruling;
 use crate::model::server::{Risk, ServerId, ServerOrigin, ServerSpec, Tuning};
 use crate::model::workspace::{CONFIG_FILE, WorkspaceOrigin};
 use crate::sources::formats::entry::ServerEntry;
@@ -79,6 +80,8 @@ impl Planner<'_> {
             record: record.cloned(),
             servers: first_server..self.servers.len(),
             disabled_skills: self.disabled_skills(&plugin.info),
+            ruling: Ruling::Everywhere,
+            skill_rulings: BTreeMap::new(),
             reach: Vec::new(),
         });
     }
@@ -124,7 +127,9 @@ impl Planner<'_> {
         let outline = Outline {
             workspace: inventory.workspace.clone(),
             connect_on_start: connect_on_start.unwrap_or(connects_by_default),
+            records_usage: inventory.settings.record_usage.unwrap_or(true),
             global_max_tools: inventory.config.global_max_tools,
+            project_only: inventory.settings.project_only.clone(),
             plugins: self.plugins,
             servers: self.servers,
             diagnostics: self.diagnostics,

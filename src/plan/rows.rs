@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::model::outline::{Eligibility, ServerRow};
+use crate::model::scope::Ruling;
 use crate::model::server::{Hole, ServerOrigin, ServerSpec, Tuning};
 use crate::sources::formats::entry::ServerEntry;
 
@@ -20,6 +21,7 @@ pub fn new(origin: ServerOrigin, entry: &ServerEntry, tuning: Tuning) -> ServerR
         key: entry.key.clone(),
         transport: entry.transport,
         eligibility,
+        ruling: Ruling::Everywhere,
         file: entry.file.clone(),
         line: entry.line,
         endpoint: spec.map(ServerSpec::describe),

@@ -1,5 +1,6 @@
 //! Disk to declarations, and the writes back. Whatever is not `async` here may block.
 
+pub mod accepted;
 pub mod agents;
 pub mod credentials;
 pub mod delivery;
@@ -7,5 +8,7 @@ pub mod formats;
 pub mod install;
 pub mod project;
 pub mod recollections;
+pub mod roster;
+pub mod usage;
 pub mod watch;
 pub mod workspace;

@@ -29,12 +29,18 @@ impl WatchList {
 
         // A folder has one watch under all of its names, which ends when either is given up.
         let mut folders = self.folders;
-        let known = BTreeSet::from_iter(folders.iter().filter_map(|it| contain::resolve(it)));
-        let existing = more.folders.iter().filter_map(|it| nearest_existing(it));
-        folders.extend(existing.map(|it| it.path).filter(|it| !known.contains(it)));
+        let watched_for = |folder: &PathBuf| Some(nearest_existing(folder)?.path);
+        let known = folders.iter().filter_map(watched_for);
+        let known = BTreeSet::from_iter(known.filter_map(|it| contain::resolve(&it)));
 
+        let mut added = BTreeSet::from_iter(more.folders.iter().filter_map(watched_for));
+        added.retain(|folder| !known.contains(folder));
+        folders.extend(added.iter().cloned());
+
+        // A project's folder is full of files that the first filter would take for its own.
         let is_scanned = move |path: &Path| {
-            (self.is_scanned)(path)
+            let is_in_added = path.parent().is_some_and(|folder| added.contains(folder));
+            (!is_in_added && (self.is_scanned)(path))
                 || contain::resolve(path).is_some_and(|it| (more.is_scanned)(&it))
         };
         Self {

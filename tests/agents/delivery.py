@@ -68,8 +68,10 @@ def parts_sent(agent, project=None, runs_command=False):
 
     machine.model.begin(None)
     machine.output(agent.executable, *arguments, cwd=project)
-    request = machine.model.requests[0].text
+    return parts_in(agent, machine.model.requests[0].text)
 
+
+def parts_in(agent, request):
     # Codex's model gets a skill's name and path, and no description.
     if agent.name == "codex":
         names = re.findall(r"- (kit|solo|rival):(\w+): ", request)

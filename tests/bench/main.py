@@ -10,6 +10,7 @@ from statistics import median, quantiles
 
 import agent_files
 import on_use
+import usage
 from figures import cpu_seconds, in_turns, milliseconds, resident_mib, show, target, watchdog_of
 from managers import Bench
 from sandbox import wait_until
@@ -210,6 +211,6 @@ def lifecycle():
     target("seconds to quit", took["quit"] / 1000, at_most=3)
 
 
-PARTS = {"frame": frame, "agents": agents, "list": listing, "connect": connect, "call": call, "on-use": lambda: on_use.measure(BUILD, PEERS), "scale": scale, "keys": keys, "lifecycle": lifecycle}
+PARTS = {"frame": frame, "agents": agents, "list": listing, "connect": connect, "call": call, "on-use": lambda: on_use.measure(BUILD, PEERS), "usage": lambda: usage.measure(BUILD, PEERS), "scale": scale, "keys": keys, "lifecycle": lifecycle}
 for part in CHOSEN or PARTS:
     PARTS[part]()

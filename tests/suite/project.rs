@@ -44,7 +44,7 @@ fn workspace_with_project_server() -> Sandbox {
     sandbox
 }
 
-fn agent_with_roots(sandbox: &Sandbox, flags: &[&str]) -> Agent {
+pub fn agent_with_roots(sandbox: &Sandbox, flags: &[&str]) -> Agent {
     let mut agent = sandbox.silent_agent("rooted", Era::Legacy, flags);
     let params = json!({
         "protocolVersion": "2025-11-25",

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::change::{KeyChange, KeyPath};
 use super::draft::TextDraft;
 use super::rewrite::{Revision, Rewrite};
-use super::{Document, MAX_BYTES, Node, Syntax};
+use super::{Document, MAX_BYTES, Node, NodeKind, Syntax};
 use crate::base::disk::Access;
 
 /// Reads and changes one file during [`update`].
@@ -17,7 +17,18 @@ pub struct Editor {
     /// The file as it was read. Changes do not show here.
     pub before: Node,
 
+    file_name: String,
     draft: RefCell<TextDraft>,
+}
+
+/// What a file that has nothing in it stands for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum BlankFile {
+    /// An editor may be half way through saving it.
+    Broken,
+
+    /// People make it with `touch`, as a marker.
+    NoKeys,
 }
 
 /// Applies `change` to the file, or to an empty object if there is none, and writes it atomically.
@@ -27,6 +38,7 @@ pub struct Editor {
 /// nor is one whose duplicate keys leave its meaning in doubt.
 pub fn update(
     path: &Path,
+    blank: BlankFile,
     mut change: impl FnMut(&Editor) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
     let rewrite = Rewrite {
@@ -37,6 +49,7 @@ pub fn update(
     };
 
     rewrite.run(|text| {
+        let text = text.filter(|text| blank == BlankFile::Broken || !text.trim().is_empty());
         let draft = TextDraft::new(path, Syntax::Jsonc, text);
         let document = Document::parse_as(path, draft.text.clone(), Syntax::Jsonc);
         let document = document.map_err(|problem| problem.into_error())?;
@@ -50,6 +63,7 @@ pub fn update(
 
         let editor = Editor {
             before: document.root,
+            file_name: path.file_name().unwrap_or_default().display().to_string(),
             draft: RefCell::new(draft),
         };
         change(&editor)?;
@@ -71,6 +85,70 @@ impl Editor {
             node = node.get(key)?;
         }
         Some(node)
+    }
+
+    /// The file's text with the changes so far.
+    pub fn text(&self) -> String {
+        self.draft.borrow().text.clone()
+    }
+
+    /// Puts a text into the list at `key`, or takes it out. A list that this empties is removed.
+    ///
+    /// Returns whether it was listed. It goes by the file as it was, so use it once for a list.
+    pub fn set_listed(
+        &self,
+        parents: &[&str],
+        key: &str,
+        item: &str,
+        is_listed: bool,
+    ) -> anyhow::Result<bool> {
+        let mut items = self.texts(parents, key)?;
+        let was_listed = items.contains(&item);
+        if was_listed == is_listed {
+            return Ok(was_listed);
+        }
+
+        items.retain(|listed| *listed != item);
+        items.extend(is_listed.then_some(item));
+
+        if items.is_empty() {
+            self.remove(parents, key)?;
+        } else {
+            self.set(parents, key, items.into())?;
+        }
+        Ok(was_listed)
+    }
+
+    /// The list at `key`, which may be absent, but may have nothing other than texts.
+    pub fn texts(&self, parents: &[&str], key: &str) -> anyhow::Result<Vec<&str>> {
+        let Some(list) = self.get(parents).and_then(|parent| parent.get(key)) else {
+            return Ok(Vec::new());
+        };
+
+        let texts = Vec::from_iter(list.strings());
+        ensure!(
+            matches!(list.kind, NodeKind::Array(_)) && texts.len() == list.items().len(),
+            "`{key}` in {} is not a list of texts; correct it first",
+            self.file_name
+        );
+        Ok(texts)
+    }
+
+    /// Removes the object at `keys` if the changes have left it empty, and likewise those above it.
+    pub fn prune(&self, keys: &[&str]) -> anyhow::Result<()> {
+        let Some((key, parents)) = keys.split_last() else {
+            return Ok(());
+        };
+
+        let now = Document::parse_as(Path::new(&self.file_name), self.text(), Syntax::Jsonc);
+        let now = now.map_err(|problem| problem.into_error())?;
+        let is_empty = |node: &Node| node.is_object() && node.members().is_empty();
+
+        if now.root.at(keys).is_some_and(is_empty) {
+            self.remove(parents, key)?;
+            self.prune(parents)?;
+        }
+        Ok(())
     }
 
     /// Sets `key` in the object at `parents`, which are created as needed.

@@ -98,7 +98,7 @@ impl Document {
         Self::parse_as(path, text, Syntax::Json)
     }
 
-    fn parse_as(path: &Path, text: String, syntax: Syntax) -> Result<Self, ReadError> {
+    pub fn parse_as(path: &Path, text: String, syntax: Syntax) -> Result<Self, ReadError> {
         Self::parse_source(SourceText::new(path, text), syntax, EVERYTHING)
     }
 

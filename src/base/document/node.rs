@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use serde_json::Value;
+
 use super::spans::{self, ValueSpan};
 
 #[derive(Clone)]
@@ -129,6 +131,22 @@ impl Node {
     /// The value of the member `key`, if it is a string.
     pub fn text(&self, key: &str) -> Option<&str> {
         self.get(key)?.as_str()
+    }
+
+    /// Without the positions.
+    pub fn to_value(&self) -> Value {
+        match &self.kind {
+            NodeKind::Null => Value::Null,
+            NodeKind::Bool(flag) => (*flag).into(),
+            NodeKind::Number(number) if number.fract() == 0.0 => (*number as i64).into(),
+            NodeKind::Number(number) => (*number).into(),
+            NodeKind::String(text) => text.as_str().into(),
+            NodeKind::Array(items) => items.iter().map(Self::to_value).collect(),
+            NodeKind::Object(members) => {
+                let entry = |member: &Member| (member.key.clone(), member.value.to_value());
+                members.iter().map(entry).collect()
+            }
+        }
     }
 
     pub fn is_object(&self) -> bool {

@@ -70,6 +70,7 @@ impl Owner {
                 if let Some(watch) = &self.process_watch {
                     watch.refresh();
                 }
+                self.usage.flush().await;
                 self.rescans.request(responder.events);
                 SnapshotChange::None
             }
@@ -117,8 +118,9 @@ impl Owner {
         events: EventSender,
     ) -> SnapshotChange {
         for server in servers {
-            self.supervisor
-                .apply(input(self.seats[&seat].demand(server)));
+            if let Some(demand) = self.seats[&seat].demand(server) {
+                self.supervisor.apply(input(demand));
+            }
         }
         self.finish_with_snapshot(events)
     }
@@ -158,8 +160,15 @@ impl Owner {
         let is_new_user = agent.is_some_and(|agent| seat.note_caller(&server, agent));
         request.project = seat.starter.project.clone();
 
+        let loan = seat.visitor.loan.as_ref();
+        let counted_as = loan.map_or(&server, |loan| &loan.lender);
+        let is_counted = self.is_of_workspace && self.plan.outline.records_usage;
+
         let engine = seat.engine.clone();
         let call = ServerCall {
+            counted: is_counted
+                .then(|| self.usage.begin(counted_as, &request))
+                .flatten(),
             may_reroute: !is_looking && !request.is_rerouted,
             sessions: SessionSource::new(
                 server,
@@ -199,7 +208,7 @@ impl Owner {
     /// The seat's instance, which is then awake. `None` if the server may not run.
     fn wake_for(&mut self, seat: SeatId, server: &ServerId) -> Option<InstanceId> {
         let seat = &self.seats[&seat];
-        self.supervisor.apply(Input::Wake(seat.demand(server)));
+        self.supervisor.apply(Input::Wake(seat.demand(server)?));
 
         let server = self.supervisor.machine().server(server)?;
         let instance = server.instance_for(&seat.starter.project)?;

@@ -28,6 +28,7 @@ impl Owner {
         snapshots: watch::Sender<Arc<Snapshot>>,
     ) {
         self.memory.load(&visitor.project).await;
+        self.load_rules(&visitor).await;
         let wishes = mem::take(&mut visitor.wishes);
 
         let id = engine.seat;
@@ -44,7 +45,7 @@ impl Owner {
 
         for (server, desired) in wishes {
             self.supervisor.apply(match desired {
-                DesiredState::Connected => Input::Connect(seat.demand(&server)),
+                DesiredState::Connected => Input::Connect(seat.demand_anyway(&server)),
                 DesiredState::Disconnected => Input::Disconnect(server),
             });
         }
@@ -75,6 +76,7 @@ impl Owner {
 
     pub(super) async fn describe(&mut self, id: SeatId, visitor: Visitor) {
         self.memory.load(&visitor.project).await;
+        self.load_rules(&visitor).await;
         let Some(seat) = self.seats.get_mut(&id) else {
             return;
         };
@@ -120,6 +122,7 @@ impl Owner {
 
     /// Gives the supervisor the definitions, and says which instances the seats want awake.
     pub(super) fn replan(&mut self) {
+        self.rescope();
         let targets = self.all_targets();
         self.memory.drop_outdated(&targets);
 
@@ -134,12 +137,13 @@ impl Owner {
         for seat in self.seats.values().filter(|seat| seat.visitor.is_engaged) {
             for (id, target) in &targets {
                 if seat.start_of(id, target) == Some(Start::Auto) {
-                    kept.push(seat.demand(id));
+                    kept.extend(seat.demand(id));
                 }
             }
         }
 
         self.supervisor.replan(targets, kept);
+        self.withdraw_the_withheld();
         self.wake_the_unknown();
     }
 
@@ -192,7 +196,9 @@ impl Owner {
                     }
                     _ => false,
                 };
-                demands.extend(is_wanted.then(|| seat.demand(id)));
+                if is_wanted {
+                    demands.extend(seat.demand(id));
+                }
             }
         }
 
@@ -221,6 +227,11 @@ impl Owner {
                 && let Some(listings) = self.supervisor.listings(&id)
             {
                 self.memory.record(server, instance, listings);
+
+                // An adopted server is its agent's, and reaches it as it is.
+                if !self.loans.contains_key(&server.id) {
+                    self.baselines.note_list(&server.id, &listings.tools);
+                }
             }
         }
 

@@ -4,14 +4,17 @@
 //! snapshots of its own.
 
 mod agents;
+mod baselines;
 mod commands;
 mod demand;
 mod memory;
 mod processes;
 mod questions;
 mod requests;
+mod scopes;
 mod seat;
 mod sessions;
+mod usage;
 mod view;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -26,10 +29,13 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use self::agents::AttachedAgents;
+use self::baselines::Baselines;
 use self::commands::SnapshotChange;
 use self::memory::Memory;
 use self::processes::ProcessWatch;
+use self::scopes::ProjectScopes;
 use self::seat::Seat;
+use self::usage::UsageRecorder;
 use super::blocking::run_blocking;
 use super::exchange::{EventSender, OWN_SEAT, SeatId};
 use super::rescan::{RescanResult, RescanTask, Rescanner, WatchMode};
@@ -40,7 +46,9 @@ use crate::model::workspace::Workspace;
 use crate::plan::{Plan, Target};
 use crate::runtime::Context;
 use crate::runtime::supervisor::{Estate, RetryPolicy, Supervisor, SupervisorEvent, Will};
+use crate::sources::accepted::AcceptedStore;
 use crate::sources::recollections::RecollectionStore;
+use crate::sources::usage::UsageStore;
 
 /// How long a handover waits for the calls in flight. After that the supervisor stays where it is.
 const HANDOVER_PATIENCE: Duration = Duration::from_secs(3);
@@ -71,9 +79,18 @@ pub struct Owner {
     context: Arc<Context>,
     supervisor: Supervisor,
     rescans: RescanTask,
+
+    /// For no project in particular. Each seat has the outline of its own.
     plan: Plan,
+
+    /// The agents' own things have no project's rules.
+    is_of_workspace: bool,
+    scopes: ProjectScopes,
+
     loans: BTreeMap<ServerId, Arc<Target>>,
     memory: Memory,
+    baselines: Baselines,
+    usage: UsageRecorder,
 
     seats: BTreeMap<SeatId, Seat>,
     last_seat: SeatId,
@@ -105,10 +122,15 @@ impl Owner {
         mode: OwnerMode,
         channels: &EngineChannels,
     ) -> Self {
-        let memory = match subject {
-            Subject::Workspace => Memory::new(RecollectionStore::of(&workspace, &context.host)),
-            Subject::EveryAgent | Subject::OneAgent(_) => Memory::default(),
-        };
+        let host = &context.host;
+        let usage = UsageRecorder::spawn(UsageStore::of(&workspace, host));
+
+        // A copy of an agent's server is only a trial, of which nothing is kept.
+        let (mut memory, mut baselines) = (Memory::default(), Baselines::default());
+        if subject == Subject::Workspace {
+            memory = Memory::new(RecollectionStore::of(&workspace, host));
+            baselines = Baselines::new(AcceptedStore::of(&workspace, host));
+        }
 
         let scan_context = context.clone();
         let first_scan = run_blocking(move || {
@@ -116,7 +138,7 @@ impl Owner {
             let plan = rescanner.plan(&scan_context.host, &scan_context.project);
             (rescanner, plan)
         });
-        let (rescanner, mut plan) = first_scan.await;
+        let ((rescanner, mut plan), ()) = tokio::join!(first_scan, baselines.exchange());
 
         let (watch_mode, retry_policy) = match mode {
             OwnerMode::LongRunning | OwnerMode::Embedded => {
@@ -136,8 +158,12 @@ impl Owner {
                 .then(|| ProcessWatch::spawn(context.clone(), &plan.targets)),
             context,
             plan,
+            is_of_workspace: subject == Subject::Workspace,
+            scopes: ProjectScopes::default(),
             loans: BTreeMap::new(),
             memory,
+            baselines,
+            usage,
             seats: BTreeMap::new(),
             last_seat: OWN_SEAT,
             agents: AttachedAgents::default(),
@@ -180,7 +206,10 @@ impl Owner {
                     tokio::task::yield_now().await;
                     self.supervisor.handle_queued_events();
                 }
-                Some(result) = self.rescans.next_result() => self.apply_rescan(result),
+                Some(result) = self.rescans.next_result() => {
+                    self.baselines.exchange().await;
+                    self.apply_rescan(result);
+                }
                 Some(number) = self.agents.next_departure() => self.agents.remove(number),
                 Some(reading) = ProcessWatch::next_reading(self.process_watch.as_mut()) => {
                     self.processes = Arc::new(reading);
@@ -193,6 +222,7 @@ impl Owner {
                 Some(arrival) = channels.arrivals.recv() => self.receive(arrival, &channels.engine).await,
                 Some(()) = reach(self.handover_deadline) => self.stay(&channels.engine).await,
                 Some(()) = reach(self.memory.save_due) => self.memory.save().await,
+                Some(()) = reach(self.baselines.save_due) => self.baselines.exchange().await,
             }
             self.publish();
         }
@@ -203,13 +233,22 @@ impl Owner {
         let _ = timeout(LISTING_PATIENCE, self.finish_listing()).await;
         self.take_in_news();
 
-        tokio::join!(self.supervisor.shut_down(), self.memory.save());
+        tokio::join!(
+            self.supervisor.shut_down(),
+            self.memory.save(),
+            self.baselines.exchange()
+        );
+        self.usage.flush().await;
     }
 
     /// Lets go of the servers that can carry on under another process, and stops the rest.
     pub async fn bequeath(&mut self) -> Estate {
         self.take_in_news();
-        self.memory.save().await;
+        tokio::join!(
+            self.memory.save(),
+            self.baselines.exchange(),
+            self.usage.flush()
+        );
         self.supervisor.bequeath().await
     }
 
@@ -274,11 +313,16 @@ impl Owner {
 
         let has_new_outline = plan.outline != self.plan.outline;
         self.plan.targets = plan.targets;
-        self.replan();
-        self.awaiting_snapshot.extend(result.requesters);
-
         if has_new_outline {
             self.plan.outline = plan.outline;
+        }
+        for (folder, rules) in result.rules {
+            self.scopes.update(folder, rules);
+        }
+
+        self.replan();
+        self.awaiting_snapshot.extend(result.requesters);
+        if has_new_outline {
             self.forget_absent_servers();
         }
     }

@@ -10,6 +10,7 @@ use tracing::Instrument;
 
 use super::questions::OpenQuestions;
 use super::sessions::SessionSource;
+use super::usage::CountedCall;
 use crate::base::redact::Redactor;
 use crate::engine::Engine;
 use crate::engine::exchange::{Command, EventSender, PendingCommand, Responder};
@@ -53,6 +54,7 @@ pub struct ServerCall {
     pub questions: OpenQuestions,
     pub request: CallRequest,
     pub hides_secrets: bool,
+    pub counted: Option<CountedCall>,
 
     /// Whether it looks for another instance, should its own turn out to be another project's.
     pub may_reroute: bool,
@@ -82,7 +84,7 @@ impl ServerCall {
     async fn run(mut self, timeout: Duration, mut relay: Relay) -> Option<Event> {
         let session = match self.sessions.wait().await {
             Ok(session) => session,
-            Err(error) => return Some(Event::Done(Err(error))),
+            Err(error) => return Some(self.finish(Err(error))),
         };
         if self.may_reroute && session.works_for_other_than(&self.request.project) {
             self.reroute(relay.responder);
@@ -99,11 +101,22 @@ impl ServerCall {
             self.hold_for_question(result);
             relay.redact(result);
         }
-        Some(Event::Done(outcome))
+        Some(self.finish(outcome))
+    }
+
+    fn finish(self, outcome: Outcome) -> Event {
+        if let Some(counted) = self.counted {
+            counted.finish(&outcome);
+        }
+        Event::Done(outcome)
     }
 
     /// The server was taken for one that all can share, and has asked for roots since.
     fn reroute(mut self, responder: Responder) {
+        if let Some(counted) = self.counted {
+            counted.discard();
+        }
+
         self.request.is_rerouted = true;
         let engine = &self.sessions.engine;
 

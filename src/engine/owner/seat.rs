@@ -6,6 +6,7 @@ use std::sync::Arc;
 use tokio::sync::watch;
 
 use super::questions::OpenQuestions;
+use super::scopes::SeatScope;
 use super::view::BuiltCatalog;
 use crate::base::host::Host;
 use crate::engine::Engine;
@@ -30,7 +31,7 @@ pub struct Seat {
     pub catalog: BuiltCatalog,
 
     /// A lender sees its own server, in place of the workspace.
-    pub lent_outline: Option<Arc<Outline>>,
+    pub scope: SeatScope,
 
     /// Which of its agents have called which server.
     pub callers: HashMap<ServerId, BTreeSet<Arc<str>>>,
@@ -43,7 +44,7 @@ impl Seat {
     pub fn new(
         mut visitor: Visitor,
         usual_start: Start,
-        outline: &Outline,
+        outline: &Arc<Outline>,
         host: &Host,
         engine: Engine,
         snapshots: watch::Sender<Arc<Snapshot>>,
@@ -52,15 +53,14 @@ impl Seat {
             visitor.is_engaged &= outline.connect_on_start;
         }
 
-        let lent_outline = visitor.loan.as_ref().map(|loan| Outline {
-            workspace: outline.workspace.clone(),
-            connect_on_start: true,
-            global_max_tools: None,
-            plugins: Vec::new(),
-            servers: vec![plan::loans::row(loan)],
-            diagnostics: Vec::new(),
-            agents: Vec::new(),
-        });
+        let outline = match &visitor.loan {
+            None => outline.clone(),
+            Some(loan) => Arc::new(Outline {
+                connect_on_start: true,
+                servers: vec![plan::loans::row(loan)],
+                ..Outline::empty(outline.workspace.clone())
+            }),
+        };
 
         Self {
             starter: Starter::of(&visitor, host),
@@ -70,13 +70,18 @@ impl Seat {
             engine,
             snapshots,
             catalog: BuiltCatalog::default(),
-            lent_outline: lent_outline.map(Arc::new),
+            scope: SeatScope::whole(outline),
             callers: HashMap::new(),
             questions: OpenQuestions::default(),
         }
     }
 
-    pub fn demand(&self, server: &ServerId) -> Demand {
+    /// `None` for a server that its project has switched off.
+    pub fn demand(&self, server: &ServerId) -> Option<Demand> {
+        (!self.scope.withheld.contains(server)).then(|| self.demand_anyway(server))
+    }
+
+    pub fn demand_anyway(&self, server: &ServerId) -> Demand {
         Demand {
             server: server.clone(),
             starter: self.starter.clone(),
@@ -86,7 +91,8 @@ impl Seat {
     /// How the server starts for it. `None` for one that it has nothing to do with.
     pub fn start_of(&self, id: &ServerId, target: &Target) -> Option<Start> {
         let is_named = self.visitor.only.is_some();
-        if !self.visitor.covers(id) || (target.launch.owner.origin.is_lent() && !is_named) {
+        let is_anothers_loan = target.launch.owner.origin.is_lent() && !is_named;
+        if !self.visitor.covers(id) || is_anothers_loan || self.scope.withheld.contains(id) {
             return None;
         }
 

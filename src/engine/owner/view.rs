@@ -6,13 +6,14 @@ use std::sync::Arc;
 use super::Owner;
 use super::memory::MemoryKey;
 use super::seat::Seat;
-use crate::engine::catalog;
+use crate::engine::catalog::{self, ListedTools};
 use crate::engine::exchange::OWN_SEAT;
 use crate::model::catalog::Catalog;
 use crate::model::instance::InstanceInfo;
 use crate::model::loan::LentServer;
 use crate::model::outline::Outline;
 use crate::model::recollection::Recollection;
+use crate::model::review::Baseline;
 use crate::model::server::{ServerId, Start};
 use crate::model::snapshot::{LiveState, Snapshot};
 use crate::model::status::{ServerInfo, Status};
@@ -33,12 +34,27 @@ struct ToolSource {
 
     /// What the server said of itself, if these are the tools of its last run.
     remembered: Option<Arc<ServerInfo>>,
+
+    baseline: Option<Arc<Baseline>>,
+    is_per_project: bool,
+}
+
+impl ToolSource {
+    fn listed(&self) -> ListedTools<'_> {
+        let compare = |it: &Arc<Baseline>| it.compare(&self.tools, self.is_per_project);
+        ListedTools {
+            list: &self.tools,
+            changes: self.baseline.as_ref().and_then(compare),
+        }
+    }
 }
 
 impl PartialEq for ToolSource {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.tools, &other.tools)
             && self.remembered.is_some() == other.remembered.is_some()
+            && self.baseline.as_ref().map(Arc::as_ptr) == other.baseline.as_ref().map(Arc::as_ptr)
+            && self.is_per_project == other.is_per_project
     }
 }
 
@@ -47,7 +63,7 @@ impl Owner {
     pub(super) fn publish_snapshots(&mut self) {
         for id in Vec::from_iter(self.seats.keys().copied()) {
             let seat = &self.seats[&id];
-            let outline = seat.lent_outline.as_ref().unwrap_or(&self.plan.outline);
+            let outline = &seat.scope.outline;
             let built = self.catalog_for(seat, outline);
 
             let next = Snapshot {
@@ -106,7 +122,7 @@ impl Owner {
         }
 
         let mut catalog =
-            catalog::build(outline, &last.catalog, |id| Some(&sources.get(id)?.tools));
+            catalog::build(outline, &last.catalog, |id| Some(sources.get(id)?.listed()));
         for (id, source) in &sources {
             if let Some(server_info) = &source.remembered {
                 catalog.remembered.insert(id.clone(), server_info.clone());
@@ -122,17 +138,20 @@ impl Owner {
 
     fn tools_of(&self, seat: &Seat, server: &ServerState) -> Option<ToolSource> {
         let instance = shown_instance(seat, server);
-        if let Some(listings) = instance.and_then(|it| self.supervisor.listings(&it.id)) {
-            return Some(ToolSource {
-                tools: listings.tools.clone(),
-                remembered: None,
-            });
-        }
+        let (tools, remembered) = match instance.and_then(|it| self.supervisor.listings(&it.id)) {
+            Some(listings) => (&listings.tools, None),
+            None => {
+                let recollection = self.recall(seat, server)?;
+                (&recollection.tools, Some(recollection.server_info.clone()))
+            }
+        };
 
-        let recollection = self.recall(seat, server)?;
+        let baseline = self.baselines.of(&server.id);
         Some(ToolSource {
-            tools: recollection.tools.clone(),
-            remembered: Some(recollection.server_info.clone()),
+            tools: tools.clone(),
+            remembered,
+            baseline: baseline.filter(|_| seat.visitor.loan.is_none()).cloned(),
+            is_per_project: server.is_per_project(),
         })
     }
 
@@ -237,6 +256,10 @@ impl Owner {
 
 /// The seat's own. A person who has none is shown another project's, a connected one first.
 pub(super) fn shown_instance<'a>(seat: &Seat, server: &'a ServerState) -> Option<&'a Instance> {
+    if seat.scope.withheld.contains(&server.id) {
+        return None;
+    }
+
     let own = server.instance_for(&seat.starter.project);
     let own = own.filter(|instance| instance.is_awake());
     if own.is_some() || seat.visitor.kind.is_gateway() {

@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use anyhow::bail;
 
-use super::output;
-use super::{CommandResult, Invocation, Verdict, is_usage_error, prompt};
+use super::{CommandResult, Invocation, Verdict, is_usage_error, output, prompt, review};
 use crate::base::text;
-use crate::frontend::args::{InstallArgs, RemoveArgs, UpdateArgs};
+use crate::frontend::args::{InstallArgs, InstallScope, RemoveArgs, UpdateArgs};
+use crate::model::scope::PROJECT_FILE;
 use crate::ops::agents::links::doubles;
 use crate::ops::installs::{
     self, DataFate, InitialState, ProgressSink, Proposal, SourceOptions, Update,
 };
-use crate::ops::{Backend, names};
+use crate::ops::{Backend, names, scope};
 
 pub fn progress_to_stderr() -> ProgressSink {
     Arc::new(|line| {
@@ -33,6 +33,11 @@ pub async fn install(invocation: &Invocation, args: InstallArgs) -> CommandResul
     let target = installs::parse_source(backend, args.source, options).await?;
     invocation.warn_of_settings().await?;
 
+    let is_for_project = args.scope == Some(InstallScope::Project);
+    if is_for_project {
+        installs::require_project(backend).await?;
+    }
+
     let proposal =
         installs::propose_install(backend, target, args.place.name, progress_to_stderr()).await?;
     show(&proposal);
@@ -43,11 +48,19 @@ pub async fn install(invocation: &Invocation, args: InstallArgs) -> CommandResul
         bail!("{name} was not installed");
     }
 
-    if args.disabled {
-        installs::accept(backend, proposal, InitialState::Disabled).await?;
+    let state = InitialState {
+        is_disabled: args.disabled,
+        ..InitialState::default()
+    };
+    if is_for_project {
+        let notes = installs::accept_for_project(backend, proposal).await?;
+        output::say(&format!("installed {name} for this project"));
+        notes.iter().for_each(|note| output::warn(note));
+    } else if args.disabled {
+        installs::accept(backend, proposal, state).await?;
         output::say(&format!("installed {name}, switched off"));
     } else {
-        installs::accept(backend, proposal, InitialState::Enabled).await?;
+        installs::accept(backend, proposal, state).await?;
         output::say(&format!("installed {name}"));
 
         for double in doubles::find(backend, &name).await? {
@@ -59,8 +72,15 @@ pub async fn install(invocation: &Invocation, args: InstallArgs) -> CommandResul
 
 pub async fn update(invocation: &Invocation, args: UpdateArgs) -> CommandResult {
     let backend = invocation.backend().await?;
-    let updatable = installs::updatable(backend).await?;
+    let mut updatable = installs::updatable(backend).await?;
     invocation.warn_of_settings().await?;
+
+    let pins = args.scope == Some(InstallScope::Project);
+    let pinned = scope::pinned_plugins(backend).await?;
+    if pins {
+        installs::require_project(backend).await?;
+        updatable.retain(|name| pinned.contains(name));
+    }
 
     for name in &args.names {
         names::require_plugin(backend, name).await?;
@@ -75,8 +95,14 @@ pub async fn update(invocation: &Invocation, args: UpdateArgs) -> CommandResult 
     }
 
     let mut verdict = Verdict::Well;
+    let mut updated = Vec::new();
     for name in names {
-        match update_one(backend, name, &args).await {
+        let mut outcome = update_one(backend, name, &args, &mut updated).await;
+        if pins && outcome.is_ok() {
+            outcome = pin(backend, name).await;
+        }
+
+        match outcome {
             Ok(()) => {}
             Err(error) if is_usage_error(&error) => return Err(error),
             Err(error) => {
@@ -85,10 +111,36 @@ pub async fn update(invocation: &Invocation, args: UpdateArgs) -> CommandResult 
             }
         }
     }
+
+    for name in updated.iter().filter(|it| !pins && pinned.contains(it)) {
+        output::warn(&format!(
+            "{PROJECT_FILE} pins the earlier {name}; `plugdeck update {name} --scope project` \
+             pins this one"
+        ));
+    }
+
+    // The update is done, whatever comes of this.
+    if !args.no_review
+        && let Err(error) = review::tell_after_update(backend, updated).await
+    {
+        output::warn(&format!("the tools were not compared: {error:#}"));
+    }
     Ok(verdict)
 }
 
-async fn update_one(backend: &Backend, name: &str, args: &UpdateArgs) -> anyhow::Result<()> {
+async fn pin(backend: &Backend, name: &str) -> anyhow::Result<()> {
+    let pin = scope::pin(backend, name).await?;
+    output::say(&format!("{PROJECT_FILE} pins {name} to {pin}"));
+    Ok(())
+}
+
+/// Adds the name to `updated` if the plugin is replaced.
+async fn update_one(
+    backend: &Backend,
+    name: &str,
+    args: &UpdateArgs,
+    updated: &mut Vec<String>,
+) -> anyhow::Result<()> {
     let proposal = match installs::propose_update(backend, name, progress_to_stderr()).await? {
         Update::Available(proposal) => *proposal,
         Update::None(why) => {
@@ -116,8 +168,9 @@ async fn update_one(backend: &Backend, name: &str, args: &UpdateArgs) -> anyhow:
         bail!("{name} was not updated");
     }
 
-    installs::accept(backend, proposal, InitialState::Enabled).await?;
+    installs::accept(backend, proposal, InitialState::default()).await?;
     output::say(&format!("updated {name}"));
+    updated.push(name.to_owned());
     Ok(())
 }
 
@@ -127,7 +180,7 @@ pub async fn rollback(invocation: &Invocation, name: &str) -> CommandResult {
 
     let proposal = installs::propose_rollback(backend, name).await?;
     show(&proposal);
-    installs::accept(backend, proposal, InitialState::Enabled).await?;
+    installs::accept(backend, proposal, InitialState::default()).await?;
 
     output::say(&format!("rolled {name} back; another rollback undoes this"));
     Ok(Verdict::Well)

@@ -14,6 +14,7 @@ use crate::model::instance::InstanceInfo;
 use crate::model::outline::{PluginRow, ServerRow};
 use crate::model::plugin::{PluginFormat, PluginInfo, PluginState};
 use crate::model::project::Project;
+use crate::model::scope::Ruling;
 use crate::model::server::{Risk, ServerId, ServerOrigin, Transport};
 use crate::model::snapshot::{DisplayStatus, Snapshot};
 use crate::model::status::Status;
@@ -43,6 +44,9 @@ pub struct PluginJson<'a> {
 
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     disabled_skills: &'a [String],
+
+    #[serde(skip_serializing_if = "Ruling::is_everywhere")]
+    scope: Ruling,
 
     /// One for each linked agent.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -75,6 +79,10 @@ struct ServerJson<'a> {
     transport: Option<Transport>,
     status: DisplayStatus,
     reason: Option<String>,
+
+    #[serde(skip_serializing_if = "Ruling::is_everywhere")]
+    scope: Ruling,
+
     risk: Risk,
     protocol: Option<&'a str>,
     pid: Option<u32>,
@@ -138,6 +146,7 @@ impl<'a> PluginJson<'a> {
             state: info.state,
             skills: skill_names.collect(),
             disabled_skills: &[],
+            scope: Ruling::Everywhere,
             reach: Vec::new(),
         }
     }
@@ -145,6 +154,7 @@ impl<'a> PluginJson<'a> {
     fn in_workspace(row: &'a PluginRow) -> Self {
         Self {
             disabled_skills: &row.disabled_skills,
+            scope: row.ruling,
             reach: row.reach.iter().map(ReachJson::new).collect(),
             ..Self::new(&row.info)
         }
@@ -195,6 +205,7 @@ impl<'a> ServerJson<'a> {
                 .reason(row)
                 .filter(|_| server_info.is_none() || lacking.is_none()),
             lacking: lacking.map_or(&[], Vec::as_slice),
+            scope: row.ruling,
             risk: row.tuning.risk,
             protocol: server_info.map(|info| info.protocol.as_str()),
             pid: server_info.and_then(|info| info.pid),

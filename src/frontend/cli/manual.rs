@@ -8,7 +8,7 @@ use clap_complete::env::Shells;
 use clap_mangen::Man;
 
 use super::{CommandResult, Verdict, output};
-use crate::frontend::args::Arguments;
+use crate::frontend::args::{Arguments, SchemaFile};
 use crate::frontend::completion;
 
 const PROGRAM: &str = "plugdeck";
@@ -89,4 +89,14 @@ fn hide_if_global(argument: Arg) -> Arg {
         "help" | "workspace" => argument.hide(true),
         _ => argument,
     }
+}
+
+pub fn schema(file: SchemaFile) -> CommandResult {
+    let text = match file {
+        SchemaFile::Project => include_str!("../../../assets/schemas/project.json"),
+        SchemaFile::Settings => include_str!("../../../assets/schemas/settings.json"),
+    };
+
+    output::verbatim(text.as_bytes());
+    Ok(Verdict::Well)
 }

@@ -12,10 +12,13 @@ mod marketplaces;
 pub mod output;
 mod own_servers;
 mod prompt;
+mod review;
 mod serve;
 mod status;
 mod switches;
+mod sync;
 mod tools;
+mod usage;
 mod validate;
 
 pub use invocation::{Invocation, Verdict, is_usage_error, usage_error};
@@ -42,6 +45,10 @@ pub async fn run(invocation: &Invocation, command: ShellCommand) -> CommandResul
 
         Cmd::Enable(args) => switches::set(invocation, args, Position::On).await,
         Cmd::Disable(args) => switches::set(invocation, args, Position::Off).await,
+        Cmd::Sync(args) => sync::sync(invocation, args).await,
+        Cmd::Export => sync::export(invocation).await,
+        Cmd::Usage(args) => usage::usage(invocation, args).await,
+        Cmd::Review(args) => review::review(invocation, args).await,
         Cmd::Mcp(McpCommand::Add(args)) => own_servers::add(invocation, args).await,
         Cmd::Mcp(McpCommand::Remove(args)) => own_servers::remove(invocation, args).await,
 
@@ -90,5 +97,6 @@ pub async fn run(invocation: &Invocation, command: ShellCommand) -> CommandResul
 
         Cmd::Completions { shell } => manual::completions(&shell),
         Cmd::Man => manual::man_page(),
+        Cmd::Schema { file } => manual::schema(file),
     }
 }

@@ -9,6 +9,7 @@ use crate::base::text;
 use crate::frontend::args::{CheckArgs, OutputFormat};
 use crate::model::catalog;
 use crate::model::outline::{Eligibility, Outline, PluginRow, ServerRow};
+use crate::model::review::ToolChanges;
 use crate::model::server::Transport;
 use crate::model::snapshot::{DisplayStatus, Snapshot};
 use crate::model::status::Status;
@@ -175,7 +176,13 @@ fn add_plugin(table: &mut Table, plugin: &PluginRow) {
         (count, off) => format!("{}, {off} off", text::count(count, "skill")),
     };
 
-    table.row([&name, info.state.word(), &format, &skills]);
+    let details = join_details([Some(skills.as_str()), plugin.ruling.label()]);
+    table.row([&name, info.state.word(), &format, &details]);
+}
+
+fn join_details<const PARTS: usize>(parts: [Option<&str>; PARTS]) -> String {
+    let present = parts.into_iter().flatten().filter(|it| !it.is_empty());
+    Vec::from_iter(present).join(", ")
 }
 
 fn add_indented_server(table: &mut Table, snapshot: &Snapshot, row: &ServerRow) {
@@ -187,7 +194,9 @@ fn add_indented_server(table: &mut Table, snapshot: &Snapshot, row: &ServerRow) 
     };
 
     let name = format!("  {}", row.id);
-    add_server(table, snapshot, row, &name, &details.unwrap_or_default());
+    let changes = snapshot.tool_changes(row).map(ToolChanges::summary);
+    let details = join_details([details.as_deref(), changes.as_deref(), row.ruling.label()]);
+    add_server(table, snapshot, row, &name, &details);
 }
 
 fn add_server(table: &mut Table, snapshot: &Snapshot, row: &ServerRow, name: &str, details: &str) {
@@ -197,7 +206,11 @@ fn add_server(table: &mut Table, snapshot: &Snapshot, row: &ServerRow, name: &st
 }
 
 fn describe_connection(snapshot: &Snapshot, row: &ServerRow) -> Option<String> {
-    let tools = text::count(catalog::offered(snapshot.tools(row)).count(), "tool");
+    let mut tools = text::count(catalog::offered(snapshot.tools(row)).count(), "tool");
+    if let hidden @ 1.. = catalog::over_cap(snapshot.tools(row)) {
+        tools += &format!(" and {hidden} over the cap");
+    }
+
     if snapshot.is_remembered(row) {
         return Some(format!("{tools}, remembered"));
     }

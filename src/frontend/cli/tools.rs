@@ -48,7 +48,11 @@ fn warn_of_missing_servers(snapshot: &Snapshot) {
             status == DisplayStatus::Declared && snapshot.start_of(row) == Start::Manual;
 
         if status == DisplayStatus::Connected {
-            if let Some(warning) = snapshot.lacking_variables(row) {
+            let warnings = [
+                snapshot.lacking_variables(row),
+                snapshot.change_warning(row),
+            ];
+            for warning in warnings.into_iter().flatten() {
                 output::warn(&warning.explain());
             }
         } else if waits_to_be_asked || snapshot.needs_attention(row) {

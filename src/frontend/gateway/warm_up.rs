@@ -14,10 +14,8 @@ use crate::ops::calls;
 impl Gateway {
     /// The snapshot to answer a list from.
     pub(super) async fn snapshot_after_warm_up(&self) -> Arc<Snapshot> {
-        // The agent's roots may yet restart the servers that use the project.
-        if self.mode.is_unattended() {
-            self.await_project().await;
-        }
+        // The agent's roots may yet name a project that has other servers, or other instances.
+        self.await_project().await;
 
         match self.mode.only_server() {
             Some(server) => calls::wait_for_server(&self.engine, server).await,

@@ -16,9 +16,12 @@ use crate::model::agent::Mebibytes;
 use crate::model::call::{Outcome, Question};
 use crate::model::install::{FetchedMarketplace, Installable};
 use crate::model::journal::JournalEntry;
+use crate::model::usage::UsageReport;
 use crate::ops::agents::links::{LinkOutcome, LinkProposal};
 use crate::ops::installs::Update;
 use crate::ops::own_servers::AddedServer;
+use crate::ops::review::ToolReview;
+use crate::ops::sync::{Export, SyncOutcome, SyncProposal};
 use crate::ops::{OpError, OpResult};
 
 const MAX_QUEUED_EVENTS: usize = 16;
@@ -81,6 +84,13 @@ pub enum JobEvent {
         agent: AgentName,
         id: String,
     },
+
+    // From sharing and reviewing.
+    SyncProposed(OpResult<Box<SyncProposal>>),
+    Synced(OpResult<SyncOutcome>),
+    Exported(Export),
+    Usage(UsageReport),
+    Reviewed(Vec<ToolReview>),
 
     // From linking an agent.
     LinkProposed(Box<LinkProposal>),

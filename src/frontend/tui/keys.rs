@@ -17,6 +17,12 @@ pub enum Action {
     Right,
     Toggle,
     ToggleInProject,
+    Sync,
+    Pin,
+    Export,
+    Usage,
+    BlockUnused,
+    Review,
     Adopt,
     Undo,
     ListChanges,
@@ -54,7 +60,7 @@ pub enum Action {
     Interrupt,
     Suspend,
     Agree,
-    AgreeAndPurge,
+    AgreeOtherwise,
     Decline,
 }
 
@@ -114,12 +120,12 @@ const fn bind(keys: &'static [Key], action: Action, help: &'static str) -> KeyBi
 }
 
 #[rustfmt::skip]
-pub const GROUPS: [KeyGroup; 6] = [
+pub const GROUPS: [KeyGroup; 7] = [
     KeyGroup { title: "Switch", mode: Mode::Browsing, bindings: &[
-        bind(&[Plain(Char(' '))], Action::Toggle, "enable or disable; block or allow a tool"),
+        bind(&[Plain(Char(' '))], Action::Toggle, "enable or disable; block or keep a tool"),
         bind(&[Plain(Char('v')), Plain(Char('m'))], Action::Arrange(Arrangement::Mark), "mark, for space to switch several"),
         bind(&[Plain(Char('V')), Control('a')], Action::Arrange(Arrangement::MarkAll), "mark all that are shown"),
-        bind(&[Plain(Char('p'))], Action::ToggleInProject, "the same in an agent, for this project"),
+        bind(&[Plain(Char('p'))], Action::ToggleInProject, "the same, for this project only"),
         bind(&[Plain(Char('O'))], Action::Adopt, "adopt an agent's servers; hand one back"),
         bind(&[Plain(Char('z'))], Action::Undo, "undo a change to an agent's files"),
         bind(&[Plain(Char('Z'))], Action::ListChanges, "list the changes that z can undo"),
@@ -140,6 +146,14 @@ pub const GROUPS: [KeyGroup; 6] = [
         bind(&[Plain(Char('L'))], Action::Link, "link the agent, or mend its link"),
         bind(&[Plain(Char('N'))], Action::Unlink, "unlink it"),
         bind(&[Plain(Char('d'))], Action::KeepOne, "keep one copy of a doubled plugin"),
+    ]},
+    KeyGroup { title: "Share and review", mode: Mode::Browsing, bindings: &[
+        bind(&[Plain(Char('S'))], Action::Sync, "sync with the project's .plugdeck.json"),
+        bind(&[Plain(Char('P'))], Action::Pin, "pin the plugin's commit there"),
+        bind(&[Plain(Char('E'))], Action::Export, "export the workspace"),
+        bind(&[Plain(Char('w'))], Action::Usage, "usage: what is worth keeping"),
+        bind(&[Plain(Char('b'))], Action::BlockUnused, "there, block the unused tools"),
+        bind(&[Plain(Char('C'))], Action::Review, "review and accept changed tools"),
     ]},
     KeyGroup { title: "Look", mode: Mode::Browsing, bindings: &[
         bind(&[Plain(Enter)], Action::Enter, "details; call a tool; read an item"),
@@ -190,7 +204,7 @@ pub const GROUPS: [KeyGroup; 6] = [
     KeyGroup { title: "When asked", mode: Mode::Confirming, bindings: &[
         bind(&[Plain(Char('y'))], Action::Agree, "yes"),
         bind(&[Plain(Char('n'))], Action::Decline, "no"),
-        bind(&[Plain(Char('p'))], Action::AgreeAndPurge, "remove, and delete the data too"),
+        bind(&[Plain(Char('p'))], Action::AgreeOtherwise, "install for this project; remove with data"),
     ]},
 ];
 

@@ -12,8 +12,9 @@ use std::ops::Range;
 use std::path::Path;
 
 use crate::base::diagnostic::Diagnostic;
-use crate::model::outline::Outline;
-use crate::model::plugin::PluginInfo;
+use crate::model::outline::{Outline, PluginRow};
+use crate::model::plugin::{PluginInfo, Skill};
+use crate::model::scope::Ruling;
 
 pub use adoption::{AdoptionOutcome, AdoptionPrefix, AdoptionPreview, EntryChange, LeftServer};
 pub use item::{
@@ -64,6 +65,28 @@ pub struct AgentSkill {
 impl AgentSkill {
     pub fn is_delivered(&self) -> bool {
         self.item.workspace_plugin.is_some()
+    }
+
+    /// The workspace's skill that it is a link to, with its plugin.
+    pub fn source<'a>(&self, workspace: &'a Outline) -> Option<(&'a PluginRow, &'a Skill)> {
+        let plugin = workspace.plugin(self.item.workspace_plugin.as_ref()?)?;
+        let link = self.item.file.parent()?.file_name()?.to_str()?;
+
+        // A link that gave way to a namesake has its plugin's name before its own.
+        let unprefixed = link.strip_prefix(&format!("{}-", plugin.info.name));
+        let names = [Some(link), unprefixed, Some(&self.item.id.name)];
+
+        let find = |name| plugin.info.skills.iter().find(|skill| skill.name == name);
+        Some((plugin, names.into_iter().flatten().find_map(find)?))
+    }
+
+    /// Whether the agent loads it here although the project has it off. The link in the user's own
+    /// folder is there for every other project.
+    pub fn defies_project(&self, workspace: &Outline) -> bool {
+        let is_off_here = |(plugin, skill): (&PluginRow, &Skill)| {
+            plugin.ruling == Ruling::OffHere || plugin.skill_ruling(skill) == Ruling::OffHere
+        };
+        self.item.is_on() && self.source(workspace).is_some_and(is_off_here)
     }
 }
 

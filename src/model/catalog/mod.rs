@@ -12,6 +12,8 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::review::ToolChanges;
+use crate::model::scope::{Ruling, Switchable};
 use crate::model::server::{Risk, ServerId};
 use crate::model::status::ServerInfo;
 use crate::model::tool::Tool;
@@ -28,6 +30,12 @@ pub struct Catalog {
 
     /// The servers that do not run, and whose tools here are those of their last run.
     pub remembered: BTreeMap<ServerId, Arc<ServerInfo>>,
+
+    /// For the servers whose tools are not those that were last accepted.
+    pub changes: BTreeMap<ServerId, ToolChanges>,
+
+    /// Whether some tool is over a cap.
+    pub overflows: bool,
 
     /// Indices into `items`, built at the first lookup.
     #[serde(skip)]
@@ -46,6 +54,17 @@ pub struct CatalogTool {
 }
 
 impl CatalogTool {
+    pub fn switchable(&self) -> Switchable {
+        Switchable::Tool {
+            server: self.server.clone(),
+            tool: self.tool.name.clone(),
+        }
+    }
+
+    pub fn is_over_cap(&self) -> bool {
+        self.left_out.is_some_and(LeftOut::is_over_cap)
+    }
+
     /// What may go wrong for an agent that gets this tool, and what to do about it.
     pub fn warning(&self) -> Option<String> {
         if self.left_out.is_some() {
@@ -73,12 +92,16 @@ pub struct MalformedTool {
 pub enum LeftOut {
     #[error("blocked in plugdeck.json")]
     Blocked,
+    #[error("{}", .0.clause().unwrap_or_default())]
+    ByProject(Ruling),
     #[error("blocked in config.json")]
     BlockedByConfig,
     #[error(
         "held back until the error in plugdeck.json or config.json is mended: it may hide a limit"
     )]
     BlocksUnknown,
+    #[error("held back until you accept its change; `plugdeck review` shows it")]
+    Unreviewed,
     #[error("not in the server's allowedTools")]
     NotAllowed,
     #[error("left out by its plugin")]
@@ -89,6 +112,13 @@ pub enum LeftOut {
     OverCap(usize),
     #[error("over the workspace's cap of {0} tools (globalMaxTools)")]
     OverGlobalCap(usize),
+}
+
+impl LeftOut {
+    /// Whether nothing keeps the tool out but that others have taken the room.
+    pub fn is_over_cap(self) -> bool {
+        matches!(self, Self::OverCap(_) | Self::OverGlobalCap(_))
+    }
 }
 
 impl Catalog {
@@ -119,6 +149,11 @@ impl Catalog {
 /// The items that agents get.
 pub fn offered(items: &[CatalogTool]) -> impl Iterator<Item = &CatalogTool> + Clone {
     items.iter().filter(|item| item.left_out.is_none())
+}
+
+/// How many of the items only a cap leaves out.
+pub fn over_cap(items: &[CatalogTool]) -> usize {
+    items.iter().filter(|item| item.is_over_cap()).count()
 }
 
 pub fn estimated_tokens(items: &[CatalogTool]) -> usize {

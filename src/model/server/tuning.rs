@@ -1,5 +1,6 @@
 //! What a user may adjust about a server without replacing its declaration.
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
@@ -7,6 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::ToolPatterns;
 use crate::base::process::DetachedChildren;
+use crate::model::review::OnToolChange;
+use crate::model::scope::Ruling;
 
 /// The highest that a limit on the number of tools may be set.
 pub const MAX_TOOL_CAP: u32 = 1_000_000;
@@ -114,6 +117,14 @@ pub struct Tuning {
     /// From `plugdeck.json`: offered, whatever the plugin's entry says.
     pub enabled_tools: Vec<String>,
 
+    /// These have their places under the caps before any other.
+    pub kept_tools: Vec<String>,
+
+    /// For the tools in which the project has a say.
+    pub tool_rulings: BTreeMap<String, Ruling>,
+
+    pub on_tool_change: OnToolChange,
+
     /// An error in the settings leaves open which tools the user has blocked or capped.
     pub blocks_are_unknown: bool,
 
@@ -145,6 +156,9 @@ impl Tuning {
             disabled_by_plugin: Vec::new(),
             tool_patterns: ToolPatterns::default(),
             enabled_tools: Vec::new(),
+            kept_tools: Vec::new(),
+            tool_rulings: BTreeMap::new(),
+            on_tool_change: OnToolChange::Warn,
             blocks_are_unknown: false,
             connect_timeout: Duration::from_secs(30),
             call_timeout: Duration::from_secs(60),
@@ -166,6 +180,8 @@ impl Tuning {
         has_allow_list
             || block_lists.iter().any(|list| !list.is_empty())
             || self.tool_patterns != ToolPatterns::default()
+            || self.tool_rulings.values().any(|ruling| !ruling.is_on())
+            || self.on_tool_change == OnToolChange::Hold
             || self.blocks_are_unknown
     }
 }

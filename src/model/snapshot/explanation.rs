@@ -17,6 +17,15 @@ impl Snapshot {
             return Some(why_off);
         }
 
+        let ruling = self.outline.deciding_ruling(row);
+        if let Some(clause) = ruling.clause().filter(|_| !ruling.is_on()) {
+            let subject = match row.eligibility {
+                Eligibility::PluginDisabled => "Its plugin",
+                _ => "It",
+            };
+            return Some(format!("{subject} is {clause}."));
+        }
+
         let summary = match &row.eligibility {
             Eligibility::Unapproved(_) => {
                 "This project's files declare it, so it needs your yes to start here.".to_owned()
@@ -177,6 +186,8 @@ impl Snapshot {
 
         let id = &row.id;
         let command = match (self.display_status(row), row.origin.plugin()) {
+            // What a project keeps from its agents is not for them to undo.
+            _ if !self.outline.deciding_ruling(row).is_on() => return None,
             (DisplayStatus::Declared, _) => format!("`plugdeck connect {id}` starts it."),
             (DisplayStatus::Disabled, None) => format!("`plugdeck enable {id}` switches it on."),
             (_, Some(plugin)) if row.eligibility == Eligibility::PluginDisabled => {

@@ -4,6 +4,7 @@ use super::Snapshot;
 use crate::base::diagnostic::{Code, Diagnostic};
 use crate::model::instance::InstanceInfo;
 use crate::model::outline::{Eligibility, ServerRow};
+use crate::model::review::ToolChanges;
 use crate::model::server::{ServerId, Start};
 use crate::model::status::{DesiredState, ServerInfo, Status};
 use crate::model::workspace::SETTINGS_FILE;
@@ -45,8 +46,32 @@ impl Snapshot {
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
         let mut diagnostics = self.outline.diagnostics.clone();
         let rows = self.outline.servers.iter();
-        diagnostics.extend(rows.filter_map(|row| self.lacking_variables(row)));
+        diagnostics.extend(rows.clone().filter_map(|row| self.lacking_variables(row)));
+        diagnostics.extend(rows.filter_map(|row| self.change_warning(row)));
         diagnostics
+    }
+
+    /// How the row's tools differ from those that were last accepted, if they do.
+    pub fn tool_changes(&self, row: &ServerRow) -> Option<&ToolChanges> {
+        let changes = self.catalog.changes.get(&row.id);
+        changes.filter(|_| row.eligibility == Eligibility::Runnable)
+    }
+
+    pub fn change_warning(&self, row: &ServerRow) -> Option<Diagnostic> {
+        let id = &row.id;
+        let summary = self.tool_changes(row)?.summary();
+
+        let warning = Diagnostic::warning(
+            Code::ToolsChanged,
+            &row.file,
+            format!("the server `{id}` no longer has the tools that were accepted: {summary}"),
+            format!("`plugdeck review {id}` shows the difference"),
+        );
+        Some(Diagnostic {
+            plugin: row.origin.plugin().map(str::to_owned),
+            server: Some(row.key.clone()),
+            ..warning
+        })
     }
 
     pub(super) fn has_troubled_instance(&self, row: &ServerRow) -> bool {

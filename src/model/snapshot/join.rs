@@ -110,6 +110,8 @@ fn join_catalogs(workspace: &Arc<Catalog>, agents: &Catalog) -> Arc<Catalog> {
             shift(&mut range, catalog.items.len());
             catalog.by_server.entry(id.clone()).or_insert(range);
         }
+        catalog.overflows |= part.overflows;
+        catalog.changes.extend(part.changes.clone());
         catalog.remembered.extend(part.remembered.clone());
         catalog.items.extend(part.items.iter().cloned());
         catalog.malformed.extend(part.malformed.iter().cloned());

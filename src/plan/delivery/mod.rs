@@ -10,6 +10,7 @@ use std::path::PathBuf;
 use self::names::{Candidate, Namer};
 use crate::model::agent::AgentName;
 use crate::model::delivery::{AgentReach, PartKind, PartRemark, Remark, Rival, skill_address};
+use crate::model::scope::{ProjectRules, Switchable};
 use crate::model::workspace::{SETTINGS_FILE, Workspace};
 use crate::sources::delivery::links::LinkLayout;
 use crate::sources::delivery::parts::{Deliverable, PluginContents};
@@ -25,6 +26,8 @@ pub struct DeliveryPlanner<'a> {
 
     /// `None` while the settings cannot be read. No skill is added then, since it may be off.
     pub disabled_skills: Option<&'a BTreeSet<String>>,
+
+    pub project_only: &'a BTreeSet<Switchable>,
 }
 
 #[derive(Default)]
@@ -43,9 +46,11 @@ impl<'a> DeliveryPlanner<'a> {
         let mut plan = DeliveryPlan::default();
         for recipient in recipients {
             let mut reach = self.empty_reach(recipient);
-            let agent = recipient.delivery.agent;
             for (&kind, folder) in &recipient.folders {
-                self.fill(agent, kind, folder, &mut plan.layout, &mut reach);
+                self.fill(recipient, kind, folder, &mut plan.layout, &mut reach);
+            }
+            if recipient.is_supplement {
+                reach.retain(|name, reach| self.is_worth_telling(name, reach));
             }
 
             if recipients
@@ -68,12 +73,40 @@ impl<'a> DeliveryPlanner<'a> {
         plan
     }
 
+    /// A plugin that is on everywhere already has a line for each agent.
+    fn is_worth_telling(&self, plugin: &str, supplement: &AgentReach) -> bool {
+        let is_project_only = self
+            .project_only
+            .contains(&Switchable::Plugin(plugin.to_owned()));
+        is_project_only || !supplement.delivered.is_empty() || !supplement.remarks.is_empty()
+    }
+
+    fn allows(&self, rules: &ProjectRules, thing: &Switchable) -> bool {
+        rules.ruling(thing, self.project_only).is_on()
+    }
+
+    fn allows_plugin(&self, rules: &ProjectRules, plugin: &str) -> bool {
+        self.allows(rules, &Switchable::Plugin(plugin.to_owned()))
+    }
+
+    fn allows_part(&self, rules: &ProjectRules, candidate: Candidate<'_>) -> bool {
+        let Candidate { plugin, part } = candidate;
+        let skill = Switchable::skill(plugin, &part.name);
+
+        self.allows_plugin(rules, plugin)
+            && (part.kind != PartKind::Skill || self.allows(rules, &skill))
+    }
+
     fn empty_reach(&self, recipient: &Recipient) -> ReachByPlugin<'a> {
         let delivery = &recipient.delivery;
         let project = delivery.project.as_ref().and_then(|path| path.file_name());
 
         let mut by_plugin = BTreeMap::new();
         for plugin in self.plugins {
+            if !self.allows_plugin(&recipient.rules, &plugin.name) {
+                continue;
+            }
+
             let reach = AgentReach {
                 agent: delivery.agent,
                 project: project.map(|name| name.to_string_lossy().into_owned()),
@@ -88,20 +121,27 @@ impl<'a> DeliveryPlanner<'a> {
 
     fn fill(
         &self,
-        agent: AgentName,
+        recipient: &Recipient,
         kind: PartKind,
         folder: &PartFolder,
         layout: &mut LinkLayout,
         reach: &mut ReachByPlugin<'a>,
     ) {
+        let agent = recipient.delivery.agent;
+
         // A running Claude Code notices a new skill only in a folder that was there at its start.
-        if kind == PartKind::Skill {
+        if kind == PartKind::Skill && !recipient.is_supplement {
             layout.folders.insert(folder.path.clone());
         }
 
+        let no_project = ProjectRules::default();
+        let is_had_already = |candidate: &Candidate<'_>| {
+            recipient.is_supplement && self.allows_part(&no_project, *candidate)
+        };
         let (off, on): (Vec<_>, Vec<_>) = self
             .candidates(agent, kind)
-            .partition(|candidate| self.is_off(*candidate));
+            .filter(|candidate| !is_had_already(candidate))
+            .partition(|it| self.is_off(*it) || !self.allows_part(&recipient.rules, *it));
 
         let mut namer = Namer::new(agent, folder, &on);
         let mut delivered = Vec::new();

@@ -79,6 +79,15 @@ pub enum Input {
     /// An agent has said that it is in another project, and nobody else is in this one.
     ProjectMistaken(Project),
 
+    /// The server is switched off in this project. What runs only for that project is to stop.
+    Withdraw {
+        server: ServerId,
+        project: Project,
+
+        /// Whether someone is there in whose project it is on.
+        is_wanted_elsewhere: bool,
+    },
+
     /// A report from the task or timer of that epoch.
     Observed {
         id: InstanceId,
@@ -248,6 +257,13 @@ impl Machine {
             Input::ProjectMistaken(project) => {
                 self.change_all(|state, _| state.abandon(&project, |_| true));
             }
+            Input::Withdraw {
+                server,
+                project,
+                is_wanted_elsewhere,
+            } => self.change(&server, |state, _| {
+                state.withdraw(&project, is_wanted_elsewhere);
+            }),
             Input::Observed {
                 id,
                 epoch,

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::ignore;
 use super::parts::walk;
 use super::record::DeliveryRecord;
 use crate::base::crash;
@@ -22,6 +23,9 @@ pub struct LinkLayout {
 
     /// Those that are wanted even while they are empty.
     pub folders: BTreeSet<PathBuf>,
+
+    /// Those that lie in a project, whether or not they are to have links.
+    pub project_folders: BTreeSet<PathBuf>,
 }
 
 /// The links in the workspace that the agents' links go through.
@@ -78,6 +82,10 @@ impl Linker<'_> {
         for folder in self.note_missing(&needed)? {
             crash::point(self.fatal_step);
             attempt(folder, disk::create_folder(folder, Access::Usual));
+        }
+
+        for folder in &wanted.project_folders {
+            attempt(folder, ignore::update(folder, &wanted.links));
         }
 
         // Windows has to see a target to know what kind of link it needs.

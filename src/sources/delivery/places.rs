@@ -9,7 +9,9 @@ use crate::model::agent::AgentName::{
 };
 use crate::model::agent::AgentScope;
 use crate::model::delivery::PartKind;
+use crate::model::workspace::Workspace;
 use crate::sources::agents::{self, AgentScan, repository};
+use crate::sources::project::consent::Consents;
 
 /// The kinds that the agent loads from a link, as a plugin has them.
 ///
@@ -35,6 +37,14 @@ pub fn finds_nested_skills(agent: AgentName) -> bool {
     }
 }
 
+/// Whether a file of a project can switch off a skill from the user's folder.
+pub fn switches_skills_by_project(agent: AgentName) -> bool {
+    match agent {
+        Claude | Gemini | Opencode => true,
+        Codex | Copilot | Cursor | Vscode | ClaudeDesktop => false,
+    }
+}
+
 /// How far down in its folders the user's own skills are looked for.
 pub fn skill_depth(agent: AgentName) -> usize {
     match agent {
@@ -45,9 +55,9 @@ pub fn skill_depth(agent: AgentName) -> usize {
 
 /// `None` for an agent that loads nothing from a folder.
 pub fn delivery_to(scan: &AgentScan<'_>, scope: AgentScope) -> anyhow::Result<Option<Delivery>> {
-    let Some(in_project) = project_folder(scan.agent) else {
+    if project_folder(scan.agent).is_none() {
         return Ok(None);
-    };
+    }
     let user_folder = user_folder(scan);
 
     // What moves Gemini CLI's folder moves all that it takes for the home folder.
@@ -57,7 +67,7 @@ pub fn delivery_to(scan: &AgentScan<'_>, scope: AgentScope) -> anyhow::Result<Op
     };
     let readers = other_readers(scan.agent, scope).iter();
     let reader_folders = readers.map(|&reader| agents::of(reader).user_folder(scan));
-    let mut delivery = Delivery {
+    let delivery = Delivery {
         agent: scan.agent,
         project: None,
         folder: user_folder,
@@ -65,17 +75,42 @@ pub fn delivery_to(scan: &AgentScan<'_>, scope: AgentScope) -> anyhow::Result<Op
         reader_folders: reader_folders.collect(),
     };
 
-    if scope != AgentScope::User {
-        let project = scan.require_project()?;
-        let others = &mut delivery.other_skill_folders;
-        others.push(delivery.folder.join(PartKind::Skill.folder()));
-        others.extend(skill_folders(project, borrowed_folders(scan.agent, scope)));
-
-        delivery.project = Some(project.to_owned());
-        delivery.folder = project.join(in_project);
-        require_inside_project(&delivery, scan.host)?;
+    if scope == AgentScope::User {
+        return Ok(Some(delivery));
     }
-    Ok(Some(delivery))
+
+    let moved = into_project(&delivery, scan.require_project()?);
+    if let Some(moved) = &moved {
+        require_inside_project(moved, scan.host)?;
+    }
+    Ok(moved)
+}
+
+/// The same agent's folder in a project. `users` is its delivery for every project.
+pub fn into_project(users: &Delivery, project: &Path) -> Option<Delivery> {
+    let borrowed = borrowed_folders(users.agent, AgentScope::Project);
+
+    let mut delivery = users.clone();
+    let others = &mut delivery.other_skill_folders;
+    others.push(users.folder.join(PartKind::Skill.folder()));
+    others.extend(skill_folders(project, borrowed));
+
+    delivery.project = Some(project.to_owned());
+    delivery.folder = project.join(project_folder(users.agent)?);
+    Some(delivery)
+}
+
+/// What goes with the deliveries for every project: one into each project that has things of
+/// its own.
+pub fn supplements(workspace: &Workspace, deliveries: &[Delivery]) -> Vec<Delivery> {
+    let consents = Consents::read(workspace).unwrap_or_default();
+
+    let mut supplements = Vec::new();
+    for users in deliveries.iter().filter(|it| it.project.is_none()) {
+        let in_projects = consents.folders().filter_map(|it| into_project(users, it));
+        supplements.extend(in_projects.filter(|it| it.folder != users.folder));
+    }
+    supplements
 }
 
 /// Where the agent's links are, for the user and in this project, if the record does not say.

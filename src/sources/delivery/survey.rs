@@ -10,8 +10,10 @@ use super::record::Delivery;
 use crate::base::{contain, document};
 use crate::model::agent::AgentName;
 use crate::model::delivery::PartKind;
+use crate::model::scope::ProjectRules;
 use crate::model::workspace::Workspace;
 use crate::sources::formats::front_matter;
+use crate::sources::project;
 use crate::sources::workspace::delivered;
 
 const SKILL_FILE: &str = "SKILL.md";
@@ -21,6 +23,12 @@ pub struct Recipient {
 
     /// One for each kind that the agent takes.
     pub folders: BTreeMap<PartKind, PartFolder>,
+
+    /// Those of the delivery's project, if it has one.
+    pub rules: ProjectRules,
+
+    /// It gets only what its agent does not have in every project already.
+    pub is_supplement: bool,
 }
 
 impl Recipient {
@@ -71,9 +79,16 @@ pub fn survey(workspace: &Workspace, delivery: &Delivery) -> Recipient {
         folders.insert(kind, survey_folder(workspace, delivery, kind));
     }
 
+    let read_rules = |folder: &PathBuf| project::file::rules(workspace, folder);
     Recipient {
         delivery: delivery.clone(),
         folders,
+        rules: delivery
+            .project
+            .as_ref()
+            .map(read_rules)
+            .unwrap_or_default(),
+        is_supplement: false,
     }
 }
 

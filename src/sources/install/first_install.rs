@@ -52,7 +52,7 @@ impl Installer {
         Ok(staged)
     }
 
-    fn install_proposal(
+    pub(super) fn install_proposal(
         &self,
         staged: StagedRelease,
         warnings: Vec<PreviewLine>,

@@ -22,6 +22,7 @@ mod local_changes;
 pub mod marketplace;
 mod moves;
 mod other_agents;
+mod pinned;
 pub mod preview;
 mod proposal;
 mod removal;

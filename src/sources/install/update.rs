@@ -124,6 +124,17 @@ impl Installer {
             return Ok(Update::None(format!("{name} is up to date")));
         }
 
+        let proposal = self.swap_proposal(name, record, staged, warnings)?;
+        Ok(Update::Available(Box::new(proposal)))
+    }
+
+    pub(super) fn swap_proposal(
+        &self,
+        name: &str,
+        record: Record,
+        staged: StagedRelease,
+        warnings: Vec<PreviewLine>,
+    ) -> anyhow::Result<Proposal> {
         let installed = workspace::load(&self.workspace, name).plugin;
         if let Some(error) = find_new_error(&installed, &staged.plugin) {
             bail!(
@@ -151,7 +162,7 @@ impl Installer {
             proposal.preview.push(preview::warning("Edited", message));
             proposal.overwrites_edits = true;
         }
-        Ok(Update::Available(Box::new(proposal)))
+        Ok(proposal)
     }
 
     /// Whether the staged release is the one that is installed already.

@@ -6,24 +6,26 @@ mod last_good;
 mod locate;
 pub mod pause;
 mod plugins;
+pub mod project_only;
 pub mod records;
 mod scanner;
 pub mod settings;
 mod skill_switches;
 pub mod switch;
+pub mod tool_switches;
 pub mod watch;
 
 use std::fs::File;
 use std::path::PathBuf;
 
 use crate::base::disk::{self, Access};
-use crate::base::document::edit::{self, Editor};
+use crate::base::document::edit::{self, BlankFile, Editor};
 use crate::model::workspace::Workspace;
 
 pub use last_good::MAX_ABSENCE;
 pub use locate::{at, locate};
 pub use plugins::{Installed, load, placement, plugin_names};
-pub use scanner::{Inventory, Scanner, passed_variables, scan};
+pub use scanner::{Inventory, Scanner, passed_variables, scan, settings};
 
 /// Waits for one of the workspace's locks.
 pub fn lock(workspace: &Workspace, name: &str) -> anyhow::Result<File> {
@@ -42,5 +44,5 @@ fn edit_file(
     change: impl FnMut(&Editor) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
     let _lock = lock(workspace, "settings")?;
-    edit::update(&workspace.root.join(file_name), change)
+    edit::update(&workspace.root.join(file_name), BlankFile::Broken, change)
 }

@@ -33,10 +33,14 @@ pub fn scan(workspace: &Workspace) -> Inventory {
     Scanner::new(workspace.clone()).scan()
 }
 
+/// `plugdeck.json` alone.
+pub fn settings(workspace: &Workspace) -> Settings {
+    Scanner::new(workspace.clone()).read_settings(&mut Vec::new())
+}
+
 /// The variables that any server's `passEnv` names.
 pub fn passed_variables(workspace: &Workspace) -> BTreeSet<String> {
-    let settings = Scanner::new(workspace.clone()).read_settings(&mut Vec::new());
-    let servers = settings.servers.into_values();
+    let servers = settings(workspace).servers.into_values();
     servers.flat_map(|server| server.pass_env).collect()
 }
 

@@ -1,31 +1,36 @@
 //! `plugdeck.json`: plugdeck's own settings, which adjust a server without replacing it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde_json::Value;
 
-use super::edit_file;
 use super::skill_switches::{self, DisabledSkills};
+use super::{edit_file, project_only};
 use crate::base::diagnostic::Severity;
-use crate::base::document::{Member, Node, Report};
+use crate::base::document::{Member, Report};
 use crate::base::process::DetachedChildren;
+use crate::model::review::OnToolChange;
+use crate::model::scope::Switchable;
 use crate::model::server::{
     IDLE_SECONDS, MAX_TOOL_CAP, OAuthClient, Risk, ServerId, Share, Start, TIMEOUT_SECONDS, Tuning,
     TuningChange,
 };
 use crate::model::workspace::{SETTINGS_FILE, Workspace};
 
-const ROOT_FIELDS: [&str; 6] = [
+const ROOT_FIELDS: [&str; 9] = [
     "$schema",
     "connectOnStart",
+    "recordUsage",
+    "onToolChange",
     "start",
     "idleSeconds",
     "servers",
     skill_switches::KEY,
+    project_only::KEY,
 ];
 
-const SERVER_FIELDS: [&str; 16] = [
+const SERVER_FIELDS: [&str; 18] = [
     "start",
     "idleSeconds",
     "share",
@@ -33,6 +38,8 @@ const SERVER_FIELDS: [&str; 16] = [
     "maxTools",
     "blockedTools",
     "enabledTools",
+    "keptTools",
+    "onToolChange",
     "connectTimeoutSeconds",
     "callTimeoutSeconds",
     "livenessSeconds",
@@ -48,12 +55,16 @@ const SERVER_FIELDS: [&str; 16] = [
 pub struct Settings {
     pub connect_on_start: Option<bool>,
 
-    /// These two are for every server that has no such setting of its own.
+    pub record_usage: Option<bool>,
+
+    /// These three are for every server that has no such setting of its own.
+    on_tool_change: Option<OnToolChange>,
     start: Option<Start>,
     idle_limit: Option<Duration>,
 
     pub servers: BTreeMap<ServerId, ServerOverrides>,
     pub disabled_skills: DisabledSkills,
+    pub project_only: BTreeSet<Switchable>,
     is_unreadable: bool,
 }
 
@@ -69,6 +80,8 @@ pub struct ServerOverrides {
     max_tools: Option<usize>,
     blocked_tools: Vec<String>,
     enabled_tools: Vec<String>,
+    kept_tools: Vec<String>,
+    on_tool_change: Option<OnToolChange>,
 
     /// The blocked tools or the cap could not be read, so any tool may be meant to stay out.
     blocks_are_unknown: bool,
@@ -88,6 +101,7 @@ impl Settings {
     pub(super) fn unreadable() -> Self {
         Self {
             connect_on_start: Some(false),
+            record_usage: Some(false),
             disabled_skills: DisabledSkills::Unknown,
             is_unreadable: true,
             ..Self::default()
@@ -99,6 +113,7 @@ impl Settings {
         let base = Tuning {
             start: self.start.or(base.start),
             idle_limit: self.idle_limit.unwrap_or(base.idle_limit),
+            on_tool_change: self.on_tool_change.unwrap_or(base.on_tool_change),
             ..base
         };
 
@@ -121,6 +136,13 @@ impl Settings {
             settings.connect_on_start = Some(report.boolean(flag).unwrap_or(false));
         }
 
+        if let Some(flag) = root.member("recordUsage") {
+            settings.record_usage = Some(report.boolean(flag).unwrap_or(false));
+        }
+
+        if let Some(field) = root.member("onToolChange") {
+            settings.on_tool_change = Some(read_on_tool_change(report, field));
+        }
         if let Some(field) = root.member("start") {
             settings.start = Some(read_start(report, field));
         }
@@ -130,6 +152,10 @@ impl Settings {
 
         if let Some(list) = root.member(skill_switches::KEY) {
             settings.disabled_skills = DisabledSkills::read(report, list);
+        }
+
+        if let Some(lists) = root.member(project_only::KEY) {
+            settings.project_only = project_only::read(report, lists)?;
         }
 
         if let Some(servers) = root.member("servers") {
@@ -191,6 +217,8 @@ impl ServerOverrides {
                 self.blocks_are_unknown |= report.errors() > errors_before;
             }
             "enabledTools" => self.enabled_tools = report.owned_strings(field),
+            "keptTools" => self.kept_tools = report.owned_strings(field),
+            "onToolChange" => self.on_tool_change = Some(read_on_tool_change(report, field)),
             "passEnv" => self.pass_env = report.owned_strings(field),
             "caFile" => self.ca_file = report.string(field).map(str::to_owned),
             "oauthClientId" => self.oauth.client_id = report.string(field).map(str::to_owned),
@@ -214,6 +242,8 @@ impl ServerOverrides {
             max_tools: self.max_tools.unwrap_or(base.max_tools),
             blocked_tools: self.blocked_tools.clone(),
             enabled_tools: self.enabled_tools.clone(),
+            kept_tools: self.kept_tools.clone(),
+            on_tool_change: self.on_tool_change.unwrap_or(base.on_tool_change),
             blocks_are_unknown: self.blocks_are_unknown,
             connect_timeout: self.connect_timeout.unwrap_or(base.connect_timeout),
             call_timeout: self.call_timeout.unwrap_or(base.call_timeout),
@@ -230,6 +260,11 @@ fn read_start(report: &mut Report<'_>, field: &Member) -> Start {
     start.unwrap_or(Start::Manual)
 }
 
+fn read_on_tool_change(report: &mut Report<'_>, field: &Member) -> OnToolChange {
+    let choice = report.choice(field, &OnToolChange::ALL, OnToolChange::word);
+    choice.unwrap_or(OnToolChange::Hold)
+}
+
 /// Stopping a server that holds state is the guess that cannot be undone.
 fn read_idle_limit(report: &mut Report<'_>, field: &Member) -> Duration {
     let seconds = report.number(field, IDLE_SECONDS);
@@ -239,29 +274,6 @@ fn read_idle_limit(report: &mut Report<'_>, field: &Member) -> Duration {
 fn read_seconds(report: &mut Report<'_>, field: &Member) -> Option<Duration> {
     let seconds = report.number(field, TIMEOUT_SECONDS)?;
     Some(Duration::from_secs_f64(seconds))
-}
-
-/// Adds `tool` to the server's `blockedTools`, or takes it off. The list may also have it under
-/// `alias`, the name that agents see.
-pub fn set_tool_blocked(
-    workspace: &Workspace,
-    id: &ServerId,
-    tool: &str,
-    alias: &str,
-    blocked: bool,
-) -> anyhow::Result<()> {
-    edit_file(workspace, SETTINGS_FILE, |file| {
-        let list = file.get(&["servers", id.as_str(), "blockedTools"]);
-        let items = list.map(Node::items).unwrap_or_default();
-
-        let mut tools: Vec<&str> = items.iter().filter_map(Node::as_str).collect();
-        tools.retain(|listed| *listed != tool && *listed != alias);
-        if blocked {
-            tools.push(tool);
-        }
-
-        file.set(&["servers", id.as_str()], "blockedTools", tools.into())
-    })
 }
 
 /// Writes the changed fields of `servers.<id>`.

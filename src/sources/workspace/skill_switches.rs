@@ -2,10 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::ensure;
-
 use super::edit_file;
-use crate::base::document::{Member, Node, NodeKind, Report};
+use crate::base::document::{Member, Report};
 use crate::model::switch::{Position, Switched};
 use crate::model::workspace::{SETTINGS_FILE, Workspace};
 
@@ -50,37 +48,12 @@ pub(super) fn set(
     address: &str,
     position: Position,
 ) -> anyhow::Result<Switched> {
-    let mut switched = Switched {
-        was_on: true,
-        is_on: true,
-    };
+    let mut was_on = true;
 
     edit_file(workspace, SETTINGS_FILE, |file| {
-        let list = file.get(&[KEY]);
-        let items = list.map(Node::items).unwrap_or_default();
-        let mut addresses: Vec<&str> = items.iter().filter_map(Node::as_str).collect();
-
-        let is_list = list.is_none_or(|list| matches!(list.kind, NodeKind::Array(_)));
-        ensure!(
-            is_list && addresses.len() == items.len(),
-            "`{KEY}` in {SETTINGS_FILE} is not a list of texts; correct it first"
-        );
-
-        switched.was_on = !addresses.contains(&address);
-        switched.is_on = position.is_on(switched.was_on);
-        if switched.is_on == switched.was_on {
-            return Ok(());
-        }
-
-        addresses.retain(|listed| *listed != address);
-        if !switched.is_on {
-            addresses.push(address);
-        }
-
-        if addresses.is_empty() {
-            return file.remove(&[], KEY);
-        }
-        file.set(&[], KEY, addresses.into())
+        was_on = !file.texts(&[], KEY)?.contains(&address);
+        let is_listed = !position.is_on(was_on);
+        file.set_listed(&[], KEY, address, is_listed).map(drop)
     })?;
-    Ok(switched)
+    Ok(position.applied_to(was_on))
 }

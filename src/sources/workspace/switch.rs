@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::bail;
 
-use super::{config, skill_switches};
+use super::{config, project_only, skill_switches, tool_switches};
 use crate::base::text;
 use crate::model::delivery::skill_address;
 use crate::model::plugin::SENTINEL;
@@ -20,6 +20,9 @@ pub fn set(workspace: &Workspace, switch: &Switch, position: Position) -> anyhow
         Switch::Skill { plugin, skill } => {
             skill_switches::set(workspace, &skill_address(plugin, skill), position)?
         }
+        Switch::Tool { server, tool } => tool_switches::set(workspace, server, tool, position)?,
+        Switch::EveryProject(thing) => project_only::set(workspace, thing, position)?,
+        Switch::InProject(thing) => bail!("the project, not the workspace, switches {thing}"),
         Switch::InAgent(item) => bail!("{} is not in the workspace", item.name),
         Switch::Absent { reason } => bail!("{reason}"),
     };

@@ -173,7 +173,10 @@ fn the_project_scope_keeps_to_that_project_and_does_not_bring_it_back() {
     let sandbox = machine();
     write_plugin(&sandbox, "plugins/notes", &["jot"]);
     link(&sandbox, "claude --scope project");
-    assert_eq!(names(&sandbox, "../shop/.claude/skills"), ["jot"]);
+    assert_eq!(
+        names(&sandbox, "../shop/.claude/skills"),
+        [".gitignore", "jot"]
+    );
     assert!(!sandbox.exists(CLAUDE_SKILLS));
 
     write_plugin(&sandbox, "plugins/notes", &["more"]);
@@ -200,7 +203,10 @@ fn a_repositorys_link_takes_nothing_out_of_it() {
 
     sandbox.link("../shop/.claude/commands/notes", &outside);
     link(&sandbox, "claude --scope project");
-    assert_eq!(names(&sandbox, "../shop/.claude/skills"), ["jot"]);
+    assert_eq!(
+        names(&sandbox, "../shop/.claude/skills"),
+        [".gitignore", "jot"]
+    );
     assert_eq!(names(&sandbox, "../outside"), NOTHING);
 
     // As a pull may bring it.

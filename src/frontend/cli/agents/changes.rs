@@ -26,7 +26,7 @@ pub async fn switch(
 
     // One wrong name leaves everything as it is.
     let items = agents::switches::find(backend, agent, args.names, kind).await?;
-    let moved = agents::switches::set(backend, items.clone(), position, args.place.scope).await?;
+    let moved = agents::switches::set(backend, items.clone(), position, args.scope).await?;
 
     let mut verdict = Verdict::Well;
     for (item, outcome) in items.iter().zip(moved.outcomes) {

@@ -18,7 +18,9 @@ use crate::model::catalog::{Catalog, CatalogTool, MalformedTool};
 use crate::model::journal::{EntryKind, Feed, JournalEntry};
 use crate::model::outline::{Eligibility, ServerRow};
 use crate::model::plugin::Skill;
+use crate::model::review::OnToolChange;
 use crate::model::server::ServerId;
+use crate::model::snapshot::Snapshot;
 use crate::ops::OpResult;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -153,6 +155,7 @@ impl App {
         // Several rows can share an id, and the tools are those of the one that may run.
         for server in servers {
             if server.eligibility == Eligibility::Runnable {
+                problems.extend(change_problem(snapshot, server));
                 problems.extend(tool_problems(&snapshot.catalog, &server.id));
             }
         }
@@ -205,6 +208,23 @@ impl App {
         let status = self.snapshot.status(self.server()?)?;
         status.server_info()?.instructions.as_deref()
     }
+}
+
+fn change_problem<'a>(snapshot: &Snapshot, server: &ServerRow) -> Option<Problem<'a>> {
+    let changes = snapshot.tool_changes(server)?;
+    let lists = [&changes.changed, &changes.added, &changes.removed];
+    let names = Vec::from_iter(lists.into_iter().flatten().map(String::as_str)).join(", ");
+
+    let fate = match server.tuning.on_tool_change {
+        OnToolChange::Warn => "Agents get them as they are now.",
+        OnToolChange::Hold => "Agents do not get them until then.",
+    };
+    Some(Problem::Warning(format!(
+        "The tools of {} are not those that were accepted: {} ({names}). \
+         C shows the diff, and lets you accept it. {fate}",
+        server.id,
+        changes.summary()
+    )))
 }
 
 fn tool_problems<'a>(catalog: &'a Catalog, id: &'a ServerId) -> impl Iterator<Item = Problem<'a>> {

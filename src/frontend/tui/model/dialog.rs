@@ -24,6 +24,8 @@ use crate::ops::agents::links::LinkProposal;
 use crate::ops::connections::ConnectionChange;
 use crate::ops::credentials::Forget;
 use crate::ops::installs::{DiscoveredPlugin, Proposal, SeveralPlugins};
+use crate::ops::review::ToolReview;
+use crate::ops::sync::SyncProposal;
 
 /// Carries the answer to a server's question back to the call. `None` says that there is none.
 pub type AnswerSender = mpsc::Sender<Option<Value>>;
@@ -128,9 +130,15 @@ pub struct Confirm {
 }
 
 impl Confirm {
-    /// Whether there is a third answer: yes, and delete the data too.
-    pub fn offers_purge(&self) -> bool {
-        matches!(self.action, ConfirmedAction::RemovePlugin(_))
+    /// What a third answer does, if there is one.
+    pub fn other_answer(&self) -> Option<&'static str> {
+        match &self.action {
+            ConfirmedAction::RemovePlugin(_) => Some("yes, and delete its data"),
+            ConfirmedAction::AcceptProposal(proposal) if !proposal.replaces() => {
+                Some("yes, for this project only")
+            }
+            _ => None,
+        }
     }
 }
 
@@ -143,6 +151,10 @@ pub enum ConfirmedAction {
 
     /// Install, update or roll back a plugin.
     AcceptProposal(Box<Proposal>),
+
+    Sync(Box<SyncProposal>),
+    AcceptTools(Vec<ToolReview>),
+    BlockTools(Vec<CatalogTool>),
 
     RemovePlugin(String),
     RemoveServer(ServerId),
@@ -190,6 +202,9 @@ pub struct ProgressDialog {
 
     /// The name of the tool that is being called.
     pub tool: Option<String>,
+
+    /// The work cannot be cancelled, and goes on when this is closed.
+    pub outlives_dialog: bool,
 
     pub _job: Job,
 }

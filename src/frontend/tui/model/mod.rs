@@ -7,6 +7,7 @@ pub mod form;
 pub mod offers;
 pub mod search;
 pub mod tree;
+pub mod usage;
 
 use std::collections::HashMap;
 use std::fmt::Display;
@@ -22,6 +23,7 @@ use self::details::{Details, Tab};
 use self::dialog::Dialog;
 use self::search::Search;
 use self::tree::{Row, Tree};
+use self::usage::UsageView;
 use super::engines::Engines;
 use super::jobs::Reporter;
 use super::keys::Mode;
@@ -53,6 +55,9 @@ pub struct App {
 
     /// The whole catalog, shown in place of the two panes.
     pub search: Option<Search>,
+
+    /// The same for the ranking by usage.
+    pub usage: Option<UsageView>,
 
     /// The last is on top, and gets the keys.
     pub dialogs: Vec<Dialog>,
@@ -142,6 +147,7 @@ impl App {
             details: Details::default(),
             focus: Focus::Tree,
             search: None,
+            usage: None,
             dialogs: Vec::new(),
             flash: None,
             last_arguments: HashMap::new(),
@@ -271,6 +277,9 @@ impl App {
         if let Some(search) = &self.search {
             return search.selected();
         }
+        if let Some(usage) = &self.usage {
+            return usage.selected_tool();
+        }
         if self.focused_tab() != Some(Tab::Tools) {
             return None;
         }
@@ -281,14 +290,10 @@ impl App {
     pub fn next_redraw(&self) -> Option<Duration> {
         let flash_end = self.flash.as_ref().and_then(|flash| flash.until);
         let flash_left = flash_end.map(|end| end.saturating_duration_since(Instant::now()));
-        if !self.shows_clock() {
-            return flash_left;
-        }
+        let clock = self.shows_clock().then_some(CLOCK_INTERVAL);
+        let usage = self.usage.as_ref().map(UsageView::until_refresh);
 
-        match flash_left {
-            Some(left) => Some(left.min(CLOCK_INTERVAL)),
-            None => Some(CLOCK_INTERVAL),
-        }
+        [flash_left, clock, usage].into_iter().flatten().min()
     }
 
     fn shows_clock(&self) -> bool {

@@ -62,6 +62,12 @@ impl App {
                 self.on_adoption_previewed(agent, server, preview);
             }
 
+            JobEvent::SyncProposed(proposed) => self.on_sync_proposed(proposed),
+            JobEvent::Synced(outcome) => self.on_synced(outcome),
+            JobEvent::Exported(export) => self.on_exported(&export),
+            JobEvent::Usage(report) => self.on_usage(report),
+            JobEvent::Reviewed(reviews) => self.on_reviewed(reviews),
+
             JobEvent::LinkProposed(proposal) => self.on_link_proposed(proposal),
             JobEvent::Linked { agent, outcome } => self.on_linked(agent, &outcome),
 

@@ -49,16 +49,27 @@ impl App {
 
         match action {
             Action::Move(motion) => dialog.cursor.scroll(motion),
-            Action::Agree => self.agree(DataFate::Keep),
-            Action::AgreeAndPurge if dialog.offers_purge() => self.agree(DataFate::Delete),
+            Action::Agree => self.agree(),
+            Action::AgreeOtherwise if dialog.other_answer().is_some() => self.agree_otherwise(),
             Action::Decline | Action::Back | Action::Quit => self.decline()?,
             _ => return Err("Press y for yes, or n for no.".to_owned()),
         }
         Ok(())
     }
 
-    /// `data` matters only when a plugin is removed.
-    fn agree(&mut self, data: DataFate) {
+    fn agree_otherwise(&mut self) {
+        let Some(Dialog::Confirm(dialog)) = self.dialogs.pop() else {
+            return;
+        };
+
+        match dialog.action {
+            ConfirmedAction::AcceptProposal(proposal) => self.accept_for_project(*proposal),
+            ConfirmedAction::RemovePlugin(name) => self.remove_plugin(name, DataFate::Delete),
+            _ => {}
+        }
+    }
+
+    fn agree(&mut self) {
         let Some(Dialog::Confirm(dialog)) = self.dialogs.pop() else {
             return;
         };
@@ -66,7 +77,10 @@ impl App {
         match dialog.action {
             ConfirmedAction::Call { tool, arguments } => self.call_tool(&tool, &arguments),
             ConfirmedAction::AcceptProposal(proposal) => self.accept(*proposal),
-            ConfirmedAction::RemovePlugin(name) => self.remove_plugin(name, data),
+            ConfirmedAction::RemovePlugin(name) => self.remove_plugin(name, DataFate::Keep),
+            ConfirmedAction::Sync(proposal) => self.sync(*proposal),
+            ConfirmedAction::AcceptTools(reviews) => self.accept_tools(reviews),
+            ConfirmedAction::BlockTools(tools) => self.block_tools(tools),
             ConfirmedAction::RemoveServer(id) => self.remove_server(id),
             ConfirmedAction::RemoveFromAgent(server) => self.remove_from_agent(server),
             ConfirmedAction::Link(proposal) => self.link(*proposal),

@@ -20,6 +20,10 @@ impl App {
             (Dialog::Confirm(_), _) => self.act_in_confirm(action)?,
             (Dialog::Reader(_), _) => self.act_in_reader(action)?,
 
+            (Dialog::Progress(dialog), Action::Back | Action::Quit) if dialog.outlives_dialog => {
+                self.dialogs.pop();
+                self.say("It goes on in the background.");
+            }
             (Dialog::Progress(_) | Dialog::SignIn(_), Action::Back | Action::Quit) => {
                 self.dialogs.pop();
                 self.say("Cancelled.");

@@ -33,6 +33,7 @@ impl App {
             self.focus = Focus::Tree;
         }
 
+        self.refresh_usage_if_stale();
         self.fetch_installable_if_empty();
         self.fetch_for_tab();
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::ActionResult;
+use super::switches::with_notes;
 use crate::frontend::tui::jobs::{JobEvent, Reporter};
 use crate::frontend::tui::keys::Action;
 use crate::frontend::tui::model::App;
@@ -187,8 +188,19 @@ impl App {
         let backend = self.backend.clone();
         self.change(async move {
             let name = proposal.name.clone();
-            installs::accept(&backend, proposal, InitialState::Enabled).await?;
+            installs::accept(&backend, proposal, InitialState::default()).await?;
             Ok(JobEvent::Installed(name))
+        });
+    }
+
+    pub(super) fn accept_for_project(&mut self, proposal: Proposal) {
+        self.dialogs.clear();
+
+        let backend = self.backend.clone();
+        self.change(async move {
+            let done = format!("Installed {} for this project.", proposal.name);
+            let notes = installs::accept_for_project(&backend, proposal).await?;
+            Ok(JobEvent::Say(with_notes(done, &notes)))
         });
     }
 

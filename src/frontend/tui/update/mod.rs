@@ -27,13 +27,16 @@ mod own_servers;
 mod panes;
 mod progress;
 mod questions;
+mod review;
 mod save;
 mod search;
 mod servers;
 mod settings;
 mod sign_in;
 mod switches;
+mod sync;
 mod undo;
+mod usage;
 
 use super::jobs::JobEvent;
 use super::keys::Action;

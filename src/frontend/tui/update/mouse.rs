@@ -25,7 +25,8 @@ impl App {
             return;
         }
 
-        let are_panes_covered = !self.dialogs.is_empty() || self.search.is_some();
+        let are_panes_covered =
+            !self.dialogs.is_empty() || self.search.is_some() || self.usage.is_some();
         if are_panes_covered {
             for _ in 0..WHEEL_LINES {
                 self.act(Action::Move(motion));
@@ -46,6 +47,8 @@ impl App {
             }
         } else if let Some(search) = &mut self.search {
             search.cursor.click(position);
+        } else if let Some(usage) = &mut self.usage {
+            usage.cursor.click(position);
         } else if self.areas.tree.contains(position) {
             self.click_in_tree(position);
         } else if self.areas.details.contains(position) && self.tree.selected().is_some() {

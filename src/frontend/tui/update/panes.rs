@@ -15,6 +15,9 @@ impl App {
         if self.search.is_some() {
             return self.act_in_catalog(action);
         }
+        if self.usage.is_some() {
+            return self.act_in_usage(action);
+        }
         if self.is_typing_filter() {
             self.act_in_filter(action);
             return Ok(());
@@ -28,6 +31,11 @@ impl App {
             },
             Action::AddMarketplace => self.open_new_marketplace(),
             Action::Catalog => self.open_catalog(),
+            Action::Sync => self.propose_sync(),
+            Action::Export => self.export(),
+            Action::Usage => self.open_usage(),
+            Action::BlockUnused => return Err("w shows what is unused; b is for there.".to_owned()),
+            Action::Review => self.review_tools()?,
             Action::Filter => self.start_search(),
             Action::ProblemsOnly => self.toggle_problems_only(),
             Action::Back => self.go_back(),
@@ -60,11 +68,15 @@ impl App {
     fn act_in_details(&mut self, action: Action) -> ActionResult {
         match (self.details.tab, action) {
             (_, Action::Move(motion)) => self.move_in_details(motion),
-            (Tab::Tools, Action::Enter | Action::Right | Action::Toggle | Action::Copy) => {
+            (
+                Tab::Tools,
+                Action::Enter
+                | Action::Right
+                | Action::Toggle
+                | Action::ToggleInProject
+                | Action::Copy,
+            ) => {
                 self.act_on_tool(action)?;
-            }
-            (Tab::Tools, Action::ToggleInProject) => {
-                return Err("A tool is not switched for one project; use space.".to_owned());
             }
             (Tab::Browse, Action::Enter) => self.read_selected()?,
             (Tab::Traffic, Action::Enter) => self.read_message()?,
@@ -95,6 +107,7 @@ impl App {
             Action::Settings => self.open_settings()?,
             Action::GiveCredentials => self.give_credentials()?,
             Action::Update => self.update_plugin()?,
+            Action::Pin => self.pin_plugin()?,
             Action::RollBack => self.roll_back_plugin()?,
             Action::Link => self.propose_link()?,
             Action::Unlink => self.unlink()?,
@@ -105,11 +118,12 @@ impl App {
         Ok(())
     }
 
-    /// For the selected tool, in the Tools tab or the catalog.
+    /// For the selected tool, in the Tools tab, the catalog or the ranking by usage.
     pub(super) fn act_on_tool(&mut self, action: Action) -> ActionResult {
         let tool = self.tool().cloned().ok_or("There is no tool here.")?;
         match action {
             Action::Toggle => self.toggle_tool(tool),
+            Action::ToggleInProject => self.toggle_tool_in_project(tool)?,
             Action::Copy if self.agent_of(&tool).is_some() => {
                 self.copy("its name", tool.tool.name.clone());
             }

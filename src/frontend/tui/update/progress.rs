@@ -24,6 +24,7 @@ impl App {
             started: Instant::now(),
             answers: None,
             tool: None,
+            outlives_dialog: false,
             _job: job,
         }));
     }

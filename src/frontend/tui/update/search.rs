@@ -72,7 +72,11 @@ impl App {
             Action::Move(motion) => search.cursor.go(motion, search.matches.len()),
             Action::OtherPane | Action::Filter => search.is_typing = !search.is_typing,
             Action::Back | Action::Left | Action::Catalog => self.search = None,
-            Action::Enter | Action::Right | Action::Toggle | Action::Copy => {
+            Action::Enter
+            | Action::Right
+            | Action::Toggle
+            | Action::ToggleInProject
+            | Action::Copy => {
                 self.act_on_tool(action)?;
             }
             _ => return Err("That key is for the tree; esc goes back to it.".to_owned()),

@@ -10,7 +10,7 @@ use crate::frontend::tui::model::App;
 use crate::model::agent::{AgentName, AgentScope, ItemId};
 use crate::model::catalog::{CatalogTool, LeftOut};
 use crate::model::switch::{Position, Switch, Switched};
-use crate::ops::{Backend, OpError, OpResult, agents, settings, switches};
+use crate::ops::{Backend, OpError, OpResult, agents, switches, tools};
 
 /// A message has room for this many reasons.
 const MAX_FAILURES_SHOWN: usize = 3;
@@ -20,16 +20,16 @@ impl App {
     pub(super) fn toggle(&mut self, scope: Option<AgentScope>) -> ActionResult {
         let marked = self.marked_switches();
         if !marked.is_empty() {
-            return self.switch_marked(marked, scope);
+            self.switch_marked(marked, scope);
+            return Ok(());
         }
 
-        match self.switch() {
+        let selected = self.tree.selected().filter(|_| scope.is_some());
+        let thing = selected.and_then(|row| row.switchable(&self.snapshot.outline));
+
+        match thing.map_or_else(|| self.switch(), Switch::InProject) {
             Switch::Absent { reason } => return Err(reason),
             Switch::InAgent(item) => self.toggle_in_agent(item, scope),
-            _ if scope.is_some() => {
-                let why = "What is in the workspace is on or off in every project; use space.";
-                return Err(why.to_owned());
-            }
             switch => self.toggle_in_workspace(switch),
         }
         Ok(())
@@ -38,10 +38,20 @@ impl App {
     fn toggle_in_workspace(&self, switch: Switch) {
         let backend = self.backend.clone();
         self.change(async move {
-            for outcome in switches::set(&backend, vec![switch], Position::Flipped).await? {
-                outcome?;
-            }
-            Ok(JobEvent::Done)
+            let mut done = switches::set(&backend, vec![switch.clone()], Position::Flipped).await?;
+            let switched = done.outcomes.pop().transpose()?;
+            let is_on = switched.is_some_and(|switched| switched.is_on);
+
+            // The checkbox says the rest, but not how far these reach.
+            let verb = if is_on { "Enabled" } else { "Disabled" };
+            let message = match switch {
+                Switch::InProject(thing) => format!("{verb} {} for this project.", thing.address()),
+                Switch::EveryProject(thing) if is_on => {
+                    format!("{verb} {} in every project.", thing.address())
+                }
+                _ => return Ok(JobEvent::Done),
+            };
+            Ok(JobEvent::Say(with_notes(message, &done.notes)))
         });
     }
 
@@ -58,7 +68,7 @@ impl App {
     }
 
     /// They all go to one position: off, if any is on.
-    fn switch_marked(&mut self, marked: Vec<Switch>, scope: Option<AgentScope>) -> ActionResult {
+    fn switch_marked(&mut self, marked: Vec<Switch>, scope: Option<AgentScope>) {
         let position = self.snapshot.outline.common_position(&marked);
 
         let mut in_workspace = Vec::new();
@@ -66,12 +76,9 @@ impl App {
         for switch in marked {
             match switch {
                 Switch::InAgent(item) => in_agents.push(item),
-                other => in_workspace.push(other),
+                other if scope.is_none() => in_workspace.push(other),
+                other => in_workspace.extend(other.thing().map(Switch::InProject)),
             }
-        }
-        if scope.is_some() && !in_workspace.is_empty() {
-            let why = "Only an agent's things switch for one project, and others are marked.";
-            return Err(why.to_owned());
         }
 
         let backend = self.backend.clone();
@@ -83,7 +90,6 @@ impl App {
             scope,
         ));
         self.clear_marks();
-        Ok(())
     }
 
     pub(super) fn toggle_tool(&mut self, tool: CatalogTool) {
@@ -94,15 +100,31 @@ impl App {
         }
 
         let done = match tool.left_out {
-            Some(LeftOut::Blocked) | None => JobEvent::Done,
+            Some(LeftOut::Blocked | LeftOut::ByProject(_)) | None => JobEvent::Done,
+            Some(why) if why.is_over_cap() => {
+                JobEvent::Say("Kept, in place of the last tool that is not.".to_owned())
+            }
             Some(why) => JobEvent::Say(format!("Blocked. It was left out already: {why}.")),
         };
 
         let backend = self.backend.clone();
         self.change(async move {
-            settings::toggle_tool(&backend, tool).await?;
+            tools::toggle(&backend, tool).await?;
             Ok(done)
         });
+    }
+
+    pub(super) fn toggle_tool_in_project(&mut self, tool: CatalogTool) -> ActionResult {
+        if self.agent_of(&tool).is_some() {
+            return Err("An agent's tool is not switched for one project; use space.".to_owned());
+        }
+
+        let backend = self.backend.clone();
+        self.change(async move {
+            tools::toggle_in_project(&backend, tool).await?;
+            Ok(JobEvent::Done)
+        });
+        Ok(())
     }
 
     fn toggle_tool_in_agent(&self, server: ItemId, tool: &CatalogTool) {
@@ -139,12 +161,23 @@ async fn switch_all(
     let of_agents = of_agents.map(|switched| switched.outcomes);
 
     let mut tally = SwitchTally::default();
+    let of_workspace = of_workspace.map(|done| {
+        tally.notes = done.notes;
+        done.outcomes
+    });
+
     let or_one_failure = |outcomes: OpResult<_>| outcomes.unwrap_or_else(|error| vec![Err(error)]);
     tally.add(or_one_failure(of_workspace), std::iter::repeat(None));
     tally.add(or_one_failure(of_agents), owners);
 
     let what = format!("{}{}", text::count(tally.moved, "row"), reach(scope));
     tally.into_event(&what)
+}
+
+/// A message, and then each note as a sentence.
+pub(super) fn with_notes(message: String, notes: &[String]) -> String {
+    let notes = notes.iter().map(|note| text::sentence(note));
+    Vec::from_iter([message].into_iter().chain(notes)).join(" ")
 }
 
 fn reach(scope: Option<AgentScope>) -> &'static str {
@@ -165,6 +198,7 @@ struct SwitchTally {
     agents: BTreeSet<AgentName>,
 
     failures: Vec<OpError>,
+    notes: Vec<String>,
 }
 
 impl SwitchTally {
@@ -202,7 +236,7 @@ impl SwitchTally {
             sentences.push(self.describe_moves(what));
         }
 
-        let message = sentences.join(" ");
+        let message = with_notes(sentences.join(" "), &self.notes);
         if !self.failures.is_empty() {
             Err(anyhow::anyhow!(message).into())
         } else if self.moved == 0 {

@@ -18,6 +18,7 @@ mod status;
 mod theme;
 mod tool;
 mod tree;
+mod usage;
 
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
@@ -60,6 +61,8 @@ pub fn draw(frame: &mut Frame<'_>, app: &mut App) {
 fn draw_body(frame: &mut Frame<'_>, body: Rect, app: &mut App) {
     if app.search.is_some() {
         catalog::draw(frame, body, app);
+    } else if app.usage.is_some() {
+        usage::draw(frame, body, app);
     } else if app.tree.rows.is_empty() {
         tree::draw(frame, body, app);
     } else if body.width >= TWO_PANES_MIN_WIDTH {

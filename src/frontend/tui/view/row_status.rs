@@ -2,12 +2,14 @@
 
 use super::page::Page;
 use super::spans::span;
-use super::{links, theme};
+use super::{links, status, theme};
+use crate::base::text;
 use crate::frontend::tui::model::App;
 use crate::frontend::tui::model::tree::Row;
 use crate::model::agent::{AgentItem, AgentRow, ItemState};
 use crate::model::outline::PluginRow;
 use crate::model::plugin::{PluginState, Skill};
+use crate::model::scope::Ruling;
 use crate::model::switch::Switch;
 
 /// What is wrong with the selected row, if anything, and what it is.
@@ -20,7 +22,7 @@ pub fn write(page: &mut Page, app: &App) {
         Some(Row::Plugin(index)) => write_plugin_status(page, app, &outline.plugins[*index]),
         Some(Row::PluginSkill { plugin, index }) => {
             let plugin = &outline.plugins[*plugin];
-            write_plugin_skill(page, plugin, &plugin.info.skills[*index]);
+            write_plugin_skill(page, app, plugin, &plugin.info.skills[*index]);
         }
         Some(Row::Delivered(_)) => {
             let note = "The skills that plugdeck links into its folders; → lists them. \
@@ -108,12 +110,17 @@ fn write_plugin_status(page: &mut Page, app: &App, plugin: &PluginRow) {
             page.hanging(span("? ", theme::FAINT), reason, theme::PLAIN);
         }
         Some(error) => page.hanging(span("⊘ ", theme::BAD), error, theme::BAD),
+        None if !plugin.ruling.is_everywhere() => {
+            write_ruling(page, plugin.ruling);
+            write_first_error(page, app);
+        }
         None if info.state == PluginState::Disabled => {
             let note = "Disabled: it contributes nothing. space enables it.";
             page.hanging(span("- ", theme::FAINT), note, theme::PLAIN);
         }
         None => write_first_error(page, app),
     }
+    write_defiant_agents(page, app);
     links::write_doubles(page, app);
 
     if let Some(description) = &info.description {
@@ -121,14 +128,50 @@ fn write_plugin_status(page: &mut Page, app: &App, plugin: &PluginRow) {
     }
 }
 
-fn write_plugin_skill(page: &mut Page, plugin: &PluginRow, skill: &Skill) {
+fn write_ruling(page: &mut Page, ruling: Ruling) {
+    if let Some(clause) = ruling.clause() {
+        let note = format!("It is {clause}. {}", status::ruling_hint(ruling));
+        page.hanging(span("- ", theme::FAINT), note.trim_end(), theme::PLAIN);
+    }
+}
+
+/// The agents that load the selected plugin's skills, or the selected skill, though it is off here.
+fn write_defiant_agents(page: &mut Page, app: &App) {
+    let outline = &app.snapshot.outline;
+    let is_selected = |(plugin, skill): (&PluginRow, &Skill)| {
+        app.plugin() == Some(plugin) && app.plugin_skill().is_none_or(|it| it == skill)
+    };
+
+    for agent in &outline.agents {
+        let skills = agent.delivered_skills();
+        let skills = skills.filter(|it| it.defies_project(outline));
+        let count = skills
+            .filter(|it| it.source(outline).is_some_and(is_selected))
+            .count();
+
+        if count > 0 {
+            let note = format!(
+                "{} still loads {} of it here, from the folder for all projects. S mends that \
+                 where it can.",
+                agent.name.title(),
+                text::count(count, "skill")
+            );
+            page.hanging(span("△ ", theme::WARNING), &note, theme::WARNING);
+        }
+    }
+}
+
+fn write_plugin_skill(page: &mut Page, app: &App, plugin: &PluginRow, skill: &Skill) {
     if plugin.info.state == PluginState::Disabled {
         let note = "Its plugin is disabled. space enables the plugin.";
         page.hanging(span("- ", theme::FAINT), note, theme::PLAIN);
+    } else if !plugin.skill_ruling(skill).is_everywhere() {
+        write_ruling(page, plugin.skill_ruling(skill));
     } else if plugin.has_switched_off(skill) {
         let note = "It is switched off in plugdeck.json. space enables it.";
         page.hanging(span("- ", theme::FAINT), note, theme::PLAIN);
     }
+    write_defiant_agents(page, app);
     page.paragraph(&skill.description, theme::PLAIN);
 }
 
@@ -137,7 +180,9 @@ fn write_file_status(page: &mut Page, app: &App) {
     write_first_error(page, app);
 
     if page.lines.is_empty() {
-        let note = if app.servers().is_empty() {
+        let note = if app.tree.selected().is_some_and(Row::is_project_file) {
+            "This machine does not match the project's file. The Problems tab says how, and S syncs."
+        } else if app.servers().is_empty() {
             "The Problems tab says what is wrong with this file."
         } else {
             "Your own servers, which belong to no plugin."

@@ -13,6 +13,7 @@ use crate::frontend::tui::model::tree::Row;
 use crate::model::agent::ItemSwitch;
 use crate::model::catalog;
 use crate::model::outline::{Eligibility, Outline, ServerRow};
+use crate::model::scope::Ruling;
 use crate::model::snapshot::{DisplayStatus, Snapshot, seconds_until};
 use crate::model::status::Status;
 
@@ -224,7 +225,21 @@ fn advice(snapshot: &Snapshot, server: &ServerRow) -> Option<String> {
     if snapshot.display_status(server) == DisplayStatus::NeedsAuth {
         return None;
     }
-    snapshot.advice(server)
+    snapshot
+        .advice(server)
+        .or_else(|| tool_advice(snapshot, server))
+}
+
+fn tool_advice(snapshot: &Snapshot, server: &ServerRow) -> Option<String> {
+    if let Some(changes) = snapshot.tool_changes(server) {
+        let summary = changes.summary();
+        return Some(format!("Since they were accepted: {summary}. C shows how."));
+    }
+
+    let hidden = catalog::over_cap(snapshot.tools(server));
+    let tools = text::count(hidden, "tool");
+    (hidden > 0 && server.agent_item.is_none())
+        .then(|| format!("The cap hides {tools}. t lists them, and space on one keeps it."))
 }
 
 /// The keys that would change the server's status.
@@ -234,13 +249,25 @@ fn key_hint(snapshot: &Snapshot, server: &ServerRow) -> Option<&'static str> {
         None => server.origin.plugin().is_none(),
     };
 
+    let ruling = snapshot.outline.deciding_ruling(server);
+
     match &server.eligibility {
+        _ if !ruling.is_on() => Some(ruling_hint(ruling)),
         Eligibility::Unapproved(_) => Some("c shows what would run, and asks."),
         Eligibility::MissingVariables(_) => Some("a asks you for it."),
         Eligibility::PluginDisabled => Some("space enables the plugin."),
         Eligibility::Disabled if has_switch => Some("space enables it."),
         _ if server.agent_item.is_some() => key_hint_for_copy(snapshot.display_status(server)),
         _ => key_hint_for_status(snapshot.display_status(server)),
+    }
+}
+
+pub fn ruling_hint(ruling: Ruling) -> &'static str {
+    match ruling {
+        Ruling::Everywhere | Ruling::OnHere | Ruling::Unknown => "",
+        Ruling::OffHere => "space switches it on again.",
+        Ruling::Elsewhere => "p switches it on here, and space everywhere.",
+        Ruling::AwaitsSync => "S syncs, and p switches on just this.",
     }
 }
 

@@ -61,13 +61,13 @@ pub fn row(item: &CatalogTool, name: &str, width: u16) -> Vec<Span<'static>> {
 
     match item.left_out {
         None => vec![
-            span("[x] ", theme::GOOD),
+            checkbox(item),
             cell(name, name_width, theme::PLAIN),
             note(item.risk.word(), theme::risk(item.risk)),
             tokens,
         ],
         Some(reason) => vec![
-            span(left_out_checkbox(reason), theme::FAINT),
+            checkbox(item),
             cell(name, name_width, theme::FAINT),
             note(left_out_note(reason), theme::FAINT),
             tokens,
@@ -87,21 +87,19 @@ fn shorten_from_start(name: &str, width: usize) -> Option<String> {
     Some(format!("…{end}"))
 }
 
-fn left_out_checkbox(reason: LeftOut) -> &'static str {
-    match reason {
-        LeftOut::Blocked
-        | LeftOut::BlockedByConfig
-        | LeftOut::BlocksUnknown
-        | LeftOut::DisabledByPlugin
-        | LeftOut::HiddenByAgent
-        | LeftOut::NotAllowed => "[ ] ",
-        LeftOut::OverCap(_) | LeftOut::OverGlobalCap(_) => "[-] ",
+pub fn checkbox(item: &CatalogTool) -> Span<'static> {
+    match item.left_out {
+        None => span("[x] ", theme::GOOD),
+        Some(reason) if reason.is_over_cap() => span("[-] ", theme::FAINT),
+        Some(_) => span("[ ] ", theme::FAINT),
     }
 }
 
 fn left_out_note(reason: LeftOut) -> &'static str {
     match reason {
         LeftOut::Blocked | LeftOut::BlockedByConfig => "blocked",
+        LeftOut::ByProject(_) => "project",
+        LeftOut::Unreviewed => "changed",
         LeftOut::BlocksUnknown => "held back",
         LeftOut::NotAllowed | LeftOut::DisabledByPlugin => "unlisted",
         LeftOut::HiddenByAgent => "hidden",

@@ -65,7 +65,9 @@ pub async fn keep(backend: &Backend, doubles: Vec<DoubledPlugin>, kept: KeptCopy
                 plugin: double.in_workspace,
             };
             let switches = doubles.into_iter().map(switch).collect();
-            ops::switches::set(backend, switches, Position::Off).await?
+            ops::switches::set(backend, switches, Position::Off)
+                .await?
+                .outcomes
         }
     };
     outcomes

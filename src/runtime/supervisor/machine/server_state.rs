@@ -237,6 +237,18 @@ impl ServerState {
         }
     }
 
+    pub(super) fn withdraw(&mut self, project: &Project, is_wanted_elsewhere: bool) {
+        self.connected_by
+            .retain(|starter| starter.project != *project);
+        self.abandon(project, |_| true);
+
+        if !is_wanted_elsewhere && self.connected_by.is_empty() {
+            for instance in &mut self.instances {
+                instance.is_abandoned = true;
+            }
+        }
+    }
+
     pub(super) fn observe(
         &mut self,
         id: &InstanceId,

@@ -4,7 +4,7 @@ mod git_url;
 mod paths;
 mod submodule_url;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{bail, ensure};
 
@@ -56,25 +56,18 @@ pub fn parse(input: &str, flags: &SourceOptions, host: &Host) -> anyhow::Result<
 
     // A `#` may also be part of a folder's name.
     let (location, fragment) = match input.split_once('#') {
-        Some(parts) if !expand_home(input, host).exists() => parts,
+        Some(parts) if !host.expand_home(input).exists() => parts,
         _ => (input, ""),
     };
     let options = flags.with_fragment(fragment);
 
-    let path = expand_home(location, host);
+    let path = host.expand_home(location);
     let looks_like_path = path.is_absolute() || location.starts_with(['.', '~']);
     if path.exists() || looks_like_path || options.links {
         ensure!(path.exists(), "{location} does not exist");
         return local_source(&path, options).map(InstallTarget::Source);
     }
     remote_target(location, options)
-}
-
-fn expand_home(path: &str, host: &Host) -> PathBuf {
-    match path.strip_prefix("~/") {
-        Some(relative) => host.home.join(relative),
-        None => PathBuf::from(path),
-    }
 }
 
 /// A folder to copy or link to, or a repository on this machine.

@@ -227,7 +227,12 @@ impl Tree {
     fn needs_attention(&self, row: &Row, snapshot: &Snapshot) -> bool {
         let outline = &snapshot.outline;
         if let Some(server) = row.server(outline) {
-            return snapshot.needs_attention(server) || snapshot.has_orphans(server);
+            return snapshot.needs_attention(server)
+                || snapshot.has_orphans(server)
+                || snapshot.tool_changes(server).is_some();
+        }
+        if row.is_project_file() {
+            return true;
         }
         if row.is_heading() || row.skill(outline).is_some() || row.is_switched_off(outline) {
             return false;

@@ -9,6 +9,7 @@ use crate::model::agent::{
 };
 use crate::model::outline::{Eligibility, Outline, PluginRow, ServerRow};
 use crate::model::plugin::{PluginInfo, PluginState, Skill};
+use crate::model::scope::{PROJECT_FILE, Ruling, Switchable};
 use crate::model::server::ServerOrigin;
 use crate::model::switch::Switch;
 use crate::model::workspace::CONFIG_FILE;
@@ -101,6 +102,11 @@ impl Row {
     /// Whether it is the row over the user's own servers.
     pub fn is_config_file(&self) -> bool {
         matches!(self, Self::File(path) if path.ends_with(CONFIG_FILE))
+    }
+
+    /// The project's file has a row only while something is amiss with it.
+    pub fn is_project_file(&self) -> bool {
+        matches!(self, Self::File(path) if path.ends_with(PROJECT_FILE))
     }
 
     /// Its servers in [`Outline::servers`].
@@ -225,16 +231,8 @@ impl Row {
                 },
             };
         }
-        if let Some(plugin) = self.plugin(outline) {
-            return match self.plugin_skill(outline) {
-                Some(skill) if plugin.info.state == PluginState::Enabled => {
-                    plugin.skill_switch(skill)
-                }
-                _ => plugin.switch(),
-            };
-        }
-        if let Some(server) = self.server(outline) {
-            return server.switch();
+        if let Some(switch) = self.workspace_switch(outline) {
+            return switch;
         }
 
         let reason = if self.is_heading() || matches!(self, Self::Delivered(_)) {
@@ -247,18 +245,62 @@ impl Row {
         }
     }
 
+    /// The switch that has decided how one of the workspace's rows stands.
+    fn workspace_switch(&self, outline: &Outline) -> Option<Switch> {
+        let thing = self.switchable(outline)?;
+        let ruling = self.ruling(outline);
+
+        match (outline.switch_everywhere(&thing)?, self.plugin(outline)) {
+            // A plugin's server goes with its plugin, until the project has its say.
+            (Switch::Absent { .. }, Some(plugin)) if ruling.is_everywhere() => {
+                let whole = Switchable::Plugin(plugin.info.name.clone());
+                Some(plugin.switch().or_deciding(whole, plugin.ruling))
+            }
+            (own, _) => Some(own.or_deciding(thing, ruling)),
+        }
+    }
+
+    /// The workspace's thing that `p` switches. A part of a plugin that is off stands for that.
+    pub fn switchable(&self, outline: &Outline) -> Option<Switchable> {
+        let server = self.server(outline).filter(|it| it.agent_item.is_none());
+        let own = server.map(|server| Switchable::Server(server.id.clone()));
+        let Some(plugin) = self.plugin(outline) else {
+            return own;
+        };
+
+        let name = &plugin.info.name;
+        let skill = self.plugin_skill(outline);
+        let part = match server {
+            Some(server) => own.filter(|_| server.is_contributed()),
+            None => skill.map(|skill| Switchable::skill(name, &skill.name)),
+        };
+
+        let part = part.filter(|_| plugin.info.state == PluginState::Enabled);
+        Some(part.unwrap_or_else(|| Switchable::Plugin(name.clone())))
+    }
+
+    /// What the project makes of that thing.
+    pub fn ruling(&self, outline: &Outline) -> Ruling {
+        let thing = self.switchable(outline);
+        let standing = thing.and_then(|thing| outline.standing(&thing));
+        standing.map(|it| it.ruling).unwrap_or_default()
+    }
+
     /// Whether it has a checkbox, which `space` flips and no other row shares.
     pub fn has_own_switch(&self, outline: &Outline) -> bool {
         if let Some(item) = self.agent_item(outline) {
             return matches!(self.switch(outline), Switch::InAgent(id) if id == item.id);
         }
 
-        if let Self::PluginSkill { .. } = self {
-            return matches!(self.switch(outline), Switch::Skill { .. });
+        if let Self::PluginSkill { plugin, .. } = self {
+            return outline.plugins[*plugin].info.state == PluginState::Enabled;
         }
 
-        let origin = self.server(outline).map(|server| &server.origin);
-        matches!(self, Self::Plugin(_)) || origin == Some(&ServerOrigin::Workspace)
+        match self.server(outline) {
+            Some(server) if server.origin == ServerOrigin::Workspace => true,
+            Some(server) => server.is_contributed() && !server.ruling.is_everywhere(),
+            None => matches!(self, Self::Plugin(_)),
+        }
     }
 
     /// Whether its own switch is off, whatever its plugin's is.

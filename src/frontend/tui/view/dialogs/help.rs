@@ -33,17 +33,19 @@ const STATUSES: [DisplayStatus; 10] = [
 ];
 
 pub fn draw(frame: &mut Frame<'_>, body: Rect, cursor: &mut Cursor) {
-    let [switch, look, moving, general, typing, asked] = GROUPS.each_ref().map(key_section);
+    let [switch, share, look, moving, general, typing, asked] = GROUPS.each_ref().map(key_section);
     let statuses = status_section();
 
     let mut popup = Popup::new(body, "Keys").with_footer(VERSION);
     let lines = if body.width >= TWO_COLUMNS_WIDTH + popup::BORDER_WIDTH {
         popup = popup.with_text_width(TWO_COLUMNS_WIDTH);
-        let left = column(&[switch, look, general]);
-        let right = column(&[statuses, moving, typing, asked]);
+        let left = column(&[switch, share, look]);
+        let right = column(&[statuses, moving, general, typing, asked]);
         side_by_side(left, right)
     } else {
-        column(&[switch, look, statuses, moving, general, typing, asked])
+        column(&[
+            switch, share, look, statuses, moving, general, typing, asked,
+        ])
     };
 
     let inner = popup.draw(frame, lines.len());

@@ -31,6 +31,8 @@ pub fn current(app: &App) -> Vec<KeyHint> {
         list.add_for_dialog(dialog);
     } else if let Some(search) = &app.search {
         list.add_for_catalog(app, search);
+    } else if app.usage.is_some() {
+        list.add_for_usage(app);
     } else if let Some(tab) = app.focused_tab() {
         list.add_for_tab(app, tab);
     } else {
@@ -65,6 +67,7 @@ impl HintList {
                 self.add(Action::Move(Motion::Down), "scroll");
                 self.add(Action::Back, "close");
             }
+            Dialog::Progress(dialog) if dialog.outlives_dialog => self.add(Action::Back, "hide"),
             Dialog::Progress(_) => self.add(Action::Back, "cancel"),
             Dialog::Install(_) => {
                 self.add(Action::Enter, "look at it");
@@ -78,8 +81,8 @@ impl HintList {
             }
             Dialog::Confirm(confirm) => {
                 self.add(Action::Agree, "yes");
-                if confirm.offers_purge() {
-                    self.add(Action::AgreeAndPurge, "yes, and delete its data");
+                if let Some(answer) = confirm.other_answer() {
+                    self.add(Action::AgreeOtherwise, answer);
                 }
                 self.add(Action::Decline, "no");
             }
@@ -125,6 +128,21 @@ impl HintList {
         self.add(Action::Back, "back");
     }
 
+    fn add_for_usage(&mut self, app: &App) {
+        self.add(Action::BlockUnused, "block the unused");
+        if let Some(tool) = app.tool() {
+            self.add_block(app, tool);
+        }
+        self.add(Action::Back, "back");
+        self.add_block_in_project(app);
+    }
+
+    fn add_block_in_project(&mut self, app: &App) {
+        if app.tool().is_some_and(|tool| app.agent_of(tool).is_none()) {
+            self.add(Action::ToggleInProject, "this project only");
+        }
+    }
+
     fn add_for_tab(&mut self, app: &App, tab: Tab) {
         match tab {
             Tab::Overview => {
@@ -139,6 +157,7 @@ impl HintList {
                 self.add_ways_out_of_tab();
             }
             Tab::Problems => {
+                self.add_mending_keys(app);
                 self.add(Action::Edit, "edit at the line");
                 self.add(Action::Copy, "copy");
                 self.add_ways_out_of_tab();
@@ -172,6 +191,7 @@ impl HintList {
             self.add(Action::Right, "more");
         }
         self.add(Action::NextTab, "next tab");
+        self.add_block_in_project(app);
     }
 
     fn add_call(&mut self, tool: &CatalogTool) {
@@ -189,7 +209,8 @@ impl HintList {
         }
 
         match tool.left_out {
-            Some(LeftOut::Blocked) => self.add(Action::Toggle, "allow"),
+            Some(LeftOut::Blocked | LeftOut::ByProject(_)) => self.add(Action::Toggle, "allow"),
+            Some(reason) if reason.is_over_cap() => self.add(Action::Toggle, "keep"),
             _ => self.add(Action::Toggle, "block"),
         }
     }

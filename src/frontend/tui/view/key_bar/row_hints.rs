@@ -8,6 +8,7 @@ use crate::frontend::tui::model::{App, Focus};
 use crate::frontend::tui::view::spans::fit;
 use crate::model::agent::{LINK_NAME, LinkState};
 use crate::model::outline::{Eligibility, ServerRow};
+use crate::model::scope::Ruling;
 use crate::model::server::Transport;
 use crate::model::snapshot::DisplayStatus;
 use crate::model::status::Status;
@@ -31,6 +32,7 @@ impl HintList {
             self.add(Action::EndOrphans, "end what was left");
         }
 
+        self.add_mending_keys(app);
         self.add_link_keys(app);
         self.add_connection_keys(app);
         if app.agent().is_some() {
@@ -40,6 +42,20 @@ impl HintList {
         } else {
             self.add_viewing_keys(app);
             self.add_managing_keys(app);
+        }
+    }
+
+    pub fn add_mending_keys(&mut self, app: &App) {
+        let mut servers = app.servers().iter();
+        if servers.any(|server| app.snapshot.tool_changes(server).is_some()) {
+            self.add(Action::Review, "review");
+        }
+
+        let wants_sync = |row: &Row| {
+            row.is_project_file() || row.ruling(&app.snapshot.outline) == Ruling::AwaitsSync
+        };
+        if app.tree.selected().is_some_and(wants_sync) {
+            self.add(Action::Sync, "sync");
         }
     }
 
@@ -144,6 +160,12 @@ impl HintList {
             }
         }
 
+        let row = app.tree.selected();
+        if row.is_some_and(|row| row.switchable(&app.snapshot.outline).is_some()) {
+            self.add(Action::ToggleInProject, "this project only");
+            self.add(Action::Usage, "usage");
+        }
+
         self.add(Action::AddServer, "add a server");
         self.add(Action::AddMarketplace, "add a marketplace");
     }
@@ -165,9 +187,12 @@ fn switch_text(app: &App) -> Option<String> {
     match switch {
         Switch::Sentinel { plugin: name }
         | Switch::Skill { skill: name, .. }
+        | Switch::Tool { tool: name, .. }
         | Switch::ConfigKey { server: name } => {
             Some(format!("{verb} {}", fit(&name, MAX_NAME_WIDTH)))
         }
+        Switch::InProject(_) => Some(format!("{verb} here")),
+        Switch::EveryProject(_) => Some(format!("{verb} everywhere")),
         Switch::InAgent(item) => Some(format!("{verb} in {}", item.agent.title())),
         Switch::Absent { .. } => None,
     }

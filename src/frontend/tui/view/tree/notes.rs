@@ -9,7 +9,9 @@ use crate::frontend::tui::model::tree::{FirstMatch, FoundBy, Row, ShownRow, Tree
 use crate::frontend::tui::view::spans::span;
 use crate::frontend::tui::view::{processes, status, theme};
 use crate::model::agent::{AgentItem, AgentScope, ItemSwitch, LINK_NAME};
+use crate::model::catalog;
 use crate::model::outline::{Outline, ServerRow};
+use crate::model::scope::Ruling;
 use crate::model::snapshot::Snapshot;
 
 pub fn of_row(app: &App, shown: &ShownRow) -> Vec<Span<'static>> {
@@ -25,6 +27,9 @@ pub fn of_row(app: &App, shown: &ShownRow) -> Vec<Span<'static>> {
 
     let notes = [
         shown.found_by.as_ref().map(why_found),
+        changed_tools(&app.snapshot, shown),
+        ruling(shown, outline),
+        server.and_then(|server| over_cap(server, &app.snapshot)),
         processes::orphans_note(&app.snapshot, shown),
         processes::copies_note(&app.snapshot, shown),
         server.and_then(|server| instances(server, &app.snapshot)),
@@ -66,6 +71,35 @@ fn why_found(found_by: &FoundBy) -> Span<'static> {
         FoundBy::Tool(FirstMatch { name, others }) => format!("tool {name} +{others}"),
     };
     span(&note, theme::ACCENT)
+}
+
+/// Also for a folded plugin.
+fn changed_tools(snapshot: &Snapshot, shown: &ShownRow) -> Option<Span<'static>> {
+    let outline = &snapshot.outline;
+    let is_telling = shown.hides_rows || shown.row.server(outline).is_some();
+
+    let mut servers = outline.servers[shown.row.servers(outline)].iter();
+    let has_changes = servers.any(|server| snapshot.tool_changes(server).is_some());
+    (is_telling && has_changes).then(|| span("△ tools changed", theme::WARNING))
+}
+
+/// Which scope has decided, where it is not the one for every project.
+fn ruling(shown: &ShownRow, outline: &Outline) -> Option<Span<'static>> {
+    if !shown.row.has_own_switch(outline) {
+        return None;
+    }
+
+    let ruling = shown.row.ruling(outline);
+    let style = match ruling {
+        Ruling::AwaitsSync | Ruling::Unknown => theme::WARNING,
+        _ => theme::PLAIN,
+    };
+    Some(span(ruling.label()?, style))
+}
+
+fn over_cap(server: &ServerRow, snapshot: &Snapshot) -> Option<Span<'static>> {
+    let hidden = catalog::over_cap(snapshot.tools(server));
+    (hidden > 0).then(|| span(&format!("{hidden} over the cap"), theme::WARNING))
 }
 
 fn instances(server: &ServerRow, snapshot: &Snapshot) -> Option<Span<'static>> {

@@ -48,9 +48,20 @@ pub fn needs(app: &App) -> ColumnNeeds {
             StatusLabel::WIDTH
         },
         has_notes: has_agents
+            || app.snapshot.catalog.overflows
+            || !app.snapshot.catalog.changes.is_empty()
+            || has_rulings(outline)
             || may_have_instance_notes(&app.snapshot)
             || app.tree.rows.iter().any(|shown| shown.found_by.is_some()),
     }
+}
+
+fn has_rulings(outline: &Outline) -> bool {
+    let mut plugins = outline.plugins.iter();
+    let mut servers = outline.servers.iter();
+
+    plugins.any(|plugin| !plugin.ruling.is_everywhere() || !plugin.skill_rulings.is_empty())
+        || servers.any(|server| !server.ruling.is_everywhere())
 }
 
 /// Asked at every frame, so it looks nothing up for each row.
@@ -72,7 +83,9 @@ fn name_width(row: &Row, outline: &Outline) -> usize {
             || matches!(row, Row::PluginSkill { .. })
     };
     let prefix = match row.server(outline) {
-        Some(server) if server.origin.plugin().is_some() => PART_PREFIX_WIDTH,
+        Some(server) if server.origin.plugin().is_some() && server.ruling.is_everywhere() => {
+            PART_PREFIX_WIDTH
+        }
         Some(server) if server.agent_item.is_none() => PART_PREFIX_WIDTH + CHECKBOX_WIDTH,
         _ if is_part_with_checkbox() => PART_PREFIX_WIDTH + CHECKBOX_WIDTH,
         _ => ENTRY_PREFIX_WIDTH,

@@ -1,5 +1,8 @@
 //! Finds the project, and keeps plugdeck's own folders from becoming one by accident.
 
+pub mod consent;
+pub mod file;
+
 use std::env;
 use std::path::Path;
 
@@ -8,9 +11,10 @@ use anyhow::ensure;
 use crate::base::contain;
 use crate::base::host::Host;
 use crate::model::project::Project;
+use crate::model::scope::PROJECT_FILE;
 
 /// A folder that has one of these is a project's root.
-const ROOT_MARKERS: [&str; 2] = [".plugdeck.json", ".git"];
+const ROOT_MARKERS: [&str; 2] = [PROJECT_FILE, ".git"];
 
 /// The folder that `--project` names, else the nearest root from the current folder upwards, else
 /// the current folder.

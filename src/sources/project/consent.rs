@@ -1,0 +1,104 @@
+//! `.plugdeck/projects.json` in the workspace: what each project's file may switch on.
+//!
+//! A yes is to one text of the file, so it ends when the file changes. It is kept outside the
+//! project, so that no repository can bring one along.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::ensure;
+use serde::{Deserialize, Serialize};
+
+use crate::base::digest::sha256_hex;
+use crate::base::disk::{self, Access};
+use crate::base::document::{self, Document, Versioned};
+use crate::model::scope::Switchable;
+use crate::model::workspace::Workspace;
+use crate::sources::workspace;
+
+const FILE: &str = "projects.json";
+const FORMAT_VERSION: u32 = 1;
+const MAX_BYTES: u64 = 16 << 20;
+
+/// So that going back to another branch does not ask again.
+const MAX_TEXTS: usize = 8;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Consents {
+    version: u32,
+
+    /// By the folder of the project's file, the newest first.
+    projects: BTreeMap<PathBuf, Vec<AgreedText>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct AgreedText {
+    digest: String,
+    agreed: BTreeSet<Switchable>,
+}
+
+pub fn path(workspace: &Workspace) -> PathBuf {
+    workspace.private_dir().join(FILE)
+}
+
+/// Waits for the lock under which this file and the projects' change.
+pub fn lock(workspace: &Workspace) -> anyhow::Result<File> {
+    workspace::lock(workspace, "projects")
+}
+
+impl Consents {
+    pub fn read(workspace: &Workspace) -> anyhow::Result<Self> {
+        let path = path(workspace);
+        if document::is_absent(&path) {
+            return Ok(Self::default());
+        }
+
+        let text = document::read_text(&path, MAX_BYTES).map_err(|problem| problem.into_error())?;
+        let document = Document::parse(&path, text).map_err(|problem| problem.into_error())?;
+
+        let version = document.deserialize::<Versioned>()?.version;
+        ensure!(
+            version == FORMAT_VERSION,
+            "{} has format version {version}; upgrade plugdeck to use it",
+            path.display()
+        );
+        document.deserialize()
+    }
+
+    /// The projects in which something has been switched on.
+    pub fn folders(&self) -> impl Iterator<Item = &PathBuf> {
+        self.projects.keys()
+    }
+
+    pub fn agreed(&self, folder: &Path, text: &str) -> BTreeSet<Switchable> {
+        let digest = sha256_hex(text.as_bytes());
+        let mut texts = self.projects.get(folder).into_iter().flatten();
+
+        let found = texts.find(|known| known.digest == digest);
+        found.map(|it| it.agreed.clone()).unwrap_or_default()
+    }
+
+    /// Stores a yes to `text`, in place of any earlier one to it. The caller holds the lock.
+    pub fn record(
+        mut self,
+        workspace: &Workspace,
+        folder: &Path,
+        text: &str,
+        agreed: BTreeSet<Switchable>,
+    ) -> anyhow::Result<()> {
+        if agreed == self.agreed(folder, text) {
+            return Ok(());
+        }
+
+        let digest = sha256_hex(text.as_bytes());
+        let texts = self.projects.entry(folder.to_owned()).or_default();
+        texts.retain(|known| known.digest != digest);
+        texts.insert(0, AgreedText { digest, agreed });
+        texts.truncate(MAX_TEXTS);
+
+        self.version = FORMAT_VERSION;
+        let text = serde_json::to_string_pretty(&self)? + "\n";
+        disk::replace(&path(workspace), text.as_bytes(), Access::Usual)
+    }
+}
