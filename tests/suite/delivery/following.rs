@@ -181,7 +181,10 @@ fn the_project_scope_keeps_to_that_project_and_does_not_bring_it_back() {
 
     write_plugin(&sandbox, "plugins/notes", &["more"]);
     sandbox.list();
-    assert_eq!(names(&sandbox, "../shop/.claude/skills"), ["jot", "more"]);
+    assert_eq!(
+        names(&sandbox, "../shop/.claude/skills"),
+        [".gitignore", "jot", "more"]
+    );
 
     fs::remove_dir_all(sandbox.path("../shop")).unwrap();
     sandbox.list();
