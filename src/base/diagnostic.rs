@@ -82,6 +82,8 @@ pub enum Code {
     DoubledPlugin,
     OutOfSync,
     ToolsChanged,
+    NotInVellum,
+    HelperNotAllowed,
 }
 
 impl fmt::Display for Code {

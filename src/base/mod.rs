@@ -17,3 +17,4 @@ pub mod signals;
 pub mod stdio;
 pub mod temporary;
 pub mod text;
+pub mod web;

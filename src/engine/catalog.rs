@@ -26,6 +26,7 @@ pub fn build<'a>(
         renamed: renamed_tools(previous),
         taken_names: HashSet::new(),
         contenders: Vec::new(),
+        follows_vellum: outline.follows_vellum,
     };
 
     // The workspace's own servers come first, for a contested name and under the global cap.
@@ -57,6 +58,8 @@ struct CatalogBuilder<'a> {
 
     /// The tools that no list leaves out.
     contenders: Vec<Contender>,
+
+    follows_vellum: bool,
 }
 
 /// A tool that is offered if the caps have room for it.
@@ -94,7 +97,7 @@ impl CatalogBuilder<'_> {
                 name,
                 server: row.id.clone(),
                 tool: tool.clone(),
-                risk: risk_of(tool, row.tuning.risk),
+                risk: risk_of(tool, row.tuning.risk, self.follows_vellum),
                 left_out,
             });
         }
@@ -135,6 +138,9 @@ impl CatalogBuilder<'_> {
     /// The room goes to the tools that the user keeps, and then to the others in their order.
     fn apply_caps(&mut self, global_cap: Option<usize>) {
         self.contenders.sort_by_key(|contender| !contender.is_kept);
+        if self.follows_vellum {
+            self.deal_in_turns();
+        }
 
         let mut offered_in_all = 0;
         let mut offered_by_server: HashMap<ServerId, usize> = HashMap::new();
@@ -157,6 +163,19 @@ impl CatalogBuilder<'_> {
                 offered_in_all += 1;
             }
         }
+    }
+
+    /// Each server's first tool, then each one's second, and so on, so that none is left empty.
+    fn deal_in_turns(&mut self) {
+        let items = &self.catalog.items;
+        let mut dealt: HashMap<&ServerId, usize> = HashMap::new();
+
+        self.contenders.sort_by_cached_key(|contender| {
+            let server = &items[contender.index].server;
+            let turn = dealt.entry(server).or_default();
+            *turn += 1;
+            (!contender.is_kept, *turn, server.as_str().to_lowercase())
+        });
     }
 }
 
@@ -209,10 +228,13 @@ fn excluded_by_list(row: &ServerRow, own_name: &str, qualified_name: &str) -> Op
     against.copied().map(LeftOut::ByProject)
 }
 
-fn risk_of(tool: &Tool, server_risk: Risk) -> Risk {
-    if server_risk == Risk::Medium && tool.is_read_only {
-        Risk::Low
-    } else {
-        server_risk
+/// Today's Vellum moves a tool one step either way by its hints.
+fn risk_of(tool: &Tool, server_risk: Risk, follows_vellum: bool) -> Risk {
+    match server_risk {
+        Risk::Low if follows_vellum && tool.is_destructive => Risk::Medium,
+        _ if follows_vellum && tool.is_destructive => Risk::High,
+        Risk::High if follows_vellum && tool.is_read_only => Risk::Medium,
+        Risk::Medium if tool.is_read_only => Risk::Low,
+        unchanged => unchanged,
     }
 }

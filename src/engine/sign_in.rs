@@ -51,6 +51,7 @@ pub async fn begin(target: &Target, context: Arc<Context>) -> anyhow::Result<Sig
         client_secret,
         scopes: remote.sign_in.scopes.clone(),
         resource: remote.sign_in.resource.clone(),
+        metadata_url: remote.sign_in.metadata_url.clone(),
         challenge,
         secrets,
     };

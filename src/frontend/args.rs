@@ -101,7 +101,7 @@ pub enum ShellCommand {
     /// Call one tool, starting only its server
     Call(CallArgs),
 
-    /// Manage your own servers, in config.json or in an agent
+    /// Manage your own servers, in the workspace or in an agent
     #[command(subcommand)]
     Mcp(McpCommand),
 
@@ -506,6 +506,9 @@ pub struct LoginArgs {
     /// How long to wait for the browser
     #[arg(long, value_name = "SECONDS", value_parser = parse_timeout, default_value = "300")]
     pub timeout: Duration,
+
+    #[command(flatten)]
+    pub consent: Consent,
 }
 
 #[derive(Args)]

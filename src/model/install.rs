@@ -1,7 +1,7 @@
 //! Where plugins come from, and what a user is shown before one is installed.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -75,6 +75,21 @@ pub enum InstallSource {
         reference: Option<String>,
         subfolder: Option<String>,
     },
+
+    /// One file on the web: a marketplace's.
+    Download {
+        url: String,
+    },
+}
+
+impl InstallSource {
+    pub fn is_on_this_machine(&self) -> bool {
+        match self {
+            Self::Folder { .. } | Self::Link { .. } => true,
+            Self::Git { url, .. } => url.starts_with("file:") || Path::new(url).is_absolute(),
+            Self::Download { .. } => false,
+        }
+    }
 }
 
 impl fmt::Display for InstallSource {
@@ -82,6 +97,7 @@ impl fmt::Display for InstallSource {
         match self {
             Self::Folder { path } => write!(formatter, "{}", path.display()),
             Self::Link { path } => write!(formatter, "link to {}", path.display()),
+            Self::Download { url } => formatter.write_str(&redact::url(url)),
             Self::Git {
                 url,
                 reference,

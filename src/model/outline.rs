@@ -14,7 +14,7 @@ use crate::model::install::Record;
 use crate::model::plugin::PluginInfo;
 use crate::model::scope::{Ruling, Switchable};
 use crate::model::server::{ServerId, ServerOrigin, Transport, Tuning};
-use crate::model::workspace::Workspace;
+use crate::model::workspace::{MCP_FILE, OwnServersFile, Workspace};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Outline {
@@ -23,6 +23,10 @@ pub struct Outline {
     pub connect_on_start: bool,
     pub records_usage: bool,
     pub global_max_tools: Option<usize>,
+    pub own_servers_file: OwnServersFile,
+
+    /// Tools are capped and rated as today's Vellum does it.
+    pub follows_vellum: bool,
 
     /// What is on only in the projects that name it.
     pub project_only: BTreeSet<Switchable>,
@@ -101,9 +105,21 @@ pub struct ServerRow {
     /// Why credentials that might be expected are not handed to it.
     pub withheld: Option<String>,
 
+    pub unallowed_helper: Option<UnallowedHelper>,
+
     /// For an agent's own server.
     #[serde(skip)]
     pub agent_item: Option<AgentItem>,
+}
+
+/// A `headersHelper` that waits for the user's yes.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct UnallowedHelper {
+    /// Without secrets.
+    pub command: String,
+
+    /// What a yes is stored as.
+    pub digest: String,
 }
 
 /// Whether a server may run, and if not, why.
@@ -125,11 +141,25 @@ pub enum Eligibility {
     Invalid(String),
     Skipped(String),
 
-    /// A server of the same id in `config.json` replaces it.
+    /// One of the user's own servers has the same id, and replaces it.
     Overridden,
 }
 
 impl ServerRow {
+    /// Whether it is one of the user's own in `mcp.json`, which has no place for a switch.
+    pub fn is_in_mcp_file(&self) -> bool {
+        self.origin == ServerOrigin::Workspace && self.file.ends_with(MCP_FILE)
+    }
+
+    /// For one of the user's own servers.
+    pub fn own_file(&self) -> OwnServersFile {
+        if self.is_in_mcp_file() {
+            OwnServersFile::Mcp
+        } else {
+            OwnServersFile::Config
+        }
+    }
+
     /// Whether it is an agent's own server that runs under the supervisor.
     pub fn is_adopted(&self) -> bool {
         self.agent_item
@@ -157,6 +187,8 @@ impl Outline {
             connect_on_start: false,
             records_usage: false,
             global_max_tools: None,
+            own_servers_file: OwnServersFile::default(),
+            follows_vellum: false,
             project_only: BTreeSet::new(),
             plugins: Vec::new(),
             servers: Vec::new(),
@@ -175,7 +207,6 @@ impl Outline {
         plugin.map(|plugin| plugin.ruling).unwrap_or_default()
     }
 
-    /// The servers of `config.json`.
     pub fn own_servers(&self) -> impl Iterator<Item = &ServerRow> + Clone {
         self.servers
             .iter()

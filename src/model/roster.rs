@@ -61,6 +61,9 @@ pub enum Difference {
 
     Edited(String),
 
+    /// The project's folder or the entry that it was installed from has changed since.
+    Outdated(String),
+
     /// It is not here, and the roster does not say where to get it.
     Unobtainable(Switchable),
 
@@ -126,9 +129,10 @@ impl Difference {
     /// The plugin whose files have to be put in place, if that mends it.
     pub fn plugin_to_fetch(&self) -> Option<&str> {
         match self {
-            Self::Missing(plugin) | Self::Edited(plugin) | Self::OtherRelease { plugin, .. } => {
-                Some(plugin)
-            }
+            Self::Missing(plugin)
+            | Self::Edited(plugin)
+            | Self::Outdated(plugin)
+            | Self::OtherRelease { plugin, .. } => Some(plugin),
             _ => None,
         }
     }
@@ -168,6 +172,10 @@ impl fmt::Display for Difference {
                 "the plugin `{plugin}` is {installed}, and the file pins {pinned}"
             ),
             Self::Edited(plugin) => write!(formatter, "the plugin `{plugin}` was edited here"),
+            Self::Outdated(plugin) => write!(
+                formatter,
+                "the project has changed the plugin `{plugin}` since it was installed"
+            ),
             Self::Unobtainable(thing) => write!(
                 formatter,
                 "{thing} is not here, and the file does not say where to get it"

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::base::diagnostic::Diagnostic;
+use crate::model::catalog::name::is_name_of;
 use crate::model::delivery::skill_address;
 use crate::model::outline::{Eligibility, Outline, PluginRow};
 use crate::model::plugin::{PluginState, Skill};
@@ -202,8 +203,9 @@ impl Outline {
             }
             Switchable::Tool { server, tool } => {
                 let tuning = &self.server(server.as_str())?.tuning;
+                let mut blocked = tuning.blocked_tools.iter();
                 Standing {
-                    is_off_everywhere: tuning.blocked_tools.contains(tool),
+                    is_off_everywhere: blocked.any(|listed| is_name_of(listed, server, tool)),
                     ruling: tuning.tool_rulings.get(tool).copied().unwrap_or_default(),
                 }
             }

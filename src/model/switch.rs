@@ -15,6 +15,9 @@ pub enum Switch {
     /// The server is off while its `enabled` in `config.json` is false.
     ConfigKey { server: String },
 
+    /// The server is off while its `enabled` in `plugdeck.json` is false.
+    SettingsKey { server: String },
+
     /// The skill is off while `disabledSkills` in `plugdeck.json` has it.
     Skill { plugin: String, skill: String },
 
@@ -77,7 +80,9 @@ impl Switch {
     pub fn thing(&self) -> Option<Switchable> {
         Some(match self {
             Self::Sentinel { plugin } => Switchable::Plugin(plugin.clone()),
-            Self::ConfigKey { server } => Switchable::Server(ServerId::new(server)),
+            Self::ConfigKey { server } | Self::SettingsKey { server } => {
+                Switchable::Server(ServerId::new(server))
+            }
             Self::Skill { plugin, skill } => Switchable::skill(plugin, skill),
             Self::Tool { server, tool } => Switchable::Tool {
                 server: server.clone(),
@@ -122,6 +127,7 @@ impl Outline {
         match switch {
             Switch::Sentinel { .. }
             | Switch::ConfigKey { .. }
+            | Switch::SettingsKey { .. }
             | Switch::Skill { .. }
             | Switch::Tool { .. } => Some(!self.standing(&switch.thing()?)?.is_off_everywhere),
             Switch::EveryProject(thing) => Some(!self.project_only.contains(thing)),
@@ -177,6 +183,9 @@ impl PluginRow {
 impl ServerRow {
     pub fn switch(&self) -> Switch {
         match &self.origin {
+            ServerOrigin::Workspace if self.is_in_mcp_file() => Switch::SettingsKey {
+                server: self.key.clone(),
+            },
             ServerOrigin::Workspace => Switch::ConfigKey {
                 server: self.key.clone(),
             },

@@ -25,6 +25,7 @@ pub struct Tool {
     pub description: String,
 
     pub is_read_only: bool,
+    pub is_destructive: bool,
 
     /// Of what a review compares, with secrets hidden, and whatever the order of its keys.
     pub digest: String,
@@ -78,6 +79,7 @@ impl Tool {
             name: definition["name"].as_str().unwrap_or_default().to_owned(),
             description: redactor.apply(description).into_owned(),
             is_read_only: definition["annotations"]["readOnlyHint"] == true,
+            is_destructive: definition["annotations"]["destructiveHint"] == true,
             digest: digest.unwrap_or_else(|| review_digest(definition)),
             refused_keyword: refused_keyword.map(str::to_owned),
             definition: text.into(),

@@ -1,5 +1,6 @@
 //! Where the workspace is, and where things lie in it.
 
+use std::fmt;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -7,8 +8,11 @@ use serde::{Deserialize, Serialize};
 use crate::base::diagnostic::lossy_path;
 use crate::base::digest::sha256_hex;
 
-/// The user's own servers.
+/// Vellum's settings, and the user's own servers unless there is an [`MCP_FILE`].
 pub const CONFIG_FILE: &str = "config.json";
+
+/// The user's own servers, where today's Vellum has them.
+pub const MCP_FILE: &str = "mcp.json";
 
 /// plugdeck's settings.
 pub const SETTINGS_FILE: &str = "plugdeck.json";
@@ -36,6 +40,29 @@ pub enum WorkspaceOrigin {
     Vellum,
     OwnDataFolder,
     Demo,
+}
+
+/// Where a workspace keeps the user's own servers.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum OwnServersFile {
+    #[default]
+    Config,
+    Mcp,
+}
+
+impl OwnServersFile {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Config => CONFIG_FILE,
+            Self::Mcp => MCP_FILE,
+        }
+    }
+}
+
+impl fmt::Display for OwnServersFile {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.name())
+    }
 }
 
 impl Workspace {

@@ -14,9 +14,11 @@ use crate::model::credentials::{SecretSlot, SecretStore};
 use crate::model::outline::{Eligibility, ServerRow};
 use crate::model::server::ServerSpec;
 use crate::model::snapshot::Snapshot;
+use crate::model::workspace::SETTINGS_FILE;
 use crate::plan::Target;
 use crate::runtime::auth::SignIn;
 use crate::sources::credentials::gateway_token;
+use crate::sources::workspace::settings;
 
 pub use crate::sources::credentials::gateway_token::GatewayToken;
 
@@ -83,6 +85,24 @@ pub async fn forget(backend: &Backend, shown: &ServerRow, what: Forget) -> OpRes
     let shown = shown.clone();
     backend
         .write_credentials(move |backend| forget_now(backend, &shown, what))
+        .await
+}
+
+/// Lets the `headersHelper` that the row shows run from now on.
+pub async fn allow_helper(backend: &Backend, shown: &ServerRow) -> OpResult<()> {
+    let Some(helper) = shown.unallowed_helper.clone() else {
+        return Ok(());
+    };
+
+    let id = shown.id.clone();
+    backend
+        .write_settings(SETTINGS_FILE, move |backend| {
+            Ok(settings::allow_helper(
+                backend.workspace(),
+                &id,
+                &helper.digest,
+            )?)
+        })
         .await
 }
 
@@ -192,7 +212,9 @@ fn require_usable(slot: &SecretSlot, row: &ServerRow, spec: &ServerSpec) -> OpRe
         (SecretSlot::Header(_) | SecretSlot::ClientSecret, ServerSpec::Local(_)) => {
             format!("{id} is a local process, which takes only variables")
         }
-        (SecretSlot::Variable(name), ServerSpec::Remote(_)) if !spec.uses_variable(name) => {
+        (SecretSlot::Variable(name), ServerSpec::Remote(remote))
+            if !spec.uses_variable(name) && remote.headers_helper.is_none() =>
+        {
             format!(
                 "{id} is remote, and its entry uses no such variable; --header gives it a header"
             )

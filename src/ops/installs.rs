@@ -15,7 +15,7 @@ use crate::model::switch::{Position, Switch};
 use crate::sources::credentials::Vault;
 use crate::sources::install::preview::NOT_RUN_LABEL;
 use crate::sources::install::{Installer, source};
-use crate::sources::project;
+use crate::sources::project::{self, consent};
 use crate::sources::workspace;
 use crate::sources::workspace::records::Records;
 
@@ -123,7 +123,16 @@ pub async fn propose_rollback(backend: &Backend, name: &str) -> OpResult<Proposa
     with_reach(backend, proposal).await
 }
 
-pub async fn accept(backend: &Backend, proposal: Proposal, state: InitialState) -> OpResult<()> {
+/// Returns what the user should know of it.
+pub async fn accept(
+    backend: &Backend,
+    proposal: Proposal,
+    state: InitialState,
+) -> OpResult<Vec<String>> {
+    // Before any server is stopped, since it is slow.
+    let installer = quiet_installer(backend);
+    let note = installer.add_dependencies(&proposal).await;
+
     let mut pause = None;
     if proposal.replaces() {
         pause = Some(pause::stop_servers(backend, &proposal.name).await?);
@@ -132,14 +141,14 @@ pub async fn accept(backend: &Backend, proposal: Proposal, state: InitialState) 
         set_project_only(backend, &proposal.name, state.is_project_only).await?;
     }
 
-    let installer = quiet_installer(backend);
     let outcome = installer
         .accept(proposal, state.is_disabled, pause.clone())
         .await;
 
     // While the pause lasts, so that the servers that come back are those of the new release.
     backend.apply().await;
-    Ok(outcome?)
+    outcome?;
+    Ok(Vec::from_iter(note))
 }
 
 /// Installs a plugin for the projects that name it, and names it in this one.
@@ -153,11 +162,12 @@ pub async fn accept_for_project(backend: &Backend, proposal: Proposal) -> OpResu
         is_project_only: true,
         ..InitialState::default()
     };
-    accept(backend, proposal, state).await?;
+    let mut notes = accept(backend, proposal, state).await?;
 
     let done = switches::set(backend, vec![switch], Position::On).await?;
     done.outcomes.into_iter().try_for_each(|it| it.map(drop))?;
-    Ok(done.notes)
+    notes.extend(done.notes);
+    Ok(notes)
 }
 
 /// Refuses where there is no project, or where its file could not be written for an error in it.
@@ -217,10 +227,11 @@ pub async fn remove(backend: &Backend, name: &str, data: DataFate) -> OpResult<R
     servers.retain(|row| row.origin.plugin() == Some(name));
     servers.retain(|row| outline.server(row.id.as_str()) == Some(row));
     let ids = Vec::from_iter(servers.into_iter().map(|row| row.id));
+    let removed = Switchable::Plugin(name.to_owned());
     backend
         .write(move |backend| {
             review::forget(backend, &ids);
-            Ok(())
+            Ok(consent::withdraw(backend.workspace(), &removed)?)
         })
         .await?;
 

@@ -20,7 +20,7 @@ pub async fn add(
     let target = installs::parse_source(backend, new.source, new.options).await?;
     let InstallTarget::Source(source) = target else {
         return Err(OpError::invalid(
-            "a marketplace comes from a folder, a git URL or owner/repo",
+            "a marketplace comes from a folder, a git URL, owner/repo or the URL of its JSON",
         ));
     };
 

@@ -1,4 +1,4 @@
-//! Adding and removing the user's own servers, in `config.json`.
+//! Adding and removing the user's own servers, in `config.json` or `mcp.json`.
 
 use std::path::Path;
 
@@ -6,11 +6,13 @@ use super::{Backend, OpError, OpResult, names, review};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text;
 use crate::model::credentials::ServerIdentity;
+use crate::model::outline::ServerRow;
 use crate::model::scope::Switchable;
 use crate::model::server::{NewEndpoint, ServerId, ServerOrigin, address};
 use crate::model::switch::Position;
-use crate::model::workspace::{CONFIG_FILE, Workspace};
-use crate::sources::workspace::{config, project_only};
+use crate::model::workspace::{OwnServersFile, Workspace};
+use crate::sources::project::consent;
+use crate::sources::workspace::{self, config, mcp_file, project_only};
 
 pub struct NewServer {
     pub id: String,
@@ -18,63 +20,76 @@ pub struct NewServer {
 }
 
 pub struct AddedServer {
+    pub file: OwnServersFile,
+
     /// What the user may not have meant, each as a clause.
     pub warnings: Vec<String>,
 }
 
 pub async fn add(backend: &Backend, server: NewServer) -> OpResult<AddedServer> {
+    let file = backend.outline().await?.own_servers_file;
     backend
-        .write_settings(CONFIG_FILE, |backend| add_now(backend, server))
+        .write_settings(file.name(), |backend| add_now(backend, server))
         .await
 }
 
-/// Removes the server's entry, and its credentials.
-pub async fn remove(backend: &Backend, id: &str) -> OpResult<()> {
+/// Removes the server's entry, and its credentials. Returns the file that it was in.
+pub async fn remove(backend: &Backend, id: &str) -> OpResult<OwnServersFile> {
     let id = id.to_owned();
     backend.write(move |backend| remove_now(backend, &id)).await
 }
 
 fn add_now(backend: &Backend, server: NewServer) -> OpResult<AddedServer> {
-    let server = check(server)?;
+    let mut server = check(server)?;
+    let workspace = backend.workspace();
+    let outline = backend.plan().outline;
+    let holder = outline.server(&server.id);
+
+    // An id that is taken is refused by the file that has it.
+    let own_holder = holder.filter(|row| row.origin == ServerOrigin::Workspace);
+    let file = own_holder.map_or(outline.own_servers_file, ServerRow::own_file);
 
     let mut warnings = Vec::new();
-    if let NewEndpoint::Command { arguments, .. } = &server.endpoint {
-        let workspace = backend.workspace();
-        warnings.extend(bare_dot_warning(workspace, arguments));
+    if let NewEndpoint::Command { program, arguments } = &mut server.endpoint {
+        if file == OwnServersFile::Mcp {
+            *program = backend.host().expand_home(program).display().to_string();
+        }
+        warnings.extend(bare_dot_warning(workspace, file, arguments));
         warnings.extend(relative_path_warning(workspace, arguments));
     }
 
-    let outline = backend.plan().outline;
-    let holder = outline.server(&server.id);
     if let Some(plugin) = holder.and_then(|row| row.origin.plugin()) {
         warnings.push(format!(
             "it overrides the server of that id in the plugin {plugin}"
         ));
     }
 
-    config::add_server(backend.workspace(), &server.id, &server.endpoint)?;
-    Ok(AddedServer { warnings })
+    match file {
+        OwnServersFile::Config => config::add_server(workspace, &server.id, &server.endpoint)?,
+        OwnServersFile::Mcp => mcp_file::add_server(workspace, &server.id, &server.endpoint)?,
+    }
+    Ok(AddedServer { file, warnings })
 }
 
-fn remove_now(backend: &Backend, id: &str) -> OpResult<()> {
+fn remove_now(backend: &Backend, id: &str) -> OpResult<OwnServersFile> {
     let outline = backend.plan().outline;
 
     // A file that cannot be read seems to have no servers. The write then says what is wrong.
     if !outline.diagnostics.iter().any(costs_a_whole_settings_file) {
         let own_ids = outline.own_servers().map(|row| row.id.as_str());
-        names::require_among("server in config.json", id, own_ids)?;
+        names::require_among("server of your own", id, own_ids)?;
     }
 
-    config::remove_server(backend.workspace(), id)?;
+    let row = outline.own_servers().find(|row| row.id.as_str() == id);
+    let file = row.map_or(outline.own_servers_file, ServerRow::own_file);
+    match file {
+        OwnServersFile::Config => config::remove_server(backend.workspace(), id)?,
+        OwnServersFile::Mcp => mcp_file::remove_server(backend.workspace(), id)?,
+    }
 
     let server = ServerId::new(id);
     review::forget(backend, std::slice::from_ref(&server));
-
-    // Another of this id is to start out in every project.
-    let thing = Switchable::Server(server);
-    if outline.project_only.contains(&thing) {
-        project_only::set(backend.workspace(), &thing, Position::On)?;
-    }
+    reset_switches(backend.workspace(), server)?;
 
     let identity = ServerIdentity {
         workspace: backend.workspace().root.clone(),
@@ -85,7 +100,25 @@ fn remove_now(backend: &Backend, id: &str) -> OpResult<()> {
         .context
         .vault
         .forget(|binding| binding.owner == identity)?;
-    Ok(())
+    Ok(file)
+}
+
+/// Another server of this id is to start out on, and in every project.
+fn reset_switches(workspace: &Workspace, server: ServerId) -> anyhow::Result<()> {
+    let settings = workspace::settings(workspace);
+    if settings
+        .servers
+        .get(&server)
+        .is_some_and(|it| it.is_disabled)
+    {
+        mcp_file::switch_server(workspace, server.as_str(), Position::On)?;
+    }
+
+    let thing = Switchable::Server(server);
+    if settings.project_only.contains(&thing) {
+        project_only::set(workspace, &thing, Position::On)?;
+    }
+    consent::withdraw(workspace, &thing)
 }
 
 fn costs_a_whole_settings_file(problem: &Diagnostic) -> bool {
@@ -133,15 +166,23 @@ fn check_program(id: &str, program: &str) -> OpResult<String> {
 }
 
 /// Copied from an agent's instructions, where it means the project.
-fn bare_dot_warning(workspace: &Workspace, arguments: &[String]) -> Option<String> {
+fn bare_dot_warning(
+    workspace: &Workspace,
+    file: OwnServersFile,
+    arguments: &[String],
+) -> Option<String> {
     let is_dot = |argument: &String| {
         let value = argument.rsplit('=').next().unwrap_or_default();
         matches!(value, "." | "./" | ".\\")
     };
 
+    let project = match file {
+        OwnServersFile::Config => "'${PROJECT_DIR}'",
+        OwnServersFile::Mcp => "its whole path",
+    };
     arguments.iter().any(is_dot).then(|| {
         format!(
-            "`.` means the workspace, {}, where it runs; for the project, write '${{PROJECT_DIR}}'",
+            "`.` means the workspace, {}, where it runs; for the project, write {project}",
             workspace.root.display()
         )
     })

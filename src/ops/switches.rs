@@ -54,7 +54,7 @@ pub async fn find(
         SwitchKind::Tool => return tools::find(backend, name).await,
         SwitchKind::Server => {
             let own_ids = outline.own_servers().map(|row| row.id.as_str());
-            OpError::Invalid(text::unknown_name("server in config.json", name, own_ids))
+            OpError::Invalid(text::unknown_name("server of your own", name, own_ids))
         }
         SwitchKind::PluginOrServer => match names::require_plugin(backend, name).await {
             Ok(()) => return Ok(Switchable::Plugin(name.to_owned())),
@@ -152,6 +152,15 @@ fn set_now(backend: &Backend, switches: &[Switch], position: Position) -> Switch
             }
             _ => switch::set(backend.workspace(), switch, position).map_err(OpError::from),
         };
+
+        if let (Switch::SettingsKey { server }, Ok(switched)) = (switch, &outcome)
+            && !switched.is_on
+            && backend.workspace().is_vellums
+        {
+            done.notes.push(format!(
+                "Vellum has no switch for {server}, and runs it until you remove it"
+            ));
+        }
         done.outcomes.push(outcome);
     }
     done

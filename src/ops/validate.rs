@@ -8,11 +8,11 @@ use crate::base::diagnostic::{Diagnostic, Severity};
 use crate::base::document;
 use crate::base::host::Host;
 use crate::model::plugin::{PluginInfo, PluginState};
-use crate::model::workspace::{CONFIG_FILE, SETTINGS_FILE, Workspace, WorkspaceOrigin};
+use crate::model::workspace::{CONFIG_FILE, MCP_FILE, SETTINGS_FILE, Workspace, WorkspaceOrigin};
 use crate::sources::formats::{self, Plugin};
 use crate::sources::workspace;
 
-const SETTINGS_FILES: [&str; 2] = [CONFIG_FILE, SETTINGS_FILE];
+const SETTINGS_FILES: [&str; 3] = [CONFIG_FILE, MCP_FILE, SETTINGS_FILE];
 
 #[derive(Default)]
 pub struct Validation {

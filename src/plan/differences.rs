@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use crate::model::catalog::name::is_name_of;
 use crate::model::outline::Outline;
 use crate::model::roster::{Difference, Roster};
 use crate::model::scope::{ProjectRules, Ruling, Switchable};
@@ -113,5 +114,6 @@ fn is_kept(outline: &Outline, thing: &Switchable) -> bool {
     };
 
     let row = outline.server(server.as_str());
-    row.is_some_and(|row| row.tuning.kept_tools.contains(tool))
+    let mut kept = row.into_iter().flat_map(|row| &row.tuning.kept_tools);
+    kept.any(|listed| is_name_of(listed, server, tool))
 }

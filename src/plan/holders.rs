@@ -10,19 +10,19 @@ use crate::sources::workspace::{Installed, Inventory};
 
 #[derive(Clone, Copy)]
 pub enum IdHolder<'a> {
-    /// One of the user's own servers, in `config.json`.
-    Config,
+    /// One of the user's own servers.
+    Own,
 
     /// A server of the plugin with this name.
     Plugin(&'a str),
 }
 
-/// `config.json` wins over every plugin, and an older plugin over a newer one. A plugin claims an
+/// The user's own server wins over every plugin, and an older plugin over a newer one. A plugin claims an
 /// id only while it is enabled and the entry is valid.
 pub fn id_holders(inventory: &Inventory) -> BTreeMap<ServerId, IdHolder<'_>> {
     let mut holders = BTreeMap::new();
-    for server in &inventory.config.servers {
-        holders.insert(ServerId::new(&server.entry.key), IdHolder::Config);
+    for server in &inventory.own_servers {
+        holders.insert(ServerId::new(&server.entry.key), IdHolder::Own);
     }
 
     for Installed { plugin, .. } in oldest_first(inventory) {

@@ -1,4 +1,4 @@
-//! Warns of settings in `plugdeck.json` whose id is probably a misspelling of a server's.
+//! Warns of settings in `plugdeck.json` that do not reach the server that they seem to be for.
 
 use std::collections::BTreeSet;
 
@@ -37,6 +37,30 @@ pub fn warnings(inventory: &Inventory, servers: &[ServerRow]) -> Vec<Diagnostic>
             &inventory.workspace.root.join(SETTINGS_FILE),
             format!("no server has the id `{id}`, so its settings are not used"),
             format!("did you mean `{suggestion}`?"),
+        );
+        warning.line = Some(overrides.line);
+        warnings.push(warning);
+    }
+    warnings
+}
+
+/// Only a server of the workspace's `mcp.json` has its switch here.
+pub fn misplaced_switches(inventory: &Inventory, servers: &[ServerRow]) -> Vec<Diagnostic> {
+    let switched_off = inventory.settings.servers.iter();
+    let switched_off = switched_off.filter(|(_, overrides)| overrides.is_disabled);
+
+    let mut warnings = Vec::new();
+    for (id, overrides) in switched_off {
+        let mut rows = servers.iter().filter(|row| row.id == *id).peekable();
+        if rows.peek().is_none() || rows.any(ServerRow::is_in_mcp_file) {
+            continue;
+        }
+
+        let mut warning = Diagnostic::warning(
+            Code::UnknownField,
+            &inventory.workspace.root.join(SETTINGS_FILE),
+            format!("`enabled` does not switch `{id}`, which is not in the workspace's mcp.json"),
+            "remove it, and use `plugdeck disable`",
         );
         warning.line = Some(overrides.line);
         warnings.push(warning);

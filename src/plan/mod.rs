@@ -8,6 +8,7 @@ pub mod copies;
 pub mod delivery;
 pub mod differences;
 mod fingerprint;
+mod helpers;
 mod holders;
 pub mod loans;
 mod misspelt_ids;

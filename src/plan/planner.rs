@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::holders::{IdHolder, id_holders};
-use super::{Launch, Plan, Target, misspelt_ids, rows, secrets};
+use super::{Launch, Plan, Target, helpers, misspelt_ids, rows, secrets};
 use crate::base::diagnostic::{Code, Diagnostic};
 use crate::base::host::Host;
 use crate::model::credentials::{CredentialIndex, ServerIdentity};
@@ -15,7 +15,7 @@ use crate::model::plugin::{PluginInfo, PluginState};
 use crate::model::project::Project;
 use crate::model::scope::Ruling;
 use crate::model::server::{Risk, ServerId, ServerOrigin, ServerSpec, Tuning};
-use crate::model::workspace::{CONFIG_FILE, WorkspaceOrigin};
+use crate::model::workspace::{OwnServersFile, WorkspaceOrigin};
 use crate::sources::formats::entry::ServerEntry;
 use crate::sources::workspace::config::OwnServer;
 use crate::sources::workspace::{Installed, Inventory};
@@ -41,7 +41,7 @@ pub fn plan(
     for installed in &inventory.plugins {
         planner.add_plugin(installed);
     }
-    for server in &inventory.config.servers {
+    for server in &inventory.own_servers {
         planner.add_own_server(server);
     }
     planner.finish()
@@ -121,6 +121,8 @@ impl Planner<'_> {
         let inventory = self.inventory;
         let warnings = misspelt_ids::warnings(inventory, &self.servers);
         self.diagnostics.extend(warnings);
+        let warnings = misspelt_ids::misplaced_switches(inventory, &self.servers);
+        self.diagnostics.extend(warnings);
 
         let connects_by_default = inventory.workspace.origin != WorkspaceOrigin::Vellum;
         let connect_on_start = inventory.settings.connect_on_start;
@@ -128,7 +130,9 @@ impl Planner<'_> {
             workspace: inventory.workspace.clone(),
             connect_on_start: connect_on_start.unwrap_or(connects_by_default),
             records_usage: inventory.settings.record_usage.unwrap_or(true),
-            global_max_tools: inventory.config.global_max_tools,
+            global_max_tools: inventory.global_max_tools(),
+            own_servers_file: inventory.own_servers_file,
+            follows_vellum: inventory.follows_vellum(),
             project_only: inventory.settings.project_only.clone(),
             plugins: self.plugins,
             servers: self.servers,
@@ -152,8 +156,8 @@ impl Planner<'_> {
     /// Whether a plugin's valid entry may run under `id`. Reports it if another holds the id.
     fn claim_id(&mut self, id: &ServerId, plugin: &PluginInfo, entry: &ServerEntry) -> Eligibility {
         match self.holders.get(id).copied() {
-            Some(IdHolder::Config) => {
-                let warning = overridden_warning(id, entry);
+            Some(IdHolder::Own) => {
+                let warning = overridden_warning(id, entry, self.inventory.own_servers_file);
                 self.report(warning, plugin, entry);
                 Eligibility::Overridden
             }
@@ -186,6 +190,9 @@ impl Planner<'_> {
             if row.eligibility == Eligibility::Runnable {
                 row.eligibility = eligibility_of_holder(entry, &row, &launch, self.host);
             }
+            if row.eligibility != Eligibility::PluginDisabled {
+                self.diagnostics.extend(helpers::warning(&row));
+            }
             self.add_target(&row, launch);
         }
         self.servers.push(row);
@@ -205,6 +212,10 @@ impl Planner<'_> {
             remote.sign_in.yield_to(&overrides.oauth);
             remote.oauth = overrides.oauth.clone();
         }
+
+        let overrides = self.inventory.settings.servers.get(&row.id);
+        let allowed_helper = overrides.and_then(|it| it.allowed_helper.as_deref());
+        row.unallowed_helper = helpers::take_unless_allowed(&mut spec, allowed_helper);
 
         let owner = ServerIdentity {
             workspace: self.inventory.workspace.root.clone(),
@@ -277,11 +288,11 @@ fn eligibility_of_holder(
     }
 }
 
-fn overridden_warning(id: &ServerId, entry: &ServerEntry) -> Diagnostic {
+fn overridden_warning(id: &ServerId, entry: &ServerEntry, file: OwnServersFile) -> Diagnostic {
     Diagnostic::warning(
         Code::Overridden,
         &entry.file,
-        format!("the server `{id}` is overridden by the one of that id in {CONFIG_FILE}"),
+        format!("the server `{id}` is overridden by the one of that id in {file}"),
         format!("to use the plugin's, run `plugdeck mcp remove {id}`"),
     )
 }

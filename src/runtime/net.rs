@@ -3,20 +3,19 @@
 #[cfg(feature = "tls")]
 mod ca_file;
 
-use std::error::Error;
 use std::path::Path;
 use std::time::Duration;
 
 use reqwest::header::{ACCEPT_ENCODING, HeaderMap, HeaderValue};
 use reqwest::redirect::{Action, Attempt, Policy};
-use reqwest::{Client, ClientBuilder, Response, StatusCode};
+use reqwest::{Client, ClientBuilder, StatusCode};
 use tokio::sync::OnceCell;
 use tokio::task::spawn_blocking;
 use url::Url;
 
+use crate::base::web::{USER_AGENT, root_cause};
 use crate::model::server::address;
 
-const USER_AGENT: &str = concat!("plugdeck/", env!("CARGO_PKG_VERSION"));
 const MAX_REDIRECTS: usize = 5;
 
 /// Shorter than common servers keep an idle connection, so a request never meets a closing one.
@@ -142,32 +141,4 @@ fn follow_within_origin(attempt: Attempt<'_>) -> Action {
     } else {
         attempt.stop()
     }
-}
-
-/// The innermost error's message. The outer ones name the URL, query included.
-pub fn root_cause(error: &(dyn Error + 'static)) -> String {
-    let mut innermost = error;
-    while let Some(source) = innermost.source() {
-        innermost = source;
-    }
-
-    let mut message = innermost.to_string();
-    for suffix in [" (os error", " for url"] {
-        if let Some(start) = message.find(suffix) {
-            message.truncate(start);
-        }
-    }
-    message
-}
-
-/// A response's decoded body, or `None` when that is longer than `limit`.
-pub async fn read_body(mut response: Response, limit: usize) -> reqwest::Result<Option<Vec<u8>>> {
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await? {
-        if body.len() + chunk.len() > limit {
-            return Ok(None);
-        }
-        body.extend_from_slice(&chunk);
-    }
-    Ok(Some(body))
 }

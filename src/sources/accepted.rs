@@ -138,7 +138,20 @@ impl AcceptedStore {
         self.write(accepted)
     }
 
-    /// The user's own acceptance, which also replaces a damaged file.
+    /// Replaces a damaged file by one in which these servers have no tool that is accepted.
+    pub fn mend(&self, servers: impl Iterator<Item = ServerId>) -> anyhow::Result<()> {
+        let _lock = self.lock()?;
+        if !matches!(self.read(), Err(AcceptedError::Damaged(_))) {
+            return Ok(());
+        }
+
+        self.write(AcceptedTools {
+            servers: servers.map(|id| (id, AcceptedServer::default())).collect(),
+            ..AcceptedTools::default()
+        })
+    }
+
+    /// The user's own acceptance.
     pub fn accept(
         &self,
         id: &ServerId,
@@ -146,10 +159,7 @@ impl AcceptedStore {
         is_per_project: bool,
     ) -> anyhow::Result<()> {
         let _lock = self.lock()?;
-        let mut accepted = match self.read() {
-            Err(AcceptedError::Damaged(_)) => AcceptedTools::default(),
-            other => other?,
-        };
+        let mut accepted = self.read()?;
 
         let versions = if is_per_project { MAX_VERSIONS } else { 1 };
         let server = accepted.servers.entry(id.clone()).or_default();

@@ -151,8 +151,18 @@ fn a_damaged_record_accepts_nothing_by_itself() {
 
     assert!(offered(&sandbox).is_empty());
     sandbox.run(&["review"]).exits(1, "is damaged");
-    sandbox.run(&["review", "--accept"]).succeeds();
+
+    sandbox.fixture_plugin("other", "tools=unseen");
+    sandbox.run(&["review", "kit", "--accept"]).succeeds();
     assert_eq!(offered(&sandbox), ["read", "write"]);
+}
+
+#[test]
+fn a_server_that_cannot_be_compared_fails_the_review() {
+    let sandbox = accepted();
+    let missing = json!({ "type": "stdio", "command": "no-such-program" });
+    sandbox.plugin("kit", json!({ "kit": missing }));
+    sandbox.run(&["review"]).exits(1, "were not compared");
 }
 
 #[test]

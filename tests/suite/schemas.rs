@@ -59,6 +59,7 @@ fn the_schema_of_the_settings_has_what_is_read() {
         "connectTimeoutSeconds": 1, "callTimeoutSeconds": 2, "livenessSeconds": 3,
         "keepChildren": false, "passEnv": ["HOME"], "caFile": "ca.pem", "oauthClientId": "id",
         "oauthClientMetadataUrl": "https://example.invalid/client", "oauthCallbackPort": 8080,
+        "enabled": true, "allowedHeadersHelper": "0", "oauthAssumePkce": false,
     });
     let example = json!({
         "connectOnStart": false, "recordUsage": true, "start": "on-use", "idleSeconds": 60,

@@ -3,6 +3,7 @@
 //! Each child leads a group of its own (a session on Unix, a job on Windows), which is stopped as
 //! a whole. On Linux, so are the descendants that have left it.
 
+pub mod capture;
 pub mod detach;
 pub mod environment;
 mod leader;

@@ -6,8 +6,8 @@ use tokio::sync::mpsc;
 
 use super::output::{self, Table};
 use super::{CommandResult, Invocation, Verdict, prompt, usage_error};
-use crate::base::browser;
-use crate::frontend::args::{LoginArgs, OutputFormat, SecretName, ServerArg};
+use crate::base::{browser, text};
+use crate::frontend::args::{Consent, LoginArgs, OutputFormat, SecretName, ServerArg};
 use crate::model::credentials::SecretSlot;
 use crate::model::outline::{Eligibility, ServerRow};
 use crate::ops::credentials::{self, Forget, MAX_SECRET_BYTES, NewSecret};
@@ -16,8 +16,13 @@ use crate::ops::names;
 pub async fn login(invocation: &Invocation, args: LoginArgs) -> CommandResult {
     let backend = invocation.backend().await?;
     let row = find_server(invocation, &args.server.id).await?;
-    let failed = || format!("cannot sign in to {}", row.id);
+    if agrees_to_helper(&row, args.consent).await? {
+        credentials::allow_helper(backend, &row).await?;
+        output::say(&format!("{} gets its headers from that command", row.id));
+        return Ok(Verdict::Well);
+    }
 
+    let failed = || format!("cannot sign in to {}", row.id);
     let sign_in = credentials::begin_sign_in(backend, &row)
         .await
         .with_context(failed)?;
@@ -47,6 +52,23 @@ pub async fn login(invocation: &Invocation, args: LoginArgs) -> CommandResult {
         store.describe()
     ));
     Ok(Verdict::Well)
+}
+
+/// Without a yes, the sign-in goes on as for a server that has no helper.
+async fn agrees_to_helper(row: &ServerRow, consent: Consent) -> anyhow::Result<bool> {
+    let Some(helper) = &row.unallowed_helper else {
+        return Ok(false);
+    };
+
+    let (id, command) = (&row.id, text::line(&helper.command));
+    output::note(&format!(
+        "{id} has a command that prints its headers:\n\n  {command}\n"
+    ));
+    if !consent.yes && !prompt::has_terminal() {
+        output::note("It is not run; --yes allows it.");
+        return Ok(false);
+    }
+    prompt::confirm("Run it, with your rights, at each connection?", consent).await
 }
 
 pub async fn logout(invocation: &Invocation, server: ServerArg) -> CommandResult {

@@ -49,18 +49,18 @@ pub async fn install(invocation: &Invocation, args: InstallArgs) -> CommandResul
     }
 
     let state = InitialState {
-        is_disabled: args.disabled,
+        is_disabled: args.disabled || proposal.starts_disabled,
         ..InitialState::default()
     };
     if is_for_project {
         let notes = installs::accept_for_project(backend, proposal).await?;
         output::say(&format!("installed {name} for this project"));
         notes.iter().for_each(|note| output::warn(note));
-    } else if args.disabled {
-        installs::accept(backend, proposal, state).await?;
+    } else if state.is_disabled {
+        accept(backend, proposal, state).await?;
         output::say(&format!("installed {name}, switched off"));
     } else {
-        installs::accept(backend, proposal, state).await?;
+        accept(backend, proposal, state).await?;
         output::say(&format!("installed {name}"));
 
         for double in doubles::find(backend, &name).await? {
@@ -70,12 +70,22 @@ pub async fn install(invocation: &Invocation, args: InstallArgs) -> CommandResul
     Ok(Verdict::Well)
 }
 
+async fn accept(backend: &Backend, proposal: Proposal, state: InitialState) -> anyhow::Result<()> {
+    let notes = installs::accept(backend, proposal, state).await?;
+    notes.iter().for_each(|note| output::warn(note));
+    Ok(())
+}
+
 pub async fn update(invocation: &Invocation, args: UpdateArgs) -> CommandResult {
     let backend = invocation.backend().await?;
     let mut updatable = installs::updatable(backend).await?;
-    invocation.warn_of_settings().await?;
 
+    // A difference from the pins would advise a sync, which undoes what is about to be pinned.
     let pins = args.scope == Some(InstallScope::Project);
+    if !pins {
+        invocation.warn_of_settings().await?;
+    }
+
     let pinned = scope::pinned_plugins(backend).await?;
     if pins {
         installs::require_project(backend).await?;
@@ -168,7 +178,7 @@ async fn update_one(
         bail!("{name} was not updated");
     }
 
-    installs::accept(backend, proposal, InitialState::default()).await?;
+    accept(backend, proposal, InitialState::default()).await?;
     output::say(&format!("updated {name}"));
     updated.push(name.to_owned());
     Ok(())

@@ -21,7 +21,7 @@ pub async fn add(invocation: &Invocation, args: AddServerArgs) -> CommandResult 
 
     let added = own_servers::add(backend, server).await?;
 
-    output::say(&format!("added {id} to config.json"));
+    output::say(&format!("added {id} to {}", added.file));
     for warning in &added.warnings {
         output::warn(warning);
     }
@@ -37,9 +37,9 @@ pub async fn remove(invocation: &Invocation, args: RemoveServerArgs) -> CommandR
     let backend = invocation.backend().await?;
     invocation.warn_of_settings().await?;
 
-    own_servers::remove(backend, &server.id).await?;
+    let file = own_servers::remove(backend, &server.id).await?;
 
-    output::say(&format!("removed {} from config.json", server.id));
+    output::say(&format!("removed {} from {file}", server.id));
     Ok(Verdict::Well)
 }
 

@@ -34,7 +34,6 @@ pub async fn review(invocation: &Invocation, args: ReviewArgs) -> CommandResult 
 
     let ComparedServers { reviews, listed } = compare(backend, engine, &rows).await?;
     reviews.iter().for_each(show);
-    let has_all_named = args.ids.is_empty() || listed == rows.len();
 
     if reviews.is_empty() {
         let servers = text::count(listed, "server");
@@ -47,7 +46,7 @@ pub async fn review(invocation: &Invocation, args: ReviewArgs) -> CommandResult 
         output::say("`plugdeck review --accept` accepts them");
         return Ok(Verdict::NotWell);
     }
-    Ok(Verdict::well_if(has_all_named))
+    Ok(Verdict::well_if(listed == rows.len()))
 }
 
 /// Only a running server tells its tools, so those that have run before are started once.

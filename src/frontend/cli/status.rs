@@ -13,7 +13,6 @@ use crate::model::review::ToolChanges;
 use crate::model::server::Transport;
 use crate::model::snapshot::{DisplayStatus, Snapshot};
 use crate::model::status::Status;
-use crate::model::workspace::CONFIG_FILE;
 use crate::ops::connections::{self, Settled};
 
 pub async fn list(invocation: &Invocation, format: OutputFormat) -> CommandResult {
@@ -138,11 +137,11 @@ fn describe_workspace(snapshot: &Snapshot) -> String {
         }
     }
 
-    let own: Vec<&ServerRow> = outline.own_servers().collect();
-    if !own.is_empty() {
-        table.row([CONFIG_FILE]);
-    }
-    for row in own {
+    let mut heading = None;
+    for row in outline.own_servers() {
+        if heading.replace(row.own_file()) != heading {
+            table.row([row.own_file().name()]);
+        }
         add_indented_server(&mut table, snapshot, row);
     }
 

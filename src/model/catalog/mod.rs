@@ -110,7 +110,7 @@ pub enum LeftOut {
     HiddenByAgent,
     #[error("over the server's cap of {0} tools (maxTools)")]
     OverCap(usize),
-    #[error("over the workspace's cap of {0} tools (globalMaxTools)")]
+    #[error("over the workspace's cap of {0} tools (globalMaxTools, or mcpGlobalMaxTools)")]
     OverGlobalCap(usize),
 }
 

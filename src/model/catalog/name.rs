@@ -32,6 +32,11 @@ pub fn disambiguated(id: &ServerId, tool: &str, attempt: usize) -> String {
     hashed(&full, &identity)
 }
 
+/// A list in the settings may have a tool's own name, or the one that agents see.
+pub fn is_name_of(listed: &str, id: &ServerId, tool: &str) -> bool {
+    listed == tool || listed == qualified(id, tool) || listed == disambiguated(id, tool, 0)
+}
+
 /// Whether a tool of this server could go by `name`.
 pub fn could_belong_to(name: &str, id: &ServerId) -> bool {
     let prefix = format!("mcp__{id}__");

@@ -94,6 +94,10 @@ pub struct Grant {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub resource: Option<String>,
 
+    /// Where the entry said that the authorization server's metadata is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub metadata_url: Option<String>,
+
     #[serde(flatten)]
     pub tokens: Tokens,
 }

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub use oauth::{DeclaredSignIn, OAuthClient};
 pub use origin::ServerOrigin;
-pub use spec::{Inheritance, LocalSpec, RemoteSpec, ServerSpec, WorkingFolder};
+pub use spec::{HeadersHelper, Inheritance, LocalSpec, RemoteSpec, ServerSpec, WorkingFolder};
 pub use template::{Fallback, FolderForm, Hole, Template, Variable};
 pub use tool_patterns::{ToolPattern, ToolPatterns, matches_wildcard};
 pub use tuning::{

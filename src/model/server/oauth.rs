@@ -13,6 +13,9 @@ pub struct OAuthClient {
     pub metadata_url: Option<String>,
 
     pub callback_port: Option<u16>,
+
+    /// The user vouches for an authorization server whose metadata does not mention PKCE.
+    pub assumes_pkce: bool,
 }
 
 /// What a host's entry says about signing in.
@@ -27,6 +30,9 @@ pub struct DeclaredSignIn {
 
     /// What tokens are asked for (RFC 8707), in place of what the server calls itself.
     pub resource: Option<String>,
+
+    /// Where the authorization server's metadata is, in place of discovering that.
+    pub metadata_url: Option<String>,
 }
 
 impl DeclaredSignIn {

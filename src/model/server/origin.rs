@@ -6,14 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use super::ServerId;
 use crate::model::agent::AgentName;
-use crate::model::workspace::CONFIG_FILE;
 
 /// Stored credentials spell it as `null`, the plugin's name or an object, so that is how it
 /// serialises. Another variant needs a shape of its own, or it would be read back as one of these.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum ServerOrigin {
-    /// One of the user's own, in `config.json`.
+    /// One of the user's own, in `config.json` or `mcp.json`.
     Workspace,
 
     /// The plugin in the folder of this name.
@@ -59,7 +58,7 @@ impl ServerOrigin {
 impl fmt::Display for ServerOrigin {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Workspace => formatter.write_str(CONFIG_FILE),
+            Self::Workspace => formatter.write_str("your own servers"),
             Self::Plugin(name) => write!(formatter, "the plugin `{name}`"),
             Self::Agent { agent } => formatter.write_str(agent.title()),
             Self::Lent { lender } => write!(formatter, "the adopted entry `{lender}`"),

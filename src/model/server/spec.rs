@@ -126,6 +126,8 @@ pub struct RemoteSpec {
     /// The names of those that are left out when they are empty.
     pub optional_headers: Vec<String>,
 
+    pub headers_helper: Option<HeadersHelper>,
+
     /// The user's own servers may use plain HTTP off loopback; a plugin's may not.
     pub allows_plain_http: bool,
 
@@ -133,6 +135,21 @@ pub struct RemoteSpec {
 
     /// From the user's settings, which win over `sign_in`.
     pub oauth: OAuthClient,
+}
+
+/// A shell command that prints a remote server's headers as a JSON object.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct HeadersHelper {
+    pub command: String,
+    pub folder: PathBuf,
+    pub plugin_variables: Vec<(&'static str, PathBuf)>,
+}
+
+impl HeadersHelper {
+    /// The command, without secrets.
+    pub fn describe(&self) -> String {
+        redact::arguments(self.command.split(' ').map(str::to_owned)).join(" ")
+    }
 }
 
 impl ServerSpec {

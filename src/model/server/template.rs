@@ -218,7 +218,7 @@ impl Template {
     }
 
     /// Text that differs whenever the declaration does, and is the same in every project.
-    pub(super) fn identity(&self) -> String {
+    pub fn identity(&self) -> String {
         match &self.identity {
             Some(identity) => identity.clone(),
             None => self.to_string().replace('$', "$$"),

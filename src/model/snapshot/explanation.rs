@@ -36,13 +36,21 @@ impl Snapshot {
                 format!("It needs {names}, which you have not given it.")
             }
             Eligibility::PluginDisabled => "Its plugin is disabled.".to_owned(),
+            Eligibility::Disabled if row.is_in_mcp_file() => {
+                let mut summary = "It is switched off in plugdeck.json.".to_owned();
+                if self.outline.workspace.is_vellums {
+                    summary += " Vellum has no switch, and still runs it.";
+                }
+                summary
+            }
             Eligibility::Disabled => {
                 let file_name = row.file.file_name()?;
                 format!("It is switched off in {}.", file_name.display())
             }
             Eligibility::Invalid(reason) | Eligibility::Skipped(reason) => reason.clone(),
             Eligibility::Overridden => {
-                "A server of the same id in config.json replaces it.".to_owned()
+                let file = self.outline.own_servers_file;
+                format!("A server of the same id in {file} replaces it.")
             }
         };
 

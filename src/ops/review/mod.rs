@@ -92,6 +92,9 @@ pub async fn prepare(
 pub async fn accept(backend: &Backend, reviews: Vec<ToolReview>) -> OpResult<()> {
     backend
         .write(move |backend| {
+            let outline = backend.plan().outline;
+            store(backend).mend(outline.servers.iter().map(|row| row.id.clone()))?;
+
             for review in reviews {
                 let is_per_project = review.changes.is_per_project;
                 store(backend).accept(&review.server, &review.tools, is_per_project)?;

@@ -32,6 +32,7 @@ pub async fn accept(proposal: SyncProposal, progress: ProgressSink) -> OpResult<
         comparison,
         plugins,
         mut failures,
+        mut switched_on,
         stray_skills,
         ..
     } = proposal;
@@ -53,7 +54,11 @@ pub async fn accept(proposal: SyncProposal, progress: ProgressSink) -> OpResult<
             "installed"
         };
         match installs::accept(&backend, plugin, comparison.initial_state(&name)).await {
-            Ok(()) => outcome.done.push(format!("{verb} {name}")),
+            Ok(notes) => {
+                outcome.notes.extend(notes);
+                outcome.done.push(format!("{verb} {name}"));
+                switched_on.insert(Switchable::Plugin(name));
+            }
             Err(error) => failures.push(FailedPlugin {
                 name,
                 cause: format!("{error:#}"),
@@ -62,8 +67,8 @@ pub async fn accept(proposal: SyncProposal, progress: ProgressSink) -> OpResult<
     }
 
     if comparison.is_projects() {
-        agree(&comparison, &failures).await?;
-        outcome.notes = stray_skills.settle(&backend).await;
+        agree(&comparison, switched_on, &failures).await?;
+        outcome.notes.extend(stray_skills.settle(&backend).await);
     } else {
         write(&comparison, switch_workspace).await?;
     }
@@ -92,20 +97,19 @@ async fn write(
 }
 
 /// A plugin that is not the pinned one is not what the user has agreed to.
-async fn agree(comparison: &SyncComparison, failures: &[FailedPlugin]) -> OpResult<()> {
-    let mut agreed = BTreeSet::from_iter(comparison.roster.wanted().cloned());
-    let failed = failures
-        .iter()
-        .map(|it| Switchable::Plugin(it.name.clone()));
-    let failed = BTreeSet::from_iter(failed);
+async fn agree(
+    comparison: &SyncComparison,
+    mut agreed: BTreeSet<Switchable>,
+    failures: &[FailedPlugin],
+) -> OpResult<()> {
+    for failure in failures {
+        agreed.remove(&Switchable::Plugin(failure.name.clone()));
+    }
 
     let (backend, comparison) = (&comparison.backend, comparison.clone());
     backend
         .write(move |backend| {
             let (workspace, folder) = (backend.workspace(), comparison.folder());
-            let earlier = file::rules(workspace, folder).agreed;
-            agreed.retain(|thing| !failed.contains(thing) || earlier.contains(thing));
-
             Ok(file::agree(workspace, folder, &comparison.text, agreed)?)
         })
         .await
@@ -150,6 +154,16 @@ fn switch_workspace(backend: &Backend, comparison: &SyncComparison) -> OpResult<
     let outline = backend.plan().outline;
 
     for difference in comparison.find_differences() {
+        // An install can bring a block of the user's to light, which they were not asked about.
+        if let Difference::OtherPosition { thing, is_on: true } = &difference
+            && outline
+                .standing(thing)
+                .is_some_and(|it| it.is_off_everywhere)
+            && !comparison.differences.contains(&difference)
+        {
+            continue;
+        }
+
         match difference {
             Difference::OtherScope {
                 thing,

@@ -113,15 +113,18 @@ impl SyncComparison {
         };
 
         let installer = installs::quiet_installer(&self.backend);
-        for name in self.roster.pins.keys() {
+        for (name, pin) in &self.roster.pins {
             let is_wanted = self.roster.switches.get(&Switchable::Plugin(name.clone()));
             let is_in_place = found.iter().all(|it| it.plugin_to_fetch() != Some(name));
 
-            if is_in_place
-                && (is_wanted == Some(&true) || !self.is_projects())
-                && installer.is_edited(name)
-            {
+            if !is_in_place || (is_wanted != Some(&true) && self.is_projects()) {
+                continue;
+            }
+
+            if installer.is_edited(name) {
                 found.push(Difference::Edited(name.clone()));
+            } else if installer.is_outdated(name, pin) {
+                found.push(Difference::Outdated(name.clone()));
             }
         }
         found

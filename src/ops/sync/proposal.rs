@@ -1,9 +1,11 @@
 //! Fetches what a sync needs, and says all that it would do.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::SyncComparison;
 use crate::model::install::{PreviewLine, PreviewMark};
+use crate::model::outline::Outline;
 use crate::model::roster::Difference;
 use crate::model::scope::Switchable;
 use crate::ops::OpResult;
@@ -20,6 +22,9 @@ pub struct SyncProposal {
 
     /// The plugins that stay as they are.
     pub(super) failures: Vec<FailedPlugin>,
+
+    /// What the preview says is to be on in the project. A yes is to nothing else.
+    pub(super) switched_on: BTreeSet<Switchable>,
 
     pub(super) stray_skills: StraySkills,
 }
@@ -60,6 +65,7 @@ pub async fn propose(comparison: SyncComparison, progress: ProgressSink) -> OpRe
         preview: Vec::new(),
         plugins: Vec::new(),
         failures: Vec::new(),
+        switched_on: BTreeSet::new(),
         stray_skills: StraySkills::default(),
         comparison,
     };
@@ -111,11 +117,26 @@ impl SyncProposal {
     }
 
     async fn preview_switches(&mut self) -> OpResult<()> {
-        let comparison = self.comparison.clone();
-        let backend = comparison.backend.clone();
+        self.preview.extend(switch_lines(&self.comparison));
+        if !self.comparison.is_projects() {
+            return Ok(());
+        }
 
-        let lines = backend.blocking(move |_| Ok(switch_lines(&comparison)));
-        self.preview.extend(lines.await?);
+        let backend = self.comparison.backend.clone();
+        let outline = backend.outline().await?;
+        let folder = self.comparison.folder().to_owned();
+        let rules = backend.blocking(move |it| Ok(file::rules(it.workspace(), &folder)));
+        let agreed = rules.await?.agreed;
+
+        // Not by the differences, which say nothing of a plugin's parts until it is installed.
+        for thing in self.comparison.roster.wanted() {
+            let is_widened =
+                outline.project_only.contains(thing) || matches!(thing, Switchable::Tool { .. });
+            if is_widened && !agreed.contains(thing) {
+                self.preview.extend(widening_lines(thing, &outline));
+                self.switched_on.insert(thing.clone());
+            }
+        }
         Ok(())
     }
 }
@@ -143,7 +164,6 @@ fn plugin_lines(plugin: &Proposal, comparison: &SyncComparison) -> Vec<PreviewLi
     lines
 }
 
-/// Blocks.
 fn switch_lines(comparison: &SyncComparison) -> Vec<PreviewLine> {
     let mut lines = Vec::new();
     for difference in &comparison.differences {
@@ -160,31 +180,20 @@ fn switch_lines(comparison: &SyncComparison) -> Vec<PreviewLine> {
         };
         lines.push(PreviewLine::new(mark, "Switch", difference.to_string()));
     }
-    if !comparison.is_projects() {
-        return lines;
-    }
+    lines
+}
 
-    // Not by the differences, which say nothing of a plugin's parts until it is installed.
-    let backend = &comparison.backend;
-    let outline = backend.plan().outline;
-    let agreed = file::rules(backend.workspace(), comparison.folder()).agreed;
+fn widening_lines(thing: &Switchable, outline: &Outline) -> Vec<PreviewLine> {
+    let text = format!("{thing}, in this project");
+    let mut lines = vec![PreviewLine::new(PreviewMark::Added, "On", text)];
 
-    for thing in comparison.roster.wanted() {
-        let is_widened =
-            outline.project_only.contains(thing) || matches!(thing, Switchable::Tool { .. });
-        if is_widened && !agreed.contains(thing) {
-            let text = format!("{thing}, in this project");
-            lines.push(PreviewLine::new(PreviewMark::Added, "On", text));
-
-            let servers = outline.servers.iter().filter(|row| match thing {
-                Switchable::Plugin(name) => row.origin.plugin() == Some(name),
-                Switchable::Server(id) => row.id == *id,
-                Switchable::Skill(_) | Switchable::Tool { .. } => false,
-            });
-            for endpoint in servers.filter_map(|row| row.endpoint.as_ref()) {
-                lines.push(PreviewLine::new(PreviewMark::Plain, "Server", endpoint));
-            }
-        }
+    let servers = outline.servers.iter().filter(|row| match thing {
+        Switchable::Plugin(name) => row.origin.plugin() == Some(name),
+        Switchable::Server(id) => row.id == *id,
+        Switchable::Skill(_) | Switchable::Tool { .. } => false,
+    });
+    for endpoint in servers.filter_map(|row| row.endpoint.as_ref()) {
+        lines.push(PreviewLine::new(PreviewMark::Plain, "Server", endpoint));
     }
     lines
 }

@@ -11,7 +11,7 @@ use tokio::sync::Mutex;
 use tokio::task::spawn_blocking;
 use url::Url;
 
-use super::oauth;
+use super::oauth::{self, ProtectedServer};
 use crate::base::redact::Redactor;
 use crate::model::credentials::{Binding, Grant, Secrets, Tokens};
 use crate::sources::credentials::Vault;
@@ -185,10 +185,14 @@ impl Bearer {
     }
 
     async fn request_tokens(&self, grant: &Grant) -> Result<Tokens, AuthError> {
-        let challenge = grant.challenge.as_deref();
-        let ca_file = self.ca_file.as_deref();
-        let resource = grant.resource.as_deref();
-        let mut discovered = oauth::discover(&self.url, challenge, ca_file, resource).await?;
+        let server = ProtectedServer {
+            url: &self.url,
+            challenge: grant.challenge.as_deref(),
+            ca_file: self.ca_file.as_deref(),
+            resource: grant.resource.as_deref(),
+            metadata_url: grant.metadata_url.as_deref(),
+        };
+        let mut discovered = server.discover().await?;
 
         let mut client = OAuthClientConfig::new(&grant.client_id, self.url.as_str());
         client.client_secret = grant.client_secret.clone();

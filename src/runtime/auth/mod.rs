@@ -3,7 +3,9 @@
 mod bearer;
 mod callback;
 mod grant;
+mod http_client;
 mod oauth;
+mod reach;
 mod resource;
 mod sign_in;
 

@@ -2,21 +2,17 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 use rmcp::transport::auth::{
     AuthError, AuthorizationManager, AuthorizationMetadata, InMemoryCredentialStore,
-    OAuthHttpClient, OAuthHttpClientFuture, OAuthHttpRequest,
 };
-use url::{Origin, Url};
+use url::Url;
 
-use super::resource::ResourceHttpClient;
+use super::http_client::SignInHttpClient;
+use super::reach::NetworkReach;
+use crate::base::web;
 use crate::base::{redact, text};
-use crate::model::server::address;
-use crate::runtime::net::{self, Clients};
 
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
-const MAX_RESPONSE_BYTES: usize = 1 << 20;
 const MAX_ERROR_BYTES: usize = 400;
 
 /// A manager that has found the server's authorization server.
@@ -24,55 +20,97 @@ pub struct Discovered {
     pub manager: AuthorizationManager,
     pub metadata: AuthorizationMetadata,
 
+    /// False where the server has no metadata, and the endpoints are the usual guesses.
+    pub is_published: bool,
+
     /// Where the manager leaves the tokens that it gets.
     pub store: InMemoryCredentialStore,
 }
 
-/// `resource` is what to ask tokens for, if not the server itself.
-pub async fn discover(
-    url: &Url,
-    challenge: Option<&str>,
-    ca_file: Option<&Path>,
-    resource: Option<&str>,
-) -> Result<Discovered, AuthError> {
-    let mut manager = new_manager(url, ca_file, resource).await?;
-    let resolved = manager.resolve_metadata_from_challenge(challenge).await?;
-    let metadata = resolved.metadata;
+/// A server to get tokens for.
+pub struct ProtectedServer<'a> {
+    pub url: &'a Url,
+    pub challenge: Option<&'a str>,
+    pub ca_file: Option<&'a Path>,
 
-    let store = InMemoryCredentialStore::new();
-    manager.set_metadata(metadata.clone());
-    manager.set_credential_store(store.clone());
+    /// What to ask tokens for, if not the server itself.
+    pub resource: Option<&'a str>,
 
-    Ok(Discovered {
-        manager,
-        metadata,
-        store,
-    })
+    /// Where its authorization server's metadata is, if that is not to be discovered.
+    pub metadata_url: Option<&'a str>,
 }
 
-/// rmcp's own HTTP client keeps a remote server from pointing at private addresses. But it sends
-/// loopback through a proxy, so a server on this machine gets plugdeck's client.
-async fn new_manager(
-    url: &Url,
-    ca_file: Option<&Path>,
-    resource: Option<&str>,
-) -> Result<AuthorizationManager, AuthError> {
-    if let Some(resource) = resource {
-        let inner = LoopbackHttpClient::new(url, ca_file).await?;
-        let client = Arc::new(ResourceHttpClient::new(inner, url, resource));
-        AuthorizationManager::new_with_oauth_http_client(url.clone(), client).await
-    } else if address::is_loopback(url) {
-        let client = Arc::new(LoopbackHttpClient::new(url, ca_file).await?);
-        AuthorizationManager::new_with_oauth_http_client(url.clone(), client).await
-    } else {
-        AuthorizationManager::new(url.clone()).await
+impl ProtectedServer<'_> {
+    pub async fn discover(&self) -> Result<Discovered, AuthError> {
+        let reach = NetworkReach::of(self.url).await;
+        let client = SignInHttpClient::new(self.url, reach, self.ca_file, self.resource).await;
+        let client = Arc::new(client.map_err(AuthError::InternalError)?);
+        let mut manager = self.new_manager(reach, client.clone()).await?;
+
+        let (metadata, is_published) = match self.metadata_url {
+            Some(url) => (read_metadata(&client, url).await?, true),
+            None => {
+                let resolved = manager
+                    .resolve_metadata_from_challenge(self.challenge)
+                    .await?;
+                (resolved.metadata, resolved.source.is_discovered())
+            }
+        };
+
+        let store = InMemoryCredentialStore::new();
+        manager.set_metadata(metadata.clone());
+        manager.set_credential_store(store.clone());
+
+        Ok(Discovered {
+            manager,
+            metadata,
+            is_published,
+            store,
+        })
     }
+
+    /// rmcp's own HTTP client checks an address as it dials it, so it is used wherever it will do.
+    /// But it sends loopback through a proxy, and knows nothing of a `caFile` or a resource.
+    async fn new_manager(
+        &self,
+        reach: NetworkReach,
+        client: Arc<SignInHttpClient>,
+    ) -> Result<AuthorizationManager, AuthError> {
+        let url = self.url.clone();
+        let is_plain = self.ca_file.is_none() && self.resource.is_none();
+
+        match reach {
+            NetworkReach::Public if is_plain => AuthorizationManager::new(url).await,
+            NetworkReach::Private if is_plain => {
+                AuthorizationManager::new_allowing_private_addresses(url).await
+            }
+            _ => AuthorizationManager::new_with_oauth_http_client(url, client).await,
+        }
+    }
+}
+
+async fn read_metadata(
+    client: &SignInHttpClient,
+    url: &str,
+) -> Result<AuthorizationMetadata, AuthError> {
+    let failed =
+        |cause: String| AuthError::MetadataError(format!("`authServerMetadataUrl`: {cause}"));
+
+    let request = http::Request::get(url).body(Vec::new());
+    let request = request.map_err(|error| failed(error.to_string()))?;
+    let response = client.send(request).await;
+    let response = response.map_err(|error| failed(error.to_string()))?;
+
+    if !response.status().is_success() {
+        return Err(failed(format!("it answered {}", response.status())));
+    }
+    serde_json::from_slice(response.body()).map_err(|error| failed(error.to_string()))
 }
 
 /// An error's message, without the query of any URL in it.
 pub fn describe(error: &AuthError) -> String {
     let message = match error {
-        AuthError::HttpError(error) => net::root_cause(error),
+        AuthError::HttpError(error) => web::root_cause(error),
         _ => error.to_string(),
     };
 
@@ -86,63 +124,5 @@ fn redact_if_url(word: &str) -> String {
         redact::url(word)
     } else {
         word.to_owned()
-    }
-}
-
-/// An HTTP client for rmcp that reaches loopback addresses without a proxy.
-struct LoopbackHttpClient {
-    clients: Clients,
-    server_origin: Origin,
-
-    /// For the server's own origin, if the server has a `caFile`.
-    server_client: Option<reqwest::Client>,
-}
-
-impl LoopbackHttpClient {
-    async fn new(server_url: &Url, ca_file: Option<&Path>) -> Result<Self, AuthError> {
-        let mut server_client = None;
-        if let Some(ca_file) = ca_file {
-            let built = net::client_trusting(ca_file, server_url).await;
-            server_client = Some(built.map_err(AuthError::InternalError)?);
-        }
-
-        Ok(Self {
-            clients: Clients::default(),
-            server_origin: server_url.origin(),
-            server_client,
-        })
-    }
-
-    async fn client_for(&self, url: &Url) -> Result<reqwest::Client, String> {
-        match &self.server_client {
-            Some(client) if url.origin() == self.server_origin => Ok(client.clone()),
-            _ => self.clients.get(url).await,
-        }
-    }
-}
-
-impl OAuthHttpClient for LoopbackHttpClient {
-    fn execute(&self, request: OAuthHttpRequest) -> OAuthHttpClientFuture<'_> {
-        Box::pin(async move {
-            let mut request = reqwest::Request::try_from(request.request)?;
-            *request.timeout_mut() = Some(REQUEST_TIMEOUT);
-
-            let client = self.client_for(request.url()).await?;
-            let response = client
-                .execute(request)
-                .await
-                .map_err(|error| net::root_cause(&error))?;
-
-            let status = response.status();
-            let headers = response.headers().clone();
-            let body = net::read_body(response, MAX_RESPONSE_BYTES)
-                .await?
-                .ok_or("the answer is larger than 1 MiB")?;
-
-            let mut converted = http::Response::new(body);
-            *converted.status_mut() = status;
-            *converted.headers_mut() = headers;
-            Ok(converted)
-        })
     }
 }

@@ -18,9 +18,9 @@ use url::Url;
 
 use super::callback::Callback;
 use super::grant::url_digest;
-use super::oauth::{self, Discovered};
+use super::oauth::{self, Discovered, ProtectedServer};
 use super::resource;
-use crate::base::text;
+use crate::base::{redact, text};
 use crate::model::credentials::{Binding, Grant, SecretStore, Secrets, Tokens};
 use crate::model::server::{OAuthClient, address};
 use crate::sources::credentials::Vault;
@@ -40,6 +40,9 @@ pub struct SignInRequest {
 
     /// What to ask tokens for, if not the server itself.
     pub resource: Option<String>,
+
+    /// Where the authorization server's metadata is, if the entry says.
+    pub metadata_url: Option<String>,
 
     /// The server's `WWW-Authenticate` header, if it sent one.
     pub challenge: Option<String>,
@@ -79,13 +82,17 @@ impl SignIn {
     }
 
     async fn prepare(request: SignInRequest) -> anyhow::Result<Self> {
-        let challenge = request.challenge.as_deref();
-        let ca_file = request.ca_file.as_deref();
-        let resource = request.resource.as_deref();
-        let mut discovered = oauth::discover(&request.url, challenge, ca_file, resource)
-            .await
-            .map_err(cannot_start)?;
+        let server = ProtectedServer {
+            url: &request.url,
+            challenge: request.challenge.as_deref(),
+            ca_file: request.ca_file.as_deref(),
+            resource: request.resource.as_deref(),
+            metadata_url: request.metadata_url.as_deref(),
+        };
+        let mut discovered = server.discover().await.map_err(cannot_start)?;
         check_endpoints(&discovered.metadata)?;
+        require_pkce(&discovered, &request.client)?;
+        require_same_issuer(&discovered.metadata, &request)?;
 
         let callback = Callback::listen(request.client.callback_port).await?;
 
@@ -210,6 +217,7 @@ impl SignIn {
             client_secret: self.client_secret.clone(),
             scopes: stored.granted_scopes,
             resource: self.request.resource.clone(),
+            metadata_url: self.request.metadata_url.clone(),
             tokens: Tokens::from_response(&response)?,
         })
     }
@@ -231,6 +239,39 @@ fn check_endpoints(metadata: &AuthorizationMetadata) -> anyhow::Result<()> {
         if let Err(error) = address::parse_url(endpoint, allows_plain_http) {
             bail!("the authorization server is unsafe: {error}");
         }
+    }
+    Ok(())
+}
+
+/// A server from before there was metadata has no way to say so, and is taken on trust.
+fn require_pkce(discovered: &Discovered, client: &OAuthClient) -> anyhow::Result<()> {
+    let is_mentioned = discovered
+        .metadata
+        .code_challenge_methods_supported
+        .is_some();
+    ensure!(
+        is_mentioned || !discovered.is_published || client.assumes_pkce,
+        "its authorization server does not say that it has PKCE, which protects the sign-in; if \
+         you know that it has, set `oauthAssumePkce` in plugdeck.json"
+    );
+    Ok(())
+}
+
+/// A client that was registered ahead of time belongs to one issuer. No other may see its secret.
+fn require_same_issuer(
+    metadata: &AuthorizationMetadata,
+    request: &SignInRequest,
+) -> anyhow::Result<()> {
+    if let Some(grant) = &request.secrets.grant
+        && request.client.client_id.as_ref() == Some(&grant.client_id)
+        && let Some(earlier) = &grant.issuer
+    {
+        ensure!(
+            metadata.issuer.as_ref() == Some(earlier),
+            "its OAuth client belongs to {}, and the server now names another authorization \
+             server; if you trust that one, run `plugdeck logout` first",
+            redact::url(earlier)
+        );
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! Turns a plan's launch into something that can be spoken to: a process or an HTTP endpoint.
 
+mod headers_helper;
 mod lease;
 pub mod local;
 pub mod prepare;

@@ -1,5 +1,6 @@
 //! Works out how to reach a remote server: its URL, headers, HTTP client and access token.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -8,6 +9,7 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::Client;
 use url::Url;
 
+use super::headers_helper;
 use super::user_values::UserValues;
 use crate::base::redact::{Redactor, looks_like_token};
 use crate::model::failure::{Failure, Remedy};
@@ -32,7 +34,18 @@ pub async fn endpoint(
         Some(ca_file) => client_trusting(ca_file, &url).await?,
         None => shared_client(context, &url).await?,
     };
-    let headers = headers(spec, values, redactor)?;
+
+    let mut printed = BTreeMap::new();
+    if let Some(helper) = &spec.headers_helper {
+        let key = &launch.owner.key;
+        printed = headers_helper::run(helper, key, &url, values, &context.reaper).await?;
+        printed.retain(|name, _| !address::is_client_header(name));
+        printed
+            .values()
+            .for_each(|value| redactor.hide_secret(value));
+    }
+
+    let headers = headers(spec, &printed, values, redactor)?;
     let bearer = Bearer::new(
         context.vault.clone(),
         launch.binding(),
@@ -89,9 +102,10 @@ fn hide_secrets_in(url: &Url, redactor: &Redactor) {
     }
 }
 
-/// The declared headers, overridden by those that the user has stored.
+/// The declared headers, overridden by those that a helper has printed, and then by the user's.
 fn headers(
     spec: &RemoteSpec,
+    printed: &BTreeMap<String, String>,
     values: &UserValues<'_>,
     redactor: &Redactor,
 ) -> Result<HeaderMap, Failure> {
@@ -103,7 +117,7 @@ fn headers(
             set_header(&mut headers, name, &value, redactor)?;
         }
     }
-    for (name, value) in &values.secrets.headers {
+    for (name, value) in printed.iter().chain(&values.secrets.headers) {
         set_header(&mut headers, name, value, redactor)?;
     }
     Ok(headers)

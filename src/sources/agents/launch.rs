@@ -138,6 +138,7 @@ impl LaunchRules {
         let variable_headers = declaration.variable_headers.iter();
 
         Ok(RemoteSpec {
+            headers_helper: None,
             transport,
             url,
             headers,

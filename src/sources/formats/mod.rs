@@ -19,7 +19,7 @@ pub mod entry;
 mod folder;
 pub mod front_matter;
 mod hosts;
-mod mcp_json;
+pub mod mcp_json;
 mod plugin;
 mod reader;
 mod skills;
@@ -38,10 +38,12 @@ use crate::model::plugin::{PluginFormat, PluginState, SENTINEL};
 
 pub use claude::CONFLICTING_KEYS;
 pub use hosts::{ENTRY_FILE, entry_may_add, has_host_parts, names_a_part};
-pub use plugin::{Placement, Plugin};
+pub use plugin::{KEPT_DATA_DIR, Placement, Plugin};
 
 /// The readers in order of precedence: the first that claims a folder decides its format.
 const READERS: &[FormatReader] = &[
+    // In Vellum's workspace, as in Vellum, a package comes before all else.
+    vellum::WORKSPACE_READER,
     // Wins even when it is broken, so that a mistake in it is never hidden by another manifest.
     standard::READER,
     // A `package.json` that is known to be meant for Vellum.
@@ -194,6 +196,12 @@ fn read_first_format(folder: &Folder, placement: Placement<'_>) -> Option<Parsed
     for reader in READERS {
         if let Some(mut parsed) = (reader.read)(folder, placement) {
             unread::warn(folder, &mut parsed, reader.servers_location);
+            standard::warn_of_unread_draft(folder, &mut parsed);
+            if placement.in_vellum_workspace {
+                parsed
+                    .diagnostics
+                    .extend(vellum::why_not_loaded(folder, &parsed));
+            }
             return Some(parsed);
         }
     }

@@ -7,6 +7,9 @@ use super::reader::ParsedPlugin;
 use crate::base::diagnostic::Diagnostic;
 use crate::model::plugin::{PluginInfo, PluginState};
 
+/// Where, in `plugin-data/<name>`, the data from a plugin's folder waits for it to come back.
+pub const KEPT_DATA_DIR: &str = ".kept-from-plugin";
+
 /// Where a plugin is, or is going to be, installed.
 #[derive(Clone, Copy)]
 pub struct Placement<'a> {
@@ -22,12 +25,34 @@ impl Placement<'_> {
     pub fn data_dir(&self) -> PathBuf {
         self.workspace.join("plugin-data").join(self.name)
     }
+
+    /// For a plugin at `root` that has a standard manifest. Vellum keeps its data in its folder,
+    /// but data that it already has outside stays in use.
+    pub(super) fn standard_data_dir(&self, root: &Path) -> PathBuf {
+        let (inside, outside) = (root.join("data"), self.data_dir());
+        if !self.in_vellum_workspace {
+            return outside;
+        }
+
+        let Ok(mut entries) = outside.read_dir().map(Iterator::flatten) else {
+            return inside;
+        };
+        let has_data = entries.any(|entry| entry.file_name() != KEPT_DATA_DIR);
+        if has_data || !inside.exists() {
+            outside
+        } else {
+            inside
+        }
+    }
 }
 
 pub struct Plugin {
     pub info: PluginInfo,
     pub entries: Vec<ServerEntry>,
     pub diagnostics: Vec<Diagnostic>,
+
+    /// Its manifest asks to be installed switched off.
+    pub starts_disabled: bool,
 
     /// From the plugin's `install-meta.json`.
     pub installed_at: Option<jiff::Timestamp>,
@@ -57,6 +82,7 @@ impl Plugin {
             info,
             entries: Vec::new(),
             diagnostics: Vec::new(),
+            starts_disabled: false,
             installed_at: None,
             manifest_folders: Vec::new(),
         }
@@ -78,6 +104,7 @@ impl Plugin {
 
         self.info.state = PluginState::Enabled;
         self.info.declared_name = metadata.name;
+        self.starts_disabled = metadata.starts_disabled;
         self.info.version = metadata.version;
         self.info.description = metadata.description;
         self.info.skills = parsed.skills;

@@ -4,7 +4,7 @@ use super::Placement;
 use super::entry::ServerEntry;
 use super::folder::Folder;
 use crate::base::diagnostic::Diagnostic;
-use crate::base::document::Document;
+use crate::base::document::{Document, NodeKind};
 use crate::model::plugin::{PluginFormat, Skill};
 
 /// A row in the table of formats.
@@ -68,6 +68,7 @@ pub struct ManifestMetadata {
     pub name: Option<String>,
     pub version: Option<String>,
     pub description: Option<String>,
+    pub starts_disabled: bool,
 }
 
 impl ManifestMetadata {
@@ -78,7 +79,11 @@ impl ManifestMetadata {
         let interface = manifest.root.get("interface");
         let short_description = interface.and_then(|interface| interface.text("shortDescription"));
 
+        let default_enabled = manifest.root.get("defaultEnabled");
+
         Self {
+            starts_disabled: default_enabled
+                .is_some_and(|it| matches!(it.kind, NodeKind::Bool(false))),
             name: text("name"),
             version: text("version"),
             description: text("description").or(short_description.map(str::to_owned)),

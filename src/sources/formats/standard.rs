@@ -71,6 +71,9 @@ fn read(folder: &Folder, placement: Placement<'_>) -> Option<ParsedPlugin> {
 
 /// Whether the root `plugin.json` is judged by the standard, or left to the hosts.
 fn claims(folder: &Folder, manifest: &Document) -> bool {
+    if mcp_json::is_draft(&manifest.root) {
+        return !hosts::has_manifest_in_subfolder(folder);
+    }
     if !manifest.root.is_object() || has_standard_schema(manifest) {
         return true;
     }
@@ -90,6 +93,28 @@ fn claims(folder: &Folder, manifest: &Document) -> bool {
     match folder.document(mcp_json::FILE) {
         Some(Ok(servers_file)) => has_standard_schema(&servers_file),
         _ => false,
+    }
+}
+
+/// Whether the folder has a root manifest of the supported version, valid or not.
+pub fn has_supported_manifest(folder: &Folder) -> bool {
+    let manifest = folder.document(MANIFEST).and_then(Result::ok);
+    manifest.is_some_and(|it| it.root.text("$schema") == Some(MANIFEST_SCHEMA))
+}
+
+pub fn warn_of_unread_draft(folder: &Folder, parsed: &mut ParsedPlugin) {
+    if parsed.manifest_path != MANIFEST
+        && let Some(Ok(manifest)) = folder.document(MANIFEST)
+        && mcp_json::is_draft(&manifest.root)
+    {
+        let message = format!(
+            "{}, so {} is read instead",
+            mcp_json::DRAFT,
+            parsed.manifest_path
+        );
+        let help = "keep the two manifests alike";
+        let warning = Diagnostic::warning(Code::SchemaUnsupported, manifest.path(), message, help);
+        parsed.diagnostics.push(warning);
     }
 }
 
@@ -207,7 +232,7 @@ fn read_servers(
     let is_file_valid = !report.has_errors();
 
     // The entries of an invalid file are read too, for their diagnostics.
-    let data = placement.data_dir();
+    let data = placement.standard_data_dir(folder.root());
     let mut scope = Scope::plugin(Dialect::Standard, folder.root(), data, placement.workspace);
     scope.agents_reader = placement.agents_reader;
     let entries = entry::read_all(&mut report, servers, &scope);

@@ -4,14 +4,23 @@ use super::entry::{self, Dialect, Scope, ServerEntry};
 use super::folder::Folder;
 use super::reader::{FormatReader, ManifestMetadata, ParsedPlugin, ServersLocation};
 use super::skills::{self, SkillRules};
-use super::{ENTRY_FILE, Placement, mcp_json};
+use super::{ENTRY_FILE, Placement, mcp_json, standard};
 use crate::base::diagnostic::{Code, Diagnostic, Severity};
 use crate::base::document::{Document, ReadError, Report};
 use crate::model::plugin::PluginFormat;
 
-/// Claims a package that mentions Vellum, and any package in Vellum's workspace.
+/// Claims any package in Vellum's workspace.
+pub const WORKSPACE_READER: FormatReader = FormatReader {
+    read: |folder, placement| {
+        let may_claim = placement.in_vellum_workspace;
+        may_claim.then(|| read_if_preferred(folder, placement))?
+    },
+    ..PREFERRED_READER
+};
+
+/// Claims a package that mentions Vellum.
 pub const PREFERRED_READER: FormatReader = FormatReader {
-    // `FALLBACK_READER` answers for both, so that the package is parsed once.
+    // `FALLBACK_READER` answers for all, so that the package is parsed once.
     has_manifest: |_| false,
     read: read_if_preferred,
     servers_location: ServersLocation::McpJson,
@@ -33,6 +42,38 @@ const PARTS_NOT_RUN: &[&str] = &["hooks", "tools", "routes"];
 pub fn read_package(folder: &Folder) -> Option<Result<Document, ReadError>> {
     let package = folder.document(MANIFEST)?;
     Some(package.and_then(require_name))
+}
+
+/// A warning, if Vellum would not get of this plugin what plugdeck shows.
+pub fn why_not_loaded(folder: &Folder, parsed: &ParsedPlugin) -> Option<Diagnostic> {
+    if parsed.format == PluginFormat::Vellum || parsed.metadata.is_none() {
+        return None;
+    }
+
+    let message = match read_package(folder) {
+        Some(Err(_)) => {
+            "Vellum does not load this plugin: its package.json is broken, or has no name"
+        }
+        None if parsed.format == PluginFormat::AgentPlugins => return None,
+        None if !standard::has_supported_manifest(folder) => {
+            "Vellum does not load this plugin: it has no package.json, and no standard plugin.json"
+        }
+        _ if parsed
+            .entries
+            .iter()
+            .all(|it| it.file == folder.path.join(mcp_json::FILE)) =>
+        {
+            return None;
+        }
+        _ => "Vellum does not run this plugin's servers, since it reads only mcp.json",
+    };
+    let help = "it still reaches the agents that `plugdeck agent link` links";
+    Some(Diagnostic::warning(
+        Code::NotInVellum,
+        &folder.path,
+        message,
+        help,
+    ))
 }
 
 fn require_name(package: Document) -> Result<Document, ReadError> {
@@ -118,7 +159,11 @@ fn read_servers(
     report.unknown_fields(root, mcp_json::FIELDS, Severity::Warning, "remove it");
     let servers = mcp_json::required_servers(&mut report, root)?;
 
-    let data = folder.root().join("data");
+    let data = if folder.has(standard::MANIFEST) && placement.in_vellum_workspace {
+        placement.standard_data_dir(folder.root())
+    } else {
+        folder.root().join("data")
+    };
     let scope = Scope::plugin(Dialect::Vellum, folder.root(), data, placement.workspace);
     Some(entry::read_all(&mut report, servers, &scope))
 }

@@ -106,6 +106,7 @@ fn source_of_subfolder(outer: &InstallSource, folder: &Path, subfolder: &str) ->
         InstallSource::Folder { .. } => InstallSource::Folder {
             path: folder.join(subfolder),
         },
+        InstallSource::Download { .. } => outer.clone(),
         InstallSource::Link { .. } => InstallSource::Link {
             path: folder.join(subfolder),
         },

@@ -1,5 +1,6 @@
 //! Brings the files of a source onto this machine, and finds the plugin among them.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{anyhow, ensure};
@@ -7,8 +8,8 @@ use anyhow::{anyhow, ensure};
 use super::discovery::{self, PluginLocation, SeveralPlugins};
 use super::git::{Submodule, SubmoduleState};
 use super::transaction::Stage;
-use super::{Installer, copy, listed_entry, source};
-use crate::base::contain;
+use super::{Installer, copy, download, listed_entry, marketplace, source};
+use crate::base::{contain, disk};
 use crate::model::install::{InstallSource, MarketplaceEntry};
 use crate::sources::workspace;
 
@@ -43,6 +44,17 @@ impl Installer {
                 let folder = path.clone();
                 self.run_blocking(|installer| installer.use_folder(folder))
                     .await
+            }
+            InstallSource::Download { url } => {
+                self.report_progress(&format!("Fetching {source}"));
+                let content = download::fetch(url, marketplace::MAX_BYTES).await?;
+
+                let file = stage.path().join("download.json");
+                self.run_blocking(move |installer| {
+                    fs::write(&file, content).map_err(disk::failed("write", &file))?;
+                    installer.use_folder(file)
+                })
+                .await
             }
             InstallSource::Git {
                 url,

@@ -48,7 +48,7 @@ impl Installer {
         let name = chosen_name.unwrap_or(listed_name);
 
         let mut staged = self.stage(listed.source, listed.entry, Some(name)).await?;
-        staged.release.listing = Some(address);
+        staged.release.listing = listed.address;
         Ok(staged)
     }
 
@@ -70,6 +70,9 @@ impl Installer {
         lines.extend(preview::of_install(&plugin));
         lines.extend(warnings);
         lines.extend(staged.notes);
+        if plugin.starts_disabled {
+            lines.push(preview::plain("Starts", "switched off, as its author asks"));
+        }
         if self.has_kept_data(&plugin.info.name) {
             let message = "it gets the data that an earlier plugin of this name left";
             lines.push(preview::warning("Data", message));
@@ -77,6 +80,8 @@ impl Installer {
         }
 
         Ok(Proposal {
+            starts_disabled: plugin.starts_disabled,
+            dependencies: staged.dependencies,
             title: title(&plugin),
             servers: plugin.valid_servers(),
             plugin: plugin.info.clone(),

@@ -8,13 +8,29 @@ use super::preview;
 use crate::base::disk::{self, Access};
 use crate::base::document::Document;
 use crate::model::install::{MarketplaceEntry, PreviewLine};
-use crate::model::plugin::PluginFormat;
+use crate::model::plugin::{PluginFormat, PluginInfo};
 use crate::sources::formats::{self, CONFLICTING_KEYS, ENTRY_FILE, Placement, Plugin};
 
 /// The entry that was kept with the plugin in `folder`.
 pub fn read_kept(folder: &Path) -> Option<MarketplaceEntry> {
     let document = Document::read(&folder.join(ENTRY_FILE)).ok()?;
     document.deserialize().ok()
+}
+
+/// Whether the installed plugin has all of this entry that counts, and no other.
+pub fn is_kept(entry: Option<&MarketplaceEntry>, plugin: &PluginInfo) -> bool {
+    let mut wanted = entry.map(|it| it.fields.clone()).unwrap_or_default();
+
+    if plugin.manifest.as_deref() != Some(ENTRY_FILE) {
+        let format = entry.and_then(|it| it.format);
+        let format = format.unwrap_or(PluginFormat::Claude);
+        let allowed_keys = formats::entry_may_add(format);
+        wanted
+            .retain(|key, _| plugin.format == Some(format) && allowed_keys.contains(&key.as_str()));
+    }
+
+    let kept = read_kept(&plugin.path).map(|it| it.fields);
+    kept.unwrap_or_default() == wanted
 }
 
 /// Whether the entry makes a plugin of `folder`, should that have no manifest.

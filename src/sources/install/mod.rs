@@ -10,8 +10,10 @@
 //! `Installer::run_blocking`, and hand a staging folder over to it to be deleted.
 
 mod copy;
+mod dependencies;
 mod digest;
 mod discovery;
+mod download;
 mod fetch;
 mod files;
 mod first_install;

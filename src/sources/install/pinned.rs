@@ -3,13 +3,17 @@
 use std::path::Path;
 
 use anyhow::{Context as _, bail, ensure};
+use tokio_util::sync::CancellationToken;
 
+use super::copy::{self, ReleaseCopy};
 use super::local_changes::LocalChanges;
 use super::stage::StagedRelease;
-use super::{Installer, Proposal, listed_entry, preview, source};
-use crate::model::install::InstallSource;
+use super::{Installer, Proposal, digest, listed_entry, preview, source};
+use crate::base::diagnostic::{Code, Diagnostic};
+use crate::model::install::{InstallSource, Record};
 use crate::model::outline::Outline;
 use crate::model::roster::{Pin, PinOrigin};
+use crate::sources::formats::{self, ENTRY_FILE};
 use crate::sources::workspace;
 
 impl Installer {
@@ -35,6 +39,7 @@ impl Installer {
                     commit: release.commit.context("its commit is not known")?,
                 }
             }
+            InstallSource::Download { .. } => bail!("{name} is a download, which has no commit"),
             InstallSource::Folder { path } | InstallSource::Link { path } => {
                 let Some(inside) = project.and_then(|it| path.strip_prefix(it).ok()) else {
                     bail!("{name} came from a folder of this machine, not from a repository");
@@ -43,10 +48,20 @@ impl Installer {
             }
         };
 
+        let plugin = workspace::load(&self.workspace, name).plugin;
+        let is_private = |problem: &Diagnostic| {
+            problem.file.ends_with(ENTRY_FILE)
+                && matches!(problem.code, Code::LiteralCredential | Code::CommandPath)
+        };
+        ensure!(
+            !plugin.diagnostics.iter().any(is_private),
+            "its marketplace's entry has a credential, or a path of this machine"
+        );
+
         Ok(Pin {
             origin,
             listing: release.listing,
-            entry: listed_entry::read_kept(&self.workspace.plugins_dir().join(name)),
+            entry: listed_entry::read_kept(&plugin.info.path),
         })
     }
 
@@ -70,6 +85,37 @@ impl Installer {
         !plugin.path.is_symlink()
             && LocalChanges::find(&self.workspace, &plugin, &record.release, None)
                 .is_ok_and(|changes| changes.is_edited)
+    }
+
+    /// For a plugin from the pinned source: whether an install would now give other files. Blocks.
+    pub fn is_outdated(&self, name: &str, pin: &Pin) -> bool {
+        let plugin = workspace::load(&self.workspace, name).plugin.info;
+        let Ok(Record { release, .. }) = self.read_record(name) else {
+            return false;
+        };
+
+        match &release.source {
+            InstallSource::Folder { path } => {
+                let digest = self.digest_of_copy(name, path, pin);
+                digest.ok() != Some(release.digest)
+            }
+            InstallSource::Link { .. } => false,
+            _ => !listed_entry::is_kept(pin.entry.as_ref(), &plugin),
+        }
+    }
+
+    /// A copy differs from its folder, in links for one, so only a copy can tell.
+    fn digest_of_copy(&self, name: &str, folder: &Path, pin: &Pin) -> anyhow::Result<String> {
+        let scratch = tempfile::tempdir()?;
+        let copied = scratch.path().join(name);
+        let placement = workspace::placement(&self.workspace, name);
+
+        let repository = copy::repository_around(folder, &self.host.home);
+        ReleaseCopy::plan(folder, &repository)?.write(&copied, &CancellationToken::new())?;
+        if let Some(entry) = &pin.entry {
+            listed_entry::keep(entry, &copied, placement)?;
+        }
+        digest::of_release(&copied, formats::load(&copied, placement).info.format)
     }
 
     /// Installs the pinned release, or swaps the installed one for it.

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::ensure;
 
 use super::Installer;
+use super::dependencies::DependencyInstall;
 use super::local_changes::LocalChanges;
 use super::shipped::ShippedFiles;
 use super::transaction::{Stage, Transaction, UserData};
@@ -35,7 +36,11 @@ pub struct Proposal {
     /// Whether it would replace files that the user has edited.
     pub overwrites_edits: bool,
 
+    /// Its author asks that it be installed switched off.
+    pub starts_disabled: bool,
+
     pub(super) kind: ProposalKind,
+    pub(super) dependencies: Option<DependencyInstall>,
 
     /// The folder that becomes the plugin.
     pub(super) incoming: PathBuf,
@@ -77,6 +82,19 @@ impl ProposalKind {
 }
 
 impl Installer {
+    /// Installs the packages that the preview names, before the proposal is accepted.
+    ///
+    /// The plugin is worth having without them, so a failure is only a note for the user.
+    pub async fn add_dependencies(&self, proposal: &Proposal) -> Option<String> {
+        let install = proposal.dependencies.as_ref()?;
+        let outcome = self.install_dependencies(install, &proposal.incoming).await;
+
+        let (error, name) = (outcome.err()?, &proposal.name);
+        Some(format!(
+            "the packages of {name} are not installed: {error:#}"
+        ))
+    }
+
     /// Carries a proposal out. `disables` applies to a first install only: an update or a rollback
     /// keeps the switch as it is.
     ///

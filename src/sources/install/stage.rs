@@ -3,9 +3,11 @@
 use std::path::Path;
 
 use anyhow::{bail, ensure};
+use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::copy::ReleaseCopy;
+use super::dependencies::DependencyInstall;
 use super::discovery::PluginLocation;
 use super::fetch::FetchedPlugin;
 use super::git::{Submodule, SubmoduleState};
@@ -22,6 +24,7 @@ pub struct StagedRelease {
     pub plugin: Plugin,
     pub release: Release,
     pub stage: Stage,
+    pub dependencies: Option<DependencyInstall>,
 
     /// For the preview: what the copy has from elsewhere, and what it lacks.
     pub notes: Vec<PreviewLine>,
@@ -38,6 +41,11 @@ impl Installer {
         if let Some(name) = &name {
             source::check_name(name)?;
         }
+
+        ensure!(
+            !matches!(source, InstallSource::Download { .. }),
+            "{source} is one file, not a plugin; `plugdeck marketplace add` takes a marketplace's"
+        );
 
         let stage = self.create_stage().await?;
         let fetched = self.fetch_plugin(source, entry, &stage).await;
@@ -96,11 +104,14 @@ impl Installer {
             }
         }
 
-        let plugin = formats::load(&staged_path, placement);
+        let mut plugin = formats::load(&staged_path, placement);
         require_valid(&plugin, &staged_path, &source)?;
 
         if let Some(entry) = &fetched.entry {
             notes.extend(listed_entry::unread_servers(entry, &plugin));
+            if let Some(is_enabled) = entry.fields.get("defaultEnabled").and_then(Value::as_bool) {
+                plugin.starts_disabled = !is_enabled;
+            }
         }
         if plugin.entries.is_empty() && plugin.info.skills.is_empty() {
             let message = "it has no server and no skill, so it gives an agent nothing";
@@ -117,7 +128,13 @@ impl Installer {
         } else {
             digest::of_packages(&staged_path, &staged_path)?
         };
+
+        let mut dependencies = None;
+        if !is_link {
+            dependencies = self.plan_dependencies(&plugin.info, &mut notes);
+        }
         Ok(StagedRelease {
+            dependencies,
             plugin,
             release: Release {
                 source,
@@ -234,6 +251,7 @@ fn last_path_segment(source: &InstallSource) -> String {
             let repository = url.trim_end_matches(".git");
             Path::new(subfolder.as_deref().unwrap_or(repository))
         }
+        InstallSource::Download { url } => Path::new(url),
         InstallSource::Folder { path } | InstallSource::Link { path } => path,
     };
     let segment = path.file_name().unwrap_or_default();

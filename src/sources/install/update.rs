@@ -8,7 +8,7 @@ use super::proposal::ProposalKind;
 use super::shipped::SharedPlace;
 use super::stage::StagedRelease;
 use super::transaction::UserData;
-use super::{Installer, Proposal, digest, listed_entry, moves, preview};
+use super::{Installer, Proposal, dependencies, digest, listed_entry, moves, preview};
 use crate::base::diagnostic::Diagnostic;
 use crate::model::install::{InstallSource, PreviewLine, Record, Release};
 use crate::model::outline::Outline;
@@ -50,9 +50,11 @@ impl Installer {
             return Ok(Update::None(reason));
         }
 
-        let ListedPlugin { source, entry } = self.current_source(name, &record.release).await?;
-        let mut staged = self.stage(source, entry, Some(name.to_owned())).await?;
-        staged.release.listing = record.release.listing.clone();
+        let listed = self.current_source(name, &record.release).await?;
+        let mut staged = self
+            .stage(listed.source, listed.entry, Some(name.to_owned()))
+            .await?;
+        staged.release.listing = listed.address;
 
         let warnings = preview::warnings(&staged.plugin, outline);
         let name = name.to_owned();
@@ -108,6 +110,7 @@ impl Installer {
             None => None,
         };
         Ok(ListedPlugin {
+            address: release.listing.clone(),
             source: release.source.clone(),
             entry,
         })
@@ -153,6 +156,12 @@ impl Installer {
             warnings,
         };
         let mut proposal = swap.into_proposal(&self.workspace)?;
+        if staged.dependencies.is_some() {
+            // What is installed anew is not carried over, unless that fails.
+            let is_of_old = |line: &PreviewLine| line.text.starts_with(dependencies::PACKAGES);
+            proposal.preview.retain(|line| !is_of_old(line));
+        }
+        proposal.dependencies = staged.dependencies;
         proposal.preview.extend(staged.notes);
         proposal.stage = Some(staged.stage);
 
@@ -281,6 +290,8 @@ impl ReleaseSwap {
                 ..new.clone()
             },
             servers,
+            starts_disabled: false,
+            dependencies: None,
             name: old.name,
             title,
             preview: lines,

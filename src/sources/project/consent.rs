@@ -47,6 +47,20 @@ pub fn lock(workspace: &Workspace) -> anyhow::Result<File> {
     workspace::lock(workspace, "projects")
 }
 
+/// Ends every yes to a thing that is removed, so that another of its name does not inherit them.
+pub fn withdraw(workspace: &Workspace, thing: &Switchable) -> anyhow::Result<()> {
+    if document::is_absent(&path(workspace)) {
+        return Ok(());
+    }
+
+    let _lock = lock(workspace)?;
+    let mut consents = Consents::read(workspace)?;
+    for text in consents.projects.values_mut().flatten() {
+        text.agreed.remove(thing);
+    }
+    consents.write(workspace)
+}
+
 impl Consents {
     pub fn read(workspace: &Workspace) -> anyhow::Result<Self> {
         let path = path(workspace);
@@ -96,7 +110,10 @@ impl Consents {
         texts.retain(|known| known.digest != digest);
         texts.insert(0, AgreedText { digest, agreed });
         texts.truncate(MAX_TEXTS);
+        self.write(workspace)
+    }
 
+    fn write(mut self, workspace: &Workspace) -> anyhow::Result<()> {
         self.version = FORMAT_VERSION;
         let text = serde_json::to_string_pretty(&self)? + "\n";
         disk::replace(&path(workspace), text.as_bytes(), Access::Usual)

@@ -41,8 +41,13 @@ pub fn root_of(project: &Path) -> &Path {
 }
 
 /// The paths at which a change may change the project's rules.
-pub fn watched_paths(project: &Path) -> [PathBuf; 2] {
-    [project, root_of(project)].map(|folder| folder.join(PROJECT_FILE))
+pub fn watched_paths(project: &Path) -> Vec<PathBuf> {
+    let is_repository = |folder: &&Path| folder.join(".git").exists();
+    let top = project.ancestors().find(is_repository);
+    let top = top.unwrap_or_else(|| root_of(project));
+
+    let folders = project.ancestors().filter(|it| it.starts_with(top));
+    folders.map(|folder| folder.join(PROJECT_FILE)).collect()
 }
 
 /// What is in force in the project. It cannot fail: a broken file holds everything back.
@@ -133,15 +138,18 @@ pub fn change(
     })
 }
 
-/// Stores the user's yes to all that they were shown of `text`.
+/// Stores the user's yes to what they were shown of `text`, beside any earlier one to it.
 pub fn agree(
     workspace: &Workspace,
     root: &Path,
     text: &str,
-    agreed: BTreeSet<Switchable>,
+    mut agreed: BTreeSet<Switchable>,
 ) -> anyhow::Result<()> {
     let _lock = consent::lock(workspace)?;
-    Consents::read(workspace)?.record(workspace, root, text, agreed)
+    let consents = Consents::read(workspace)?;
+
+    agreed.extend(consents.agreed(root, text));
+    consents.record(workspace, root, text, agreed)
 }
 
 /// A clone can bring a link that would have plugdeck quote, or write, any file of the user's.

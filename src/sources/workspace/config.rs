@@ -1,9 +1,10 @@
-//! `config.json`: the user's own servers, in Vellum's format. The rest of it is not plugdeck's.
+//! `config.json`: the cap on all tools, and the user's own servers as an earlier Vellum kept them.
+//! The rest of it is not plugdeck's.
 
 use std::path::Path;
 
 use anyhow::{bail, ensure};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::edit_file;
 use crate::base::diagnostic::{Code, Severity};
@@ -17,6 +18,7 @@ use crate::sources::formats::entry::{self, Scope, ServerEntry};
 
 const SERVERS_PATH: [&str; 2] = ["mcp", "servers"];
 const GLOBAL_CAP: &str = "globalMaxTools";
+const VELLUMS_GLOBAL_CAP: &str = "mcpGlobalMaxTools";
 
 const SERVER_FIELDS: [&str; 6] = [
     "transport",
@@ -31,6 +33,9 @@ const SERVER_FIELDS: [&str; 6] = [
 pub struct Config {
     pub servers: Vec<OwnServer>,
     pub global_max_tools: Option<usize>,
+
+    /// Today's Vellum deletes the key `mcp`.
+    pub has_earlier_layout: bool,
 
     /// The cap on all tools could not be read, so any tool may be over it.
     pub global_cap_is_unknown: bool,
@@ -47,8 +52,10 @@ impl Config {
     /// the cap on all tools has not set it, and costs the plugins nothing.
     pub(super) fn unreadable(path: &Path) -> Self {
         let text = document::read_text_lossy(path, document::MAX_BYTES).ok();
+        let has_cap =
+            |text: &String| text.contains(GLOBAL_CAP) || text.contains(VELLUMS_GLOBAL_CAP);
         Self {
-            global_cap_is_unknown: text.is_none_or(|text| text.contains(GLOBAL_CAP)),
+            global_cap_is_unknown: text.as_ref().is_none_or(has_cap),
             ..Self::default()
         }
     }
@@ -62,17 +69,21 @@ impl Config {
         }
 
         let mut config = Self::default();
-        let Some(mcp) = root.member("mcp") else {
-            return Some(config);
+        let mcp = match root.member("mcp") {
+            Some(mcp) => Some(report.object(mcp)?),
+            None => None,
         };
-        let mcp = report.object(mcp)?;
+        config.has_earlier_layout = mcp.is_some();
 
-        if let Some(limit) = mcp.member(GLOBAL_CAP) {
+        let vellums_limit = root
+            .get("tools")
+            .and_then(|it| it.member(VELLUMS_GLOBAL_CAP));
+        if let Some(limit) = vellums_limit.or(mcp.and_then(|it| it.member(GLOBAL_CAP))) {
             config.global_max_tools = report.whole_number(limit, MAX_TOOL_CAP);
             config.global_cap_is_unknown = config.global_max_tools.is_none();
         }
 
-        if let Some(servers) = mcp.member("servers") {
+        if let Some(servers) = mcp.and_then(|it| it.member("servers")) {
             let scope = Scope::workspace(&workspace.root);
             for server in report.object(servers)?.members() {
                 config.servers.push(read_server(report, server, &scope));
@@ -82,7 +93,7 @@ impl Config {
     }
 }
 
-fn warn_if_not_plain_json(report: &mut Report<'_>) {
+pub(super) fn warn_if_not_plain_json(report: &mut Report<'_>) {
     if let Some(offset) = report.document.first_extension {
         report.warn(
             Code::JsonSyntax,
@@ -185,13 +196,17 @@ pub(super) fn switch_server(
     Ok(switched)
 }
 
-pub fn add_server(workspace: &Workspace, id: &str, endpoint: &NewEndpoint) -> anyhow::Result<()> {
-    let transport = match endpoint {
+pub(super) fn transport_json(endpoint: &NewEndpoint) -> Value {
+    match endpoint {
         NewEndpoint::Command { program, arguments } => {
             json!({ "type": Transport::Stdio, "command": program, "args": arguments })
         }
         NewEndpoint::Url { transport, url } => json!({ "type": transport, "url": url }),
-    };
+    }
+}
+
+pub fn add_server(workspace: &Workspace, id: &str, endpoint: &NewEndpoint) -> anyhow::Result<()> {
+    let transport = transport_json(endpoint);
 
     edit_file(workspace, CONFIG_FILE, |file| {
         let is_free = file.get(&["mcp", "servers", id]).is_none();

@@ -67,6 +67,11 @@ impl<T: Clone + Default> SettingsFile<T> {
         self.last_good.clone()
     }
 
+    /// As of the last read. One that is briefly away still counts.
+    pub fn exists(&self) -> bool {
+        !matches!(self.presence, Presence::Absent)
+    }
+
     /// When a file that is away will count as deleted.
     pub fn deleted_at(&self) -> Option<Instant> {
         match self.presence {

@@ -4,6 +4,7 @@ pub mod config;
 pub mod delivered;
 mod last_good;
 mod locate;
+pub mod mcp_file;
 pub mod pause;
 mod plugins;
 pub mod project_only;
@@ -13,6 +14,7 @@ pub mod settings;
 mod skill_switches;
 pub mod switch;
 pub mod tool_switches;
+mod vellum;
 pub mod watch;
 
 use std::fs::File;
@@ -37,7 +39,7 @@ pub fn lock_path(workspace: &Workspace, name: &str) -> PathBuf {
     workspace.private_dir().join(format!("{name}.lock"))
 }
 
-/// Edits `config.json` or `plugdeck.json` in place, under the lock that the two share.
+/// Edits one of the workspace's own files in place, under the lock that they share.
 fn edit_file(
     workspace: &Workspace,
     file_name: &str,

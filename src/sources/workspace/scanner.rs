@@ -6,14 +6,16 @@
 use std::collections::BTreeSet;
 use std::time::Instant;
 
-use super::config::Config;
+use super::config::{Config, OwnServer};
 use super::last_good::SettingsFile;
 use super::plugins::{self, Installed};
 use super::records::{self, Records};
 use super::settings::Settings;
+use super::{mcp_file, vellum};
 use crate::base::diagnostic::{Code, Diagnostic};
 use crate::base::text;
-use crate::model::workspace::{CONFIG_FILE, SETTINGS_FILE, Workspace};
+use crate::model::server::ServerId;
+use crate::model::workspace::{CONFIG_FILE, MCP_FILE, OwnServersFile, SETTINGS_FILE, Workspace};
 
 pub struct Inventory {
     pub workspace: Workspace,
@@ -21,12 +23,32 @@ pub struct Inventory {
     /// In name order.
     pub plugins: Vec<Installed>,
 
+    /// Those of `mcp.json`, and then those of `config.json`.
+    pub own_servers: Vec<OwnServer>,
+
+    pub own_servers_file: OwnServersFile,
+
+    /// Without its servers.
     pub config: Config,
+
     pub settings: Settings,
     pub records: Records,
 
     /// Problems in the workspace's own files.
     pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Inventory {
+    /// Whether it is Vellum's workspace, and shows no sign of an earlier Vellum.
+    pub fn follows_vellum(&self) -> bool {
+        let has_moved = self.own_servers_file == OwnServersFile::Mcp;
+        self.workspace.is_vellums && (has_moved || !self.config.has_earlier_layout)
+    }
+
+    pub fn global_max_tools(&self) -> Option<usize> {
+        let default = self.follows_vellum().then_some(vellum::GLOBAL_MAX_TOOLS);
+        self.config.global_max_tools.or(default)
+    }
 }
 
 pub fn scan(workspace: &Workspace) -> Inventory {
@@ -48,6 +70,7 @@ pub fn passed_variables(workspace: &Workspace) -> BTreeSet<String> {
 pub struct Scanner {
     workspace: Workspace,
     config: SettingsFile<Config>,
+    mcp_file: SettingsFile<Vec<OwnServer>>,
     settings: SettingsFile<Settings>,
 }
 
@@ -55,6 +78,7 @@ impl Scanner {
     pub fn new(workspace: Workspace) -> Self {
         Self {
             config: SettingsFile::new(workspace.root.join(CONFIG_FILE)),
+            mcp_file: SettingsFile::new(workspace.root.join(MCP_FILE)),
             settings: SettingsFile::new(workspace.root.join(SETTINGS_FILE)),
             workspace,
         }
@@ -62,20 +86,49 @@ impl Scanner {
 
     /// When a scan is due even if nothing changes, because a missing file then counts as deleted.
     pub fn next_scan_due(&self) -> Option<Instant> {
-        let deadlines = [self.config.deleted_at(), self.settings.deleted_at()];
+        let deadlines = [
+            self.config.deleted_at(),
+            self.mcp_file.deleted_at(),
+            self.settings.deleted_at(),
+        ];
         deadlines.into_iter().flatten().min()
     }
 
     pub fn scan(&mut self) -> Inventory {
         let mut diagnostics = Vec::new();
-        let config = self.read_config(&mut diagnostics);
+        let mut config = self.read_config(&mut diagnostics);
+        let mut own_servers = self.read_mcp_file(&mut diagnostics);
+
+        // These files hold the user's other settings and keys, which must not be quoted.
+        for problem in &mut diagnostics {
+            problem.excerpt = None;
+        }
+
         let settings = self.read_settings(&mut diagnostics);
+        for OwnServer { entry, .. } in &mut own_servers {
+            let overrides = settings.servers.get(&ServerId::new(&entry.key));
+            entry.disabled = overrides.is_some_and(|it| it.is_disabled);
+        }
+
+        let own_servers_file = self.own_servers_file();
+        for server in config.servers.drain(..) {
+            let is_shadowed = own_servers
+                .iter()
+                .any(|it| it.entry.key == server.entry.key);
+            if own_servers_file == OwnServersFile::Mcp {
+                diagnostics.extend(self.left_behind_warning(&server, is_shadowed));
+            }
+            own_servers.extend((!is_shadowed).then_some(server));
+        }
+
         let records = self.read_records(&mut diagnostics);
         let plugins = self.read_plugins(&mut diagnostics);
 
         Inventory {
             workspace: self.workspace.clone(),
             plugins,
+            own_servers,
+            own_servers_file,
             config,
             settings,
             records,
@@ -84,17 +137,45 @@ impl Scanner {
     }
 
     fn read_config(&mut self, diagnostics: &mut Vec<Diagnostic>) -> Config {
-        let mut problems = Vec::new();
-        let config = self.config.read(&mut problems, |report| {
-            Config::read(report, &self.workspace)
-        });
-
-        // The file also holds the user's other settings and keys, which must not be quoted.
-        for mut problem in problems {
-            problem.excerpt = None;
-            diagnostics.push(problem);
-        }
+        let config = self
+            .config
+            .read(diagnostics, |report| Config::read(report, &self.workspace));
         config.unwrap_or_else(|| Config::unreadable(&self.config.path))
+    }
+
+    fn read_mcp_file(&mut self, diagnostics: &mut Vec<Diagnostic>) -> Vec<OwnServer> {
+        let servers = self.mcp_file.read(diagnostics, |report| {
+            mcp_file::read(report, &self.workspace)
+        });
+        servers.unwrap_or_default()
+    }
+
+    fn own_servers_file(&self) -> OwnServersFile {
+        if self.mcp_file.exists() || vellum::has_moved_servers(&self.workspace) {
+            OwnServersFile::Mcp
+        } else {
+            OwnServersFile::Config
+        }
+    }
+
+    /// For a server in `config.json`, in a workspace that has moved on to `mcp.json`.
+    fn left_behind_warning(&self, server: &OwnServer, is_shadowed: bool) -> Option<Diagnostic> {
+        let id = &server.entry.key;
+        let path = &self.config.path;
+
+        let mut warning = if is_shadowed {
+            let message = format!("the server `{id}` is overridden by the one in {MCP_FILE}");
+            Diagnostic::warning(Code::Overridden, path, message, "delete this entry")
+        } else if self.workspace.is_vellums {
+            let message = format!("Vellum does not run `{id}`, since it reads only {MCP_FILE} now");
+            let help = format!("move its `transport` to `mcpServers.{id}` there");
+            Diagnostic::warning(Code::NotInVellum, path, message, help)
+        } else {
+            return None;
+        };
+
+        warning.line = Some(server.entry.line);
+        Some(warning)
     }
 
     fn read_settings(&mut self, diagnostics: &mut Vec<Diagnostic>) -> Settings {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::skill_switches::{self, DisabledSkills};
-use super::{edit_file, project_only};
+use super::{edit_file, mcp_file, project_only};
 use crate::base::diagnostic::Severity;
 use crate::base::document::{Member, Report};
 use crate::base::process::DetachedChildren;
@@ -30,7 +30,12 @@ const ROOT_FIELDS: [&str; 9] = [
     project_only::KEY,
 ];
 
-const SERVER_FIELDS: [&str; 18] = [
+const ALLOWED_HELPER: &str = "allowedHeadersHelper";
+
+const SERVER_FIELDS: [&str; 21] = [
+    mcp_file::ENABLED,
+    ALLOWED_HELPER,
+    "oauthAssumePkce",
     "start",
     "idleSeconds",
     "share",
@@ -72,6 +77,12 @@ pub struct Settings {
 pub struct ServerOverrides {
     /// Where the server's entry is in the file.
     pub line: usize,
+
+    /// The switch of a server in the workspace's `mcp.json`.
+    pub is_disabled: bool,
+
+    /// The digest of the `headersHelper` that may run.
+    pub allowed_helper: Option<String>,
 
     start: Option<Start>,
     idle_limit: Option<Duration>,
@@ -189,6 +200,9 @@ impl ServerOverrides {
 
     fn read_field(&mut self, report: &mut Report<'_>, field: &Member) {
         match field.key.as_str() {
+            mcp_file::ENABLED => self.is_disabled = report.boolean(field) != Some(true),
+            ALLOWED_HELPER => self.allowed_helper = report.string(field).map(str::to_owned),
+            "oauthAssumePkce" => self.oauth.assumes_pkce = report.boolean(field) == Some(true),
             "connectTimeoutSeconds" => self.connect_timeout = read_seconds(report, field),
             "callTimeoutSeconds" => self.call_timeout = read_seconds(report, field),
             "livenessSeconds" => self.liveness = read_seconds(report, field),
@@ -303,6 +317,12 @@ pub fn tune(workspace: &Workspace, id: &ServerId, change: &TuningChange) -> anyh
             set("passEnv", names.clone().into())?;
         }
         Ok(())
+    })
+}
+
+pub fn allow_helper(workspace: &Workspace, id: &ServerId, digest: &str) -> anyhow::Result<()> {
+    edit_file(workspace, SETTINGS_FILE, |file| {
+        file.set(&["servers", id.as_str()], ALLOWED_HELPER, digest.into())
     })
 }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::bail;
 
-use super::{config, project_only, skill_switches, tool_switches};
+use super::{config, mcp_file, project_only, skill_switches, tool_switches};
 use crate::base::text;
 use crate::model::delivery::skill_address;
 use crate::model::plugin::SENTINEL;
@@ -17,6 +17,7 @@ pub fn set(workspace: &Workspace, switch: &Switch, position: Position) -> anyhow
     let switched = match switch {
         Switch::Sentinel { plugin } => switch_plugin(workspace, plugin, position)?,
         Switch::ConfigKey { server } => config::switch_server(workspace, server, position)?,
+        Switch::SettingsKey { server } => mcp_file::switch_server(workspace, server, position)?,
         Switch::Skill { plugin, skill } => {
             skill_switches::set(workspace, &skill_address(plugin, skill), position)?
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::edit_file;
 use crate::base::document::Node;
 use crate::base::document::edit::Editor;
-use crate::model::catalog::name;
+use crate::model::catalog::name::is_name_of;
 use crate::model::server::ServerId;
 use crate::model::switch::{Position, Switched};
 use crate::model::workspace::{SETTINGS_FILE, Workspace};
@@ -79,11 +79,4 @@ fn block(file: &Editor, server: &ServerId, tools: &[&str]) -> anyhow::Result<()>
 fn listed<'a>(file: &'a Editor, server: &ServerId, key: &str) -> Vec<&'a str> {
     let list = file.get(&["servers", server.as_str(), key]);
     list.into_iter().flat_map(Node::strings).collect()
-}
-
-/// A list may have a tool's own name, or the one that agents see.
-fn is_name_of(listed: &str, server: &ServerId, tool: &str) -> bool {
-    listed == tool
-        || listed == name::qualified(server, tool)
-        || listed == name::disambiguated(server, tool, 0)
 }

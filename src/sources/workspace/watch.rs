@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::Inventory;
 use crate::base::contain;
 use crate::model::plugin::SENTINEL;
-use crate::model::workspace::{CONFIG_FILE, SETTINGS_FILE};
+use crate::model::workspace::{CONFIG_FILE, MCP_FILE, SETTINGS_FILE};
 use crate::sources::watch::WatchList;
 
 /// The folders that `inventory` was read from, and `extra_folder`.
@@ -17,7 +17,7 @@ pub fn list(inventory: &Inventory, extra_folder: &Path) -> WatchList {
 
     // A settings file may be a link, whose target changes, goes and comes back somewhere else.
     let settings_files =
-        [CONFIG_FILE, SETTINGS_FILE].map(|name| contain::resolve(&root.join(name)));
+        [CONFIG_FILE, MCP_FILE, SETTINGS_FILE].map(|name| contain::resolve(&root.join(name)));
     let targets = settings_files.iter().flatten();
     folders.extend(targets.filter_map(|target| target.parent().map(PathBuf::from)));
 

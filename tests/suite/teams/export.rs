@@ -52,3 +52,16 @@ fn an_export_has_no_path_or_entry_of_this_machine_and_says_what_it_lacks() {
     sandbox.write("plugdeck.json", "{");
     run_in(&sandbox, "shop", "export").exits(1, "plugdeck.json:");
 }
+
+#[test]
+fn a_block_that_the_preview_did_not_show_is_not_lifted() {
+    let (host, first, second) = (Sandbox::new(), machine(), machine());
+    publish(&host, "db", "1.0.0", "query,drop");
+    shop(&first, &format!("install {} --yes", host.url("db")));
+    first.settings(json!({ "db": { "keptTools": ["drop"] } }));
+
+    second.write("../all.json", shop(&first, "export").stdout);
+    second.settings(json!({ "db": { "blockedTools": ["drop"] } }));
+    run_in(&second, "", "sync all.json --yes").exits(1, "`db:drop` is to be switched on");
+    assert_eq!(tools_in(&second, "blog"), ["db__query"]);
+}

@@ -6,7 +6,7 @@ use super::{
     NOTHING, SHOP_FILE, agent_in, await_tools, machine, own_server, run_in, shop, tools_in,
 };
 use crate::project::{agent_with_roots, answer_roots};
-use crate::support::agent::{assert_tool_error, success_text};
+use crate::support::agent::{Era, assert_tool_error, success_text};
 use crate::support::{Sandbox, each, find, fixture, wait_until};
 
 fn with_plugins() -> Sandbox {
@@ -211,4 +211,20 @@ fn a_plugin_that_is_installed_again_does_not_inherit_the_scope() {
     shop(&sandbox, "remove db --yes");
     shop(&sandbox, "install ../db --yes");
     assert_eq!(tools_in(&sandbox, "blog"), ["db__query"]);
+}
+
+#[test]
+fn a_new_file_at_the_root_reaches_an_agent_in_a_subfolder() {
+    let sandbox = machine();
+    sandbox.fixture_plugin("db", "tools=query");
+    sandbox.write("../shop/web/app/page", "");
+    let flags = ["--agent", "codex", "--project", "shop/web/app"];
+    let mut agent = sandbox.agent("deep", Era::Legacy, &flags);
+    await_tools(&mut agent, &["db__query"]);
+
+    sandbox.write_json(
+        SHOP_FILE,
+        json!({ "plugins": { "db": { "enabled": false } } }),
+    );
+    await_tools(&mut agent, &[]);
 }

@@ -183,17 +183,7 @@ fn the_secrets_that_are_still_to_give_are_listed_and_never_written() {
 
 #[test]
 fn a_plugin_that_only_its_marketplace_defines_needs_no_marketplace_on_the_clone() {
-    let (host, author) = (Sandbox::new(), machine());
-    let servers = json!({ "tide": { "command": "fixture", "args": ["tools=level"] } });
-    let entry =
-        json!({ "name": "tide", "source": "./tide", "strict": false, "mcpServers": servers });
-    let marketplace = json!({ "name": "bazaar", "plugins": [entry] });
-    host.write_json("../bazaar/.claude-plugin/marketplace.json", marketplace);
-    host.write("../bazaar/tide/README.md", "Tides.\n");
-    host.commit("bazaar");
-
-    shop(&author, &format!("marketplace add {}", host.url("bazaar")));
-    shop(&author, "install tide@bazaar --scope project --yes");
+    let (author, _host) = author_of_entry(fixture("tools=level"));
 
     let colleague = colleague_of(&author);
     shop(&colleague, "sync --yes");
@@ -225,4 +215,92 @@ fn a_folder_of_the_project_travels_and_one_of_the_home_is_only_named() {
 fn without_a_file_there_is_nothing_to_sync() {
     let sandbox = machine();
     run_in(&sandbox, "shop", "sync --check").exits(2, "there is no ~/shop/.plugdeck.json");
+}
+
+#[test]
+fn a_change_in_the_projects_own_folder_is_a_drift() {
+    let author = machine();
+    let write = |tools| {
+        let servers = json!({ "lint": fixture(tools) });
+        author.plugin_at("../shop/tools/lint", "lint", "1.0.0", servers);
+    };
+    write("tools=run");
+    shop(&author, "install ./tools/lint --scope project --yes");
+    shop(&author, "sync --check");
+
+    write("tools=mend");
+    run_in(&author, "shop", "sync --check").exits(1, "has changed the plugin `lint`");
+    shop(&author, "sync --yes").exits(0, "replaced lint");
+    assert_eq!(tools_in(&author, "shop"), ["lint__mend"]);
+}
+
+/// A machine that has installed `tide`, which only its marketplace defines, for `shop`.
+fn author_of_entry(server: Value) -> (Sandbox, Sandbox) {
+    let (host, author) = (Sandbox::new(), machine());
+    let servers = json!({ "tide": server });
+    let entry =
+        json!({ "name": "tide", "source": "./tide", "strict": false, "mcpServers": servers });
+    let marketplace = json!({ "name": "bazaar", "plugins": [entry] });
+    host.write_json("../bazaar/.claude-plugin/marketplace.json", marketplace);
+    host.write("../bazaar/tide/README.md", "Tides.\n");
+    host.commit("bazaar");
+
+    shop(&author, &format!("marketplace add {}", host.url("bazaar")));
+    shop(&author, "install tide@bazaar --scope project --yes");
+    (author, host)
+}
+
+#[test]
+fn a_change_in_a_pinned_entry_is_a_drift() {
+    let (author, _host) = author_of_entry(fixture("tools=level"));
+    shop(&author, "sync --check");
+
+    author.write(SHOP_FILE, author.read(SHOP_FILE).replace("level", "depth"));
+    shop(&author, "sync --yes").exits(0, "replaced tide");
+    assert_eq!(tools_in(&author, "shop"), ["tide__depth"]);
+}
+
+#[test]
+fn an_entry_with_a_credential_is_not_shared() {
+    let server = json!({ "command": "fixture", "env": { "API_KEY": "hunter2-hunter2" } });
+    let (author, _host) = author_of_entry(server);
+
+    let exported = shop(&author, "export").exits(0, "has a credential");
+    assert!(!(author.read(SHOP_FILE) + &exported.stdout).contains("hunter2"));
+}
+
+#[test]
+fn a_sync_that_showed_nothing_has_agreed_to_nothing() {
+    let (host, sandbox) = (Sandbox::new(), machine());
+    publish(&host, "db", "1.0.0", "query");
+    sandbox.write_json(SHOP_FILE, json!({ "plugins": { "db": {} } }));
+    run_in(&sandbox, "shop", "sync").exits(1, "does not say where");
+
+    let install = format!("install {} --scope project --yes", host.url("db"));
+    run_in(&sandbox, "blog", &install).succeeds();
+    assert_eq!(tools_in(&sandbox, "shop"), NOTHING);
+}
+
+#[test]
+fn a_yes_does_not_outlive_its_plugin() {
+    let (author, _host) = author();
+    shop(&author, "remove db --yes");
+
+    let stranger = Sandbox::new();
+    publish(&stranger, "db", "9.0.0", "other");
+    let install = format!("install {} --scope project --yes", stranger.url("db"));
+    run_in(&author, "blog", &install).succeeds();
+    assert_eq!(tools_in(&author, "shop"), ["notes__add"]);
+}
+
+#[test]
+fn a_block_under_the_name_that_agents_see_is_a_block() {
+    let (author, _host) = author();
+    author.write_json(
+        "plugdeck.json",
+        json!({ "servers": { "notes": { "blockedTools": ["mcp__notes__add"] } } }),
+    );
+
+    shop(&author, "enable --tool notes:add --scope project");
+    assert!(tools_in(&author, "shop").contains(&"notes__add".to_owned()));
 }

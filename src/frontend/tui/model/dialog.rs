@@ -181,6 +181,7 @@ pub enum ConfirmedAction {
         what: Forget,
     },
 
+    AllowHelper(Box<ServerRow>),
     EndOrphans(BTreeSet<ProcessId>),
 
     /// Open an address in the browser, at a server's request.

@@ -87,6 +87,7 @@ impl App {
             ConfirmedAction::Adopt { agent, preview } => self.adopt(agent, preview),
             ConfirmedAction::HandBack { agent, server } => self.hand_back(agent, server),
             ConfirmedAction::StartCopies { rows, change } => self.start_copies(rows, change),
+            ConfirmedAction::AllowHelper(server) => self.allow_helper(*server),
             ConfirmedAction::EndOrphans(shown) => self.end_orphans(shown),
             ConfirmedAction::Forget { server, what } => self.forget(*server, what),
             ConfirmedAction::OpenAddress { address, answers } => {

@@ -50,6 +50,7 @@ impl App {
                     Purpose::Variables(row),
                 ));
             }
+            Eligibility::Runnable if row.unallowed_helper.is_some() => self.ask_about_helper(row),
             Eligibility::Runnable if self.takes_variable(&row) => {
                 self.ask_for_named_secret(row, SecretKind::Variable, &introduction);
             }
@@ -63,6 +64,33 @@ impl App {
             }
         }
         Ok(())
+    }
+
+    fn ask_about_helper(&mut self, row: ServerRow) {
+        let line = |label, text: &String| PreviewLine::new(PreviewMark::Plain, label, text);
+        let runs = row
+            .unallowed_helper
+            .iter()
+            .map(|it| line("Runs", &it.command));
+        let sends = row.endpoint.iter().map(|url| line("Sends to", url));
+
+        self.confirm(
+            format!("Headers for {}", row.id),
+            runs.chain(sends).collect(),
+            "Run it, with your rights, at each connection?".to_owned(),
+            ConfirmedAction::AllowHelper(Box::new(row)),
+        );
+    }
+
+    pub(super) fn allow_helper(&self, row: ServerRow) {
+        let backend = self.backend.clone();
+        self.change(async move {
+            credentials::allow_helper(&backend, &row).await?;
+            Ok(JobEvent::Say(format!(
+                "{} gets its headers from that command.",
+                row.id
+            )))
+        });
     }
 
     /// A remote server that works without a sign-in may still have use for a variable.

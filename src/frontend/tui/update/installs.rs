@@ -188,7 +188,18 @@ impl App {
         let backend = self.backend.clone();
         self.change(async move {
             let name = proposal.name.clone();
-            installs::accept(&backend, proposal, InitialState::default()).await?;
+            let state = InitialState {
+                is_disabled: proposal.starts_disabled,
+                ..InitialState::default()
+            };
+
+            let notes = installs::accept(&backend, proposal, state).await?;
+            if !notes.is_empty() {
+                return Ok(JobEvent::Say(with_notes(
+                    format!("Installed {name}."),
+                    &notes,
+                )));
+            }
             Ok(JobEvent::Installed(name))
         });
     }

@@ -24,9 +24,10 @@ impl App {
         let fields =
             new_server_fields("What to call it. Agents see its tools as mcp__<id>__<tool>.");
 
+        let file = self.snapshot.outline.own_servers_file;
         self.open_form(Form::new(
             "Add a server of your own".to_owned(),
-            "It is kept in config.json. Give it any secret afterwards, with a.",
+            &format!("It is kept in {file}. Give it any secret afterwards, with a."),
             all_required(fields),
             Purpose::NewServer,
         ));
@@ -44,7 +45,7 @@ impl App {
     }
 
     pub(super) fn on_server_added(&mut self, id: String, added: &AddedServer) {
-        let mut sentences = vec![format!("Added {id} to config.json.")];
+        let mut sentences = vec![format!("Added {id} to {}.", added.file)];
         sentences.extend(added.warnings.iter().map(|warning| text::sentence(warning)));
         self.say(sentences.join(" "));
 
@@ -63,10 +64,9 @@ impl App {
         if let Some(endpoint) = &row.endpoint {
             lines.push(line("Server", endpoint));
         }
-        lines.push(line(
-            "Entry",
-            "is deleted from config.json; space would only switch it off",
-        ));
+        let file = row.own_file();
+        let fate = format!("is deleted from {file}; space would only switch it off");
+        lines.push(line("Entry", &fate));
         if row.credentials.is_some() {
             lines.push(line("Secrets", "are forgotten"));
         }
@@ -82,8 +82,8 @@ impl App {
     pub(super) fn remove_server(&self, id: ServerId) {
         let backend = self.backend.clone();
         self.change(async move {
-            own_servers::remove(&backend, id.as_str()).await?;
-            Ok(JobEvent::Say(format!("Removed {id} from config.json.")))
+            let file = own_servers::remove(&backend, id.as_str()).await?;
+            Ok(JobEvent::Say(format!("Removed {id} from {file}.")))
         });
     }
 }

@@ -9,10 +9,10 @@ use url::Url;
 
 use super::events::parse_events;
 use super::http_failure::{bad_status, needs_credentials, network_failure, token_not_renewed};
+use crate::base::web;
 use crate::model::failure::Failure;
 use crate::model::protocol::MAX_MESSAGE_BYTES;
 use crate::runtime::auth::Bearer;
-use crate::runtime::net;
 
 pub const JSON: &str = "application/json";
 pub const EVENT_STREAM: &str = "text/event-stream";
@@ -60,7 +60,7 @@ impl Endpoint {
 
     /// A response's whole body.
     pub async fn text(&self, response: Response) -> Result<String, Failure> {
-        let body = net::read_body(response, MAX_MESSAGE_BYTES)
+        let body = web::read_body(response, MAX_MESSAGE_BYTES)
             .await
             .map_err(|error| network_failure(&self.url, &error))?
             .ok_or_else(Failure::too_large)?;

@@ -5,9 +5,9 @@ use std::error::Error;
 use http::StatusCode;
 use url::Url;
 
+use crate::base::web;
 use crate::model::failure::{Failure, Phase, Remedy};
 use crate::runtime::auth::Refusal;
-use crate::runtime::net;
 
 const MAX_QUOTED_LINE_BYTES: usize = 300;
 
@@ -115,7 +115,7 @@ fn connect_failure(host: &str, address: &str, error: &reqwest::Error) -> Failure
         return Failure::transient(cause, "check that it serves HTTPS on that port");
     }
 
-    let root_cause = net::root_cause(error).to_lowercase();
+    let root_cause = web::root_cause(error).to_lowercase();
     let cause = format!("{address} cannot be reached: {root_cause}");
     Failure::transient(cause, "check the network and any proxy")
 }

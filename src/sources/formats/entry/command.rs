@@ -104,7 +104,7 @@ fn read_path(
     scope: &Scope<'_>,
     spec: &mut LocalSpec,
 ) {
-    if scope.dialect == Dialect::Workspace {
+    if scope.dialect.is_own() {
         spec.command = Template::literal(command.path.to_string_lossy());
         return;
     }

@@ -1,6 +1,6 @@
 //! Warns of a credential that is written out in a plugin's files.
 
-use super::{Dialect, Scope};
+use super::Scope;
 use crate::base::diagnostic::Code;
 use crate::base::document::{Member, Report};
 use crate::base::redact;
@@ -32,7 +32,7 @@ pub fn warn_if_literal(
     value: &Template,
     scope: &Scope<'_>,
 ) {
-    if scope.dialect == Dialect::Workspace {
+    if scope.dialect.is_own() {
         return;
     }
     let Some(value) = value.as_literal() else {

@@ -40,6 +40,11 @@ pub fn read(report: &mut Report<'_>, member: &Member, scope: &Scope<'_>, spec: &
                 path: expand(report, written, offset, EntryField::Argument, scope),
             };
         }
+        Dialect::VellumWorkspace => {
+            let message = "`cwd` is ignored in this file: the server runs in the workspace folder";
+            let help = "pass absolute paths in `args` or `env`";
+            report.warn(Code::CwdIgnored, member.offset, message, help);
+        }
         Dialect::Vellum => {
             let message =
                 "`cwd` is ignored in the vellum format: the server runs in the workspace folder";

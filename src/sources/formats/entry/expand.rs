@@ -158,6 +158,7 @@ impl<'a> Expander<'a> {
     fn push_plain(&self, template: &mut Template, name: &str) -> bool {
         let is_own = self.scope.dialect == Dialect::Workspace;
         match name {
+            _ if self.scope.dialect == Dialect::VellumWorkspace => return false,
             _ if self.field != EntryField::Argument => return false,
             PROJECT_DIR if is_own => push_project(template, name, FolderForm::Path),
             PLUGIN_ROOT if !is_own => template.push_text(&self.field.spell(self.scope.root)),
@@ -256,6 +257,7 @@ fn unexpanded_help(name: &str, field: EntryField, dialect: Dialect) -> &'static 
             "write the value itself, or give it with `plugdeck secret set`; \
              `${PROJECT_DIR}` expands in `args`, `env` values and `cwd`"
         }
+        Dialect::VellumWorkspace => "write the value itself, or give it with `plugdeck secret set`",
         Dialect::Standard | Dialect::Vellum => standard_unexpanded_help(name, field),
     }
 }

@@ -22,7 +22,7 @@ pub fn of_command(written: &str, scope: &Scope<'_>) -> String {
     }
 
     let path = scope.root.join(spelling.text.replace("$$", "$"));
-    if scope.dialect == Dialect::Workspace {
+    if scope.dialect.is_own() {
         return escape(&path.to_string_lossy());
     }
 
@@ -71,7 +71,7 @@ impl Spelling {
     fn push_placeholder(&mut self, body: &str, field: EntryField, scope: &Scope<'_>) -> bool {
         match (scope.dialect, body) {
             (Dialect::Host, _) => return self.push_hosts(body, field, scope),
-            (Dialect::Workspace, _) => return false,
+            (Dialect::Workspace | Dialect::VellumWorkspace, _) => return false,
             _ if field != EntryField::Argument => return false,
             (_, PLUGIN_ROOT) => self.push_text(&field.spell(scope.root)),
             (_, PLUGIN_DATA) => self.push_text(&field.spell(&scope.data)),

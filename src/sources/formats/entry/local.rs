@@ -18,7 +18,7 @@ pub fn read(report: &mut Report<'_>, fields: &Node, scope: &Scope<'_>) -> LocalS
         reserved_env: reserved_env(scope),
         ..LocalSpec::default()
     };
-    if scope.dialect != Dialect::Workspace {
+    if !scope.dialect.is_own() {
         spec.data_dir = Some(scope.data.clone());
     }
     if scope.format == Some(PluginFormat::Claude) {
@@ -49,9 +49,9 @@ pub fn read(report: &mut Report<'_>, fields: &Node, scope: &Scope<'_>) -> LocalS
 }
 
 /// The variables that plugdeck itself sets for a plugin's server.
-fn reserved_env(scope: &Scope<'_>) -> Vec<(&'static str, PathBuf)> {
+pub fn reserved_env(scope: &Scope<'_>) -> Vec<(&'static str, PathBuf)> {
     match scope.dialect {
-        Dialect::Workspace => Vec::new(),
+        Dialect::Workspace | Dialect::VellumWorkspace => Vec::new(),
         Dialect::Standard | Dialect::Vellum => vec![
             (PLUGIN_ROOT, scope.root.to_owned()),
             (PLUGIN_DATA, scope.data.clone()),

@@ -130,7 +130,7 @@ fn check_name(report: &mut Report<'_>, member: &Member, scope: &Scope<'_>) {
     }
 
     // The standard's schema allows an empty name, and a plugin's server still has an id.
-    let severity = if scope.dialect == Dialect::Workspace {
+    let severity = if scope.dialect.is_own() {
         Severity::Error
     } else {
         Severity::Warning

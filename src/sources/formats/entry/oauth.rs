@@ -3,8 +3,9 @@
 use super::Scope;
 use super::expand::{EntryField, expand};
 use super::tuning::given;
+use crate::base::diagnostic::Code;
 use crate::base::document::{Member, Node, Report};
-use crate::model::server::{DeclaredSignIn, Template};
+use crate::model::server::{DeclaredSignIn, Template, address};
 
 const CLIENT_ID_KEYS: &[&str] = &["clientId", "client_id", "CLIENT_ID"];
 const CLIENT_SECRET_KEYS: &[&str] = &["clientSecret", "client_secret", "CLIENT_SECRET"];
@@ -32,13 +33,29 @@ pub fn read(report: &mut Report<'_>, fields: &Node, scope: &Scope<'_>) -> Declar
         .map(str::trim)
         .filter(|resource| !resource.is_empty());
 
+    let metadata_url = client_field(&["authServerMetadataUrl"]);
+
     DeclaredSignIn {
+        metadata_url: metadata_url.and_then(|url| read_metadata_url(report, url)),
         client_id,
         client_secret,
         callback_port: callback_port.map(|port| port as u16),
         scopes: scopes.unwrap_or_default(),
         resource: resource.map(str::to_owned),
     }
+}
+
+fn read_metadata_url(report: &mut Report<'_>, member: &Member) -> Option<String> {
+    let written = report.string(member)?;
+
+    // A warning, since the server may well work without a sign-in.
+    let allows_plain_http = false;
+    if let Err(error) = address::parse_url(written, allows_plain_http) {
+        let message = format!("`{}` is ignored: {error}", member.key);
+        report.warn(Code::InvalidUrl, member.value.offset, message, error.help());
+        return None;
+    }
+    Some(written.to_owned())
 }
 
 fn read_template(report: &mut Report<'_>, member: &Member, scope: &Scope<'_>) -> Option<Template> {

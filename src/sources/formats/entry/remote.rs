@@ -5,12 +5,13 @@ use std::collections::HashSet;
 use http::{HeaderName, HeaderValue};
 
 use super::expand::{EntryField, expand};
-use super::{Dialect, Scope, credential, oauth};
+use super::tuning::given;
+use super::{Dialect, Scope, credential, local, oauth};
 use crate::base::diagnostic::Code;
 use crate::base::document::{Member, Node, Report};
 use crate::model::server::address::{self, UrlError};
 use crate::model::server::{
-    DeclaredSignIn, Fallback, OAuthClient, RemoteSpec, Template, Transport, Variable,
+    DeclaredSignIn, Fallback, HeadersHelper, OAuthClient, RemoteSpec, Template, Transport, Variable,
 };
 
 pub fn read(
@@ -22,6 +23,7 @@ pub fn read(
     // A missing URL does not end the reading, so that the other problems are reported too.
     let url = read_url(report, fields, scope);
     let headers = read_headers(report, fields, scope);
+    let headers_helper = read_helper(report, fields, scope);
     let sign_in = if scope.dialect == Dialect::Host {
         oauth::read(report, fields, scope)
     } else {
@@ -33,14 +35,25 @@ pub fn read(
         url: url?,
         headers: headers.accepted,
         optional_headers: headers.optional,
+        headers_helper,
         allows_plain_http: allows_plain_http(scope),
         sign_in,
         oauth: OAuthClient::default(),
     })
 }
 
+fn read_helper(report: &mut Report<'_>, fields: &Node, scope: &Scope<'_>) -> Option<HeadersHelper> {
+    let member = given(fields, "headersHelper").filter(|_| scope.dialect == Dialect::Host)?;
+
+    Some(HeadersHelper {
+        command: report.string(member)?.to_owned(),
+        folder: scope.root.to_owned(),
+        plugin_variables: local::reserved_env(scope),
+    })
+}
+
 fn allows_plain_http(scope: &Scope<'_>) -> bool {
-    scope.dialect == Dialect::Workspace
+    scope.dialect.is_own()
 }
 
 fn read_url(report: &mut Report<'_>, fields: &Node, scope: &Scope<'_>) -> Option<Template> {

@@ -20,6 +20,16 @@ pub enum Dialect {
 
     /// The user's own `config.json`.
     Workspace,
+
+    /// The user's own `mcp.json`, in which Vellum expands nothing.
+    VellumWorkspace,
+}
+
+impl Dialect {
+    /// Whether the user wrote the entry, and not a plugin's author.
+    pub(super) fn is_own(self) -> bool {
+        matches!(self, Self::Workspace | Self::VellumWorkspace)
+    }
 }
 
 /// What an entry's paths and placeholders refer to.

@@ -29,6 +29,7 @@ const HOST_FIELDS: &[&str] = &[
     "startup_timeout_ms",
     "tool_timeout_sec",
     "timeout",
+    "headersHelper",
     "description",
     "note",
 ];
@@ -48,6 +49,14 @@ fn read_type(report: &mut Report<'_>, member: &Member, scope: &Scope<'_>) -> Opt
     }
 
     let offset = member.value.offset;
+    if matches!(written, "ws" | "websocket") {
+        let message =
+            "plugdeck does not connect over WebSocket, which is not one of MCP's transports";
+        let help = "use the server's `streamable-http` or `sse` address, if it has one";
+        report.error(Code::TransportType, offset, message, help);
+        return None;
+    }
+
     let message = format!("`{written}` is not a transport type");
     if written == "http" {
         let intended = Transport::StreamableHttp;
@@ -68,6 +77,7 @@ fn read_type(report: &mut Report<'_>, member: &Member, scope: &Scope<'_>) -> Opt
 fn parse_type(written: &str, dialect: Dialect) -> Option<Transport> {
     match written {
         "http" | "streamable_http" if dialect == Dialect::Host => Some(Transport::StreamableHttp),
+        "http" if dialect == Dialect::VellumWorkspace => Some(Transport::StreamableHttp),
         "local" if dialect == Dialect::Host => Some(Transport::Stdio),
         _ => Transport::ALL
             .into_iter()
@@ -99,7 +109,8 @@ fn infer_from_fields(
     let severity = match scope.dialect {
         Dialect::Host => return Some(transport),
         // Vellum fills in only a remote entry's type.
-        Dialect::Vellum if has_command => Severity::Error,
+        Dialect::Vellum | Dialect::VellumWorkspace if has_command => Severity::Error,
+        Dialect::VellumWorkspace => return Some(transport),
         _ => scope.nonstandard_severity(),
     };
     let message = "`type` is missing";
@@ -146,6 +157,8 @@ fn unknown_field_help(key: &str, fields: &Node, dialect: Dialect) -> &'static st
         "rename it to `type`"
     } else if key == "disabled" && dialect == Dialect::Workspace {
         "write \"enabled\": false beside `transport`"
+    } else if matches!(key, "enabled" | "disabled") && dialect == Dialect::VellumWorkspace {
+        "remove it; `plugdeck disable` switches the server off"
     } else if dialect == Dialect::Host {
         "remove it, unless another host needs it"
     } else {

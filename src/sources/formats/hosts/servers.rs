@@ -6,6 +6,7 @@ use super::declarations::Declarations;
 use super::paths;
 use crate::base::diagnostic::{Code, Diagnostic, Severity};
 use crate::base::document::{Document, Member, Node, NodeKind, Report};
+use crate::model::plugin::PluginFormat;
 use crate::sources::formats::Placement;
 use crate::sources::formats::entry::{self, DeclaredVariables, Dialect, Scope, ServerEntry};
 use crate::sources::formats::folder::Folder;
@@ -14,6 +15,9 @@ use crate::sources::formats::folder::Folder;
 pub const DOT_MCP_JSON: &str = ".mcp.json";
 
 const GITHUB_MCP_JSON: &str = ".github/mcp.json";
+
+/// Copilot's documentation lists it among a plugin's files. Its wrapper is `servers`.
+const VS_CODE_MCP_JSON: &str = ".vscode/mcp.json";
 
 /// Where servers are when the manifest has no `mcpServers`. The first file that exists is read.
 pub const DEFAULT_FILES: &[&str] = &[DOT_MCP_JSON, "mcp.json", GITHUB_MCP_JSON];
@@ -64,6 +68,9 @@ pub fn read(
     let Some(declaring) = declarations.having("mcpServers").next() else {
         warn_of_misspelt_wrapper(manifest, diagnostics);
         reader.read_first_of(DEFAULT_FILES, diagnostics);
+        if reader.files_read.is_empty() && reader.takes_vs_codes_file() {
+            reader.read_first_of(&[VS_CODE_MCP_JSON], diagnostics);
+        }
         return HostServers {
             are_declared: !reader.entries.is_empty(),
             entries: reader.entries,
@@ -88,6 +95,10 @@ pub fn wrapper(file: &Node) -> Option<&Member> {
     // The second spelling is Codex's.
     file.member("mcpServers")
         .or_else(|| file.member("mcp_servers"))
+}
+
+fn is_bundle(path: &str) -> bool {
+    path.ends_with(".mcpb") || path.ends_with(".dxt")
 }
 
 fn resembles_wrapper(key: &str) -> bool {
@@ -121,6 +132,12 @@ impl ServersReader<'_> {
             let mut report = Report::resume(manifest, diagnostics);
             match source.kind {
                 NodeKind::Object(_) => self.read_object(&mut report, source),
+                NodeKind::String(_) if source.as_str().is_some_and(is_bundle) => {
+                    let message =
+                        "this server is a bundle, which plugdeck does not unpack in a plugin";
+                    let help = "unpack it into the plugin, and declare its command";
+                    report.error(Code::InvalidValue, source.offset, message, help);
+                }
                 NodeKind::String(_) => {
                     let file = paths::read(self.folder, &mut report, source, Severity::Error);
                     if let Some(file) = file {
@@ -133,6 +150,10 @@ impl ServersReader<'_> {
                 }
             }
         }
+    }
+
+    fn takes_vs_codes_file(&self) -> bool {
+        self.scope.format == Some(PluginFormat::Copilot) && self.scope.agents_reader.is_none()
     }
 
     fn read_first_of(&mut self, files: &[&str], diagnostics: &mut Vec<Diagnostic>) {
@@ -184,9 +205,12 @@ impl ServersReader<'_> {
             return;
         };
         let mut report = Report::new(&document, diagnostics);
-        if let Some(root) = report.root() {
-            self.read_object(&mut report, root);
-        }
+        let Some(root) = report.root() else {
+            return;
+        };
+
+        let vs_codes = root.get("servers").filter(|_| file == VS_CODE_MCP_JSON);
+        self.read_object(&mut report, vs_codes.unwrap_or(root));
     }
 
     /// Reads servers by name, with or without the `mcpServers` wrapper.

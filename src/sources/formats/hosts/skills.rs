@@ -8,6 +8,7 @@ use super::{ENTRY_FILE, paths};
 use crate::base::diagnostic::{Diagnostic, Severity};
 use crate::base::document::{self, Document, Node, NodeKind, Report};
 use crate::model::plugin::Skill;
+use crate::model::server::matches_wildcard;
 use crate::sources::formats::folder::Folder;
 use crate::sources::formats::skills::{self, DEFAULT_FOLDER, SkillRules};
 use crate::sources::formats::{Placement, front_matter};
@@ -88,14 +89,14 @@ fn locations(
         let mut report = Report::resume(document, diagnostics);
         let found: Vec<_> = written
             .iter()
-            .filter_map(|node| paths::read(folder, &mut report, node, Severity::Warning))
+            .flat_map(|node| named_folders(folder, &mut report, node))
             .collect();
 
         replaces_default |= shares_skills_folder(document) && !found.is_empty();
         locations.extend(found);
 
         if !host.always_reads_default_skills {
-            replaces_default = written.iter().any(is_plain_path);
+            replaces_default = !locations.is_empty() || written.iter().any(is_plain_path);
             break;
         }
     }
@@ -111,7 +112,61 @@ fn locations(
     locations
 }
 
-/// Cursor's globs are not expanded. They nearly always mean the default folder.
+/// The folders that one of a manifest's `skills` means. It may be a glob, or name a `SKILL.md`.
+fn named_folders(folder: &Folder, report: &mut Report<'_>, node: &Node) -> Vec<String> {
+    if let Some(glob) = node.as_str().filter(|_| !is_plain_path(node)) {
+        let matching = expand_glob(folder, paths::to_relative(glob));
+        if !matching.is_empty() {
+            return matching;
+        }
+    }
+
+    let path = paths::read(folder, report, node, Severity::Warning);
+    let skill_folder = |path: String| match path.strip_suffix(SKILL_FILE) {
+        Some(parent) => parent.trim_end_matches('/').to_owned(),
+        None => path,
+    };
+    Vec::from_iter(path.map(skill_folder))
+}
+
+/// The skills whose folder, or whose `SKILL.md`, the glob matches.
+fn expand_glob(folder: &Folder, glob: &str) -> Vec<String> {
+    let pattern = Vec::from_iter(glob.split('/'));
+    let is_match = |path: &str| matches_glob(&pattern, &Vec::from_iter(path.split('/')));
+
+    let mut found = Vec::new();
+    let mut level = vec![".".to_owned()];
+    for _ in 0..MAX_DEPTH {
+        level = Vec::from_iter(level.iter().flat_map(|parent| subfolders(folder, parent)));
+
+        for relative in level.iter().map(|path| paths::to_relative(path)) {
+            let file = format!("{relative}/{SKILL_FILE}");
+            if (is_match(relative) || is_match(&file)) && folder.path.join(&file).is_file() {
+                found.push(relative.to_owned());
+            }
+        }
+    }
+    found
+}
+
+fn matches_glob(pattern: &[&str], path: &[&str]) -> bool {
+    // Which lengths of the path's start the pattern so far can stand for.
+    let mut reached = vec![false; path.len() + 1];
+    reached[0] = true;
+
+    for part in pattern {
+        let before = reached.clone();
+        for length in 0..=path.len() {
+            reached[length] = if *part == "**" {
+                before[..=length].contains(&true)
+            } else {
+                length > 0 && before[length - 1] && matches_wildcard(part, path[length - 1])
+            };
+        }
+    }
+    reached[path.len()]
+}
+
 fn is_plain_path(node: &Node) -> bool {
     node.as_str().is_some_and(|path| !path.contains('*'))
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, bail};
+use anyhow::{Context as _, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -13,11 +13,13 @@ use crate::model::plugin::PluginFormat;
 use crate::sources::formats;
 use crate::sources::install::source;
 
-const MAX_BYTES: u64 = 8 << 20;
+pub const MAX_BYTES: u64 = 8 << 20;
+const MAX_RENAMES: usize = 32;
 const MAX_DESCRIPTION_LENGTH: usize = 1024;
 
 /// The keys of an entry that matter to its plugin, besides those that name its parts.
-const ENTRY_KEYS: [&str; 6] = [
+const ENTRY_KEYS: [&str; 7] = [
+    "defaultEnabled",
     "name",
     "version",
     "description",
@@ -84,7 +86,9 @@ impl MarketplaceFile {
 
         let mut file = Self::read_cached(&path)?;
         file.format = KnownPlace::of(&path).and_then(|place| place.format);
-        file.add_descriptions(location);
+        if !matches!(source, InstallSource::Download { .. }) {
+            file.add_descriptions(location);
+        }
         Ok(file)
     }
 
@@ -98,6 +102,17 @@ impl MarketplaceFile {
         self.content.get("name")?.as_str()
     }
 
+    /// What its `renames` make of a name that it no longer lists. `None` for a removed plugin.
+    pub fn current_name<'a>(&'a self, mut name: &'a str) -> Option<&'a str> {
+        for _ in 0..MAX_RENAMES {
+            match self.content.get("renames").and_then(|it| it.get(name)) {
+                Some(renamed) => name = renamed.as_str()?,
+                None => break,
+            }
+        }
+        Some(name)
+    }
+
     /// An entry that cannot be installed is still listed, with the reason.
     pub fn listings(
         &self,
@@ -107,7 +122,7 @@ impl MarketplaceFile {
         let Some(Value::Array(entries)) = self.content.get("plugins") else {
             bail!("its marketplace.json has no list of `plugins`");
         };
-        let root = source_in_marketplace(".", None, marketplace_source)?;
+        let root = source_in_marketplace(".", None, marketplace_source).ok();
 
         let mut listings = Vec::new();
         for (index, entry) in entries.iter().enumerate() {
@@ -115,10 +130,11 @@ impl MarketplaceFile {
                 Some(name) => name.to_owned(),
                 None => format!("(entry {})", index + 1),
             };
-            let source = entry_source(entry, self.plugin_root(), marketplace_source);
+            let source = entry_source(entry, self.plugin_root(), marketplace_source)
+                .and_then(|source| require_as_remote(source, marketplace_source));
             let kept_entry = MarketplaceEntry {
                 format: self.format,
-                is_marketplace_root: source.as_ref().is_ok_and(|source| *source == root),
+                is_marketplace_root: root.is_some() && source.as_ref().ok() == root.as_ref(),
                 fields: manifest_fields(entry),
             };
 
@@ -207,6 +223,18 @@ fn entry_source(
     }
 }
 
+/// A marketplace from elsewhere has no business with this machine's repositories.
+fn require_as_remote(
+    source: InstallSource,
+    marketplace: &InstallSource,
+) -> anyhow::Result<InstallSource> {
+    ensure!(
+        marketplace.is_on_this_machine() || !source.is_on_this_machine(),
+        "its source is on this machine, and its marketplace is not"
+    );
+    Ok(source)
+}
+
 fn repository_source(declared: &Value, location_key: &str) -> anyhow::Result<InstallSource> {
     let location = required_text(declared, location_key)?;
     let reference = declared["sha"].as_str().or(declared["ref"].as_str());
@@ -246,6 +274,9 @@ fn source_in_marketplace(
             reference: reference.clone(),
             subfolder: source::join_subfolders(subfolder.as_deref(), relative.as_deref()),
         }),
+        InstallSource::Download { .. } => {
+            bail!("its source is a path, and a marketplace that is one file has no folders")
+        }
         InstallSource::Folder { path } | InstallSource::Link { path } => {
             let root = marketplace_root(path);
             let path = source::resolve_subfolder(root, relative.as_deref())?;

@@ -15,8 +15,13 @@ use crate::model::install::{
 };
 use crate::sources::workspace::records::Records;
 
+pub(super) use file::MAX_BYTES;
+
 /// A listing that can be installed.
 pub(super) struct ListedPlugin {
+    /// As `name@marketplace`, under the name that it has now.
+    pub address: Option<String>,
+
     pub source: InstallSource,
     pub entry: Option<MarketplaceEntry>,
 }
@@ -131,16 +136,41 @@ impl Installer {
         let Installable { listings, errors } = self
             .run_blocking(|installer| Ok(installer.listings()))
             .await?;
-        let Some(listing) = listings.iter().find(|listing| listing.address() == address) else {
-            return Err(unknown_listing(address, &listings, errors));
+        let find = |address: &str| listings.iter().find(|it| it.address() == address);
+
+        let mut address = address.to_owned();
+        if find(&address).is_none() {
+            address = self
+                .run_blocking(move |it| it.follow_renames(address))
+                .await?;
+        }
+        let Some(listing) = find(&address) else {
+            return Err(unknown_listing(&address, &listings, errors));
         };
 
         match &listing.source {
             Ok(source) => Ok(ListedPlugin {
+                address: Some(address),
                 source: source.clone(),
                 entry: listing.entry.clone(),
             }),
             Err(reason) => bail!("{address} cannot be installed: {reason}"),
+        }
+    }
+
+    fn follow_renames(&self, address: String) -> anyhow::Result<String> {
+        let records = Records::read(&self.workspace)?;
+        let Some((name, marketplace)) = address.rsplit_once('@') else {
+            return Ok(address);
+        };
+        let source = records.marketplaces.get(marketplace);
+        let Some(Ok(file)) = source.map(|it| self.read_file(marketplace, it)) else {
+            return Ok(address);
+        };
+
+        match file.current_name(name) {
+            Some(current) => Ok(format!("{current}@{marketplace}")),
+            None => bail!("the marketplace {marketplace} has removed {name}"),
         }
     }
 
@@ -180,7 +210,10 @@ impl Installer {
             );
         }
 
-        if matches!(source, InstallSource::Git { .. }) {
+        if matches!(
+            source,
+            InstallSource::Git { .. } | InstallSource::Download { .. }
+        ) {
             let content = serde_json::to_vec(&marketplace.file)?;
             disk::create_folder(&self.cache_dir(), Access::Usual)?;
             disk::replace(&self.cache_file(name), &content, Access::Usual)?;
@@ -191,13 +224,18 @@ impl Installer {
     }
 
     fn read_listings(&self, name: &str, source: &InstallSource) -> anyhow::Result<Vec<Listing>> {
-        let file = match source {
-            InstallSource::Git { .. } => MarketplaceFile::read_cached(&self.cache_file(name))?,
-            InstallSource::Folder { path } | InstallSource::Link { path } => {
-                MarketplaceFile::read(path, source)?
+        self.read_file(name, source)?.listings(name, source)
+    }
+
+    fn read_file(&self, name: &str, source: &InstallSource) -> anyhow::Result<MarketplaceFile> {
+        match source {
+            InstallSource::Git { .. } | InstallSource::Download { .. } => {
+                MarketplaceFile::read_cached(&self.cache_file(name))
             }
-        };
-        file.listings(name, source)
+            InstallSource::Folder { path } | InstallSource::Link { path } => {
+                MarketplaceFile::read(path, source)
+            }
+        }
     }
 
     fn cache_dir(&self) -> PathBuf {

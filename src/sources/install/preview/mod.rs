@@ -102,6 +102,12 @@ fn server_facts(plugin: &Plugin) -> BTreeMap<ServerFact, String> {
         let setting_label = if is_local { "Sets" } else { "Sends" };
 
         add(endpoint_label, &spec.describe(), &spec.endpoint_identity());
+        if let ServerSpec::Remote(remote) = spec
+            && let Some(helper) = &remote.headers_helper
+        {
+            let text = format!("{}, for its headers, once you allow it", helper.describe());
+            add("Runs", &text, &helper.command);
+        }
         for (name, value) in spec.settings() {
             add(setting_label, name, &value.to_string());
         }
@@ -178,7 +184,7 @@ fn id_collisions(plugin: &Plugin, outline: &Outline) -> Vec<PreviewLine> {
 
         let holder = match rival.origin.plugin() {
             Some(other_plugin) => format!("the plugin {other_plugin}"),
-            None => "config.json".to_owned(),
+            None => rival.own_file().to_string(),
         };
         let message = format!("the id {id} is also that of a server of {holder}");
         lines.push(warning("Collision", message));

@@ -66,6 +66,15 @@ impl GitLocation {
             return Ok(Self::from_url(location));
         }
 
+        // Copilot's `owner/repo:subfolder`. No host has a slash in its name.
+        if let Some((repository, subfolder)) = location.split_once(':')
+            && repository.contains('/')
+            && !Path::new(location).is_absolute()
+        {
+            return Self::from_shorthand(&format!("{repository}/{subfolder}"))
+                .with_context(unrecognised);
+        }
+
         // `host:path` for ssh, or a repository on this machine.
         if location.contains(':') || Path::new(location).is_absolute() {
             ensure!(

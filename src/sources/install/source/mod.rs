@@ -10,6 +10,7 @@ use anyhow::{bail, ensure};
 
 use crate::base::host::Host;
 use crate::model::install::InstallSource;
+use crate::model::server::address;
 
 pub use git_url::{GIT_PROTOCOLS, git_source};
 pub use paths::{check_name, clean_subfolder, join_subfolders, resolve_subfolder};
@@ -100,6 +101,10 @@ fn remote_target(location: &str, options: SourceOptions) -> anyhow::Result<Insta
         ..
     } = options;
 
+    if is_download(location) {
+        return download_source(location).map(InstallTarget::Source);
+    }
+
     // Tested first, because the `@` in a URL such as `git@host:repo` belongs to the URL.
     if location.contains(':') {
         return git_source(location, reference, subfolder).map(InstallTarget::Source);
@@ -130,6 +135,21 @@ fn remote_target(location: &str, options: SourceOptions) -> anyhow::Result<Insta
     }
 }
 
+fn is_download(location: &str) -> bool {
+    let is_web = location.starts_with("https://") || location.starts_with("http://");
+    is_web && location.ends_with(".json")
+}
+
+fn download_source(location: &str) -> anyhow::Result<InstallSource> {
+    let allows_plain_http = false;
+    let url = address::parse_url(location, allows_plain_http)?;
+    ensure!(
+        url.query().is_none(),
+        "the URL has a query, where a token would be recorded"
+    );
+    Ok(InstallSource::Download { url: url.into() })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -144,6 +164,7 @@ mod tests {
         let inputs = [
             "acme/tools#v1:plugins/a",
             "acme/tools/plugins/a@v1",
+            "acme/tools:plugins/a#v1",
             "https://github.com/acme/tools/tree/v1/plugins/a",
             "https://github.com/acme/tools.git#v1:./plugins/a/",
         ];

@@ -14,12 +14,10 @@ use crate::base::disk;
 use crate::model::install::Record;
 use crate::model::plugin::PluginFormat;
 use crate::model::workspace::Workspace;
+use crate::sources::formats::KEPT_DATA_DIR;
 use crate::sources::install::files::{self, VELLUM_CONFIG_FILE, VELLUM_DATA_DIR, VELLUM_USER_DATA};
 use crate::sources::install::moves;
 use crate::sources::workspace;
-
-/// Where, in `plugin-data/<name>`, the data from a plugin's folder waits for it to come back.
-const KEPT_DATA_DIR: &str = ".kept-from-plugin";
 
 /// Where the user's data lies, relative to the plugin's folder, before and after a change.
 ///

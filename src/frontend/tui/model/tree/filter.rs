@@ -7,7 +7,6 @@ use crate::frontend::tui::model::search;
 use crate::model::catalog::Catalog;
 use crate::model::outline::ServerRow;
 use crate::model::snapshot::Snapshot;
-use crate::model::workspace::CONFIG_FILE;
 
 /// Why a row passes the filter, when the row itself does not show it.
 pub enum FoundBy {
@@ -163,8 +162,8 @@ fn visible_text(row: &Row, snapshot: &Snapshot) -> String {
         };
     }
 
-    if row.is_config_file() {
-        format!("{name} {CONFIG_FILE}")
+    if row.is_own_servers_file(outline) {
+        format!("{name} {}", outline.own_servers_file)
     } else if row.is_switched_off(outline) {
         format!("{name} disabled")
     } else {

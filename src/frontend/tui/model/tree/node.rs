@@ -84,8 +84,8 @@ fn workspace_nodes(outline: &Outline) -> Vec<TreeNode> {
             files.insert(diagnostic.file.clone());
         }
     }
-    if let Some(server) = outline.own_servers().next() {
-        files.insert(server.file.clone());
+    if outline.own_servers().next().is_some() {
+        files.insert(outline.workspace.root.join(outline.own_servers_file.name()));
     }
 
     let mut nodes = Vec::new();

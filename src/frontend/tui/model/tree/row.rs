@@ -12,7 +12,6 @@ use crate::model::plugin::{PluginInfo, PluginState, Skill};
 use crate::model::scope::{PROJECT_FILE, Ruling, Switchable};
 use crate::model::server::ServerOrigin;
 use crate::model::switch::Switch;
-use crate::model::workspace::CONFIG_FILE;
 
 /// Each `agent` is an index into [`Outline::agents`].
 #[derive(Clone)]
@@ -26,7 +25,7 @@ pub enum Row {
     /// An index into the skills of that plugin.
     PluginSkill { plugin: usize, index: usize },
 
-    /// `config.json`, or another of the workspace's files that has a problem.
+    /// That of the user's own servers, or another of the workspace's files that has a problem.
     File(PathBuf),
 
     /// The workspace's or an agent's, as an index into [`Outline::servers`].
@@ -100,8 +99,8 @@ impl Row {
     }
 
     /// Whether it is the row over the user's own servers.
-    pub fn is_config_file(&self) -> bool {
-        matches!(self, Self::File(path) if path.ends_with(CONFIG_FILE))
+    pub fn is_own_servers_file(&self, outline: &Outline) -> bool {
+        matches!(self, Self::File(path) if path.ends_with(outline.own_servers_file.name()))
     }
 
     /// The project's file has a row only while something is amiss with it.
@@ -119,7 +118,7 @@ impl Row {
         match self {
             Self::Workspace => 0..own_end,
             Self::Plugin(index) => outline.plugins[*index].servers.clone(),
-            Self::File(_) if self.is_config_file() => own_start..own_end,
+            Self::File(_) if self.is_own_servers_file(outline) => own_start..own_end,
             Self::Server { index } => *index..*index + 1,
             Self::Agent(agent) => outline.agents[*agent].servers.clone(),
             Self::AgentPlugin { agent, index } => {

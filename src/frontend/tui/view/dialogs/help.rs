@@ -81,7 +81,7 @@ fn meaning(status: DisplayStatus) -> &'static str {
         DisplayStatus::Disabled => "switched off",
         DisplayStatus::Invalid => "its entry has an error",
         DisplayStatus::Skipped => "cannot run here; its details say why",
-        DisplayStatus::Overridden => "replaced by a server of config.json",
+        DisplayStatus::Overridden => "replaced by a server of your own",
     }
 }
 

@@ -188,6 +188,7 @@ fn switch_text(app: &App) -> Option<String> {
         Switch::Sentinel { plugin: name }
         | Switch::Skill { skill: name, .. }
         | Switch::Tool { tool: name, .. }
+        | Switch::SettingsKey { server: name }
         | Switch::ConfigKey { server: name } => {
             Some(format!("{verb} {}", fit(&name, MAX_NAME_WIDTH)))
         }

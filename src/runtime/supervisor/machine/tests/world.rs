@@ -49,6 +49,7 @@ fn spec(server: usize, version: u8) -> ServerSpec {
     let endpoint = Template::literal(version.to_string());
     if server == REMOTE {
         ServerSpec::Remote(RemoteSpec {
+            headers_helper: None,
             transport: Transport::StreamableHttp,
             url: endpoint,
             headers: Vec::new(),
