@@ -61,6 +61,12 @@ pub enum Command {
         uri: String,
     },
 
+    /// Done when the server says that the user's visit to an address is over.
+    AwaitVisit {
+        server: ServerId,
+        id: String,
+    },
+
     /// Shows an agent as attached for as long as the exchange stays open.
     Announce {
         agent: String,

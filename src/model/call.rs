@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use rmcp::model::ErrorData;
+use rmcp::model::{ErrorCode, ErrorData};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -11,6 +11,9 @@ use crate::base::text;
 use crate::model::failure::Failure;
 use crate::model::journal::JournalEntry;
 use crate::model::project::Project;
+
+/// Only revision 2025-11-25 has this error.
+pub const VISIT_REQUIRED: ErrorCode = ErrorCode(-32042);
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct CallRequest {
@@ -70,11 +73,42 @@ pub struct Question {
 impl Question {
     pub const ELICIT: &str = "elicitation/create";
     pub const LIST_ROOTS: &str = "roots/list";
+    pub const SAMPLE: &str = "sampling/createMessage";
+
+    /// Whether it asks the user to visit an address, and not to fill in a form.
+    pub fn is_visit(&self) -> bool {
+        self.method == Self::ELICIT && self.params["mode"] == "url"
+    }
+
+    /// The visits that a legacy server demands before it will take a request.
+    pub fn demanded_by(error: &ErrorData) -> Vec<Self> {
+        let data = error.data.as_ref().filter(|_| error.code == VISIT_REQUIRED);
+        let visits = data.and_then(|data| data["elicitations"].as_array());
+
+        let question = |params: &Value| Self {
+            method: Self::ELICIT.to_owned(),
+            params: params.clone(),
+        };
+        let questions = visits.into_iter().flatten().map(question);
+        questions.filter(Self::is_visit).collect()
+    }
+}
+
+fn describe_refusal(error: &ErrorData) -> String {
+    let mut description = format!(
+        "the server answered with error {}: {}",
+        error.code.0, error.message
+    );
+    for visit in Question::demanded_by(error) {
+        let url = visit.params["url"].as_str().unwrap_or_default();
+        description += &format!("; open {url} and then try again");
+    }
+    description
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, thiserror::Error)]
 pub enum CallError {
-    #[error("the server answered with error {}: {}", .0.code.0, .0.message)]
+    #[error("{}", describe_refusal(.0))]
     Refused(ErrorData),
     #[error(
         "the call timed out after {}; `callTimeoutSeconds` in plugdeck.json raises the limit",

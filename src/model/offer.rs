@@ -9,6 +9,8 @@ use crate::model::catalog::definition::Flaw;
 use crate::model::stand_ins::StandIns;
 use crate::model::status::ServerInfo;
 
+pub const SKILLS_EXTENSION: &str = "io.modelcontextprotocol/skills";
+
 const MAX_ITEMS: usize = 10_000;
 const MAX_PAGES: usize = 200;
 
@@ -36,10 +38,13 @@ pub enum ListKind {
     Resource,
     Template,
     Prompt,
+
+    /// Of the skills extension.
+    Skill,
 }
 
 impl ListKind {
-    pub const ALL: [Self; 3] = [Self::Resource, Self::Template, Self::Prompt];
+    pub const ALL: [Self; 4] = [Self::Skill, Self::Resource, Self::Template, Self::Prompt];
 
     pub fn listed_by(method: &str) -> Option<Self> {
         Self::ALL
@@ -52,6 +57,7 @@ impl ListKind {
             Self::Resource => "resources/list",
             Self::Template => "resources/templates/list",
             Self::Prompt => "prompts/list",
+            Self::Skill => "skills/list",
         }
     }
 
@@ -61,13 +67,14 @@ impl ListKind {
             Self::Resource => "resources",
             Self::Template => "resourceTemplates",
             Self::Prompt => "prompts",
+            Self::Skill => "skills",
         }
     }
 
     /// The key by which an item is asked for.
     pub fn identifier(self) -> &'static str {
         match self {
-            Self::Resource => "uri",
+            Self::Resource | Self::Skill => "uri",
             Self::Template => "uriTemplate",
             Self::Prompt => "name",
         }
@@ -86,6 +93,7 @@ impl ListKind {
         match self {
             Self::Resource | Self::Template => server_info.has_resources,
             Self::Prompt => server_info.has_prompts,
+            Self::Skill => server_info.capabilities["extensions"][SKILLS_EXTENSION].is_object(),
         }
     }
 }
@@ -93,7 +101,7 @@ impl ListKind {
 /// Gathers a list page by page. Of two items with one identifier, the first is kept.
 pub struct OfferPages {
     kind: ListKind,
-    pages: usize,
+    cursors: HashSet<String>,
     seen: HashSet<String>,
     pub items: Vec<Value>,
 }
@@ -102,7 +110,7 @@ impl OfferPages {
     pub fn new(kind: ListKind) -> Self {
         Self {
             kind,
-            pages: 0,
+            cursors: HashSet::new(),
             seen: HashSet::new(),
             items: Vec::new(),
         }
@@ -110,18 +118,16 @@ impl OfferPages {
 
     /// Returns the parameters with which to ask for the next page, if there is one.
     pub fn add(&mut self, page: &Value) -> Option<Value> {
-        self.pages += 1;
-
-        let count_before = self.items.len();
         for item in page[self.kind.list_key()].as_array().into_iter().flatten() {
             if self.items.len() < MAX_ITEMS && self.seen.insert(self.kind.label(item)) {
                 self.items.push(item.clone());
             }
         }
 
-        // A page that adds nothing ends the list, since a cursor may lead in a circle.
-        let has_grown = self.items.len() > count_before;
+        // A page may be empty, but a cursor that comes again leads in a circle.
         let cursor = page["nextCursor"].as_str()?;
-        (has_grown && self.pages < MAX_PAGES).then(|| json!({ "cursor": cursor }))
+        let is_new = self.cursors.insert(cursor.to_owned());
+        let has_room = self.cursors.len() < MAX_PAGES && self.items.len() < MAX_ITEMS;
+        (is_new && has_room).then(|| json!({ "cursor": cursor }))
     }
 }

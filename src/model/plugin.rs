@@ -10,6 +10,9 @@ use crate::base::diagnostic::lossy_path;
 /// A plugin is disabled while a file of this name is in its folder.
 pub const SENTINEL: &str = ".disabled";
 
+/// A folder is a skill if it has this file.
+pub const SKILL_FILE: &str = "SKILL.md";
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum PluginFormat {

@@ -27,6 +27,9 @@ pub struct Tool {
     pub is_read_only: bool,
     pub is_destructive: bool,
 
+    /// Its server takes a call to it only as a task.
+    pub requires_task: bool,
+
     /// Of what a review compares, with secrets hidden, and whatever the order of its keys.
     pub digest: String,
 
@@ -80,6 +83,7 @@ impl Tool {
             description: redactor.apply(description).into_owned(),
             is_read_only: definition["annotations"]["readOnlyHint"] == true,
             is_destructive: definition["annotations"]["destructiveHint"] == true,
+            requires_task: definition["execution"]["taskSupport"] == "required",
             digest: digest.unwrap_or_else(|| review_digest(definition)),
             refused_keyword: refused_keyword.map(str::to_owned),
             definition: text.into(),

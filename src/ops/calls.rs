@@ -51,10 +51,25 @@ pub fn own_request(method: &str, params: Value) -> CallRequest {
 }
 
 pub fn tool_request(tool: &CatalogTool, arguments: &Value) -> CallRequest {
-    own_request(
-        "tools/call",
-        json!({ "name": tool.tool.name, "arguments": arguments }),
-    )
+    let mut params = json!({ "name": null, "arguments": arguments });
+    address_call(tool, &mut params);
+    own_request("tools/call", params)
+}
+
+/// Makes the parameters of a `tools/call` those that this tool's server takes.
+pub fn address_call(tool: &CatalogTool, params: &mut Value) {
+    params["name"] = tool.tool.name.as_str().into();
+    if tool.tool.requires_task {
+        params["task"] = json!({});
+    }
+}
+
+/// Whether the server has said that the visit of this id is over. It may never say.
+pub async fn await_visit(engine: &Engine, server: ServerId, id: String) -> bool {
+    engine
+        .send(Command::AwaitVisit { server, id })
+        .await
+        .is_ok()
 }
 
 /// Whether the user is to be asked before the tool runs.

@@ -1,10 +1,28 @@
-//! Reading a skill's text.
+//! Reading a skill: its text for a person, or all its files for an MCP client.
 
 use std::path::{Path, PathBuf};
 
 use super::{OpError, OpResult, blocking};
 use crate::base::{contain, disk, document};
+use crate::model::outline::PluginRow;
 use crate::model::plugin::Skill;
+
+pub use crate::sources::served_skills::{ServedSkill, SkillManifest};
+
+/// Those of the plugins' skills that are on, and that the skills extension can carry.
+pub async fn served(plugins: Vec<PluginRow>) -> Vec<ServedSkill> {
+    let found = blocking(move || Ok(plugins.iter().flat_map(ServedSkill::all_of).collect()));
+    found.await.unwrap_or_default()
+}
+
+pub async fn manifest(skill: ServedSkill) -> OpResult<SkillManifest> {
+    blocking(move || Ok(skill.manifest()?)).await
+}
+
+/// `path` is as in the manifest.
+pub async fn read_file(skill: ServedSkill, path: String) -> OpResult<Vec<u8>> {
+    blocking(move || Ok(skill.read_file(&path)?)).await
+}
 
 pub async fn read(plugin_folder: PathBuf, skill: Skill) -> OpResult<String> {
     blocking(move || {

@@ -113,23 +113,25 @@ pub async fn toggle_in_project(backend: &Backend, tool: CatalogTool) -> OpResult
     set_one(backend, Switch::InProject(tool.switchable()), position).await
 }
 
-/// Gives a place to each of these that is over a cap. The others are left as they are.
-pub async fn keep_if_crowded(backend: &Backend, things: Vec<Switchable>) -> OpResult<()> {
+/// Gives a tool a place, if it is over a cap.
+///
+/// Returns whether it was.
+pub async fn keep_if_crowded(backend: &Backend, thing: &Switchable) -> OpResult<bool> {
+    let Switchable::Tool { server, tool } = thing else {
+        return Ok(false);
+    };
+
     let known = known(backend).await?;
-
-    for thing in things {
-        let Switchable::Tool { server, tool } = thing else {
-            continue;
-        };
-        let mut items = known.by_server.get(&server).into_iter().flatten();
-
-        match items.find(|item| item.tool.name == tool) {
-            Some(item) if item.is_over_cap() => keep(backend, item.clone()).await?,
-            Some(item) => require_switchable(item)?,
-            None => {}
-        }
+    let mut items = known.by_server.get(server).into_iter().flatten();
+    match items.find(|item| item.tool.name == *tool) {
+        Some(item) if item.is_over_cap() => keep(backend, item.clone()).await.map(|()| true),
+        Some(item) if item.left_out == Some(LeftOut::Unreviewed) => Err(OpError::failed(format!(
+            "{thing} is {}",
+            LeftOut::Unreviewed
+        ))),
+        Some(item) => require_switchable(item).map(|()| false),
+        None => Ok(false),
     }
-    Ok(())
 }
 
 /// Blocks tools in every project, with one write.

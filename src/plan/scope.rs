@@ -5,9 +5,13 @@ use std::sync::Arc;
 
 use super::differences;
 use crate::base::diagnostic::{Code, Diagnostic};
+use crate::base::text;
 use crate::model::outline::{Eligibility, Outline, PluginRow, ServerRow};
 use crate::model::plugin::PluginState;
 use crate::model::scope::{ProjectRules, Ruling, Switchable};
+
+/// Each unknown name is compared with every thing, so only this many are.
+const MAX_NAMES_COMPARED: usize = 20;
 
 /// `whole` is as planned, with everything on that is not off everywhere. This only takes away.
 pub fn apply(whole: &Arc<Outline>, rules: &ProjectRules) -> Arc<Outline> {
@@ -33,6 +37,7 @@ pub fn apply(whole: &Arc<Outline>, rules: &ProjectRules) -> Arc<Outline> {
     let warnings = sync_warnings(&outline, rules);
     outline.diagnostics.extend(rules.diagnostics.clone());
     outline.diagnostics.extend(warnings);
+    outline.diagnostics.extend(misspelt_names(whole, rules));
     Arc::new(outline)
 }
 
@@ -105,6 +110,47 @@ impl ProjectScope<'_> {
             }
         }
     }
+}
+
+/// A file may switch off what this machine does not have. But what nearly names a thing here is
+/// more likely a slip, which leaves that thing on.
+fn misspelt_names(outline: &Outline, rules: &ProjectRules) -> Vec<Diagnostic> {
+    let mut known = Vec::from_iter(
+        outline
+            .servers
+            .iter()
+            .map(|row| Switchable::Server(row.id.clone())),
+    );
+    for PluginRow { info, .. } in &outline.plugins {
+        known.push(Switchable::Plugin(info.name.clone()));
+        known.extend(
+            info.skills
+                .iter()
+                .map(|it| Switchable::skill(&info.name, &it.name)),
+        );
+    }
+    known.retain(|thing| !rules.roster.switches.contains_key(thing));
+
+    let switches = rules.roster.switches.iter();
+    let unknown = switches.filter(|(thing, is_on)| !**is_on && outline.standing(thing).is_none());
+
+    let mut warnings = Vec::new();
+    for (thing, _) in unknown.take(MAX_NAMES_COMPARED) {
+        let of_kind = known.iter().filter(|it| it.kind() == thing.kind());
+        let addresses = Vec::from_iter(of_kind.map(Switchable::address));
+
+        if let Some(meant) = text::nearest(&thing.address(), addresses.iter().map(String::as_str)) {
+            let message = format!("{thing} is not here, so nothing is switched off");
+            let help = format!("did you mean `{meant}`?");
+            warnings.push(Diagnostic::warning(
+                Code::InvalidName,
+                &rules.file,
+                message,
+                help,
+            ));
+        }
+    }
+    warnings
 }
 
 fn sync_warnings(outline: &Outline, rules: &ProjectRules) -> Vec<Diagnostic> {

@@ -94,6 +94,7 @@ impl Connection {
 
         self.role = ClientRole {
             is_stand_in: launch.owner.origin.is_lent(),
+            declares_sampling: target.tuning.offers_sampling,
             roots: roots_for(target, &self.starter.project, &destination),
         };
         if let Some(roots) = &self.role.roots {

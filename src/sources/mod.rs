@@ -9,6 +9,7 @@ pub mod install;
 pub mod project;
 pub mod recollections;
 pub mod roster;
+pub mod served_skills;
 pub mod usage;
 pub mod watch;
 pub mod workspace;

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Owner;
-use super::requests::{JournalRead, ResourceSubscription, ServerCall};
+use super::requests::{AwaitedVisit, JournalRead, ResourceSubscription, ServerCall};
 use super::sessions::SessionSource;
 use super::view::shown_instance;
 use crate::engine::exchange::{Command, EventSender, PendingCommand, Responder, SeatId};
@@ -105,6 +105,14 @@ impl Owner {
                 let sessions =
                     SessionSource::new(server, instance, kind, &mut self.supervisor, engine);
                 ResourceSubscription { sessions, uri }.spawn(responder.events);
+                SnapshotChange::Possible
+            }
+            Command::AwaitVisit { server, id } => {
+                let instance = self.shown(seat_id, &server);
+                let kind = HoldKind::Subscription;
+                let sessions =
+                    SessionSource::new(server, instance, kind, &mut self.supervisor, engine);
+                AwaitedVisit { sessions, id }.spawn(responder.events);
                 SnapshotChange::Possible
             }
         }

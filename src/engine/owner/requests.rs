@@ -184,6 +184,21 @@ impl ResourceSubscription {
     }
 }
 
+pub struct AwaitedVisit {
+    pub sessions: SessionSource,
+    pub id: String,
+}
+
+impl AwaitedVisit {
+    pub fn spawn(self, events: EventSender) {
+        spawn_until_closed(events, async move {
+            let Self { sessions, id } = self;
+            let ended = async { sessions.wait().await?.await_visit(&id).await };
+            Some(Event::Done(ended.await.map(|()| Value::Null)))
+        });
+    }
+}
+
 /// Sends the event that `work` ends with, or cancels the work when the asking end is dropped.
 fn spawn_until_closed(
     events: EventSender,

@@ -43,9 +43,15 @@ pub async fn set(invocation: &Invocation, args: SwitchArgs, position: Position) 
     let mut outcomes = done.outcomes.into_iter();
 
     let mut verdict = Verdict::Well;
-    for (name, moved) in args.names.iter().zip(&found) {
+    let may_be_crowded = position == Position::On && args.tool && reach != SwitchReach::ThisProject;
+
+    for ((name, moved), thing) in args.names.iter().zip(&found).zip(&things) {
         let own = Vec::from_iter(outcomes.by_ref().take(moved.len()));
         match own.into_iter().collect::<OpResult<Vec<Switched>>>() {
+            Ok(_) if may_be_crowded && tools::keep_if_crowded(backend, thing).await? => {
+                let name = text::line(name);
+                output::say(&format!("{name} is enabled, and has a place under the cap"));
+            }
             Ok(switched) => output::say(&describe_all(name, &switched, reach)),
             Err(error) => {
                 output::warn(&format!("{error:#}"));
@@ -54,10 +60,6 @@ pub async fn set(invocation: &Invocation, args: SwitchArgs, position: Position) 
         }
     }
     done.notes.iter().for_each(|note| output::warn(note));
-
-    if position == Position::On && args.tool && reach != SwitchReach::ThisProject {
-        tools::keep_if_crowded(backend, things.clone()).await?;
-    }
 
     let outline = backend.outline().await?;
     if position == Position::On {

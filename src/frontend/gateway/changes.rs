@@ -9,6 +9,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
 use super::Gateway;
+use super::late_lists::LateState;
 use super::mode::WARM_UP;
 use super::protocol::{Outbox, notification};
 use crate::model::catalog::CatalogTool;
@@ -63,6 +64,22 @@ pub async fn track_revisions(gateway: Arc<Gateway>, revisions: watch::Sender<Rev
         });
 
         previous = current;
+    }
+}
+
+/// Counts a slow server's list as a change when it comes.
+pub async fn track_late_lists(
+    mut late: watch::Receiver<LateState>,
+    revisions: watch::Sender<Revisions>,
+) {
+    let mut seen = 0;
+
+    while late.changed().await.is_ok() {
+        let revision = late.borrow_and_update().revision;
+        if revision != seen {
+            revisions.send_modify(|revisions| revisions.prompts_and_resources += 1);
+            seen = revision;
+        }
     }
 }
 

@@ -7,6 +7,7 @@ use rmcp::model::ErrorData;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
+use super::late_lists::ListOf;
 use super::mode::NamedTool;
 use super::protocol::ClientEra;
 use super::routes::Route;
@@ -16,14 +17,25 @@ use crate::model::catalog::definition;
 use crate::model::offer::ListKind;
 use crate::model::server::{ServerId, ServerOrigin};
 use crate::model::snapshot::Snapshot;
+use crate::ops::Engine;
 
-/// A server that takes longer is left out of this answer, rather than holding up the others.
+/// A server that takes longer does not hold up the others. Its list follows as a change.
 const LIST_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A prompt, resource or template as its server lists it.
 pub(super) struct ListedItem {
     server: ServerId,
     definition: Value,
+}
+
+impl ListedItem {
+    fn all(server: &ServerId, definitions: Vec<Value>) -> Vec<Self> {
+        let item = |definition| Self {
+            server: server.clone(),
+            definition,
+        };
+        definitions.into_iter().map(item).collect()
+    }
 }
 
 impl Gateway {
@@ -45,6 +57,11 @@ impl Gateway {
         let NamedTool { name, tool } = named;
         let mut public = tool.tool.definition();
         public["name"] = name.into();
+
+        // The task is seen through for the client, which would otherwise refuse to call it.
+        if let Some(fields) = public.as_object_mut().filter(|_| tool.tool.requires_task) {
+            fields.shift_remove("execution");
+        }
 
         if self.mode.only_server().is_none() {
             lock(&self.routes).publish_ui_pointers(&tool.server, &mut public);
@@ -89,8 +106,33 @@ impl Gateway {
         join_all(requests).await.into_iter().flatten().collect()
     }
 
+    /// What slow servers have listed, without asking them again.
+    pub(super) fn late_items(&self, kind: ListKind) -> Vec<ListedItem> {
+        let snapshot = self.engine.snapshot();
+
+        let mut items = Vec::new();
+        for server in servers_offering(&snapshot, kind) {
+            let list = ListOf {
+                server: server.clone(),
+                kind,
+            };
+            let definitions = self.late_lists.last(&list).unwrap_or_default();
+            items.extend(ListedItem::all(server, definitions));
+        }
+        items
+    }
+
     /// The definitions under their public names, which lead to their servers from now on.
     pub(super) fn publish_lists(&self, kind: ListKind, items: Vec<ListedItem>) -> Vec<Value> {
+        if kind == ListKind::Skill {
+            let mut routes = lock(&self.routes);
+            let publish = |mut item: ListedItem| {
+                routes.publish_skill(&item.server, &mut item.definition);
+                item.definition
+            };
+            return items.into_iter().map(publish).collect();
+        }
+
         let route = |item: &ListedItem| {
             let name = item.definition[kind.identifier()].as_str();
             Route::new(&item.server, name.unwrap_or_default())
@@ -105,34 +147,43 @@ impl Gateway {
         definitions
     }
 
-    /// One server's list, which is empty if the server fails or is too slow.
+    /// One server's list. For one that is too slow, that is the last that it has finished.
     async fn fetch_list(&self, server: &ServerId, kind: ListKind) -> Vec<ListedItem> {
-        let request = self.engine.list(server, kind);
-        let method = kind.list_method();
-
-        let Ok(outcome) = timeout(LIST_TIMEOUT, request).await else {
-            tracing::warn!(%server, method, "left a slow server out of a list");
-            return Vec::new();
+        let list = ListOf {
+            server: server.clone(),
+            kind,
         };
-        let Ok(list) = outcome else {
-            // Common with templates. The error is not logged, since its text is not redacted.
-            tracing::debug!(%server, method, "left a server out of a list after an error");
-            return Vec::new();
+        let mut request = Box::pin(request_list(self.engine.clone(), list.clone()));
+
+        let definitions = match timeout(LIST_TIMEOUT, &mut request).await {
+            Ok(definitions) => {
+                self.late_lists.forget(&list);
+                definitions
+            }
+            Err(_) => {
+                let method = kind.list_method();
+                tracing::warn!(%server, method, "left a slow server out of a list");
+                self.late_lists.defer(list, request)
+            }
         };
-
-        for item in &list.malformed {
-            let reason = item.flaw;
-            tracing::warn!(%server, method, reason, "left a malformed item out of a list");
-        }
-
-        list.definitions
-            .into_iter()
-            .map(|definition| ListedItem {
-                server: server.clone(),
-                definition,
-            })
-            .collect()
+        ListedItem::all(server, definitions)
     }
+}
+
+/// Empty if the server fails.
+async fn request_list(engine: Engine, ListOf { server, kind }: ListOf) -> Vec<Value> {
+    let method = kind.list_method();
+    let Ok(list) = engine.list(&server, kind).await else {
+        // Common with templates. The error is not logged, since its text is not redacted.
+        tracing::debug!(%server, method, "left a server out of a list after an error");
+        return Vec::new();
+    };
+
+    for item in &list.malformed {
+        let reason = item.flaw;
+        tracing::warn!(%server, method, reason, "left a malformed item out of a list");
+    }
+    list.definitions
 }
 
 /// The connected or remembered servers that have this kind of list. The workspace's own come first, so they keep

@@ -14,12 +14,14 @@ mod client;
 mod forward;
 pub mod http;
 mod intake;
+mod late_lists;
 mod lists;
 mod mode;
 mod profile;
 mod project;
 mod protocol;
 mod routes;
+mod skills;
 pub mod stdio;
 mod warm_up;
 
@@ -33,6 +35,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use self::changes::Revisions;
 use self::forward::ParkedCalls;
+use self::late_lists::LateLists;
 use self::routes::Routes;
 use crate::model::server::Risk;
 use crate::ops::{Engine, calls};
@@ -65,6 +68,7 @@ pub struct Gateway {
     revisions: watch::Receiver<Revisions>,
     routes: Mutex<Routes>,
     parked_calls: ParkedCalls,
+    late_lists: LateLists,
 }
 
 impl Gateway {
@@ -82,8 +86,11 @@ impl Gateway {
             revisions,
             routes: Mutex::default(),
             parked_calls: ParkedCalls::default(),
+            late_lists: LateLists::default(),
         });
 
+        let late_lists = gateway.late_lists.changes();
+        tokio::spawn(changes::track_late_lists(late_lists, sender.clone()));
         tokio::spawn(changes::track_revisions(gateway.clone(), sender));
         gateway
     }

@@ -83,15 +83,27 @@ impl ClientProfile {
         }
     }
 
-    /// Whether the client can answer a request such as `elicitation/create`.
-    pub fn can_answer(&self, method: &str) -> bool {
+    pub fn can_answer(&self, question: &Question) -> bool {
+        let modes = &self.capabilities["elicitation"];
+        let has_mode = |mode| modes.get(mode).is_some();
+
+        // A client that names no mode takes forms.
+        match question.method.as_str() {
+            Question::ELICIT if question.is_visit() => has_mode("url"),
+            Question::ELICIT if has_mode("url") => has_mode("form"),
+            method => self.takes(method),
+        }
+    }
+
+    /// Whether the client takes a request such as `roots/list`.
+    fn takes(&self, method: &str) -> bool {
         let capability = method.split('/').next().unwrap_or_default();
         self.capabilities.get(capability).is_some()
     }
 
     /// A modern client takes no requests.
     pub fn can_be_asked_for_roots(&self) -> bool {
-        !self.is_modern() && self.can_answer(Question::LIST_ROOTS)
+        !self.is_modern() && self.takes(Question::LIST_ROOTS)
     }
 
     /// Adds what the client's era requires of a result, and drops what it would refuse.
@@ -139,7 +151,8 @@ fn remove_modern_fields(fields: &mut Map<String, Value>) {
 }
 
 fn is_cacheable(method: &str) -> bool {
-    method.ends_with("/list") || matches!(method, "resources/read" | "server/discover")
+    method.ends_with("/list")
+        || matches!(method, "resources/read" | "skills/get" | "server/discover")
 }
 
 /// `None` for an unknown level, which compares below every known one.

@@ -33,7 +33,7 @@ impl Gateway {
             .await
     }
 
-    async fn await_project(&self) {
+    pub(super) async fn await_project(&self) {
         let deadline = self.revisions.borrow().warm_up_deadline;
         let _ = timeout_at(deadline, self.project.settled()).await;
     }

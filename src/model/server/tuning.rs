@@ -136,6 +136,9 @@ pub struct Tuning {
 
     pub detached_children: DetachedChildren,
 
+    /// A legacy server has one handshake for all agents, of which few have sampling.
+    pub offers_sampling: bool,
+
     /// The variables that the server gets from whoever starts it.
     pub pass_env: Vec<String>,
 }
@@ -164,6 +167,7 @@ impl Tuning {
             call_timeout: Duration::from_secs(60),
             liveness: Duration::from_secs(12),
             detached_children: DetachedChildren::End,
+            offers_sampling: false,
             pass_env: Vec::new(),
         }
     }

@@ -8,7 +8,7 @@ use super::{Backend, OpError, OpResult, installs, names};
 use crate::base::contain;
 use crate::model::outline::Outline;
 use crate::model::roster::{Pin, Roster};
-use crate::model::scope::{Ruling, Standing, Switchable};
+use crate::model::scope::{PROJECT_FILE, Ruling, Standing, Switchable};
 use crate::model::switch::{Position, Switch, Switched};
 use crate::sources::project::file;
 use crate::sources::roster;
@@ -93,6 +93,16 @@ pub(super) fn set_now(
             if position == Position::On || roster.pins.contains_key(name));
         standing.ruling == Ruling::OffHere && switched.is_on && !is_project_only && !is_to_be_named
     };
+
+    let was_named = file::rules(workspace, &project)
+        .roster
+        .switches
+        .contains_key(thing);
+    if !was_named && switched.was_on && switched.is_on {
+        notes.push(format!(
+            "{PROJECT_FILE} now names {thing}, for all who sync it"
+        ));
+    }
 
     let switched_on = switched.is_on.then_some(thing);
     file::change(workspace, &project, switched_on, |file, roster| {

@@ -110,7 +110,7 @@ async fn agree(
     backend
         .write(move |backend| {
             let (workspace, folder) = (backend.workspace(), comparison.folder());
-            Ok(file::agree(workspace, folder, &comparison.text, agreed)?)
+            Ok(file::agree(workspace, folder, &comparison.roster, agreed)?)
         })
         .await
 }

@@ -33,9 +33,6 @@ pub struct SyncComparison {
 
     roster: Roster,
 
-    /// What a yes is given to.
-    text: String,
-
     /// For the file's project, or for none if the file is an export.
     backend: Backend,
 }
@@ -46,6 +43,11 @@ pub async fn compare(backend: &Backend, named: Option<PathBuf>) -> OpResult<Sync
         .blocking(move |backend| {
             let path = locate(backend, named)?;
             let read = file::read(&path);
+            if read.is_blank && !path.ends_with(PROJECT_FILE) {
+                let path = backend.host().abbreviate(&path);
+                return Err(OpError::failed(format!("{path} is empty; export it again")));
+            }
+
             let Some(roster) = read.roster else {
                 let error = read.diagnostics.into_iter().find(Diagnostic::is_error);
                 return Err(error.map_or(OpError::failed("it cannot be read"), |error| {
@@ -62,7 +64,6 @@ pub async fn compare(backend: &Backend, named: Option<PathBuf>) -> OpResult<Sync
                 differences: Vec::new(),
                 warnings: read.diagnostics,
                 roster,
-                text: read.text,
                 backend: backend.in_project(project),
             };
             comparison.differences = comparison.find_differences();
@@ -77,10 +78,11 @@ fn locate(backend: &Backend, named: Option<PathBuf>) -> OpResult<PathBuf> {
         None => super::scope::require_project(backend)?.join(PROJECT_FILE),
     };
     if document::is_absent(&path) {
-        return Err(OpError::Invalid(format!(
-            "there is no {}; `plugdeck enable NAME --scope project` begins a project's file",
-            backend.host().abbreviate(&path)
-        )));
+        let mut why = format!("there is no {}", backend.host().abbreviate(&path));
+        if path.ends_with(PROJECT_FILE) {
+            why += "; `plugdeck enable NAME --scope project` begins a project's file";
+        }
+        return Err(OpError::Invalid(why));
     }
 
     let folder = path.parent().and_then(contain::resolve);

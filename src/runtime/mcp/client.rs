@@ -44,7 +44,14 @@ impl Service<RoleClient> for ClientService {
         match request {
             ServerRequest::PingRequest(_) => Ok(ClientResult::empty(())),
             ServerRequest::CustomRequest(request) if request.method == Question::ELICIT => {
-                self.elicit(request, context).await
+                let answer = self.relay(request, context).await;
+                let answer = answer.unwrap_or_else(|| Ok(json!({ "action": "cancel" })))?;
+                Ok(ClientResult::CustomResult(CustomResult(answer)))
+            }
+            ServerRequest::CustomRequest(request) if request.method == Question::SAMPLE => {
+                let answer = self.relay(request, context).await;
+                let answer = answer.unwrap_or_else(|| Err(refusal("it was cancelled")))?;
+                Ok(ClientResult::CustomResult(CustomResult(answer)))
             }
             other => {
                 let method = other.method().to_owned();
@@ -66,6 +73,9 @@ impl Service<RoleClient> for ClientService {
         let mut capabilities = json!({ "elicitation": { "form": {}, "url": {} } });
         if self.role.declares_roots() {
             capabilities["roots"] = json!({});
+        }
+        if self.role.declares_sampling {
+            capabilities["sampling"] = json!({});
         }
 
         let capabilities = serde_json::from_value(capabilities).unwrap_or_default();
@@ -103,11 +113,12 @@ impl ClientService {
         }
     }
 
-    async fn elicit(
+    /// The caller's answer. `None` if the server takes its request back.
+    async fn relay(
         &self,
         request: CustomRequest,
         context: RequestContext<RoleClient>,
-    ) -> Result<ClientResult, ErrorData> {
+    ) -> Option<Result<Value, ErrorData>> {
         let question = Question {
             method: request.method,
             params: request.params.unwrap_or_default(),
@@ -115,11 +126,7 @@ impl ClientService {
         let parent = context.extensions.get::<ParentRequest>().copied();
 
         let asking = self.ask(question, parent);
-        let answer = match context.ct.run_until_cancelled(asking).await {
-            Some(outcome) => outcome?,
-            None => json!({ "action": "cancel" }),
-        };
-        Ok(ClientResult::CustomResult(CustomResult(answer)))
+        context.ct.run_until_cancelled(asking).await
     }
 
     /// Puts a server's question to the caller whose call it belongs to.

@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 use std::future::pending;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -118,13 +119,20 @@ impl<Report: Fn(ServerChange)> Monitor<'_, Report> {
     }
 
     async fn subscribe_or_poll(&self) -> Infallible {
-        self.subscribe().await;
+        let mut subscription = pin!(self.subscribe());
 
-        if self.server_info.has_tools {
-            self.poll_tools().await
-        } else {
-            pending().await
+        // One that leaves the tools out still tells of the other lists.
+        let is_partial = tokio::select! {
+            () = &mut subscription => false,
+            () = self.session.wire.tools_unannounced.notified() => true,
+        };
+        if is_partial {
+            tokio::select! {
+                () = subscription => {}
+                never = self.poll_tools() => match never {},
+            }
         }
+        self.poll_tools().await
     }
 
     /// Keeps open whatever channel carries the server's notifications. Returns if it offers none.
@@ -167,6 +175,10 @@ impl<Report: Fn(ServerChange)> Monitor<'_, Report> {
     }
 
     async fn poll_tools(&self) -> Infallible {
+        if !self.server_info.has_tools {
+            return pending().await;
+        }
+
         let interval = if self.server_info.announces_changes {
             self.liveness_interval
         } else {

@@ -13,6 +13,9 @@ pub struct ClientRole {
     /// It stands in for the agent that lent the server, which gets the tools as they are listed.
     pub is_stand_in: bool,
 
+    /// A legacy server is told that it may ask the agent's model.
+    pub declares_sampling: bool,
+
     /// `None` for a server that gets none.
     pub roots: Option<Arc<Roots>>,
 }

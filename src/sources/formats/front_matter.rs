@@ -5,10 +5,14 @@
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
+use serde_json::Value;
 use yaml_rust2::parser::{Event, Parser};
 use yaml_rust2::scanner::{ScanError, TScalarStyle};
+use yaml_rust2::{Yaml, YamlLoader};
 
 pub const NO_BREAK_SPACE: char = '\u{a0}';
+
+const MAX_DEPTH: usize = 32;
 
 pub type FrontMatter = BTreeMap<Rc<str>, FrontMatterField>;
 
@@ -58,6 +62,52 @@ pub fn read(content: &str) -> Result<FrontMatter, FrontMatterError> {
     };
 
     parse_fields(&yaml)
+}
+
+/// All of it, as JSON. `None` also if it has an alias, or is nested absurdly deep.
+pub fn to_json(content: &str) -> Option<Value> {
+    let yaml = text_between_fences(content)?;
+
+    let mut parser = Parser::new_from_str(&yaml);
+    let mut depth = 0;
+    loop {
+        match parser.next_token().ok()?.0 {
+            Event::StreamEnd => break,
+            Event::Alias(_) => return None,
+            Event::MappingStart(..) | Event::SequenceStart(..) if depth == MAX_DEPTH => {
+                return None;
+            }
+            Event::MappingStart(..) | Event::SequenceStart(..) => depth += 1,
+            Event::MappingEnd | Event::SequenceEnd => depth -= 1,
+            _ => {}
+        }
+    }
+
+    yaml_to_json(YamlLoader::load_from_str(&yaml).ok()?.first()?)
+}
+
+fn yaml_to_json(yaml: &Yaml) -> Option<Value> {
+    Some(match yaml {
+        Yaml::String(text) => text.as_str().into(),
+        Yaml::Integer(number) => (*number).into(),
+        Yaml::Real(_) => yaml.as_f64()?.into(),
+        Yaml::Boolean(flag) => (*flag).into(),
+        Yaml::Null => Value::Null,
+        Yaml::Array(items) => items.iter().map(yaml_to_json).collect::<Option<_>>()?,
+        Yaml::Hash(members) => {
+            let member =
+                |(key, value): (&Yaml, _)| Some((key.as_str()?.to_owned(), yaml_to_json(value)?));
+            Value::Object(members.iter().map(member).collect::<Option<_>>()?)
+        }
+        Yaml::Alias(_) | Yaml::BadValue => return None,
+    })
+}
+
+/// Lowercase letters and digits, joined by single hyphens, as Agent Skills has it.
+pub fn is_skill_name(name: &str) -> bool {
+    let is_allowed = |c: char| c.is_alphanumeric() && !c.is_uppercase();
+    name.split('-')
+        .all(|word| !word.is_empty() && word.chars().all(is_allowed))
 }
 
 /// Reads what can be read of front matter that is not quite YAML. Each field stands alone, so that

@@ -8,12 +8,11 @@ use super::front_matter::{self, FrontMatter, FrontMatterError, FrontMatterField,
 use crate::base::diagnostic::{Code, Diagnostic};
 use crate::base::document::{self, ReadError};
 use crate::base::text;
-use crate::model::plugin::Skill;
+use crate::model::plugin::{SKILL_FILE, Skill};
 
 /// Where skills are, unless a manifest names another folder.
 pub const DEFAULT_FOLDER: &str = "skills";
 
-const SKILL_FILE: &str = "SKILL.md";
 const MAX_NAME_CHARS: usize = 64;
 const MAX_DESCRIPTION_CHARS: usize = 1024;
 const MAX_COMPATIBILITY_CHARS: usize = 500;
@@ -242,7 +241,7 @@ fn check_optional_text(
 }
 
 fn check_name(name: &str, folder_name: &str) -> Result<(), FrontMatterError> {
-    if !name.split('-').all(is_lowercase_word) {
+    if !front_matter::is_skill_name(name) {
         let cause = format!("`{name}` is not a valid name");
         let help = "use lowercase letters and digits, joined by single hyphens";
         return Err(FrontMatterError::new(cause, help));
@@ -254,11 +253,6 @@ fn check_name(name: &str, folder_name: &str) -> Result<(), FrontMatterError> {
         return Err(FrontMatterError::new(cause, help));
     }
     Ok(())
-}
-
-fn is_lowercase_word(word: &str) -> bool {
-    let is_allowed = |c: char| c.is_alphanumeric() && !c.is_uppercase();
-    !word.is_empty() && word.chars().all(is_allowed)
 }
 
 fn check_metadata(fields: &FrontMatter) -> Result<(), FrontMatterError> {

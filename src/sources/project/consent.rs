@@ -1,7 +1,7 @@
 //! `.plugdeck/projects.json` in the workspace: what each project's file may switch on.
 //!
-//! A yes is to one text of the file, so it ends when the file changes. It is kept outside the
-//! project, so that no repository can bring one along.
+//! A yes is to what the file says, so it ends when that changes, though not for a change of its
+//! formatting. It is kept outside the project, so that no repository can bring one along.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
@@ -13,9 +13,10 @@ use serde::{Deserialize, Serialize};
 use crate::base::digest::sha256_hex;
 use crate::base::disk::{self, Access};
 use crate::base::document::{self, Document, Versioned};
+use crate::model::roster::Roster;
 use crate::model::scope::Switchable;
 use crate::model::workspace::Workspace;
-use crate::sources::workspace;
+use crate::sources::{roster, workspace};
 
 const FILE: &str = "projects.json";
 const FORMAT_VERSION: u32 = 1;
@@ -61,6 +62,12 @@ pub fn withdraw(workspace: &Workspace, thing: &Switchable) -> anyhow::Result<()>
     consents.write(workspace)
 }
 
+fn digest_of(roster: &Roster) -> String {
+    let mut content = roster::to_json(roster);
+    content.sort_all_objects();
+    sha256_hex(content.to_string().as_bytes())
+}
+
 impl Consents {
     pub fn read(workspace: &Workspace) -> anyhow::Result<Self> {
         let path = path(workspace);
@@ -85,27 +92,27 @@ impl Consents {
         self.projects.keys()
     }
 
-    pub fn agreed(&self, folder: &Path, text: &str) -> BTreeSet<Switchable> {
-        let digest = sha256_hex(text.as_bytes());
+    pub fn agreed(&self, folder: &Path, roster: &Roster) -> BTreeSet<Switchable> {
+        let digest = digest_of(roster);
         let mut texts = self.projects.get(folder).into_iter().flatten();
 
         let found = texts.find(|known| known.digest == digest);
         found.map(|it| it.agreed.clone()).unwrap_or_default()
     }
 
-    /// Stores a yes to `text`, in place of any earlier one to it. The caller holds the lock.
+    /// Stores a yes to `roster`, in place of any earlier one to it. The caller holds the lock.
     pub fn record(
         mut self,
         workspace: &Workspace,
         folder: &Path,
-        text: &str,
+        roster: &Roster,
         agreed: BTreeSet<Switchable>,
     ) -> anyhow::Result<()> {
-        if agreed == self.agreed(folder, text) {
+        if agreed == self.agreed(folder, roster) {
             return Ok(());
         }
 
-        let digest = sha256_hex(text.as_bytes());
+        let digest = digest_of(roster);
         let texts = self.projects.entry(folder.to_owned()).or_default();
         texts.retain(|known| known.digest != digest);
         texts.insert(0, AgreedText { digest, agreed });

@@ -17,7 +17,7 @@ use crate::sources::roster;
 
 /// A roster as it lies on disk.
 pub struct RosterFile {
-    pub text: String,
+    pub is_blank: bool,
 
     /// `None` if it has an error.
     pub roster: Option<Roster>,
@@ -75,7 +75,7 @@ pub fn rules(workspace: &Workspace, project: &Path) -> ProjectRules {
     rules.diagnostics = file.diagnostics;
 
     match Consents::read(workspace) {
-        Ok(consents) => rules.agreed = consents.agreed(root, &file.text),
+        Ok(consents) => rules.agreed = consents.agreed(root, &rules.roster),
         Err(error) => rules.diagnostics.push(Diagnostic::error(
             Code::FileUnreadable,
             &consent::path(workspace),
@@ -89,14 +89,14 @@ pub fn rules(workspace: &Workspace, project: &Path) -> ProjectRules {
 /// A file with nothing in it only marks a project's root.
 pub fn read(path: &Path) -> RosterFile {
     let mut file = RosterFile {
-        text: String::new(),
+        is_blank: false,
         roster: None,
         diagnostics: Vec::new(),
     };
 
     let parsed = document::read_text(path, document::MAX_BYTES).and_then(|text| {
-        file.text.clone_from(&text);
-        let text = if text.trim().is_empty() { "{}" } else { &text };
+        file.is_blank = text.trim().is_empty();
+        let text = if file.is_blank { "{}" } else { &text };
         Document::parse_as(path, text.to_owned(), Syntax::Jsonc)
     });
     match parsed {
@@ -124,32 +124,32 @@ pub fn change(
 
     edit::update(&path, BlankFile::NoKeys, |file| {
         let consents = Consents::read(workspace)?;
-        let mut agreed = consents.agreed(root, &file.text());
+        let before = parse_sound(&path, file.text())?;
+        let mut agreed = consents.agreed(root, &before);
 
-        change(file, &parse_sound(&path, file.text())?)?;
+        change(file, &before)?;
 
-        let text = file.text();
-        let roster = parse_sound(&path, text.clone())?;
+        let roster = parse_sound(&path, file.text())?;
         agreed.extend(switched_on.cloned());
         agreed.retain(|thing| roster.switches.get(thing) == Some(&true));
 
         // First, so that no scan finds the new text without it, and stops a server for nothing.
-        consents.record(workspace, root, &text, agreed)
+        consents.record(workspace, root, &roster, agreed)
     })
 }
 
-/// Stores the user's yes to what they were shown of `text`, beside any earlier one to it.
+/// Stores the user's yes to what they were shown of `roster`, beside any earlier one to it.
 pub fn agree(
     workspace: &Workspace,
     root: &Path,
-    text: &str,
+    roster: &Roster,
     mut agreed: BTreeSet<Switchable>,
 ) -> anyhow::Result<()> {
     let _lock = consent::lock(workspace)?;
     let consents = Consents::read(workspace)?;
 
-    agreed.extend(consents.agreed(root, text));
-    consents.record(workspace, root, text, agreed)
+    agreed.extend(consents.agreed(root, roster));
+    consents.record(workspace, root, roster, agreed)
 }
 
 /// A clone can bring a link that would have plugdeck quote, or write, any file of the user's.

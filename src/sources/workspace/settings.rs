@@ -32,7 +32,8 @@ const ROOT_FIELDS: [&str; 9] = [
 
 const ALLOWED_HELPER: &str = "allowedHeadersHelper";
 
-const SERVER_FIELDS: [&str; 21] = [
+const SERVER_FIELDS: [&str; 22] = [
+    "offerSampling",
     mcp_file::ENABLED,
     ALLOWED_HELPER,
     "oauthAssumePkce",
@@ -101,6 +102,7 @@ pub struct ServerOverrides {
     call_timeout: Option<Duration>,
     liveness: Option<Duration>,
     detached_children: Option<DetachedChildren>,
+    offers_sampling: bool,
     pub pass_env: Vec<String>,
     pub ca_file: Option<String>,
     pub oauth: OAuthClient,
@@ -233,6 +235,7 @@ impl ServerOverrides {
             "enabledTools" => self.enabled_tools = report.owned_strings(field),
             "keptTools" => self.kept_tools = report.owned_strings(field),
             "onToolChange" => self.on_tool_change = Some(read_on_tool_change(report, field)),
+            "offerSampling" => self.offers_sampling = report.boolean(field) == Some(true),
             "passEnv" => self.pass_env = report.owned_strings(field),
             "caFile" => self.ca_file = report.string(field).map(str::to_owned),
             "oauthClientId" => self.oauth.client_id = report.string(field).map(str::to_owned),
@@ -263,6 +266,7 @@ impl ServerOverrides {
             call_timeout: self.call_timeout.unwrap_or(base.call_timeout),
             liveness: self.liveness.unwrap_or(base.liveness),
             detached_children: self.detached_children.unwrap_or(base.detached_children),
+            offers_sampling: self.offers_sampling,
             pass_env: self.pass_env.clone(),
             ..base
         }

@@ -42,7 +42,13 @@ fn consent_ends_when_the_file_changes() {
     let mut agent = agent_in(&sandbox, "shop");
     await_tools(&mut agent, &["db__query", "mail__send"]);
 
-    sandbox.write(SHOP_FILE, sandbox.read(SHOP_FILE) + "// pulled\n");
+    let mut content = sandbox.read_json(SHOP_FILE);
+    content.sort_all_objects();
+    sandbox.write(SHOP_FILE, format!("// Formatted.\r\n{content}\r\n"));
+    assert_eq!(tools_in(&sandbox, "shop"), ["db__query", "mail__send"]);
+
+    content["disabledSkills"] = json!(["pulled:in"]);
+    sandbox.write_json(SHOP_FILE, content);
     await_tools(&mut agent, &[]);
     wait_until("db has stopped", || sandbox.alive("db").is_empty());
 

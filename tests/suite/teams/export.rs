@@ -65,3 +65,10 @@ fn a_block_that_the_preview_did_not_show_is_not_lifted() {
     run_in(&second, "", "sync all.json --yes").exits(1, "`db:drop` is to be switched on");
     assert_eq!(tools_in(&second, "blog"), ["db__query"]);
 }
+
+#[test]
+fn an_empty_export_is_refused() {
+    let sandbox = machine();
+    sandbox.write("../all.json", "");
+    run_in(&sandbox, "", "sync all.json --check").exits(1, "is empty");
+}

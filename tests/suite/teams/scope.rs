@@ -228,3 +228,20 @@ fn a_new_file_at_the_root_reaches_an_agent_in_a_subfolder() {
     );
     await_tools(&mut agent, &[]);
 }
+
+#[test]
+fn a_misspelt_name_that_would_switch_off_is_pointed_out() {
+    let sandbox = machine();
+    sandbox.fixture_plugin("notes", "");
+    let off = json!({ "enabled": false });
+    sandbox.write_json(
+        SHOP_FILE,
+        json!({ "plugins": { "Notes": off, "weather": off } }),
+    );
+
+    let listed = shop(&sandbox, "list --json").json();
+    assert_eq!(
+        each(&listed["diagnostics"], "help"),
+        ["did you mean `notes`?"]
+    );
+}

@@ -61,7 +61,20 @@ impl Client {
             "resources/list" => self.list(ListKind::Resource, profile).await,
             "resources/templates/list" => self.list(ListKind::Template, profile).await,
 
-            "tools/call" | "prompts/get" | "resources/read" | "completion/complete" => {
+            "skills/list" => self.gateway.list_skills(&params).await,
+            "skills/get" if self.gateway.is_of_plugin_skill(&params) => {
+                self.gateway.get_skill(&params).await
+            }
+            "resources/read" if self.gateway.is_of_plugin_skill(&params) => {
+                let outcome = self.gateway.read_skill_file(&params).await;
+                outcome.map_err(|error| profile.adapt_error(error))
+            }
+
+            "tools/call"
+            | "prompts/get"
+            | "resources/read"
+            | "skills/get"
+            | "completion/complete" => {
                 let request = ForwardedRequest {
                     client: self,
                     profile,

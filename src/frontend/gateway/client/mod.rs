@@ -3,8 +3,9 @@
 mod methods;
 mod roots;
 mod subscriptions;
+mod visits;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
 
 use futures::future::join_all;
@@ -59,6 +60,9 @@ struct ClientState {
     last_question_id: u64,
 
     roots_request: Option<DropGuard>,
+
+    /// The waits for the ends of the latest visits to an address.
+    awaited_visits: VecDeque<DropGuard>,
 
     /// A legacy client's resource subscriptions, by URI.
     subscriptions: HashMap<String, DropGuard>,

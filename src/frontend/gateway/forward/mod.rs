@@ -2,6 +2,7 @@
 
 mod parked;
 mod target;
+mod visits;
 
 use std::time::Instant;
 
@@ -14,7 +15,9 @@ use super::client::Client;
 use super::profile::ClientProfile;
 use super::protocol::{Outbox, notification};
 use super::{GatewayMode, routes};
-use crate::model::call::{CallError, CallNotification, CallRequest, Event, Outcome, Question};
+use crate::model::call::{
+    CallError, CallNotification, CallRequest, Event, Outcome, Question, VISIT_REQUIRED,
+};
 use crate::model::protocol::meta;
 use crate::model::server::ServerId;
 use crate::ops::Exchange;
@@ -101,6 +104,11 @@ impl ForwardedRequest<'_> {
             });
         }
 
+        if !visits::take_answers(&mut params) {
+            let reason = "the server needs a visit to an address, which was declined";
+            return Err(RoutingError::Unavailable(reason.to_owned()));
+        }
+
         // Any server may turn out to ask for roots.
         gateway.project.settled().await;
 
@@ -174,7 +182,7 @@ impl ForwardedRequest<'_> {
                     let progress_token = call.progress_token.as_ref();
                     self.relay_notification(notice, progress_token).await;
                 }
-                Event::Question(question) if !self.profile.can_answer(&question.method) => {
+                Event::Question(question) if !self.profile.can_answer(&question) => {
                     call.exchange.answer(None);
                 }
                 Event::Question(question) if self.profile.is_modern() => {
@@ -182,9 +190,11 @@ impl ForwardedRequest<'_> {
                         server: call.server,
                         exchange: call.exchange,
                     };
+                    let question = visits::without_id(question);
                     return self.client.gateway.parked_calls.park(parked, question);
                 }
-                Event::Question(question) => {
+                Event::Question(mut question) => {
+                    self.identify_visit(&call.server, &mut question);
                     let ended = self.ask_legacy_client(question, &mut call.exchange).await;
                     if let Some(outcome) = ended {
                         return self.finish(&call, outcome);
@@ -243,6 +253,9 @@ impl ForwardedRequest<'_> {
                     content.push(json!({ "type": "text", "text": format!("plugdeck: {note}") }));
                 }
                 Ok(result)
+            }
+            Err(CallError::Refused(error)) if error.code == VISIT_REQUIRED => {
+                self.demand_visits(&call.server, error)
             }
             Err(CallError::Refused(error)) => self.report_refusal(error),
             Err(error) => self.report_failure(error.to_string()),

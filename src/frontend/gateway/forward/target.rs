@@ -7,6 +7,7 @@ use crate::frontend::gateway::Gateway;
 use crate::model::offer::ListKind;
 use crate::model::server::ServerId;
 use crate::model::snapshot::Lookup;
+use crate::ops::calls;
 
 pub enum RoutingError {
     /// The tool is left out or its server is down, for this reason.
@@ -34,6 +35,7 @@ pub async fn resolve(
         "tools/call" => resolve_tool(gateway, params).await,
         "prompts/get" => resolve_item(gateway, ListKind::Prompt, params, "/name").await,
         "resources/read" => resolve_item(gateway, ListKind::Resource, params, "/uri").await,
+        "skills/get" => resolve_item(gateway, ListKind::Skill, params, "/uri").await,
 
         // What remains is `completion/complete`, which refers to a prompt or a resource.
         _ if names_prompt => resolve_item(gateway, ListKind::Prompt, params, "/ref/name").await,
@@ -79,7 +81,7 @@ async fn resolve_tool(gateway: &Gateway, params: &mut Value) -> Result<ServerId,
         return Err(RoutingError::Unavailable(reason));
     }
 
-    params["name"] = found.tool.name.as_str().into();
+    calls::address_call(found, params);
     Ok(found.server.clone())
 }
 

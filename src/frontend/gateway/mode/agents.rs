@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use crate::model::agent::AgentName;
 
+pub const USUAL_INSTRUCTION_BYTES: usize = 16 * 1024;
+
 pub struct AgentHabits {
     /// A little less than it waits for a server. One that takes longer is left out altogether.
     pub patience: Duration,
@@ -19,7 +21,7 @@ impl AgentHabits {
     pub fn of(agent: AgentName) -> Self {
         let usual = Self {
             patience: Duration::from_secs(22),
-            max_instruction_bytes: 16 * 1024,
+            max_instruction_bytes: USUAL_INSTRUCTION_BYTES,
             starts_in_project: true,
         };
 

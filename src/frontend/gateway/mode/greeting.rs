@@ -1,13 +1,16 @@
 //! What the gateway says of itself in a handshake.
 
+use std::time::Duration;
+
 use rmcp::model::ErrorData;
 use serde_json::{Value, json};
+use tokio::time::timeout;
 
-use super::agents::AgentHabits;
+use super::agents::{AgentHabits, USUAL_INSTRUCTION_BYTES};
 use super::{GatewayMode, instructions};
 use crate::frontend::gateway::Gateway;
 use crate::frontend::gateway::profile::ClientProfile;
-use crate::model::agent::AgentName;
+use crate::model::offer::{ListKind, SKILLS_EXTENSION};
 use crate::model::server::ServerId;
 use crate::model::snapshot::Snapshot;
 use crate::model::status::ServerInfo;
@@ -15,6 +18,9 @@ use crate::ops::calls;
 
 /// Any other, such as tasks, would need methods that the gateway does not serve.
 const SERVED_CAPABILITIES: [&str; 5] = ["tools", "prompts", "resources", "completions", "logging"];
+
+/// For the servers' instructions, where it is not known how long the client will wait.
+const BRIEF_WAIT: Duration = Duration::from_secs(1);
 
 pub struct SelfDescription {
     pub identity: Value,
@@ -32,6 +38,7 @@ impl SelfDescription {
                 "resources": { "listChanged": true, "subscribe": true },
                 "completions": {},
                 "logging": {},
+                "extensions": { SKILLS_EXTENSION: {} },
             }),
             instructions: None,
         }
@@ -41,6 +48,10 @@ impl SelfDescription {
         let declared = server_info.capabilities.as_object();
         let mut capabilities = declared.cloned().unwrap_or_default();
         capabilities.retain(|name, _| SERVED_CAPABILITIES.contains(&name.as_str()));
+
+        if ListKind::Skill.is_offered_by(server_info) {
+            capabilities.insert("extensions".to_owned(), json!({ SKILLS_EXTENSION: {} }));
+        }
 
         Self {
             identity: server_info.identity.clone().unwrap_or_else(own_identity),
@@ -57,11 +68,19 @@ impl Gateway {
         profile: &ClientProfile,
     ) -> Result<SelfDescription, ErrorData> {
         match &self.mode {
-            GatewayMode::Catalog => Ok(SelfDescription::of_plugdeck()),
+            GatewayMode::Catalog => {
+                let waiting = timeout(BRIEF_WAIT, self.snapshot_for_handshake(profile));
+                let snapshot = waiting.await.unwrap_or_else(|_| self.engine.snapshot());
+                Ok(SelfDescription {
+                    instructions: self.instructions(USUAL_INSTRUCTION_BYTES, &snapshot),
+                    ..SelfDescription::of_plugdeck()
+                })
+            }
             GatewayMode::Agent(agent) => {
                 let snapshot = self.snapshot_for_handshake(profile).await;
+                let limit = AgentHabits::of(*agent).max_instruction_bytes;
                 Ok(SelfDescription {
-                    instructions: self.instructions(*agent, &snapshot),
+                    instructions: self.instructions(limit, &snapshot),
                     ..SelfDescription::of_plugdeck()
                 })
             }
@@ -93,7 +112,7 @@ impl Gateway {
         Ok(SelfDescription::of_server(server_info))
     }
 
-    fn instructions(&self, agent: AgentName, snapshot: &Snapshot) -> Option<String> {
+    fn instructions(&self, limit: usize, snapshot: &Snapshot) -> Option<String> {
         let mut sections: Vec<String> = self.trouble(snapshot).into_iter().collect();
 
         for server in snapshot.catalog.by_server.keys() {
@@ -107,7 +126,6 @@ impl Gateway {
             }
         }
 
-        let limit = AgentHabits::of(agent).max_instruction_bytes;
         (!sections.is_empty()).then(|| instructions::join_fairly(&sections, limit))
     }
 

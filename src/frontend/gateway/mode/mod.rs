@@ -27,7 +27,7 @@ const LONG_AWAITED: SignedDuration = SignedDuration::from_secs(10);
 
 #[derive(Clone)]
 pub enum GatewayMode {
-    /// Every server, under the catalog's names. The handshake waits for none.
+    /// Every server, under the catalog's names. The handshake hardly waits for them.
     Catalog,
 
     /// Every server, fitted to one agent: short names, instructions, and a whole first list.

@@ -23,6 +23,31 @@ impl Routes {
             }
         }
     }
+
+    /// A skill's files refer to each other by relative paths, so all are renamed, or none.
+    pub fn publish_skill(&mut self, server: &ServerId, skill: &mut Value) {
+        let Some(uri) = skill["uri"].as_str() else {
+            return;
+        };
+
+        let folder = uri.rsplit_once('/').map_or(uri, |(folder, _)| folder);
+        let files = format!("{folder}/{{+path}}");
+        if self.uris.publish(server, uri) == uri
+            && self.uris.publish_template(server, &files) == files
+        {
+            return;
+        }
+
+        let qualify = |holder: &mut Value| {
+            if let Some(Value::String(uri)) = holder.get_mut("uri") {
+                *uri = uris::qualify(server, uri);
+            }
+        };
+        qualify(skill);
+        if let Some(Value::Array(files)) = skill.get_mut("resources") {
+            files.iter_mut().for_each(qualify);
+        }
+    }
 }
 
 impl Gateway {
@@ -39,6 +64,9 @@ impl Gateway {
 
         let mut routes = lock(&self.routes);
         routes.publish_ui_pointers(server, result);
+        if let Some(skill) = result.get_mut("skill").filter(|_| asked_uri.is_some()) {
+            routes.publish_skill(server, skill);
+        }
 
         for uri in resource_uris(result) {
             if let Some(asked_uri) = asked_uri

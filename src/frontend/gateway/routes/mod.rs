@@ -9,16 +9,24 @@ mod short_names;
 mod template;
 mod uris;
 
+use std::time::Duration;
+
+use futures::future::join_all;
 use rmcp::model::ErrorData;
 use serde_json::json;
+use tokio::time::timeout;
 
 pub use self::links::restore_uris;
 use self::prompts::PromptNames;
 use self::short_names::ShortNames;
+pub use self::uris::PLUGIN_SKILLS;
 use self::uris::UriOwners;
 use super::{Gateway, GatewayMode, lock};
 use crate::model::offer::ListKind;
 use crate::model::server::ServerId;
+
+/// How long a name that nobody has listed waits for the lists of slow servers.
+const LATE_LIST_TIMEOUT: Duration = Duration::from_secs(20);
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Route {
@@ -49,7 +57,7 @@ impl Routes {
     fn publish(&mut self, kind: ListKind, server: &ServerId, name: &str) -> String {
         match kind {
             ListKind::Prompt => self.prompts.publish(server, name),
-            ListKind::Resource => self.uris.publish(server, name),
+            ListKind::Resource | ListKind::Skill => self.uris.publish(server, name),
             ListKind::Template => self.uris.publish_template(server, name),
         }
     }
@@ -60,7 +68,7 @@ impl Routes {
                 .prompts
                 .find(name)
                 .or_else(|| self.short_prompt_names.find(name)),
-            ListKind::Resource | ListKind::Template => self.uris.find(name),
+            ListKind::Resource | ListKind::Template | ListKind::Skill => self.uris.find(name),
         }
     }
 }
@@ -81,7 +89,7 @@ impl Gateway {
 
     /// Lists again unless `name` is known.
     ///
-    /// `kind` is a prompt or a resource; the latter covers templates.
+    /// A resource may be in the list of resources, of templates or of skills.
     pub(super) async fn find_route(&self, kind: ListKind, name: &str) -> Result<Route, ErrorData> {
         if let Some(server) = self.mode.only_server() {
             return Ok(Route::new(server, name));
@@ -93,31 +101,30 @@ impl Gateway {
             return Ok(route);
         }
 
-        self.refresh_routes(kind).await;
+        // In this order, so that a listed URI is not renamed for another server's template.
+        let kinds: &[ListKind] = match kind {
+            ListKind::Prompt => &[ListKind::Prompt],
+            _ => &[ListKind::Resource, ListKind::Skill, ListKind::Template],
+        };
+
+        let lists = join_all(kinds.iter().map(|kind| self.fetch_lists(*kind))).await;
+        for (kind, items) in kinds.iter().zip(lists) {
+            self.publish_lists(*kind, items);
+        }
+
+        if lock(&self.routes).find(kind, name).is_none() {
+            let _ = timeout(LATE_LIST_TIMEOUT, self.late_lists.settled(kinds)).await;
+            for kind in kinds {
+                self.publish_lists(*kind, self.late_items(*kind));
+            }
+        }
 
         let mut routes = lock(&self.routes);
         let found = match kind {
             ListKind::Prompt => routes.find(kind, name),
-            ListKind::Resource | ListKind::Template => routes.uris.find_or_guess(name),
+            _ => routes.uris.find_or_guess(name),
         };
         found.ok_or_else(|| not_found(kind, name))
-    }
-
-    async fn refresh_routes(&self, kind: ListKind) {
-        if kind == ListKind::Prompt {
-            let prompts = self.fetch_lists(kind).await;
-            self.publish_lists(kind, prompts);
-            return;
-        }
-
-        let (resources, templates) = tokio::join!(
-            self.fetch_lists(ListKind::Resource),
-            self.fetch_lists(ListKind::Template)
-        );
-
-        // In this order, so that a listed URI is not renamed for another server's template.
-        self.publish_lists(ListKind::Resource, resources);
-        self.publish_lists(ListKind::Template, templates);
     }
 
     async fn await_warm_up_of(&self, server: &ServerId) {
@@ -130,6 +137,7 @@ impl Gateway {
 fn not_found(kind: ListKind, name: &str) -> ErrorData {
     match kind {
         ListKind::Prompt => ErrorData::invalid_params(format!("no prompt is named `{name}`"), None),
+        ListKind::Skill => ErrorData::invalid_params(format!("no skill is at `{name}`"), None),
         ListKind::Resource | ListKind::Template => ErrorData::resource_not_found(
             "no connected server offers this resource",
             Some(json!({ "uri": name })),

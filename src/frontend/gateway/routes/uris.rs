@@ -19,6 +19,9 @@ const QUALIFIER: &str = "plugdeck://";
 /// Hosts of MCP Apps refuse a page under any other scheme.
 const UI_QUALIFIER: &str = "ui://plugdeck/";
 
+/// Under this lie the skills of the workspace's plugins, which are the gateway's own resources.
+pub const PLUGIN_SKILLS: &str = "skill://plugdeck/";
+
 /// Past these, new URIs and templates are qualified. Forgetting one would let it change owner.
 const MAX_REMEMBERED_BYTES: usize = 16 << 20;
 const MAX_TEMPLATES: usize = 1000;
@@ -122,10 +125,12 @@ impl UriOwners {
 
 /// A server's own URI of this form is qualified again, so that it cannot pass for another's.
 fn looks_qualified(uri: &str) -> bool {
-    uri.starts_with(QUALIFIER) || uri.starts_with(UI_QUALIFIER)
+    [QUALIFIER, UI_QUALIFIER, PLUGIN_SKILLS]
+        .iter()
+        .any(|start| uri.starts_with(start))
 }
 
-fn qualify(server: &ServerId, uri: &str) -> String {
+pub fn qualify(server: &ServerId, uri: &str) -> String {
     let escaped: String = form_urlencoded::byte_serialize(server.as_str().as_bytes()).collect();
 
     match uri.strip_prefix(UI_SCHEME) {

@@ -61,6 +61,9 @@ pub struct Reader {
     /// The whole result, when the parts came from one.
     pub json: Option<Value>,
 
+    /// What to suggest for saving it, if not `result`.
+    pub file_name: Option<&'static str>,
+
     /// The name of the tool whose result it is.
     pub tool: Option<String>,
 

@@ -66,7 +66,7 @@ impl App {
     fn read_offer(&mut self, offer: Offer) -> ActionResult {
         let server = self.require_server()?.id.clone();
         match offer.kind {
-            ListKind::Resource => self.read_resource(server, &offer, &offer.name),
+            ListKind::Resource | ListKind::Skill => self.read_resource(server, &offer, &offer.name),
             ListKind::Template => self.open_form(template_form(server, &offer)),
             ListKind::Prompt => self.open_form(prompt_form(server, &offer)),
         }

@@ -53,7 +53,7 @@ pub fn form(reader: &Reader) -> Form {
     let schema = all_required(json!({
         "file": {
             "type": "string",
-            "default": "result",
+            "default": reader.file_name.unwrap_or("result"),
             "description": "Without an extension, it gets the right one.",
         },
         "what": { "enum": labels, "default": labels.first() },

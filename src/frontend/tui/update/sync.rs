@@ -94,6 +94,7 @@ impl App {
     pub(super) fn on_exported(&mut self, export: &sync::Export) {
         let mut reader = Reader::of_text("Export", format!("{:#}\n", export.json));
         reader.json = Some(export.json.clone());
+        reader.file_name = Some("plugdeck-export.json");
         self.open_reader(reader);
 
         if !export.gaps.is_empty() {

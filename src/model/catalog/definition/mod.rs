@@ -97,18 +97,33 @@ pub fn repair_tool(definition: &mut Value) -> Result<(), Flaw> {
 pub fn repair_offer(kind: ListKind, definition: &mut Value) -> Result<(), Flaw> {
     let Some(identifier) = definition[kind.identifier()].as_str().map(Value::from) else {
         return Err(match kind {
-            ListKind::Resource => "it has no `uri`",
+            ListKind::Resource | ListKind::Skill => "it has no `uri`",
             ListKind::Template => "it has no `uriTemplate`",
             ListKind::Prompt => "it has no name",
         });
     };
-    let fields = repair_common(definition)?;
+    if kind == ListKind::Skill {
+        return check_skill(definition);
+    }
 
+    let fields = repair_common(definition)?;
     if kind == ListKind::Prompt {
         return repair_prompt_arguments(fields);
     }
     shape::conform_members(fields, RESOURCE);
     fields.entry("name").or_insert(identifier);
+    Ok(())
+}
+
+/// A host compares the entry with the skill's files, so nothing in it can be repaired.
+fn check_skill(skill: &Value) -> Result<(), Flaw> {
+    let front_matter = &skill["frontmatter"];
+    if !front_matter["name"].is_string() || !front_matter["description"].is_string() {
+        return Err("its `frontmatter` lacks a name or a description");
+    }
+    if !skill["resources"].is_array() && skill["resources"] != "dynamic" {
+        return Err("it has no list of `resources`");
+    }
     Ok(())
 }
 

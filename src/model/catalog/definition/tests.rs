@@ -90,8 +90,10 @@ fn repaired(kind: Option<ListKind>, mut definition: Value) -> Result<Value, Flaw
     Ok(definition)
 }
 
+const REPAIRED_KINDS: [ListKind; 3] = [ListKind::Resource, ListKind::Template, ListKind::Prompt];
+
 fn any_kind() -> impl Strategy<Value = Option<ListKind>> {
-    proptest::option::of(select(&ListKind::ALL[..]))
+    proptest::option::of(select(&REPAIRED_KINDS[..]))
 }
 
 fn any_json() -> impl Strategy<Value = Value> {
@@ -150,7 +152,7 @@ proptest! {
 fn a_well_formed_definition_is_not_changed() {
     assert!(CLIENT.is_valid(&WELL_FORMED));
 
-    for kind in ListKind::ALL.map(Some).into_iter().chain([None]) {
+    for kind in REPAIRED_KINDS.map(Some).into_iter().chain([None]) {
         let key = list_key(kind);
         let listed = &WELL_FORMED[key][0];
 

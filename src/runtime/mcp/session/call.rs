@@ -46,6 +46,11 @@ impl Session {
             return Err(unread(self.call_error(self.broken().await)));
         }
 
+        // The modern revision has no such parameter.
+        if self.is_modern {
+            request.params.shift_remove("task");
+        }
+
         let started = Instant::now();
         let outcome = self.run_rounds(&mut request, limit, caller).await;
 
@@ -60,7 +65,13 @@ impl Session {
         caller: &mut impl Caller,
     ) -> Result<Value, CallError> {
         for _ in 0..MAX_ROUNDS {
-            let result = self.round(request, limit, caller).await?;
+            let mut result = self.round(request, limit, caller).await?;
+            if request.params.contains_key("task")
+                && let Some(id) = result["task"]["taskId"].as_str()
+            {
+                result = Box::pin(self.await_task(id, request, limit, caller)).await?;
+            }
+
             if !result.is_object() {
                 return Err(self.malformed_result(result));
             }
@@ -104,7 +115,7 @@ impl Session {
         ))
     }
 
-    async fn round(
+    pub(super) async fn round(
         &self,
         request: &CallRequest,
         limit: Duration,

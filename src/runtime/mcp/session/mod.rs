@@ -1,6 +1,7 @@
 //! Single requests on a live connection, which are cancelled at the server when they are dropped.
 
 mod call;
+mod task;
 
 use std::sync::Arc;
 
@@ -12,7 +13,7 @@ use tokio::runtime::Handle;
 
 use super::ClientRole;
 use super::client::RunningClient;
-use super::wire::{TOO_LARGE, Wire};
+use super::wire::{CANCELLED, TOO_LARGE, Wire};
 use crate::model::call::{CallError, CallRequest};
 use crate::model::failure::Failure;
 use crate::model::project::Project;
@@ -80,6 +81,14 @@ impl Session {
     pub fn works_for_other_than(&self, project: &Project) -> bool {
         let given = self.role.roots.as_ref().and_then(|roots| roots.given());
         !self.role.is_stand_in && given.is_some_and(|given| given != *project)
+    }
+
+    /// Waits until the server says that the user's visit to an address is over.
+    pub async fn await_visit(&self, id: &str) -> Result<(), CallError> {
+        tokio::select! {
+            () = self.wire.visit_ended(id) => Ok(()),
+            failure = self.broken() => Err(self.call_error(failure)),
+        }
     }
 
     /// One request of plugdeck's own, with no timeout.
@@ -154,6 +163,9 @@ impl Session {
         match error {
             ServiceError::McpError(error) if error.code == TOO_LARGE => {
                 self.call_error(Failure::too_large())
+            }
+            ServiceError::McpError(error) if error.code == CANCELLED => {
+                CallError::Other("the server cancelled it".to_owned())
             }
             ServiceError::McpError(error) => CallError::Refused(self.redacted(error)),
             ServiceError::TransportSend(error) => match error.error.downcast() {

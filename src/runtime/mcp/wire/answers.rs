@@ -13,7 +13,27 @@ use crate::model::journal::TrafficMessage;
 /// Marks an error that plugdeck made in the server's place. It is outside JSON-RPC's own range.
 pub const TOO_LARGE: ErrorCode = ErrorCode(-40_000);
 
+/// Another such, for a subscription that the server has cancelled.
+pub const CANCELLED: ErrorCode = ErrorCode(-40_001);
+
 impl Wire {
+    /// Ends the request of this id if it is a subscription, and says whether it was.
+    pub(super) fn end_subscription(&self, id: i64) -> bool {
+        let mut state = self.state();
+        let request = state.awaited.get(&id);
+        if request.is_none_or(|request| request.kind != AwaitedKind::Listen) {
+            return false;
+        }
+
+        state.awaited.remove(&id);
+        let error = ErrorData::new(CANCELLED, "cancelled", None);
+        self.pass_to_rmcp(ServerJsonRpcMessage::error(
+            error,
+            Some(RequestId::Number(id)),
+        ));
+        true
+    }
+
     pub(super) fn handle_answer(&self, message: Value, text: &str, parent: Option<ParentRequest>) {
         let mut state = self.state();
 

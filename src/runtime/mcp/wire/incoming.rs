@@ -15,6 +15,8 @@ use crate::model::journal::{EntryKind, TrafficMessage};
 const MAX_OPEN_SERVER_REQUESTS: usize = 64;
 
 const MAX_EMPTY_ANSWER_BYTES: usize = 100;
+const MAX_ENDED_VISITS: usize = 32;
+const MAX_VISIT_ID_BYTES: usize = 1024;
 
 impl Wire {
     /// Takes in a line of stdout, an event's data or a response's body.
@@ -80,8 +82,31 @@ impl Wire {
             "notifications/progress" => self.handle_progress(params),
             "notifications/message" => self.handle_log_message(params, parent),
             "notifications/cancelled" => self.handle_cancellation(message),
+            "notifications/subscriptions/acknowledged" => self.handle_acknowledgement(params),
+            "notifications/elicitation/complete" => self.handle_end_of_visit(params),
             _ => {}
         }
+    }
+
+    fn handle_acknowledgement(&self, params: &Value) {
+        let id = params["_meta"]["io.modelcontextprotocol/subscriptionId"].as_i64();
+        let is_for_tools = id.is_some() && id == self.state().tools_subscription;
+
+        if is_for_tools && params["notifications"]["toolsListChanged"] != true {
+            self.tools_unannounced.notify_one();
+        }
+    }
+
+    fn handle_end_of_visit(&self, params: &Value) {
+        let id = params["elicitationId"].as_str();
+        let Some(id) = id.filter(|id| id.len() <= MAX_VISIT_ID_BYTES) else {
+            return;
+        };
+
+        let ended_visits = &mut self.state().ended_visits;
+        ended_visits.push_front(id.to_owned());
+        ended_visits.truncate(MAX_ENDED_VISITS);
+        self.visit_ended.notify_waiters();
     }
 
     fn handle_resource_update(&self, params: &Value) {
@@ -122,9 +147,10 @@ impl Wire {
         }
     }
 
-    /// The server takes back a request of its own.
+    /// The server ends a subscription of ours, or takes back a request of its own.
     fn handle_cancellation(&self, message: &Value) {
-        if self.open_server_requests() == 0 {
+        let id = message["params"]["requestId"].as_i64();
+        if id.is_some_and(|id| self.end_subscription(id)) || self.open_server_requests() == 0 {
             return;
         }
 

@@ -10,7 +10,7 @@ mod incoming;
 mod outgoing;
 mod unaddressed;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
@@ -30,7 +30,7 @@ use crate::model::journal::{EntryKind, TrafficMessage};
 use crate::model::project::Project;
 use crate::runtime::journal::Journal;
 
-pub use answers::{TOO_LARGE, answered_id};
+pub use answers::{CANCELLED, TOO_LARGE, answered_id};
 
 /// The request with which a modern server is asked for notifications. It stays open.
 pub const LISTEN: &str = "subscriptions/listen";
@@ -51,6 +51,10 @@ pub struct Wire {
 
     pub tools_changed: Notify,
     pub other_lists_changed: Notify,
+    /// A modern server has taken our subscription, but without its tools.
+    pub tools_unannounced: Notify,
+    /// A legacy server has said that the user's visit to an address is over.
+    visit_ended: Notify,
     pub call_ended: Notify,
     /// Something went wrong that a liveness probe should look into now.
     pub probe_wanted: Notify,
@@ -72,6 +76,10 @@ struct WireState {
     unaddressed: UnaddressedAnswers,
     /// The ids of the requests that the server refused without reading them.
     unread: HashSet<i64>,
+    /// The id of our request to hear of changes to the tools.
+    tools_subscription: Option<i64>,
+    /// The latest few, since whoever waits for one may come after it.
+    ended_visits: VecDeque<String>,
     /// Whether the handshake is over.
     is_established: bool,
     negotiated_version: Option<String>,
@@ -136,6 +144,8 @@ impl Wire {
             abandoned: Vec::new(),
             unaddressed: UnaddressedAnswers::default(),
             unread: HashSet::new(),
+            tools_subscription: None,
+            ended_visits: VecDeque::new(),
             is_established: false,
             negotiated_version: None,
             last_heard: Instant::now(),
@@ -149,6 +159,8 @@ impl Wire {
             open_server_requests: AtomicUsize::new(0),
             tools_changed: Notify::new(),
             other_lists_changed: Notify::new(),
+            tools_unannounced: Notify::new(),
+            visit_ended: Notify::new(),
             call_ended: Notify::new(),
             probe_wanted: Notify::new(),
             resource_updates: OnceLock::new(),
@@ -273,6 +285,17 @@ impl Wire {
         self.resource_updates
             .get_or_init(|| broadcast::Sender::new(RESOURCE_UPDATE_QUEUE_LENGTH))
             .subscribe()
+    }
+
+    pub async fn visit_ended(&self, id: &str) {
+        loop {
+            // Made before looking, so that an end in between is not missed.
+            let next_end = self.visit_ended.notified();
+            if self.state().ended_visits.iter().any(|ended| ended == id) {
+                return;
+            }
+            next_end.await;
+        }
     }
 
     pub async fn next_for_rmcp(&self) -> Option<ServerJsonRpcMessage> {

@@ -19,7 +19,13 @@ impl Wire {
                 if kind == AwaitedKind::Probe {
                     return;
                 }
-                agent = self.state().agent_of(id);
+
+                let mut state = self.state();
+                let wanted = &message["params"]["notifications"];
+                if kind == AwaitedKind::Listen && wanted["toolsListChanged"] == true {
+                    state.tools_subscription = Some(id);
+                }
+                agent = state.agent_of(id);
             }
             // A notification, which may cancel a request.
             (Some(_), None) => {

@@ -7,13 +7,11 @@ use super::declarations::Declarations;
 use super::{ENTRY_FILE, paths};
 use crate::base::diagnostic::{Diagnostic, Severity};
 use crate::base::document::{self, Document, Node, NodeKind, Report};
-use crate::model::plugin::Skill;
+use crate::model::plugin::{SKILL_FILE, Skill};
 use crate::model::server::matches_wildcard;
 use crate::sources::formats::folder::Folder;
 use crate::sources::formats::skills::{self, DEFAULT_FOLDER, SkillRules};
 use crate::sources::formats::{Placement, front_matter};
-
-const SKILL_FILE: &str = "SKILL.md";
 
 /// Where skills are when no manifest names them.
 pub const DEFAULT_PATHS: &[&str] = &[DEFAULT_FOLDER, SKILL_FILE];

@@ -90,6 +90,18 @@ impl<'a> BrowseRow<'a> {
                 name: "",
                 description: instructions,
             },
+            Readable::Offer(offer) if offer.kind == ListKind::Skill => {
+                let text = |key| {
+                    offer.definition["frontmatter"][key]
+                        .as_str()
+                        .unwrap_or_default()
+                };
+                Self {
+                    kind: kind_label(offer.kind),
+                    name: text("name"),
+                    description: text("description"),
+                }
+            }
             Readable::Offer(offer) => Self {
                 kind: kind_label(offer.kind),
                 name: &offer.name,
@@ -118,5 +130,6 @@ fn kind_label(kind: ListKind) -> &'static str {
         ListKind::Resource => "resource",
         ListKind::Template => "template",
         ListKind::Prompt => "prompt",
+        ListKind::Skill => "skill",
     }
 }
