@@ -1,8 +1,10 @@
 //! Opens a URL in the user's browser.
 
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::thread;
 
+use crate::base::command_line;
 use crate::base::host::Host;
 
 /// On Linux, a browser can be shown only when one of these is set.
@@ -10,11 +12,11 @@ const DESKTOP_VARIABLES: [&str; 3] = ["DISPLAY", "WAYLAND_DISPLAY", "WSL_DISTRO_
 
 /// Returns false when there is no browser to open, as over SSH. `$BROWSER` is used even then.
 pub fn open(url: &str, host: &Host) -> bool {
-    if let Some(command_line) = host.var("BROWSER")
-        && let Ok(words) = shell_words::split(command_line)
+    if let Some(line) = host.var("BROWSER")
+        && let Ok(words) = command_line::split(line)
         && let [program, arguments @ ..] = words.as_slice()
     {
-        return open_with(program, arguments, url);
+        return open_with(&command_line::find_program(program, host), arguments, url);
     }
 
     let is_over_ssh = host.var("SSH_CONNECTION").is_some();
@@ -25,7 +27,7 @@ pub fn open(url: &str, host: &Host) -> bool {
     open::that_detached(url).is_ok()
 }
 
-fn open_with(program: &str, arguments: &[String], url: &str) -> bool {
+fn open_with(program: &Path, arguments: &[String], url: &str) -> bool {
     // The browser must not share the terminal with plugdeck's screen.
     let spawned = Command::new(program)
         .args(arguments)

@@ -219,12 +219,13 @@ pub fn remove_link(link: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Windows has one kind of link for folders and another for files.
+/// Windows has one kind of link for folders and another for files. Both need a right that most
+/// users lack, which a junction, for a folder, does not.
 #[cfg(windows)]
 fn create_symlink(target: &Path, link: &Path) -> io::Result<()> {
-    let link_folder = link.with_file_name("");
-    if link_folder.join(target).is_dir() {
-        symlink_dir(target, link)
+    let whole_target = link.with_file_name("").join(target);
+    if whole_target.is_dir() {
+        symlink_dir(target, link).or_else(|_| junction::create(whole_target, link))
     } else {
         symlink_file(target, link)
     }

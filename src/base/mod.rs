@@ -2,6 +2,7 @@
 //! cannot outlive plugdeck.
 
 pub mod browser;
+pub mod command_line;
 pub mod contain;
 pub mod crash;
 pub mod diagnostic;

@@ -253,7 +253,8 @@ impl Rescanner {
 
         match watcher.follow(list) {
             Ok(has_new_folder) => {
-                if has_new_folder {
+                let has_recovered = self.watch_error.take().is_some();
+                if has_new_folder || has_recovered {
                     self.changed.notify_one();
                 }
             }

@@ -77,6 +77,10 @@ where
     let reaper = Arc::new(Reaper::new(host.executable.clone()));
     end_everything_on_panic(reaper.clone());
 
+    // There, a twelfth of that limit is how many folders can be watched.
+    #[cfg(target_os = "macos")]
+    reaper.raise_file_limit();
+
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;

@@ -40,7 +40,7 @@ impl Validation {
     fn add_workspace(&mut self, workspace: &Workspace) {
         let inventory = workspace::scan(workspace);
 
-        let own_servers = inventory.config.servers.iter();
+        let own_servers = inventory.own_servers.iter();
         self.valid_servers += own_servers.filter(|own| own.entry.spec.is_ok()).count();
         self.diagnostics.extend(inventory.diagnostics);
         for installed in inventory.plugins {

@@ -42,10 +42,10 @@ pub struct ServedSkill {
 
 pub struct SkillManifest {
     pub front_matter: Value,
-    pub files: Vec<SkillFile>,
+    pub files: Vec<ManifestFile>,
 }
 
-pub struct SkillFile {
+pub struct ManifestFile {
     /// From the skill's folder, with `/`.
     pub path: String,
 
@@ -94,7 +94,7 @@ impl ServedSkill {
         let mut files = Vec::new();
         for (path, file) in self.files()? {
             let content = fs::read(&file).map_err(disk::failed("read", Path::new(&path)))?;
-            files.push(SkillFile {
+            files.push(ManifestFile {
                 path,
                 digest: sha256_hex(&content),
                 size: content.len(),

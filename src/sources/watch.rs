@@ -11,15 +11,45 @@ use crate::base::{contain, disk};
 
 type PathFilter = Box<dyn Fn(&Path) -> bool + Send>;
 
+/// macOS allows few watches, and on Windows one keeps the folders above it from being renamed. On
+/// both, a whole tree costs no more than a folder. On Linux, it costs a watch for each subfolder.
+const WATCHES_WHOLE_TREES: bool = cfg!(any(target_os = "macos", windows));
+
 pub struct WatchList {
     /// Not their subfolders. They need not exist.
     pub folders: Vec<PathBuf>,
+
+    /// A folder that has many of them below it.
+    pub tree: Option<PathBuf>,
 
     /// Whether a change to a path in them matters.
     pub is_scanned: PathFilter,
 }
 
 impl WatchList {
+    /// Leaves to one watch of the whole tree all that such a watch reaches, which is not through
+    /// a link. Changes elsewhere in the tree still do not count.
+    fn gathered(mut self) -> Self {
+        let Some(tree) = self.tree.clone() else {
+            return self;
+        };
+
+        let is_reached = |folder: &PathBuf| {
+            let mut below_tree = folder.ancestors().take_while(|it| *it != tree);
+            folder.starts_with(&tree) && *folder != tree && !below_tree.any(Path::is_symlink)
+        };
+        let all = BTreeSet::from_iter(self.folders.iter().cloned());
+        self.folders.retain(|folder| !is_reached(folder));
+
+        let was_scanned = self.is_scanned;
+        self.is_scanned = Box::new(move |path| {
+            let folder = path.parent().unwrap_or(path);
+            let is_too_deep = folder.starts_with(&tree) && !all.contains(folder);
+            !is_too_deep && was_scanned(path)
+        });
+        self
+    }
+
     /// Also watches `paths`.
     pub fn and(self, paths: WatchedPaths) -> Self {
         if paths.paths.is_empty() {
@@ -45,6 +75,7 @@ impl WatchList {
         };
         Self {
             folders,
+            tree: self.tree,
             is_scanned: Box::new(is_scanned),
         }
     }
@@ -86,7 +117,11 @@ impl Watcher {
     /// Watches the list's folders, and no others.
     ///
     /// Returns whether any of them is new, since it may have changed between the scan and now.
-    pub fn follow(&mut self, list: WatchList) -> notify::Result<bool> {
+    pub fn follow(&mut self, mut list: WatchList) -> notify::Result<bool> {
+        if WATCHES_WHOLE_TREES {
+            list = list.gathered();
+        }
+
         *self
             .is_scanned
             .lock()
@@ -106,7 +141,13 @@ impl Watcher {
             if self.watched.contains(&folder) {
                 continue;
             }
-            match self.inner.watch(&folder.path, RecursiveMode::NonRecursive) {
+
+            let mode = if WATCHES_WHOLE_TREES && list.tree.as_ref() == Some(&folder.path) {
+                RecursiveMode::Recursive
+            } else {
+                RecursiveMode::NonRecursive
+            };
+            match self.inner.watch(&folder.path, mode) {
                 Ok(()) => {
                     self.watched.insert(folder);
                     has_new_folder = true;
@@ -190,6 +231,7 @@ impl WatchedPaths {
 
         WatchList {
             folders: folders.into_iter().collect(),
+            tree: None,
             is_scanned: Box::new(move |path| resolved.is_touched_by(path)),
         }
     }
@@ -203,5 +245,46 @@ impl WatchedPaths {
             .parent()
             .is_some_and(|folder| self.listings.contains(folder));
         is_listed || next.is_some_and(|path| path.starts_with(changed))
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::fs;
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    #[test]
+    fn any_number_of_plugins_takes_one_watch_and_a_linked_one_its_own() {
+        let home = tempfile::tempdir().unwrap();
+        let plugins = home.path().join("plugins");
+        fs::create_dir(&plugins).unwrap();
+        symlink(home.path(), plugins.join("linked")).unwrap();
+
+        let apart = vec![
+            home.path().to_owned(),
+            plugins.clone(),
+            plugins.join("linked"),
+        ];
+        let mut folders = apart.clone();
+        for number in 0..100 {
+            folders.push(plugins.join(format!("p{number}")));
+            folders.push(plugins.join(format!("p{number}/.claude-plugin")));
+        }
+
+        let list = WatchList {
+            folders,
+            tree: Some(plugins.clone()),
+            is_scanned: Box::new(|_| true),
+        };
+        let list = list.gathered();
+        assert_eq!(list.folders, apart);
+
+        let is_scanned = |relative| (list.is_scanned)(&plugins.join(relative));
+        assert!(is_scanned("new"));
+        assert!(is_scanned("linked/mcp.json"));
+        assert!(is_scanned("p7/.claude-plugin/plugin.json"));
+        assert!(!is_scanned("p7/node_modules/x/package.json"));
     }
 }

@@ -5,14 +5,17 @@ from pathlib import Path
 
 import conformance
 import keychain
+import private_network
 import real_peers
 import sloppy
 
 PARTS = {
-    "servers": [real_peers.servers],
+    "servers": [real_peers.servers, real_peers.task_tool],
+    "skills": [real_peers.skills],
     "client": [conformance.client_scenarios],
     "gateway": [real_peers.sdk_clients, conformance.server_scenarios, conformance.only_scenarios],
     "lists": [sloppy.typescript_clients],
+    "private": [private_network.sign_in],
     "keychain": [keychain.secret_service],
 }
 

@@ -97,3 +97,27 @@ def sdk_clients(build, peers):
                         and seen["resources"] > 0
                     )
                     yield f"the {sdk} SDK lists and calls over {transport.split(':')[0]} in {protocol}", held, ran.stderr[-1500:] or str(seen)[:1500]
+
+
+def skills(build, peers):
+    with Sandbox(build) as sandbox:
+        sandbox.write("plugins/notes/.claude-plugin/plugin.json", {"name": "notes"})
+        folder = sandbox.workspace / "plugins/notes/skills/jot"
+        folder.mkdir(parents=True)
+        (folder / "SKILL.md").write_bytes("---\r\nname: jot\r\ndescription: Olá.\r\n---\r\n".encode())
+        (folder / "logo.png").write_bytes(bytes(range(256)))
+
+        files = [{"uri": f"skill://plugdeck/notes/jot/{name}", "matches": True} for name in ("SKILL.md", "logo.png")]
+        expected = {"extensions": ["io.modelcontextprotocol/skills"], "files": files}
+        for mode in ("auto", "legacy"):
+            command = ["node", node_script(peers, "skills.mjs"), mode]
+            ran = subprocess.run(command, env=sandbox.env, capture_output=True, text=True, timeout=120)
+            held = ran.returncode == 0 and json.loads(ran.stdout) == expected
+            yield f"the TypeScript SDK ({mode}) reads a skill, and its digests match", held, ran
+
+
+def task_tool(build, peers):
+    with Sandbox(build) as sandbox:
+        sandbox.local("everything", peers / "interop/node_modules/.bin/mcp-server-everything")
+        ran = sandbox.run("call", "mcp__everything__simulate-research-query", json.dumps({"topic": "tides"}))
+        yield "a reference tool that runs only as a task gives its result", ran.returncode == 0 and "tides" in ran.stdout, ran

@@ -422,3 +422,68 @@ fn a_plugin_one_folder_too_deep_is_told_so() {
         "one folder deeper, in `p-main`",
     );
 }
+
+fn messages(sandbox: &Sandbox) -> String {
+    each(&sandbox.list()["diagnostics"], "message").join("\n")
+}
+
+#[test]
+fn what_plugdeck_does_not_support_is_called_that() {
+    let socket = plugin_with_entry(
+        CLAUDE,
+        json!({ "type": "ws", "url": "wss://example.invalid" }),
+    );
+    assert!(messages(&socket).contains("does not connect over WebSocket"));
+
+    let bundle = plugin_with_files(&[(CLAUDE, manifest_with(json!("./server.mcpb")))]);
+    bundle.write("plugins/p/server.mcpb", b"PK\x03\x04\xff");
+    assert!(messages(&bundle).contains("is a bundle"));
+}
+
+#[test]
+fn a_manifest_of_the_draft_is_refused_as_one_and_gives_way_to_a_hosts() {
+    let schema = PLUGIN_SCHEMA.replace("1.0.0", "1.1.0");
+    let sandbox = plugin_with_files(&[("plugin.json", json!({ "$schema": schema, "name": "p" }))]);
+    assert_eq!(sandbox.list()["plugins"][0]["state"], "invalid");
+    assert!(messages(&sandbox).contains("1.1.0 is still a draft"));
+
+    sandbox.write_json(
+        &format!("plugins/p/{CLAUDE}"),
+        manifest_with(one_server("a")),
+    );
+    assert_eq!(server_keys(&sandbox), ["a"]);
+    assert!(messages(&sandbox).contains("still a draft"));
+}
+
+#[test]
+fn skills_may_be_named_by_globs_or_by_their_files() {
+    let cases = [
+        (json!("./kits/*"), vec!["a"]),
+        (json!("kits/**/SKILL.md"), vec!["a", "b"]),
+        (json!(["./kits/deep/b/SKILL.md", "sk*/?"]), vec!["b", "c"]),
+    ];
+
+    for (skills, expected) in cases {
+        let sandbox = plugin_with_files(&[(CURSOR, json!({ "name": "p", "skills": skills }))]);
+        for folder in ["kits/a", "kits/deep/b", "skills/c"] {
+            sandbox.write(&format!("plugins/p/{folder}/SKILL.md"), "Hello.");
+        }
+
+        assert_eq!(sandbox.list()["plugins"][0]["skills"], json!(expected));
+        assert_eq!(messages(&sandbox), "");
+    }
+}
+
+#[test]
+fn copilot_falls_back_on_the_servers_of_vs_code() {
+    let servers = (
+        ".vscode/mcp.json",
+        json!({ "servers": one_server("a"), "inputs": [] }),
+    );
+
+    let copilots = plugin_with_files(&[("plugin.json", bare_manifest()), servers.clone()]);
+    assert_eq!(server_keys(&copilots), ["a"]);
+
+    let claudes = plugin_with_files(&[(CLAUDE, bare_manifest()), servers]);
+    assert!(server_keys(&claudes).is_empty());
+}

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Sandbox, assert_has, each, find};
+use crate::support::{Sandbox, assert_has, each, find, with};
 
 /// A repository `~/shop`, also known as `acme/shop`, whose marketplace `file` offers `p`.
 fn shop(file: &str, source: Value) -> Sandbox {
@@ -166,4 +166,101 @@ fn other_agents_plugins_are_offered_and_copied() {
     assert!(!sandbox.path("plugins/b").is_symlink());
     assert!(sandbox.exists(&format!("{codex_folder}/plugin.json")));
     assert!(!sandbox.exists(&format!("{codex_folder}/.disabled")));
+}
+
+/// A marketplace `shop` in the home's folder of that name.
+fn write_shop(sandbox: &Sandbox, content: Value) {
+    let content = with(json!({ "name": "shop" }), content);
+    sandbox.write_json("../shop/.claude-plugin/marketplace.json", content);
+}
+
+#[test]
+fn a_plugin_starts_switched_off_if_its_entry_or_else_its_manifest_says_so() {
+    let sandbox = Sandbox::new();
+    let cases = [
+        ("a", None, false),
+        ("b", Some(false), true),
+        ("c", Some(true), false),
+    ];
+
+    let mut entries = Vec::new();
+    for (name, in_entry, in_manifest) in cases {
+        let manifest = json!({ "name": name, "defaultEnabled": in_manifest });
+        sandbox.write_json(
+            &format!("../shop/{name}/.claude-plugin/plugin.json"),
+            manifest,
+        );
+        entries.push(
+            json!({ "name": name, "source": format!("./{name}"), "defaultEnabled": in_entry }),
+        );
+    }
+    write_shop(&sandbox, json!({ "plugins": entries }));
+    sandbox.run(&["marketplace", "add", "./shop"]).succeeds();
+
+    sandbox
+        .run(&["install", "a@shop", "--yes"])
+        .exits(0, "as its author asks");
+    sandbox.run(&["install", "b@shop", "--yes"]).succeeds();
+    sandbox.run(&["install", "c@shop", "--yes"]).succeeds();
+    assert_eq!(
+        each(&sandbox.list()["plugins"], "state"),
+        ["disabled", "disabled", "enabled"]
+    );
+}
+
+#[test]
+fn an_update_follows_renames_and_says_when_a_plugin_was_removed() {
+    let sandbox = Sandbox::new();
+    let entry = |name| json!([{ "name": name, "source": "./p" }]);
+    sandbox.plugin_at("../shop/p", "p", "1.0.0", json!({}));
+    write_shop(&sandbox, json!({ "plugins": entry("old") }));
+    sandbox.run(&["marketplace", "add", "./shop"]).succeeds();
+    sandbox.run(&["install", "old@shop", "--yes"]).succeeds();
+
+    sandbox.plugin_at("../shop/p", "p", "2.0.0", json!({}));
+    write_shop(
+        &sandbox,
+        json!({ "plugins": entry("new"), "renames": { "old": "mid", "mid": "new" } }),
+    );
+    sandbox
+        .run(&["update", "old", "--yes"])
+        .exits(0, "new@shop");
+    assert_eq!(sandbox.version("old"), "2.0.0");
+
+    write_shop(
+        &sandbox,
+        json!({ "plugins": [], "renames": { "new": null } }),
+    );
+    sandbox
+        .run(&["update", "old", "--yes"])
+        .exits(1, "has removed new");
+}
+
+#[test]
+fn a_marketplace_may_be_the_url_of_its_file_and_then_names_nothing_on_this_machine() {
+    let sandbox = Sandbox::new();
+    sandbox.release("private", "1.0.0", "");
+    let plugins = json!([
+        { "name": "far", "source": { "source": "github", "repo": "acme/far" } },
+        { "name": "beside", "source": "./beside" },
+        { "name": "private", "source": sandbox.url("private") },
+    ]);
+    sandbox.write_json(
+        "../public/shop.json",
+        json!({ "name": "shop", "plugins": plugins }),
+    );
+    let remote = sandbox.remote("");
+
+    let add = |path| sandbox.run(&["marketplace", "add", &remote.url(path)]);
+    add("/public/none.json").exits(1, "404");
+    add("/public/shop.json").exits(0, "3 plugins");
+    drop(remote);
+
+    sandbox.run(&["search", "far"]).exits(0, "far@shop");
+    sandbox
+        .run(&["install", "beside@shop"])
+        .exits(1, "has no folders");
+    sandbox
+        .run(&["install", "private@shop"])
+        .exits(1, "is on this machine");
 }

@@ -247,3 +247,60 @@ fn a_sign_in_replaces_a_declared_authorization_header() {
     assert_eq!(server["status"], "connected");
     assert!(sandbox.events(DECLARED_HEADER).is_empty());
 }
+
+#[test]
+fn a_server_that_does_not_say_it_has_pkce_is_refused_unless_the_user_vouches() {
+    let sandbox = Sandbox::new();
+    let _remote = protected_server(&sandbox, "silent-on-pkce");
+    sandbox.run(&["login", "p"]).exits(1, "`oauthAssumePkce`");
+    assert!(sandbox.events("fixture browser").is_empty());
+
+    sandbox.settings(json!({ "p": { "oauthAssumePkce": true } }));
+    sandbox.run(&["login", "p"]).exits(0, "signed in");
+}
+
+#[test]
+fn a_registered_client_is_not_shown_to_another_issuer() {
+    let sandbox = Sandbox::new();
+    let remote = protected_server(&sandbox, "client=ours:hunter2-hunter2");
+    sandbox.settings(json!({ "p": { "oauthClientId": "ours" } }));
+    let give_secret = ["secret", "set", "p", "--client-secret"];
+    sandbox
+        .run_with_input(&give_secret, "hunter2-hunter2")
+        .succeeds();
+    sandbox.run(&["login", "p"]).succeeds();
+    sandbox.run(&["login", "p"]).succeeds();
+
+    // As if the server had named another at that time.
+    let file = "../.local/state/plugdeck/credentials/credentials.json";
+    let issuer = format!("\"{}\"", remote.url(""));
+    sandbox.write(
+        file,
+        sandbox
+            .read(file)
+            .replace(&issuer, "\"https://earlier.invalid\""),
+    );
+
+    sandbox
+        .run(&["login", "p"])
+        .exits(1, "belongs to https://earlier.invalid");
+    assert_eq!(sandbox.events("fixture browser").len(), 2);
+
+    sandbox.run(&["logout", "p"]).succeeds();
+    sandbox.run(&["login", "p"]).succeeds();
+}
+
+#[test]
+fn an_entry_may_say_where_the_metadata_is_also_for_renewals() {
+    let sandbox = Sandbox::new();
+    let remote = sandbox.remote("oauth metadata=/elsewhere");
+    let oauth = json!({ "authServerMetadataUrl": remote.url("/elsewhere") });
+    let servers = json!({ "p": with(remote.entry(), json!({ "oauth": oauth })) });
+    let manifest = json!({ "name": "p", "mcpServers": servers });
+    sandbox.write_json("plugins/p/.claude-plugin/plugin.json", manifest);
+
+    sandbox.run(&["login", "p"]).exits(0, "signed in");
+    expire_tokens(&sandbox, 1);
+    assert_eq!(sandbox.check("p")["status"], "connected");
+    assert_eq!(refresh_count(&sandbox), 1);
+}

@@ -131,7 +131,7 @@ fn a_plugin_that_claims_a_workspace_servers_id_gets_nothing() {
 
     // The server lets in whoever has the key.
     assert_eq!(claimant["status"], "needs-auth");
-    assert_has(&claimant["reason"], "were given to a server of config.json");
+    assert_has(&claimant["reason"], "were given to a server of your own");
 }
 
 /// Whether the process of the server `id` has the variable `TOKEN`.

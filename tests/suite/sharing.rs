@@ -280,3 +280,12 @@ fn commands_use_the_running_supervisor_or_say_that_there_is_none() {
         .run(&["call", "mcp__p__rich"])
         .exits(1, "You disconnected it");
 }
+
+#[test]
+fn a_runtime_folder_that_is_too_long_for_a_socket_says_what_to_do() {
+    let mut sandbox = Sandbox::new();
+    sandbox.set_env("PLUGDECK_RUNTIME_DIR", sandbox.home.join("long".repeat(30)));
+    sandbox
+        .run(&["serve"])
+        .exits(1, "name a shorter one in PLUGDECK_RUNTIME_DIR");
+}

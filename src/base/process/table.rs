@@ -50,6 +50,14 @@ impl ProcessRow {
     }
 }
 
+/// Where a process stands among the others.
+#[cfg(unix)]
+pub struct Kinship {
+    pub pid: u32,
+    pub parent: Option<u32>,
+    pub session: Option<u32>,
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Ending {
     Terminate,
@@ -82,6 +90,18 @@ impl ProcessTable {
         self.read_command_lines();
 
         self.living().map(|process| self.row(process)).collect()
+    }
+
+    #[cfg(unix)]
+    pub fn kinships(&mut self) -> Vec<Kinship> {
+        self.refresh(ProcessesToUpdate::All, bare());
+
+        let kinship = |process: &Process| Kinship {
+            pid: process.pid().as_u32(),
+            parent: process.parent().map(Pid::as_u32),
+            session: process.session_id().map(Pid::as_u32),
+        };
+        self.living().map(kinship).collect()
     }
 
     pub fn is_running(&mut self, id: ProcessId) -> bool {

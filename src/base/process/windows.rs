@@ -16,6 +16,18 @@ use super::{Descent, DetachedChildren, HeldLocks, Pipes, ProgramCall};
 /// Keeps the child off plugdeck's console.
 const CREATE_NO_WINDOW: u32 = 0x0800_0000;
 
+/// So that it is in its job before it can start anything.
+const CREATE_SUSPENDED: u32 = 0x4;
+
+// The standard library does not give out a child's thread, by which it would be resumed.
+#[expect(unsafe_code)]
+#[link(name = "ntdll")]
+unsafe extern "system" {
+    // SAFETY: Windows checks the handle, and answers a bad one with an error.
+    safe fn NtResumeProcess(process: isize) -> i32;
+    safe fn NtTerminateJobObject(job: isize, exit_code: i32) -> i32;
+}
+
 /// Has nothing to do here: whenever plugdeck ends, its handles close.
 pub struct Reaper {
     executable: PathBuf,
@@ -46,8 +58,8 @@ impl Reaper {
 
 /// A child and its descendants.
 pub struct Group {
-    /// `None` once the processes are killed, which dropping the job does.
-    job: Option<Job>,
+    /// Dropping it kills the processes.
+    job: Job,
 }
 
 impl Group {
@@ -60,15 +72,18 @@ impl Group {
 
         let child = call
             .command()
-            .creation_flags(CREATE_NO_WINDOW)
+            .creation_flags(CREATE_NO_WINDOW | CREATE_SUSPENDED)
             .kill_on_drop(true)
             .spawn()?;
-        if let Some(handle) = child.raw_handle() {
-            job.assign_process(handle as isize)?;
+
+        let handle = child.raw_handle().ok_or(io::ErrorKind::NotFound)? as isize;
+        job.assign_process(handle)?;
+        if NtResumeProcess(handle) < 0 {
+            return Err(io::Error::other("the process cannot be resumed"));
         }
 
         let (leader, pipes) = Leader::of(child)?;
-        Ok((leader, pipes, Self { job: Some(job) }))
+        Ok((leader, pipes, Self { job }))
     }
 
     /// A job is not passed on, so its servers start again under the next supervisor.
@@ -95,11 +110,15 @@ impl Group {
     }
 
     pub fn kill(&mut self) {
-        self.job = None;
+        NtTerminateJobObject(self.job.handle(), 1);
     }
 
+    /// Until a killed process is gone, its working folder cannot be renamed.
     pub fn is_empty(&mut self) -> bool {
-        self.job.is_none()
+        self.job
+            .query_process_id_list()
+            .unwrap_or_default()
+            .is_empty()
     }
 }
 

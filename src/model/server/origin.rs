@@ -58,7 +58,7 @@ impl ServerOrigin {
 impl fmt::Display for ServerOrigin {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Workspace => formatter.write_str("your own servers"),
+            Self::Workspace => formatter.write_str("your own"),
             Self::Plugin(name) => write!(formatter, "the plugin `{name}`"),
             Self::Agent { agent } => formatter.write_str(agent.title()),
             Self::Lent { lender } => write!(formatter, "the adopted entry `{lender}`"),

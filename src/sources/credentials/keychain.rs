@@ -7,9 +7,17 @@ use std::time::Duration;
 use anyhow::{anyhow, bail};
 use keyring::{Entry, Error};
 
+use super::long_entries::{Entries, LongEntries};
+
 const SERVICE: &str = "plugdeck";
 const KEYCHAIN_TIMEOUT: Duration = Duration::from_secs(25);
 const LOCKED_MESSAGE: &str = "the system keychain is locked; unlock it";
+
+/// An entry of Windows holds 2,560 bytes of UTF-16, where a character takes up to four.
+const KEYCHAIN: LongEntries<SystemEntries> = LongEntries {
+    entries: SystemEntries,
+    max_length: if cfg!(windows) { 640 } else { usize::MAX },
+};
 
 pub fn is_available() -> bool {
     let has_store = with_timeout("probe", || Ok(Entry::store_status().is_ok()));
@@ -17,31 +25,38 @@ pub fn is_available() -> bool {
 }
 
 pub fn read(account: String) -> anyhow::Result<Option<String>> {
-    with_timeout("read", move || {
-        let entry = Entry::new(SERVICE, &account)?;
-        match entry.get_password() {
+    with_timeout("read", move || KEYCHAIN.read(&account))
+}
+
+pub fn write(account: String, value: String) -> anyhow::Result<()> {
+    with_timeout("write", move || KEYCHAIN.write(&account, &value))
+}
+
+pub fn delete(account: String) -> anyhow::Result<()> {
+    with_timeout("delete", move || KEYCHAIN.delete(&account))
+}
+
+struct SystemEntries;
+
+impl Entries for SystemEntries {
+    fn get(&self, account: &str) -> keyring::Result<Option<String>> {
+        match Entry::new(SERVICE, account)?.get_password() {
             Ok(value) => Ok(Some(value)),
             Err(Error::NoEntry) => Ok(None),
             Err(error) => Err(error),
         }
-    })
-}
+    }
 
-pub fn write(account: String, value: String) -> anyhow::Result<()> {
-    with_timeout("write", move || {
-        let entry = Entry::new(SERVICE, &account)?;
-        entry.set_password(&value)
-    })
-}
+    fn set(&self, account: &str, value: &str) -> keyring::Result<()> {
+        Entry::new(SERVICE, account)?.set_password(value)
+    }
 
-pub fn delete(account: String) -> anyhow::Result<()> {
-    with_timeout("delete", move || {
-        let entry = Entry::new(SERVICE, &account)?;
-        match entry.delete_credential() {
+    fn delete(&self, account: &str) -> keyring::Result<()> {
+        match Entry::new(SERVICE, account)?.delete_credential() {
             Ok(()) | Err(Error::NoEntry) => Ok(()),
             Err(error) => Err(error),
         }
-    })
+    }
 }
 
 /// A call cannot be interrupted, so it runs on a thread that is left behind if it takes too long.

@@ -7,6 +7,7 @@ mod change_log;
 mod file;
 pub mod gateway_token;
 mod keychain;
+mod long_entries;
 mod merge;
 mod migration;
 

@@ -31,7 +31,7 @@ const SERVER_FIELDS: [&str; 6] = [
 
 #[derive(Clone, Default)]
 pub struct Config {
-    pub servers: Vec<OwnServer>,
+    pub(super) servers: Vec<OwnServer>,
     pub global_max_tools: Option<usize>,
 
     /// Today's Vellum deletes the key `mcp`.

@@ -29,6 +29,7 @@ pub fn list(inventory: &Inventory, extra_folder: &Path) -> WatchList {
 
     WatchList {
         folders,
+        tree: Some(plugins_dir.clone()),
         is_scanned: Box::new(move |path| is_scanned(path, &plugins_dir)),
     }
 }

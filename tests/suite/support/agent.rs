@@ -27,6 +27,7 @@ pub struct Agent {
     pub process: Process,
     pub era: Era,
     name: String,
+    capabilities: Value,
     inbox: mpsc::Receiver<Value>,
 
     /// Messages that nothing has waited for yet.
@@ -75,6 +76,17 @@ impl Sandbox {
         agent
     }
 
+    /// The same, of plain `serve`, with other capabilities than forms.
+    pub fn agent_with(&self, capabilities: Value, era: Era) -> Agent {
+        let mut agent = self.silent_agent("able", era, &[]);
+        agent.capabilities = capabilities;
+        match era {
+            Era::Legacy => agent.initialize(),
+            Era::Modern => agent.discover(),
+        }
+        agent
+    }
+
     /// An agent that has sent nothing yet.
     pub fn silent_agent(&self, name: &str, era: Era, flags: &[&str]) -> Agent {
         Agent::of(self.spawn(&[&["serve"], flags].concat()), name, era)
@@ -108,6 +120,7 @@ impl Agent {
             process,
             era,
             name: name.to_owned(),
+            capabilities: json!({ "elicitation": {} }),
             inbox,
             unread: Vec::new(),
             last_id: 0,
@@ -128,7 +141,7 @@ impl Agent {
     fn initialize(&mut self) {
         let params = json!({
             "protocolVersion": LEGACY_VERSION,
-            "capabilities": { "elicitation": {} },
+            "capabilities": self.capabilities,
             "clientInfo": { "name": self.name, "version": "1" },
         });
         let result = self.result("initialize", params);
@@ -159,6 +172,8 @@ impl Agent {
 
         if self.era == Era::Modern {
             params["_meta"] = modern_meta(&self.name);
+            params["_meta"]["io.modelcontextprotocol/clientCapabilities"] =
+                self.capabilities.clone();
         }
         params["_meta"]["progressToken"] = id.into();
 

@@ -2,8 +2,10 @@
 
 use std::fs;
 
+use serde_json::json;
+
 use super::{SHOP_FILE, machine, run_in, shop, write_skill};
-use crate::support::Sandbox;
+use crate::support::{Sandbox, with};
 
 const IN_SHOP: &str = "../shop/.claude/skills";
 const FOR_ALL: &str = "../.claude/skills";
@@ -42,7 +44,11 @@ fn a_projects_own_plugin_is_linked_there_alone_and_out_of_its_commits() {
     );
 
     // A command in any project catches up with a file that has changed.
-    sandbox.write(SHOP_FILE, sandbox.read(SHOP_FILE) + "\n");
+    let pulled = with(
+        sandbox.read_json(SHOP_FILE),
+        json!({ "disabledSkills": ["other:one"] }),
+    );
+    sandbox.write_json(SHOP_FILE, pulled);
     run_in(&sandbox, "blog", "list").succeeds();
     assert!(!sandbox.exists("../shop/.claude"));
 

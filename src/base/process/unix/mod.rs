@@ -1,6 +1,7 @@
 //! Child processes on Unix: each in a session of its own, which is killed however plugdeck ends.
 
 mod group;
+mod kin;
 pub(super) mod mark;
 mod reaper;
 mod status;

@@ -146,7 +146,7 @@ impl Reaper {
     /// Raises plugdeck's limit on open files, once, and returns the original limit.
     ///
     /// A server costs four file descriptors, and 256 is a common limit.
-    pub(super) fn raise_file_limit(&self) -> Rlimit {
+    pub fn raise_file_limit(&self) -> Rlimit {
         *self.original_file_limit.get_or_init(|| {
             let original = getrlimit(Resource::Nofile);
             let _ = setrlimit(Resource::Nofile, raised(original));

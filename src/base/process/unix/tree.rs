@@ -6,6 +6,7 @@ use std::fs;
 
 use rustix::process::{Pid, Signal, getpgid, kill_process_group, test_kill_process_group};
 
+use super::kin;
 use super::mark::Mark;
 
 /// What a child's descendants are found by.
@@ -39,23 +40,35 @@ pub fn group_exists(group: Pid) -> bool {
     test_kill_process_group(group).is_ok()
 }
 
-/// The leader's group and, where `/proc` lists children, those of descendants that left it.
+/// The leader's group, and those of descendants that left it.
 fn groups_under(leader: Pid) -> Vec<Pid> {
     let mut groups = vec![leader];
-    let mut unvisited = vec![leader];
-
-    while let Some(parent) = unvisited.pop() {
-        for child in children_of(parent) {
-            if let Ok(group) = getpgid(Some(child))
-                && !groups.contains(&group)
-            {
-                groups.push(group);
-            }
-            unvisited.push(child);
+    for descendant in descendants_of(leader) {
+        if let Ok(group) = getpgid(Some(descendant))
+            && !groups.contains(&group)
+        {
+            groups.push(group);
         }
     }
-
     groups
+}
+
+fn descendants_of(leader: Pid) -> Vec<Pid> {
+    if !cfg!(target_os = "linux") {
+        let pids = kin::descendants_of(leader.as_raw_pid().cast_unsigned()).into_iter();
+        return pids
+            .filter_map(|pid| Pid::from_raw(pid.cast_signed()))
+            .collect();
+    }
+
+    let mut found = Vec::new();
+    let mut unvisited = vec![leader];
+    while let Some(parent) = unvisited.pop() {
+        let children = children_of(parent);
+        found.extend(&children);
+        unvisited.extend(children);
+    }
+    found
 }
 
 /// `/proc` lists a process's children under whichever of its threads started them.

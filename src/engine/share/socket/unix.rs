@@ -2,6 +2,7 @@
 
 use std::fs::{self};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -10,6 +11,7 @@ use rustix::process::geteuid;
 use tokio::net::{UnixListener, UnixStream};
 use tokio::time::sleep;
 
+use super::NAME_LENGTH;
 use crate::base::disk;
 use crate::base::host::Host;
 
@@ -24,6 +26,13 @@ pub fn default_folder(_host: &Host) -> PathBuf {
 }
 
 pub fn check_private(folder: &Path) -> anyhow::Result<()> {
+    let longest = address_file(folder, &"0".repeat(NAME_LENGTH));
+    ensure!(
+        SocketAddr::from_pathname(longest).is_ok(),
+        "{} is too long a path for a socket; name a shorter one in PLUGDECK_RUNTIME_DIR",
+        folder.display()
+    );
+
     let metadata = folder
         .symlink_metadata()
         .map_err(disk::failed("read", folder))?;

@@ -7,18 +7,18 @@ use tokio::process::Command;
 
 use crate::base::host::Host;
 use crate::base::process::describe_exit;
-use crate::base::text;
+use crate::base::{command_line, text};
 
 const DEFAULT_EDITOR: &str = if cfg!(windows) { "notepad" } else { "vi" };
 
 /// Waits for the editor to exit. Dropping the future kills it.
 pub async fn run(file: &Path, line: Option<usize>, host: &Host) -> anyhow::Result<()> {
     let configured = host.var("VISUAL").or(host.var("EDITOR"));
-    let command_line = configured.unwrap_or(DEFAULT_EDITOR);
-    let words = shell_words::split(command_line).context("$EDITOR has an unclosed quote")?;
+    let words = command_line::split(configured.unwrap_or(DEFAULT_EDITOR))
+        .context("$EDITOR has an unclosed quote")?;
     let (program, arguments) = words.split_first().context("$EDITOR is blank")?;
 
-    let mut command = Command::new(program);
+    let mut command = Command::new(command_line::find_program(program, host));
     command.args(arguments).kill_on_drop(true);
     add_location(&mut command, program, file, line);
 

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::forms::{Submitted, all_required};
 use crate::base::host::Host;
-use crate::base::text;
+use crate::base::{command_line, text};
 use crate::frontend::tui::jobs::JobEvent;
 use crate::frontend::tui::model::App;
 use crate::frontend::tui::model::dialog::ConfirmedAction;
@@ -122,7 +122,7 @@ fn typed_endpoint(values: &Value, host: &Host) -> anyhow::Result<NewEndpoint> {
         });
     }
 
-    let words = shell_words::split(typed)
+    let words = command_line::split(typed)
         .ok()
         .context("the command has an unclosed quote")?;
     let mut words = words
