@@ -228,12 +228,11 @@ fn excluded_by_list(row: &ServerRow, own_name: &str, qualified_name: &str) -> Op
     against.copied().map(LeftOut::ByProject)
 }
 
-/// Today's Vellum moves a tool one step either way by its hints.
+/// Today's Vellum also raises a tool by its hint. No server's word lowers what the user calls high.
 fn risk_of(tool: &Tool, server_risk: Risk, follows_vellum: bool) -> Risk {
     match server_risk {
         Risk::Low if follows_vellum && tool.is_destructive => Risk::Medium,
         _ if follows_vellum && tool.is_destructive => Risk::High,
-        Risk::High if follows_vellum && tool.is_read_only => Risk::Medium,
         Risk::Medium if tool.is_read_only => Risk::Low,
         unchanged => unchanged,
     }

@@ -105,21 +105,23 @@ pub struct ServerRow {
     /// Why credentials that might be expected are not handed to it.
     pub withheld: Option<String>,
 
-    pub unallowed_helper: Option<UnallowedHelper>,
+    pub headers_helper: Option<ShownHelper>,
 
     /// For an agent's own server.
     #[serde(skip)]
     pub agent_item: Option<AgentItem>,
 }
 
-/// A `headersHelper` that waits for the user's yes.
+/// A server's `headersHelper`, as the user is asked about it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct UnallowedHelper {
+pub struct ShownHelper {
     /// Without secrets.
     pub command: String,
 
     /// What a yes is stored as.
     pub digest: String,
+
+    pub is_allowed: bool,
 }
 
 /// Whether a server may run, and if not, why.
@@ -146,6 +148,10 @@ pub enum Eligibility {
 }
 
 impl ServerRow {
+    pub fn unallowed_helper(&self) -> Option<&ShownHelper> {
+        self.headers_helper.as_ref().filter(|it| !it.is_allowed)
+    }
+
     /// Whether it is one of the user's own in `mcp.json`, which has no place for a switch.
     pub fn is_in_mcp_file(&self) -> bool {
         self.origin == ServerOrigin::Workspace && self.file.ends_with(MCP_FILE)

@@ -39,7 +39,10 @@ pub struct StoredSecrets {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Forget {
     Everything,
+
+    /// Also the yes to a `headersHelper`, which stands in for one.
     SignIn,
+
     Secret(SecretSlot),
 }
 
@@ -90,7 +93,7 @@ pub async fn forget(backend: &Backend, shown: &ServerRow, what: Forget) -> OpRes
 
 /// Lets the `headersHelper` that the row shows run from now on.
 pub async fn allow_helper(backend: &Backend, shown: &ServerRow) -> OpResult<()> {
-    let Some(helper) = shown.unallowed_helper.clone() else {
+    let Some(helper) = shown.headers_helper.clone() else {
         return Ok(());
     };
 
@@ -168,9 +171,15 @@ fn forget_now(backend: &Backend, shown: &ServerRow, what: Forget) -> OpResult<bo
     let binding = target.launch.binding();
     let vault = &backend.context.vault;
 
+    let had_helper = !matches!(what, Forget::Secret(_))
+        && shown.headers_helper.is_some()
+        && settings::withdraw_helper(backend.workspace(), &shown.id)?;
+
     match what {
-        Forget::Everything => Ok(vault.forget(|stored| stored.owner == binding.owner)? > 0),
-        Forget::SignIn => Ok(vault.sign_out(&binding)?),
+        Forget::Everything => {
+            Ok(vault.forget(|stored| stored.owner == binding.owner)? > 0 || had_helper)
+        }
+        Forget::SignIn => Ok(vault.sign_out(&binding)? || had_helper),
         // Spares opening the keychain.
         Forget::Secret(_) if target.launch.credentials.is_none() => Ok(false),
         Forget::Secret(slot) => {

@@ -16,8 +16,8 @@ use crate::sources::credentials::Vault;
 use crate::sources::install::preview::NOT_RUN_LABEL;
 use crate::sources::install::{Installer, source};
 use crate::sources::project::{self, consent};
-use crate::sources::workspace;
 use crate::sources::workspace::records::Records;
+use crate::sources::workspace::{self, settings};
 
 pub use crate::sources::install::source::{InstallTarget, SourceOptions};
 pub use crate::sources::install::{DiscoveredPlugin, Proposal, SeveralPlugins, Update};
@@ -32,6 +32,13 @@ pub struct InitialState {
 
     /// It is on only in the projects that name it.
     pub is_project_only: bool,
+}
+
+impl InitialState {
+    /// Who installs a plugin for a project wants it there, whatever its author asks.
+    pub fn disables(self, proposal: &Proposal) -> bool {
+        self.is_disabled || (proposal.starts_disabled && !self.is_project_only)
+    }
 }
 
 /// What becomes of a plugin's data when the plugin is removed.
@@ -141,9 +148,8 @@ pub async fn accept(
         set_project_only(backend, &proposal.name, state.is_project_only).await?;
     }
 
-    let outcome = installer
-        .accept(proposal, state.is_disabled, pause.clone())
-        .await;
+    let disables = state.disables(&proposal);
+    let outcome = installer.accept(proposal, disables, pause.clone()).await;
 
     // While the pause lasts, so that the servers that come back are those of the new release.
     backend.apply().await;
@@ -231,6 +237,9 @@ pub async fn remove(backend: &Backend, name: &str, data: DataFate) -> OpResult<R
     backend
         .write(move |backend| {
             review::forget(backend, &ids);
+            for id in &ids {
+                settings::withdraw_helper(backend.workspace(), id)?;
+            }
             Ok(consent::withdraw(backend.workspace(), &removed)?)
         })
         .await?;

@@ -1,17 +1,23 @@
 //! Reading a skill: its text for a person, or all its files for an MCP client.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::{OpError, OpResult, blocking};
 use crate::base::{contain, disk, document};
-use crate::model::outline::PluginRow;
+use crate::model::outline::{Outline, PluginRow};
 use crate::model::plugin::Skill;
 
 pub use crate::sources::served_skills::{ServedSkill, SkillManifest};
 
 /// Those of the plugins' skills that are on, and that the skills extension can carry.
-pub async fn served(plugins: Vec<PluginRow>) -> Vec<ServedSkill> {
-    let found = blocking(move || Ok(plugins.iter().flat_map(ServedSkill::all_of).collect()));
+pub async fn served(outline: Arc<Outline>, plugins: Vec<PluginRow>) -> Vec<ServedSkill> {
+    let of_plugin = move |plugin: &PluginRow| {
+        let servers = outline.servers[plugin.servers.clone()].iter();
+        ServedSkill::all_of(plugin, &Vec::from_iter(servers.map(|row| row.file.clone())))
+    };
+
+    let found = blocking(move || Ok(plugins.iter().flat_map(of_plugin).collect()));
     found.await.unwrap_or_default()
 }
 

@@ -4,14 +4,11 @@ use serde_json::json;
 
 use crate::base::diagnostic::{Code, Diagnostic};
 use crate::base::digest::sha256_hex;
-use crate::model::outline::{ServerRow, UnallowedHelper};
+use crate::model::outline::{ServerRow, ShownHelper};
 use crate::model::server::ServerSpec;
 
 /// A yes is to one command for one address, since what the command prints goes there.
-pub fn take_unless_allowed(
-    spec: &mut ServerSpec,
-    allowed: Option<&str>,
-) -> Option<UnallowedHelper> {
+pub fn take_unless_allowed(spec: &mut ServerSpec, allowed: Option<&str>) -> Option<ShownHelper> {
     let ServerSpec::Remote(remote) = spec else {
         return None;
     };
@@ -19,18 +16,21 @@ pub fn take_unless_allowed(
 
     let subject = json!([helper.command, remote.url.identity()]);
     let digest = sha256_hex(subject.to_string().as_bytes());
-    if allowed == Some(&digest) {
-        return None;
-    }
+    let shown = ShownHelper {
+        command: helper.describe(),
+        is_allowed: allowed == Some(&digest),
+        digest,
+    };
 
-    let command = helper.describe();
-    remote.headers_helper = None;
-    Some(UnallowedHelper { command, digest })
+    if !shown.is_allowed {
+        remote.headers_helper = None;
+    }
+    Some(shown)
 }
 
 pub fn warning(row: &ServerRow) -> Option<Diagnostic> {
-    let command = &row.unallowed_helper.as_ref()?.command;
-    let message = format!("its headers come from `{command}`, which waits for your yes to run");
+    row.unallowed_helper()?;
+    let message = "its headers come from a command, which waits for your yes to run";
     let help = format!("run `plugdeck login {}`", row.id);
 
     Some(Diagnostic {

@@ -68,7 +68,7 @@ pub fn row(loan: &Loan) -> ServerRow {
         tuning: tuning(),
         credentials: None,
         withheld: None,
-        unallowed_helper: None,
+        headers_helper: None,
         agent_item: None,
     }
 }

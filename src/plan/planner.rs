@@ -215,7 +215,7 @@ impl Planner<'_> {
 
         let overrides = self.inventory.settings.servers.get(&row.id);
         let allowed_helper = overrides.and_then(|it| it.allowed_helper.as_deref());
-        row.unallowed_helper = helpers::take_unless_allowed(&mut spec, allowed_helper);
+        row.headers_helper = helpers::take_unless_allowed(&mut spec, allowed_helper);
 
         let owner = ServerIdentity {
             workspace: self.inventory.workspace.root.clone(),

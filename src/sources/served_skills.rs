@@ -3,6 +3,7 @@
 //! All of it blocks.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -25,8 +26,8 @@ const MAX_FOLDERS: usize = 1024;
 /// What running a skill's scripts leaves beside them. Hidden files, such as `.env`, stay out too.
 const BUILD_PRODUCTS: [&str; 2] = ["node_modules", "__pycache__"];
 
-/// Beside a `SKILL.md` at a plugin's root, these may hold the user's data or keys.
-const NOT_OF_ROOT_SKILL: [&str; 3] = ["data", "config.json", "mcp.json"];
+/// In a plugin's folder, these may hold the user's data or keys.
+const PRIVATE_PARTS: [&str; 3] = ["data", "config.json", "mcp.json"];
 
 #[derive(Clone)]
 pub struct ServedSkill {
@@ -38,6 +39,9 @@ pub struct ServedSkill {
     front_matter: Value,
     folder: PathBuf,
     plugin_folder: PathBuf,
+
+    /// What in the plugin is no part of it, though it may lie in its folder.
+    withheld: Vec<PathBuf>,
 }
 
 pub struct SkillManifest {
@@ -54,22 +58,37 @@ pub struct ManifestFile {
 }
 
 impl ServedSkill {
-    /// A skill without a valid name and a description is no skill to the extension.
-    pub fn all_of(plugin: &PluginRow) -> Vec<Self> {
+    /// `server_files` are those that declare the plugin's servers, and so may hold a key.
+    pub fn all_of(plugin: &PluginRow, server_files: &[PathBuf]) -> Vec<Self> {
+        let info = &plugin.info;
+        let (off, on): (Vec<_>, Vec<_>) = info
+            .skills
+            .iter()
+            .partition(|it| plugin.has_switched_off(it));
+
+        let off_folders = off.iter().filter_map(|skill| skill.file.parent());
+        let withheld = PRIVATE_PARTS.iter().map(|name| info.path.join(name));
+        let withheld = withheld
+            .chain(server_files.iter().cloned())
+            .chain(off_folders.map(Path::to_owned));
+        let withheld = Vec::from_iter(withheld.filter_map(|path| contain::resolve(&path)));
+
         let mut served: Vec<Self> = Vec::new();
 
-        for skill in &plugin.info.skills {
-            if !plugin.has_switched_off(skill)
-                && let Some(read) = Self::read(plugin, &skill.file)
-                && served.iter().all(|earlier| earlier.name != read.name)
-            {
+        for skill in on {
+            let Some(read) = Self::read(plugin, &skill.file, &withheld) else {
+                let why = "its front matter is not YAML with a valid name and a description";
+                tracing::warn!(plugin = info.name, skill.name, why, "a skill is not served");
+                continue;
+            };
+            if served.iter().all(|earlier| earlier.name != read.name) {
                 served.push(read);
             }
         }
         served
     }
 
-    fn read(plugin: &PluginRow, file: &Path) -> Option<Self> {
+    fn read(plugin: &PluginRow, file: &Path, withheld: &[PathBuf]) -> Option<Self> {
         let plugin_folder = contain::resolve(&plugin.info.path)?;
         let folder = contain::resolve_within(file.parent()?, &plugin_folder)?;
         let file = contain::resolve_within(file, &plugin_folder)?;
@@ -84,6 +103,11 @@ impl ServedSkill {
         Some(Self {
             plugin: plugin.info.name.clone(),
             name: name.to_owned(),
+            withheld: withheld
+                .iter()
+                .filter(|it| !folder.starts_with(it))
+                .cloned()
+                .collect(),
             front_matter,
             folder,
             plugin_folder,
@@ -162,13 +186,17 @@ impl ServedSkill {
     fn admit(&self, path: &Path) -> Option<PathBuf> {
         let target = contain::resolve_within(path, &self.plugin_folder).filter(|it| it.exists())?;
 
-        let name = path.file_name()?.to_str()?;
-        let target_name = target.file_name()?.to_str()?;
-        let is_hidden = name.starts_with('.') || target_name.starts_with('.');
+        // Where the skill itself lies is its author's affair, even if that is a hidden folder.
+        let in_skill = target.strip_prefix(&self.folder);
+        let relative = in_skill.or(target.strip_prefix(&self.plugin_folder)).ok()?;
 
-        let in_plugin = target.strip_prefix(&self.plugin_folder).ok()?;
-        let is_private = NOT_OF_ROOT_SKILL.iter().any(|it| in_plugin.starts_with(it));
+        let mut names = relative
+            .iter()
+            .chain(path.file_name())
+            .map(OsStr::to_string_lossy);
+        let is_hidden = names.any(|name| name.starts_with('.') || BUILD_PRODUCTS.contains(&&*name));
+        let is_withheld = self.withheld.iter().any(|it| target.starts_with(it));
 
-        (!is_hidden && !is_private && !BUILD_PRODUCTS.contains(&name)).then_some(target)
+        (!is_hidden && !is_withheld).then_some(target)
     }
 }

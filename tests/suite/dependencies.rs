@@ -62,12 +62,14 @@ fn a_failure_costs_only_the_packages() {
     sandbox
         .run(&["install", "./p", "--yes"])
         .exits(0, "failed: no network");
-    assert!(sandbox.exists("plugins/p/package.json"));
+    sandbox
+        .run(&["list"])
+        .exits(0, "its packages are not installed");
 }
 
 #[test]
 fn packages_from_git_are_left_to_the_user() {
-    let sandbox = with_plugin(r#"{"resolved": "git+https://example.invalid/a.git"}"#);
+    let sandbox = with_plugin(r#"{"resolved": "git\u002bhttps://example.invalid/a.git"}"#);
 
     sandbox
         .run(&["install", "./p", "--yes"])

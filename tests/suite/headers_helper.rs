@@ -67,3 +67,27 @@ fn one_that_fails_says_how_and_is_not_quoted() {
         assert!(!server.to_string().contains("planted"));
     }
 }
+
+#[test]
+fn a_logout_or_a_removal_takes_the_yes_back() {
+    let (sandbox, _remote) = with_helper();
+
+    for taking_back in [&["logout", "p"][..], &["remove", "p", "--yes"]] {
+        sandbox.run(&["login", "p", "--yes"]).succeeds();
+        sandbox.run(taking_back).succeeds();
+        assert_eq!(sandbox.read_json("plugdeck.json"), json!({}));
+    }
+}
+
+#[test]
+fn the_question_shows_every_line_and_no_token() {
+    let (sandbox, remote) = with_helper();
+    declare(
+        &sandbox,
+        &remote,
+        "echo '{\"A\": \"Bearer planted\"}' # note\n./other.sh",
+    );
+
+    let asked = sandbox.run(&["login", "p"]).exits(1, "# note ↵ ./other.sh");
+    assert!(!asked.stderr.contains("planted"));
+}

@@ -225,3 +225,27 @@ fn the_skills_of_servers_are_passed_on_each_under_its_own_uris() {
     screen.wait_for("● connected");
     screen.expect("j]]]]", "Reads the tide.");
 }
+
+#[test]
+fn a_skill_at_the_root_has_no_servers_file_no_skill_that_is_off_and_nothing_of_git() {
+    let sandbox = Sandbox::new();
+    let manifest =
+        json!({ "name": "one", "skills": [".", "./skills"], "mcpServers": "./servers.json" });
+    sandbox.write_json("plugins/one/.claude-plugin/plugin.json", manifest);
+    sandbox.write_json(
+        "plugins/one/servers.json",
+        json!({ "s": { "command": "fixture" } }),
+    );
+    write_skill(&sandbox, "plugins/one", "solo");
+    write_skill(&sandbox, "plugins/one/skills/off", "off");
+    sandbox.write("plugins/one/.git/config", "hunter2");
+    sandbox.link("plugins/one/notes.txt", ".git/config");
+    sandbox.run(&["disable", "--skill", "one:off"]).succeeds();
+
+    let skills = sandbox
+        .agent("a", Era::Modern, &[])
+        .result("skills/list", json!({}))["skills"]
+        .take();
+    assert_eq!(each(&skills[0]["resources"], "uri"), each(&skills, "uri"));
+    assert_eq!(each(&skills, "uri"), ["skill://plugdeck/one/solo/SKILL.md"]);
+}

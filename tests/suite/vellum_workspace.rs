@@ -283,3 +283,13 @@ fn a_plugin_that_vellum_cannot_load_says_so_also_in_the_preview() {
     let warning = find(&sandbox.list()["diagnostics"], "plugin", "broken");
     assert_has(&warning["message"], "its package.json is broken");
 }
+
+#[test]
+fn a_mistake_in_the_settings_loosens_nothing() {
+    let sandbox = todays(json!({ "mine": fixture("") }));
+    sandbox.settings(json!({ "mine": { "risk": "hihg" } }));
+    assert_eq!(find(&catalog(&sandbox), "tool", "echo")["risk"], "high");
+
+    sandbox.write("plugdeck.json", "{");
+    assert_eq!(sandbox.server("mine")["status"], "disabled");
+}

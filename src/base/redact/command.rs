@@ -30,6 +30,12 @@ pub fn arguments(arguments: impl IntoIterator<Item = String>) -> Vec<String> {
     redacted
 }
 
+/// A shell's script on one line, with its credentials hidden. A line break stays visible, or what
+/// follows a comment would seem to be part of it.
+pub fn script(script: &str) -> String {
+    redact_shell_line(script, |_| {}).replace('\n', " ↵ ")
+}
+
 /// Whether an argument is neither another flag nor a placeholder such as `${TOKEN}`.
 fn is_literal_value(argument: &str) -> bool {
     !argument.starts_with('-') && !argument.starts_with("${")

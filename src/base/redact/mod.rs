@@ -7,7 +7,7 @@ mod command;
 mod patterns;
 mod redactor;
 
-pub use command::arguments;
+pub use command::{arguments, script};
 pub use patterns::{looks_like_token, names_a_credential, url, user_information};
 pub use redactor::Redactor;
 

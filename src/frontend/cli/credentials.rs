@@ -56,7 +56,7 @@ pub async fn login(invocation: &Invocation, args: LoginArgs) -> CommandResult {
 
 /// Without a yes, the sign-in goes on as for a server that has no helper.
 async fn agrees_to_helper(row: &ServerRow, consent: Consent) -> anyhow::Result<bool> {
-    let Some(helper) = &row.unallowed_helper else {
+    let Some(helper) = &row.headers_helper else {
         return Ok(false);
     };
 
@@ -64,6 +64,12 @@ async fn agrees_to_helper(row: &ServerRow, consent: Consent) -> anyhow::Result<b
     output::note(&format!(
         "{id} has a command that prints its headers:\n\n  {command}\n"
     ));
+    if helper.is_allowed {
+        output::note(&format!(
+            "`plugdeck check {id}` runs it, and `plugdeck logout {id}` takes your yes back."
+        ));
+        return Ok(false);
+    }
     if !consent.yes && !prompt::has_terminal() {
         output::note("It is not run; --yes allows it.");
         return Ok(false);

@@ -49,14 +49,14 @@ pub async fn install(invocation: &Invocation, args: InstallArgs) -> CommandResul
     }
 
     let state = InitialState {
-        is_disabled: args.disabled || proposal.starts_disabled,
+        is_disabled: args.disabled,
         ..InitialState::default()
     };
     if is_for_project {
         let notes = installs::accept_for_project(backend, proposal).await?;
         output::say(&format!("installed {name} for this project"));
         notes.iter().for_each(|note| output::warn(note));
-    } else if state.is_disabled {
+    } else if state.disables(&proposal) {
         accept(backend, proposal, state).await?;
         output::say(&format!("installed {name}, switched off"));
     } else {

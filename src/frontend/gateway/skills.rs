@@ -73,7 +73,7 @@ impl Gateway {
             match skills::manifest(skill.clone()).await {
                 Ok(manifest) => entries.push(entry(skill, manifest)),
                 Err(error) => {
-                    tracing::info!(skill.plugin, skill.name, %error, "a skill is not served")
+                    tracing::warn!(skill.plugin, skill.name, %error, "a skill is not served")
                 }
             }
         }
@@ -151,7 +151,7 @@ impl Gateway {
                 plugins.push(plugin.clone());
             }
         }
-        skills::served(plugins).await
+        skills::served(snapshot.outline.clone(), plugins).await
     }
 
     fn has_folders_of(&self, reach: &AgentReach) -> bool {

@@ -110,7 +110,9 @@ pub enum LeftOut {
     HiddenByAgent,
     #[error("over the server's cap of {0} tools (maxTools)")]
     OverCap(usize),
-    #[error("over the workspace's cap of {0} tools (globalMaxTools, or mcpGlobalMaxTools)")]
+    #[error(
+        "over the workspace's cap of {0} tools (in config.json: mcp.globalMaxTools, or Vellum's tools.mcpGlobalMaxTools)"
+    )]
     OverGlobalCap(usize),
 }
 

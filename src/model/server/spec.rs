@@ -148,7 +148,7 @@ pub struct HeadersHelper {
 impl HeadersHelper {
     /// The command, without secrets.
     pub fn describe(&self) -> String {
-        redact::arguments(self.command.split(' ').map(str::to_owned)).join(" ")
+        redact::script(&self.command)
     }
 }
 

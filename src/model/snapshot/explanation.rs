@@ -215,6 +215,16 @@ impl Snapshot {
 }
 
 fn why_without_credentials(row: &ServerRow) -> Option<String> {
+    if let Some(helper) = &row.headers_helper {
+        return Some(match helper.is_allowed {
+            true => format!(
+                "Its `headersHelper` is `{}`, in its plugin's folder.",
+                helper.command
+            ),
+            false => "Its `headersHelper` waits for your yes.".to_owned(),
+        });
+    }
+
     match row.origin.agent() {
         Some(agent) if row.credentials.is_none() && row.withheld.is_none() => Some(format!(
             "A copy gets no sign-in or secret that {} keeps itself, so it may work there.",

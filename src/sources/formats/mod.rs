@@ -20,6 +20,7 @@ mod folder;
 pub mod front_matter;
 mod hosts;
 pub mod mcp_json;
+pub mod node_packages;
 mod plugin;
 mod reader;
 mod skills;

@@ -4,7 +4,7 @@ use super::entry::{self, Dialect, Scope, ServerEntry};
 use super::folder::Folder;
 use super::reader::{FormatReader, ManifestMetadata, ParsedPlugin, ServersLocation};
 use super::skills::{self, SkillRules};
-use super::{ENTRY_FILE, Placement, mcp_json, standard};
+use super::{ENTRY_FILE, Placement, hosts, mcp_json, standard};
 use crate::base::diagnostic::{Code, Diagnostic, Severity};
 use crate::base::document::{Document, ReadError, Report};
 use crate::model::plugin::PluginFormat;
@@ -46,8 +46,15 @@ pub fn read_package(folder: &Folder) -> Option<Result<Document, ReadError>> {
 
 /// A warning, if Vellum would not get of this plugin what plugdeck shows.
 pub fn why_not_loaded(folder: &Folder, parsed: &ParsedPlugin) -> Option<Diagnostic> {
-    if parsed.format == PluginFormat::Vellum || parsed.metadata.is_none() {
-        return None;
+    parsed.metadata.as_ref()?;
+    let file = folder.path.join(parsed.manifest_path);
+
+    if parsed.format == PluginFormat::Vellum {
+        let message =
+            "its package.json makes it Vellum's plugin here, so its host's servers are not read";
+        let help = "declare them in mcp.json, or install it in another workspace";
+        let is_emptied = parsed.entries.is_empty() && hosts::has_own_layout(folder);
+        return is_emptied.then(|| Diagnostic::warning(Code::NotInVellum, &file, message, help));
     }
 
     let message = match read_package(folder) {
@@ -68,12 +75,7 @@ pub fn why_not_loaded(folder: &Folder, parsed: &ParsedPlugin) -> Option<Diagnost
         _ => "Vellum does not run this plugin's servers, since it reads only mcp.json",
     };
     let help = "it still reaches the agents that `plugdeck agent link` links";
-    Some(Diagnostic::warning(
-        Code::NotInVellum,
-        &folder.path,
-        message,
-        help,
-    ))
+    Some(Diagnostic::warning(Code::NotInVellum, &file, message, help))
 }
 
 fn require_name(package: Document) -> Result<Document, ReadError> {

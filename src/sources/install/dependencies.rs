@@ -9,53 +9,25 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context as _, ensure};
+use serde_json::Value;
 use tokio::time::timeout;
 
 use super::{Installer, preview};
-use crate::base::document::{self, Document};
+use crate::base::document;
 use crate::base::process::{ProgramCall, capture};
-use crate::base::{contain, disk, redact, text};
+use crate::base::{disk, redact, text};
 use crate::model::install::PreviewLine;
-use crate::model::plugin::{PluginFormat, PluginInfo};
-
-const MANIFEST: &str = "package.json";
-pub const PACKAGES: &str = "node_modules";
+use crate::model::plugin::PluginInfo;
+use crate::sources::formats::node_packages::{MANIFEST, MissingPackages, PACKAGES};
 
 const TIME_LIMIT: Duration = Duration::from_secs(300);
 const MAX_LOCK_BYTES: u64 = 32 << 20;
 const MAX_ERROR_LINES: usize = 3;
 
-struct PackageManager {
-    program: &'static str,
-    arguments: &'static [&'static str],
-    lock_files: [&'static str; 2],
-}
-
-/// The first that has its lock file is used.
-const MANAGERS: [PackageManager; 2] = [
-    PackageManager {
-        program: "bun",
-        arguments: &["install", "--frozen-lockfile", "--ignore-scripts"],
-        lock_files: ["bun.lock", "bun.lockb"],
-    },
-    PackageManager {
-        program: "npm",
-        arguments: &["ci", "--ignore-scripts"],
-        lock_files: ["npm-shrinkwrap.json", "package-lock.json"],
-    },
-];
-
 /// What the preview has said would be run.
 pub struct DependencyInstall {
     program: PathBuf,
-    manager: &'static PackageManager,
-    lock_file: &'static str,
-}
-
-impl PackageManager {
-    fn command_line(&self) -> String {
-        format!("{} {}", self.program, self.arguments.join(" "))
-    }
+    packages: MissingPackages,
 }
 
 impl Installer {
@@ -66,31 +38,19 @@ impl Installer {
         notes: &mut Vec<PreviewLine>,
     ) -> Option<DependencyInstall> {
         let folder = &plugin.path;
-        if plugin.format != Some(PluginFormat::Claude) || !needs_packages(folder) {
-            return None;
-        }
+        let packages = MissingPackages::of(plugin)?;
+        let (name, command) = (packages.manager.program, packages.command_line());
 
-        let is_there = |name: &&str| {
-            contain::resolve_within(&folder.join(name), folder).is_some_and(|it| it.is_file())
-        };
-        let (manager, lock_file) = MANAGERS.iter().find_map(|manager| {
-            let lock_file = manager.lock_files.into_iter().find(is_there)?;
-            Some((manager, lock_file))
-        })?;
-
-        let command = manager.command_line();
-        let program = which::which_in(manager.program, self.host.var_os("PATH"), folder);
-        let obstacle = match program {
-            _ if has_git_packages(&folder.join(lock_file)) => "some come from git, and run scripts",
-            Err(_) => &format!("{} is not on PATH", manager.program),
+        let obstacle = match which::which_in(name, self.host.var_os("PATH"), folder) {
+            _ if folder.is_symlink() => "it is your working copy",
+            _ if !are_from_registry(&folder.join(packages.lock_file)) => {
+                "some come from git, or from its own files"
+            }
+            Err(_) => &format!("{name} is not on PATH"),
             Ok(program) => {
-                let message = format!("those of {lock_file}, with `{command}`");
+                let message = format!("those of {}, with `{command}`", packages.lock_file);
                 notes.push(preview::plain("Packages", message));
-                return Some(DependencyInstall {
-                    program,
-                    manager,
-                    lock_file,
-                });
+                return Some(DependencyInstall { program, packages });
             }
         };
 
@@ -105,16 +65,22 @@ impl Installer {
         install: &DependencyInstall,
         folder: &Path,
     ) -> anyhow::Result<()> {
-        let command = install.manager.command_line();
+        let command = install.packages.command_line();
         self.report_progress(&format!("Running {command}"));
 
         let scratch = folder.with_file_name("packages");
         let (from, to) = (folder.to_owned(), scratch.clone());
-        let names = [MANIFEST, install.lock_file];
+        let names = [MANIFEST, install.packages.lock_file];
         self.run_blocking(move |_| copy_files(&names, &from, &to))
             .await?;
 
-        let arguments = install.manager.arguments.iter().copied().map(str::to_owned);
+        let arguments = install
+            .packages
+            .manager
+            .arguments
+            .iter()
+            .copied()
+            .map(str::to_owned);
         let call = ProgramCall {
             program: &install.program,
             arguments: &Vec::from_iter(arguments),
@@ -138,29 +104,25 @@ impl Installer {
     }
 }
 
-fn needs_packages(folder: &Path) -> bool {
-    let Ok(manifest) = Document::read(&folder.join(MANIFEST)) else {
+/// npm builds a package from git with its scripts, and the plugin's own files are not at hand.
+fn are_from_registry(lock_file: &Path) -> bool {
+    let Ok(content) = document::read_text_lossy(lock_file, MAX_LOCK_BYTES) else {
         return false;
     };
 
-    let has_any = |key| {
-        manifest
-            .root
-            .get(key)
-            .is_some_and(|it| !it.members().is_empty())
-    };
-    let keys = ["dependencies", "devDependencies", "optionalDependencies"];
-    keys.into_iter().any(has_any) && document::is_absent(&folder.join(PACKAGES))
-}
+    // Written anew, so that no escape hides anything. Bun's files are not plain JSON.
+    let parsed = serde_json::from_str::<Value>(&content);
+    let content = parsed.map_or(content, |lock| lock.to_string());
 
-/// npm builds these with their `prepare` script, whatever it is told.
-fn has_git_packages(lock_file: &Path) -> bool {
-    let Ok(content) = document::read_text_lossy(lock_file, MAX_LOCK_BYTES) else {
-        return true;
-    };
-    ["\"git+", "\"git:", "\"github:"]
-        .iter()
-        .any(|start| content.contains(start))
+    let signs = [
+        "\"git+",
+        "\"git:",
+        "github:",
+        "file:",
+        "workspace:",
+        "\"link\":true",
+    ];
+    !signs.iter().any(|sign| content.contains(sign))
 }
 
 fn copy_files(names: &[&str], from: &Path, to: &Path) -> anyhow::Result<()> {
@@ -174,7 +136,10 @@ fn copy_files(names: &[&str], from: &Path, to: &Path) -> anyhow::Result<()> {
 
 /// A registry's address may have a token in it.
 fn first_lines(output: &str) -> String {
-    let lines = output.lines().filter(|line| !line.trim().is_empty());
+    let lines = output
+        .lines()
+        .map(|line| line.trim_start_matches("npm error"));
+    let lines = lines.filter(|line| !line.trim().is_empty());
     let words = lines.take(MAX_ERROR_LINES).flat_map(str::split_whitespace);
     text::line(&redact::arguments(words.map(str::to_owned)).join(" ")).into_owned()
 }

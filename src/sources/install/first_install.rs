@@ -71,7 +71,8 @@ impl Installer {
         lines.extend(warnings);
         lines.extend(staged.notes);
         if plugin.starts_disabled {
-            lines.push(preview::plain("Starts", "switched off, as its author asks"));
+            let message = "switched off, as its author asks, unless it is for a project";
+            lines.push(preview::plain("Starts", message));
         }
         if self.has_kept_data(&plugin.info.name) {
             let message = "it gets the data that an earlier plugin of this name left";

@@ -178,6 +178,9 @@ impl Installer {
         let mut staged = self.stage(fetched, pin.entry.clone(), name).await?;
         staged.release.listing = pin.listing.clone();
 
+        // The roster says whether it is on.
+        staged.plugin.starts_disabled = false;
+
         // So that an update goes where it would on the machine that made the pin.
         if let InstallSource::Git { reference, .. } = &mut staged.release.source
             && let PinOrigin::Repository {

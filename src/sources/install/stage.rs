@@ -129,10 +129,7 @@ impl Installer {
             digest::of_packages(&staged_path, &staged_path)?
         };
 
-        let mut dependencies = None;
-        if !is_link {
-            dependencies = self.plan_dependencies(&plugin.info, &mut notes);
-        }
+        let dependencies = self.plan_dependencies(&plugin.info, &mut notes);
         Ok(StagedRelease {
             dependencies,
             plugin,

@@ -1,20 +1,23 @@
 //! Prepares an update or a rollback. Both swap an installed plugin for another release of it.
 
+use std::path::Path;
+
 use anyhow::bail;
 
+use super::dependencies::DependencyInstall;
 use super::local_changes::LocalChanges;
 use super::marketplace::ListedPlugin;
 use super::proposal::ProposalKind;
 use super::shipped::SharedPlace;
 use super::stage::StagedRelease;
 use super::transaction::UserData;
-use super::{Installer, Proposal, dependencies, digest, listed_entry, moves, preview};
+use super::{Installer, Proposal, digest, listed_entry, moves, preview};
 use crate::base::diagnostic::Diagnostic;
 use crate::model::install::{InstallSource, PreviewLine, Record, Release};
 use crate::model::outline::Outline;
 use crate::model::plugin::PluginInfo;
 use crate::model::workspace::Workspace;
-use crate::sources::formats::{self, Plugin};
+use crate::sources::formats::{self, Plugin, node_packages};
 use crate::sources::workspace;
 
 pub enum Update {
@@ -37,6 +40,7 @@ struct ReleaseSwap {
     old_record: Record,
     new_plugin: Plugin,
     new_release: Release,
+    dependencies: Option<DependencyInstall>,
 
     /// About the new plugin.
     warnings: Vec<PreviewLine>,
@@ -153,15 +157,10 @@ impl Installer {
             old_record: record,
             new_plugin: staged.plugin,
             new_release: staged.release,
+            dependencies: staged.dependencies,
             warnings,
         };
         let mut proposal = swap.into_proposal(&self.workspace)?;
-        if staged.dependencies.is_some() {
-            // What is installed anew is not carried over, unless that fails.
-            let is_of_old = |line: &PreviewLine| line.text.starts_with(dependencies::PACKAGES);
-            proposal.preview.retain(|line| !is_of_old(line));
-        }
-        proposal.dependencies = staged.dependencies;
         proposal.preview.extend(staged.notes);
         proposal.stage = Some(staged.stage);
 
@@ -207,6 +206,7 @@ impl Installer {
             old_record: record,
             new_plugin: previous.plugin,
             new_release: previous.release,
+            dependencies: None,
             warnings,
         };
         swap.into_proposal(&self.workspace)
@@ -246,12 +246,18 @@ impl ReleaseSwap {
         let old_folder = &self.old_plugin.info.path;
         let new_folder = &self.new_plugin.info.path;
 
-        let changes = LocalChanges::find(
+        let mut changes = LocalChanges::find(
             workspace,
             &self.old_plugin.info,
             old_release,
             Some(new_folder),
         )?;
+        if self.dependencies.is_some() {
+            changes
+                .additions
+                .retain(|it| it.path != Path::new(node_packages::PACKAGES));
+        }
+
         let mut clashes = Vec::new();
         for path in changes.paths_in(SharedPlace::Data) {
             clashes.extend(moves::clashes(
@@ -291,7 +297,7 @@ impl ReleaseSwap {
             },
             servers,
             starts_disabled: false,
-            dependencies: None,
+            dependencies: self.dependencies,
             name: old.name,
             title,
             preview: lines,

@@ -34,9 +34,6 @@ pub struct Config {
     pub(super) servers: Vec<OwnServer>,
     pub global_max_tools: Option<usize>,
 
-    /// Today's Vellum deletes the key `mcp`.
-    pub has_earlier_layout: bool,
-
     /// The cap on all tools could not be read, so any tool may be over it.
     pub global_cap_is_unknown: bool,
 }
@@ -73,7 +70,6 @@ impl Config {
             Some(mcp) => Some(report.object(mcp)?),
             None => None,
         };
-        config.has_earlier_layout = mcp.is_some();
 
         let vellums_limit = root
             .get("tools")

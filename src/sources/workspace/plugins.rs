@@ -114,8 +114,13 @@ fn load_one(workspace: &Workspace, resolved_plugins_dir: Option<&Path>, name: &s
         _ => None,
     };
 
+    let mut plugin = formats::load_with_root(&path, resolved_root, placement(workspace, name));
+    plugin
+        .diagnostics
+        .extend(formats::node_packages::warning(&plugin));
+
     Installed {
-        plugin: formats::load_with_root(&path, resolved_root, placement(workspace, name)),
+        plugin,
         folder_created: metadata.and_then(creation_time),
         folder_identity: metadata.map(disk::identity),
         pauses: pause::count(workspace, name),

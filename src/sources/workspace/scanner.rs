@@ -39,10 +39,9 @@ pub struct Inventory {
 }
 
 impl Inventory {
-    /// Whether it is Vellum's workspace, and shows no sign of an earlier Vellum.
+    /// Whether it is the workspace of today's Vellum.
     pub fn follows_vellum(&self) -> bool {
-        let has_moved = self.own_servers_file == OwnServersFile::Mcp;
-        self.workspace.is_vellums && (has_moved || !self.config.has_earlier_layout)
+        self.workspace.is_vellums && self.own_servers_file == OwnServersFile::Mcp
     }
 
     pub fn global_max_tools(&self) -> Option<usize> {
@@ -107,7 +106,7 @@ impl Scanner {
         let settings = self.read_settings(&mut diagnostics);
         for OwnServer { entry, .. } in &mut own_servers {
             let overrides = settings.servers.get(&ServerId::new(&entry.key));
-            entry.disabled = overrides.is_some_and(|it| it.is_disabled);
+            entry.disabled = settings.is_unreadable || overrides.is_some_and(|it| it.is_disabled);
         }
 
         let own_servers_file = self.own_servers_file();

@@ -71,7 +71,7 @@ pub struct Settings {
     pub servers: BTreeMap<ServerId, ServerOverrides>,
     pub disabled_skills: DisabledSkills,
     pub project_only: BTreeSet<Switchable>,
-    is_unreadable: bool,
+    pub(super) is_unreadable: bool,
 }
 
 #[derive(Clone, Default)]
@@ -328,6 +328,21 @@ pub fn allow_helper(workspace: &Workspace, id: &ServerId, digest: &str) -> anyho
     edit_file(workspace, SETTINGS_FILE, |file| {
         file.set(&["servers", id.as_str()], ALLOWED_HELPER, digest.into())
     })
+}
+
+/// Returns whether a helper had been allowed.
+pub fn withdraw_helper(workspace: &Workspace, id: &ServerId) -> anyhow::Result<bool> {
+    let overrides = super::settings(workspace).servers.remove(id);
+    if overrides.is_none_or(|it| it.allowed_helper.is_none()) {
+        return Ok(false);
+    }
+
+    let entry = ["servers", id.as_str()];
+    edit_file(workspace, SETTINGS_FILE, |file| {
+        file.remove(&entry, ALLOWED_HELPER)?;
+        file.prune(&entry)
+    })?;
+    Ok(true)
 }
 
 /// A whole number is written without a fraction, as a person would write it.

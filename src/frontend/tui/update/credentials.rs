@@ -50,7 +50,7 @@ impl App {
                     Purpose::Variables(row),
                 ));
             }
-            Eligibility::Runnable if row.unallowed_helper.is_some() => self.ask_about_helper(row),
+            Eligibility::Runnable if row.unallowed_helper().is_some() => self.ask_about_helper(row),
             Eligibility::Runnable if self.takes_variable(&row) => {
                 self.ask_for_named_secret(row, SecretKind::Variable, &introduction);
             }
@@ -69,7 +69,7 @@ impl App {
     fn ask_about_helper(&mut self, row: ServerRow) {
         let line = |label, text: &String| PreviewLine::new(PreviewMark::Plain, label, text);
         let runs = row
-            .unallowed_helper
+            .headers_helper
             .iter()
             .map(|it| line("Runs", &it.command));
         let sends = row.endpoint.iter().map(|url| line("Sends to", url));
@@ -165,6 +165,9 @@ impl App {
         let row = self.require_server()?.clone();
         let choices = match &row.credentials {
             Some(stored) => forgettable(stored),
+            None if row.headers_helper.as_ref().is_some_and(|it| it.is_allowed) => {
+                vec![Forget::SignIn]
+            }
             // What was given to its earlier command or URL can only go as a whole.
             None if row.withheld.is_some() => vec![Forget::Everything],
             None => return Err("Nothing is stored for it.".to_owned()),

@@ -188,12 +188,7 @@ impl App {
         let backend = self.backend.clone();
         self.change(async move {
             let name = proposal.name.clone();
-            let state = InitialState {
-                is_disabled: proposal.starts_disabled,
-                ..InitialState::default()
-            };
-
-            let notes = installs::accept(&backend, proposal, state).await?;
+            let notes = installs::accept(&backend, proposal, InitialState::default()).await?;
             if !notes.is_empty() {
                 return Ok(JobEvent::Say(with_notes(
                     format!("Installed {name}."),
