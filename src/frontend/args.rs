@@ -7,13 +7,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum, ValueHint, value_parser};
-use clap_complete::engine::ArgValueCandidates;
+use clap_complete::engine::{ArgValueCandidates, ArgValueCompleter};
 
-use crate::frontend::completion::{plugin_names, server_ids};
+use crate::frontend::completion::{plugin_names, server_ids, sources, switch_names, tool_names};
 use crate::frontend::gateway::http::loopback_address;
 use crate::model::agent::{AgentName, AgentScope};
 use crate::model::server::{Risk, TIMEOUT_SECONDS};
 use crate::model::usage::USUAL_DAYS;
+use crate::ops::scaffold::ServerLanguage;
 
 /// See which MCP servers of your agent plugins are alive, and switch them with one key.
 ///
@@ -48,7 +49,7 @@ there.";
 
 #[derive(Subcommand)]
 pub enum CliCommand {
-    /// Open the screen on built-in plugins and two make-believe agents, in a throwaway home
+    /// Open the screen on built-in plugins and make-believe agents
     Demo,
 
     #[command(flatten)]
@@ -67,16 +68,19 @@ pub enum ShellCommand {
     /// Connect to servers once, and report how that went
     Check(CheckArgs),
 
-    /// Switch plugins, servers, skills or tools on: everywhere, in a project, or in an agent
+    /// Switch plugins, servers, skills or tools on
     Enable(SwitchArgs),
 
     /// Switch them off
     Disable(SwitchArgs),
 
-    /// Make this machine match the project's .plugdeck.json, or an export
+    /// Show or change a server's settings, or those of a plugin
+    Settings(SettingsArgs),
+
+    /// Match the project's .plugdeck.json, or an export
     Sync(SyncArgs),
 
-    /// Print the workspace's plugins, commits and switches, for `sync` on another machine
+    /// Print the plugins, commits and switches, for `sync` elsewhere
     Export,
 
     /// Rank tools by what they cost against how often they are called
@@ -91,6 +95,9 @@ pub enum ShellCommand {
 
     /// Take back the last change to an agent's files
     Undo(UndoArgs),
+
+    /// Write a new plugin, with a skill and a working server
+    New(NewArgs),
 
     /// Check plugins and settings without running them
     Validate(ValidateArgs),
@@ -128,13 +135,8 @@ pub enum ShellCommand {
     #[command(subcommand)]
     Marketplace(MarketplaceCommand),
 
-    /// Search marketplaces, and the plugins that other agents have installed here
-    Search {
-        text: Vec<String>,
-
-        #[command(flatten)]
-        format: OutputFormat,
-    },
+    /// Search marketplaces, your agents' plugins, or the MCP Registry
+    Search(SearchArgs),
 
     /// Sign in to a remote server in the browser
     Login(LoginArgs),
@@ -158,10 +160,10 @@ pub enum ShellCommand {
     /// Restart servers of the running supervisor
     Restart(ServerArgs),
 
-    /// Print a server's log from the running supervisor
+    /// Print a server's log, also that of its last run
     Logs(LogsArgs),
 
-    /// Print the script that completes commands, plugins and servers in a shell
+    /// Print a shell's script for completing commands and names
     Completions {
         #[arg(value_parser = ["bash", "elvish", "fish", "powershell", "zsh"])]
         shell: String,
@@ -190,6 +192,43 @@ pub enum InstallScope {
 
     /// This project, in its .plugdeck.json
     Project,
+}
+
+#[derive(Args)]
+pub struct SearchArgs {
+    pub text: Vec<String>,
+
+    /// Ask the MCP Registry instead; PLUGDECK_REGISTRY names another
+    #[arg(long)]
+    pub registry: bool,
+
+    #[command(flatten)]
+    pub format: OutputFormat,
+}
+
+#[derive(Args)]
+pub struct SettingsArgs {
+    /// A server's id, or a plugin's name
+    #[arg(add = ArgValueCandidates::new(server_ids))]
+    pub name: String,
+
+    /// What to change. A secret given as `KEY=-` is read from stdin [default: show them all]
+    #[arg(value_name = "KEY=VALUE", conflicts_with = "json")]
+    pub changes: Vec<String>,
+
+    #[command(flatten)]
+    pub format: OutputFormat,
+}
+
+#[derive(Args)]
+pub struct NewArgs {
+    /// The plugin's name, which is that of its new folder
+    #[arg(value_name = "NAME", value_hint = ValueHint::DirPath)]
+    pub folder: PathBuf,
+
+    /// What its server is written in
+    #[arg(long, default_value = "python")]
+    pub language: ServerLanguage,
 }
 
 #[derive(Args)]
@@ -244,7 +283,7 @@ pub struct ReviewArgs {
 
 #[derive(Subcommand)]
 pub enum McpCommand {
-    /// Add a remote server with --url, or a local one with `-- COMMAND…`
+    /// Add a remote server with --url, a local one with `-- COMMAND…`, or a snippet's with --from
     #[command(group = ArgGroup::new("endpoint").required(true))]
     Add(AddServerArgs),
 
@@ -370,6 +409,9 @@ pub enum SecretCommand {
         format: OutputFormat,
     },
 
+    /// Hand a server the secrets that it had before its command or URL changed
+    Keep(ServerArg),
+
     /// Remove one value or, with no name, all that is stored for the server
     Remove(SecretName),
 }
@@ -413,6 +455,7 @@ pub struct ValidateArgs {
 #[derive(Args)]
 pub struct CallArgs {
     /// Its name in `plugdeck tools`
+    #[arg(add = ArgValueCandidates::new(tool_names))]
     pub tool: String,
 
     /// Its arguments as a JSON object, or - to read them from stdin
@@ -432,8 +475,9 @@ pub struct CallArgs {
 
 #[derive(Args)]
 pub struct InstallArgs {
-    /// A folder, a git URL, owner/repo or name@marketplace;
-    /// `#REF` or `#REF:SUBFOLDER` may follow
+    /// A folder, a git URL or owner/repo, where `#REF` or `#REF:SUBFOLDER` may follow;
+    /// name@marketplace; registry:NAME; or a .mcpb bundle or a server.json, here or by its URL
+    #[arg(add = ArgValueCompleter::new(sources))]
     pub source: String,
 
     #[command(flatten)]
@@ -442,6 +486,14 @@ pub struct InstallArgs {
     /// Link to the folder instead of copying it
     #[arg(long)]
     pub link: bool,
+
+    /// With --link, restart its servers whenever a source file is saved
+    #[arg(long, requires = "link")]
+    pub watch: bool,
+
+    /// Give one of the plugin's settings. A secret given as `KEY=-` is read from stdin
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    pub settings: Vec<String>,
 
     /// Install it switched off
     #[arg(long)]
@@ -464,6 +516,10 @@ pub struct UpdateArgs {
     /// Only report what would change
     #[arg(long)]
     pub check: bool,
+
+    /// With --check, print JSON
+    #[arg(long, requires = "check")]
+    pub json: bool,
 
     /// With project, also pin the commits in .plugdeck.json; without names, of the plugins there
     #[arg(long, conflicts_with = "check")]
@@ -529,6 +585,10 @@ pub struct ServeArgs {
     #[arg(long, value_name = "RISK", default_value = "high")]
     pub max_risk: Risk,
 
+    /// Offer only the tools that their servers mark as read-only
+    #[arg(long)]
+    pub read_only: bool,
+
     /// A variable of COMMAND's own: it shares a process only where that has the same value
     #[arg(long, value_name = "NAME", requires = "command")]
     pub declared: Vec<String>,
@@ -567,11 +627,42 @@ pub struct LogsArgs {
     /// Keep printing new lines
     #[arg(long, short)]
     pub follow: bool,
+
+    /// Begin with the last N lines
+    #[arg(long, short = 'n', value_name = "N")]
+    pub lines: Option<usize>,
 }
 
 #[derive(Args)]
 pub struct AddServerArgs {
-    pub id: String,
+    /// With --from, which of the snippet's servers to add, or a name for its only one
+    #[arg(required_unless_present = "from")]
+    pub id: Option<String>,
+
+    /// Read a README's JSON, TOML or `mcp add` line from this file, or from stdin for -
+    #[arg(long, value_name = "FILE", group = "endpoint", conflicts_with_all = ["agent", "variables", "headers"])]
+    pub from: Option<PathBuf>,
+
+    /// A variable for the command. In the workspace, one that looks secret is stored as a secret
+    #[arg(
+        long = "env",
+        short = 'e',
+        value_name = "NAME=VALUE",
+        conflicts_with = "url"
+    )]
+    pub variables: Vec<String>,
+
+    /// A header for the URL, likewise
+    #[arg(
+        long = "header",
+        short = 'H',
+        value_name = "NAME: VALUE",
+        conflicts_with = "command"
+    )]
+    pub headers: Vec<String>,
+
+    #[command(flatten)]
+    pub consent: Consent,
 
     /// The address of a streamable HTTP server
     #[arg(long, group = "endpoint")]
@@ -638,7 +729,7 @@ pub struct Consent {
 #[derive(Args)]
 pub struct SwitchArgs {
     /// Plugin names, or server ids; with --agent, names as in `agent list`
-    #[arg(required = true, value_name = "NAME", add = ArgValueCandidates::new(plugin_names))]
+    #[arg(required = true, value_name = "NAME", add = ArgValueCandidates::new(switch_names))]
     pub names: Vec<String>,
 
     /// Mean a server, where a plugin has the same name

@@ -1,11 +1,13 @@
-//! The names that a shell offers for plugins and servers.
+//! The names that a shell offers for plugins, servers and tools.
 //!
 //! clap calls these with no context, so they alone read the environment for themselves.
 
-use std::path::PathBuf;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use clap_complete::CompletionCandidate;
+use clap_complete::engine::ValueCompleter as _;
+use clap_complete::{CompletionCandidate, PathCompleter};
 
 use crate::base::host::Host;
 use crate::model::outline::Outline;
@@ -26,6 +28,37 @@ pub fn server_ids() -> Vec<CompletionCandidate> {
         return Vec::new();
     };
     candidates(outline.contributed().map(|row| row.id.as_str()))
+}
+
+/// Those of each server's last run.
+pub fn tool_names() -> Vec<CompletionCandidate> {
+    let names = known(names::tools_for_completion);
+    candidates(names.iter().map(String::as_str))
+}
+
+pub fn switch_names() -> Vec<CompletionCandidate> {
+    if std::env::args_os().any(|word| word == "--tool") {
+        tool_names()
+    } else {
+        plugin_names()
+    }
+}
+
+/// The marketplaces' entries, and paths.
+pub fn sources(typed: &OsStr) -> Vec<CompletionCandidate> {
+    let start = typed.to_string_lossy();
+    let addresses = known(names::listings_for_completion);
+    let matching = addresses.iter().filter(|it| it.starts_with(&*start));
+
+    let mut found = candidates(matching.map(String::as_str));
+    found.extend(PathCompleter::any().complete(typed));
+    found
+}
+
+fn known(read: fn(Option<&Path>, &Host) -> Option<Vec<String>>) -> Vec<String> {
+    let host = Host::read().ok();
+    let names = host.and_then(|host| read(workspace_flag(&host).as_deref(), &host));
+    names.unwrap_or_default()
 }
 
 fn candidates<'a>(names: impl Iterator<Item = &'a str>) -> Vec<CompletionCandidate> {

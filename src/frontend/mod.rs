@@ -5,5 +5,6 @@ mod cli;
 mod completion;
 mod demo;
 mod gateway;
+mod help;
 pub mod start;
 mod tui;

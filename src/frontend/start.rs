@@ -4,13 +4,13 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use clap::{CommandFactory, Parser};
+use clap::CommandFactory;
 use tokio::sync::oneshot;
 
 use super::args::{Arguments, CliCommand, ShellCommand};
 use super::cli::{self, Invocation, Verdict, output};
 use super::demo::{self, Demo};
-use super::{completion, tui};
+use super::{completion, help, tui};
 use crate::base::host::Host;
 use crate::base::log;
 use crate::base::process::{Reaper, detach};
@@ -42,7 +42,7 @@ pub fn run() -> u8 {
         .var(completion::VARIABLE)
         .complete();
 
-    let exit_code = match Arguments::try_parse() {
+    let exit_code = match help::parse_arguments() {
         Ok(arguments) => in_runtime(|host, reaper| dispatch(arguments, host, reaper))
             .unwrap_or_else(report_error),
         Err(mistake) if mistake.use_stderr() => mistake.exit(),

@@ -10,6 +10,21 @@ use crate::base::text;
 /// For each of a failure's cause and advice.
 const MAX_TEXT_BYTES: usize = 2000;
 
+/// The advice where plugdeck knows of no cause.
+pub const READ_LOG: &str = "read its log for the cause";
+
+/// How servers say that a variable has no value.
+const COMPLAINTS: [&str; 8] = [
+    "required",
+    "missing",
+    "not set",
+    "must be set",
+    "must be provided",
+    "please set",
+    "keyerror",
+    "environment variable",
+];
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Phase {
@@ -128,6 +143,31 @@ impl Failure {
             Phase::Running => "Dropped while running",
         };
         text::sentence(&format!("{phase}: {}", self.cause))
+    }
+
+    /// The variable that the server's last output says that it lacks.
+    pub fn wanted_variable(&self) -> Option<&str> {
+        let complains = |line: &&String| {
+            let line = line.to_lowercase();
+            COMPLAINTS.iter().any(|words| line.contains(words))
+        };
+        let is_variable = |word: &&str| {
+            let is_error_code = word.starts_with("ERR_") || word.ends_with("_NOT_FOUND");
+            let has_capitals =
+                word.starts_with(char::is_uppercase) && !word.contains(char::is_lowercase);
+            has_capitals && word.contains('_') && !is_error_code
+        };
+
+        let lines = self.output.iter().rev().filter(complains);
+        let is_separator = |c: char| !c.is_ascii_alphanumeric() && c != '_';
+        lines
+            .flat_map(|line| line.split(is_separator))
+            .find(is_variable)
+    }
+
+    /// Whether what is wrong is most likely in the entry, such as a mistyped command.
+    pub fn blames_entry(&self) -> bool {
+        self.phase == Phase::Launch && self.remedy == Remedy::Repair
     }
 
     /// The message for a call that this failure cut short.

@@ -7,10 +7,35 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::outline::{Outline, PluginRow};
 use super::plugin::PluginFormat;
 use crate::base::redact;
 
 const SHORT_COMMIT_LENGTH: usize = 12;
+
+/// What stands before the name of a server of the MCP Registry, and for its marketplace.
+pub const REGISTRY: &str = "registry";
+
+/// The marketplaces that are suggested to a user who has none.
+pub const WELL_KNOWN_MARKETPLACES: [KnownMarketplace; 3] = [
+    KnownMarketplace {
+        source: "anthropics/claude-plugins-official",
+        description: "Claude Code's own marketplace",
+    },
+    KnownMarketplace {
+        source: "openai/plugins",
+        description: "Codex's own marketplace",
+    },
+    KnownMarketplace {
+        source: "cursor/plugins",
+        description: "Cursor's own marketplace",
+    },
+];
+
+pub struct KnownMarketplace {
+    pub source: &'static str,
+    pub description: &'static str,
+}
 
 /// What is stored about an installed plugin. Its serde names, at every depth, are a file format.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,10 +101,53 @@ pub enum InstallSource {
         subfolder: Option<String>,
     },
 
-    /// One file on the web: a marketplace's.
+    /// One file on the web: a marketplace's, a bundle or a `server.json`.
     Download {
         url: String,
     },
+
+    /// A server of the MCP Registry.
+    Registry {
+        name: String,
+
+        /// `None` follows the latest.
+        version: Option<String>,
+
+        /// `None` takes the first that the server has.
+        way: Option<RegistryWay>,
+    },
+}
+
+/// How a server of the Registry is had. Those that need least on this machine come first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RegistryWay {
+    Npm,
+    Pypi,
+    Remote,
+    Oci,
+    Nuget,
+    Mcpb,
+}
+
+impl RegistryWay {
+    pub fn parse(word: &str) -> Option<Self> {
+        serde_json::from_value(word.into()).ok()
+    }
+
+    /// By a package's `registryType`.
+    pub fn of_package(registry_type: &str) -> Option<Self> {
+        match registry_type {
+            "docker" => Some(Self::Oci),
+            _ => Self::parse(registry_type).filter(|way| *way != Self::Remote),
+        }
+    }
+}
+
+impl fmt::Display for RegistryWay {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
+    }
 }
 
 impl InstallSource {
@@ -87,7 +155,7 @@ impl InstallSource {
         match self {
             Self::Folder { .. } | Self::Link { .. } => true,
             Self::Git { url, .. } => url.starts_with("file:") || Path::new(url).is_absolute(),
-            Self::Download { .. } => false,
+            Self::Download { .. } | Self::Registry { .. } => false,
         }
     }
 }
@@ -98,6 +166,16 @@ impl fmt::Display for InstallSource {
             Self::Folder { path } => write!(formatter, "{}", path.display()),
             Self::Link { path } => write!(formatter, "link to {}", path.display()),
             Self::Download { url } => formatter.write_str(&redact::url(url)),
+            Self::Registry { name, version, way } => {
+                write!(formatter, "{REGISTRY}:{name}")?;
+                if let Some(version) = version {
+                    write!(formatter, "@{version}")?;
+                }
+                if let Some(way) = way {
+                    write!(formatter, "#{way}")?;
+                }
+                Ok(())
+            }
             Self::Git {
                 url,
                 reference,
@@ -130,7 +208,10 @@ pub struct Listing {
     /// Where to get it, or why it cannot be installed.
     pub source: Result<InstallSource, String>,
 
-    /// `None` for a plugin that another agent has installed.
+    /// What is known to be in it without fetching it, such as "2 servers".
+    pub contents: Vec<String>,
+
+    /// `None` unless a marketplace lists it.
     pub entry: Option<MarketplaceEntry>,
 }
 
@@ -152,7 +233,22 @@ pub struct MarketplaceEntry {
 
 impl Listing {
     pub fn address(&self) -> String {
-        format!("{}@{}", self.name, self.marketplace)
+        match &self.source {
+            Ok(source @ InstallSource::Registry { .. }) => source.to_string(),
+            _ => format!("{}@{}", self.name, self.marketplace),
+        }
+    }
+
+    /// The plugin that came from it, or that has its name.
+    pub fn installed_as<'a>(&self, outline: &'a Outline) -> Option<&'a str> {
+        let came_from_it = |plugin: &&PluginRow| {
+            let source = plugin.record.as_ref().map(|it| &it.release.source);
+            matches!(source, Some(InstallSource::Registry { name, .. }) if *name == self.name)
+        };
+
+        let plugin = outline.plugin(&self.name);
+        let plugin = plugin.or_else(|| outline.plugins.iter().find(came_from_it))?;
+        Some(&plugin.info.name)
     }
 
     /// Whether each word of the query is in its name, marketplace or description.
@@ -207,6 +303,15 @@ impl PreviewLine {
 pub struct FetchedMarketplace {
     pub name: String,
     pub plugins: usize,
+}
+
+/// What the MCP Registry has for a search.
+#[derive(Default)]
+pub struct RegistryFinds {
+    pub listings: Vec<Listing>,
+
+    /// Says that the list is old, or not whole.
+    pub caveat: Option<String>,
 }
 
 /// Everything that could be installed, from marketplaces and from other agents on this machine.

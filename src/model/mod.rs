@@ -1,6 +1,7 @@
 //! The nouns, as plain data. Nothing here reads a file, starts a process or waits.
 
 pub mod agent;
+pub mod blank;
 pub mod call;
 pub mod catalog;
 pub mod credentials;
@@ -22,6 +23,7 @@ pub mod review;
 pub mod roster;
 pub mod scope;
 pub mod server;
+pub mod setting;
 pub mod snapshot;
 pub mod stand_ins;
 pub mod status;

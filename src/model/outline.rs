@@ -105,6 +105,9 @@ pub struct ServerRow {
     /// Why credentials that might be expected are not handed to it.
     pub withheld: Option<String>,
 
+    /// What it was given under an earlier command or URL, and may be given again.
+    pub earlier_secrets: Option<CredentialSummary>,
+
     pub headers_helper: Option<ShownHelper>,
 
     /// For an agent's own server.
@@ -148,6 +151,10 @@ pub enum Eligibility {
 }
 
 impl ServerRow {
+    pub fn is_local(&self) -> bool {
+        self.transport == Some(Transport::Stdio)
+    }
+
     pub fn unallowed_helper(&self) -> Option<&ShownHelper> {
         self.headers_helper.as_ref().filter(|it| !it.is_allowed)
     }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::base::diagnostic::lossy_path;
+use crate::model::setting::DeclaredSetting;
 
 /// A plugin is disabled while a file of this name is in its folder.
 pub const SENTINEL: &str = ".disabled";
@@ -22,6 +23,11 @@ pub enum PluginFormat {
     Codex,
     Cursor,
     Copilot,
+    Gemini,
+    Kiro,
+    Mcpb,
+    Registry,
+    Skills,
 }
 
 impl fmt::Display for PluginFormat {
@@ -75,6 +81,8 @@ pub struct PluginInfo {
 
     /// Parts for another host, such as hooks, that plugdeck does not run.
     pub not_run: Vec<String>,
+
+    pub settings: Vec<DeclaredSetting>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

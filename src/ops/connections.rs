@@ -5,9 +5,11 @@ use std::time::Duration;
 
 use super::{Backend, OpResult, names};
 use crate::engine::{Command, Engine};
+use crate::model::journal::JournalEntry;
 use crate::model::outline::{Eligibility, ServerRow};
 use crate::model::server::ServerId;
 use crate::model::snapshot::Snapshot;
+use crate::sources::saved_logs::SavedLogs;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ConnectionChange {
@@ -82,6 +84,13 @@ pub async fn connect_automatic(engine: &Engine) -> OpResult<Arc<Snapshot>> {
 
     let ids: Vec<ServerId> = engine.snapshot().live.statuses.keys().cloned().collect();
     Ok(settled(engine, &ids).await)
+}
+
+/// The end of a server's log, as it was when it last stopped.
+pub async fn saved_log(backend: &Backend, id: ServerId) -> OpResult<Vec<JournalEntry>> {
+    backend
+        .blocking(move |backend| Ok(SavedLogs::of(backend.workspace(), backend.host()).read(&id)))
+        .await
 }
 
 /// Returns once the snapshot shows the disk as it is now.

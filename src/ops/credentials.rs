@@ -82,6 +82,33 @@ pub async fn store(
         .await
 }
 
+/// Hands the secrets that a server had under its earlier command or URL to the one that it has now.
+///
+/// A sign-in stays behind. So does a copy of the rest, for a rollback.
+pub async fn keep(backend: &Backend, shown: &ServerRow) -> OpResult<SecretStore> {
+    let Some(earlier) = shown.earlier_secrets.clone() else {
+        let id = &shown.id;
+        let why = format!("no secrets of an earlier command or URL are withheld from {id}");
+        return Err(OpError::failed(why));
+    };
+
+    let shown = shown.clone();
+    backend
+        .write_credentials(move |backend| {
+            let target = current_target(backend, &shown)?;
+            let vault = &backend.context.vault;
+            let kept = vault.load(&earlier.binding)?;
+
+            let (_, store) = vault.change(&target.launch.binding(), |stored| {
+                stored.variables.extend(kept.variables);
+                stored.headers.extend(kept.headers);
+                stored.client_secret = kept.client_secret;
+            })?;
+            Ok(store)
+        })
+        .await
+}
+
 /// Returns whether there was anything to forget.
 pub async fn forget(backend: &Backend, shown: &ServerRow, what: Forget) -> OpResult<bool> {
     let backend = backend.for_server(shown);

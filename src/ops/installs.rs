@@ -16,6 +16,7 @@ use crate::sources::credentials::Vault;
 use crate::sources::install::preview::NOT_RUN_LABEL;
 use crate::sources::install::{Installer, source};
 use crate::sources::project::{self, consent};
+use crate::sources::saved_logs::SavedLogs;
 use crate::sources::workspace::records::Records;
 use crate::sources::workspace::{self, settings};
 
@@ -101,6 +102,19 @@ pub async fn updatable(backend: &Backend) -> OpResult<Vec<String>> {
             let mut names = workspace::plugin_names(backend.workspace()).unwrap_or_default();
             names.retain(|name| records.plugins.contains_key(name));
             Ok(names)
+        })
+        .await
+}
+
+/// The plugins of which there is a record and no folder, as after copying only the records.
+pub async fn recorded_but_absent(backend: &Backend) -> OpResult<Vec<String>> {
+    backend
+        .blocking(|backend| {
+            let folder = backend.workspace().plugins_dir();
+            let records = Records::read(backend.workspace())?;
+
+            let is_absent = |name: &String| folder.join(name).symlink_metadata().is_err();
+            Ok(records.plugins.into_keys().filter(is_absent).collect())
         })
         .await
 }
@@ -238,6 +252,7 @@ pub async fn remove(backend: &Backend, name: &str, data: DataFate) -> OpResult<R
         .write(move |backend| {
             review::forget(backend, &ids);
             for id in &ids {
+                SavedLogs::of(backend.workspace(), backend.host()).forget(id);
                 settings::withdraw_helper(backend.workspace(), id)?;
             }
             Ok(consent::withdraw(backend.workspace(), &removed)?)

@@ -2,7 +2,9 @@
 
 use super::installs::{self, InstallTarget, ProgressSink, SourceOptions};
 use super::{Backend, OpError, OpResult, names};
-use crate::model::install::{FetchedMarketplace, InstallSource, Installable, Marketplace};
+use crate::model::install::{
+    FetchedMarketplace, InstallSource, Installable, Marketplace, RegistryFinds,
+};
 
 pub struct NewMarketplace {
     /// As it was typed: a folder, a `marketplace.json`, a git URL or `owner/repo`.
@@ -68,8 +70,14 @@ pub async fn remove(backend: &Backend, name: String) -> OpResult<()> {
 
 pub async fn installable(backend: &Backend) -> OpResult<Installable> {
     backend
-        .blocking(|backend| Ok(installs::quiet_installer(backend).listings()))
+        .blocking(|backend| Ok(installs::quiet_installer(backend).listings_with_contents()))
         .await
+}
+
+/// The only thing that asks the Registry, besides an install or update from it.
+pub async fn search_registry(backend: &Backend, query: &str) -> OpResult<RegistryFinds> {
+    let installer = installs::quiet_installer(backend);
+    Ok(installer.search_registry(query).await?)
 }
 
 async fn fetch(

@@ -1,5 +1,6 @@
 //! What the names that people type stand for.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -7,11 +8,17 @@ use clap::ValueEnum;
 
 use super::{Backend, OpError, OpResult};
 use crate::base::host::Host;
+use crate::base::process::Reaper;
 use crate::base::{disk, text};
+use crate::engine::catalog::{self, ListedTools};
 use crate::engine::{self, Subject};
 use crate::model::agent::AgentName;
+use crate::model::catalog::Catalog;
+use crate::model::install::Listing;
 use crate::model::outline::{Outline, PluginRow, ServerRow};
 use crate::model::project::Project;
+use crate::sources::accepted::AcceptedStore;
+use crate::sources::install::Installer;
 use crate::sources::workspace;
 
 pub async fn require_plugin(backend: &Backend, name: &str) -> OpResult<()> {
@@ -75,6 +82,34 @@ pub async fn find_agents_server(backend: &Backend, id: &str) -> OpResult<Option<
 pub fn outline_for_completion(flag: Option<&Path>, host: &Host) -> Option<Arc<Outline>> {
     let workspace = workspace::locate(flag, host).ok()?;
     Some(engine::plan_once(&workspace, Subject::Workspace, host, &Project::Absent).outline)
+}
+
+/// As agents see them, from the lists that were last accepted.
+pub fn tools_for_completion(flag: Option<&Path>, host: &Host) -> Option<Vec<String>> {
+    let outline = outline_for_completion(flag, host)?;
+    let accepted = AcceptedStore::of(&outline.workspace, host).read().ok()?;
+
+    let lists = accepted.servers.iter().map(|(id, it)| (id, it.tool_list()));
+    let lists = BTreeMap::from_iter(lists);
+    let catalog = catalog::build(&outline, &Catalog::default(), |id| {
+        let (list, changes) = (lists.get(id)?, None);
+        Some(ListedTools { list, changes })
+    });
+    Some(catalog.items.iter().map(|it| it.name.clone()).collect())
+}
+
+/// Each as `name@marketplace`.
+pub fn listings_for_completion(flag: Option<&Path>, host: &Host) -> Option<Vec<String>> {
+    let installer = Installer {
+        workspace: workspace::locate(flag, host).ok()?,
+        host: Arc::new(host.clone()),
+        reaper: Arc::new(Reaper::new(host.executable.clone())),
+        progress: Arc::new(|_| {}),
+    };
+
+    let listings = installer.listings().listings;
+    let usable = listings.iter().filter(|listing| listing.source.is_ok());
+    Some(usable.map(Listing::address).collect())
 }
 
 fn servers_named<'a>(outline: &'a Outline, name: &str) -> OpResult<&'a [ServerRow]> {

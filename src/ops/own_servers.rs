@@ -5,21 +5,24 @@ use std::path::Path;
 use super::{Backend, OpError, OpResult, names, review};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text;
-use crate::model::credentials::ServerIdentity;
+use crate::model::credentials::{SecretSlot, ServerIdentity};
 use crate::model::outline::ServerRow;
 use crate::model::scope::Switchable;
 use crate::model::server::{NewEndpoint, ServerId, ServerOrigin, address};
 use crate::model::switch::Position;
 use crate::model::workspace::{OwnServersFile, Workspace};
 use crate::sources::project::consent;
-use crate::sources::workspace::{self, config, mcp_file, project_only};
+use crate::sources::saved_logs::SavedLogs;
+use crate::sources::workspace::{self, config, mcp_file, own_entry, project_only};
 
-pub struct NewServer {
-    pub id: String,
-    pub endpoint: NewEndpoint,
-}
+pub use crate::model::server::NewServer;
+pub use crate::sources::workspace::own_entry::OwnEntryEdit;
+
+/// Says how to write [`OwnEntryEdit::values`].
+pub const VALUES_HELP: &str = "NAME=value sets one, a name alone keeps it, and the rest go.";
 
 pub struct AddedServer {
+    pub id: String,
     pub file: OwnServersFile,
 
     /// What the user may not have meant, each as a clause.
@@ -30,6 +33,16 @@ pub async fn add(backend: &Backend, server: NewServer) -> OpResult<AddedServer> 
     let file = backend.outline().await?.own_servers_file;
     backend
         .write_settings(file.name(), |backend| add_now(backend, server))
+        .await
+}
+
+/// Its credentials are withheld from another command or URL, until the user keeps them.
+pub async fn edit(backend: &Backend, row: &ServerRow, edit: OwnEntryEdit) -> OpResult<()> {
+    let row = row.clone();
+    backend
+        .write_settings(row.own_file().name(), move |backend| {
+            Ok(own_entry::edit(backend.workspace(), &row, &edit)?)
+        })
         .await
 }
 
@@ -65,10 +78,12 @@ fn add_now(backend: &Backend, server: NewServer) -> OpResult<AddedServer> {
     }
 
     match file {
-        OwnServersFile::Config => config::add_server(workspace, &server.id, &server.endpoint)?,
-        OwnServersFile::Mcp => mcp_file::add_server(workspace, &server.id, &server.endpoint)?,
+        OwnServersFile::Config => config::add_server(workspace, &server)?,
+        OwnServersFile::Mcp => mcp_file::add_server(workspace, &server)?,
     }
-    Ok(AddedServer { file, warnings })
+
+    let id = server.id;
+    Ok(AddedServer { id, file, warnings })
 }
 
 fn remove_now(backend: &Backend, id: &str) -> OpResult<OwnServersFile> {
@@ -89,6 +104,7 @@ fn remove_now(backend: &Backend, id: &str) -> OpResult<OwnServersFile> {
 
     let server = ServerId::new(id);
     review::forget(backend, std::slice::from_ref(&server));
+    SavedLogs::of(backend.workspace(), backend.host()).forget(&server);
     reset_switches(backend.workspace(), server)?;
 
     let identity = ServerIdentity {
@@ -131,7 +147,18 @@ pub(super) fn check(mut server: NewServer) -> OpResult<NewServer> {
         return Err(OpError::invalid("a server's id must be printable text"));
     }
 
+    for named in &server.values {
+        let slot = server
+            .endpoint
+            .pick::<fn(String) -> _>(SecretSlot::Variable, SecretSlot::Header);
+        slot(named.name.clone())
+            .check("any value")
+            .map_err(OpError::invalid)?;
+    }
+
     match &mut server.endpoint {
+        // All of it is still to be given.
+        NewEndpoint::Url { url, .. } if url.starts_with("${") => {}
         NewEndpoint::Url { url, .. } => {
             address::parse_url(url, true)
                 .map_err(|error| OpError::Invalid(format!("{error}; {}", error.help())))?;
@@ -148,7 +175,7 @@ fn check_program(id: &str, program: &str) -> OpResult<String> {
     if assigned_name.is_some_and(|name| !is_path(name)) {
         return Err(OpError::Invalid(format!(
             "no shell runs the command, so it cannot start with a variable; \
-             add the server without it, and then run `plugdeck secret set {id} NAME`"
+             give it with --env, or afterwards with `plugdeck secret set {id} NAME`"
         )));
     }
     if program.contains(' ') && !Path::new(program).exists() {
@@ -156,7 +183,7 @@ fn check_program(id: &str, program: &str) -> OpResult<String> {
             "give the command and its arguments as separate words, after `--` in a shell",
         ));
     }
-    if !is_path(program) || program.starts_with("~/") {
+    if !is_path(program) || program.starts_with("~/") || program.starts_with("${") {
         return Ok(program.to_owned());
     }
 

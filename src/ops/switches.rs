@@ -5,10 +5,11 @@ use super::{Backend, OpError, OpResult, names, tools};
 use crate::base::text;
 use crate::model::delivery::skill_address;
 use crate::model::outline::Outline;
+use crate::model::plugin::SENTINEL;
 use crate::model::scope::Switchable;
 use crate::model::switch::{Position, Switch, Switched};
 use crate::model::workspace::SETTINGS_FILE;
-use crate::sources::workspace::switch;
+use crate::sources::workspace::{switch, working_copy};
 
 /// What a name is looked up among.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -161,7 +162,27 @@ fn set_now(backend: &Backend, switches: &[Switch], position: Position) -> Switch
                 "Vellum has no switch for {server}, and runs it until you remove it"
             ));
         }
+        if let (Switch::Sentinel { plugin }, Ok(switched)) = (switch, &outcome)
+            && !switched.is_on
+        {
+            done.notes.extend(note_on_working_copy(backend, plugin));
+        }
         done.outcomes.push(outcome);
     }
     done
+}
+
+/// For a linked plugin that is now off. Has git overlook the sentinel, too.
+fn note_on_working_copy(backend: &Backend, plugin: &str) -> Option<String> {
+    let folder = working_copy::of_plugin(backend.workspace(), plugin)?;
+    let place = backend.host().abbreviate(&folder);
+
+    let fate = match working_copy::exclude_sentinel(&folder) {
+        Ok(true) => ", and git ignores it".to_owned(),
+        Ok(false) => String::new(),
+        Err(error) => format!(", and git will offer to commit it: {error:#}"),
+    };
+    Some(format!(
+        "{SENTINEL} is now in your working copy, {place}{fate}"
+    ))
 }

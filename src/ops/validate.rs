@@ -3,14 +3,16 @@
 use std::fs;
 use std::path::{self, Path, PathBuf};
 
+use anyhow::Context as _;
+
 use super::{Backend, OpError, OpResult, blocking};
 use crate::base::diagnostic::{Diagnostic, Severity};
 use crate::base::document;
 use crate::base::host::Host;
-use crate::model::plugin::{PluginInfo, PluginState};
+use crate::model::plugin::{PluginInfo, PluginState, SKILL_FILE};
 use crate::model::workspace::{CONFIG_FILE, MCP_FILE, SETTINGS_FILE, Workspace, WorkspaceOrigin};
-use crate::sources::formats::{self, Plugin};
-use crate::sources::workspace;
+use crate::sources::formats::{self, Plugin, bundle};
+use crate::sources::{install, workspace};
 
 const SETTINGS_FILES: [&str; 3] = [CONFIG_FILE, MCP_FILE, SETTINGS_FILE];
 
@@ -33,8 +35,31 @@ impl Validation {
     fn add_plugin(&mut self, plugin: Plugin) {
         let valid = plugin.entries.iter().filter(|entry| entry.spec.is_ok());
         self.valid_servers += valid.count();
+        self.diagnostics.extend(formats::missing_files(&plugin));
         self.plugins.push(plugin.info);
         self.diagnostics.extend(plugin.diagnostics);
+    }
+
+    /// Its problems are reported as if the file were the folder that it unpacks to.
+    fn add_bundle(&mut self, file: &Path, workspace: &Workspace) -> anyhow::Result<()> {
+        let scratch = tempfile::tempdir()?;
+        let folder = scratch.path().join("bundle");
+        install::unpack_bundle(file, &folder).with_context(|| file.display().to_string())?;
+
+        let first_new = self.diagnostics.len();
+        let name = file.file_stem().unwrap_or_default().to_string_lossy();
+        let plugin = formats::load(&folder, workspace::placement(workspace, &name));
+        self.add_plugin(insist_on_manifest(plugin));
+
+        let diagnosed = self.diagnostics[first_new..]
+            .iter_mut()
+            .map(|it| &mut it.file);
+        for path in diagnosed.chain(self.plugins.last_mut().map(|it| &mut it.path)) {
+            if let Ok(relative) = path.strip_prefix(&folder) {
+                *path = file.join(relative).components().collect();
+            }
+        }
+        Ok(())
     }
 
     fn add_workspace(&mut self, workspace: &Workspace) {
@@ -102,6 +127,11 @@ pub async fn paths(host: &Host, paths: Vec<PathBuf>) -> OpResult<Validation> {
                 continue;
             }
 
+            if path.is_file() && bundle::is_archive(&path.to_string_lossy()) {
+                validation.add_bundle(path, &neutral)?;
+                continue;
+            }
+
             for folder in plugin_folders(path)? {
                 let name = folder.file_name().unwrap_or_default().to_string_lossy();
                 let plugin = formats::load(&folder, workspace::placement(&neutral, &name));
@@ -141,11 +171,13 @@ fn looks_like_workspace(folder: &Path) -> bool {
 }
 
 pub async fn is_plugin(folder: PathBuf) -> OpResult<bool> {
-    blocking(move || Ok(looks_like_plugin(&folder))).await
+    blocking(move || Ok(looks_like_plugin(&folder) || folder.join(SKILL_FILE).is_file())).await
 }
 
 fn looks_like_plugin(folder: &Path) -> bool {
-    formats::has_manifest(folder) || folder.join("mcp.json").exists()
+    formats::has_manifest(folder)
+        || formats::has_late_manifest(folder)
+        || folder.join("mcp.json").exists()
 }
 
 /// In a workspace a stray folder is only noted, but one that was named is meant to be a plugin.

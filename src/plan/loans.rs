@@ -68,6 +68,7 @@ pub fn row(loan: &Loan) -> ServerRow {
         tuning: tuning(),
         credentials: None,
         withheld: None,
+        earlier_secrets: None,
         headers_helper: None,
         agent_item: None,
     }

@@ -225,6 +225,7 @@ impl Planner<'_> {
         row.credentials = secrets::find_credentials(self.credentials, &owner, &spec);
         if row.credentials.is_none() {
             row.withheld = secrets::withheld_reason(self.credentials, &owner, &row.id, &spec);
+            row.earlier_secrets = secrets::earlier_secrets(self.credentials, &owner);
         }
 
         let is_local = matches!(spec, ServerSpec::Local(_));

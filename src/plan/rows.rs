@@ -32,6 +32,7 @@ pub fn new(origin: ServerOrigin, entry: &ServerEntry, tuning: Tuning) -> ServerR
         tuning,
         credentials: None,
         withheld: None,
+        earlier_secrets: None,
         headers_helper: None,
         agent_item: None,
     }

@@ -48,6 +48,21 @@ pub fn withheld_reason(
     ))
 }
 
+/// What was last stored for the server under any command or URL, apart from a sign-in.
+pub fn earlier_secrets(
+    index: &CredentialIndex,
+    owner: &ServerIdentity,
+) -> Option<CredentialSummary> {
+    let latest = index.of(owner).last()?;
+    let has_any =
+        !latest.variables.is_empty() || !latest.headers.is_empty() || latest.client_secret;
+
+    has_any.then(|| CredentialSummary {
+        signed_in: false,
+        ..latest.clone()
+    })
+}
+
 /// The variables that `passEnv` names and the host has, with their values.
 pub fn passed_variables(tuning: &Tuning, host: &Host) -> BTreeMap<String, String> {
     let mut passed = BTreeMap::new();

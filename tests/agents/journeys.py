@@ -11,6 +11,7 @@ from first_request import whole_and_fitted
 from linking import link
 from on_use import asleep_until_called
 from projects import differs_by_project
+from ways_in import takes_every_form
 
 # An agent runs once for all of these, or for those of them that it can have.
 SWITCHED = ["Personal", "team", "private", "repeated", "whole", "shared", "direct", "parted-server", "personal-skill", "team-skill", "narrowed"]
@@ -144,4 +145,5 @@ SERIES = [
     [furnish, check, undo_at_once, disable_then_undo, enable, add_and_remove, link, deliver, adopt],
     [whole_and_fitted, asleep_until_called],
     [differs_by_project],
+    [takes_every_form],
 ]

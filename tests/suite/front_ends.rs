@@ -187,7 +187,7 @@ fn the_settings_form_hands_variables_on() {
     assert_eq!(sandbox.read_json("plugdeck.json"), saved);
     assert_eq!(sandbox.about("p")["env"]["PGHOST"], "planted-host");
 
-    screen.expect(&open_pass_env, "passEnv … PGHOST PGUSER");
+    screen.expect(&open_pass_env, "Variables to pass on … PGHOST PGUSER");
     screen.press(&format!("{CLEAR_LINE}\r"));
     wait_until("the list is emptied", || {
         sandbox.read_json("plugdeck.json")["servers"]["p"]["passEnv"] == json!([])

@@ -7,10 +7,12 @@
 mod adoption;
 mod agent_processes;
 mod agents;
+mod authors;
 mod ca_file;
 mod catalog;
 mod commands;
 mod credentials_move;
+mod daily_use;
 mod delivery;
 mod dependencies;
 mod detached_children;
@@ -73,4 +75,5 @@ mod usage;
 mod validate;
 mod vellum_format;
 mod vellum_workspace;
+mod ways_in;
 mod working_folder;

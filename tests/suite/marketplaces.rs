@@ -157,7 +157,7 @@ fn other_agents_plugins_are_offered_and_copied() {
     screen.wait_for("empty; i installs a plugin");
     screen
         .expect("i", "a@claude")
-        .expect("codex", "1 choice")
+        .expect("codex", ">b@codex")
         .expect("\r", "Install it?")
         .expect("y", "[x] b 1")
         .expect(" ", "[ ] b 1");

@@ -60,7 +60,7 @@ fn the_schema_of_the_settings_has_what_is_read() {
         "keepChildren": false, "passEnv": ["HOME"], "caFile": "ca.pem", "oauthClientId": "id",
         "oauthClientMetadataUrl": "https://example.invalid/client", "oauthCallbackPort": 8080,
         "enabled": true, "allowedHeadersHelper": "0", "oauthAssumePkce": false,
-        "offerSampling": false,
+        "offerSampling": false, "restartOnChange": false,
     });
     let example = json!({
         "connectOnStart": false, "recordUsage": true, "start": "on-use", "idleSeconds": 60,

@@ -41,6 +41,17 @@ pub(super) struct DuplicateKey {
     pub offset: usize,
 }
 
+impl Member {
+    /// See [`Node::from_value`].
+    pub fn from_value(key: &str, value: &Value, offset: usize) -> Self {
+        Self {
+            key: key.to_owned(),
+            offset,
+            value: Node::from_value(value, offset),
+        }
+    }
+}
+
 impl Node {
     /// Builds the wanted part of `span`, and adds each ignored key to `duplicates`.
     pub(super) fn from_span(
@@ -67,6 +78,69 @@ impl Node {
 
         let offset = span.range.start;
         Self { offset, kind }
+    }
+
+    /// A value that no file has. Its problems are reported at `offset`.
+    pub fn from_value(value: &Value, offset: usize) -> Self {
+        let kind = match value {
+            Value::Null => NodeKind::Null,
+            Value::Bool(flag) => NodeKind::Bool(*flag),
+            Value::Number(number) => NodeKind::Number(number.as_f64().unwrap_or(f64::NAN)),
+            Value::String(text) => NodeKind::String(text.clone()),
+            Value::Array(items) => NodeKind::Array(
+                items
+                    .iter()
+                    .map(|it| Self::from_value(it, offset))
+                    .collect(),
+            ),
+            Value::Object(object) => {
+                let member = |(key, value): (&String, _)| Member::from_value(key, value, offset);
+                NodeKind::Object(object.iter().map(member).collect())
+            }
+        };
+        Self { offset, kind }
+    }
+
+    /// Replaces each string in it, at any depth. Keys stay as they are.
+    pub fn rewrite_strings(&mut self, rewrite: &impl Fn(&str) -> String) {
+        match &mut self.kind {
+            NodeKind::String(text) => *text = rewrite(text),
+            NodeKind::Array(items) => {
+                for item in items {
+                    item.rewrite_strings(rewrite);
+                }
+            }
+            NodeKind::Object(members) => {
+                for member in members {
+                    member.value.rewrite_strings(rewrite);
+                }
+            }
+            NodeKind::Null | NodeKind::Bool(_) | NodeKind::Number(_) => {}
+        }
+    }
+
+    /// Removes an object's member, and returns it.
+    pub fn take(&mut self, key: &str) -> Option<Member> {
+        let NodeKind::Object(members) = &mut self.kind else {
+            return None;
+        };
+        let index = members.iter().position(|member| member.key == key)?;
+        Some(members.remove(index))
+    }
+
+    /// Adds a member to an object, in place of any with that key.
+    pub fn put(&mut self, member: Member) {
+        self.take(&member.key);
+        if let NodeKind::Object(members) = &mut self.kind {
+            members.push(member);
+        }
+    }
+
+    pub fn rename(&mut self, old_key: &str, new_key: &str) {
+        if let Some(member) = self.take(old_key) {
+            let key = new_key.to_owned();
+            self.put(Member { key, ..member });
+        }
     }
 
     /// An object's members; nothing for any other value.

@@ -48,6 +48,7 @@ use crate::runtime::Context;
 use crate::runtime::supervisor::{Estate, RetryPolicy, Supervisor, SupervisorEvent, Will};
 use crate::sources::accepted::AcceptedStore;
 use crate::sources::recollections::RecollectionStore;
+use crate::sources::saved_logs::SavedLogs;
 use crate::sources::usage::UsageStore;
 
 /// How long a handover waits for the calls in flight. After that the supervisor stays where it is.
@@ -151,8 +152,10 @@ impl Owner {
         };
         let watches_processes = subject != Subject::Workspace && watch_mode == WatchMode::OnChange;
 
+        let saved_logs = SavedLogs::of(&plan.outline.workspace, &context.host);
+
         let mut owner = Self {
-            supervisor: Supervisor::new(context.clone(), retry_policy),
+            supervisor: Supervisor::new(context.clone(), retry_policy, saved_logs),
             rescans: rescanner.spawn(context.clone(), watch_mode),
             process_watch: watches_processes
                 .then(|| ProcessWatch::spawn(context.clone(), &plan.targets)),

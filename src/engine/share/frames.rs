@@ -16,7 +16,7 @@ use crate::model::snapshot::LiveState;
 use crate::model::visitor::Visitor;
 
 /// Raised whenever a frame's shape changes between two builds of one version.
-const PROTOCOL: u32 = 8;
+const PROTOCOL: u32 = 9;
 
 /// Tells one guest's exchanges apart. The guest chooses it.
 pub type ExchangeId = u64;

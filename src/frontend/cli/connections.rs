@@ -3,11 +3,12 @@
 use anyhow::{Context, bail};
 
 use super::{CommandResult, Invocation, Verdict, output, status};
+use crate::base::text;
 use crate::frontend::args::{LogsArgs, ServerArgs};
 use crate::model::journal::{Feed, JournalEntry};
 use crate::model::snapshot::DisplayStatus;
 use crate::ops::connections::{self, ConnectionChange};
-use crate::ops::{Engine, names};
+use crate::ops::{Backend, Engine, names};
 
 pub async fn change(
     invocation: &Invocation,
@@ -28,6 +29,15 @@ pub async fn change(
 }
 
 pub async fn logs(invocation: &Invocation, args: LogsArgs) -> CommandResult {
+    let backend = invocation.backend().await?;
+    if !args.follow
+        && backend.running_engine().await?.is_none()
+        && print_saved_log(backend, &args).await?
+    {
+        // As when there is no log to print: scripts tell by it that no supervisor runs.
+        return Ok(Verdict::NotWell);
+    }
+
     let mut engine = require_supervisor(invocation).await?.clone();
     let snapshot = engine.snapshot();
     let row = names::find_server(&snapshot.outline, &args.server.id)?;
@@ -46,8 +56,9 @@ pub async fn logs(invocation: &Invocation, args: LogsArgs) -> CommandResult {
         };
 
         if let Some(last) = entries.last() {
+            let limit = args.lines.filter(|_| last_printed == 0);
             last_printed = last.number;
-            let lines: String = entries.iter().map(log_line).collect();
+            let lines = last_lines(&entries, limit);
             if !output::try_say(&lines) {
                 return Ok(Verdict::Well);
             }
@@ -56,6 +67,32 @@ pub async fn logs(invocation: &Invocation, args: LogsArgs) -> CommandResult {
             return Ok(Verdict::Well);
         }
     }
+}
+
+/// Returns whether there is one.
+async fn print_saved_log(backend: &Backend, args: &LogsArgs) -> anyhow::Result<bool> {
+    let outline = backend.outline().await?;
+    let Ok(row) = names::find_server(&outline, &args.server.id) else {
+        return Ok(false);
+    };
+
+    let entries = connections::saved_log(backend, row.id.clone()).await?;
+    let Some(last) = entries.last() else {
+        return Ok(false);
+    };
+
+    let ended = text::date_and_time(last.at);
+    output::note(&format!(
+        "{} is not running; this is its log until {ended}",
+        row.id
+    ));
+    output::say(&last_lines(&entries, args.lines));
+    Ok(true)
+}
+
+fn last_lines(entries: &[JournalEntry], limit: Option<usize>) -> String {
+    let skipped = limit.map_or(0, |limit| entries.len().saturating_sub(limit));
+    entries[skipped..].iter().map(log_line).collect()
 }
 
 fn log_line(entry: &JournalEntry) -> String {

@@ -11,7 +11,7 @@ use crate::frontend::args::{Consent, LoginArgs, OutputFormat, SecretName, Server
 use crate::model::credentials::SecretSlot;
 use crate::model::outline::{Eligibility, ServerRow};
 use crate::ops::credentials::{self, Forget, MAX_SECRET_BYTES, NewSecret};
-use crate::ops::names;
+use crate::ops::{Backend, names};
 
 pub async fn login(invocation: &Invocation, args: LoginArgs) -> CommandResult {
     let backend = invocation.backend().await?;
@@ -117,6 +117,35 @@ pub async fn set(invocation: &Invocation, args: SecretName) -> CommandResult {
         ));
     }
     Ok(Verdict::Well)
+}
+
+pub async fn keep(invocation: &Invocation, server: ServerArg) -> CommandResult {
+    let row = find_server(invocation, &server.id).await?;
+    credentials::keep(invocation.backend().await?, &row).await?;
+
+    let endpoint = row.endpoint.as_deref().unwrap_or_default();
+    output::say(&format!("{} has its secrets again, for {endpoint}", row.id));
+    Ok(Verdict::Well)
+}
+
+/// After a change that may have given some servers another command or URL.
+pub async fn tell_of_withheld(
+    backend: &Backend,
+    was_changed: impl Fn(&ServerRow) -> bool,
+) -> anyhow::Result<()> {
+    let outline = backend.outline().await?;
+    let withheld = outline
+        .servers
+        .iter()
+        .filter(|it| it.earlier_secrets.is_some());
+
+    for id in withheld.filter(|row| was_changed(row)).map(|row| &row.id) {
+        output::warn(&format!(
+            "{id} has another command or URL now, so its secrets are withheld; \
+             `plugdeck secret keep {id}` hands them on"
+        ));
+    }
+    Ok(())
 }
 
 pub async fn remove(invocation: &Invocation, args: SecretName) -> CommandResult {

@@ -4,15 +4,19 @@ use std::sync::Arc;
 
 use anyhow::bail;
 
-use super::{CommandResult, Invocation, Verdict, is_usage_error, output, prompt, review};
+use super::{
+    CommandResult, Invocation, Verdict, credentials, is_usage_error, output, prompt, review,
+    settings, update_check,
+};
 use crate::base::text;
 use crate::frontend::args::{InstallArgs, InstallScope, RemoveArgs, UpdateArgs};
+use crate::model::outline::ServerRow;
 use crate::model::scope::PROJECT_FILE;
 use crate::ops::agents::links::doubles;
 use crate::ops::installs::{
     self, DataFate, InitialState, ProgressSink, Proposal, SourceOptions, Update,
 };
-use crate::ops::{Backend, names, scope};
+use crate::ops::{self, Backend, names, plugin_settings, scope};
 
 pub fn progress_to_stderr() -> ProgressSink {
     Arc::new(|line| {
@@ -42,10 +46,17 @@ pub async fn install(invocation: &Invocation, args: InstallArgs) -> CommandResul
         installs::propose_install(backend, target, args.place.name, progress_to_stderr()).await?;
     show(&proposal);
 
+    let mut given = settings::read_assignments(&args.settings).await?;
+    plugin_settings::parse(&proposal.plugin, &given, backend.host())?;
+
     let name = proposal.name.clone();
     let question = format!("Install {name}? Its servers run with your rights.");
     if !prompt::confirm(&question, args.consent).await? {
         bail!("{name} was not installed");
+    }
+
+    if !args.consent.yes {
+        settings::ask_for_rest(&proposal.plugin, &mut given, backend.host()).await?;
     }
 
     let state = InitialState {
@@ -67,6 +78,14 @@ pub async fn install(invocation: &Invocation, args: InstallArgs) -> CommandResul
             output::warn(&doubles::describe(&double));
         }
     }
+
+    if args.watch {
+        ops::settings::restart_on_change(backend, &name).await?;
+    }
+    if !given.is_empty() {
+        plugin_settings::give(backend, &name, &given).await?;
+    }
+    settings::tell_of_missing(backend, &name).await?;
     Ok(Verdict::Well)
 }
 
@@ -100,7 +119,18 @@ pub async fn update(invocation: &Invocation, args: UpdateArgs) -> CommandResult 
     } else {
         &args.names
     };
-    if names.is_empty() {
+    if args.json {
+        return update_check::print_json(backend, names).await;
+    }
+
+    let absent = installs::recorded_but_absent(backend).await?;
+    if args.names.is_empty() && !absent.is_empty() {
+        output::warn(&format!(
+            "plugdeck-installs.json has records of {}, but plugins/ has no such folder; \
+             `plugdeck export` and `plugdeck sync FILE` bring plugins to another machine",
+            absent.join(", ")
+        ));
+    } else if names.is_empty() {
         output::say("no plugin here was installed by plugdeck, so there is nothing to update");
     }
 
@@ -128,6 +158,9 @@ pub async fn update(invocation: &Invocation, args: UpdateArgs) -> CommandResult 
              pins this one"
         ));
     }
+
+    let is_updated = |row: &ServerRow| updated.iter().any(|it| row.origin.plugin() == Some(it));
+    credentials::tell_of_withheld(backend, is_updated).await?;
 
     // The update is done, whatever comes of this.
     if !args.no_review

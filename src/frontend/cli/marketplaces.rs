@@ -6,8 +6,9 @@ use super::installs::progress_to_stderr;
 use super::output::{self, Table};
 use super::{CommandResult, Invocation, Verdict};
 use crate::base::text;
-use crate::frontend::args::{OutputFormat, SourceArgs};
-use crate::model::install::{Listing, Marketplace};
+use crate::frontend::args::{OutputFormat, SearchArgs, SourceArgs};
+use crate::model::install::{Installable, Listing, Marketplace, WELL_KNOWN_MARKETPLACES};
+use crate::model::outline::Outline;
 use crate::ops::installs::SourceOptions;
 use crate::ops::marketplaces::{self, NewMarketplace};
 
@@ -75,31 +76,40 @@ pub async fn list(invocation: &Invocation, format: OutputFormat) -> CommandResul
     Ok(Verdict::Well)
 }
 
-pub async fn search(
-    invocation: &Invocation,
-    words: &[String],
-    format: OutputFormat,
-) -> CommandResult {
-    let installable = marketplaces::installable(invocation.backend().await?).await?;
+pub async fn search(invocation: &Invocation, args: SearchArgs) -> CommandResult {
+    let backend = invocation.backend().await?;
+    let query = args.text.join(" ");
+
+    let installable = if args.registry {
+        let finds = marketplaces::search_registry(backend, &query).await?;
+        Installable {
+            listings: finds.listings,
+            errors: Vec::from_iter(finds.caveat),
+        }
+    } else {
+        marketplaces::installable(backend).await?
+    };
     for error in &installable.errors {
         output::warn(error);
     }
 
-    let query = words.join(" ");
+    let outline = backend.outline().await?;
     let listings = installable.listings.iter();
     let found: Vec<&Listing> = listings.filter(|listing| listing.matches(&query)).collect();
 
-    if format.json {
-        let found: Vec<Value> = found.into_iter().map(listing_json).collect();
+    if args.format.json {
+        let found = Vec::from_iter(found.iter().map(|it| listing_json(it, &outline)));
         output::json(&json!({ "plugins": found }))?;
-    } else if installable.listings.is_empty() {
-        output::note(
-            "there is nothing to search yet; `plugdeck marketplace add SOURCE` adds a marketplace",
-        );
+    } else if installable.listings.is_empty() && !args.registry {
+        let known = WELL_KNOWN_MARKETPLACES.map(|it| it.source).join("\n  ");
+        output::note(&format!(
+            "there is nothing to search yet; `plugdeck marketplace add SOURCE` adds a marketplace, \
+             such as\n  {known}\nand --registry searches the MCP Registry"
+        ));
     } else if found.is_empty() {
         output::note("nothing matches");
     } else {
-        output::say(&describe_listings(&found));
+        output::say(&describe_listings(&found, &outline));
     }
     Ok(Verdict::Well)
 }
@@ -114,7 +124,7 @@ fn marketplace_json(marketplace: &Marketplace) -> Value {
     })
 }
 
-fn listing_json(listing: &Listing) -> Value {
+fn listing_json(listing: &Listing, outline: &Outline) -> Value {
     let source = listing.source.as_ref();
     json!({
         "name": listing.name,
@@ -123,6 +133,8 @@ fn listing_json(listing: &Listing) -> Value {
         "description": listing.description,
         "source": source.ok().map(ToString::to_string),
         "unsupported": source.err(),
+        "contents": listing.contents,
+        "installed": listing.installed_as(outline).is_some(),
     })
 }
 
@@ -138,15 +150,16 @@ fn describe_marketplaces(known: &[Marketplace]) -> String {
     table.render()
 }
 
-fn describe_listings(listings: &[&Listing]) -> String {
+fn describe_listings(listings: &[&Listing], outline: &Outline) -> String {
     let mut table = Table::default();
     for listing in listings {
         let description = match &listing.source {
             Ok(_) => text::clip(&listing.description, MAX_DESCRIPTION_BYTES).into_owned(),
             Err(why) => format!("(cannot be installed: {why})"),
         };
+        let mark = listing.installed_as(outline).map_or("", |_| "(installed) ");
         let version = listing.version.as_deref().unwrap_or_default();
-        table.row([&listing.address(), version, &description]);
+        table.row([&listing.address(), version, &format!("{mark}{description}")]);
     }
     table.render()
 }

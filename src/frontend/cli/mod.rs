@@ -13,11 +13,14 @@ pub mod output;
 mod own_servers;
 mod prompt;
 mod review;
+mod scaffold;
 mod serve;
+mod settings;
 mod status;
 mod switches;
 mod sync;
 mod tools;
+mod update_check;
 mod usage;
 mod validate;
 
@@ -45,6 +48,8 @@ pub async fn run(invocation: &Invocation, command: ShellCommand) -> CommandResul
 
         Cmd::Enable(args) => switches::set(invocation, args, Position::On).await,
         Cmd::Disable(args) => switches::set(invocation, args, Position::Off).await,
+        Cmd::Settings(args) => settings::settings(invocation, args).await,
+        Cmd::New(args) => scaffold::new_plugin(args).await,
         Cmd::Sync(args) => sync::sync(invocation, args).await,
         Cmd::Export => sync::export(invocation).await,
         Cmd::Usage(args) => usage::usage(invocation, args).await,
@@ -66,7 +71,7 @@ pub async fn run(invocation: &Invocation, command: ShellCommand) -> CommandResul
         Cmd::Rollback { name, .. } => installs::rollback(invocation, &name).await,
         Cmd::Remove(args) => installs::remove(invocation, args).await,
 
-        Cmd::Search { text, format } => marketplaces::search(invocation, &text, format).await,
+        Cmd::Search(args) => marketplaces::search(invocation, args).await,
         Cmd::Marketplace(command) => match command {
             MarketplaceCommand::Add { source, place } => {
                 marketplaces::add(invocation, source, place).await
@@ -81,6 +86,7 @@ pub async fn run(invocation: &Invocation, command: ShellCommand) -> CommandResul
         Cmd::Secret(command) => match command {
             SecretCommand::Set(args) => credentials::set(invocation, args).await,
             SecretCommand::List { id, format } => credentials::list(invocation, id, format).await,
+            SecretCommand::Keep(server) => credentials::keep(invocation, server).await,
             SecretCommand::Remove(args) => credentials::remove(invocation, args).await,
         },
 

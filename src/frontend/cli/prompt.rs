@@ -31,8 +31,11 @@ pub async fn confirm(question: &str, consent: Consent) -> anyhow::Result<bool> {
     let Some(answer) = line(&format!("{question} [y/N] ")).await else {
         return Ok(false);
     };
-    let answer = answer.trim().to_lowercase();
-    Ok(answer == "y" || answer == "yes")
+    Ok(is_yes(&answer))
+}
+
+pub fn is_yes(answer: &str) -> bool {
+    matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
 }
 
 /// One line of input, or `None` at the end of input.
@@ -69,12 +72,28 @@ fn read_at_most(limit: u64) -> io::Result<Vec<u8>> {
 
 /// A line that is not echoed, or `None` when the user cancels.
 pub async fn hidden_line(prompt: &str) -> anyhow::Result<Option<String>> {
-    let _raw_mode = RawMode::enable()?;
-    write!(io::stderr(), "{}", text::line(prompt))?;
-    spawn_blocking(read_keys_until_enter).await?
+    terminal_line(prompt, Echo::Off).await
 }
 
-fn read_keys_until_enter() -> anyhow::Result<Option<String>> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Echo {
+    On,
+    Off,
+}
+
+/// A line from the terminal itself, also while stdin is a pipe. `None` when the user cancels.
+pub async fn terminal_line(prompt: &str, echo: Echo) -> anyhow::Result<Option<String>> {
+    let _raw_mode = RawMode::enable()?;
+    write!(io::stderr(), "{}", text::line(prompt))?;
+    spawn_blocking(move || read_keys_until_enter(echo)).await?
+}
+
+fn read_keys_until_enter(echo: Echo) -> anyhow::Result<Option<String>> {
+    let show = |text: &str| match echo {
+        Echo::On => write!(io::stderr(), "{text}"),
+        Echo::Off => Ok(()),
+    };
+
     let mut typed = String::new();
     loop {
         let Event::Key(key) = event::read()? else {
@@ -91,10 +110,11 @@ fn read_keys_until_enter() -> anyhow::Result<Option<String>> {
             KeyCode::Char('j') if has_control => return Ok(Some(typed)),
             KeyCode::Esc => return Ok(None),
             KeyCode::Char('c' | 'd') if has_control => return Ok(None),
-            KeyCode::Char(character) if !has_control => typed.push(character),
-            KeyCode::Backspace => {
-                typed.pop();
+            KeyCode::Char(character) if !has_control => {
+                typed.push(character);
+                show(&character.to_string())?;
             }
+            KeyCode::Backspace if typed.pop().is_some() => show("\x08 \x08")?,
             _ => {}
         }
     }

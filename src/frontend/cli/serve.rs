@@ -65,6 +65,7 @@ pub async fn serve(invocation: &Invocation, args: ServeArgs) -> CommandResult {
     let options = GatewayOptions {
         mode,
         max_risk: args.max_risk,
+        is_read_only: args.read_only,
         started,
         outage: None,
     };
@@ -110,6 +111,7 @@ async fn serve_adopted(
     let options = GatewayOptions {
         mode,
         max_risk: args.max_risk,
+        is_read_only: args.read_only,
         started,
         outage: None,
     };
@@ -173,6 +175,7 @@ async fn serve_outage(error: anyhow::Error, args: &ServeArgs, started: Instant) 
     let options = GatewayOptions {
         mode: GatewayMode::Agent(agent),
         max_risk: args.max_risk,
+        is_read_only: args.read_only,
         started,
         outage: Some(reason),
     };

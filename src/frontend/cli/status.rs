@@ -66,6 +66,9 @@ pub async fn check(invocation: &Invocation, args: CheckArgs) -> CommandResult {
             describe_servers(&settled)
         ));
 
+        for row in rows {
+            warn_of_hidden_tools(snapshot, row);
+        }
         if checks_everything && errors > 0 {
             let errors = text::count(errors, "error");
             output::warn(&format!(
@@ -100,6 +103,18 @@ pub fn describe_servers(Settled { rows, snapshot }: &Settled) -> String {
         }
     }
     table.render()
+}
+
+fn warn_of_hidden_tools(snapshot: &Snapshot, row: &ServerRow) {
+    let tools = snapshot.tools(row);
+    if let hidden @ 1.. = catalog::over_cap(tools) {
+        let (id, all) = (&row.id, tools.len());
+        output::warn(&format!(
+            "agents do not get {} of {id}; `plugdeck settings {id} maxTools={all}` raises its \
+             cap, and `plugdeck enable --tool {id}:TOOL` keeps one under any cap",
+            text::count(hidden, "tool")
+        ));
+    }
 }
 
 /// A name that is both a server's id and its plugin's name stands for the server alone.

@@ -49,6 +49,7 @@ const REANNOUNCE_DELAY: Duration = Duration::from_millis(25);
 pub struct GatewayOptions {
     pub mode: GatewayMode,
     pub max_risk: Risk,
+    pub is_read_only: bool,
 
     /// When the process began, from which the agent counts how long it has waited.
     pub started: Instant,
@@ -63,6 +64,7 @@ pub struct Gateway {
     project: AgentProject,
     mode: GatewayMode,
     max_risk: Risk,
+    is_read_only: bool,
     outage: Option<String>,
     arrival: Timestamp,
     revisions: watch::Receiver<Revisions>,
@@ -81,6 +83,7 @@ impl Gateway {
             project,
             mode: options.mode,
             max_risk: options.max_risk,
+            is_read_only: options.is_read_only,
             outage: options.outage,
             arrival: Timestamp::now(),
             revisions,

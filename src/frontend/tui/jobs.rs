@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::future;
+use std::path::PathBuf;
 
 use serde_json::Value;
 use tokio::sync::mpsc;
@@ -14,8 +15,9 @@ use crate::model::agent::AdoptionPreview;
 use crate::model::agent::AgentName;
 use crate::model::agent::Mebibytes;
 use crate::model::call::{Outcome, Question};
-use crate::model::install::{FetchedMarketplace, Installable};
+use crate::model::install::{FetchedMarketplace, Installable, RegistryFinds};
 use crate::model::journal::JournalEntry;
+use crate::model::server::ServerId;
 use crate::model::usage::UsageReport;
 use crate::ops::agents::links::{LinkOutcome, LinkProposal};
 use crate::ops::installs::Update;
@@ -66,7 +68,12 @@ pub enum JobEvent {
     // From adding and removing things.
     Installable(Installable),
     Proposed(OpResult<Update>),
-    Installed(String),
+    Installed {
+        name: String,
+
+        /// In place of the usual one.
+        message: Option<String>,
+    },
     LossByRemoval {
         plugin: String,
         /// What removing the plugin would cost.
@@ -76,10 +83,14 @@ pub enum JobEvent {
         form: Box<Form>,
         outcome: OpResult<FetchedMarketplace>,
     },
-    ServerAdded {
-        id: String,
-        added: AddedServer,
+    RegistrySearched(OpResult<RegistryFinds>),
+    SettingsRead {
+        plugin: String,
+        values: BTreeMap<String, String>,
     },
+    PluginWritten(PathBuf),
+    ServersAdded(Vec<AddedServer>),
+    ServerEdited(ServerId),
     AddedToAgent {
         agent: AgentName,
         id: String,

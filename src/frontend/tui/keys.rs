@@ -50,6 +50,7 @@ pub enum Action {
     Forget,
     AddServer,
     AddMarketplace,
+    NewPlugin,
     Link,
     Unlink,
     KeepOne,
@@ -120,32 +121,39 @@ const fn bind(keys: &'static [Key], action: Action, help: &'static str) -> KeyBi
 }
 
 #[rustfmt::skip]
-pub const GROUPS: [KeyGroup; 7] = [
+pub const GROUPS: [KeyGroup; 10] = [
     KeyGroup { title: "Switch", mode: Mode::Browsing, bindings: &[
         bind(&[Plain(Char(' '))], Action::Toggle, "enable or disable; block or keep a tool"),
+        bind(&[Plain(Char('p'))], Action::ToggleInProject, "the same, for this project only"),
         bind(&[Plain(Char('v')), Plain(Char('m'))], Action::Arrange(Arrangement::Mark), "mark, for space to switch several"),
         bind(&[Plain(Char('V')), Control('a')], Action::Arrange(Arrangement::MarkAll), "mark all that are shown"),
-        bind(&[Plain(Char('p'))], Action::ToggleInProject, "the same, for this project only"),
-        bind(&[Plain(Char('O'))], Action::Adopt, "adopt an agent's servers; hand one back"),
-        bind(&[Plain(Char('z'))], Action::Undo, "undo a change to an agent's files"),
-        bind(&[Plain(Char('Z'))], Action::ListChanges, "list the changes that z can undo"),
+    ]},
+    KeyGroup { title: "Run and mend", mode: Mode::Browsing, bindings: &[
         bind(&[Plain(Char('c'))], Action::Connect, "connect; try a copy of an agent's server"),
         bind(&[Plain(Char('x'))], Action::Disconnect, "disconnect"),
-        bind(&[Plain(Char('X'))], Action::EndOrphans, "end processes that were left behind"),
         bind(&[Plain(Char('r'))], Action::Restart, "restart; after a result, call again"),
         bind(&[Plain(Char('a'))], Action::GiveCredentials, "sign in, or give a secret"),
         bind(&[Plain(Char('F'))], Action::Forget, "forget a secret or a sign-in"),
-        bind(&[Plain(Char('s'))], Action::Settings, "server settings; save a result"),
+        bind(&[Plain(Char('s'))], Action::Settings, "settings; save a result"),
         bind(&[Plain(Char('e'))], Action::Edit, "edit the declaring file"),
-        bind(&[Plain(Char('i'))], Action::Install, "install a plugin"),
+    ]},
+    KeyGroup { title: "Add and remove", mode: Mode::Browsing, bindings: &[
+        bind(&[Plain(Char('i'))], Action::Install, "find and install a plugin or server"),
+        bind(&[Plain(Char('A'))], Action::AddServer, "add a server; or just paste its snippet"),
+        bind(&[Plain(Char('M'))], Action::AddMarketplace, "add a marketplace"),
+        bind(&[Plain(Char('W'))], Action::NewPlugin, "write a new plugin of your own"),
         bind(&[Plain(Char('u'))], Action::Update, "update the plugin"),
         bind(&[Plain(Char('U'))], Action::RollBack, "roll it back to its previous version"),
         bind(&[Plain(Char('D'))], Action::Remove, "remove it, or your or an agent's server"),
-        bind(&[Plain(Char('A'))], Action::AddServer, "add your own server, or one to the agent"),
-        bind(&[Plain(Char('M'))], Action::AddMarketplace, "add a marketplace"),
+    ]},
+    KeyGroup { title: "Agents", mode: Mode::Browsing, bindings: &[
         bind(&[Plain(Char('L'))], Action::Link, "link the agent, or mend its link"),
         bind(&[Plain(Char('N'))], Action::Unlink, "unlink it"),
+        bind(&[Plain(Char('O'))], Action::Adopt, "adopt an agent's servers; hand one back"),
         bind(&[Plain(Char('d'))], Action::KeepOne, "keep one copy of a doubled plugin"),
+        bind(&[Plain(Char('X'))], Action::EndOrphans, "end processes that were left behind"),
+        bind(&[Plain(Char('z'))], Action::Undo, "undo a change to an agent's files"),
+        bind(&[Plain(Char('Z'))], Action::ListChanges, "list the changes that z can undo"),
     ]},
     KeyGroup { title: "Share and review", mode: Mode::Browsing, bindings: &[
         bind(&[Plain(Char('S'))], Action::Sync, "sync with the project's .plugdeck.json"),

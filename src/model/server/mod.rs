@@ -1,18 +1,21 @@
 //! What a server is called, what to run or dial for it, and how its user has tuned it.
 
 pub mod address;
+mod new;
 mod oauth;
 mod origin;
 mod spec;
 mod template;
 mod tool_patterns;
 mod tuning;
+mod tuning_keys;
 
 use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use new::{Blank, NamedValue, NewEndpoint, NewServer, SECRET_PREFIX, ServerDraft};
 pub use oauth::{DeclaredSignIn, OAuthClient};
 pub use origin::ServerOrigin;
 pub use spec::{HeadersHelper, Inheritance, LocalSpec, RemoteSpec, ServerSpec, WorkingFolder};
@@ -22,6 +25,7 @@ pub use tuning::{
     DeclaredTuning, IDLE_SECONDS, MAX_TOOL_CAP, Risk, Share, Start, TIMEOUT_SECONDS, Tuning,
     TuningChange,
 };
+pub use tuning_keys::TuningKey;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ServerId(Arc<str>);
@@ -78,16 +82,4 @@ impl Transport {
             Self::Stdio | Self::Sse => self.word(),
         }
     }
-}
-
-/// What to run or dial for a server that the user adds, as they gave it.
-pub enum NewEndpoint {
-    Command {
-        program: String,
-        arguments: Vec<String>,
-    },
-    Url {
-        transport: Transport,
-        url: String,
-    },
 }

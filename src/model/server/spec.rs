@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::iter;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -27,6 +28,10 @@ pub struct LocalSpec {
     pub command: Template,
 
     pub args: Vec<Template>,
+
+    /// Runs of `args`, such as a flag and its value, that are left out while a variable is blank.
+    pub optional_args: Vec<Range<usize>>,
+
     pub env: Vec<(String, Template)>,
 
     /// The variables that an agent's entry itself names, set or not.
@@ -43,6 +48,9 @@ pub struct LocalSpec {
 
     /// Set last, so that nothing overrides them.
     pub reserved_env: Vec<(&'static str, PathBuf)>,
+
+    /// Changes with its plugin's source files, if it is to restart with them.
+    pub source_stamp: Option<String>,
 
     /// Created before the launch.
     pub data_dir: Option<PathBuf>,
@@ -123,7 +131,7 @@ pub struct RemoteSpec {
     pub url: Template,
     pub headers: Vec<(String, Template)>,
 
-    /// The names of those that are left out when they are empty.
+    /// The names of those that are left out while a variable in them is blank.
     pub optional_headers: Vec<String>,
 
     pub headers_helper: Option<HeadersHelper>,

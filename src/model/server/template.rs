@@ -71,6 +71,12 @@ pub struct Variable {
     pub is_inherited: bool,
 
     pub fallback: Fallback,
+
+    /// Its plugin describes it as a number, a choice or a path, which logs need not hide.
+    pub is_plain: bool,
+
+    /// Where it is a whole argument, each of its values becomes one.
+    pub is_list: bool,
 }
 
 /// What stands for a variable that has no value.
@@ -98,6 +104,8 @@ impl Variable {
             name: name.to_owned(),
             is_inherited: false,
             fallback,
+            is_plain: false,
+            is_list: false,
         }
     }
 
@@ -150,6 +158,11 @@ impl Template {
             [Segment::Text(text)] => Some(text),
             _ => None,
         }
+    }
+
+    /// Whether it is nothing but a variable that holds several values.
+    pub fn is_list(&self) -> bool {
+        matches!(&self.segments[..], [Segment::Hole(Hole::Variable(only))] if only.is_list)
     }
 
     /// The hole that it starts with, if it does.

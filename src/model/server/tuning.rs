@@ -139,6 +139,8 @@ pub struct Tuning {
     /// A legacy server has one handshake for all agents, of which few have sampling.
     pub offers_sampling: bool,
 
+    pub restarts_on_change: bool,
+
     /// The variables that the server gets from whoever starts it.
     pub pass_env: Vec<String>,
 }
@@ -168,6 +170,7 @@ impl Tuning {
             liveness: Duration::from_secs(12),
             detached_children: DetachedChildren::End,
             offers_sampling: false,
+            restarts_on_change: false,
             pass_env: Vec::new(),
         }
     }
@@ -223,4 +226,5 @@ pub struct TuningChange {
     pub connect_timeout: Option<Duration>,
     pub call_timeout: Option<Duration>,
     pub pass_env: Option<Vec<String>>,
+    pub restarts_on_change: Option<bool>,
 }

@@ -5,9 +5,9 @@ use jiff::Timestamp;
 use super::{DisplayStatus, Snapshot};
 use crate::base::text;
 use crate::model::agent::AgentItem;
-use crate::model::failure::Failure;
+use crate::model::failure::{Failure, READ_LOG};
 use crate::model::outline::{Eligibility, ServerRow};
-use crate::model::server::{ServerId, Start};
+use crate::model::server::{ServerId, Start, Transport};
 use crate::model::status::{DesiredState, Status};
 
 impl Snapshot {
@@ -128,8 +128,19 @@ impl Snapshot {
 
     /// What the user can do about it.
     pub fn advice(&self, row: &ServerRow) -> Option<String> {
+        let id = &row.id;
+        if row.earlier_secrets.is_some() && self.needs_attention(row) {
+            return Some(format!(
+                "If you trust the change, `plugdeck secret keep {id}` hands them on."
+            ));
+        }
+        if let Some(name) = self.wanted_variable(row) {
+            return Some(format!(
+                "It seems to want {name}; `plugdeck secret set {id} {name}` gives it."
+            ));
+        }
+
         if let Eligibility::MissingVariables(names) = &row.eligibility {
-            let id = &row.id;
             let name = names.first()?;
             return Some(format!(
                 "Run `plugdeck secret set {id} {name}`, or name it in the server's `passEnv`."
@@ -137,6 +148,8 @@ impl Snapshot {
         }
 
         match self.last_failure(row) {
+            // The end of the log is shown with this.
+            Some(failure) if failure.advice == READ_LOG && !failure.output.is_empty() => None,
             Some(failure) => Some(text::sentence(&failure.advice)),
             None => Some(text::sentence(&self.lacking_variables(row)?.help)),
         }
@@ -209,7 +222,16 @@ impl Snapshot {
         Some(command)
     }
 
-    fn last_failure(&self, row: &ServerRow) -> Option<&Failure> {
+    /// The variable that a local server has said it lacks, and that it has not been given.
+    pub fn wanted_variable(&self, row: &ServerRow) -> Option<&str> {
+        let name = self.last_failure(row)?.wanted_variable()?;
+        let stored = row.credentials.iter().flat_map(|it| &it.variables);
+
+        let is_given = stored.chain(&row.setting_names).any(|given| given == name);
+        (row.transport == Some(Transport::Stdio) && !is_given).then_some(name)
+    }
+
+    pub fn last_failure(&self, row: &ServerRow) -> Option<&Failure> {
         self.status(row)?.last_failure()
     }
 }

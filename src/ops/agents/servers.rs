@@ -86,12 +86,17 @@ pub async fn add(
     scope: Option<AgentScope>,
 ) -> OpResult<Vec<PathBuf>> {
     let add_now = move |backend: &Backend| {
-        let NewServer { id, endpoint } = own_servers::check(server)?;
+        let NewServer {
+            id,
+            endpoint,
+            values,
+            ..
+        } = own_servers::check(server)?;
         let scope = scope.unwrap_or(AgentScope::User);
         read(backend, agent)?;
 
         let changes = ask(backend, agent, |rules, scan| {
-            rules.add_server(scan, &id, &endpoint, scope)
+            rules.add_server(scan, &id, &endpoint, &values, scope)
         })?;
         let summary = format!("add the server {id} to {}", agent.title());
         Ok(history::apply(backend.host(), &summary, &changes)?.files)

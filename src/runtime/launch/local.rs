@@ -4,6 +4,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{env, fs};
@@ -15,6 +16,7 @@ use crate::base::redact::{self, Redactor};
 use crate::base::{contain, text};
 use crate::model::failure::Failure;
 use crate::model::server::{Inheritance, LocalSpec, WorkingFolder};
+use crate::model::setting;
 use crate::sources::workspace::pause::Lease;
 
 /// A command that is ready to be spawned.
@@ -40,10 +42,7 @@ pub fn program(
 ) -> Result<Program, Failure> {
     let env = build_environment(spec, values, redactor)?;
 
-    let mut args = Vec::new();
-    for template in &spec.args {
-        args.push(values.fill(template)?);
-    }
+    let args = build_arguments(spec, values)?;
     redactor.hide_arguments(&args);
 
     let cwd = working_folder(spec, values)?;
@@ -66,6 +65,29 @@ pub fn program(
         detached_children,
         lease,
     })
+}
+
+fn build_arguments(spec: &LocalSpec, values: &UserValues<'_>) -> Result<Vec<String>, Failure> {
+    let has_blank = |run: &&Range<usize>| {
+        let templates = spec.args.get((*run).clone()).unwrap_or_default();
+        templates.iter().any(|it| values.leaves_blank(it))
+    };
+    let left_out = Vec::from_iter(spec.optional_args.iter().filter(has_blank));
+
+    let mut args = Vec::new();
+    for (index, template) in spec.args.iter().enumerate() {
+        if left_out.iter().any(|run| run.contains(&index)) {
+            continue;
+        }
+
+        let filled = values.fill(template)?;
+        if template.is_list() {
+            args.extend(setting::list_items(&filled).map(str::to_owned));
+        } else {
+            args.push(filled);
+        }
+    }
+    Ok(args)
 }
 
 /// Also as in `--dir=~/docs` or `/here:/there`. The plugin's own only says where the program is.

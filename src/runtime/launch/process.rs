@@ -14,7 +14,7 @@ use super::local::Program;
 use super::spawn::RunningProcess;
 use crate::base::framing::Piece;
 use crate::base::process::{ProcessTree, describe_exit};
-use crate::model::failure::Failure;
+use crate::model::failure::{Failure, READ_LOG};
 use crate::model::journal::EntryKind;
 use crate::runtime::journal::{Journal, MAX_RAW_LINE_BYTES};
 use crate::runtime::pipe;
@@ -167,7 +167,7 @@ fn explain_exit(status: Option<ExitStatus>) -> Failure {
         Some(126 | 127) => {
             "a program that it runs is missing or not executable; its output should name it"
         }
-        _ => "read its log for the cause",
+        _ => READ_LOG,
     };
     Failure::transient(format!("the process {cause}"), advice)
 }

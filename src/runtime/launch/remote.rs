@@ -112,7 +112,8 @@ fn headers(
     let mut headers = HeaderMap::new();
     for (name, template) in &spec.headers {
         let value = values.fill(template)?;
-        let is_left_out = value.trim().is_empty() && spec.optional_headers.contains(name);
+        let is_blank = value.trim().is_empty() || values.leaves_blank(template);
+        let is_left_out = is_blank && spec.optional_headers.contains(name);
         if !is_left_out {
             set_header(&mut headers, name, &value, redactor)?;
         }

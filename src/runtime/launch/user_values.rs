@@ -36,8 +36,11 @@ impl<'a> UserValues<'a> {
 
     /// Has the redactor hide all that the user has given.
     pub fn register_with(&self, redactor: &Redactor) {
-        for value in self.secrets.variables.values() {
-            redactor.hide_secret(value);
+        for (name, value) in &self.secrets.variables {
+            let is_plain = |variable: &Variable| variable.name == *name && variable.is_plain;
+            if !self.spec.variables().any(is_plain) {
+                redactor.hide_secret(value);
+            }
         }
         for value in self.secrets.headers.values() {
             redactor.hide_secret(value);
@@ -74,6 +77,17 @@ impl<'a> UserValues<'a> {
                 "run `plugdeck secret set` with its id",
             ),
             None => no_project(),
+        })
+    }
+
+    /// Whether an optional variable in it has no value.
+    pub fn leaves_blank(&self, template: &Template) -> bool {
+        let mut variables = template.holes().into_iter().filter_map(Hole::variable);
+        variables.any(|variable| {
+            let has_value = self
+                .variable(variable)
+                .is_some_and(|it| !it.trim().is_empty());
+            variable.fallback == Fallback::Blank && !has_value
         })
     }
 

@@ -11,7 +11,7 @@ use super::session::Session;
 use crate::base::redact::Redactor;
 use crate::base::text;
 use crate::model::call::CallError;
-use crate::model::failure::Failure;
+use crate::model::failure::{Failure, READ_LOG};
 use crate::model::mirrored::{self, Mirror};
 use crate::model::tool::{Tool, ToolList, UnusableTool};
 
@@ -64,7 +64,7 @@ async fn request_page(session: &Session, params: Value) -> Result<Value, Failure
     let outcome = session.request("tools/list", params).await;
     outcome.map_err(|error| match error {
         CallError::Broken(failure) => *failure,
-        other => Failure::transient(other.to_string(), "read its log for the cause"),
+        other => Failure::transient(other.to_string(), READ_LOG),
     })
 }
 

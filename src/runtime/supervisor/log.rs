@@ -147,6 +147,9 @@ fn changed_spec_parts(old: &ServerSpec, new: &ServerSpec) -> Vec<&'static str> {
             if old.cwd != new.cwd {
                 parts.push("cwd");
             }
+            if old.source_stamp != new.source_stamp {
+                parts.push("source files");
+            }
         }
         (ServerSpec::Remote(old), ServerSpec::Remote(new)) => {
             if old.url != new.url {

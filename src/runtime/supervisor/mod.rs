@@ -6,6 +6,7 @@
 mod estate;
 mod hold;
 mod log;
+mod log_keeper;
 mod machine;
 mod task;
 
@@ -21,6 +22,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use tracing::Instrument;
 
 use self::hold::EndedHold;
+use self::log_keeper::LogKeeper;
 use self::machine::{Effect, Epoch, Machine, Observation};
 use self::task::{ServerTask, TaskEvent, TaskEventKind, TaskEventSender};
 use crate::base::process::DetachedChildren;
@@ -33,6 +35,7 @@ use crate::runtime::connection::{Connection, Heirloom};
 use crate::runtime::journal::Journal;
 use crate::runtime::mcp::{HandshakeStep, Opened, Session};
 use crate::runtime::{Context, Starter};
+use crate::sources::saved_logs::SavedLogs;
 
 pub use estate::{Estate, Will};
 pub use hold::{Hold, HoldKind};
@@ -54,6 +57,8 @@ pub struct Supervisor {
 
     /// The instances of which something new is known.
     news: BTreeSet<InstanceId>,
+
+    logs: LogKeeper,
 }
 
 /// What the instances of a server have in common, from one connection to the next.
@@ -106,7 +111,7 @@ impl SupervisedInstance {
 }
 
 impl Supervisor {
-    pub fn new(context: Arc<Context>, retry_policy: RetryPolicy) -> Self {
+    pub fn new(context: Arc<Context>, retry_policy: RetryPolicy, logs: SavedLogs) -> Self {
         let (event_sender, events) = mpsc::unbounded_channel();
         let (release_sender, releases) = mpsc::unbounded_channel();
         let jitter_seed = fastrand::u64(..);
@@ -123,6 +128,7 @@ impl Supervisor {
             open_calls: 0,
             heirloom: None,
             news: BTreeSet::new(),
+            logs: LogKeeper::new(logs),
         }
     }
 
@@ -131,15 +137,21 @@ impl Supervisor {
     }
 
     pub fn journal(&mut self, id: &ServerId) -> Arc<Journal> {
-        let server = self.servers.entry(id.clone()).or_default();
-        server.journal.clone()
+        self.server(id).journal.clone()
+    }
+
+    fn server(&mut self, id: &ServerId) -> &mut SupervisedServer {
+        self.servers.entry(id.clone()).or_insert_with(|| {
+            let server = SupervisedServer::default();
+            self.logs.restore(id, &server.journal);
+            server
+        })
     }
 
     /// Has the next start try that era first, unless this run has found out.
     pub fn suggest_era(&mut self, id: &ServerId, is_modern: bool) {
-        let server = self.servers.entry(id.clone()).or_default();
         let step = HandshakeStep::of_era(is_modern);
-        server.handshake_step.get_or_insert(step);
+        self.server(id).handshake_step.get_or_insert(step);
     }
 
     /// The instance's session, now and after each restart.
@@ -231,6 +243,7 @@ impl Supervisor {
         {
             self.handle_event(event);
         }
+        self.logs.finish().await;
     }
 
     /// The next event, for [`Self::handle_event`]. Safe to cancel.
@@ -266,6 +279,11 @@ impl Supervisor {
                 if let Observation::AskedForRoots(_) = observation {
                     self.news.insert(id.clone());
                 }
+                if let Observation::Ended = observation
+                    && let Some(server) = self.servers.get(&id.server)
+                {
+                    self.logs.save(id.server.clone(), &server.journal);
+                }
                 self.observe(id, epoch, observation);
             }
 
@@ -284,7 +302,7 @@ impl Supervisor {
         let is_modern = opened.session.is_modern;
         let protocol = &opened.server_info.protocol;
 
-        let server = self.servers.entry(id.server.clone()).or_default();
+        let server = self.server(&id.server);
         server.handshake_step = Some(HandshakeStep::of_era(is_modern));
         server
             .journal
@@ -313,13 +331,12 @@ impl Supervisor {
     }
 
     fn on_lost(&mut self, id: InstanceId, epoch: Epoch, failure: Failure) {
-        let server = self.servers.entry(id.server.clone()).or_default();
-        server.journal.note(&failure.headline());
+        self.server(&id.server).journal.note(&failure.headline());
 
         let instance = self.instances.get_mut(&id);
         if !instance.is_some_and(SupervisedInstance::drop_connection) {
             // The server may have been replaced by one that takes the other handshake.
-            server.handshake_step = Some(HandshakeStep::Auto);
+            self.server(&id.server).handshake_step = Some(HandshakeStep::Auto);
         }
 
         self.observe(id.clone(), epoch, Observation::Lost(failure));
@@ -338,11 +355,13 @@ impl Supervisor {
         tracing::debug!(server = %id.server, epoch, "starting a server");
         let span = tracing::info_span!("server", id = %id.server);
 
-        let server = self.servers.entry(id.server.clone()).or_default();
+        let server = self.server(&id.server);
+        let (journal, handshake_step) = (server.journal.clone(), server.handshake_step);
+
         let lacking = target.lacking_in(&starter.host);
         if !lacking.is_empty() {
             let names = lacking.join(", ");
-            server.journal.note(&format!("starting without {names}"));
+            journal.note(&format!("starting without {names}"));
         }
 
         let stop = CancellationToken::new();
@@ -354,16 +373,14 @@ impl Supervisor {
         let (heir_sender, heir) = oneshot::channel();
         instance.heir = Some(heir_sender);
 
-        let mut connection = Connection::new(self.context.clone(), starter, server.journal.clone());
+        let mut connection = Connection::new(self.context.clone(), starter, journal);
         connection.heirloom = self.heirloom.take();
 
         let task = ServerTask {
             connection,
             heir,
             target,
-            handshake_step: server
-                .handshake_step
-                .filter(|step| *step != HandshakeStep::Auto),
+            handshake_step: handshake_step.filter(|step| *step != HandshakeStep::Auto),
             detached_children,
             events: TaskEventSender::new(id, epoch, self.event_sender.clone()),
         };

@@ -14,7 +14,7 @@ use super::placeholders::Placeholders;
 use super::{Agent, AgentInventory, AgentScan, FoundServer, SwitchRequest};
 use crate::base::document::{Node, Report, Syntax};
 use crate::model::agent::{AgentItem, AgentScope, ItemKind, ItemState, ItemSwitch};
-use crate::model::server::{NewEndpoint, Transport};
+use crate::model::server::{NamedValue, NewEndpoint, Transport};
 
 const SERVERS: &[&str] = &["mcpServers"];
 const NO_SWITCH: &str = "Claude Desktop has no switch for it in a file; use its own settings.";
@@ -96,6 +96,7 @@ impl Agent for ClaudeDesktop {
         scan: &mut AgentScan<'_>,
         name: &str,
         endpoint: &NewEndpoint,
+        values: &[NamedValue],
         scope: AgentScope,
     ) -> anyhow::Result<Vec<FileChange>> {
         ensure!(scope == AgentScope::User, "Claude Desktop has no projects");
@@ -105,6 +106,7 @@ impl Agent for ClaudeDesktop {
 
         let file = config_file(scan);
         let entry = json!({ "command": program, "args": arguments });
+        let entry = NamedValue::add_all(values, endpoint.values_key(), entry);
         declaration::add_entry(scan, &file, SERVERS, name, entry)
     }
 

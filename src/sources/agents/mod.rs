@@ -46,7 +46,7 @@ use self::link::LinkForm;
 use crate::base::host::Host;
 use crate::model::agent::{AgentItem, AgentName, AgentScope, ItemId};
 use crate::model::project::Project;
-use crate::model::server::NewEndpoint;
+use crate::model::server::{NamedValue, NewEndpoint};
 
 pub use inventory::{AgentInventory, AgentReading, FoundServer};
 pub use scan::AgentScan;
@@ -88,6 +88,7 @@ pub trait Agent: Sync {
         scan: &mut AgentScan<'_>,
         name: &str,
         endpoint: &NewEndpoint,
+        values: &[NamedValue],
         scope: AgentScope,
     ) -> anyhow::Result<Vec<FileChange>>;
 

@@ -4,13 +4,18 @@
 //! plugin as possible still loads.
 //!
 //! To add a format, give it a file with a [`FormatReader`] and a row in [`READERS`]. A format that
-//! has the layout of Claude's needs only a [`HostFormat`] and a row in [`HOSTS`].
+//! has the layout of Claude's needs only a [`HostFormat`] and a row in [`HOSTS`]. One whose files
+//! may lie beside a plugin's manifest belongs in [`late`].
 
 // The formats.
+pub mod bundle;
 mod claude;
 mod codex;
 mod copilot;
 mod cursor;
+mod gemini;
+mod kiro;
+pub mod registry;
 mod standard;
 mod vellum;
 
@@ -19,10 +24,13 @@ pub mod entry;
 mod folder;
 pub mod front_matter;
 mod hosts;
+mod late;
 pub mod mcp_json;
+mod missing_files;
 pub mod node_packages;
 mod plugin;
 mod reader;
+mod settings;
 mod skills;
 mod unread;
 pub mod versions;
@@ -32,13 +40,14 @@ use std::path::{Path, PathBuf};
 use self::entry::EntryReader;
 use self::folder::Folder;
 use self::hosts::HostFormat;
-use self::reader::{FormatReader, ManifestMetadata, ParsedPlugin};
+use self::reader::{FormatReader, ManifestMetadata, ParsedPlugin, ServersLocation};
 use crate::base::diagnostic::{Code, Diagnostic};
 use crate::base::document::{Document, Node};
-use crate::model::plugin::{PluginFormat, PluginState, SENTINEL};
+use crate::model::plugin::{PluginFormat, PluginState, SENTINEL, SKILL_FILE};
 
 pub use claude::CONFLICTING_KEYS;
 pub use hosts::{ENTRY_FILE, entry_may_add, has_host_parts, names_a_part};
+pub use missing_files::missing_files;
 pub use plugin::{KEPT_DATA_DIR, Placement, Plugin};
 
 /// The readers in order of precedence: the first that claims a folder decides its format.
@@ -163,6 +172,33 @@ pub fn has_manifest(path: &Path) -> bool {
     READERS.iter().any(|reader| (reader.has_manifest)(&folder))
 }
 
+/// Whether a folder has the manifest of an extension, a power, a bundle or a Registry's server.
+pub fn has_late_manifest(path: &Path) -> bool {
+    Folder::open(path, None).is_ok_and(|folder| late::has_manifest(&folder))
+}
+
+/// Whether a folder has skills where they are looked for without a manifest.
+pub fn has_skills(path: &Path) -> bool {
+    let placement = Placement {
+        name: "unnamed",
+        workspace: path,
+        in_vellum_workspace: false,
+        agents_reader: None,
+    };
+    Folder::open(path, None).is_ok_and(|it| late::read_skills_alone(&it, placement).is_some())
+}
+
+/// Whether a file of this name, which is not a `server.json`, stands for the folder that it is in.
+pub fn is_root_manifest(name: &str) -> bool {
+    [
+        gemini::MANIFEST,
+        kiro::MANIFEST,
+        bundle::MANIFEST,
+        SKILL_FILE,
+    ]
+    .contains(&name)
+}
+
 /// Whether a folder's name is like `.claude-plugin`. The `plugin.json` in it is then some host's
 /// manifest for the folder above, also where plugdeck does not know that host.
 pub fn is_manifest_folder(path: &Path) -> bool {
@@ -194,19 +230,22 @@ fn read_folder(plugin: &mut Plugin, folder: Folder, placement: Placement<'_>) {
 }
 
 fn read_first_format(folder: &Folder, placement: Placement<'_>) -> Option<ParsedPlugin> {
-    for reader in READERS {
-        if let Some(mut parsed) = (reader.read)(folder, placement) {
-            unread::warn(folder, &mut parsed, reader.servers_location);
-            standard::warn_of_unread_draft(folder, &mut parsed);
-            if placement.in_vellum_workspace {
-                parsed
-                    .diagnostics
-                    .extend(vellum::why_not_loaded(folder, &parsed));
-            }
-            return Some(parsed);
-        }
+    let earlier = READERS.iter().find_map(|reader| {
+        let mut parsed = (reader.read)(folder, placement)?;
+        unread::warn(folder, &mut parsed, reader.servers_location);
+        standard::warn_of_unread_draft(folder, &mut parsed);
+        Some(parsed)
+    });
+
+    let mut parsed = late::choose(folder, placement, earlier)?;
+    if parsed.format == PluginFormat::Skills {
+        unread::warn(folder, &mut parsed, ServersLocation::Nowhere);
     }
-    None
+    if placement.in_vellum_workspace {
+        let warning = vellum::why_not_loaded(folder, &parsed);
+        parsed.diagnostics.extend(warning);
+    }
+    Some(parsed)
 }
 
 fn read_install_time(folder: &Folder) -> Option<jiff::Timestamp> {

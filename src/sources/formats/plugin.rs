@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::entry::{EntryReader, ServerEntry};
 use super::reader::ParsedPlugin;
+use super::settings;
 use crate::base::diagnostic::Diagnostic;
 use crate::model::plugin::{PluginInfo, PluginState};
 
@@ -76,6 +77,7 @@ impl Plugin {
             description: None,
             skills: Vec::new(),
             not_run: Vec::new(),
+            settings: Vec::new(),
         };
 
         Self {
@@ -109,6 +111,7 @@ impl Plugin {
         self.info.description = metadata.description;
         self.info.skills = parsed.skills;
         self.info.not_run = parsed.not_run;
+        self.info.settings = settings::in_use(parsed.settings, &parsed.entries);
         self.entries = parsed.entries;
         self.diagnostics = parsed.diagnostics;
     }

@@ -6,6 +6,7 @@ use super::folder::Folder;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::document::{Document, NodeKind};
 use crate::model::plugin::{PluginFormat, Skill};
+use crate::model::setting::DeclaredSetting;
 
 /// A row in the table of formats.
 pub struct FormatReader {
@@ -27,6 +28,9 @@ pub enum ServersLocation {
 
     /// Where the manifest's `mcpServers` says, else in a default file such as `.mcp.json`.
     Manifest,
+
+    /// A folder of skills has none.
+    Nowhere,
 }
 
 /// What one format makes of a folder.
@@ -45,6 +49,9 @@ pub struct ParsedPlugin {
     /// The parts that plugdeck does not run, such as hooks.
     pub not_run: Vec<String>,
 
+    /// Those that its manifest describes, without their servers.
+    pub settings: Vec<DeclaredSetting>,
+
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -58,8 +65,27 @@ impl ParsedPlugin {
             entries: Vec::new(),
             skills: Vec::new(),
             not_run: Vec::new(),
+            settings: Vec::new(),
             diagnostics: Vec::new(),
         }
+    }
+
+    /// Names each of these parts, by its label, that has its file or folder in the plugin.
+    pub fn note_parts_not_run(&mut self, folder: &Folder, parts: &[UnrunPart]) {
+        let present = parts.iter().filter(|part| folder.has(part.path));
+        self.not_run.extend(present.map(|it| it.label.to_owned()));
+    }
+}
+
+/// A part of a plugin that only its host uses.
+pub struct UnrunPart {
+    pub label: &'static str,
+    pub path: &'static str,
+}
+
+impl UnrunPart {
+    pub const fn new(label: &'static str, path: &'static str) -> Self {
+        Self { label, path }
     }
 }
 

@@ -164,6 +164,9 @@ impl UnreadSearch<'_> {
 
     /// Says where a server has to be declared in order to be read.
     fn help(&self) -> String {
+        if self.servers_location == ServersLocation::Nowhere {
+            return "add a plugin.json with `$schema` and `name`, if it is the plugin's".to_owned();
+        }
         if self.servers_location == ServersLocation::McpJson {
             return "declare it in mcp.json, unless it is only for another host".to_owned();
         }

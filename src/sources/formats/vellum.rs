@@ -4,7 +4,7 @@ use super::entry::{self, Dialect, Scope, ServerEntry};
 use super::folder::Folder;
 use super::reader::{FormatReader, ManifestMetadata, ParsedPlugin, ServersLocation};
 use super::skills::{self, SkillRules};
-use super::{ENTRY_FILE, Placement, hosts, mcp_json, standard};
+use super::{ENTRY_FILE, Placement, hosts, kiro, mcp_json, standard};
 use crate::base::diagnostic::{Code, Diagnostic, Severity};
 use crate::base::document::{Document, ReadError, Report};
 use crate::model::plugin::PluginFormat;
@@ -98,6 +98,10 @@ fn has_manifest(folder: &Folder) -> bool {
     folder.has(mcp_json::FILE) || mentions_vellum(&package)
 }
 
+pub fn is_meant_for_vellum(folder: &Folder) -> bool {
+    matches!(read_package(folder), Some(Ok(package)) if mentions_vellum(&package))
+}
+
 fn mentions_vellum(package: &Document) -> bool {
     let peers = package.root.get("peerDependencies");
     let plugin_api = peers.and_then(|peers| peers.get("@vellumai/plugin-api"));
@@ -120,8 +124,11 @@ fn read_if_preferred(folder: &Folder, placement: Placement<'_>) -> Option<Parsed
 }
 
 fn read_any_package(folder: &Folder, placement: Placement<'_>) -> Option<ParsedPlugin> {
+    // A power's `mcp.json` has rules of its own, which may have a server where these have none.
     let package = read_package(folder)?.ok()?;
-    Some(read(folder, &package, placement))
+    let parsed = read(folder, &package, placement);
+    let has_server = parsed.entries.iter().any(|entry| entry.spec.is_ok());
+    (has_server || !folder.has(kiro::MANIFEST)).then_some(parsed)
 }
 
 fn read(folder: &Folder, package: &Document, placement: Placement<'_>) -> ParsedPlugin {

@@ -11,7 +11,7 @@ use super::marketplace;
 use crate::base::contain;
 use crate::base::disk::{self, failed};
 
-const MAX_BYTES: u64 = 1 << 30;
+pub const MAX_BYTES: u64 = 1 << 30;
 const MAX_NESTED_LINKS: usize = 16;
 
 /// The steps that make a copy. All are known, and within the limits, before a file is written.

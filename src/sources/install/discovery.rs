@@ -42,8 +42,23 @@ pub fn find_plugin(folder: PathBuf, source: InstallSource) -> anyhow::Result<Plu
         return Ok(PluginLocation { folder, source });
     }
 
+    // A plugin's manifest in a subfolder counts for more than any other kind of file at the top.
+    let mut subfolders = plugin_subfolders(&folder, formats::has_manifest)?;
+    if subfolders.is_empty() {
+        let is_plugin = formats::has_late_manifest(&folder)
+            || formats::has_skills(&folder)
+            || folder.join("package.json").exists();
+        if is_plugin {
+            return Ok(PluginLocation { folder, source });
+        }
+        subfolders = plugin_subfolders(&folder, formats::has_late_manifest)?;
+    }
+    if subfolders.is_empty() {
+        subfolders = plugin_subfolders(&folder, formats::has_skills)?;
+    }
+
     let mut plugins = Vec::new();
-    for subfolder in plugin_subfolders(&folder)? {
+    for subfolder in subfolders {
         plugins.push(DiscoveredPlugin {
             source: source_of_subfolder(&source, &folder, &subfolder),
             subfolder,
@@ -51,10 +66,9 @@ pub fn find_plugin(folder: PathBuf, source: InstallSource) -> anyhow::Result<Plu
     }
 
     match &plugins[..] {
-        [] if folder.join("package.json").exists() => Ok(PluginLocation { folder, source }),
         [] => bail!(
             "{source} has no plugin manifest, such as plugin.json, .claude-plugin/plugin.json or \
-             package.json"
+             package.json, and no SKILL.md"
         ),
         [only] => Ok(PluginLocation {
             folder: folder.join(&only.subfolder),
@@ -68,7 +82,7 @@ pub fn find_plugin(folder: PathBuf, source: InstallSource) -> anyhow::Result<Plu
 }
 
 /// The subfolders of `root` that are plugins, except those inside another plugin.
-fn plugin_subfolders(root: &Path) -> anyhow::Result<Vec<String>> {
+fn plugin_subfolders(root: &Path, is_plugin: fn(&Path) -> bool) -> anyhow::Result<Vec<String>> {
     let is_skipped =
         |path: &Path| path.components().count() > MAX_SEARCH_DEPTH || files::is_build_product(path);
 
@@ -80,7 +94,7 @@ fn plugin_subfolders(root: &Path) -> anyhow::Result<Vec<String>> {
         let is_nested = plugins
             .iter()
             .any(|outer| entry.relative.starts_with(outer));
-        if !is_nested && formats::has_manifest(&root.join(&entry.relative)) {
+        if !is_nested && is_plugin(&root.join(&entry.relative)) {
             plugins.push(entry.relative);
         }
     }
@@ -106,7 +120,7 @@ fn source_of_subfolder(outer: &InstallSource, folder: &Path, subfolder: &str) ->
         InstallSource::Folder { .. } => InstallSource::Folder {
             path: folder.join(subfolder),
         },
-        InstallSource::Download { .. } => outer.clone(),
+        InstallSource::Download { .. } | InstallSource::Registry { .. } => outer.clone(),
         InstallSource::Link { .. } => InstallSource::Link {
             path: folder.join(subfolder),
         },

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{anyhow, ensure};
+use reqwest::StatusCode;
 use reqwest::redirect::Policy;
 use tokio::task::spawn_blocking;
 use url::Url;
@@ -12,6 +13,10 @@ use crate::model::server::address;
 
 const MAX_REDIRECTS: usize = 5;
 const READ_TIMEOUT: Duration = Duration::from_secs(30);
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot fetch {0}: it answered 404 Not Found")]
+pub struct NotFound(String);
 
 pub async fn fetch(url: &str, limit: u64) -> anyhow::Result<Vec<u8>> {
     let shown = redact::url(url);
@@ -29,6 +34,7 @@ pub async fn fetch(url: &str, limit: u64) -> anyhow::Result<Vec<u8>> {
         .await
         .map_err(failed)?;
     let status = response.status();
+    ensure!(status != StatusCode::NOT_FOUND, NotFound(shown));
     ensure!(
         status.is_success(),
         "cannot fetch {shown}: it answered {status}"

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{anyhow, ensure};
+use anyhow::{anyhow, bail, ensure};
 
 use super::discovery::{self, PluginLocation, SeveralPlugins};
 use super::git::{Submodule, SubmoduleState};
@@ -45,6 +45,7 @@ impl Installer {
                 self.run_blocking(|installer| installer.use_folder(folder))
                     .await
             }
+            InstallSource::Registry { .. } => bail!("{source} is a server; `install` takes it"),
             InstallSource::Download { url } => {
                 self.report_progress(&format!("Fetching {source}"));
                 let content = download::fetch(url, marketplace::MAX_BYTES).await?;
@@ -91,6 +92,21 @@ impl Installer {
         entry: Option<MarketplaceEntry>,
         stage: &Stage,
     ) -> anyhow::Result<FetchedPlugin> {
+        if let Some(folder) = self.unpack_single_file(&source, stage.path()).await? {
+            let files = FetchedSource {
+                folder: folder.clone(),
+                repository: folder.clone(),
+                commit: None,
+                submodules: Vec::new(),
+            };
+            let location = PluginLocation { folder, source };
+            return Ok(FetchedPlugin {
+                files,
+                location,
+                entry: None,
+            });
+        }
+
         let mut files = self.fetch(&source, stage).await?;
 
         let mut found = self.locate(&files.folder, &source, entry.as_ref()).await;

@@ -9,6 +9,8 @@
 //! The synchronous functions here block on the disk. The `async` ones call them only through
 //! `Installer::run_blocking`, and hand a staging folder over to it to be deleted.
 
+mod archive;
+mod contents;
 mod copy;
 mod dependencies;
 mod digest;
@@ -27,8 +29,10 @@ mod other_agents;
 mod pinned;
 pub mod preview;
 mod proposal;
+mod registry;
 mod removal;
 mod shipped;
+mod single_file;
 pub mod source;
 mod stage;
 mod transaction;
@@ -47,6 +51,7 @@ use crate::model::workspace::Workspace;
 use crate::sources::workspace::pause::Lease;
 use crate::sources::workspace::records::Records;
 
+pub use archive::unpack as unpack_bundle;
 pub use discovery::{DiscoveredPlugin, SeveralPlugins};
 pub use proposal::Proposal;
 pub use update::Update;

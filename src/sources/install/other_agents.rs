@@ -60,6 +60,7 @@ fn read_listing(agent: &str, path: PathBuf) -> Option<Listing> {
         description: info.description.unwrap_or_default(),
         version: info.version,
         source,
+        contents: Vec::new(),
         entry: None,
     })
 }

@@ -39,7 +39,9 @@ impl Installer {
                     commit: release.commit.context("its commit is not known")?,
                 }
             }
-            InstallSource::Download { .. } => bail!("{name} is a download, which has no commit"),
+            InstallSource::Download { .. } | InstallSource::Registry { .. } => {
+                bail!("{name} is a download, which has no commit")
+            }
             InstallSource::Folder { path } | InstallSource::Link { path } => {
                 let Some(inside) = project.and_then(|it| path.strip_prefix(it).ok()) else {
                     bail!("{name} came from a folder of this machine, not from a repository");

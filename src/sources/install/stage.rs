@@ -42,11 +42,6 @@ impl Installer {
             source::check_name(name)?;
         }
 
-        ensure!(
-            !matches!(source, InstallSource::Download { .. }),
-            "{source} is one file, not a plugin; `plugdeck marketplace add` takes a marketplace's"
-        );
-
         let stage = self.create_stage().await?;
         let fetched = self.fetch_plugin(source, entry, &stage).await;
 
@@ -112,6 +107,9 @@ impl Installer {
             if let Some(is_enabled) = entry.fields.get("defaultEnabled").and_then(Value::as_bool) {
                 plugin.starts_disabled = !is_enabled;
             }
+        }
+        for missing in formats::missing_files(&plugin) {
+            notes.push(preview::warning("Missing", missing.message));
         }
         if plugin.entries.is_empty() && plugin.info.skills.is_empty() {
             let message = "it has no server and no skill, so it gives an agent nothing";
@@ -248,7 +246,9 @@ fn last_path_segment(source: &InstallSource) -> String {
             let repository = url.trim_end_matches(".git");
             Path::new(subfolder.as_deref().unwrap_or(repository))
         }
-        InstallSource::Download { url } => Path::new(url),
+        InstallSource::Download { url: name } | InstallSource::Registry { name, .. } => {
+            Path::new(name)
+        }
         InstallSource::Folder { path } | InstallSource::Link { path } => path,
     };
     let segment = path.file_name().unwrap_or_default();

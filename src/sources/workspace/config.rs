@@ -11,7 +11,9 @@ use crate::base::diagnostic::{Code, Severity};
 use crate::base::document::edit::Editor;
 use crate::base::document::{self, Member, Node, NodeKind, Report};
 use crate::base::text;
-use crate::model::server::{MAX_TOOL_CAP, NewEndpoint, Risk, Transport, Tuning};
+use crate::model::server::{
+    MAX_TOOL_CAP, NamedValue, NewEndpoint, NewServer, Risk, Transport, Tuning,
+};
 use crate::model::switch::{Position, Switched};
 use crate::model::workspace::{CONFIG_FILE, Workspace};
 use crate::sources::formats::entry::{self, Scope, ServerEntry};
@@ -192,17 +194,23 @@ pub(super) fn switch_server(
     Ok(switched)
 }
 
-pub(super) fn transport_json(endpoint: &NewEndpoint) -> Value {
-    match endpoint {
+pub(super) fn transport_json(server: &NewServer) -> Value {
+    let mut entry = match &server.endpoint {
         NewEndpoint::Command { program, arguments } => {
             json!({ "type": Transport::Stdio, "command": program, "args": arguments })
         }
         NewEndpoint::Url { transport, url } => json!({ "type": transport, "url": url }),
+    };
+
+    if let Some(cwd) = &server.cwd {
+        entry["cwd"] = cwd.as_str().into();
     }
+    NamedValue::add_all(&server.values, server.endpoint.values_key(), entry)
 }
 
-pub fn add_server(workspace: &Workspace, id: &str, endpoint: &NewEndpoint) -> anyhow::Result<()> {
-    let transport = transport_json(endpoint);
+pub fn add_server(workspace: &Workspace, server: &NewServer) -> anyhow::Result<()> {
+    let id = server.id.as_str();
+    let transport = transport_json(server);
 
     edit_file(workspace, CONFIG_FILE, |file| {
         let is_free = file.get(&["mcp", "servers", id]).is_none();

@@ -10,7 +10,7 @@ use super::config::{self, OwnServer};
 use super::edit_file;
 use crate::base::diagnostic::Severity;
 use crate::base::document::{NodeKind, Report};
-use crate::model::server::{NewEndpoint, Risk, Tuning};
+use crate::model::server::{NewServer, Risk, Tuning};
 use crate::model::switch::{Position, Switched};
 use crate::model::workspace::{MCP_FILE, SETTINGS_FILE, Workspace};
 use crate::sources::formats::entry::{self, Dialect, Scope};
@@ -41,7 +41,8 @@ pub(super) fn read(report: &mut Report<'_>, workspace: &Workspace) -> Option<Vec
     Some(entries.map(own_server).collect())
 }
 
-pub fn add_server(workspace: &Workspace, id: &str, endpoint: &NewEndpoint) -> anyhow::Result<()> {
+pub fn add_server(workspace: &Workspace, server: &NewServer) -> anyhow::Result<()> {
+    let id = server.id.as_str();
     edit_file(workspace, MCP_FILE, |file| {
         ensure!(
             file.get(&[SERVERS, id]).is_none(),
@@ -51,7 +52,7 @@ pub fn add_server(workspace: &Workspace, id: &str, endpoint: &NewEndpoint) -> an
         if file.before.members().is_empty() {
             file.set(&[], "$schema", mcp_json::SCHEMA.into())?;
         }
-        file.set(&[SERVERS], id, config::transport_json(endpoint))
+        file.set(&[SERVERS], id, config::transport_json(server))
     })
 }
 

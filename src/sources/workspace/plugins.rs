@@ -2,7 +2,7 @@
 
 use std::fs::{self, DirEntry, Metadata};
 use std::io::{self, ErrorKind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::thread::{self, ScopedJoinHandle};
 
 use jiff::Timestamp;
@@ -20,6 +20,9 @@ pub struct Installed {
     pub folder_created: Option<Timestamp>,
     pub folder_identity: Option<u64>,
     pub pauses: u64,
+
+    /// The folders in which saving a source file restarts one of its servers.
+    pub source_folders: Vec<PathBuf>,
 }
 
 /// Some of the plugins, and the thread that loads them, if one could be started.
@@ -124,6 +127,7 @@ fn load_one(workspace: &Workspace, resolved_plugins_dir: Option<&Path>, name: &s
         folder_created: metadata.and_then(creation_time),
         folder_identity: metadata.map(disk::identity),
         pauses: pause::count(workspace, name),
+        source_folders: Vec::new(),
     }
 }
 

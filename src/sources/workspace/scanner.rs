@@ -11,7 +11,7 @@ use super::last_good::SettingsFile;
 use super::plugins::{self, Installed};
 use super::records::{self, Records};
 use super::settings::Settings;
-use super::{mcp_file, vellum};
+use super::{mcp_file, source_files, vellum};
 use crate::base::diagnostic::{Code, Diagnostic};
 use crate::base::text;
 use crate::model::server::ServerId;
@@ -121,7 +121,10 @@ impl Scanner {
         }
 
         let records = self.read_records(&mut diagnostics);
-        let plugins = self.read_plugins(&mut diagnostics);
+        let mut plugins = self.read_plugins(&mut diagnostics);
+        for installed in &mut plugins {
+            source_files::stamp(installed, &settings);
+        }
 
         Inventory {
             workspace: self.workspace.clone(),

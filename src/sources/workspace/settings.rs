@@ -32,7 +32,8 @@ const ROOT_FIELDS: [&str; 9] = [
 
 const ALLOWED_HELPER: &str = "allowedHeadersHelper";
 
-const SERVER_FIELDS: [&str; 22] = [
+const SERVER_FIELDS: [&str; 23] = [
+    "restartOnChange",
     "offerSampling",
     mcp_file::ENABLED,
     ALLOWED_HELPER,
@@ -103,6 +104,7 @@ pub struct ServerOverrides {
     liveness: Option<Duration>,
     detached_children: Option<DetachedChildren>,
     offers_sampling: bool,
+    pub restarts_on_change: bool,
     pub pass_env: Vec<String>,
     pub ca_file: Option<String>,
     pub oauth: OAuthClient,
@@ -236,6 +238,7 @@ impl ServerOverrides {
             "keptTools" => self.kept_tools = report.owned_strings(field),
             "onToolChange" => self.on_tool_change = Some(read_on_tool_change(report, field)),
             "offerSampling" => self.offers_sampling = report.boolean(field) == Some(true),
+            "restartOnChange" => self.restarts_on_change = report.boolean(field) == Some(true),
             "passEnv" => self.pass_env = report.owned_strings(field),
             "caFile" => self.ca_file = report.string(field).map(str::to_owned),
             "oauthClientId" => self.oauth.client_id = report.string(field).map(str::to_owned),
@@ -267,6 +270,7 @@ impl ServerOverrides {
             liveness: self.liveness.unwrap_or(base.liveness),
             detached_children: self.detached_children.unwrap_or(base.detached_children),
             offers_sampling: self.offers_sampling,
+            restarts_on_change: self.restarts_on_change,
             pass_env: self.pass_env.clone(),
             ..base
         }
@@ -319,6 +323,9 @@ pub fn tune(workspace: &Workspace, id: &ServerId, change: &TuningChange) -> anyh
         }
         if let Some(names) = &change.pass_env {
             set("passEnv", names.clone().into())?;
+        }
+        if let Some(restarts) = change.restarts_on_change {
+            set("restartOnChange", restarts.into())?;
         }
         Ok(())
     })

@@ -81,6 +81,11 @@ async fn resolve_tool(gateway: &Gateway, params: &mut Value) -> Result<ServerId,
         return Err(RoutingError::Unavailable(reason));
     }
 
+    if gateway.is_read_only && !found.tool.is_read_only {
+        let reason = format!("{name} is left out by --read-only: it is not marked read-only");
+        return Err(RoutingError::Unavailable(reason));
+    }
+
     calls::address_call(found, params);
     Ok(found.server.clone())
 }

@@ -22,6 +22,7 @@ impl Gateway {
         self.mode.covers(&tool.server)
             && self.left_out(tool).is_none()
             && tool.risk <= self.max_risk
+            && (tool.tool.is_read_only || !self.is_read_only)
     }
 
     pub fn offered_tools<'a>(&self, snapshot: &'a Snapshot) -> Vec<NamedTool<'a>> {
@@ -88,7 +89,8 @@ impl Gateway {
         let server = self.mode.only_server()?;
         let tuning = &snapshot.outline.server(server.as_str())?.tuning;
 
-        (!tuning.holds_tools_back() && tuning.risk <= self.max_risk).then_some(server)
+        let holds_back = self.is_read_only || tuning.holds_tools_back();
+        (!holds_back && tuning.risk <= self.max_risk).then_some(server)
     }
 
     /// The caps share out the room in a list of many servers, so one that is alone has none.

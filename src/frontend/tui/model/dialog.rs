@@ -10,6 +10,7 @@ use tui_input::Input;
 
 use super::cursor::Cursor;
 use super::form::Form;
+use super::install::InstallDialog;
 use crate::base::process::table::ProcessId;
 use crate::frontend::tui::jobs::Job;
 use crate::frontend::tui::keys::Mode;
@@ -17,13 +18,13 @@ use crate::model::agent::ItemId;
 use crate::model::agent::{AdoptionPreview, AgentName};
 use crate::model::catalog::CatalogTool;
 use crate::model::catalog::reply::{self, Body, Part, Progress};
-use crate::model::install::{Listing, PreviewLine};
+use crate::model::install::PreviewLine;
 use crate::model::outline::ServerRow;
-use crate::model::server::ServerId;
+use crate::model::server::{ServerDraft, ServerId};
 use crate::ops::agents::links::LinkProposal;
 use crate::ops::connections::ConnectionChange;
 use crate::ops::credentials::Forget;
-use crate::ops::installs::{DiscoveredPlugin, Proposal, SeveralPlugins};
+use crate::ops::installs::Proposal;
 use crate::ops::review::ToolReview;
 use crate::ops::sync::SyncProposal;
 
@@ -159,6 +160,9 @@ pub enum ConfirmedAction {
     AcceptTools(Vec<ToolReview>),
     BlockTools(Vec<CatalogTool>),
 
+    AddServers(Vec<ServerDraft>),
+    KeepSecrets(Vec<ServerRow>),
+
     RemovePlugin(String),
     RemoveServer(ServerId),
     RemoveFromAgent(ItemId),
@@ -211,82 +215,6 @@ pub struct ProgressDialog {
     pub outlives_dialog: bool,
 
     pub _job: Job,
-}
-
-/// Searches for a plugin to install.
-#[derive(Default)]
-pub struct InstallDialog {
-    pub query: Input,
-    pub cursor: Cursor,
-
-    /// `None` while they are being read.
-    pub listings: Option<Vec<Listing>>,
-
-    /// What went wrong in reading the listings.
-    pub errors: Vec<String>,
-
-    /// Enter came before the listings, without which a name would be taken for a folder.
-    pub is_enter_pending: bool,
-
-    /// The plugins of a source that has several. When set, the choice is among these alone.
-    pub within: Option<SeveralPlugins>,
-
-    pub _job: Option<Job>,
-}
-
-pub enum InstallChoice<'a> {
-    /// The query itself, as a path or an address.
-    Typed(&'a str),
-    Listed(&'a Listing),
-    Found(&'a DiscoveredPlugin),
-}
-
-impl InstallDialog {
-    pub fn awaits_listings(&self) -> bool {
-        self.listings.is_none() && self.within.is_none() && !self.query_is_location()
-    }
-
-    /// What was typed comes first when it reads as a path or an address, or matches no listing.
-    pub fn choices(&self) -> Vec<InstallChoice<'_>> {
-        let query = self.query.value().trim();
-        if let Some(several) = &self.within {
-            return matching_plugins(several, query);
-        }
-
-        let listed = self.matching_listings(query);
-        let is_unlisted = self.listings.is_some() && listed.is_empty() && !query.is_empty();
-
-        let mut choices = Vec::new();
-        if self.query_is_location() || is_unlisted {
-            choices.push(InstallChoice::Typed(query));
-        }
-        choices.extend(listed.into_iter().map(InstallChoice::Listed));
-        choices
-    }
-
-    fn query_is_location(&self) -> bool {
-        let query = self.query.value().trim();
-        query.contains(['/', ':']) || query.starts_with(['.', '~'])
-    }
-
-    /// Those that match by name come first.
-    fn matching_listings(&self, query: &str) -> Vec<&Listing> {
-        let listings = self.listings.iter().flatten();
-        let mut matching: Vec<&Listing> =
-            listings.filter(|listing| listing.matches(query)).collect();
-        matching.sort_by_key(|listing| !listing.name.contains(query));
-        matching
-    }
-}
-
-fn matching_plugins<'a>(several: &'a SeveralPlugins, query: &str) -> Vec<InstallChoice<'a>> {
-    let query = query.to_lowercase();
-    several
-        .plugins
-        .iter()
-        .filter(|found| found.subfolder.to_lowercase().contains(&query))
-        .map(InstallChoice::Found)
-        .collect()
 }
 
 /// Waits while the user signs in to a remote server.

@@ -11,7 +11,8 @@ use crate::model::agent::{AgentName, DoubledPlugin};
 use crate::model::catalog::CatalogTool;
 use crate::model::catalog::schema::{self, Field, FieldKind, SchemaError};
 use crate::model::outline::ServerRow;
-use crate::model::server::ServerId;
+use crate::model::plugin::PluginInfo;
+use crate::model::server::{ServerDraft, ServerId};
 use crate::ops::credentials::Forget;
 
 #[derive(Clone)]
@@ -36,6 +37,7 @@ pub struct Form {
 #[derive(Clone)]
 pub struct FormField {
     pub definition: Field,
+    pub label: String,
     pub input: Input,
     pub is_masked: bool,
     pub error: Option<String>,
@@ -57,6 +59,13 @@ pub enum Purpose {
 
     /// With the row that it opened on, so that only changes are written.
     Settings(ServerRow),
+
+    PluginSettings(Box<PluginInfo>),
+
+    /// What the servers of a pasted snippet still lack.
+    Blanks(Vec<ServerDraft>),
+
+    NewPlugin,
 
     /// Each field is a variable of that name.
     Variables(ServerRow),
@@ -101,6 +110,30 @@ impl Form {
             error: None,
             purpose,
         }
+    }
+
+    /// One whose fields go by their `title`. A tool's go by the names that a model sees.
+    pub fn labelled(title: String, introduction: &str, schema: Value, purpose: Purpose) -> Self {
+        let mut form = Self::new(title, introduction, schema, purpose);
+        for field in &mut form.fields {
+            let property = &form.schema["properties"][&field.definition.name];
+            if let Some(label) = property["title"].as_str() {
+                field.label = label.to_owned();
+            }
+        }
+        form
+    }
+
+    /// In a form that asks questions, enter goes to the next open one before it submits.
+    pub fn next_question(&self) -> Option<usize> {
+        let asks = matches!(
+            self.purpose,
+            Purpose::PluginSettings(_) | Purpose::Blanks(_)
+        );
+        let is_open = |index: &usize| self.fields[*index].input.value().is_empty();
+        (self.focus + 1..self.fields.len())
+            .find(is_open)
+            .filter(|_| asks)
     }
 
     /// Whether its values can be written in the user's editor.
@@ -214,6 +247,7 @@ impl FormField {
         let default = definition.default.as_ref().map(schema::plain);
 
         Self {
+            label: definition.name.clone(),
             definition,
             input: Input::new(default.unwrap_or_default()),
             is_masked,

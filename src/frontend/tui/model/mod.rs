@@ -4,6 +4,7 @@ pub mod cursor;
 pub mod details;
 pub mod dialog;
 pub mod form;
+pub mod install;
 pub mod offers;
 pub mod search;
 pub mod tree;
@@ -69,6 +70,12 @@ pub struct App {
 
     /// What an empty workspace could install; `None` until it has been looked for.
     pub installable: Option<Vec<String>>,
+
+    /// The user has chosen to search the Registry, which holds until they quit.
+    pub searches_registry: bool,
+
+    /// The folder of a plugin that was just written here. Once linked, it restarts on a change.
+    pub written_plugin: Option<PathBuf>,
 
     pub terminal_task: Option<TerminalTask>,
     pub is_quitting: bool,
@@ -152,6 +159,8 @@ impl App {
             flash: None,
             last_arguments: HashMap::new(),
             installable: None,
+            searches_registry: false,
+            written_plugin: None,
             terminal_task: None,
             is_quitting: false,
             error_while_quitting: None,

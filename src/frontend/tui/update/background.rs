@@ -47,12 +47,16 @@ impl App {
 
             JobEvent::Installable(installable) => self.on_installable(installable),
             JobEvent::Proposed(proposed) => self.on_proposed(proposed),
-            JobEvent::Installed(name) => self.on_installed(&name),
+            JobEvent::Installed { name, message } => self.on_installed(&name, message),
             JobEvent::LossByRemoval { plugin, loss } => self.on_loss_by_removal(&plugin, loss),
             JobEvent::MarketplaceAdded { form, outcome } => {
                 self.on_marketplace_added(form, outcome);
             }
-            JobEvent::ServerAdded { id, added } => self.on_server_added(id, &added),
+            JobEvent::RegistrySearched(outcome) => self.on_registry_searched(outcome),
+            JobEvent::SettingsRead { plugin, values } => self.on_settings_read(&plugin, &values),
+            JobEvent::PluginWritten(folder) => self.on_plugin_written(folder),
+            JobEvent::ServersAdded(added) => self.on_servers_added(&added),
+            JobEvent::ServerEdited(id) => self.on_server_edited(&id),
             JobEvent::AddedToAgent { agent, id } => self.on_added_to_agent(agent, id),
             JobEvent::AdoptionPreviewed {
                 agent,

@@ -81,6 +81,8 @@ impl App {
             ConfirmedAction::Sync(proposal) => self.sync(*proposal),
             ConfirmedAction::AcceptTools(reviews) => self.accept_tools(reviews),
             ConfirmedAction::BlockTools(tools) => self.block_tools(tools),
+            ConfirmedAction::AddServers(drafts) => self.complete_drafts(drafts),
+            ConfirmedAction::KeepSecrets(servers) => self.keep_secrets(servers),
             ConfirmedAction::RemoveServer(id) => self.remove_server(id),
             ConfirmedAction::RemoveFromAgent(server) => self.remove_from_agent(server),
             ConfirmedAction::Link(proposal) => self.link(*proposal),
@@ -104,6 +106,11 @@ impl App {
         match dialog.action {
             // Back to the arguments, which may be what was wrong.
             ConfirmedAction::Call { tool, .. } => self.open_call(tool)?,
+            ConfirmedAction::KeepSecrets(servers) => {
+                if let [only] = &servers[..] {
+                    self.give_new_credentials(only.clone())?;
+                }
+            }
             ConfirmedAction::OpenAddress { answers, .. } => {
                 let _ = answers.try_send(Some(json!({ "action": "decline" })));
             }

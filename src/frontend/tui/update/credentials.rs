@@ -30,13 +30,71 @@ pub fn who_gets_it(server: &ServerRow) -> String {
 impl App {
     /// On a plugin, `a` is for the first of its servers that waits for something.
     pub(super) fn give_credentials(&mut self) -> ActionResult {
-        let is_waiting =
-            |row: &&ServerRow| self.snapshot.display_status(row) == DisplayStatus::NeedsAuth;
+        let is_waiting = |row: &&ServerRow| {
+            self.snapshot.display_status(row) == DisplayStatus::NeedsAuth
+                || self.snapshot.wanted_variable(row).is_some()
+        };
         let row = match self.servers().iter().find(is_waiting) {
             Some(row) => row.clone(),
             None => self.require_server()?.clone(),
         };
 
+        if row.earlier_secrets.is_some() {
+            self.offer_to_keep_secrets(|other| *other == row);
+            return Ok(());
+        }
+        self.give_new_credentials(row)
+    }
+
+    /// Asks about those of the changed servers whose secrets are withheld, if there are any.
+    pub(super) fn offer_to_keep_secrets(&mut self, was_changed: impl Fn(&ServerRow) -> bool) {
+        let mut servers = Vec::new();
+        let mut lines = Vec::new();
+        for row in self
+            .snapshot
+            .outline
+            .servers
+            .iter()
+            .filter(|it| was_changed(it))
+        {
+            if let Some(earlier) = &row.earlier_secrets {
+                let endpoint = row.endpoint.clone().unwrap_or_default();
+                let label = if row.is_local() {
+                    "Now runs"
+                } else {
+                    "Now dials"
+                };
+                lines.push(PreviewLine::new(PreviewMark::Warning, label, endpoint));
+                lines.push(PreviewLine::new(
+                    PreviewMark::Plain,
+                    "Had",
+                    earlier.describe(),
+                ));
+                servers.push(row.clone());
+            }
+        }
+
+        if let Some(first) = servers.first() {
+            self.confirm_unless_busy(
+                format!("{} has changed", first.id),
+                lines,
+                "Give it the same secrets?".to_owned(),
+                ConfirmedAction::KeepSecrets(servers),
+            );
+        }
+    }
+
+    pub(super) fn keep_secrets(&self, servers: Vec<ServerRow>) {
+        let backend = self.backend.clone();
+        self.change(async move {
+            for server in &servers {
+                credentials::keep(&backend, server).await?;
+            }
+            Ok(JobEvent::Say("It has its secrets again.".to_owned()))
+        });
+    }
+
+    pub(super) fn give_new_credentials(&mut self, row: ServerRow) -> ActionResult {
         let introduction = who_gets_it(&row);
         match &row.eligibility {
             Eligibility::MissingVariables(names) => {
@@ -114,7 +172,11 @@ impl App {
         let properties = match kind {
             SecretKind::Variable => {
                 title = format!("Give {} a variable", server.id);
-                json!({ "name": variable_name_field(&server), "value": masked_field("") })
+                let name = match self.snapshot.wanted_variable(&server) {
+                    Some(wanted) => json!({ "type": "string", "default": wanted }),
+                    None => variable_name_field(&server),
+                };
+                json!({ "name": name, "value": masked_field("") })
             }
             SecretKind::Header => {
                 title = format!("Give {} a header", server.id);

@@ -61,7 +61,9 @@ impl App {
             }
             Action::Edit => return Err("Only arguments can be written in the editor.".to_owned()),
             Action::Enter => {
-                if let Some(values) = form.validate() {
+                if let Some(next) = form.next_question() {
+                    form.focus = next;
+                } else if let Some(values) = form.validate() {
                     self.submit(values);
                 }
             }
@@ -113,7 +115,10 @@ impl App {
             Purpose::NewServer => return self.add_server(&values),
             Purpose::NewServerIn(agent) => return self.add_to_agent(*agent, &values),
             Purpose::KeepOne(doubles) => return Ok(self.keep_one(doubles, &values)),
-            Purpose::Settings(server) => return Ok(self.save_settings(server, &values)),
+            Purpose::Settings(server) => return self.save_settings(server, &values),
+            Purpose::PluginSettings(plugin) => return self.save_plugin_settings(plugin, &values),
+            Purpose::Blanks(drafts) => return Ok(self.add_drafts(drafts.clone(), &values)),
+            Purpose::NewPlugin => return self.write_plugin(&values),
             Purpose::Variables(server) => {
                 return self.store_secrets(server, typed_variables(form, &values));
             }
@@ -138,7 +143,7 @@ impl App {
     }
 }
 
-fn typed<'a>(values: &'a Value, name: &str) -> &'a str {
+pub fn typed<'a>(values: &'a Value, name: &str) -> &'a str {
     values[name].as_str().unwrap_or_default()
 }
 

@@ -37,6 +37,10 @@ impl App {
     }
 
     fn on_paste(&mut self, text: &str) {
+        if self.takes_as_snippet(text) {
+            return self.preview_snippet(text);
+        }
+
         let requests: Vec<InputRequest> = text
             .trim_end_matches(['\r', '\n'])
             .chars()
@@ -54,6 +58,7 @@ impl App {
 
         if let Some(dialog) = self.dialogs.last_mut() {
             type_in_dialog(dialog, requests);
+            self.follow_query_in_registry();
         } else if let Some(search) = &mut self.search {
             if edit(&mut search.query, requests) {
                 search.run();

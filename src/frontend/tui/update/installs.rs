@@ -7,9 +7,10 @@ use super::switches::with_notes;
 use crate::frontend::tui::jobs::{JobEvent, Reporter};
 use crate::frontend::tui::keys::Action;
 use crate::frontend::tui::model::App;
-use crate::frontend::tui::model::dialog::{ConfirmedAction, Dialog, InstallChoice, InstallDialog};
+use crate::frontend::tui::model::dialog::{ConfirmedAction, Dialog};
+use crate::frontend::tui::model::install::{InstallChoice, InstallDialog};
 use crate::frontend::tui::model::tree::Identity;
-use crate::model::install::{Installable, Listing, PreviewLine, PreviewMark};
+use crate::model::install::{InstallSource, Installable, Listing, PreviewLine, PreviewMark};
 use crate::model::plugin::PluginInfo;
 use crate::ops::installs::{
     self, DataFate, InitialState, InstallTarget, ProgressSink, Proposal, SourceOptions, Update,
@@ -37,6 +38,10 @@ impl App {
             _job: Some(job),
             ..InstallDialog::default()
         }));
+
+        if self.searches_registry {
+            self.search_registry();
+        }
     }
 
     pub(super) fn on_installable(&mut self, Installable { listings, errors }: Installable) {
@@ -66,6 +71,15 @@ impl App {
             None if dialog.within.is_some() => return Err("Nothing matches.".to_owned()),
             None => return Err("Type a folder, a git URL or owner/repo.".to_owned()),
             Some(InstallChoice::Typed(typed)) => PickedSource::Typed((*typed).to_owned()),
+            Some(InstallChoice::Registry) => {
+                self.search_registry();
+                return Ok(());
+            }
+            Some(InstallChoice::Suggested(known)) => {
+                let source = known.source;
+                self.open_new_marketplace(source);
+                return Ok(());
+            }
             Some(InstallChoice::Found(found)) => {
                 PickedSource::Known(InstallTarget::Source(found.source.clone()))
             }
@@ -75,32 +89,45 @@ impl App {
             }
         };
 
+        self.propose_picked(picked);
+        Ok(())
+    }
+
+    pub(super) fn propose_target(&mut self, target: InstallTarget) {
+        self.propose_picked(PickedSource::Known(target));
+    }
+
+    fn propose_picked(&mut self, picked: PickedSource) {
         let backend = self.backend.clone();
         self.run_with_progress("Install".to_owned(), "Starting", |reporter| async move {
             JobEvent::Proposed(propose_install(&backend, picked, reporter).await)
         });
-        Ok(())
     }
 
     fn listed_target(&mut self, listing: Listing) -> Result<InstallTarget, String> {
+        let installed = listing
+            .installed_as(&self.snapshot.outline)
+            .map(str::to_owned);
         let Listing {
             name,
             marketplace,
             source,
             ..
         } = listing;
-        if let Err(why) = source {
-            return Err(format!("It cannot be installed: {why}."));
-        }
+        let source = source.map_err(|why| format!("It cannot be installed: {why}."))?;
 
-        if self.snapshot.outline.plugin(&name).is_some() {
+        if let Some(name) = installed {
             self.dialogs.clear();
             self.select_plugin(&name);
             return Err(format!(
                 "{name} is installed already; u updates it, and D removes it."
             ));
         }
-        Ok(InstallTarget::Listed { name, marketplace })
+
+        match source {
+            InstallSource::Registry { .. } => Ok(InstallTarget::Source(source)),
+            _ => Ok(InstallTarget::Listed { name, marketplace }),
+        }
     }
 
     pub(super) fn update_plugin(&mut self) -> ActionResult {
@@ -189,13 +216,9 @@ impl App {
         self.change(async move {
             let name = proposal.name.clone();
             let notes = installs::accept(&backend, proposal, InitialState::default()).await?;
-            if !notes.is_empty() {
-                return Ok(JobEvent::Say(with_notes(
-                    format!("Installed {name}."),
-                    &notes,
-                )));
-            }
-            Ok(JobEvent::Installed(name))
+            let message = with_notes(format!("Installed {name}."), &notes);
+            let message = (!notes.is_empty()).then_some(message);
+            Ok(JobEvent::Installed { name, message })
         });
     }
 
@@ -204,19 +227,34 @@ impl App {
 
         let backend = self.backend.clone();
         self.change(async move {
-            let done = format!("Installed {} for this project.", proposal.name);
+            let name = proposal.name.clone();
             let notes = installs::accept_for_project(&backend, proposal).await?;
-            Ok(JobEvent::Say(with_notes(done, &notes)))
+            let message = Some(with_notes(
+                format!("Installed {name} for this project."),
+                &notes,
+            ));
+            Ok(JobEvent::Installed { name, message })
         });
     }
 
-    pub(super) fn on_installed(&mut self, name: &str) {
+    pub(super) fn on_installed(&mut self, name: &str, message: Option<String>) {
         self.on_snapshot();
         self.select_plugin(name);
+        self.watch_if_just_written(name);
 
         let plugin = self.snapshot.outline.plugin(name);
         let record = plugin.and_then(|plugin| plugin.record.as_ref());
-        if record.is_some_and(|record| record.previous.is_some()) {
+        let is_update = record.is_some_and(|record| record.previous.is_some());
+
+        if is_update {
+            self.offer_to_keep_secrets(|row| row.origin.plugin() == Some(name));
+        } else if self.dialogs.is_empty() && !self.is_quitting {
+            self.open_plugin_settings(name);
+        }
+
+        if let Some(message) = message {
+            self.say(message);
+        } else if is_update {
             self.say(format!("{name} has changed version. U takes it back."));
         } else if let Some(double) = self.doubles().first() {
             let agent = double.in_agent.agent.title();

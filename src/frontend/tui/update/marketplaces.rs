@@ -6,6 +6,7 @@ use super::installs::progress_to_dialog;
 use crate::base::text;
 use crate::frontend::tui::jobs::JobEvent;
 use crate::frontend::tui::model::App;
+use crate::frontend::tui::model::dialog::Dialog;
 use crate::frontend::tui::model::form::{Form, Purpose};
 use crate::model::install::FetchedMarketplace;
 use crate::ops::OpResult;
@@ -13,12 +14,13 @@ use crate::ops::installs::SourceOptions;
 use crate::ops::marketplaces::{self, NewMarketplace};
 
 impl App {
-    pub(super) fn open_new_marketplace(&mut self) {
+    pub(super) fn open_new_marketplace(&mut self, suggested_source: &str) {
         let schema = json!({
             "required": ["source"],
             "properties": {
                 "source": {
                     "type": "string",
+                    "default": suggested_source,
                     "description": "A folder, a git URL or owner/repo; #REF or #REF:SUBFOLDER may follow.",
                 },
                 "name": {
@@ -66,6 +68,10 @@ impl App {
                     added.name
                 ));
                 self.installable = None;
+                if let Some(Dialog::Install(_)) = self.dialogs.last() {
+                    self.dialogs.pop();
+                    self.open_install_dialog();
+                }
             }
             Err(error) => self.reopen_form(form, &error.into()),
         }

@@ -27,7 +27,7 @@ impl App {
         let file = self.snapshot.outline.own_servers_file;
         self.open_form(Form::new(
             "Add a server of your own".to_owned(),
-            &format!("It is kept in {file}. Give it any secret afterwards, with a."),
+            &format!("It is kept in {file}. Give it any secret afterwards, with a. Or paste a README's snippet."),
             all_required(fields),
             Purpose::NewServer,
         ));
@@ -35,24 +35,29 @@ impl App {
 
     pub(super) fn add_server(&self, values: &Value) -> anyhow::Result<Submitted> {
         let server = typed_server(values, self.backend.host())?;
-        let id = server.id.clone();
 
         let backend = self.backend.clone();
         Ok(Submitted::pending(async move {
             let added = own_servers::add(&backend, server).await?;
-            Ok(JobEvent::ServerAdded { id, added })
+            Ok(JobEvent::ServersAdded(vec![added]))
         }))
     }
 
-    pub(super) fn on_server_added(&mut self, id: String, added: &AddedServer) {
-        let mut sentences = vec![format!("Added {id} to {}.", added.file)];
-        sentences.extend(added.warnings.iter().map(|warning| text::sentence(warning)));
+    pub(super) fn on_servers_added(&mut self, added: &[AddedServer]) {
+        let Some(first) = added.first() else {
+            return;
+        };
+
+        let ids = Vec::from_iter(added.iter().map(|it| it.id.as_str())).join(", ");
+        let mut sentences = vec![format!("Added {ids} to {}.", first.file)];
+        let warnings = added.iter().flat_map(|it| &it.warnings);
+        sentences.extend(warnings.map(|warning| text::sentence(warning)));
         self.say(sentences.join(" "));
 
         self.on_snapshot();
         let row = Identity::Server {
             origin: ServerOrigin::Workspace,
-            key: id,
+            key: first.id.clone(),
         };
         self.tree.select(&row, &self.snapshot.outline);
     }
@@ -104,10 +109,8 @@ pub fn new_server_fields(id_description: &str) -> Value {
 }
 
 pub fn typed_server(values: &Value, host: &Host) -> anyhow::Result<NewServer> {
-    Ok(NewServer {
-        id: values["id"].as_str().unwrap_or_default().trim().to_owned(),
-        endpoint: typed_endpoint(values, host)?,
-    })
+    let id = values["id"].as_str().unwrap_or_default().trim().to_owned();
+    Ok(NewServer::new(id, typed_endpoint(values, host)?))
 }
 
 /// A command is split, and its `~/` expanded, as a shell would do for `plugdeck mcp add`.

@@ -1,142 +1,152 @@
-//! `s`: the form for a server's settings.
+//! `s`: the form for a server's settings, and for the entry of one of the user's own.
 
-use std::time::Duration;
-
-use serde_json::{Value, json};
+use anyhow::anyhow;
+use serde_json::{Map, Value, json};
 
 use super::ActionResult;
-use super::forms::{Submitted, all_required};
+use super::forms::{Submitted, typed};
+use crate::base::redact;
 use crate::frontend::tui::jobs::JobEvent;
 use crate::frontend::tui::model::App;
 use crate::frontend::tui::model::form::{Form, Purpose};
 use crate::model::outline::ServerRow;
-use crate::model::server::{
-    IDLE_SECONDS, MAX_TOOL_CAP, Risk, Start, TIMEOUT_SECONDS, Tuning, TuningChange,
-};
+use crate::model::server::{ServerId, ServerOrigin, TuningChange, TuningKey};
+use crate::ops::own_servers::{OwnEntryEdit, VALUES_HELP};
 use crate::ops::settings;
+
+const ENDPOINT_FIELD: &str = "endpoint";
+const VALUES_FIELD: &str = "values";
 
 impl App {
     pub(super) fn open_settings(&mut self) -> ActionResult {
         self.refuse_in_agent("it has no settings here, and e opens its file")?;
+        if self.selected_server().is_none()
+            && let Some(plugin) = self.plugin().map(|it| it.info.name.clone())
+            && self.open_plugin_settings(&plugin)
+        {
+            return Ok(());
+        }
+
         let mut row = self.require_server()?.clone();
         row.tuning.start = Some(self.snapshot.start_of(&row));
 
-        let mut form = Form::new(
-            format!("Settings of {}", row.id),
-            "These are kept in plugdeck.json.",
-            schema(),
-            Purpose::Settings(row.clone()),
-        );
-        form.fill(&form_values(&row.tuning));
+        let mut properties = entry_fields(&row);
+        let introduction = if properties.is_empty() {
+            "These are kept in plugdeck.json.".to_owned()
+        } else {
+            format!(
+                "The first two are kept in {}, and the rest in plugdeck.json.",
+                row.own_file()
+            )
+        };
+        for key in tuning_keys(&row) {
+            properties.insert(key.word().to_owned(), tuning_field(key, &row));
+        }
 
-        self.open_form(form);
+        let title = format!("Settings of {}", row.id);
+        let schema = json!({ "properties": properties });
+        self.open_form(Form::labelled(
+            title,
+            &introduction,
+            schema,
+            Purpose::Settings(row),
+        ));
         Ok(())
     }
 
-    pub(super) fn save_settings(&mut self, row: &ServerRow, values: &Value) -> Submitted {
-        let change = differences(&row.tuning, values);
-        if change == TuningChange::default() {
+    /// Only what the user changed is written, so that a default stays a default.
+    pub(super) fn save_settings(
+        &mut self,
+        row: &ServerRow,
+        values: &Value,
+    ) -> anyhow::Result<Submitted> {
+        let mut tuning = TuningChange::default();
+        for key in tuning_keys(row) {
+            let text = typed(values, key.word());
+            if text != key.value_in(&row.tuning) {
+                let demand = tuning.set(key, text);
+                demand.map_err(|demand| anyhow!("{}: it {demand}", key.label()))?;
+            }
+        }
+
+        let shown = entry_fields(row);
+        let changed = |field: &str| {
+            let text = typed(values, field);
+            (shown.get(field)?["default"] != text).then(|| text.to_owned())
+        };
+        let edit = OwnEntryEdit {
+            endpoint: changed(ENDPOINT_FIELD),
+            values: changed(VALUES_FIELD),
+        };
+
+        if edit == OwnEntryEdit::default() && tuning == TuningChange::default() {
             self.say("Nothing was changed.");
-            return Submitted::Done;
+            return Ok(Submitted::Done);
         }
 
         let backend = self.backend.clone();
-        let id = row.id.clone();
-        Submitted::pending(async move {
-            settings::tune(&backend, id, change).await?;
-            Ok(JobEvent::Say("Saved in plugdeck.json.".to_owned()))
-        })
+        let row = row.clone();
+        Ok(Submitted::pending(async move {
+            let edits_entry = edit != OwnEntryEdit::default();
+            settings::change(&backend, &row, edit, tuning).await?;
+
+            Ok(match edits_entry {
+                true => JobEvent::ServerEdited(row.id),
+                false => JobEvent::Say("Saved in plugdeck.json.".to_owned()),
+            })
+        }))
+    }
+
+    pub(super) fn on_server_edited(&mut self, id: &ServerId) {
+        self.on_snapshot();
+        self.say("Saved.");
+        self.offer_to_keep_secrets(|row| row.id == *id);
     }
 }
 
-fn schema() -> Value {
-    let timeout = |description| {
-        json!({
-            "type": "number",
-            "minimum": TIMEOUT_SECONDS.start(),
-            "maximum": TIMEOUT_SECONDS.end(),
-            "description": description,
-        })
-    };
-
-    let mut schema = all_required(json!({
-        "start": {
-            "enum": Start::ALL.map(Start::word),
-            "description": "on-use waits for a call, and manual for you to connect it.",
-        },
-        "risk": {
-            "enum": Risk::ALL,
-            "description": "Low-risk tools run at once; the others ask first.",
-        },
-        "maxTools": {
-            "type": "integer",
-            "minimum": 0,
-            "maximum": MAX_TOOL_CAP,
-            "description": "How many of its tools agents get.",
-        },
-        "connectTimeoutSeconds": timeout("How long it may take to start and list its tools."),
-        "callTimeoutSeconds": timeout("How long a call may go without an answer or progress."),
-    }));
-    schema["properties"]["passEnv"] = json!({
-        "type": "string",
-        "description": "Variables to hand on from whoever starts it, such as: PGHOST PGUSER",
-    });
-    schema["properties"]["idleSeconds"] = json!({
-        "type": "number",
-        "minimum": IDLE_SECONDS.start(),
-        "maximum": IDLE_SECONDS.end(),
-        "description": "How long it stays up unused, once started on use. 0 is for ever.",
-    });
-    schema
+fn tuning_keys(row: &ServerRow) -> impl Iterator<Item = TuningKey> + use<> {
+    let has_source_files = row.origin.plugin().is_some() && row.is_local();
+    let applies = move |key: &TuningKey| *key != TuningKey::RestartOnChange || has_source_files;
+    TuningKey::ALL.into_iter().filter(applies)
 }
 
-fn form_values(tuning: &Tuning) -> Value {
-    let seconds = |length: Duration| {
-        if length.subsec_nanos() == 0 {
-            json!(length.as_secs())
-        } else {
-            json!(length.as_secs_f64())
-        }
-    };
-
-    json!({
-        "start": tuning.start.unwrap_or_default().word(),
-        "risk": tuning.risk,
-        "maxTools": tuning.max_tools,
-        "connectTimeoutSeconds": seconds(tuning.connect_timeout),
-        "callTimeoutSeconds": seconds(tuning.call_timeout),
-        "passEnv": tuning.pass_env.join(" "),
-        "idleSeconds": seconds(tuning.idle_limit),
-    })
-}
-
-/// Only what the user changed is written, so that a default stays a default.
-fn differences(before: &Tuning, values: &Value) -> TuningChange {
-    let start = Start::ALL
-        .into_iter()
-        .find(|start| values["start"] == start.word());
-    let risk = Risk::ALL
-        .into_iter()
-        .find(|risk| values["risk"] == risk.word());
-    let max_tools = values["maxTools"]
-        .as_u64()
-        .and_then(|cap| cap.try_into().ok());
-    let timeout = |key: &str| values[key].as_f64().map(Duration::from_secs_f64);
-
-    let typed_names = values["passEnv"]
-        .as_str()
-        .unwrap_or_default()
-        .replace(',', " ");
-    let pass_env: Vec<String> = typed_names.split_whitespace().map(str::to_owned).collect();
-
-    TuningChange {
-        start: start.filter(|start| Some(*start) != before.start),
-        idle_limit: timeout("idleSeconds").filter(|limit| *limit != before.idle_limit),
-        risk: risk.filter(|risk| *risk != before.risk),
-        max_tools: max_tools.filter(|cap| *cap != before.max_tools),
-        connect_timeout: timeout("connectTimeoutSeconds")
-            .filter(|limit| *limit != before.connect_timeout),
-        call_timeout: timeout("callTimeoutSeconds").filter(|limit| *limit != before.call_timeout),
-        pass_env: Some(pass_env).filter(|names| *names != before.pass_env),
+fn tuning_field(key: TuningKey, row: &ServerRow) -> Value {
+    let mut field = text_field(key.label(), &key.value_in(&row.tuning), key.description());
+    if !key.choices().is_empty() {
+        field["enum"] = key.choices().into();
     }
+    field
+}
+
+/// None for a plugin's server, whose entry is its author's.
+fn entry_fields(row: &ServerRow) -> Map<String, Value> {
+    let is_own = row.origin == ServerOrigin::Workspace;
+    let Some(endpoint) = row.endpoint.as_ref().filter(|_| is_own) else {
+        return Map::new();
+    };
+
+    let [endpoint_label, values_label] = match row.is_local() {
+        true => ["Command", "Variables"],
+        false => ["URL", "Headers"],
+    };
+    let endpoint_help = match endpoint.contains(redact::HIDDEN) {
+        true => "A hidden part that you do not touch keeps its value.",
+        false => "",
+    };
+    let values_help = format!("{VALUES_HELP} For a secret, press a on the server.");
+
+    Map::from_iter([
+        (
+            ENDPOINT_FIELD.to_owned(),
+            text_field(endpoint_label, endpoint, endpoint_help),
+        ),
+        (
+            VALUES_FIELD.to_owned(),
+            text_field(values_label, &row.setting_names.join(" "), &values_help),
+        ),
+    ])
+}
+
+pub fn text_field(label: &str, value: &str, description: &str) -> Value {
+    json!({ "type": "string", "title": label, "default": value, "description": description })
 }

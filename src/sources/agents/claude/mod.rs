@@ -25,7 +25,7 @@ use super::file::FileChange;
 use super::link::LinkForm;
 use super::{Agent, AgentInventory, AgentScan, SwitchRequest};
 use crate::model::agent::{AgentItem, AgentScope, ItemKind};
-use crate::model::server::NewEndpoint;
+use crate::model::server::{NamedValue, NewEndpoint};
 
 pub struct Claude;
 
@@ -103,11 +103,13 @@ impl Agent for Claude {
         scan: &mut AgentScan<'_>,
         name: &str,
         endpoint: &NewEndpoint,
+        values: &[NamedValue],
         scope: AgentScope,
     ) -> anyhow::Result<Vec<FileChange>> {
         let entry = declaration::typed_entry(endpoint);
         let places = ClaudePlaces::find(scan);
         let file = places.servers_file(scope)?;
+        let entry = NamedValue::add_all(values, endpoint.values_key(), entry);
         declaration::add_entry(scan, &file, &places.servers_keys(scope)?, name, entry)
     }
 

@@ -20,7 +20,7 @@ use super::file::FileChange;
 use super::link::{LinkForm, Passing};
 use super::{Agent, AgentInventory, AgentScan, SwitchRequest};
 use crate::model::agent::{AgentItem, AgentScope, ItemKind};
-use crate::model::server::{NewEndpoint, Transport};
+use crate::model::server::{NamedValue, NewEndpoint, Transport};
 
 pub struct Codex;
 
@@ -72,6 +72,7 @@ impl Agent for Codex {
         scan: &mut AgentScan<'_>,
         name: &str,
         endpoint: &NewEndpoint,
+        values: &[NamedValue],
         scope: AgentScope,
     ) -> anyhow::Result<Vec<FileChange>> {
         ensure!(
@@ -98,6 +99,7 @@ impl Agent for Codex {
 
         let config = CodexConfig::read(scan);
         let target = config.file_for(scan, scope)?;
+        let entry = NamedValue::add_all(values, endpoint.pick("env", "http_headers"), entry);
         let changes = declaration::add_entry(scan, &target.file, &[SERVERS], name, entry)?;
 
         stranding::check_addition(scan, &config, target, name, endpoint)?;

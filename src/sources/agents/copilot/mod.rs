@@ -21,7 +21,7 @@ use super::file::FileChange;
 use super::link::{LinkForm, Passing};
 use super::{Agent, AgentInventory, AgentScan, SwitchRequest, declaration};
 use crate::model::agent::{AgentItem, AgentScope, ItemKind};
-use crate::model::server::{NewEndpoint, Transport};
+use crate::model::server::{NamedValue, NewEndpoint, Transport};
 
 pub struct CopilotCli;
 
@@ -81,6 +81,7 @@ impl Agent for CopilotCli {
         scan: &mut AgentScan<'_>,
         name: &str,
         endpoint: &NewEndpoint,
+        values: &[NamedValue],
         scope: AgentScope,
     ) -> anyhow::Result<Vec<FileChange>> {
         // Claude Code reads a project's file too, and both take these.
@@ -96,6 +97,7 @@ impl Agent for CopilotCli {
         };
 
         let servers = ServersFile::of_scope(scan, scope)?;
+        let entry = NamedValue::add_all(values, endpoint.values_key(), entry);
         declaration::add_entry(scan, &servers.file, servers.keys(), name, entry)
     }
 

@@ -9,7 +9,7 @@ use super::{EditorPlugin, EditorServers, entry};
 use crate::base::document::Syntax;
 use crate::model::agent::{AgentItem, AgentScope, ItemKind};
 use crate::model::plugin::PluginFormat;
-use crate::model::server::NewEndpoint;
+use crate::model::server::{NamedValue, NewEndpoint};
 use crate::sources::agents::adoption::{ServerTable, WrittenCommand};
 use crate::sources::agents::file::{AgentFile, FileChange};
 use crate::sources::agents::link::LinkForm;
@@ -96,6 +96,7 @@ impl Agent for CursorEditor {
         scan: &mut AgentScan<'_>,
         name: &str,
         endpoint: &NewEndpoint,
+        values: &[NamedValue],
         scope: AgentScope,
     ) -> anyhow::Result<Vec<FileChange>> {
         // Cursor finds out by itself which transport a URL speaks.
@@ -105,6 +106,7 @@ impl Agent for CursorEditor {
         };
 
         let file = servers_file(scan, scope)?;
+        let entry = NamedValue::add_all(values, endpoint.values_key(), entry);
         declaration::add_entry(scan, &file, &[SERVERS], name, entry)
     }
 

@@ -11,7 +11,7 @@ use crate::base::document::change::{KeyChange, KeyPath};
 use crate::base::document::{Document, Node, Syntax};
 use crate::model::agent::{AgentItem, AgentScope, ItemKind, ItemState, ItemSwitch};
 use crate::model::plugin::PluginFormat;
-use crate::model::server::NewEndpoint;
+use crate::model::server::{NamedValue, NewEndpoint};
 use crate::sources::agents::adoption::{ServerTable, WrittenCommand};
 use crate::sources::agents::file::{AgentFile, FileChange};
 use crate::sources::agents::launch::LaunchRules;
@@ -83,10 +83,12 @@ impl Agent for VsCode {
         scan: &mut AgentScan<'_>,
         name: &str,
         endpoint: &NewEndpoint,
+        values: &[NamedValue],
         scope: AgentScope,
     ) -> anyhow::Result<Vec<FileChange>> {
         let file = servers_file(scan, scope)?;
         let entry = declaration::typed_entry(endpoint);
+        let entry = NamedValue::add_all(values, endpoint.values_key(), entry);
         declaration::add_entry(scan, &file, &[SERVERS], name, entry)
     }
 

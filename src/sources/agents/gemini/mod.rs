@@ -21,7 +21,7 @@ use super::file::FileChange;
 use super::link::{LinkForm, Passing};
 use super::{Agent, AgentInventory, AgentScan, SwitchRequest, declaration};
 use crate::model::agent::{AgentItem, AgentScope, ItemKind};
-use crate::model::server::{NewEndpoint, Transport};
+use crate::model::server::{NamedValue, NewEndpoint, Transport};
 
 pub struct GeminiCli;
 
@@ -75,6 +75,7 @@ impl Agent for GeminiCli {
         scan: &mut AgentScan<'_>,
         name: &str,
         endpoint: &NewEndpoint,
+        values: &[NamedValue],
         scope: AgentScope,
     ) -> anyhow::Result<Vec<FileChange>> {
         let entry = match endpoint {
@@ -89,6 +90,7 @@ impl Agent for GeminiCli {
         };
 
         let file = settings::file(scan, scope)?;
+        let entry = NamedValue::add_all(values, endpoint.values_key(), entry);
         declaration::add_entry(scan, &file, SERVERS, name, entry)
     }
 

@@ -23,7 +23,7 @@ use super::file::FileChange;
 use super::link::LinkForm;
 use super::{Agent, AgentInventory, AgentScan, SwitchRequest};
 use crate::model::agent::{AgentItem, AgentScope, ItemKind, LINK_NAME};
-use crate::model::server::{NewEndpoint, ToolPatterns};
+use crate::model::server::{NamedValue, NewEndpoint, ToolPatterns};
 
 pub struct Opencode;
 
@@ -89,6 +89,7 @@ impl Agent for Opencode {
         scan: &mut AgentScan<'_>,
         name: &str,
         endpoint: &NewEndpoint,
+        values: &[NamedValue],
         scope: AgentScope,
     ) -> anyhow::Result<Vec<FileChange>> {
         let entry = match endpoint {
@@ -102,6 +103,7 @@ impl Agent for Opencode {
 
         let config = OpencodeConfig::read(scan);
         let target = servers::file_for(scan, &config, name, scope)?;
+        let entry = NamedValue::add_all(values, endpoint.pick("environment", "headers"), entry);
         declaration::add_entry(
             scan,
             &target.file,

@@ -15,7 +15,13 @@ use crate::model::server::{Hole, LocalSpec, Template, WorkingFolder};
 pub fn default(spec: &LocalSpec, scope: &Scope<'_>) -> WorkingFolder {
     let host_starts_in_project = matches!(
         scope.format,
-        Some(PluginFormat::Claude | PluginFormat::Codex | PluginFormat::Cursor)
+        Some(
+            PluginFormat::Claude
+                | PluginFormat::Codex
+                | PluginFormat::Cursor
+                | PluginFormat::Gemini
+                | PluginFormat::Kiro
+        )
     );
 
     if scope.dialect == Dialect::Vellum {

@@ -13,7 +13,9 @@ use super::{Dialect, Scope, identity};
 use crate::base::diagnostic::Code;
 use crate::base::document::Report;
 use crate::base::process::environment;
-use crate::model::server::{Fallback, FolderForm, Hole, Template, Variable};
+use crate::model::plugin::PluginFormat;
+use crate::model::server::{Fallback, FolderForm, Hole, SECRET_PREFIX, Template, Variable};
+use crate::model::setting::DeclaredSetting;
 
 /// A placeholder inside more defaults than this stays literal.
 const MAX_DEPTH: usize = 16;
@@ -154,9 +156,14 @@ impl<'a> Expander<'a> {
         is_pushed
     }
 
-    /// For the dialects that have a few fixed names, and no variables.
+    /// For the dialects that have a few fixed names, and none of the hosts' variables.
     fn push_plain(&self, template: &mut Template, name: &str) -> bool {
         let is_own = self.scope.dialect == Dialect::Workspace;
+        if is_own && let Some(secret) = name.strip_prefix(SECRET_PREFIX).and_then(variable_name) {
+            template.push_variable(Variable::given(secret, Fallback::Required));
+            return true;
+        }
+
         match name {
             _ if self.scope.dialect == Dialect::VellumWorkspace => return false,
             _ if self.field != EntryField::Argument => return false,
@@ -182,7 +189,11 @@ impl<'a> Expander<'a> {
         } else if name == "workspaceFolderBasename" {
             push_project(template, name, FolderForm::Name);
         } else if let Some(variable) = variable_name(name) {
+            let setting = self.scope.variables.setting(variable);
+            let spreads_lists = self.scope.format == Some(PluginFormat::Mcpb);
             template.push_variable(Variable {
+                is_plain: setting.is_some_and(DeclaredSetting::may_be_shown),
+                is_list: spreads_lists && setting.is_some_and(|it| it.is_list),
                 name: variable.to_owned(),
                 is_inherited: self.is_inherited(placeholder, variable),
                 fallback: self.fallback(placeholder, variable),
@@ -254,7 +265,7 @@ fn unexpanded_help(name: &str, field: EntryField, dialect: Dialect) -> &'static 
     match dialect {
         Dialect::Host => "use `${NAME}` or `${NAME:-default}`",
         Dialect::Workspace => {
-            "write the value itself, or give it with `plugdeck secret set`; \
+            "write the value itself, or `${secret:NAME}` and give it with `plugdeck secret set`; \
              `${PROJECT_DIR}` expands in `args`, `env` values and `cwd`"
         }
         Dialect::VellumWorkspace => "write the value itself, or give it with `plugdeck secret set`",

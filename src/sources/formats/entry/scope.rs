@@ -6,6 +6,7 @@ use super::{DeclaredVariables, ServerEntry};
 use crate::base::diagnostic::Severity;
 use crate::base::document::{Member, Report};
 use crate::model::plugin::PluginFormat;
+use crate::sources::formats::Placement;
 
 /// Whose rules an entry follows.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -66,6 +67,15 @@ impl<'a> Scope<'a> {
             format: None,
             variables: DeclaredVariables::default(),
             agents_reader: None,
+        }
+    }
+
+    /// For a format whose entries have been put into the words of the hosts.
+    pub fn translated(format: PluginFormat, root: &'a Path, placement: Placement<'a>) -> Self {
+        let data = placement.data_dir();
+        Self {
+            format: Some(format),
+            ..Self::plugin(Dialect::Host, root, data, placement.workspace)
         }
     }
 

@@ -16,7 +16,7 @@ use super::reader::{FormatReader, ManifestMetadata, ParsedPlugin, ServersLocatio
 use super::{HOSTS, Placement, standard};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::document::{Document, Node, Report};
-use crate::model::plugin::PluginFormat;
+use crate::model::plugin::{PluginFormat, Skill};
 
 pub use declarations::ENTRY_FILE;
 pub use servers::ServersRule;
@@ -206,6 +206,20 @@ pub fn read_without_manifest(
     Some(read_remaining_parts(folder, candidate, None, placement))
 }
 
+/// The skills that this host would find with no manifest to name them.
+pub fn read_default_skills(
+    folder: &Folder,
+    host: &'static HostFormat,
+    placement: Placement<'_>,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Vec<Skill> {
+    let Ok(blank) = Document::parse(&folder.path, "{}".to_owned()) else {
+        return Vec::new();
+    };
+    let declarations = Declarations::new(host, &blank, None);
+    skills::read(folder, declarations, placement, diagnostics)
+}
+
 /// With its `entry` in a marketplace, which adds to the manifest, or stands for a missing one.
 pub fn read_listed(
     folder: &Folder,
@@ -305,6 +319,7 @@ fn read_servers(
         let declarations = Declarations::new(host, manifest, entry);
         let servers = servers::read(folder, declarations, placement, &mut parsed.diagnostics);
         parsed.entries = servers.entries;
+        parsed.settings = servers.settings;
         declares_servers = servers.are_declared;
     }
 

@@ -7,7 +7,9 @@ use super::paths;
 use crate::base::diagnostic::{Code, Diagnostic, Severity};
 use crate::base::document::{Document, Member, Node, NodeKind, Report};
 use crate::model::plugin::PluginFormat;
+use crate::model::setting::DeclaredSetting;
 use crate::sources::formats::Placement;
+use crate::sources::formats::bundle;
 use crate::sources::formats::entry::{self, DeclaredVariables, Dialect, Scope, ServerEntry};
 use crate::sources::formats::folder::Folder;
 
@@ -43,6 +45,8 @@ pub struct HostServers {
     /// Whether there are servers where the manifest says. It may name a file that is missing, and
     /// have some only by its host's [`ServersRule`].
     pub are_declared: bool,
+
+    pub settings: Vec<DeclaredSetting>,
 }
 
 pub fn read(
@@ -57,6 +61,7 @@ pub fn read(
     scope.format = Some(declarations.host.format);
     scope.agents_reader = placement.agents_reader;
     scope.variables = DeclaredVariables::read(&manifest.root);
+    let settings = scope.variables.settings().to_vec();
 
     let mut reader = ServersReader {
         folder,
@@ -74,6 +79,7 @@ pub fn read(
         return HostServers {
             are_declared: !reader.entries.is_empty(),
             entries: reader.entries,
+            settings,
         };
     };
 
@@ -87,6 +93,7 @@ pub fn read(
     HostServers {
         entries: reader.entries,
         are_declared,
+        settings,
     }
 }
 
@@ -95,10 +102,6 @@ pub fn wrapper(file: &Node) -> Option<&Member> {
     // The second spelling is Codex's.
     file.member("mcpServers")
         .or_else(|| file.member("mcp_servers"))
-}
-
-fn is_bundle(path: &str) -> bool {
-    path.ends_with(".mcpb") || path.ends_with(".dxt")
 }
 
 fn resembles_wrapper(key: &str) -> bool {
@@ -132,7 +135,7 @@ impl ServersReader<'_> {
             let mut report = Report::resume(manifest, diagnostics);
             match source.kind {
                 NodeKind::Object(_) => self.read_object(&mut report, source),
-                NodeKind::String(_) if source.as_str().is_some_and(is_bundle) => {
+                NodeKind::String(_) if source.as_str().is_some_and(bundle::is_archive) => {
                     let message =
                         "this server is a bundle, which plugdeck does not unpack in a plugin";
                     let help = "unpack it into the plugin, and declare its command";

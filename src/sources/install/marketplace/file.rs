@@ -144,6 +144,7 @@ impl MarketplaceFile {
                 description: entry["description"].as_str().unwrap_or_default().to_owned(),
                 version: entry["version"].as_str().map(str::to_owned),
                 source: source.map_err(|error| format!("{error:#}")),
+                contents: Vec::new(),
                 entry: Some(kept_entry),
             });
         }
@@ -274,7 +275,7 @@ fn source_in_marketplace(
             reference: reference.clone(),
             subfolder: source::join_subfolders(subfolder.as_deref(), relative.as_deref()),
         }),
-        InstallSource::Download { .. } => {
+        InstallSource::Download { .. } | InstallSource::Registry { .. } => {
             bail!("its source is a path, and a marketplace that is one file has no folders")
         }
         InstallSource::Folder { path } | InstallSource::Link { path } => {

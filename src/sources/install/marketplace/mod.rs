@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, anyhow, bail, ensure};
 
 use self::file::MarketplaceFile;
-use super::{Installer, other_agents, source};
+use super::{Installer, contents, other_agents, source};
 use crate::base::disk::{self, Access};
 use crate::base::text;
 use crate::model::install::{
@@ -111,6 +111,15 @@ impl Installer {
     }
 
     /// Everything that could be installed, and what went wrong in reading the rest.
+    pub fn listings_with_contents(&self) -> Installable {
+        let mut installable = self.listings();
+        for listing in &mut installable.listings {
+            let source = listing.source.as_ref().ok();
+            listing.contents = contents::of_listing(source, listing.entry.as_ref());
+        }
+        installable
+    }
+
     pub fn listings(&self) -> Installable {
         let mut listings = other_agents::listings(&self.host);
         let marketplaces = match self.marketplaces() {
@@ -229,12 +238,10 @@ impl Installer {
 
     fn read_file(&self, name: &str, source: &InstallSource) -> anyhow::Result<MarketplaceFile> {
         match source {
-            InstallSource::Git { .. } | InstallSource::Download { .. } => {
-                MarketplaceFile::read_cached(&self.cache_file(name))
-            }
             InstallSource::Folder { path } | InstallSource::Link { path } => {
                 MarketplaceFile::read(path, source)
             }
+            _ => MarketplaceFile::read_cached(&self.cache_file(name)),
         }
     }
 

@@ -3,10 +3,14 @@
 pub(super) mod additions;
 
 use std::collections::BTreeMap;
+use std::fs;
 
+use super::digest;
+use crate::base::digest::sha256_hex;
 use crate::base::{contain, text};
 use crate::model::install::{PreviewLine, PreviewMark};
 use crate::model::outline::Outline;
+use crate::model::plugin::Skill;
 use crate::model::server::{ServerId, ServerSpec};
 use crate::sources::formats::Plugin;
 
@@ -161,7 +165,22 @@ fn skill_changes(old: &Plugin, new: &Plugin) -> Vec<PreviewLine> {
             lines.push(PreviewLine::new(PreviewMark::Added, "Skill", *skill));
         }
     }
+
+    for skill in &new.info.skills {
+        let earlier = old.info.skills.iter().find(|it| it.name == skill.name);
+        if earlier.is_some_and(|it| skill_digest(it, old) != skill_digest(skill, new)) {
+            lines.push(warning("Skill", format!("{} has changed", skill.name)));
+        }
+    }
     lines
+}
+
+/// Of its folder. Where that is the whole plugin, of its text alone.
+fn skill_digest(skill: &Skill, plugin: &Plugin) -> Option<String> {
+    match skill.file.parent() {
+        Some(folder) if folder != plugin.info.path => digest::of_release(folder, None).ok(),
+        _ => Some(sha256_hex(&fs::read(&skill.file).ok()?)),
+    }
 }
 
 fn skill_names(plugin: &Plugin) -> Vec<&str> {

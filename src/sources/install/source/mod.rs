@@ -9,8 +9,9 @@ use std::path::Path;
 use anyhow::{bail, ensure};
 
 use crate::base::host::Host;
-use crate::model::install::InstallSource;
+use crate::model::install::{InstallSource, REGISTRY, RegistryWay};
 use crate::model::server::address;
+use crate::sources::formats::{self, bundle};
 
 pub use git_url::{GIT_PROTOCOLS, git_source};
 pub use paths::{check_name, clean_subfolder, join_subfolders, resolve_subfolder};
@@ -62,6 +63,10 @@ pub fn parse(input: &str, flags: &SourceOptions, host: &Host) -> anyhow::Result<
     };
     let options = flags.with_fragment(fragment);
 
+    if let Some(server) = location.strip_prefix(&format!("{REGISTRY}:")) {
+        return registry_source(server, fragment, flags).map(InstallTarget::Source);
+    }
+
     let path = host.expand_home(location);
     let looks_like_path = path.is_absolute() || location.starts_with(['.', '~']);
     if path.exists() || looks_like_path || options.links {
@@ -73,7 +78,11 @@ pub fn parse(input: &str, flags: &SourceOptions, host: &Host) -> anyhow::Result<
 
 /// A folder to copy or link to, or a repository on this machine.
 fn local_source(path: &Path, options: SourceOptions) -> anyhow::Result<InstallSource> {
-    let path = dunce::canonicalize(path)?;
+    let mut path = dunce::canonicalize(path)?;
+    let file_name = path.file_name().unwrap_or_default().to_string_lossy();
+    if path.is_file() && formats::is_root_manifest(&file_name) {
+        path.pop();
+    }
 
     let is_bare_repository = path.join("HEAD").is_file() && path.join("objects").is_dir();
     if options.reference.is_some() || is_bare_repository {
@@ -137,7 +146,40 @@ fn remote_target(location: &str, options: SourceOptions) -> anyhow::Result<Insta
 
 fn is_download(location: &str) -> bool {
     let is_web = location.starts_with("https://") || location.starts_with("http://");
-    is_web && location.ends_with(".json")
+    is_web && (location.ends_with(".json") || bundle::is_archive(location))
+}
+
+/// `NAME[@VERSION]`, and a fragment that may name the way to have it.
+fn registry_source(
+    server: &str,
+    fragment: &str,
+    flags: &SourceOptions,
+) -> anyhow::Result<InstallSource> {
+    ensure!(
+        flags.subfolder.is_none() && !flags.links,
+        "a server of the Registry has no folder to choose or to link to"
+    );
+
+    let (name, version) = match server.split_once('@') {
+        Some((name, version)) => (name, Some(version.to_owned())),
+        None => (server, flags.reference.clone()),
+    };
+    ensure!(
+        name.contains('/'),
+        "a name in the Registry is like `io.github.someone/weather`; \
+         try `plugdeck search --registry {name}`"
+    );
+
+    let way = RegistryWay::parse(fragment);
+    ensure!(
+        way.is_some() || fragment.is_empty(),
+        "`#{fragment}` is none of #npm, #pypi, #remote, #oci, #nuget and #mcpb"
+    );
+    Ok(InstallSource::Registry {
+        name: name.to_owned(),
+        version: version.filter(|it| it != "latest"),
+        way,
+    })
 }
 
 fn download_source(location: &str) -> anyhow::Result<InstallSource> {

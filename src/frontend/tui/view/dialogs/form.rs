@@ -61,10 +61,7 @@ fn introduction(form: &Form, width: u16) -> Page {
 }
 
 fn draw_fields(frame: &mut Frame<'_>, area: Rect, form: &Form, first_visible: usize) {
-    let name_widths = form
-        .fields
-        .iter()
-        .map(|field| field.definition.name.width());
+    let name_widths = form.fields.iter().map(|field| field.label.width());
     let widest_name = name_widths.max().unwrap_or(0);
     let label_width = (widest_name + LABEL_PADDING).min(usize::from(area.width) / 2);
 
@@ -81,11 +78,11 @@ fn draw_fields(frame: &mut Frame<'_>, area: Rect, form: &Form, first_visible: us
 fn label(form: &Form, field: &FormField, width: usize, is_focused: bool) -> Line<'static> {
     let marks_required = matches!(
         form.purpose,
-        Purpose::Call(_) | Purpose::Answer(_) | Purpose::Prompt { .. }
+        Purpose::Call(_) | Purpose::Answer(_) | Purpose::Prompt { .. } | Purpose::PluginSettings(_)
     );
     let is_marked = marks_required && field.definition.is_required;
     let asterisk = if is_marked { " *" } else { "" };
-    let name = format!("{}{asterisk}", field.definition.name);
+    let name = format!("{}{asterisk}", field.label);
 
     let style = if field.error.is_some() {
         theme::BAD
@@ -105,7 +102,9 @@ fn draw_value(frame: &mut Frame<'_>, area: Rect, field: &FormField, is_focused: 
         return;
     }
 
-    if value.is_empty() && !field.is_masked {
+    // A type's name helps with a tool's arguments, and not beside a label in plain words.
+    let is_labelled = field.label != field.definition.name;
+    if value.is_empty() && !field.is_masked && !is_labelled {
         let placeholder = field.definition.kind.placeholder();
         frame.render_widget(span(&placeholder, theme::FAINT), area);
     }

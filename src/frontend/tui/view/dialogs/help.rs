@@ -17,6 +17,9 @@ const COLUMN_WIDTH: usize = 56;
 const TWO_COLUMNS_WIDTH: u16 = 2 * COLUMN_WIDTH as u16;
 const LABEL_WIDTH: usize = 15;
 
+/// After the groups of keys that do a job. In two columns, they head the second.
+const STATUSES_POSITION: usize = 6;
+
 const VERSION: &str = concat!("plugdeck ", env!("CARGO_PKG_VERSION"));
 
 const STATUSES: [DisplayStatus; 10] = [
@@ -33,19 +36,16 @@ const STATUSES: [DisplayStatus; 10] = [
 ];
 
 pub fn draw(frame: &mut Frame<'_>, body: Rect, cursor: &mut Cursor) {
-    let [switch, share, look, moving, general, typing, asked] = GROUPS.each_ref().map(key_section);
-    let statuses = status_section();
+    let mut sections = Vec::from_iter(GROUPS.iter().map(key_section));
+    sections.insert(STATUSES_POSITION, status_section());
 
     let mut popup = Popup::new(body, "Keys").with_footer(VERSION);
     let lines = if body.width >= TWO_COLUMNS_WIDTH + popup::BORDER_WIDTH {
         popup = popup.with_text_width(TWO_COLUMNS_WIDTH);
-        let left = column(&[switch, share, look]);
-        let right = column(&[statuses, moving, general, typing, asked]);
-        side_by_side(left, right)
+        let (left, right) = sections.split_at(STATUSES_POSITION);
+        side_by_side(column(left), column(right))
     } else {
-        column(&[
-            switch, share, look, statuses, moving, general, typing, asked,
-        ])
+        column(&sections)
     };
 
     let inner = popup.draw(frame, lines.len());

@@ -36,7 +36,13 @@ pub fn draw(frame: &mut Frame<'_>, body: Rect, app: &mut App) {
         Dialog::Form(form) => form::draw(frame, body, form),
         Dialog::Confirm(dialog) => confirm::draw(frame, body, dialog),
         Dialog::Progress(dialog) => progress::draw(frame, body, dialog),
-        Dialog::Install(dialog) => install::draw(frame, body, dialog, &app.snapshot.outline),
+        Dialog::Install(dialog) => install::draw(
+            frame,
+            body,
+            dialog,
+            &app.snapshot.outline,
+            app.backend.host(),
+        ),
         Dialog::SignIn(dialog) => sign_in::draw(frame, body, dialog),
     }
 }

@@ -92,10 +92,14 @@ impl HintList {
 
     fn add_for_form(&mut self, form: &Form) {
         let submit = match form.purpose {
+            _ if form.next_question().is_some() => "next",
             Purpose::Call(_) => "call",
             Purpose::Answer(_) => "answer",
             Purpose::Prompt { .. } | Purpose::Template { .. } => "read",
-            Purpose::NewServer | Purpose::NewServerIn(_) | Purpose::NewMarketplace => "add",
+            Purpose::NewServer
+            | Purpose::NewServerIn(_)
+            | Purpose::NewMarketplace
+            | Purpose::Blanks(_) => "add",
             Purpose::Forget { .. } => "choose",
             _ => "save",
         };

@@ -7,6 +7,7 @@ use crate::frontend::tui::model::tree::Row;
 use crate::frontend::tui::model::{App, Focus};
 use crate::frontend::tui::view::spans::fit;
 use crate::model::agent::{LINK_NAME, LinkState};
+use crate::model::failure::Failure;
 use crate::model::outline::{Eligibility, ServerRow};
 use crate::model::scope::Ruling;
 use crate::model::server::Transport;
@@ -101,7 +102,23 @@ impl HintList {
     fn add_connection_keys(&mut self, app: &App) {
         let has = |status| has_server_with(app, status);
 
-        if has(DisplayStatus::NeedsAuth) {
+        let servers = || app.servers().iter();
+        let blames_entry = |row| {
+            app.snapshot
+                .last_failure(row)
+                .is_some_and(Failure::blames_entry)
+        };
+
+        if servers().any(|row| row.earlier_secrets.is_some()) {
+            self.add(Action::GiveCredentials, "keep its secrets");
+        } else if let Some(name) = servers().find_map(|row| app.snapshot.wanted_variable(row)) {
+            self.add(
+                Action::GiveCredentials,
+                format!("give {}", fit(name, MAX_NAME_WIDTH)),
+            );
+        } else if servers().any(blames_entry) && !has_problem_in_file(app) {
+            self.add(Action::Edit, "edit");
+        } else if has(DisplayStatus::NeedsAuth) {
             if app.servers().iter().any(lacks_variables) {
                 self.add(Action::GiveCredentials, "give the secret");
             } else {
@@ -153,11 +170,12 @@ impl HintList {
             self.add(Action::Update, "update");
         }
 
-        if let Some(server) = app.server() {
+        let has_settings = app.plugin().is_some_and(|it| !it.info.settings.is_empty());
+        if has_settings || app.server().is_some() {
             self.add(Action::Settings, "settings");
-            if server.credentials.is_some() {
-                self.add(Action::Forget, "forget a secret");
-            }
+        }
+        if app.server().is_some_and(|it| it.credentials.is_some()) {
+            self.add(Action::Forget, "forget a secret");
         }
 
         let row = app.tree.selected();

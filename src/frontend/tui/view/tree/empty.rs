@@ -41,10 +41,13 @@ fn write_getting_started(page: &mut Page, app: &App) {
     page.paragraph(&format!("No plugins in {folder}"), theme::STRONG);
     page.gap();
 
-    let install = "installs one from a folder, a git repository or a marketplace.";
+    let install =
+        "finds one in a marketplace or the MCP Registry, or takes a folder or a repository.";
+    let paste = "Or paste a server's snippet from its README, right here.";
     let copy = "Or copy a plugin's folder there; it shows up at once.";
     let demo = "`plugdeck demo` shows this screen with some plugins in it.";
     page.hanging(span("i  ", theme::KEY), install, theme::PLAIN);
+    page.hanging(Span::raw("   "), paste, theme::PLAIN);
     page.hanging(Span::raw("   "), copy, theme::PLAIN);
     page.hanging(Span::raw("   "), demo, theme::PLAIN);
 }
