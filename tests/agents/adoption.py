@@ -73,7 +73,10 @@ def definitions(tools):
     """Codex and Gemini CLI send them in groups."""
     for tool in tools:
         members = tool.get("tools") or tool.get("functionDeclarations") or []
-        yield json.dumps({key: value for key, value in tool.items() if value is not members}, sort_keys=True)
+        text = json.dumps({key: value for key, value in tool.items() if value is not members}, sort_keys=True)
+
+        # In this tool of its own, Gemini CLI names its skills in an order that differs from run to run.
+        yield " ".join(sorted(re.findall(r"[\w-]+", text))) if tool.get("name") == "activate_skill" else text
         yield from definitions(members)
 
 

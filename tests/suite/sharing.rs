@@ -41,6 +41,9 @@ fn three_clients_and_the_screen_share_one_copy_and_outlive_the_owner() {
     sandbox.fixture_plugin("b", "modern");
     sandbox.fixture_plugin("held", "");
     let mut owner = sandbox.screen(120, 30, &[]);
+
+    // A server that is still starting when an agent arrives is started anew.
+    owner.wait_for("3 of 3");
     let mut agents = [
         sandbox.agent("one", Era::Legacy, &[]),
         sandbox.agent("two", Era::Modern, &[]),
