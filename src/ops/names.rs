@@ -1,6 +1,5 @@
 //! What the names that people type stand for.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -10,10 +9,8 @@ use super::{Backend, OpError, OpResult};
 use crate::base::host::Host;
 use crate::base::process::Reaper;
 use crate::base::{disk, text};
-use crate::engine::catalog::{self, ListedTools};
 use crate::engine::{self, Subject};
 use crate::model::agent::AgentName;
-use crate::model::catalog::Catalog;
 use crate::model::install::Listing;
 use crate::model::outline::{Outline, PluginRow, ServerRow};
 use crate::model::project::Project;
@@ -89,12 +86,7 @@ pub fn tools_for_completion(flag: Option<&Path>, host: &Host) -> Option<Vec<Stri
     let outline = outline_for_completion(flag, host)?;
     let accepted = AcceptedStore::of(&outline.workspace, host).read().ok()?;
 
-    let lists = accepted.servers.iter().map(|(id, it)| (id, it.tool_list()));
-    let lists = BTreeMap::from_iter(lists);
-    let catalog = catalog::build(&outline, &Catalog::default(), |id| {
-        let (list, changes) = (lists.get(id)?, None);
-        Some(ListedTools { list, changes })
-    });
+    let catalog = super::tools::catalog_at_rest(&outline, &accepted.servers);
     Some(catalog.items.iter().map(|it| it.name.clone()).collect())
 }
 

@@ -13,7 +13,7 @@ use crate::model::server::ServerId;
 use crate::model::snapshot::Snapshot;
 use crate::model::switch::{Position, Switch};
 use crate::model::workspace::SETTINGS_FILE;
-use crate::sources::accepted::AcceptedStore;
+use crate::sources::accepted::{AcceptedServer, AcceptedStore};
 use crate::sources::workspace::tool_switches;
 
 /// The tools of the servers that are on here, without starting any.
@@ -36,12 +36,7 @@ pub(super) async fn known(backend: &Backend) -> OpResult<KnownTools> {
             let mut accepted = store.read().unwrap_or_default().servers;
             accepted.retain(|id, _| !snapshot.catalog.by_server.contains_key(id));
 
-            let lists = accepted.iter().map(|(id, it)| (id, it.tool_list()));
-            let lists = BTreeMap::from_iter(lists);
-            let at_rest = catalog::build(&snapshot.outline, &Catalog::default(), |id| {
-                let (list, changes) = (lists.get(id)?, None);
-                Some(ListedTools { list, changes })
-            });
+            let at_rest = catalog_at_rest(&snapshot.outline, &accepted);
 
             let mut by_server = BTreeMap::new();
             for catalog in [&at_rest, &snapshot.catalog] {
@@ -55,6 +50,20 @@ pub(super) async fn known(backend: &Backend) -> OpResult<KnownTools> {
             })
         })
         .await
+}
+
+/// The catalog that the servers would give with their accepted tools.
+pub(super) fn catalog_at_rest(
+    outline: &Outline,
+    accepted: &BTreeMap<ServerId, AcceptedServer>,
+) -> Catalog {
+    let lists = accepted.iter().map(|(id, it)| (id, it.tool_list()));
+    let lists = BTreeMap::from_iter(lists);
+
+    catalog::build(outline, &Catalog::default(), |id| {
+        let (list, changes) = (lists.get(id)?, None);
+        Some(ListedTools { list, changes })
+    })
 }
 
 /// By the name that agents see, or as `SERVER:TOOL`. Of a server that has never listed its tools,

@@ -23,7 +23,7 @@ mod toml;
 
 use std::path::Path;
 
-use anyhow::{anyhow, bail};
+use anyhow::{anyhow, bail, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -185,6 +185,25 @@ impl Document {
         serde_json::from_str(&self.source.text)
             .map_err(|error| anyhow!("{}: {error}", self.path().display()))
     }
+}
+
+/// Reads one of plugdeck's own files, of up to `limit` bytes, unless it has another format version.
+pub fn read_versioned<T: DeserializeOwned>(
+    path: &Path,
+    limit: u64,
+    known_version: u32,
+) -> anyhow::Result<T> {
+    let text = read_text(path, limit).map_err(|problem| problem.into_error())?;
+    let document = Document::parse(path, text).map_err(|problem| problem.into_error())?;
+
+    // The version is read first, because a later format may not parse as this one.
+    let version = document.deserialize::<Versioned>()?.version;
+    ensure!(
+        version == known_version,
+        "{} has format version {version}; upgrade plugdeck to use it",
+        path.display()
+    );
+    document.deserialize()
 }
 
 fn first_difference(one: &str, other: &str) -> Option<usize> {

@@ -145,6 +145,12 @@ pub struct RemoteSpec {
     pub oauth: OAuthClient,
 }
 
+impl RemoteSpec {
+    pub fn make_headers_optional(&mut self) {
+        self.optional_headers = self.headers.iter().map(|(name, _)| name.clone()).collect();
+    }
+}
+
 /// A shell command that prints a remote server's headers as a JSON object.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct HeadersHelper {

@@ -7,7 +7,7 @@ use crate::base::text;
 use crate::model::agent::AgentItem;
 use crate::model::failure::{Failure, READ_LOG};
 use crate::model::outline::{Eligibility, ServerRow};
-use crate::model::server::{ServerId, Start, Transport};
+use crate::model::server::{ServerId, Start};
 use crate::model::status::{DesiredState, Status};
 
 impl Snapshot {
@@ -228,7 +228,7 @@ impl Snapshot {
         let stored = row.credentials.iter().flat_map(|it| &it.variables);
 
         let is_given = stored.chain(&row.setting_names).any(|given| given == name);
-        (row.transport == Some(Transport::Stdio) && !is_given).then_some(name)
+        (row.is_local() && !is_given).then_some(name)
     }
 
     pub fn last_failure(&self, row: &ServerRow) -> Option<&Failure> {

@@ -10,7 +10,6 @@ use crate::model::credentials::ServerIdentity;
 use crate::model::install::{PreviewLine, PreviewMark};
 use crate::model::outline::{Eligibility, ServerRow};
 use crate::model::server::ServerOrigin;
-use crate::model::server::Transport;
 use crate::ops::own_servers::{self, NewServer};
 use crate::ops::{Backend, OpError, OpResult};
 use crate::sources::agents::{approvals, history};
@@ -162,7 +161,7 @@ fn declaring_scope(backend: &Backend, agent: AgentName, name: &str) -> OpResult<
 
 /// What the user is to see before their yes.
 pub fn preview_of_unapproved(row: &ServerRow, host: &Host) -> Vec<PreviewLine> {
-    let is_local = row.transport == Some(Transport::Stdio);
+    let is_local = row.is_local();
     let plain = |label, text| PreviewLine::new(PreviewMark::Plain, label, text);
 
     let warning = format!("{} comes with this project's files", row.key);

@@ -74,10 +74,7 @@ fn read_server(report: &mut Report<'_>, written: &Member, scope: &Scope<'_>) -> 
                 .optional_env
                 .extend(settings.map(|it| it.name.clone()));
         }
-        Ok(ServerSpec::Remote(remote)) => {
-            let names = remote.headers.iter().map(|(name, _)| name.clone());
-            remote.optional_headers = names.collect();
-        }
+        Ok(ServerSpec::Remote(remote)) => remote.make_headers_optional(),
         Err(_) => {}
     }
     entry

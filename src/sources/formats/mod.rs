@@ -122,10 +122,8 @@ fn load_with_reader(
     read: impl FnOnce(&Folder, Placement<'_>) -> Option<ParsedPlugin>,
 ) -> Plugin {
     let placement = Placement {
-        name,
-        workspace: path,
-        in_vellum_workspace: false,
         agents_reader: Some(read_entry),
+        ..Placement::in_place(name, path)
     };
 
     let mut plugin = Plugin::empty(name, path);
@@ -179,12 +177,7 @@ pub fn has_late_manifest(path: &Path) -> bool {
 
 /// Whether a folder has skills where they are looked for without a manifest.
 pub fn has_skills(path: &Path) -> bool {
-    let placement = Placement {
-        name: "unnamed",
-        workspace: path,
-        in_vellum_workspace: false,
-        agents_reader: None,
-    };
+    let placement = Placement::in_place("unnamed", path);
     Folder::open(path, None).is_ok_and(|it| late::read_skills_alone(&it, placement).is_some())
 }
 

@@ -22,7 +22,17 @@ pub struct Placement<'a> {
     pub agents_reader: Option<EntryReader<'a>>,
 }
 
-impl Placement<'_> {
+impl<'a> Placement<'a> {
+    /// For looking at a folder that is in no workspace.
+    pub fn in_place(name: &'a str, folder: &'a Path) -> Self {
+        Self {
+            name,
+            workspace: folder,
+            in_vellum_workspace: false,
+            agents_reader: None,
+        }
+    }
+
     pub fn data_dir(&self) -> PathBuf {
         self.workspace.join("plugin-data").join(self.name)
     }

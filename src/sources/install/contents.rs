@@ -1,7 +1,5 @@
 //! Says what is in a plugin that could be installed, as far as that is known without fetching it.
 
-use std::path::Path;
-
 use serde_json::Value;
 
 use crate::base::text;
@@ -19,7 +17,9 @@ const LISTED_PARTS: [(&str, &str); 5] = [
 
 pub fn of_listing(source: Option<&InstallSource>, entry: Option<&MarketplaceEntry>) -> Vec<String> {
     let mut parts = match source {
-        Some(InstallSource::Folder { path }) => of_plugin(&load(path)),
+        Some(InstallSource::Folder { path }) => {
+            of_plugin(&formats::load(path, Placement::in_place("listed", path)))
+        }
         _ => Vec::new(),
     };
 
@@ -29,16 +29,6 @@ pub fn of_listing(source: Option<&InstallSource>, entry: Option<&MarketplaceEntr
         }
     }
     parts
-}
-
-fn load(path: &Path) -> Plugin {
-    let placement = Placement {
-        name: "listed",
-        workspace: path,
-        in_vellum_workspace: false,
-        agents_reader: None,
-    };
-    formats::load(path, placement)
 }
 
 fn of_plugin(plugin: &Plugin) -> Vec<String> {

@@ -37,12 +37,7 @@ pub fn listings(host: &Host) -> Vec<Listing> {
 
 /// `None` for a folder that is not a plugin of any known format.
 fn read_listing(agent: &str, path: PathBuf) -> Option<Listing> {
-    let placement = Placement {
-        agents_reader: None,
-        name: agent,
-        workspace: &path,
-        in_vellum_workspace: false,
-    };
+    let placement = Placement::in_place(agent, &path);
     let info = formats::load(&path, placement).info;
     info.format?;
 

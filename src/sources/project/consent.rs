@@ -7,12 +7,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use anyhow::ensure;
 use serde::{Deserialize, Serialize};
 
 use crate::base::digest::sha256_hex;
 use crate::base::disk::{self, Access};
-use crate::base::document::{self, Document, Versioned};
+use crate::base::document;
 use crate::model::roster::Roster;
 use crate::model::scope::Switchable;
 use crate::model::workspace::Workspace;
@@ -75,16 +74,7 @@ impl Consents {
             return Ok(Self::default());
         }
 
-        let text = document::read_text(&path, MAX_BYTES).map_err(|problem| problem.into_error())?;
-        let document = Document::parse(&path, text).map_err(|problem| problem.into_error())?;
-
-        let version = document.deserialize::<Versioned>()?.version;
-        ensure!(
-            version == FORMAT_VERSION,
-            "{} has format version {version}; upgrade plugdeck to use it",
-            path.display()
-        );
-        document.deserialize()
+        document::read_versioned(&path, MAX_BYTES, FORMAT_VERSION)
     }
 
     /// The projects in which something has been switched on.

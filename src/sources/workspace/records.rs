@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::ensure;
 use serde::{Deserialize, Serialize};
 
 use crate::base::disk::{self, Access};
-use crate::base::document::{self, Document, Versioned};
+use crate::base::document;
 use crate::model::install::{InstallSource, Record};
 use crate::model::workspace::Workspace;
 
@@ -32,17 +31,7 @@ impl Records {
             return Ok(Self::default());
         }
 
-        let text = document::read_text(&path, MAX_BYTES).map_err(|problem| problem.into_error())?;
-        let document = Document::parse(&path, text).map_err(|problem| problem.into_error())?;
-
-        // The version is read first, because a later format may not parse as this one.
-        let version = document.deserialize::<Versioned>()?.version;
-        ensure!(
-            version == FORMAT_VERSION,
-            "{} has format version {version}; upgrade plugdeck to use it",
-            path.display()
-        );
-        document.deserialize()
+        document::read_versioned(&path, MAX_BYTES, FORMAT_VERSION)
     }
 
     /// The caller holds the install lock.

@@ -11,7 +11,6 @@ use crate::frontend::tui::model::form::{Form, Purpose, SecretKind};
 use crate::model::credentials::{CredentialSummary, SecretSlot};
 use crate::model::install::{PreviewLine, PreviewMark};
 use crate::model::outline::{Eligibility, ServerRow};
-use crate::model::server::Transport;
 use crate::model::snapshot::DisplayStatus;
 use crate::ops::connections::{self, ConnectionChange};
 use crate::ops::credentials::{self, Forget, NewSecret};
@@ -159,7 +158,7 @@ impl App {
             .as_ref()
             .is_some_and(|stored| stored.signed_in);
         let has_use = !row.optional_variables.is_empty() && is_connected && !is_signed_in;
-        row.transport == Some(Transport::Stdio) || has_use
+        row.is_local() || has_use
     }
 
     pub(super) fn ask_for_named_secret(

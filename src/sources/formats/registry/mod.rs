@@ -84,10 +84,7 @@ pub fn read(folder: &Folder, placement: Placement<'_>) -> Option<ParsedPlugin> {
                 argument.set_identity(package.name);
             }
         }
-        Ok(ServerSpec::Remote(remote)) => {
-            let names = remote.headers.iter().map(|(name, _)| name.clone());
-            remote.optional_headers = names.collect();
-        }
+        Ok(ServerSpec::Remote(remote)) => remote.make_headers_optional(),
         Err(_) => {}
     }
 

@@ -109,7 +109,7 @@ fn write_origin(page: &mut Page, app: &App, server: &ServerRow) {
 }
 
 fn write_endpoint(page: &mut Page, server: &ServerRow) {
-    let is_local = server.transport == Some(Transport::Stdio);
+    let is_local = server.is_local();
 
     if let Some(endpoint) = &server.endpoint {
         let label = if is_local { "Command" } else { "URL" };

@@ -10,7 +10,6 @@ use crate::model::agent::{LINK_NAME, LinkState};
 use crate::model::failure::Failure;
 use crate::model::outline::{Eligibility, ServerRow};
 use crate::model::scope::Ruling;
-use crate::model::server::Transport;
 use crate::model::snapshot::DisplayStatus;
 use crate::model::status::Status;
 use crate::model::switch::{Position, Switch};
@@ -229,7 +228,7 @@ fn is_untried_copy(app: &App, server: &ServerRow) -> bool {
 }
 
 fn may_be_adopted(server: &ServerRow) -> bool {
-    server.transport == Some(Transport::Stdio) && server.key != LINK_NAME && !server.is_adopted()
+    server.is_local() && server.key != LINK_NAME && !server.is_adopted()
 }
 
 fn lacks_variables(server: &ServerRow) -> bool {
